@@ -1,0 +1,44 @@
+"""Reads audit rules, as auditctl lists them and as people write them in files."""
+
+from __future__ import annotations
+
+from typing import Iterable
+
+# -A puts the rule first, and among task rules the first match wins.
+OUR_RULE = "-A never,task"
+
+
+def parse(text: str) -> list[str]:
+    """The rules, with single spaces. Comments and control lines (-D, -b, -e) are none."""
+    lines = (line.split() for line in text.split("\n"))
+    return [" ".join(words) for words in lines if words and words[0] in ("-a", "-A", "-w")]
+
+
+def is_never_task(rule: str) -> bool:
+    """Whether the rule exempts every new process: in either word order, and with no field to narrow it."""
+    return _list_and_action(rule) == {"never", "task"} and len(rule.split()) == 2
+
+
+def exempts_everyone(rules: Iterable[str]) -> bool:
+    """Whether, in the kernel's order, never,task comes before any task rule that asks for auditing."""
+    for rule in rules:
+        if is_never_task(rule):
+            return True
+        if _list_and_action(rule) == {"always", "task"}:
+            return False
+    return False
+
+
+def silenced(rules: Iterable[str]) -> list[str]:
+    """The rules that record something when a system call ends. File watches are among them."""
+    recording = ({"always", "exit"}, {"always", "task"}, {"always", "io_uring"})
+    return [rule for rule in rules if rule.startswith("-w") or _list_and_action(rule) in recording]
+
+
+def without_ours(text: str) -> str:
+    return "".join(line for line in text.splitlines(keepends=True) if line.strip() != OUR_RULE)
+
+
+def _list_and_action(rule: str) -> set[str]:
+    words = rule.split()
+    return set(words[1].split(",")) if len(words) > 1 and words[0] in ("-a", "-A") else set()

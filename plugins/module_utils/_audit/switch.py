@@ -1,0 +1,9 @@
+"""The kernel's audit hook on system calls."""
+
+from __future__ import annotations
+
+from .._core.switch import Switch
+from .observe import describe, observe
+from .planner import plan
+
+SWITCH = Switch("syscall_audit", "disabled", observe, plan, describe)

@@ -1,0 +1,70 @@
+"""Between Ansible and the lifecycle: parameters in, one result or one message out."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from dataclasses import asdict
+from typing import Any, Callable
+
+from ansible.module_utils.basic import AnsibleModule
+
+from . import lock
+from .errors import HotpathError, Refusal
+from .host import Host
+from .journal import Journal
+from .lifecycle import Lifecycle
+from .plan import Request, SetFile, Step
+from .switch import Switch
+
+
+def respond(module: AnsibleModule, work: Callable[[Host], dict[str, Any]]) -> None:
+    try:
+        result = work(Host(module))
+    except HotpathError as error:
+        module.fail_json(msg=str(error))
+    module.exit_json(**result)
+
+
+def run_switch(module: AnsibleModule, switch: Switch[Any]) -> None:
+    respond(module, lambda host: _switch(module, host, switch))
+
+
+def _switch(module: AnsibleModule, host: Host, switch: Switch[Any]) -> dict[str, Any]:
+    if os.geteuid() != 0:
+        raise Refusal(f"{switch.name} needs root, in check mode too. Set become: true.")
+    options = {name: value for name, value in module.params.items() if name != "state" and value}
+    request = Request(module.params["state"], options)
+    lifecycle = Lifecycle(switch, host, Journal(host, switch.name))
+    if module.check_mode:
+        outcome = lifecycle.preview(request)
+    else:
+        with lock.exclusive():
+            outcome = lifecycle.converge(request)
+    plan = outcome.plan
+    for warning in plan.warnings:
+        module.warn(warning)
+    result = {
+        "changed": bool(plan.steps),
+        "changes": [step.purpose for step in plan.steps],
+        "before": outcome.before,
+        "after": outcome.after,
+        "gives_up": plan.gives_up,
+        "pending": asdict(outcome.pending),
+        "earlier_state": outcome.earlier_state,
+        "options": options,
+    }
+    if module._diff:
+        result["diff"] = [_diff_of(step) for step in plan.steps]
+    return result
+
+
+def _diff_of(step: Step) -> dict[str, str]:
+    if not isinstance(step, SetFile):
+        return {"prepared": f"# {step.purpose}\n$ {shlex.join(step.argv)}\n"}
+    return {
+        "before_header": step.path,
+        "after_header": step.path,
+        "before": step.before or "",
+        "after": step.after or "",
+    }

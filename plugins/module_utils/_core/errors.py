@@ -1,0 +1,27 @@
+"""Errors whose text is the whole message to the user: the cause, and the way out."""
+
+from __future__ import annotations
+
+from typing import Sequence
+
+
+class HotpathError(Exception):
+    """Anything that the user should read, rather than a traceback."""
+
+
+class Refusal(HotpathError):
+    """The request was turned down before any write."""
+
+
+class HostError(HotpathError):
+    """A file could not be read or written, or a command failed."""
+
+
+class VerificationError(HotpathError):
+    """The host does not show the state that was asked for."""
+
+
+def listed(items: Sequence[str], separator: str = ", ", most: int = 10) -> str:
+    """Join items for a message, which must stay readable with 10,000 of them."""
+    rest = f"{separator}and {len(items) - most} more" if len(items) > most else ""
+    return separator.join(items[:most]) + rest

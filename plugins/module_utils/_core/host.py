@@ -1,0 +1,162 @@
+"""Files, commands and the clock of the managed host. Nothing else touches them."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import stat
+import time
+from dataclasses import dataclass
+from typing import Iterator, Sequence
+
+from ansible.module_utils.basic import AnsibleModule
+
+from .errors import HostError
+
+
+@dataclass(frozen=True)
+class Output:
+    status: int
+    stdout: str
+    stderr: str
+
+
+@dataclass(frozen=True)
+class Moment:
+    """A point in time that a stepped wall clock cannot move."""
+
+    boot_id: str
+    seconds_since_boot: float
+
+
+class Host:
+    def __init__(self, module: AnsibleModule) -> None:
+        self._module = module
+
+    def read(self, path: str) -> str | None:
+        """The file's exact content, or None where there is no such file."""
+        with _reporting("read", path):
+            try:
+                with open(path, encoding="utf-8", errors="surrogateescape", newline="") as file:
+                    return file.read()
+            except (FileNotFoundError, NotADirectoryError, ProcessLookupError):
+                return None
+
+    def exists(self, path: str) -> bool:
+        return os.path.exists(path)
+
+    def names_in(self, directory: str) -> list[str]:
+        with _reporting("list", directory):
+            try:
+                return sorted(os.listdir(directory))
+            except (FileNotFoundError, NotADirectoryError):
+                return []
+
+    def missing_parents(self, path: str) -> list[str]:
+        """The directories that writing this file would create, outermost first."""
+        parent = os.path.dirname(path)
+        return [] if os.path.isdir(parent) else [*self.missing_parents(parent), parent]
+
+    def make_directory(self, path: str, mode: int = 0o755) -> None:
+        with _reporting("create", path):
+            os.makedirs(path, mode, exist_ok=True)
+            os.chmod(path, mode)
+            _sync_parent(path)
+
+    def remove_directory_if_empty(self, path: str) -> None:
+        with _reporting("remove", path):
+            if os.path.isdir(path) and not os.listdir(path):
+                os.rmdir(path)
+
+    def write(self, path: str, content: str, mode: int = 0o644) -> None:
+        """Replace a file atomically and durably. One that exists keeps its owner, mode and SELinux label."""
+        for directory in self.missing_parents(path):
+            self.make_directory(directory)
+        self.discard_draft(path)
+        draft = _draft_of(path)
+        try:
+            with _reporting("write", path):
+                with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+                    file.write(_encode(content))
+                    file.flush()
+                    self._copy_attributes(path, draft, mode)
+                    os.fsync(file.fileno())
+                os.replace(draft, path)
+                _sync_parent(path)
+        finally:
+            self.discard_draft(path)
+
+    def discard_draft(self, path: str) -> None:
+        """Remove what a killed write to this path left beside it."""
+        self.remove(_draft_of(path))
+
+    def remove(self, path: str) -> None:
+        if os.path.lexists(path):
+            with _reporting("remove", path):
+                os.unlink(path)
+                _sync_parent(path)
+
+    def has(self, program: str) -> bool:
+        return self._module.get_bin_path(program) is not None
+
+    def attempt(self, argv: Sequence[str], stdin: str | None = None) -> Output:
+        """Run a program, for a caller that reads the exit status itself."""
+        program = self._module.get_bin_path(argv[0])
+        if program is None:
+            raise HostError(f"{argv[0]} is not installed on this host. Install it and run this again.")
+        with _reporting("run", argv[0]):
+            status, stdout, stderr = self._module.run_command(
+                [program, *argv[1:]],
+                data=None if stdin is None else _encode(stdin),
+                binary_data=True,
+                environ_update={"LC_ALL": "C"},
+                expand_user_and_vars=False,
+                handle_exceptions=False,
+            )
+        return Output(status, stdout, stderr)
+
+    def run(self, argv: Sequence[str], stdin: str | None = None) -> str:
+        output = self.attempt(argv, stdin)
+        if output.status != 0:
+            reason = (output.stderr or output.stdout).strip()[-1000:]
+            raise HostError(f"'{' '.join(argv)}' failed with status {output.status}: {reason}")
+        return output.stdout
+
+    def now(self) -> Moment:
+        boot_id = self.read("/proc/sys/kernel/random/boot_id") or ""
+        return Moment(boot_id.strip(), time.clock_gettime(time.CLOCK_BOOTTIME))
+
+    def _copy_attributes(self, path: str, draft: str, default_mode: int) -> None:
+        exists = os.path.exists(path)
+        if exists:
+            old = os.stat(path)
+            os.chown(draft, old.st_uid, old.st_gid)
+        os.chmod(draft, stat.S_IMODE(old.st_mode) if exists else default_mode)
+        if self._module.selinux_enabled():
+            label = self._module.selinux_context(path) if exists else self._module.selinux_default_context(path)
+            self._module.set_context_if_different(draft, label, False)
+
+
+def _draft_of(path: str) -> str:
+    directory, name = os.path.split(path)
+    return f"{directory}/.{name}.hotpath-draft"
+
+
+def _encode(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
+
+
+def _sync_parent(path: str) -> None:
+    descriptor = os.open(os.path.dirname(path), os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+@contextlib.contextmanager
+def _reporting(verb: str, subject: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise HostError(f"Could not {verb} {subject}: {error.strerror}.") from error

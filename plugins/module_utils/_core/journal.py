@@ -1,0 +1,66 @@
+"""Keeps each switch's record on disk, as versioned JSON that only root can read."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from dataclasses import asdict
+from typing import Any
+
+from .errors import Refusal
+from .host import Host, Moment
+from .plan import Request
+from .record import Record
+
+DIRECTORY = "/var/lib/hotpath"
+VERSION = 1
+
+
+class Journal:
+    def __init__(self, host: Host, switch: str, directory: str = DIRECTORY) -> None:
+        self._host = host
+        self._directory = directory
+        self._path = f"{directory}/{switch}.json"
+
+    def load(self) -> Record:
+        text = self._host.read(self._path)
+        return Record() if text is None else decode(text, self._path)
+
+    def save(self, record: Record) -> None:
+        self._host.make_directory(self._directory, 0o700)
+        self._host.write(self._path, encode(record), 0o600)
+
+    def drop(self) -> None:
+        self._host.remove(self._path)
+        self._host.discard_draft(self._path)
+        self._host.remove_directory_if_empty(self._directory)
+
+
+def encode(record: Record) -> str:
+    body = asdict(record)
+    return json.dumps({"version": VERSION, "sha256": _digest(body), "record": body}, indent=1) + "\n"
+
+
+def decode(text: str, path: str) -> Record:
+    try:
+        stored = json.loads(text)
+        if stored["version"] > VERSION:
+            raise Refusal(
+                f"{path} has format version {stored['version']}, and this release reads up to {VERSION}. "
+                "Upgrade hotpath.linux; the journal was left as it is."
+            )
+        body = stored["record"]
+        # An undo from a journal that lost one firewall rule would look like a success.
+        if stored["sha256"] != _digest(body):
+            raise ValueError("its checksum does not match")
+        applied_at = body["applied_at"] and Moment(**body["applied_at"])
+        return Record(Request(**body["request"]), body["found"], body["files"], body["directories"], applied_at)
+    except (ValueError, KeyError, TypeError) as error:
+        raise Refusal(
+            f"The journal {path} is damaged ({error}) and was left as it is. "
+            "Restore it from a backup, or undo the switch by hand as its manual page shows and then remove the file."
+        ) from error
+
+
+def _digest(body: Any) -> str:
+    return hashlib.sha256(json.dumps(body, sort_keys=True).encode()).hexdigest()

@@ -1,0 +1,131 @@
+"""Observe, plan, record the undo, apply, observe again: written once for every switch."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from .errors import HotpathError, VerificationError, listed
+from .host import Host
+from .journal import Journal
+from .plan import Pending, Plan, Request, SetFile, Step
+from .record import Record
+from .switch import Switch
+
+ORIGINAL = Request("original")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    plan: Plan
+    before: dict[str, Any]
+    after: dict[str, Any]
+    pending: Pending
+    # The state that the journal held before this call.
+    earlier_state: str | None
+
+
+class Lifecycle:
+    def __init__(self, switch: Switch[Any], host: Host, journal: Journal) -> None:
+        self._switch = switch
+        self._host = host
+        self._journal = journal
+
+    def preview(self, request: Request) -> Outcome:
+        record = self._open_record(request)
+        facts, plan = self._survey(request, record)
+        if not plan.steps:
+            _require_met(plan)
+        return Outcome(plan, facts, facts, plan.pending, _state_of(record))
+
+    def converge(self, request: Request) -> Outcome:
+        record = self._open_record(request)
+        before, plan = self._survey(request, record)
+        try:
+            after, pending = self._carry_out(request, record, plan, before)
+        except HotpathError as error:
+            if not plan.steps:
+                raise
+            raise type(error)(f"{error} {self._recover(record)}") from error
+        return Outcome(plan, before, after, pending, _state_of(record))
+
+    def _open_record(self, request: Request) -> Record:
+        """The journal's record, unless it tells of an undo that a restart or reboot has finished since."""
+        record = self._journal.load()
+        if record.request is not None and record.request.undoes and not request.undoes:
+            rest = self._survey(record.request, record)[1]
+            if not rest.steps and not rest.pending:
+                return Record()
+        return record
+
+    def _survey(self, request: Request, record: Record) -> tuple[dict[str, Any], Plan]:
+        observed = self._switch.observe(self._host, request, record)
+        return self._switch.describe(observed), self._switch.plan(observed, request, record)
+
+    def _carry_out(
+        self, request: Request, record: Record, plan: Plan, facts: dict[str, Any]
+    ) -> tuple[dict[str, Any], Pending]:
+        if plan.steps or record.exists:
+            record = self._apply(request, record, plan)
+        if plan.steps:
+            # The proof of a change is that the host, observed anew, needs none.
+            facts, plan = self._survey(request, record)
+            if plan.steps:
+                undone = listed([step.purpose for step in plan.steps], "; ")
+                raise VerificationError(f"The host does not show the change. Without effect: {undone}.")
+        if request.undoes and record.exists:
+            self._tidy(record)
+            if not plan.pending:
+                self._journal.drop()
+        _require_met(plan)
+        return facts, plan.pending
+
+    def _apply(self, request: Request, record: Record, plan: Plan) -> Record:
+        written = [step.path for step in plan.steps if isinstance(step, SetFile)]
+        directories = [directory for path in written for directory in self._host.missing_parents(path)]
+        expecting = record.expecting(request, plan, directories)
+        if expecting != record:
+            self._journal.save(expecting)
+        for step in plan.steps:
+            self._perform(step)
+        if expecting.applied_at is not None:
+            return expecting
+        applied = replace(expecting, applied_at=self._host.now())
+        self._journal.save(applied)
+        return applied
+
+    def _perform(self, step: Step) -> None:
+        if not isinstance(step, SetFile):
+            self._host.run(step.argv, step.stdin)
+        elif step.after is None:
+            self._host.remove(step.path)
+        else:
+            self._host.write(step.path, step.after)
+
+    def _tidy(self, record: Record) -> None:
+        for path in record.files:
+            self._host.discard_draft(path)
+        for directory in sorted(record.directories, reverse=True):
+            self._host.remove_directory_if_empty(directory)
+
+    def _recover(self, earlier: Record) -> str:
+        """Undo a first change that failed. A later one stays, since undoing would take the earlier ones with it."""
+        way_out = "Mend the cause and run this again, or go back with state=original."
+        if earlier.exists:
+            return way_out
+        try:
+            record = self._journal.load()
+            facts, plan = self._survey(ORIGINAL, record)
+            self._carry_out(ORIGINAL, record, plan, facts)
+        except HotpathError as error:
+            return f"Undoing it failed too: {error} {way_out}"
+        return "The change was undone."
+
+
+def _require_met(plan: Plan) -> None:
+    if plan.unmet:
+        raise VerificationError(" ".join(plan.unmet))
+
+
+def _state_of(record: Record) -> str | None:
+    return record.request.state if record.request else None

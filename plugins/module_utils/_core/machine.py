@@ -1,0 +1,41 @@
+"""What kind of machine this is."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+
+from .host import Host
+
+
+@dataclass(frozen=True)
+class Machine:
+    architecture: str
+    kernel: str
+    cpu_vendor: str
+    cpu_model: str
+    cpus: int
+    distribution: str
+    container: bool
+
+
+def observe(host: Host) -> Machine:
+    cpu = fields(host.read("/proc/cpuinfo") or "", ":")
+    release = fields(host.read("/etc/os-release") or "", "=")
+    # arm64 gives numbers in place of names.
+    arm_model = f"implementer {cpu.get('CPU implementer')} part {cpu['CPU part']}" if "CPU part" in cpu else "unknown"
+    return Machine(
+        architecture=os.uname().machine,
+        kernel=os.uname().release,
+        cpu_vendor=cpu.get("vendor_id", "unknown"),
+        cpu_model=cpu.get("model name", arm_model),
+        cpus=os.cpu_count() or 1,
+        distribution=release.get("PRETTY_NAME", "unknown").strip("\"'"),
+        container=any(map(host.exists, ["/run/systemd/container", "/.dockerenv", "/run/.containerenv"])),
+    )
+
+
+def fields(text: str, separator: str) -> dict[str, str]:
+    """Lines of a name and a value, as /proc and systemctl print them."""
+    pairs = (line.partition(separator) for line in text.split("\n"))
+    return {name.strip(): value.strip() for name, found, value in pairs if found}

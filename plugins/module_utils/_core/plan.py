@@ -1,0 +1,84 @@
+"""What a user asks of a switch, and the plan that answers it. All plain data."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Dict, Union
+
+from .errors import Refusal
+
+# Things as a switch found them: kind, then name, then any JSON value.
+Findings = Dict[str, Dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Request:
+    state: str
+    options: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def undoes(self) -> bool:
+        return self.state in ("original", "enabled")
+
+    def names(self, option: str) -> list[str]:
+        """A list option, without the blanks that 'a, b' or an empty variable leave in it."""
+        return [name.strip() for name in self.options.get(option) or [] if name.strip()]
+
+    def require_accepted(self, risk: str, cause: str) -> None:
+        if risk not in [name.lower() for name in self.names("accept")]:
+            raise Refusal(f"{cause} To go ahead all the same, add {risk} to accept (hotpath_accept in the playbooks).")
+
+    def refuse_options(self, *unsupported: str) -> None:
+        for option in unsupported:
+            if self.options.get(option) and not self.undoes:
+                raise Refusal(f"The option {option} is not supported yet. Leave it out.")
+
+
+@dataclass(frozen=True)
+class SetFile:
+    """Give a file new content, or remove it (None)."""
+
+    path: str
+    before: str | None
+    after: str | None
+    # Content that is ours goes into the journal, so that later edits by others can be told from it.
+    ours: bool = False
+
+    @property
+    def purpose(self) -> str:
+        return f"{'remove' if self.after is None else 'write'} {self.path}"
+
+
+@dataclass(frozen=True)
+class Run:
+    purpose: str
+    argv: tuple[str, ...]
+    stdin: str | None = None
+
+
+Step = Union[SetFile, Run]
+
+
+@dataclass
+class Pending:
+    reboot: bool = False
+    restart: list[str] = field(default_factory=list)
+    recreate: list[str] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return bool(self.reboot or self.restart or self.recreate)
+
+
+@dataclass
+class Plan:
+    """The way from what was observed to what was asked. A host that has arrived gets a plan without steps."""
+
+    steps: list[Step] = field(default_factory=list)
+    # What the undo will need; journalled before the first step.
+    found: Findings = field(default_factory=dict)
+    # What is still needed once the steps are done.
+    pending: Pending = field(default_factory=Pending)
+    gives_up: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    # Where the kernel contradicts the request, and no step, restart or reboot will change that.
+    unmet: list[str] = field(default_factory=list)

@@ -1,0 +1,50 @@
+"""What the journal knows about one switch."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from .host import Moment
+from .plan import Findings, Plan, Request, SetFile
+
+
+@dataclass(frozen=True)
+class Record:
+    # The latest request; None where the switch has changed nothing on this host.
+    request: Request | None = None
+    found: Findings = field(default_factory=dict)
+    # Our own files, each with every content that we gave it.
+    files: dict[str, list[str]] = field(default_factory=dict)
+    directories: list[str] = field(default_factory=list)
+    # When the latest steps ended; None while they run, and after an interruption.
+    applied_at: Moment | None = None
+
+    @property
+    def exists(self) -> bool:
+        return self.request is not None
+
+    def things(self, kind: str) -> dict[str, Any]:
+        return self.found.get(kind, {})
+
+    def is_newer_than(self, moment: Moment) -> bool:
+        """Whether our latest change came after a moment of the current boot."""
+        if self.applied_at is None:
+            return True
+        same_boot = self.applied_at.boot_id == moment.boot_id
+        return same_boot and moment.seconds_since_boot <= self.applied_at.seconds_since_boot
+
+    def expecting(self, request: Request, plan: Plan, new_directories: list[str]) -> Record:
+        """The record that can undo this plan too. The first record of a thing wins."""
+        files = dict(self.files)
+        for step in plan.steps:
+            if isinstance(step, SetFile) and step.ours and step.after is not None:
+                files[step.path] = list(dict.fromkeys([*files.get(step.path, []), step.after]))
+        return replace(
+            self,
+            request=request,
+            found={kind: {**plan.found.get(kind, {}), **self.things(kind)} for kind in {**plan.found, **self.found}},
+            files=files,
+            directories=sorted({*self.directories, *new_directories}),
+            applied_at=None if plan.steps else self.applied_at,
+        )

@@ -1,0 +1,34 @@
+"""A switch's fact: what the host shows, and how that stands to the journal."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import Any
+
+from .errors import HotpathError
+from .host import Host
+from .journal import Journal
+from .plan import Pending, Request
+from .record import Record
+from .switch import Switch
+
+
+def status_of(switch: Switch[Any], host: Host, options: dict[str, Any]) -> dict[str, Any]:
+    fact: dict[str, Any] = {"summary": "unknown", "costs_time": None, "switched": None, "problems": []}
+    fact.update(pending=asdict(Pending()), drifted=False)
+    try:
+        record = Journal(host, switch.name).load()
+    except HotpathError as error:
+        record = Record()
+        fact.update(switched="unknown", problems=[str(error)])
+    try:
+        observed = switch.observe(host, Request("observed", options), record)
+        fact.update(switch.describe(observed))
+        if record.request is not None:
+            fact["switched"] = record.request.state
+            plan = switch.plan(observed, record.request, record)
+            fact.update(pending=asdict(plan.pending), drifted=bool(plan.steps))
+            fact["problems"] += plan.unmet
+    except HotpathError as error:
+        fact["problems"].append(str(error))
+    return fact

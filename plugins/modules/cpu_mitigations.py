@@ -1,0 +1,108 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: cpu_mitigations
+short_description: Switch CPU speculation mitigations off, or back
+version_added: 0.1.0
+author: hotpath.linux maintainers (!UNKNOWN)
+extends_documentation_fragment: hotpath.linux.switch
+description:
+  - Sets kernel parameters through a GRUB drop-in on Debian and Ubuntu, and reads the generated entries back.
+  - Called again after the reboot, it fails if sysfs does not show what was asked.
+options:
+  state:
+    description:
+      - V(disabled) switches the chosen mitigations off.
+      - V(original) undoes what this collection did, and needs no other option.
+      - V(enabled) does the same, but refuses where someone else's parameters keep a mitigation off.
+    type: str
+    required: true
+    choices: [enabled, disabled, original]
+  preset:
+    description:
+      - V(api_server) is Spectre v1 and v2, Meltdown, MDS and TAA, and what the kernel ties to them on this CPU.
+      - V(all) is C(mitigations=off), or the single parameters where O(keep) needs them.
+    type: str
+    choices: [api_server, all]
+    default: api_server
+  vulnerabilities:
+    description: Switch off these in place of O(preset). Takes sysfs names and common ones, such as V(pti) and V(taa).
+    type: list
+    elements: str
+    default: []
+  keep:
+    description: Leave these mitigated.
+    type: list
+    elements: str
+    default: []
+"""
+
+EXAMPLES = r"""
+- name: Switch off what costs an API server most, but keep page table isolation
+  hotpath.linux.cpu_mitigations:
+    state: disabled
+    keep: [meltdown]
+
+- name: Go back
+  hotpath.linux.cpu_mitigations:
+    state: original
+"""
+
+RETURN = r"""
+before:
+  description: The facts before the call, as M(hotpath.linux.overhead_facts) describes them.
+  returned: success
+  type: dict
+after:
+  description: The facts after the call. In check mode they equal RV(before).
+  returned: success
+  type: dict
+changes:
+  description: What was done, or in check mode would be, in order.
+  returned: success
+  type: list
+  elements: str
+gives_up:
+  description: The protection that this state loses, in plain sentences.
+  returned: success
+  type: list
+  elements: str
+pending:
+  description: What is still needed, as C(reboot) (a boolean), C(restart) (services) and C(recreate) (containers).
+  returned: success
+  type: dict
+earlier_state:
+  description: The state that the journal held before the call, or null.
+  returned: success
+  type: str
+options:
+  description: The options in force, without O(state) and empty ones.
+  returned: success
+  type: dict
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._core.entry import run_switch
+from ..module_utils._mitigations.switch import SWITCH
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "state": {"type": "str", "required": True, "choices": ["enabled", "disabled", "original"]},
+            "preset": {"type": "str", "choices": ["api_server", "all"], "default": "api_server"},
+            "vulnerabilities": {"type": "list", "elements": "str", "default": []},
+            "keep": {"type": "list", "elements": "str", "default": []},
+            "accept": {"type": "list", "elements": "str", "default": []},
+        },
+        supports_check_mode=True,
+    )
+    run_switch(module, SWITCH)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,94 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: overhead_facts
+short_description: Gather what the kernel's protections cost on a host
+version_added: 0.1.0
+author: hotpath.linux maintainers (!UNKNOWN)
+description:
+  - Sets one fact for each subject. It changes nothing and loads no kernel module.
+  - What cannot be read, for instance without root, is null or C(unknown), never off.
+attributes:
+  check_mode:
+    description: The module only reads.
+    support: full
+options:
+  gather_subset:
+    description:
+      - V(all), or any of V(cpu_mitigations), V(syscall_audit), V(seccomp), V(netfilter), V(boot) and V(host).
+      - A leading C(!) leaves a subject out.
+    type: list
+    elements: str
+    default: [all]
+  services:
+    description: The systemd services whose filters to report. Those in the journal are always reported.
+    type: list
+    elements: str
+    default: []
+"""
+
+EXAMPLES = r"""
+- name: Look at the API and its firewall
+  hotpath.linux.overhead_facts:
+    gather_subset: [seccomp, netfilter]
+    services: [api]
+"""
+
+RETURN = r"""
+ansible_facts:
+  description:
+    - Each switch's fact has C(summary), C(costs_time) (true, false or null), C(switched) (the state in the journal,
+      or null), C(pending), C(drifted) and C(problems). Its other keys are missing where it could not be read.
+  returned: always
+  type: dict
+  contains:
+    hotpath_cpu_mitigations:
+      description:
+        - C(vulnerabilities) by sysfs name, each with C(status), C(exposure) and C(active).
+        - C(running_parameters) and C(next_boot_parameters).
+      type: dict
+    hotpath_syscall_audit:
+      description: C(enabled), C(locked), C(never_task), C(never_task_at_boot) and the live C(rules).
+      type: dict
+    hotpath_seccomp:
+      description: C(init_is_filtered), and C(services), each with C(exists), C(filtered), C(directives), C(processes).
+      type: dict
+    hotpath_netfilter:
+      description:
+        - C(iptables), with the rule count and policies of each back end's tables.
+        - C(translated) (families), C(other_nftables_tables), C(owners) and C(loaded_at_boot_by).
+      type: dict
+    hotpath_boot:
+      description:
+        - The C(loader), and the C(problem) that keeps us from changing it, if any.
+        - The kernel command line as C(running), C(next_boot) and C(new_kernel).
+      type: dict
+    hotpath_host:
+      description:
+        - C(architecture), C(kernel), C(cpu_vendor), C(cpu_model), C(cpus), C(distribution), C(container), C(boot_id).
+      type: dict
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._core.entry import respond
+from ..module_utils._facts import gather
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "gather_subset": {"type": "list", "elements": "str", "default": ["all"]},
+            "services": {"type": "list", "elements": "str", "default": []},
+        },
+        supports_check_mode=True,
+    )
+    subset, services = module.params["gather_subset"] or [], module.params["services"] or []
+    respond(module, lambda host: {"changed": False, "ansible_facts": gather(host, subset, services)})
+
+
+if __name__ == "__main__":
+    main()

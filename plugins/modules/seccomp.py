@@ -1,0 +1,106 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: seccomp
+short_description: Remove the seccomp filters of systemd services, or put them back
+version_added: 0.1.0
+author: hotpath.linux maintainers (!UNKNOWN)
+extends_documentation_fragment: hotpath.linux.switch
+description:
+  - Clears the filter-installing directives that are in force, through a drop-in, and keeps all other sandboxing.
+  - The result is read from C(/proc/PID/status) of each of the service's processes.
+options:
+  state:
+    description:
+      - V(disabled) removes the filters.
+      - V(original) undoes what this collection did, and needs no other option.
+      - V(enabled) does the same, and warns of a named service that has no filter to return to.
+    type: str
+    required: true
+    choices: [enabled, disabled, original]
+  services:
+    description: The systemd services, with or without C(.service). A later call adds to the list.
+    type: list
+    elements: str
+    default: []
+  containers:
+    description: Not supported yet; any value is refused.
+    type: list
+    elements: str
+    default: []
+  engines:
+    description: Not supported yet; any value is refused.
+    type: list
+    elements: str
+    default: []
+"""
+
+EXAMPLES = r"""
+- name: Run the API without a filter from its next start
+  hotpath.linux.seccomp:
+    state: disabled
+    services: [api]
+
+- name: Go back
+  hotpath.linux.seccomp:
+    state: original
+"""
+
+RETURN = r"""
+before:
+  description: The facts before the call, as M(hotpath.linux.overhead_facts) describes them.
+  returned: success
+  type: dict
+after:
+  description: The facts after the call. In check mode they equal RV(before).
+  returned: success
+  type: dict
+changes:
+  description: What was done, or in check mode would be, in order.
+  returned: success
+  type: list
+  elements: str
+gives_up:
+  description: The protection that this state loses, in plain sentences.
+  returned: success
+  type: list
+  elements: str
+pending:
+  description: What is still needed, as C(reboot) (a boolean), C(restart) (services) and C(recreate) (containers).
+  returned: success
+  type: dict
+earlier_state:
+  description: The state that the journal held before the call, or null.
+  returned: success
+  type: str
+options:
+  description: The options in force, without O(state) and empty ones.
+  returned: success
+  type: dict
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._core.entry import run_switch
+from ..module_utils._seccomp.switch import SWITCH
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "state": {"type": "str", "required": True, "choices": ["enabled", "disabled", "original"]},
+            "services": {"type": "list", "elements": "str", "default": []},
+            "containers": {"type": "list", "elements": "str", "default": []},
+            "engines": {"type": "list", "elements": "str", "default": []},
+            "accept": {"type": "list", "elements": "str", "default": []},
+        },
+        supports_check_mode=True,
+    )
+    run_switch(module, SWITCH)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,95 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: syscall_audit
+short_description: Exempt new processes from system call auditing, or go back
+version_added: 0.1.0
+author: hotpath.linux maintainers (!UNKNOWN)
+extends_documentation_fragment: hotpath.linux.switch
+description:
+  - Adds the rule C(never,task), live and in C(/etc/audit/rules.d/). It never restarts auditd or reloads other rules.
+options:
+  state:
+    description:
+      - V(disabled) adds the rule.
+      - V(original) undoes what this collection did, and needs no other option.
+      - V(enabled) does the same, but refuses where something else keeps auditing off.
+    type: str
+    required: true
+    choices: [enabled, disabled, original]
+  services:
+    description:
+      - The systemd services that should follow the change. The rule is consulted when a process starts, so those
+        with older processes are returned as pending. A later call adds to the list.
+    type: list
+    elements: str
+    default: []
+"""
+
+EXAMPLES = r"""
+- name: Stop auditing the system calls of new processes
+  hotpath.linux.syscall_audit:
+    state: disabled
+    services: [api]
+
+- name: Go back
+  hotpath.linux.syscall_audit:
+    state: original
+"""
+
+RETURN = r"""
+before:
+  description: The facts before the call, as M(hotpath.linux.overhead_facts) describes them.
+  returned: success
+  type: dict
+after:
+  description: The facts after the call. In check mode they equal RV(before).
+  returned: success
+  type: dict
+changes:
+  description: What was done, or in check mode would be, in order.
+  returned: success
+  type: list
+  elements: str
+gives_up:
+  description: The protection that this state loses, in plain sentences.
+  returned: success
+  type: list
+  elements: str
+pending:
+  description: What is still needed, as C(reboot) (a boolean), C(restart) (services) and C(recreate) (containers).
+  returned: success
+  type: dict
+earlier_state:
+  description: The state that the journal held before the call, or null.
+  returned: success
+  type: str
+options:
+  description: The options in force, without O(state) and empty ones.
+  returned: success
+  type: dict
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._core.entry import run_switch
+from ..module_utils._audit.switch import SWITCH
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "state": {"type": "str", "required": True, "choices": ["enabled", "disabled", "original"]},
+            "services": {"type": "list", "elements": "str", "default": []},
+            "accept": {"type": "list", "elements": "str", "default": []},
+        },
+        supports_check_mode=True,
+    )
+    run_switch(module, SWITCH)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Real test hosts, built from Debian packages: two systemd containers and a QEMU machine."""

@@ -1,0 +1,118 @@
+"""Starts and stops the hosts."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+from . import cgroups, image, network
+from .system import STATE, LabError, run, spawn
+
+SSH_CONFIG = STATE / "ssh_config"
+# Name: the namespace that SSH starts from, and the address and port that it dials.
+# The API is reached from the client's side, so SSH passes its firewall as a user's would.
+ROUTES = {"api": ("client", "192.0.2.1 22"), "client": ("client", "127.0.0.1 22"), "vm": ("vm", "127.0.0.1 2222")}
+
+
+def up(kind: str) -> None:
+    if STATE.exists():
+        raise LabError("A lab is already running. Stop it with: make lab-down")
+    STATE.mkdir(mode=0o700)
+    try:
+        _write_ssh_config()
+        {"container": _start_containers, "vm": _start_vm}[kind]()
+    except BaseException:
+        down()
+        raise
+
+
+def down() -> None:
+    cgroups.remove_all()
+    network.remove_all()
+    with contextlib.suppress(FileNotFoundError):
+        shutil.rmtree(STATE)
+
+
+def has_kvm() -> bool:
+    # /dev/kvm can exist on a CPU that offers no virtualisation.
+    flags = set(Path("/proc/cpuinfo").read_text().split())
+    return bool(flags & {"vmx", "svm"}) and os.access("/dev/kvm", os.R_OK | os.W_OK)
+
+
+def _start_containers() -> None:
+    root = image.container_root()
+    numbers = {"api": 1, "client": 2}
+    for name in numbers:
+        network.create(name)
+    network.join(numbers)
+    _start_container("api", root)
+    _start_container("client", root, "systemd.mask=netfilter-persistent.service", "systemd.mask=api.service")
+    for name in numbers:
+        _wait_for_boot(name, seconds=90)
+
+
+def _start_container(name: str, root: Path, *boot_options: str) -> None:
+    scratch = STATE / name
+    scratch.mkdir()
+    # Mounted in a private namespace, so the mounts end with the container.
+    overlay = (
+        f"mount -t tmpfs tmpfs {scratch}; cd {scratch}; mkdir upper work root; "
+        f'mount -t overlay overlay -o lowerdir={root},upperdir=upper,workdir=work root; exec "$@"'
+    )
+    spawn(
+        name, *cgroups.enter_command(name), "unshare", "--mount", "sh", "-ec", overlay, "sh",
+        # Without SYSTEMD_SECCOMP=0, nspawn's own filter would sit on every process.
+        "env", "SYSTEMD_SECCOMP=0", "SYSTEMD_NSPAWN_UNIFIED_HIERARCHY=1", "SYSTEMD_NSPAWN_LOCK=0",
+        "systemd-nspawn", "--quiet", "--boot", f"--directory={scratch}/root", f"--machine={network.namespace(name)}",
+        "--register=no", "--keep-unit", "--console=pipe", "--resolv-conf=off", "--timezone=off", "--link-journal=no",
+        f"--network-namespace-path=/run/netns/{network.namespace(name)}", "--capability=CAP_NET_ADMIN",
+        "--drop-capability=CAP_AUDIT_CONTROL,CAP_AUDIT_WRITE,CAP_AUDIT_READ,CAP_SYS_MODULE", "--", *boot_options,
+    )  # fmt: skip
+
+
+def _start_vm() -> None:
+    files = image.vm_files()
+    disk = STATE / "vm.qcow2"
+    run("qemu-img", "create", "-q", "-f", "qcow2", "-F", "raw", "-b", files / "disk.raw", disk)
+    network.create("vm")
+    # Nehalem has Meltdown, Spectre and MDS, so there is something to switch off.
+    cpu = ["-accel", "kvm", "-cpu", "host"] if has_kvm() else ["-accel", "tcg", "-cpu", "Nehalem"]
+    spawn(
+        "vm", *cgroups.enter_command("vm"), "ip", "netns", "exec", network.namespace("vm"),
+        "qemu-system-x86_64", *cpu, "-smp", "2", "-m", "1024", "-display", "none", "-vga", "none", "-serial", "stdio",
+        "-kernel", files / "grub.img", "-device", "virtio-rng-pci", "-drive", f"file={disk},if=virtio,cache=unsafe",
+        "-nic", "user,model=virtio-net-pci,restrict=on,hostfwd=tcp:127.0.0.1:2222-:22",
+    )  # fmt: skip
+    _wait_for_boot("vm", seconds=600)
+    # The image's first grub.cfg is a stub, because grub-probe needs the real disk.
+    run("ssh", "-F", SSH_CONFIG, "vm", "update-grub")
+
+
+def _write_ssh_config() -> None:
+    routes = "".join(
+        f"Host {name}\n  ProxyCommand ip netns exec {network.namespace(origin)} nc {target}\n"
+        for name, (origin, target) in ROUTES.items()
+    )
+    SSH_CONFIG.write_text(
+        f"{routes}Host *\n  User root\n  IdentityFile {image.ssh_key()}\n  IdentitiesOnly yes\n  BatchMode yes\n"
+        "  StrictHostKeyChecking no\n  UserKnownHostsFile /dev/null\n  LogLevel ERROR\n  ConnectTimeout 20\n"
+        "  ServerAliveInterval 10\n"
+    )
+
+
+def _wait_for_boot(name: str, seconds: int) -> None:
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        probe = ["ssh", "-F", str(SSH_CONFIG), name, "systemctl is-system-running --wait || systemctl --failed"]
+        answer = subprocess.run(probe, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False).stdout
+        if answer.strip() == "running":
+            return
+        if answer.startswith("degraded"):
+            raise LabError(f"{name} booted with failed units:\n{answer}")
+        time.sleep(0.5)
+    log = (STATE / f"{name}.log").read_text(errors="replace")[-3000:]
+    raise LabError(f"{name} did not boot within {seconds} seconds:\n{log}")

@@ -1,0 +1,105 @@
+"""Builds the hosts' file systems once, and again only when their recipe changes."""
+
+from __future__ import annotations
+
+import hashlib
+import ipaddress
+import shutil
+from pathlib import Path
+from typing import Callable
+
+from .system import CACHE, FILES, run
+
+SUITE = "trixie"
+PACKAGES = (
+    "systemd-sysv,udev,dbus,linux-image-cloud-amd64,initramfs-tools,zstd,grub-pc,openssh-server,python3,sudo,"
+    "auditd,nftables,iptables,iptables-persistent,kmod,iproute2,procps,nginx-light,wrk,curl"
+)
+MASKED = {
+    "common": ["nginx.service", "systemd-networkd-wait-online.service", "apt-daily.timer", "apt-daily-upgrade.timer",
+               "dpkg-db-backup.timer", "fstrim.timer", "e2scrub_all.timer", "e2scrub_reap.service"],
+    # Audit is not namespaced: a container must keep its hands off the real machine's.
+    "container": ["auditd.service", "audit-rules.service", "systemd-journald-audit.socket", "console-getty.service"],
+    "vm": ["getty@tty1.service", "getty-static.service", "serial-getty@ttyS0.service"],
+}  # fmt: skip
+BLOCKED_ADDRESSES = {"container": 10_000, "vm": 1_000}
+
+
+def container_root() -> Path:
+    return _cached("container", _recipe(), lambda target: _customise("container", target / "root")) / "root"
+
+
+def vm_files() -> Path:
+    """A folder that holds disk.raw and grub.img."""
+    return _cached("vm", _recipe(), _build_vm)
+
+
+def ssh_key() -> Path:
+    return _base() / "id_ed25519"
+
+
+def _base() -> Path:
+    return _cached("base", f"{SUITE} {PACKAGES}".encode(), _bootstrap)
+
+
+def _recipe() -> bytes:
+    files = [Path(__file__), *sorted(path for path in FILES.rglob("*") if path.is_file())]
+    return b"".join(path.name.encode() + path.read_bytes() for path in files) + ssh_key().read_bytes()
+
+
+def _cached(kind: str, recipe: bytes, build: Callable[[Path], None]) -> Path:
+    target = CACHE / f"{kind}-{hashlib.sha256(recipe).hexdigest()[:12]}"
+    if not (target / "complete").exists():
+        print(f"lab: building the {kind} image in {CACHE}", flush=True)
+        for outdated in CACHE.glob(f"{kind}-*"):
+            run("rm", "-rf", "--one-file-system", outdated)
+        target.mkdir(mode=0o700, parents=True)
+        build(target)
+        (target / "complete").touch()
+    return target
+
+
+def _bootstrap(target: Path) -> None:
+    # In a mount namespace of its own, an interrupted build leaves nothing mounted.
+    run("unshare", "--mount", "mmdebstrap", "--variant=apt", f"--include={PACKAGES}", SUITE, target / "root")
+    run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "lab", "-f", target / "id_ed25519")
+
+
+def _customise(kind: str, root: Path) -> None:
+    run("cp", "-a", _base() / "root", root)
+    for layer in ("common", kind):
+        run("cp", "-r", "--no-preserve=mode", f"{FILES / layer}/.", root)
+        run("chroot", root, "systemctl", "mask", *MASKED[layer])
+    (root / "root/.ssh").mkdir(mode=0o700, exist_ok=True)
+    shutil.copy(f"{ssh_key()}.pub", root / "root/.ssh/authorized_keys")
+    (root / "etc/resolv.conf").write_text("")
+    (root / "etc/hostname").write_text(f"{kind}\n")
+    # Without an ID, systemd takes every start for a first boot and enables all units.
+    (root / "etc/machine-id").write_text(hashlib.md5(kind.encode()).hexdigest() + "\n")
+    _add_blocklist(root / "etc/iptables/rules.v4", BLOCKED_ADDRESSES[kind])
+    run("chroot", root, "systemctl", "enable", "api.service")
+    if kind == "container":
+        (root / "etc/fstab").unlink()
+        for tool in ("iptables", "ip6tables"):
+            run("chroot", root, "update-alternatives", "--set", tool, f"/usr/sbin/{tool}-legacy")
+
+
+def _add_blocklist(rules: Path, length: int) -> None:
+    first = ipaddress.ip_address("198.18.0.1")
+    # Every third address, so that the list cannot collapse into a few networks.
+    drops = "".join(f"-A INPUT -s {first + 3 * index}/32 -j DROP\n" for index in range(length))
+    rules.write_text(rules.read_text().replace("# blocklist\n", drops))
+
+
+def _build_vm(target: Path) -> None:
+    root = target / "root"
+    _customise("vm", root)
+    run("chroot", root, "systemctl", "enable", "systemd-networkd.service")
+    with_proc = 'mount -t proc proc "$0/proc" && chroot "$0" update-initramfs -u'
+    run("unshare", "--mount", "sh", "-c", with_proc, root)
+    modules = root / "usr/lib/grub/i386-pc"
+    shutil.copytree(modules, root / "boot/grub/i386-pc")
+    run("chroot", root, "grub-mkimage", "-O", "i386-pc", "-o", "/grub.img", "-p", "(hd0)/boot/grub", "biosdisk", "ext2")
+    (root / "grub.img").rename(target / "grub.img")
+    run("mke2fs", "-q", "-t", "ext4", "-d", root, target / "disk.raw", "3G")
+    run("rm", "-rf", "--one-file-system", root)

@@ -1,0 +1,31 @@
+"""The lab's network namespaces. The machine's own namespace is never touched."""
+
+from __future__ import annotations
+
+from .system import PREFIX, run
+
+
+def namespace(name: str) -> str:
+    return PREFIX + name
+
+
+def create(name: str) -> None:
+    run("ip", "netns", "add", namespace(name))
+    run("ip", "-n", namespace(name), "link", "set", "lo", "up")
+
+
+def join(host_numbers: dict[str, int]) -> None:
+    """Connect two namespaces; each gets 192.0.2.N and 2001:db8::N on eth0."""
+    first, second = map(namespace, host_numbers)
+    run("ip", "-n", first, "link", "add", "eth0", "type", "veth", "peer", "name", "eth0", "netns", second)
+    for name, number in host_numbers.items():
+        inside = ("ip", "-n", namespace(name))
+        run(*inside, "address", "add", f"192.0.2.{number}/24", "dev", "eth0")
+        run(*inside, "address", "add", f"2001:db8::{number}/64", "dev", "eth0", "nodad")
+        run(*inside, "link", "set", "eth0", "up")
+
+
+def remove_all() -> None:
+    for line in run("ip", "netns", "list").splitlines():
+        if line.startswith(PREFIX):
+            run("ip", "netns", "delete", line.split()[0])

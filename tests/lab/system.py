@@ -1,0 +1,30 @@
+"""Where the lab keeps its files, and how it runs commands on the machine that hosts it."""
+
+from __future__ import annotations
+
+import subprocess
+from pathlib import Path
+
+PROJECT = Path(__file__).resolve().parents[2]
+FILES = Path(__file__).resolve().parent / "files"
+CACHE = Path("/var/cache/hotpath-lab")
+STATE = Path("/run/hotpath-lab")
+# Every namespace and control group starts with this, which is how teardown finds them.
+PREFIX = "hotpath-lab-"
+
+
+class LabError(Exception):
+    """The lab could not be built or started."""
+
+
+def run(*argv: str | Path) -> str:
+    done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise LabError(f"{' '.join(map(str, argv))} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
+    return done.stdout
+
+
+def spawn(name: str, *argv: str | Path) -> None:
+    """Start a host's process detached, so that it outlives the command that started it."""
+    with (STATE / f"{name}.log").open("w") as log:
+        subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True)
