@@ -61,6 +61,10 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+load:
+  description: The options in force, with the URL cut off before its query.
+  returned: success
+  type: dict
 requests_per_second:
   description: The median of the runs.
   returned: success, outside check mode

@@ -32,7 +32,7 @@ options:
     type: bool
     default: false
   confirm_timeout:
-    description: Not supported yet; any number of seconds is refused.
+    description: Not supported yet; any number of seconds but V(0) is refused.
     type: int
 """
 
@@ -69,6 +69,10 @@ pending:
   description: What is still needed, as C(reboot) (a boolean), C(restart) (services) and C(recreate) (containers).
   returned: success
   type: dict
+previewed:
+  description: Whether this was check mode.
+  returned: success
+  type: bool
 earlier_state:
   description: The state that the journal held before the call, or null.
   returned: success

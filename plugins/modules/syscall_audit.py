@@ -63,6 +63,10 @@ pending:
   description: What is still needed, as C(reboot) (a boolean), C(restart) (services) and C(recreate) (containers).
   returned: success
   type: dict
+previewed:
+  description: Whether this was check mode.
+  returned: success
+  type: bool
 earlier_state:
   description: The state that the journal held before the call, or null.
   returned: success

@@ -5,8 +5,10 @@ from __future__ import annotations
 import contextlib
 import os
 import shutil
+import signal
 import subprocess
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 from . import cgroups, image, network
@@ -16,11 +18,11 @@ SSH_CONFIG = STATE / "ssh_config"
 # Name: the namespace that SSH starts from, and the address and port that it dials.
 # The API is reached from the client's side, so SSH passes its firewall as a user's would.
 ROUTES = {"api": ("client", "192.0.2.1 22"), "client": ("client", "127.0.0.1 22"), "vm": ("vm", "127.0.0.1 2222")}
+_ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def up(kind: str) -> None:
-    if STATE.exists():
-        raise LabError("A lab is already running. Stop it with: make lab-down")
+    _require_stopped()
     STATE.mkdir(mode=0o700)
     try:
         _write_ssh_config()
@@ -35,6 +37,26 @@ def down() -> None:
     network.remove_all()
     with contextlib.suppress(FileNotFoundError):
         shutil.rmtree(STATE)
+
+
+@contextlib.contextmanager
+def cleaned_up() -> Iterator[None]:
+    """Remove the hosts when the block ends: by itself, by an error, by Ctrl-C or by a signal."""
+    _require_stopped()
+    for number in _ENDING_SIGNALS:
+        signal.signal(number, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        # An impatient second Ctrl-C must not cut the teardown short.
+        for number in _ENDING_SIGNALS:
+            signal.signal(number, signal.SIG_IGN)
+        down()
+
+
+def _require_stopped() -> None:
+    if STATE.exists():
+        raise LabError("A lab is already running. Stop it with: make lab-down")
 
 
 def has_kvm() -> bool:

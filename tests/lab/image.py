@@ -5,8 +5,8 @@ from __future__ import annotations
 import hashlib
 import ipaddress
 import shutil
+from collections.abc import Callable
 from pathlib import Path
-from typing import Callable
 
 from .system import CACHE, FILES, run
 

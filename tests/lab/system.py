@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
+import signal
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 
-PROJECT = Path(__file__).resolve().parents[2]
 FILES = Path(__file__).resolve().parent / "files"
 CACHE = Path("/var/cache/hotpath-lab")
 STATE = Path("/run/hotpath-lab")
@@ -22,6 +25,18 @@ def run(*argv: str | Path) -> str:
     if done.returncode:
         raise LabError(f"{' '.join(map(str, argv))} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
     return done.stdout
+
+
+def run_attached(argv: Sequence[str], **environment: str) -> None:
+    """Run a command on our terminal. If we are interrupted, it ends with all that it started."""
+    process = subprocess.Popen(argv, stdin=subprocess.DEVNULL, env=os.environ | environment, start_new_session=True)
+    try:
+        if process.wait():
+            raise LabError(f"{' '.join(argv)} failed.")
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
 
 
 def spawn(name: str, *argv: str | Path) -> None:

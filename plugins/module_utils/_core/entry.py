@@ -46,6 +46,7 @@ def _switch(module: AnsibleModule, host: Host, switch: Switch[Any]) -> dict[str,
         module.warn(warning)
     result = {
         "changed": bool(plan.steps),
+        "previewed": module.check_mode,
         "changes": [step.purpose for step in plan.steps],
         "before": outcome.before,
         "after": outcome.after,

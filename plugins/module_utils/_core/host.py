@@ -45,6 +45,13 @@ class Host:
     def exists(self, path: str) -> bool:
         return os.path.exists(path)
 
+    def resolve(self, path: str) -> str:
+        """Where a link leads; the path itself where it is none, or cannot be read."""
+        try:
+            return os.path.realpath(path)
+        except OSError:
+            return path
+
     def names_in(self, directory: str) -> list[str]:
         with _reporting("list", directory):
             try:

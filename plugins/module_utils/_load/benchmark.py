@@ -31,13 +31,16 @@ def benchmark(host: Host, options: Mapping[str, Any], send_load: bool) -> dict[s
         options["url"], options["connections"], min(options["threads"], options["connections"]), options["timeout"]
     )
     probe.await_success(load.url, load.timeout, options["startup_timeout"])
+    # The query stays out of the results, since it may hold a token.
+    settings = {**{name: options[name] for name in _LIMITS}, "url": load.url.partition("?")[0]}
     if not send_load:
-        return {}
+        return {"load": settings}
     if options["warmup"]:
         # Not judged: a cold service may well time out.
         wrk.run(host, load, options["warmup"])
     runs = [wrk.parse(wrk.run(host, load, options["duration"])) for _ in range(options["runs"])]
     return {
+        "load": settings,
         "requests_per_second": median(run.requests_per_second for run in runs),
         "latency_ms": {name: median(run.latency_ms[name] for run in runs) for name in runs[0].latency_ms},
         "runs": [asdict(run) for run in runs],

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 from dataclasses import dataclass
 from typing import Sequence
 
@@ -15,6 +16,7 @@ from . import units
 
 # The unified hierarchy, then the hybrid and legacy layouts.
 _CGROUP_MOUNTS = ("/sys/fs/cgroup", "/sys/fs/cgroup/unified", "/sys/fs/cgroup/systemd")
+_SET_UP_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ def observe(host: Host, request: Request, record: Record, properties: Sequence[s
     typed = [] if request.state == "original" else request.names("services")
     names = [*map(units.service_name, typed), *record.things("services")]
     services: dict[str, Service] = {}
-    for index, unit in enumerate(units.show(host, names, ["ControlGroup", *properties])):
+    for index, unit in enumerate(units.show(host, names, ["ControlGroup", "MainPID", *properties])):
         if unit.name not in services:
             services[unit.name] = Service(unit, _processes_of(host, unit), named=index < len(typed))
     return list(services.values())
@@ -75,9 +77,20 @@ def _processes_of(host: Host, unit: units.Unit) -> list[Process]:
     folders = [mount + group for mount in _CGROUP_MOUNTS if host.exists(f"{mount}{group}/cgroup.procs")]
     if not folders:
         raise HostError(f"Could not find the control group of {unit.name} under /sys/fs/cgroup.")
+    _await_exec(host, int(unit.properties.get("MainPID", "0")))
     boot_id = host.now().boot_id
     processes = (read_process(host, pid, boot_id) for pid in sorted(_members(host, folders[0])))
     return [process for process in processes if process]
+
+
+def _await_exec(host: Host, pid: int) -> None:
+    """A restart returns once systemd has forked. The filter comes later, just before the program itself starts."""
+    while os.path.basename(host.resolve(f"/proc/{pid}/exe")) in ("systemd", "systemd-executor"):
+        now = host.now()
+        process = read_process(host, pid, now.boot_id)
+        if process is None or now.seconds_since_boot - process.started.seconds_since_boot > _SET_UP_SECONDS:
+            return
+        time.sleep(0.05)
 
 
 def _members(host: Host, folder: str) -> set[int]:

@@ -1,0 +1,17 @@
+---
+# Shared by all scenarios.
+prerun: false
+ansible:
+  executor:
+    args:
+      ansible_playbook:
+        - --inventory=${MOLECULE_PROJECT_DIRECTORY}/tests/lab/inventory.yml
+  playbooks:
+    create: ../shared/create.yml
+    destroy: ../shared/destroy.yml
+verifier:
+  name: testinfra
+  options:
+    # The tests name their host themselves, since Molecule does not hand them the inventory.
+    ansible-inventory: false
+    connection: local

@@ -1,0 +1,53 @@
+# Each target does its own set-up. Those that start lab hosts need root, on Debian or Ubuntu for x86-64.
+PYTHON ?= python3
+VENV := .venv/complete
+COLLECTION := .cache/collections/ansible_collections/hotpath/linux
+LAB_PACKAGES := debian-archive-keyring e2fsprogs iproute2 mmdebstrap netcat-openbsd openssh-client \
+	qemu-system-x86 qemu-utils systemd-container
+LAB := .venv/bin/python -m tests.lab
+
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.cache/collections
+
+.NOTPARALLEL:
+.PHONY: demo demo-vm test test-fast test-container test-vm test-long lint unit tools lab-tools lab-down
+
+demo: lab-tools
+	@$(LAB) demo container
+
+demo-vm: lab-tools
+	@$(LAB) demo vm
+
+test: test-fast test-container test-vm
+
+test-fast: lint unit
+
+lint: tools
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/ansible-lint --offline </dev/null
+
+unit: tools
+	.venv/bin/pytest tests/unit
+
+test-container test-vm test-long: test-%: lab-tools
+	$(LAB) guard molecule test --scenario-name $*
+
+lab-down: tools
+	$(LAB) down
+
+tools: $(VENV)
+	@mkdir -p $(dir $(COLLECTION))
+	@ln -sfn ../../../.. $(COLLECTION)
+
+lab-tools: tools
+	@test "$$(id -u)" = 0 || { echo "The lab needs root. Run this with sudo." >&2; exit 1; }
+	@test "$$(dpkg-query -W -f '$${Status}\n' $(LAB_PACKAGES) 2>/dev/null | grep -c 'ok installed')" = $(words $(LAB_PACKAGES)) \
+		|| { apt-get update -qq; DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(LAB_PACKAGES); }
+
+$(VENV): requirements-dev.txt
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || { apt-get update -qq; apt-get install -y -qq python3-venv; }
+	$(PYTHON) -m venv .venv
+	.venv/bin/pip install --quiet --requirement requirements-dev.txt
+	@touch $@

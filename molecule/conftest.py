@@ -1,0 +1,69 @@
+import pytest
+
+from tests.real_host import RealHost
+
+BLOCKED = "198.18.0.4"
+NEIGHBOUR = "198.18.0.5"
+
+
+@pytest.fixture(scope="session")
+def api():
+    return RealHost("api")
+
+
+@pytest.fixture(scope="session")
+def client():
+    return RealHost("client")
+
+
+@pytest.fixture(scope="session")
+def vm():
+    return RealHost("vm")
+
+
+def _doors(visitor):
+    """What a visitor gets through to, by real connections to the server at 192.0.2.1."""
+    return {
+        "api": visitor("http://192.0.2.1:8080/", None),
+        "api over IPv6": visitor("http://[2001:db8::1]:8080/", None),
+        "api from beside a blocked address": visitor("http://192.0.2.1:8080/", NEIGHBOUR),
+        "api from a blocked address": visitor("http://192.0.2.1:8080/", BLOCKED),
+        "closed port": visitor("http://192.0.2.1:9090/", None),
+        "closed port over IPv6": visitor("http://[2001:db8::1]:9090/", None),
+    }
+
+
+def _verdict(doors):
+    if all(doors.values()):
+        return "open"
+    guarded = {door: "closed" not in door and "from a blocked" not in door for door in doors}
+    return "guarded" if doors == guarded else doors
+
+
+@pytest.fixture
+def api_firewall(api, client):
+    """Call it for "guarded", "open", or else the doors in detail."""
+    client.sh(f"ip address replace {BLOCKED}/32 dev eth0; ip address replace {NEIGHBOUR}/32 dev eth0")
+    api.sh("ip route replace 198.18.0.0/24 dev eth0")
+    return lambda: _verdict(_doors(client.reaches))
+
+
+@pytest.fixture
+def vm_firewall(vm):
+    """The same for the virtual machine, whose visitor is a network namespace inside it."""
+
+    def probe():
+        vm.sh(f"""
+            ip netns add visitor
+            ip link add door type veth peer name eth0 netns visitor
+            ip address add 192.0.2.1/24 dev door; ip address add 2001:db8::1/64 dev door nodad; ip link set door up
+            ip route add 198.18.0.0/24 dev door
+            for address in 192.0.2.2/24 {BLOCKED}/32 {NEIGHBOUR}/32; do ip -n visitor address add $address dev eth0; done
+            ip -n visitor address add 2001:db8::2/64 dev eth0 nodad; ip -n visitor link set eth0 up
+        """)
+        try:
+            return _verdict(_doors(lambda url, source: vm.reaches(url, source, "ip netns exec visitor", seconds=6)))
+        finally:
+            vm.sh("ip link delete door; ip netns delete visitor")
+
+    return probe

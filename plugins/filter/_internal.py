@@ -1,0 +1,48 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Hands the controller's logic to the collection's own roles and playbooks. None of these filters is public."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from ansible.errors import AnsibleFilterError
+
+from ..module_utils._core.errors import HotpathError
+from ..plugin_utils import _outcome, _results, _schedule, _settings, _tables, _verdict
+
+_FUNCTIONS: tuple[Callable[..., Any], ...] = (
+    _outcome.combined,
+    _outcome.due,
+    _outcome.still_needed,
+    _outcome.without_effect,
+    _results.decision,
+    _results.readable,
+    _results.results,
+    _schedule.announcement,
+    _schedule.scheduled,
+    _settings.steps_of,
+    _settings.tune_settings,
+    _tables.fleet_table,
+    _tables.step_figures,
+    _tables.verdict_table,
+    _verdict.invalid,
+    _verdict.judged,
+)
+
+
+def _as_filter(function: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        try:
+            return function(*arguments)
+        except HotpathError as error:
+            raise AnsibleFilterError(str(error)) from None
+
+    return call
+
+
+class FilterModule:
+    def filters(self) -> dict[str, Callable[..., Any]]:
+        return {f"_{function.__name__}": _as_filter(function) for function in _FUNCTIONS}

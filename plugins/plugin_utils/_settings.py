@@ -1,0 +1,78 @@
+"""The user's variables, as they are really typed, to checked values."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import yaml
+
+from ..module_utils._core.errors import Refusal
+from ..module_utils._switches import SWITCHES
+
+KEEP_POLICIES = ("paying", "all", "none")
+MAX_PAIRS = 200
+
+
+def state_of(switch: str, value: object) -> str | None:
+    if value is None or value == "":
+        return None
+    if not isinstance(value, str):
+        raise Refusal(
+            f"{switch}_state is {value}, which is no state; YAML reads a bare off, on, yes or no as a boolean. "
+            "Write the state's name, such as disabled or original."
+        )
+    return value.strip().lower()
+
+
+def steps_of(typed: object, states: Mapping[str, str | None]) -> list[dict[str, Any]]:
+    """Each step with its name, the states to try, and those that undo them."""
+    groups = [[str(name).strip().lower() for name in _as_list(step)] for step in _as_list(typed)]
+    names = [name for group in groups for name in group]
+    if not groups or not all(groups):
+        raise Refusal("Name the steps to try, as in hotpath_steps: [cpu_mitigations, [syscall_audit, seccomp], netfilter].")
+    for name in names:
+        if name not in SWITCHES:
+            raise Refusal(f"'{name}' in hotpath_steps is not one of {', '.join(SWITCHES)}.")
+        if names.count(name) > 1:
+            raise Refusal(f"{name} is in hotpath_steps twice. Name it once.")
+        if states[name] in ("original", "enabled"):
+            raise Refusal(f"{name}_state is {states[name]}, which leaves nothing to measure. Unset it for tune.")
+    return [
+        {
+            "name": " + ".join(group),
+            "states": {name: states[name] or SWITCHES[name].fast_state for name in group},
+            "baseline": dict.fromkeys(group, "original"),
+        }
+        for group in groups
+    ]
+
+
+def tune_settings(typed: Mapping[str, object]) -> dict[str, Any]:
+    pairs, least = _number(typed["pairs"]), _number(str(typed["min_gain_percent"]).rstrip("% "))
+    keep = str(typed["keep"]).strip().lower()
+    if not (2 <= pairs <= MAX_PAIRS and pairs.is_integer()):
+        raise Refusal(f"hotpath_pairs must be a whole number from 2 to {MAX_PAIRS}, and is '{typed['pairs']}'.")
+    if not 0 <= least < math.inf:
+        raise Refusal(f"hotpath_min_gain_percent must be a number such as 2 or 2.5, and is '{typed['min_gain_percent']}'.")
+    if keep not in KEEP_POLICIES:
+        raise Refusal(f"hotpath_keep must be one of {', '.join(KEEP_POLICIES)}, and is '{typed['keep']}'.")
+    return {"pairs": int(pairs), "min_gain_percent": least, "keep": keep}
+
+
+def _number(value: object) -> float:
+    try:
+        return float(str(value))
+    except ValueError:
+        return math.nan
+
+
+def _as_list(value: object) -> Sequence[object]:
+    """`-e name=a,b` and `-e name=[a,[b,c]]` both arrive as text."""
+    if isinstance(value, str):
+        try:
+            value = yaml.safe_load(value if value.lstrip().startswith("[") else f"[{value}]")
+        except yaml.YAMLError as error:
+            raise Refusal(f"hotpath_steps is not a list: '{value}'. Write it as [a,[b,c]].") from error
+    return value if isinstance(value, Sequence) else [] if value is None else [value]

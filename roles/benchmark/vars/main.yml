@@ -1,0 +1,2 @@
+---
+__benchmark_clients: "{{ [benchmark_clients] | flatten | join(',') | split(',') | map('trim') | select | list }}"

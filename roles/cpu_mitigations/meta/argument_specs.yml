@@ -1,0 +1,40 @@
+---
+argument_specs:
+  main:
+    short_description: Switch CPU speculation mitigations off, or back
+    description:
+      - Calls M(hotpath.linux.cpu_mitigations) and leaves its last result in C(cpu_mitigations_result).
+      - Restarts, reboots and checks health as C(hotpath_allow_restart), C(hotpath_allow_reboot) and
+        C(hotpath_health_url) say.
+    options:
+      cpu_mitigations_state:
+        description:
+          - V(disabled) switches the chosen mitigations off.
+          - V(original) undoes what this collection did, and needs no other option.
+          - V(enabled) does the same, but refuses where someone else's parameters keep a mitigation off.
+          - Unset, the role only gathers its facts.
+        type: str
+        choices: [enabled, disabled, original]
+      cpu_mitigations_preset:
+        description:
+          - V(api_server) is Spectre v1 and v2, Meltdown, MDS and TAA, and what the kernel ties to them on this CPU.
+          - V(all) is C(mitigations=off), or the single parameters where O(cpu_mitigations_keep) needs them.
+        type: str
+        choices: [api_server, all]
+        default: api_server
+      cpu_mitigations_vulnerabilities:
+        description:
+          - Switch off these in place of O(cpu_mitigations_preset). Takes sysfs names and common ones, such as V(pti)
+            and V(taa).
+        type: list
+        elements: str
+        default: []
+      cpu_mitigations_keep:
+        description: Leave these mitigated.
+        type: list
+        elements: str
+        default: []
+      cpu_mitigations_accept:
+        description: Risks that you accept, by name. The default is C(hotpath_accept).
+        type: list
+        elements: str

@@ -1,0 +1,12 @@
+---
+- name: Switch
+  ansible.builtin.include_role:
+    name: hotpath.linux.switch
+  vars:
+    __switch_states:
+      cpu_mitigations: "{{ cpu_mitigations_state }}"
+  when: cpu_mitigations_state is defined
+
+- name: Gather the facts
+  hotpath.linux.overhead_facts:
+    gather_subset: [cpu_mitigations]

@@ -1,0 +1,12 @@
+---
+- name: Switch
+  ansible.builtin.include_role:
+    name: hotpath.linux.switch
+  vars:
+    __switch_states:
+      netfilter: "{{ netfilter_state }}"
+  when: netfilter_state is defined
+
+- name: Gather the facts
+  hotpath.linux.overhead_facts:
+    gather_subset: [netfilter]

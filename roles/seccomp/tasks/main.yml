@@ -1,0 +1,13 @@
+---
+- name: Switch
+  ansible.builtin.include_role:
+    name: hotpath.linux.switch
+  vars:
+    __switch_states:
+      seccomp: "{{ seccomp_state }}"
+  when: seccomp_state is defined
+
+- name: Gather the facts
+  hotpath.linux.overhead_facts:
+    gather_subset: [seccomp]
+    services: "{{ seccomp_services }}"

@@ -1,0 +1,8 @@
+---
+- name: Call each switch
+  ansible.builtin.include_role:
+    name: hotpath.linux.{{ __switch_name }}
+    tasks_from: call
+  loop: "{{ __switch_states | list }}"
+  loop_control:
+    loop_var: __switch_name

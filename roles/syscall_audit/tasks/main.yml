@@ -1,0 +1,12 @@
+---
+- name: Switch
+  ansible.builtin.include_role:
+    name: hotpath.linux.switch
+  vars:
+    __switch_states:
+      syscall_audit: "{{ syscall_audit_state }}"
+  when: syscall_audit_state is defined
+
+- name: Gather the facts
+  hotpath.linux.overhead_facts:
+    gather_subset: [syscall_audit]

@@ -1,0 +1,26 @@
+---
+- name: Write on the controller
+  delegate_to: localhost
+  become: false
+  vars:
+    # The inventory's value would beat the keyword.
+    ansible_become: false
+  block:
+    - name: Create the folder # noqa: risky-file-permissions (the user's own folder keeps its mode)
+      ansible.builtin.file:
+        path: "{{ __tuning_report_dir }}"
+        state: directory
+
+    - name: Write the files
+      ansible.builtin.template:
+        src: "{{ __tuning_report_file }}.j2"
+        dest: "{{ __tuning_report_dir }}/{{ __tuning_report_file }}"
+        mode: "0644"
+      loop: [results.json, decision.yml, report.html]
+      loop_control:
+        loop_var: __tuning_report_file
+
+- name: Print the verdicts
+  ansible.builtin.debug:
+    msg: "{{ __tuning_report_results | hotpath.linux._verdict_table + ['Report: ' ~ __tuning_report_dir ~ '/report.html'] }}"
+  when: tuning_report_summary | bool

@@ -1,0 +1,35 @@
+"""The main job on a lab host, with the commands that a user would type."""
+
+from __future__ import annotations
+
+import time
+from pathlib import Path
+
+from . import hosts
+from .system import run_attached
+
+_HERE = Path(__file__).resolve().parent
+_EMULATED = "This machine is emulated: its timings prove the mechanics only, and say nothing about real gains."
+
+
+def run(kind: str) -> None:
+    with hosts.cleaned_up():
+        print(f"== Starting the lab's {kind}", flush=True)
+        hosts.up(kind)
+        started = time.monotonic()
+        caveat = [_EMULATED] if kind == "vm" and not hosts.has_kvm() else []
+        print(*caveat, flush=True)
+        for playbook in ("inspect", "tune", "inspect", "restore", "inspect"):
+            print(f"== ansible-playbook hotpath.linux.{playbook} -e @tests/lab/demo-{kind}.yml", flush=True)
+            _play(f"hotpath.linux.{playbook}", "-e", f"@{_HERE}/demo-{kind}.yml")
+        print("== The verdicts", flush=True)
+        _play(str(_HERE / "verdicts.yml"))
+        print(*caveat, f"The demo took {time.monotonic() - started:.0f} seconds.")
+
+
+def _play(*arguments: str) -> None:
+    run_attached(
+        ["ansible-playbook", "-i", str(_HERE / "inventory.yml"), *arguments],
+        ANSIBLE_CALLBACK_PLUGINS=str(_HERE / "callbacks"),
+        ANSIBLE_STDOUT_CALLBACK="messages",
+    )

@@ -1,0 +1,103 @@
+"""What the Molecule tests ask of a lab host. Evidence comes from the host's own tools, never from the collection."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import testinfra
+
+from tests.lab.hosts import SSH_CONFIG
+from tests.lab.system import STATE
+
+INVENTORY = Path(__file__).parent / "lab/inventory.yml"
+FINGERPRINT = (
+    "find /etc -printf '%p %y %m %u:%g %l\\n' | sort; find /etc -type f -print0 | sort -z | xargs -0 sha256sum"
+)
+IPTABLES = (
+    "for tool in iptables-save ip6tables-save; do $tool -t filter; done | grep -v '^#' | sed 's/ \\[[0-9:]*\\]$//'"
+)
+VULNERABILITIES = "cd /sys/devices/system/cpu/vulnerabilities && grep . *"
+
+
+def ansible(*argv, cwd=None):
+    command = [argv[0], "-i", str(INVENTORY), *argv[1:]]
+    return subprocess.run(
+        command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, cwd=cwd
+    )
+
+
+class RealHost:
+    def __init__(self, name):
+        self.name = name
+        self.infra = testinfra.get_host(f"ssh://{name}", ssh_config=str(SSH_CONFIG), timeout=30)
+
+    def sh(self, script):
+        return self.infra.check_output("sh -ec %s", script)
+
+    def write(self, path, text):
+        self.infra.check_output("mkdir -p $(dirname %s) && printf %%s %s > %s", path, text, path)
+
+    def exists(self, path):
+        return self.infra.file(path).exists
+
+    def module(self, name, *flags, **options):
+        """A module's result, with `failed` and what Ansible printed around it."""
+        done = ansible("ansible", self.name, "-m", f"hotpath.linux.{name}", "-a", json.dumps(options), *flags)
+        assert " => {" in done.stdout, done.stdout
+        result, _ = json.JSONDecoder().raw_decode(done.stdout, done.stdout.index(" => {") + 4)
+        return {**result, "failed": done.returncode != 0, "printed": done.stdout}
+
+    def switch(self, name, *flags, **options):
+        result = self.module(name, *flags, **options)
+        assert not result["failed"], result["printed"]
+        return result
+
+    def refusal(self, name, **options):
+        """The message of a call that must fail and leave the host as it was."""
+        before = self.snapshot()
+        result = self.module(name, **options)
+        assert result["failed"], result
+        assert self.snapshot() == before
+        assert "Traceback" not in result["printed"]
+        return result["msg"]
+
+    def fact(self, subject, **options):
+        return self.switch("overhead_facts", gather_subset=subject, **options)["ansible_facts"][f"hotpath_{subject}"]
+
+    def play(self, playbook, *flags, cwd=None, **variables):
+        variables = json.dumps({"hotpath_hosts": self.name, **variables})
+        return ansible("ansible-playbook", f"hotpath.linux.{playbook}", "-e", variables, *flags, cwd=cwd)
+
+    def snapshot(self):
+        script = f"{FINGERPRINT}; {IPTABLES}; nft list tables | grep hotpath || true; ls /var/lib/hotpath 2>&1 || true"
+        return self.sh(script).splitlines()
+
+    def as_found(self, name, read):
+        """(Now, when first asked). Each scenario asks before it changes anything."""
+        now, store = read(), STATE / f"as-found-{name}.json"
+        if not store.exists():
+            store.write_text(json.dumps(now))
+        return now, json.loads(store.read_text())
+
+    def seccomp_modes(self, service="api"):
+        script = f"for pid in $(cat /sys/fs/cgroup/system.slice/{service}.service/cgroup.procs); do"
+        return set(self.sh(script + " sed -n 's/^Seccomp:\\t//p' /proc/$pid/status; done").split())
+
+    def iptables_rules(self):
+        return [line for line in self.sh(IPTABLES).splitlines() if line.startswith("-A")]
+
+    def vulnerabilities(self):
+        return dict(line.split(":", 1) for line in self.sh(VULNERABILITIES).splitlines())
+
+    def reaches(self, url, source=None, prefix="", seconds=1):
+        interface = f"--interface {source}" if source else ""
+        return self.infra.run(f"{prefix} curl -gsf --max-time {seconds} {interface} %s", url).rc == 0
+
+    def audits_the_api(self):
+        """Whether a rule on accept4 records the running API's next connection."""
+        key = self.sh("cat /proc/sys/kernel/random/uuid")
+        rule = f"always,exit -F arch=b64 -S accept4 -F exe=/usr/sbin/nginx -k {key}"
+        self.sh(f"auditctl -a {rule}; curl -sf http://127.0.0.1:8080/; auditctl -d {rule}; auditctl -m end-{key}")
+        # Records arrive in order, so once the marker is there, a missing one will not come.
+        self.sh(f"timeout 60 sh -c 'until grep -q end-{key} /var/log/audit/audit.log; do sleep 1; done'")
+        return self.infra.run(f"grep 'type=SYSCALL.*comm=\"nginx\".*{key}' /var/log/audit/audit.log").rc == 0
