@@ -1,4 +1,6 @@
 # Each target does its own set-up. Those that start lab hosts need root, on Debian or Ubuntu for x86-64.
+SHELL := bash
+.SHELLFLAGS := -o pipefail -c
 PYTHON ?= python3
 VENV := .venv/complete
 COLLECTION := .cache/collections/ansible_collections/hotpath/linux
@@ -32,7 +34,9 @@ unit: tools
 	.venv/bin/pytest tests/unit
 
 test-container test-vm test-long: test-%: lab-tools
-	$(LAB) guard molecule test --scenario-name $*
+	$(LAB) guard molecule test --scenario-name $* 2>&1 | tee -i .cache/molecule-$*.log
+	@# Molecule calls both of these a success.
+	@! grep -E 'no tests found|Missing playbook' .cache/molecule-$*.log
 
 lab-down: tools
 	$(LAB) down

@@ -80,7 +80,7 @@ class RealHost:
         return now, json.loads(store.read_text())
 
     def seccomp_modes(self, service="api"):
-        script = f"for pid in $(cat /sys/fs/cgroup/system.slice/{service}.service/cgroup.procs); do"
+        script = f"for pid in $(cat /sys/fs/cgroup$(systemctl show --value -p ControlGroup {service})/cgroup.procs); do"
         return set(self.sh(script + " sed -n 's/^Seccomp:\\t//p' /proc/$pid/status; done").split())
 
     def iptables_rules(self):

@@ -8,6 +8,8 @@ ansible:
         - --inventory=${MOLECULE_PROJECT_DIRECTORY}/tests/lab/inventory.yml
   playbooks:
     create: ../shared/create.yml
+    # Each step names its own playbook, but Molecule skips the step unless this one exists.
+    side_effect: restore.yml
     destroy: ../shared/destroy.yml
 verifier:
   name: testinfra

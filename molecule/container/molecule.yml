@@ -5,13 +5,13 @@ ansible:
 scenario:
   test_sequence:
     - create
-    - verify tests/test_as_found.py
+    - verify tests/as_found
     - check
-    - verify tests/test_as_found.py
+    - verify tests/as_found
     - converge
-    - verify tests/test_switched.py
+    - verify tests/switched
     - idempotence
     - side_effect restore.yml
-    - verify tests/test_as_found.py
-    - verify behaviour
+    - verify tests/as_found
+    - verify tests/behaviour
     - destroy

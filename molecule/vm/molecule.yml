@@ -6,16 +6,16 @@ scenario:
   # All four switches share the two reboots.
   test_sequence:
     - create
-    - verify tests/test_as_found.py
+    - verify tests/as_found
     - check
-    - verify tests/test_as_found.py
+    - verify tests/as_found
     - converge
-    - verify tests/test_switched.py tests/test_reboot_pending.py
+    - verify tests/switched tests/reboot_pending
     - side_effect reboot.yml
-    - verify tests/test_switched.py tests/test_mitigations_off.py
+    - verify tests/switched tests/mitigations_off
     - idempotence
     - side_effect restore.yml
-    - verify tests/test_restored_live.py
+    - verify tests/restored_live
     - side_effect restore_with_reboot.yml
-    - verify tests/test_as_found.py
+    - verify tests/as_found
     - destroy

@@ -10,9 +10,10 @@ from typing import Any
 from ansible.errors import AnsibleFilterError
 
 from ..module_utils._core.errors import HotpathError
-from ..plugin_utils import _outcome, _results, _schedule, _settings, _tables, _verdict
+from ..plugin_utils import _html, _outcome, _results, _schedule, _settings, _tables, _verdict
 
 _FUNCTIONS: tuple[Callable[..., Any], ...] = (
+    _html.escaped,
     _outcome.combined,
     _outcome.due,
     _outcome.still_needed,

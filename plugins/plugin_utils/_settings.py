@@ -31,7 +31,9 @@ def steps_of(typed: object, states: Mapping[str, str | None]) -> list[dict[str, 
     groups = [[str(name).strip().lower() for name in _as_list(step)] for step in _as_list(typed)]
     names = [name for group in groups for name in group]
     if not groups or not all(groups):
-        raise Refusal("Name the steps to try, as in hotpath_steps: [cpu_mitigations, [syscall_audit, seccomp], netfilter].")
+        raise Refusal(
+            "Name the steps to try, as in hotpath_steps: [cpu_mitigations, [syscall_audit, seccomp], netfilter]."
+        )
     for name in names:
         if name not in SWITCHES:
             raise Refusal(f"'{name}' in hotpath_steps is not one of {', '.join(SWITCHES)}.")
@@ -55,7 +57,9 @@ def tune_settings(typed: Mapping[str, object]) -> dict[str, Any]:
     if not (2 <= pairs <= MAX_PAIRS and pairs.is_integer()):
         raise Refusal(f"hotpath_pairs must be a whole number from 2 to {MAX_PAIRS}, and is '{typed['pairs']}'.")
     if not 0 <= least < math.inf:
-        raise Refusal(f"hotpath_min_gain_percent must be a number such as 2 or 2.5, and is '{typed['min_gain_percent']}'.")
+        raise Refusal(
+            f"hotpath_min_gain_percent must be a number such as 2 or 2.5, and is '{typed['min_gain_percent']}'."
+        )
     if keep not in KEEP_POLICIES:
         raise Refusal(f"hotpath_keep must be one of {', '.join(KEEP_POLICIES)}, and is '{typed['keep']}'.")
     return {"pairs": int(pairs), "min_gain_percent": least, "keep": keep}

@@ -55,7 +55,7 @@ class Lifecycle:
         if record.request is not None and record.request.undoes and not request.undoes:
             rest = self._survey(record.request, record)[1]
             if not rest.steps and not rest.pending:
-                return Record()
+                return Record(directories=record.directories)
         return record
 
     def _survey(self, request: Request, record: Record) -> tuple[dict[str, Any], Plan]:

@@ -95,7 +95,9 @@ TABLE = (
         rival_keys=("nospec_store_bypass_disable",),
     ),
     Vulnerability("l1tf", "read the host's L1 cache from a virtual machine", ("l1tf=off",), shows_off=False),
-    Vulnerability("itlb_multihit", "crash the host from a virtual machine", ("kvm.nx_huge_pages=off",), shows_off=False),
+    Vulnerability(
+        "itlb_multihit", "crash the host from a virtual machine", ("kvm.nx_huge_pages=off",), shows_off=False
+    ),
     Vulnerability("srbds", "read random numbers that the CPU made for others", ("srbds=off",)),
     Vulnerability(
         "gather_data_sampling",

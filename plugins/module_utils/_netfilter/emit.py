@@ -13,7 +13,12 @@ from .outline import Outline
 TABLE = "hotpath"
 
 _MAX_LABEL = 128
-_HEADERS = {PROTOCOLS["tcp"]: "tcp", PROTOCOLS["udp"]: "udp", PROTOCOLS["icmp"]: "icmp", PROTOCOLS["ipv6-icmp"]: "icmpv6"}
+_HEADERS = {
+    PROTOCOLS["tcp"]: "tcp",
+    PROTOCOLS["udp"]: "udp",
+    PROTOCOLS["icmp"]: "icmp",
+    PROTOCOLS["ipv6-icmp"]: "icmpv6",
+}
 
 
 def removal(family: str) -> str:

@@ -145,7 +145,9 @@ def _edited_iptables(live: Rulesets, rules: Rulesets) -> list[str]:
 
 def _edited_tables(observed: Observed, record: Record) -> list[str]:
     known = record.things("outlines")
-    return [f"the nftables table {family} {emit.TABLE}" for family, one in observed.live.ours.items() if one not in known]
+    return [
+        f"the nftables table {family} {emit.TABLE}" for family, one in observed.live.ours.items() if one not in known
+    ]
 
 
 def _journalled(record: Record) -> Rulesets:

@@ -1,0 +1,33 @@
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("switch", "cause"), [("cpu_mitigations", "none (container)"), ("syscall_audit", "belongs to the machine")]
+)
+def test_a_container_cannot_switch_the_machine_underneath(api, switch, cause):
+    assert cause in api.refusal(switch, state="disabled")
+    assert not api.switch(switch, state="original")["changed"]
+
+
+def test_a_second_run_is_locked_out(api, undo):
+    undo.append("systemctl stop holder")
+    api.sh("systemd-run --unit holder flock /run/hotpath.lock sleep 600; sleep 0.5")
+    assert "Another run is changing this host" in api.refusal("seccomp", state="disabled", services="api")
+
+
+def test_a_damaged_journal_is_refused_and_kept(api, undo):
+    api.switch("seccomp", state="disabled", services="api")
+    undo.append("cp /root/seccomp.json /var/lib/hotpath/")
+    api.sh("cp /var/lib/hotpath/seccomp.json /root/; sed -i s/api.service/app.service/ /var/lib/hotpath/seccomp.json")
+    assert "is damaged" in api.refusal("seccomp", state="original")
+    assert api.fact("seccomp")["switched"] == "unknown"
+
+
+def test_without_root_the_facts_say_unknown_and_a_switch_refuses(api):
+    nobody = ("--become", "--become-user", "nobody")
+    facts = api.switch("overhead_facts", *nobody, services="api")["ansible_facts"]
+    assert len(facts) == 6
+    assert (facts["hotpath_netfilter"]["summary"], facts["hotpath_netfilter"]["costs_time"]) == ("unknown", None)
+    assert facts["hotpath_seccomp"]["services"]["api.service"]["filtered"] is True
+    assert facts["hotpath_cpu_mitigations"]["vulnerabilities"].keys() == api.vulnerabilities().keys()
+    assert "needs root" in api.module("seccomp", *nobody, state="disabled", services="api")["msg"]

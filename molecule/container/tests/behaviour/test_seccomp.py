@@ -1,0 +1,113 @@
+import pytest
+
+ALL_FIFTEEN = """
+SystemCallFilter=@system-service
+SystemCallLog=@clock
+SystemCallArchitectures=native
+RestrictAddressFamilies=AF_UNIX
+RestrictNamespaces=yes
+RestrictRealtime=yes
+RestrictSUIDSGID=yes
+LockPersonality=yes
+MemoryDenyWriteExecute=yes
+PrivateDevices=yes
+ProtectClock=yes
+ProtectHostname=yes
+ProtectKernelTunables=yes
+ProtectKernelModules=yes
+ProtectKernelLogs=yes
+"""
+# Installs a filter of one instruction, "allow".
+SELF_FILTERING = """
+import ctypes, struct, time
+code = ctypes.create_string_buffer(struct.pack("HBBI", 6, 0, 0, 0x7FFF0000))
+assert ctypes.CDLL(None).prctl(22, 2, struct.pack("HP", 1, ctypes.addressof(code)), 0, 0) == 0
+time.sleep(3600)
+"""
+DROP_IN = "/etc/systemd/system/api.service.d/zz-hotpath-seccomp.conf"
+
+
+def test_a_restart_is_pending_until_it_happens_in_both_directions(api, undo):
+    for state, old, new in (("disabled", "2", "0"), ("original", "0", "2")):
+        first = api.switch("seccomp", state=state, services="api")
+        again = api.switch("seccomp", state=state, services="api.service")
+        assert (first["changed"], again["changed"]) == (True, False)
+        assert first["pending"]["restart"] == again["pending"]["restart"] == ["api.service"]
+        assert api.seccomp_modes() == {old}
+        assert api.exists("/var/lib/hotpath/seccomp.json")
+        api.sh("systemctl restart api")
+        assert api.switch("seccomp", state=state, services="api")["pending"]["restart"] == []
+        assert api.seccomp_modes() == {new}
+    assert not api.exists("/var/lib/hotpath")
+
+
+def test_check_mode_prints_the_plan(api, undo):
+    result = api.switch("seccomp", "--check", "--diff", state="disabled", services="api")
+    assert "+SystemCallFilter=" in result["printed"]
+    assert "$ systemctl daemon-reload" in result["printed"]
+    assert result["pending"]["restart"] == ["api.service"]
+    assert not api.exists(DROP_IN)
+
+
+def test_all_fifteen_directives_go_on_a_template_instance_and_a_second_call_adds(api, service):
+    service("hardened@a", ALL_FIFTEEN)
+    api.switch("seccomp", state="disabled", services="api")
+    result = api.switch("seccomp", state="disabled", services="hardened@a")
+    assert result["pending"]["restart"] == ["hardened@a.service", "api.service"]
+    assert sum(loss.startswith("hardened@a") for loss in result["gives_up"]) == 15
+    for state, mode in (("disabled", "0"), ("original", "2")):
+        done = api.play("apply", seccomp_state=state, hotpath_allow_restart=True)
+        assert done.returncode == 0, done.stdout
+        assert api.seccomp_modes("hardened@a") == api.seccomp_modes() == {mode}
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"services": "Api"}, "systemd has no service Api.service"),
+        ({"services": "../../passwd"}, "not the name of a systemd service"),
+        ({"services": []}, "No service is named"),
+        ({"services": "api", "engines": "docker"}, "engines is not supported yet"),
+    ],
+)
+def test_bad_input_is_refused(api, options, cause):
+    assert cause in api.refusal("seccomp", state="disabled", **options)
+
+
+def test_dynamic_user_is_refused_before_another_service_is_touched(api, service):
+    service("dynamic", "DynamicUser=yes")
+    assert "DynamicUser=yes" in api.refusal("seccomp", state="disabled", services="api, dynamic")
+
+
+def test_a_service_without_a_filter_is_left_alone(api, service):
+    service("plain", "")
+    for state in ("disabled", "enabled"):
+        result = api.switch("seccomp", state=state, services="plain")
+        assert not result["changed"]
+        assert "plain.service has no seccomp filter" in result["printed"]
+    assert not api.exists("/var/lib/hotpath")
+
+
+def test_a_filter_of_the_programs_own_is_no_success(api, service):
+    api.write("/root/filtering.py", SELF_FILTERING)
+    service("own", "LockPersonality=yes", "/usr/bin/python3 /root/filtering.py")
+    api.switch("seccomp", state="disabled", services="own")
+    api.sh("systemctl restart own; sleep 1")
+    assert "the program installs it itself" in api.module("seccomp", state="disabled", services="own")["msg"]
+
+
+def test_a_change_that_a_later_drop_in_overrides_is_undone(api, service):
+    service("overridden", "")
+    api.write("/etc/systemd/system/overridden.service.d/zzz.conf", "[Service]\nLockPersonality=yes\n")
+    api.sh("systemctl daemon-reload")
+    message = api.refusal("seccomp", state="disabled", services="overridden")
+    assert "sorts after ours" in message
+    assert "The change was undone" in message
+
+
+def test_someone_elses_line_in_our_drop_in_stays(api, undo):
+    undo.append("rm -r /etc/systemd/system/api.service.d; systemctl daemon-reload")
+    api.switch("seccomp", state="disabled", services="api")
+    api.sh(f"echo LimitNOFILE=4096 >> {DROP_IN}")
+    assert "Someone edited" in api.switch("seccomp", state="original")["printed"]
+    assert api.sh(f"cat {DROP_IN}") == "[Service]\nLimitNOFILE=4096"

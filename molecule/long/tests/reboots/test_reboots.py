@@ -1,0 +1,72 @@
+"""The less common paths that need the virtual machine. Each test leaves it as it was found."""
+
+import pytest
+
+THEIRS = "/etc/default/grub.d/60-theirs.cfg"
+LEAVE = {"hotpath_allow_reboot": True, "hotpath_allow_restart": True}
+
+
+def play(vm, playbook, **variables):
+    done = vm.play(playbook, **LEAVE, **variables)
+    assert done.returncode == 0, done.stdout[-5000:]
+
+
+@pytest.fixture(autouse=True)
+def ends_as_found(vm):
+    before = vm.snapshot(), vm.vulnerabilities()
+    yield
+    assert (vm.snapshot(), vm.vulnerabilities()) == before
+
+
+def test_audit_rules_of_others_are_named_and_stay(vm):
+    watch = "-w /root/secret -p wa -k secret"
+    vm.sh(f"auditctl {watch}")
+    assert watch in vm.refusal("syscall_audit", state="disabled")
+    assert vm.switch("syscall_audit", state="disabled", accept="silenced_audit_rules")["gives_up"][1].endswith(watch)
+    vm.switch("syscall_audit", state="original")
+    assert vm.sh("auditctl -l") == watch
+    vm.sh("auditctl -D")
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "cause"),
+    [
+        (THEIRS, 'GRUB_CMDLINE_LINUX="open\n', "not valid shell"),
+        (THEIRS, 'GRUB_CMDLINE_LINUX="not_yet_in_the_menu"\n', "stale_boot_menu"),
+        ("/etc/default/grub.d/zzz.cfg", 'GRUB_CMDLINE_LINUX=""\n', "The change was undone"),
+    ],
+)
+def test_doubtful_defaults_leave_the_menu_alone(vm, path, text, cause):
+    menu = vm.sh("cat /boot/grub/grub.cfg")
+    vm.write(path, text)
+    assert cause in vm.refusal("cpu_mitigations", state="disabled")
+    assert vm.sh("cat /boot/grub/grub.cfg") == menu
+    vm.sh(f"rm {path}")
+
+
+def test_the_other_states_across_reboots(vm, vm_firewall):
+    found = vm.vulnerabilities()
+    vm.write(THEIRS, 'GRUB_CMDLINE_LINUX_DEFAULT="$GRUB_CMDLINE_LINUX_DEFAULT mitigations=auto"\n')
+    vm.sh("update-grub")
+
+    everything = {"cpu_mitigations_state": "disabled", "cpu_mitigations_preset": "all"}
+    play(vm, "apply", **everything, netfilter_state="disabled", hotpath_accept=["open_firewall"])
+    assert [word for word in vm.sh("cat /proc/cmdline").split() if "mitigations" in word] == ["mitigations=off"]
+    assert vm.vulnerabilities()["spectre_v2"].startswith("Vulnerable")
+    assert vm_firewall() == "open"
+
+    # The rules now exist only in the journal. With our ruleset spoilt, the next boot must fall back on the old loader.
+    vm.switch("netfilter", state="nftables")
+    assert vm_firewall() == "guarded"
+    vm.sh("mv /etc/hotpath/firewall.nft /root/")
+    vm.switch("syscall_audit", state="disabled")
+    play(vm, "apply", **everything, cpu_mitigations_keep=["swapgs"])
+    assert vm.vulnerabilities()["spectre_v1"] == found["spectre_v1"]
+    assert vm.vulnerabilities()["spectre_v2"].startswith("Vulnerable")
+    assert "mitigations=auto" in vm.sh("cat /proc/cmdline")
+    assert (len(vm.iptables_rules()), vm_firewall()) == (1007, "guarded")
+
+    vm.sh(f"auditctl -e 2; rm {THEIRS}")
+    assert vm.switch("syscall_audit", state="original")["pending"]["reboot"]
+    play(vm, "restore")
+    assert vm.audits_the_api()

@@ -1,0 +1,28 @@
+import shutil
+import subprocess
+
+import pytest
+from hypothesis import settings
+
+from plugins.module_utils._core.host import Host
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
+settings.load_profile("seeded")
+
+
+class PlainModule:
+    """The three services of AnsibleModule that Host uses. Files and commands are real."""
+
+    get_bin_path = staticmethod(shutil.which)
+
+    def selinux_enabled(self):
+        return False
+
+    def run_command(self, argv, data, **_):
+        done = subprocess.run(argv, input=data or b"", capture_output=True)
+        return done.returncode, done.stdout.decode(), done.stderr.decode()
+
+
+@pytest.fixture(scope="session")
+def host():
+    return Host(PlainModule())

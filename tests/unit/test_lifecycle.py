@@ -1,0 +1,165 @@
+"""The lifecycle on real files, with a toy switch: a drop-in, and a command that copies it to a "kernel" file."""
+
+import os
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from plugins.module_utils._core import drop_in, journal, lock
+from plugins.module_utils._core.errors import HostError, Refusal, VerificationError
+from plugins.module_utils._core.host import Moment
+from plugins.module_utils._core.lifecycle import Lifecycle
+from plugins.module_utils._core.plan import Plan, Request, Run
+from plugins.module_utils._core.record import Record
+from plugins.module_utils._core.switch import Switch
+
+OFF, ORIGINAL = Request("disabled"), Request("original")
+
+
+class Killed(BaseException):
+    pass
+
+
+class Mortal:
+    """A host that dies in place of its nth change."""
+
+    def __init__(self, host, lives):
+        self.host, self.lives = host, lives
+
+    def __getattr__(self, name):
+        if name in ("write", "remove", "run", "make_directory", "remove_directory_if_empty"):
+            self.lives -= 1
+            if self.lives < 0:
+                raise Killed
+        return getattr(self.host, name)
+
+
+@pytest.fixture
+def toy(host, tmp_path):
+    path, kernel = f"{tmp_path}/etc/toy.d/ours.conf", f"{tmp_path}/kernel"
+    (tmp_path / "kernel").write_text("on")
+
+    def build(on=host, script='printf %s "$0" > "$1"'):
+        def plan(observed, request, record):
+            result = Plan(found={"kernel": {"value": observed["live"]}})
+            if request.undoes:
+                drop_in.take_back(result, record, path, observed["file"])
+            else:
+                drop_in.put(result, record, path, observed["file"], "off\n")
+            wanted = record.things("kernel").get("value", observed["live"]) if request.undoes else "off"
+            if observed["live"] != wanted:
+                result.steps.append(Run("tell the kernel", ("sh", "-c", script, wanted, kernel)))
+            return result
+
+        switch = Switch("toy", "disabled", lambda on, *_: {"file": on.read(path), "live": on.read(kernel)}, plan, dict)
+        return Lifecycle(switch, on, journal.Journal(on, "toy", f"{tmp_path}/journal"))
+
+    return build
+
+
+def tree(folder):
+    return {str(path.relative_to(folder)): path.is_file() and path.read_text() for path in folder.rglob("*")}
+
+
+def test_preview_gives_the_same_plan_and_writes_nothing(toy, tmp_path):
+    preview = toy().preview(OFF)
+    assert tree(tmp_path) == {"kernel": "on"}
+    done = toy().converge(OFF)
+    assert done.plan == preview.plan
+    assert (done.before["live"], done.after["live"]) == ("on", "off")
+
+
+def test_a_second_run_writes_nothing_and_original_leaves_no_trace(toy, tmp_path):
+    toy().converge(OFF)
+    switched = tree(tmp_path)
+    assert toy().converge(OFF).plan.steps == []
+    assert tree(tmp_path) == switched
+    toy().converge(ORIGINAL)
+    assert tree(tmp_path) == {"kernel": "on"}
+
+
+@pytest.mark.parametrize("finish_first", [True, False])
+@pytest.mark.parametrize("interrupted", [OFF, ORIGINAL])
+def test_a_run_killed_at_any_change_can_be_finished_and_undone(toy, host, tmp_path, interrupted, finish_first):
+    for lives in range(100):
+        if interrupted is ORIGINAL:
+            toy().converge(OFF)
+        try:
+            toy(Mortal(host, lives)).converge(interrupted)
+            break
+        except Killed:
+            pass
+        if finish_first:
+            assert toy().converge(OFF).after == {"file": "off\n", "live": "off"}
+        toy().converge(ORIGINAL)
+        assert {name: text for name, text in tree(tmp_path).items() if name != "journal"} == {"kernel": "on"}
+    assert 4 < lives < 99
+
+
+@pytest.mark.parametrize(("script", "error"), [("exit 3", HostError), ("exit 0", VerificationError)])
+def test_a_first_change_that_fails_or_has_no_effect_is_undone(toy, tmp_path, script, error):
+    with pytest.raises(error, match="The change was undone"):
+        toy(script=script).converge(OFF)
+    assert tree(tmp_path) == {"kernel": "on"}
+
+
+def test_someone_elses_file_under_our_name_is_refused(toy, host, tmp_path):
+    host.write(f"{tmp_path}/etc/toy.d/ours.conf", "theirs")
+    before = tree(tmp_path)
+    with pytest.raises(Refusal, match="did not write"):
+        toy().converge(OFF)
+    toy().converge(ORIGINAL)
+    assert tree(tmp_path) == before
+
+
+@pytest.mark.parametrize(("edited", "left"), [("off\nmine\n", "mine\n"), ("off\r\n", None), ("off", None)])
+def test_original_keeps_the_lines_of_others(toy, host, tmp_path, edited, left):
+    toy().converge(OFF)
+    host.write(f"{tmp_path}/etc/toy.d/ours.conf", edited)
+    assert toy().converge(ORIGINAL).after == {"file": left, "live": "on"}
+
+
+def test_a_write_keeps_mode_and_bytes(host, tmp_path):
+    path = tmp_path / "file"
+    path.write_bytes(b"\xff\r\n")
+    path.chmod(0o640)
+    host.write(str(path), host.read(str(path)) + "x")
+    assert (path.read_bytes(), path.stat().st_mode & 0o777, os.listdir(tmp_path)) == (b"\xff\r\nx", 0o640, ["file"])
+
+
+def test_the_lock_admits_one(tmp_path):
+    path = str(tmp_path / "lock")
+    with lock.exclusive(path), pytest.raises(Refusal, match="Another run"), lock.exclusive(path, patience=0):
+        pass
+    with lock.exclusive(path, patience=0):
+        pass
+
+
+records = st.builds(
+    Record,
+    request=st.builds(Request, st.text(), st.dictionaries(st.text(), st.lists(st.text()), max_size=2)),
+    found=st.dictionaries(st.text(), st.dictionaries(st.text(), st.none() | st.text(), max_size=2), max_size=2),
+    files=st.dictionaries(st.text(), st.lists(st.text() | st.just("\udcff")), max_size=2),
+    applied_at=st.none() | st.builds(Moment, st.text(), st.floats(0, 1e9)),
+)
+
+
+@given(records)
+def test_the_journal_gives_back_what_it_was_given(record):
+    assert journal.decode(journal.encode(record), "path") == record
+
+
+@given(records, st.data())
+def test_a_damaged_journal_is_never_read_as_another(record, data):
+    text = journal.encode(record)
+    at = data.draw(st.integers(0, len(text) - 1))
+    try:
+        assert journal.decode(text[:at] + data.draw(st.text(max_size=1)) + text[at + 1 :], "path") == record
+    except Refusal as refusal:
+        assert "left as it is" in str(refusal)
+
+
+def test_a_journal_from_a_newer_release_is_refused():
+    with pytest.raises(Refusal, match="format version 2"):
+        journal.decode('{"version": 2}', "path")

@@ -1,0 +1,84 @@
+import os
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from plugins.module_utils._core.errors import Refusal
+from plugins.module_utils._core.host import Moment
+from plugins.module_utils._core.plan import Request
+from plugins.module_utils._core.record import Record
+from plugins.module_utils._seccomp.directives import DIRECTIVES, in_force
+from plugins.module_utils._seccomp.observe import Observed, drop_in_path
+from plugins.module_utils._seccomp.planner import plan
+from plugins.module_utils._systemd.services import Process, Service, start_ticks
+from plugins.module_utils._systemd.units import RELOAD, UNIT_DIRECTORY, Unit, service_name
+
+DISABLED, ORIGINAL = Request("disabled"), Request("original")
+
+
+def observed(directives, modes, drop_in=None, started=10, **properties):
+    shown = {one.name: "yes" if one in directives else one.shown_off[0] for one in DIRECTIVES}
+    unit = Unit({"Id": "api.service", "LoadState": "loaded", **shown, **properties})
+    processes = [Process(pid, Moment("boot", started), mode) for pid, mode in enumerate(modes)]
+    return Observed([Service(unit, processes)], {"api.service": drop_in}, False)
+
+
+@given(st.text() | st.text("a./@-\\ \n"))
+def test_no_name_leads_out_of_the_services_own_folder(typed):
+    try:
+        name = service_name(typed)
+    except Refusal:
+        return
+    assert os.path.normpath(drop_in_path(name)).split("/")[:-2] == UNIT_DIRECTORY.split("/")
+    assert service_name(name) == name
+    assert not name.startswith("-")
+    assert name.split() == [name]
+
+
+@pytest.mark.parametrize("typed", ["api@", "api.socket", "--now", "a/b", "api*", ""])
+def test_what_is_no_service_is_refused(typed):
+    with pytest.raises(Refusal, match="not the name of a systemd service"):
+        service_name(typed)
+
+
+@given(st.text(), st.integers(0, 2**40))
+def test_the_start_time_is_found_whatever_the_program_is_called(name, ticks):
+    assert start_ticks(f"7 ({name}) S {'0 ' * 18}{ticks} 1 2\n") == ticks
+
+
+def test_an_empty_value_is_a_filter_only_for_address_families():
+    shown = {"SystemCallFilter": "~", "SystemCallArchitectures": "", "RestrictAddressFamilies": ""}
+    assert [one.name for one in in_force(shown)] == ["RestrictAddressFamilies"]
+
+
+@given(st.sets(st.sampled_from(DIRECTIVES), min_size=1), st.integers(0, 3))
+def test_exactly_the_directives_in_force_are_cleared_and_come_back(directives, processes):
+    first = plan(observed(directives, [2] * processes), DISABLED, Record())
+    write, reload = first.steps
+    assert reload == RELOAD
+    assert {line.partition("=")[0] for line in write.after.splitlines()[2:]} == {one.name for one in directives}
+    assert first.pending.restart == ["api.service"] * bool(processes)
+    record = replace(Record().expecting(DISABLED, first, []), applied_at=Moment("boot", 20))
+
+    restarted = observed([], [0] * processes, write.after, started=30)
+    again = plan(restarted, DISABLED, record)
+    assert (again.steps, bool(again.pending), again.unmet, again.gives_up) == ([], False, [], first.gives_up)
+    undo = plan(restarted, ORIGINAL, record)
+    assert (undo.steps[0].after, undo.pending) == (None, first.pending)
+
+
+def test_one_old_worker_keeps_the_restart_pending_and_a_missed_reload_is_made_up():
+    first = plan(observed(DIRECTIVES, [2]), DISABLED, Record())
+    record = Record().expecting(DISABLED, first, [])
+    assert plan(observed([], [0, 2], first.steps[0].after), DISABLED, record).pending.restart == ["api.service"]
+    interrupted = observed(DIRECTIVES, [2], first.steps[0].after, NeedDaemonReload="yes")
+    assert plan(interrupted, DISABLED, record).steps == [RELOAD]
+
+
+def test_a_filter_that_no_drop_in_removes_is_refused():
+    with pytest.raises(Refusal, match="PID 1"):
+        plan(replace(observed(DIRECTIVES, [2]), init_is_filtered=True), DISABLED, Record())
+    with pytest.raises(Refusal, match="its unit does not ask for"):
+        plan(observed([], [2]), DISABLED, Record())
