@@ -58,7 +58,7 @@ def vm_firewall(vm):
             ip link add door type veth peer name eth0 netns visitor
             ip address add 192.0.2.1/24 dev door; ip address add 2001:db8::1/64 dev door nodad; ip link set door up
             ip route add 198.18.0.0/24 dev door
-            for address in 192.0.2.2/24 {BLOCKED}/32 {NEIGHBOUR}/32; do ip -n visitor address add $address dev eth0; done
+            for one in 192.0.2.2/24 {BLOCKED}/32 {NEIGHBOUR}/32; do ip -n visitor address add $one dev eth0; done
             ip -n visitor address add 2001:db8::2/64 dev eth0 nodad; ip -n visitor link set eth0 up
         """)
         try:

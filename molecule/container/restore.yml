@@ -1,6 +1,6 @@
 ---
 - name: Restore
-  ansible.builtin.import_playbook: hotpath.linux.restore
+  ansible.builtin.import_playbook: ../../playbooks/restore.yml
   vars:
     hotpath_hosts: api
     hotpath_allow_restart: true

@@ -25,8 +25,7 @@
   rescue:
     - name: Note why the step failed
       ansible.builtin.set_fact:
-        __tune_result: >-
-          {{ __tune_step | hotpath.linux._invalid(__tune_samples, ansible_failed_result.msg | default('unknown')) }}
+        __tune_result: "{{ __tune_step | hotpath.linux._invalid(__tune_samples, ansible_failed_result) }}"
 
     - name: Undo the step
       ansible.builtin.include_role:

@@ -34,7 +34,11 @@ def judged(
     }
 
 
-def invalid(step: Mapping[str, Any], samples: Sequence[Mapping[str, Any]], reason: str) -> dict[str, Any]:
+def invalid(
+    step: Mapping[str, Any], samples: Sequence[Mapping[str, Any]], failure: Mapping[str, Any]
+) -> dict[str, Any]:
+    """`failure` is the failed task's result. A command gives its cause on stderr."""
+    reason = " ".join(str(failure.get("stderr") or failure.get("msg") or "A task failed.").split())
     return {**_result(step, samples, "invalid"), "reason": reason}
 
 

@@ -34,7 +34,9 @@ def converge(host, request, record):
     ]
     files = {**host.files, **{step.path: step.after for step in steps.steps if isinstance(step, SetFile)}}
     if steps.steps:
-        record = replace(record.expecting(request, steps, []), applied_at=Moment(host.boot_id, 20))
+        record = replace(
+            record.expecting(request, steps, []), began_at=Moment("boot", 19), applied_at=Moment(host.boot_id, 20)
+        )
     return replace(host, live_rules=live, files=files), record
 
 
@@ -94,6 +96,7 @@ def test_a_service_is_pending_until_its_processes_are_younger_than_the_rule():
     assert plan(host, ACCEPTED, record).pending.restart == ["api.service"]
     assert plan(replace(host, services=api(21)), ACCEPTED, record).pending.restart == []
     assert plan(replace(host, services=api(21)), ORIGINAL, record).pending.restart == ["api.service"]
+    assert plan(host, ORIGINAL, record).pending.restart == [], "it never ran under the rule"
 
 
 def test_rules_that_fall_silent_are_listed():

@@ -141,6 +141,7 @@ records = st.builds(
     request=st.builds(Request, st.text(), st.dictionaries(st.text(), st.lists(st.text()), max_size=2)),
     found=st.dictionaries(st.text(), st.dictionaries(st.text(), st.none() | st.text(), max_size=2), max_size=2),
     files=st.dictionaries(st.text(), st.lists(st.text() | st.just("\udcff")), max_size=2),
+    began_at=st.builds(Moment, st.text(), st.floats(0, 1e9)),
     applied_at=st.none() | st.builds(Moment, st.text(), st.floats(0, 1e9)),
 )
 

@@ -18,7 +18,7 @@ def test_text_from_a_host_stays_text_in_all_three_files(tmp_path):
         "settings": {"pairs": 2, "min_gain_percent": 2, "keep": "paying"},
         "load": {"url": HOSTILE, "client": None, "connections": 1, "runs": 1, "duration": 1, "warmup": 0},
         "planned_steps": 2,
-        "steps": [_verdict.invalid(step, [], HOSTILE)],
+        "steps": [_verdict.invalid(step, [], {"msg": HOSTILE})],
     }
     results = {"version": 1, "hosts": {"api": record, "later": None}}
     (tmp_path / "given.json").write_text(json.dumps(results))

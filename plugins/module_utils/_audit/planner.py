@@ -33,7 +33,11 @@ def plan(observed: Observed, request: Request, record: Record) -> Plan:
         result.pending.restart = [
             service.unit.name
             for service in observed.services
-            if any(result.steps or record.is_newer_than(process.started) for process in service.processes)
+            if any(
+                result.steps or record.is_newer_than(process.started)
+                for process in service.processes
+                if not (request.undoes and record.began_after(process.started))
+            )
         ]
     return result
 

@@ -28,6 +28,10 @@ class Moment:
     boot_id: str
     seconds_since_boot: float
 
+    def precedes(self, other: Moment) -> bool:
+        """Within one boot; false across two."""
+        return self.boot_id == other.boot_id and self.seconds_since_boot <= other.seconds_since_boot
+
 
 class Host:
     def __init__(self, module: AnsibleModule) -> None:

@@ -53,8 +53,8 @@ def decode(text: str, path: str) -> Record:
         # An undo from a journal that lost one firewall rule would look like a success.
         if stored["sha256"] != _digest(body):
             raise ValueError("its checksum does not match")
-        applied_at = body["applied_at"] and Moment(**body["applied_at"])
-        return Record(Request(**body["request"]), body["found"], body["files"], body["directories"], applied_at)
+        moments = {name: body[name] and Moment(**body[name]) for name in ("began_at", "applied_at")}
+        return Record(**{**body, **moments, "request": Request(**body["request"])})
     except (ValueError, KeyError, TypeError) as error:
         raise Refusal(
             f"The journal {path} is damaged ({error}) and was left as it is. "

@@ -83,7 +83,7 @@ class Lifecycle:
     def _apply(self, request: Request, record: Record, plan: Plan) -> Record:
         written = [step.path for step in plan.steps if isinstance(step, SetFile)]
         directories = [directory for path in written for directory in self._host.missing_parents(path)]
-        expecting = record.expecting(request, plan, directories)
+        expecting = replace(record.expecting(request, plan, directories), began_at=record.began_at or self._host.now())
         if expecting != record:
             self._journal.save(expecting)
         for step in plan.steps:

@@ -17,6 +17,8 @@ class Record:
     # Our own files, each with every content that we gave it.
     files: dict[str, list[str]] = field(default_factory=dict)
     directories: list[str] = field(default_factory=list)
+    # Just before the first step.
+    began_at: Moment | None = None
     # When the latest steps ended; None while they run, and after an interruption.
     applied_at: Moment | None = None
 
@@ -29,10 +31,11 @@ class Record:
 
     def is_newer_than(self, moment: Moment) -> bool:
         """Whether our latest change came after a moment of the current boot."""
-        if self.applied_at is None:
-            return True
-        same_boot = self.applied_at.boot_id == moment.boot_id
-        return same_boot and moment.seconds_since_boot <= self.applied_at.seconds_since_boot
+        return self.applied_at is None or moment.precedes(self.applied_at)
+
+    def began_after(self, moment: Moment) -> bool:
+        """Whether even our first change came after it. A process of that age is still as we found it."""
+        return self.began_at is not None and moment.precedes(self.began_at)
 
     def expecting(self, request: Request, plan: Plan, new_directories: list[str]) -> Record:
         """The record that can undo this plan too. The first record of a thing wins."""

@@ -108,7 +108,7 @@ def _retire_translation(result: Plan, observed: Observed, request: Request, reco
         result.steps.append(Run(f"disable {UNIT}", ("systemctl", "disable", "--no-reload", UNIT)))
     if unit.active:
         result.steps.append(Run(f"stop {UNIT}", ("systemctl", "stop", UNIT)))
-    elif unit.properties.get("ActiveState") == "failed":
+    elif unit.failed:
         result.steps.append(Run(f"clear the failure of {UNIT}", ("systemctl", "reset-failed", UNIT)))
     if observed.live.ours:
         script = "".join(map(emit.removal, sorted(observed.live.ours)))

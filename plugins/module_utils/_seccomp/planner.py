@@ -91,13 +91,16 @@ def _put_back(result: Plan, service: Service, observed: Observed, record: Record
     drop_in.take_back(result, record, drop_in_path(name), observed.drop_ins[name])
     changing = len(result.steps) > steps_before or service.unit.needs_reload
     configured = service.unit.loaded and bool(directives.in_force(service.unit.properties))
-    bare = [process for process in service.processes if not process.seccomp_mode]
+    bare = [one.started for one in service.processes if not one.seccomp_mode and not record.began_after(one.started)]
     if name not in record.things("services"):
         if not configured:
             result.warnings.append(f"{name} has no seccomp filter in its unit. It is left alone; none is invented.")
         elif is_filtered(service) is False:
             result.pending.restart.append(name)
-    elif bare and (changing or (configured and any(record.is_newer_than(process.started) for process in bare))):
+    elif service.unit.failed and record.things("services")[name]["filtered"] is not None:
+        # It ran when we found it, and may have failed for want of what we cleared.
+        result.pending.restart.append(name)
+    elif bare and (changing or (configured and any(map(record.is_newer_than, bare)))):
         result.pending.restart.append(name)
     elif is_filtered(service) is False and record.things("services")[name]["filtered"]:
         result.unmet.append(

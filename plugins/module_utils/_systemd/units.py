@@ -37,6 +37,10 @@ class Unit:
         return self.properties.get("ActiveState") in ("active", "activating", "reloading")
 
     @property
+    def failed(self) -> bool:
+        return self.properties.get("ActiveState") == "failed"
+
+    @property
     def enabled(self) -> bool:
         return self.properties.get("UnitFileState") == "enabled"
 

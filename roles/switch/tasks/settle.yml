@@ -7,12 +7,14 @@
   when: __switch_due.reboot
 
 - name: Restart the services
-  ansible.builtin.systemd_service:
-    name: "{{ __switch_service }}"
-    state: restarted
-  loop: "{{ __switch_due.restart }}"
-  loop_control:
-    loop_var: __switch_service
+  ansible.builtin.command:
+    argv: "{{ ['sh', '-c', __switch_script, 'sh'] + __switch_due.restart }}"
+    expand_argument_vars: false
+  vars:
+    # Without the reset, tune's restarts or a crash loop would run into the unit's start limit.
+    __switch_script: systemctl reset-failed -- "$@"; systemctl restart -- "$@"
+  changed_when: true
+  when: __switch_due.restart | length > 0
 
 - name: Verify in the kernel
   ansible.builtin.import_tasks: call.yml

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 import yaml
@@ -49,7 +50,7 @@ def test_tune_then_apply_then_restore(api, api_firewall, undo, tmp_path):
     seccomp, netfilter = hosts["api"]["steps"]
     assert [sample["side"] for sample in netfilter["samples"]][:4] == ["before", "after", "after", "before"]
     assert (seccomp["kept"], netfilter["kept"], netfilter["verdict"]) == (False, True, "faster")
-    assert printed.count("(item=api.service)") >= 10, "both sides of each pair get a restart"
+    assert len(re.findall(r"Restart the services\] \**\nchanged", printed)) >= 10, "both sides of each pair get a restart"
     assert {key: value for key, value in decision.items() if key != "hotpath_decision"} == {
         "netfilter_state": "nftables"
     }

@@ -64,7 +64,9 @@ def random_matches(dice, family, chain):
          for module, name in (("state", "state"), ("conntrack", "ctstate"))],
     ]  # fmt: skip
     return " ".join(
-        dice.choice(group) for group, odds in zip(groups, (0.2, 0.15, 0.7, 0.1, 0.25)) if dice.random() < odds
+        dice.choice(group)
+        for group, odds in zip(groups, (0.2, 0.15, 0.7, 0.1, 0.25), strict=True)
+        if dice.random() < odds
     )
 
 
