@@ -4,6 +4,9 @@ from tests.real_host import RealHost
 
 BLOCKED = "198.18.0.4"
 NEIGHBOUR = "198.18.0.5"
+API = "http://192.0.2.1:8080/"
+ALLOWED = {API, "http://[2001:db8::1]:8080/", f"--interface {NEIGHBOUR} {API}"}
+FORBIDDEN = {"http://192.0.2.1:9090/", "http://[2001:db8::1]:9090/", f"--interface {BLOCKED} {API}"}
 
 
 @pytest.fixture(scope="session")
@@ -21,31 +24,16 @@ def vm():
     return RealHost("vm")
 
 
-def _doors(visitor):
-    """What a visitor gets through to, by real connections to the server at 192.0.2.1."""
-    return {
-        "api": visitor("http://192.0.2.1:8080/", None),
-        "api over IPv6": visitor("http://[2001:db8::1]:8080/", None),
-        "api from beside a blocked address": visitor("http://192.0.2.1:8080/", NEIGHBOUR),
-        "api from a blocked address": visitor("http://192.0.2.1:8080/", BLOCKED),
-        "closed port": visitor("http://192.0.2.1:9090/", None),
-        "closed port over IPv6": visitor("http://[2001:db8::1]:9090/", None),
-    }
-
-
-def _verdict(doors):
-    if all(doors.values()):
-        return "open"
-    guarded = {door: "closed" not in door and "from a blocked" not in door for door in doors}
-    return "guarded" if doors == guarded else doors
+def _verdict(reached):
+    return "open" if reached == ALLOWED | FORBIDDEN else "guarded" if reached == ALLOWED else reached
 
 
 @pytest.fixture
 def api_firewall(api, client):
-    """Call it for "guarded", "open", or else the doors in detail."""
+    """Call it for "guarded", "open", or else the connections that got through."""
     client.sh(f"ip address replace {BLOCKED}/32 dev eth0; ip address replace {NEIGHBOUR}/32 dev eth0")
     api.sh("ip route replace 198.18.0.0/24 dev eth0")
-    return lambda: _verdict(_doors(client.reaches))
+    return lambda: _verdict(client.reaches(*ALLOWED, *FORBIDDEN, seconds=1.5))
 
 
 @pytest.fixture
@@ -62,7 +50,7 @@ def vm_firewall(vm):
             ip -n visitor address add 2001:db8::2/64 dev eth0 nodad; ip -n visitor link set eth0 up
         """)
         try:
-            return _verdict(_doors(lambda url, source: vm.reaches(url, source, "ip netns exec visitor", seconds=6)))
+            return _verdict(vm.reaches(*ALLOWED, *FORBIDDEN, prefix="ip netns exec visitor", seconds=5))
         finally:
             vm.sh("ip link delete door; ip netns delete visitor")
 

@@ -7,13 +7,8 @@
   gather_facts: false
   become: true
   vars:
-    __switch_states: "{{ lookup('hotpath.linux._states') | dict2items | selectattr('value') | items2dict }}"
+    __switch_states: "{{ lookup('hotpath.linux._states') | hotpath.linux._to_apply(hotpath_decision | default(none)) }}"
   tasks:
-    - name: Check the decision's format
-      ansible.builtin.set_fact:
-        __apply_decision: "{{ hotpath_decision | hotpath.linux._readable('decision.yml') }}"
-      when: hotpath_decision is defined
-
     - name: Require something to apply
       ansible.builtin.fail:
         msg: No state is set. Pass -e @decision.yml, or set a variable such as netfilter_state.

@@ -1,6 +1,7 @@
 """What the Molecule tests ask of a lab host. Evidence comes from the host's own tools, never from the collection."""
 
 import json
+import os
 import subprocess
 from pathlib import Path
 
@@ -21,15 +22,19 @@ VULNERABILITIES = "cd /sys/devices/system/cpu/vulnerabilities && grep . *"
 
 def ansible(*argv, cwd=None):
     command = [argv[0], "-i", str(INVENTORY), *argv[1:]]
-    return subprocess.run(
-        command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, cwd=cwd
-    )
+    # As a user would run it: without the configuration and colours that Molecule sets.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")}
+    environment |= {"ANSIBLE_COLLECTIONS_PATH": os.environ["ANSIBLE_COLLECTIONS_PATH"], "ANSIBLE_NOCOLOR": "1"}
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    return subprocess.run(command, text=True, cwd=cwd, env=environment, **streams)
 
 
 class RealHost:
     def __init__(self, name):
         self.name = name
-        self.infra = testinfra.get_host(f"ssh://{name}", ssh_config=str(SSH_CONFIG), timeout=30)
+        # Under emulation a new connection takes seconds.
+        shared = f"-o ControlPath={STATE}/tests-{name}"
+        self.infra = testinfra.get_host(f"ssh://{name}", ssh_config=str(SSH_CONFIG), ssh_extra_args=shared, timeout=30)
 
     def sh(self, script):
         return self.infra.check_output("sh -ec %s", script)
@@ -89,9 +94,11 @@ class RealHost:
     def vulnerabilities(self):
         return dict(line.split(":", 1) for line in self.sh(VULNERABILITIES).splitlines())
 
-    def reaches(self, url, source=None, prefix="", seconds=1):
-        interface = f"--interface {source}" if source else ""
-        return self.infra.run(f"{prefix} curl -gsf --max-time {seconds} {interface} %s", url).rc == 0
+    def reaches(self, *visits, prefix="", seconds=1):
+        """Those of the visits (curl's arguments) that get an answer, all tried at once."""
+        curl = f"{prefix} curl -gsf -o /dev/null --connect-timeout {seconds}"
+        script = "".join(f"({curl} {visit} && echo '{visit}') & " for visit in visits)
+        return set(self.sh(script + "wait").splitlines())
 
     def audits_the_api(self):
         """Whether a rule on accept4 records the running API's next connection."""

@@ -14,3 +14,11 @@
     # Without a state, a role only gathers its facts.
     - role: hotpath.linux.cpu_mitigations
     - role: hotpath.linux.syscall_audit
+  post_tasks:
+    - name: Check the facts that the roles left
+      ansible.builtin.assert:
+        that:
+          - ansible_facts.hotpath_seccomp.services['api.service'].filtered == ansible_check_mode
+          - ansible_facts.hotpath_netfilter.switched == (none if ansible_check_mode else 'nftables')
+          - ansible_facts.hotpath_cpu_mitigations.vulnerabilities | length > 0
+          - ansible_facts.hotpath_syscall_audit.summary == 'unknown'

@@ -30,7 +30,7 @@
       machine: "{{ ansible_facts.hotpath_host }}"
       settings: "{{ __tune_settings }}"
       load: "{{ benchmark_result.load }}"
-      planned_steps: "{{ __tune_steps | length }}"
+      planned: "{{ __tune_steps | map(attribute='states') | map('list') | flatten }}"
       steps: []
 
 - name: Print the plan

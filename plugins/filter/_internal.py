@@ -21,6 +21,7 @@ _FUNCTIONS: tuple[Callable[..., Any], ...] = (
     _results.decision,
     _results.readable,
     _results.results,
+    _results.to_apply,
     _schedule.announcement,
     _schedule.scheduled,
     _settings.steps_of,

@@ -32,16 +32,22 @@ def decision(stored: Mapping[str, Any]) -> dict[str, Any]:
     records = list(stored["hosts"].values())
     first, *others = [_kept(record) for record in records]
     machines = {(record["machine"]["cpu_model"], record["machine"]["kernel"]) for record in records if record}
-    variables: dict[str, Any] = {
+    kept = {switch: choice for switch, choice in first.items() if all(other.get(switch) == choice for other in others)}
+    tried = {switch for record in records if record for switch in record["planned"]}
+    return {
         "hotpath_decision": {
             "version": DECISION_VERSION,
             "measured_on": [{"cpu_model": model, "kernel": kernel} for model, kernel in sorted(machines)],
-        }
+            "rejected": sorted(tried - set(kept)),
+        },
+        **{f"{switch}_{option}": value for switch, choice in kept.items() for option, value in choice.items()},
     }
-    for switch, choice in first.items():
-        if all(other.get(switch) == choice for other in others):
-            variables.update({f"{switch}_{option}": value for option, value in choice.items()})
-    return variables
+
+
+def to_apply(states: Mapping[str, str | None], decided: Mapping[str, Any] | None) -> dict[str, str]:
+    """The inventory may still hold the target of a step that tune rejected. That one must not go out."""
+    rejected = [] if decided is None else readable(decided, "decision.yml").get("rejected") or []
+    return {switch: state for switch, state in states.items() if state and switch not in rejected}
 
 
 def _kept(record: Mapping[str, Any] | None) -> dict[str, dict[str, Any]]:

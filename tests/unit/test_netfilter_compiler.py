@@ -138,3 +138,9 @@ def test_a_run_becomes_a_set_but_not_across_another_verdict():
         "accept",
         "ip saddr 10.2.0.1 drop",
     ]
+
+
+def test_two_negations_never_stand_side_by_side():
+    text = script("! -s 10.0.0.1 ! -d 10.0.0.2 -p tcp ! --sport 22 ! --dport 23 -j ACCEPT")
+    assert "saddr != 10.0.0.1 ip daddr @addresses1 meta l4proto 6 tcp sport != 22 tcp dport { 0-22, 24-65535 }" in text
+    assert re.findall(r"^\t\t\t(.*),$", text, re.M) == ["0.0.0.0-10.0.0.1", "10.0.0.3-255.255.255.255"]

@@ -96,3 +96,26 @@ def test_rules_that_only_the_next_boot_would_load_are_not_dropped_unasked():
     host.iptables = {}
     with pytest.raises(Refusal, match="open_firewall"):
         host.plan("disabled", accept=())
+
+
+def migrated():
+    host = Model()
+    for step in host.plan("nftables"):
+        host.perform(step)
+    return host
+
+
+@pytest.mark.parametrize("saved", [{}, {"ip": "*filter\n:INPUT ACCEPT [0:0]\nCOMMIT\n"}])
+def test_going_back_to_a_loader_with_nothing_to_load_is_refused(saved):
+    host = migrated()
+    host.setting = ([], [], saved)
+    with pytest.raises(Refusal, match="unguarded_boot"):
+        host.plan("original")
+
+
+def test_a_detour_through_disabled_does_not_skip_the_saved_rules():
+    host = Model(saved=RULES.replace("22", "23"))
+    for step in host.plan("disabled"):
+        host.perform(step)
+    with pytest.raises(Refusal, match="unsaved_rules"):
+        host.plan("nftables")

@@ -11,13 +11,19 @@ HOSTILE = '<script>alert("x")</script> {{ 6 * 7 }}'
 
 
 def test_text_from_a_host_stays_text_in_all_three_files(tmp_path):
-    step = {"name": "seccomp", "states": {}, "options": {}, "changes": [HOSTILE], "gives_up": [HOSTILE]}
+    step = {
+        "name": "seccomp",
+        "states": {"seccomp": "disabled"},
+        "options": {},
+        "changes": [HOSTILE],
+        "gives_up": [HOSTILE],
+    }
     record = {
         "started": "2026-01-01T00:00:00Z",
         "machine": {"cpu_model": HOSTILE, "kernel": "6.12", "cpus": 2, "distribution": "Debian"},
         "settings": {"pairs": 2, "min_gain_percent": 2, "keep": "paying"},
         "load": {"url": HOSTILE, "client": None, "connections": 1, "runs": 1, "duration": 1, "warmup": 0},
-        "planned_steps": 2,
+        "planned": ["seccomp", "netfilter"],
         "steps": [_verdict.invalid(step, [], {"msg": HOSTILE})],
     }
     results = {"version": 1, "hosts": {"api": record, "later": None}}
@@ -36,7 +42,7 @@ def test_text_from_a_host_stays_text_in_all_three_files(tmp_path):
     page = (folder / "report.html").read_text()
     assert "<script" not in page
     assert page.count("&lt;script&gt;alert(&quot;x&quot;)&lt;/script&gt; {{ 6 * 7 }}") == 5
-    assert "Only 1 of 2 steps" in page
+    assert "Not measured: netfilter." in page
     assert json.loads((folder / "results.json").read_text()) == results
     assert (
         yaml.safe_load((folder / "decision.yml").read_text())["hotpath_decision"]["measured_on"][0]["cpu_model"]

@@ -82,3 +82,22 @@ def test_a_filter_that_no_drop_in_removes_is_refused():
         plan(replace(observed(DIRECTIVES, [2]), init_is_filtered=True), DISABLED, Record())
     with pytest.raises(Refusal, match="its unit does not ask for"):
         plan(observed([], [2]), DISABLED, Record())
+
+
+def restored():
+    record = Record().expecting(ORIGINAL, plan(observed(DIRECTIVES, [2]), DISABLED, Record()), [])
+    return replace(record, began_at=Moment("boot", 20), applied_at=Moment("boot", 40))
+
+
+@pytest.mark.parametrize(("failed_at", "pending"), [(10, False), (30, True), (50, False)])
+def test_a_failed_service_is_started_only_if_it_failed_under_our_change(failed_at, pending):
+    host = observed(DIRECTIVES, [])
+    host.services[0] = replace(host.services[0], failed_at=Moment("boot", failed_at))
+    assert bool(plan(host, ORIGINAL, restored()).pending) is pending
+
+
+def test_a_service_on_its_way_back_is_not_weakened_unnamed():
+    host = observed(DIRECTIVES, [0], started=30)
+    host.services[0] = replace(host.services[0], named=False)
+    with pytest.raises(Refusal, match=r"restore of api\.service is unfinished"):
+        plan(host, DISABLED, restored())

@@ -137,13 +137,23 @@ def test_the_decision_holds_what_every_canary_kept():
             {"states": {name: "disabled"}, "options": {name: {"accept": ["x"]}}, "kept": name in kept}
             for name in SWITCHES
         ]
-        return {"machine": {"cpu_model": "Xeon", "kernel": "6.12"}, "steps": steps}
+        return {"machine": {"cpu_model": "Xeon", "kernel": "6.12"}, "steps": steps, "planned": list(SWITCHES)}
 
     assert _results.decision({"hosts": {"a": canary("seccomp", "netfilter"), "b": canary("seccomp")}}) == {
-        "hotpath_decision": {"version": 1, "measured_on": [{"cpu_model": "Xeon", "kernel": "6.12"}]},
+        "hotpath_decision": {
+            "version": 1,
+            "measured_on": [{"cpu_model": "Xeon", "kernel": "6.12"}],
+            "rejected": ["cpu_mitigations", "netfilter", "syscall_audit"],
+        },
         "seccomp_state": "disabled",
         "seccomp_accept": ["x"],
     }
     assert list(_results.decision({"hosts": {"a": canary("seccomp"), "b": None}})) == ["hotpath_decision"]
     with pytest.raises(Refusal, match="format version 2"):
         _results.readable({"version": 2}, "decision.yml")
+
+
+def test_a_rejected_step_stays_out_whatever_the_inventory_says():
+    states = UNSET | {"netfilter": "disabled", "seccomp": "disabled"}
+    assert _results.to_apply(states, {"version": 1, "rejected": ["netfilter"]}) == {"seccomp": "disabled"}
+    assert list(_results.to_apply(states, None)) == ["seccomp", "netfilter"]

@@ -15,6 +15,7 @@ from .host import Host
 from .journal import Journal
 from .lifecycle import Lifecycle
 from .plan import Request, SetFile, Step
+from .status import blank_fact
 from .switch import Switch
 
 
@@ -55,6 +56,10 @@ def _switch(module: AnsibleModule, host: Host, switch: Switch[Any]) -> dict[str,
         "earlier_state": outcome.earlier_state,
         "options": options,
     }
+    if not module.check_mode:
+        # It saves the roles a round trip.
+        fact = {**blank_fact(), **outcome.after, "switched": outcome.state, "pending": result["pending"]}
+        result["ansible_facts"] = {f"hotpath_{switch.name}": fact}
     if module._diff:
         result["diff"] = [_diff_of(step) for step in plan.steps]
     return result

@@ -10,7 +10,7 @@ from .host import Host
 from .journal import Journal
 from .plan import Pending, Plan, Request, SetFile, Step
 from .record import Record
-from .switch import Switch
+from .switch import UNKNOWN, Switch
 
 ORIGINAL = Request("original")
 
@@ -21,8 +21,9 @@ class Outcome:
     before: dict[str, Any]
     after: dict[str, Any]
     pending: Pending
-    # The state that the journal held before this call.
+    # The state in the journal, before this call and after it.
     earlier_state: str | None
+    state: str | None
 
 
 class Lifecycle:
@@ -36,7 +37,7 @@ class Lifecycle:
         facts, plan = self._survey(request, record)
         if not plan.steps:
             _require_met(plan)
-        return Outcome(plan, facts, facts, plan.pending, _state_of(record))
+        return Outcome(plan, facts, facts, plan.pending, _state_of(record), _state_of(record))
 
     def converge(self, request: Request) -> Outcome:
         record = self._open_record(request)
@@ -47,7 +48,7 @@ class Lifecycle:
             if not plan.steps:
                 raise
             raise type(error)(f"{error} {self._recover(record)}") from error
-        return Outcome(plan, before, after, pending, _state_of(record))
+        return Outcome(plan, before, after, pending, _state_of(record), _state_of(self._journal.load()))
 
     def _open_record(self, request: Request) -> Record:
         """The journal's record, unless it tells of an undo that a restart or reboot has finished since."""
@@ -59,8 +60,16 @@ class Lifecycle:
         return record
 
     def _survey(self, request: Request, record: Record) -> tuple[dict[str, Any], Plan]:
-        observed = self._switch.observe(self._host, request, record)
-        return self._switch.describe(observed), self._switch.plan(observed, request, record)
+        nothing_to_undo = request.state == "original" and not record.exists
+        try:
+            observed = self._switch.observe(self._host, request, record)
+        except HotpathError:
+            # What we never touched must not stand in the way of restoring the rest.
+            if nothing_to_undo:
+                return dict(UNKNOWN), Plan()
+            raise
+        plan = Plan() if nothing_to_undo else self._switch.plan(observed, request, record)
+        return self._switch.describe(observed), plan
 
     def _carry_out(
         self, request: Request, record: Record, plan: Plan, facts: dict[str, Any]

@@ -10,12 +10,15 @@ from .host import Host
 from .journal import Journal
 from .plan import Pending, Request
 from .record import Record
-from .switch import Switch
+from .switch import UNKNOWN, Switch
+
+
+def blank_fact() -> dict[str, Any]:
+    return {**UNKNOWN, "switched": None, "pending": asdict(Pending()), "drifted": False, "problems": []}
 
 
 def status_of(switch: Switch[Any], host: Host, options: dict[str, Any]) -> dict[str, Any]:
-    fact: dict[str, Any] = {"summary": "unknown", "costs_time": None, "switched": None, "problems": []}
-    fact.update(pending=asdict(Pending()), drifted=False)
+    fact = blank_fact()
     try:
         record = Journal(host, switch.name).load()
     except HotpathError as error:

@@ -10,6 +10,8 @@ from .plan import Plan, Request
 from .record import Record
 
 Observed = TypeVar("Observed")
+# The facts of a subject that could not be read.
+UNKNOWN = {"summary": "unknown", "costs_time": None}
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from .._core.drop_in import HEADER
+from .._core.errors import Refusal
 from .._core.host import Host
 from .._systemd import units
+from . import dump
 
 RULESET = "/etc/hotpath/firewall.nft"
 UNIT = "hotpath-nftables.service"
@@ -53,6 +55,14 @@ class Boot:
     # By family, the text that the loader would load.
     saved: dict[str, str]
     files: dict[str, str | None]
+
+    def saved_rules(self, family: str) -> str:
+        """What the loader would load, without comments and counters. Empty if that does nothing."""
+        text = self.saved.get(family, "")
+        try:
+            return dump.render(dump.parse(text, SAVED_RULES[family]))
+        except Refusal:
+            return text
 
 
 def observe(host: Host) -> Boot:

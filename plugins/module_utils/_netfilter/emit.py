@@ -7,7 +7,7 @@ import json
 import re
 from typing import Iterator, Sequence
 
-from .model import PROTOCOLS, Chain, Interval, Match, Rule
+from .model import PROTOCOLS, Chain, Interval, Match, Rule, complement
 from .outline import Outline
 
 TABLE = "hotpath"
@@ -56,7 +56,11 @@ class _TableWriter:
             self.outline.labels.setdefault(name, []).append(label)
             if not label.endswith(f": {'; '.join(rule.comments)}"):
                 yield from (f"\t# {json.dumps(comment)}" for comment in rule.comments)
-            words = [*(self._match(match, rule) for match in rule.matches), self._verdict(rule), f'comment "{label}"']
+            words = [
+                *(self._match(match, rule) for match in self._unmergeable(rule.matches)),
+                self._verdict(rule),
+                f'comment "{label}"',
+            ]
             yield "\t" + " ".join(words)
         yield "}"
 
@@ -71,6 +75,17 @@ class _TableWriter:
             yield from (f"\t\t{self._addresses(interval)}," for interval in intervals)
             yield "\t}"
             yield "}"
+
+    def _unmergeable(self, matches: Sequence[Match]) -> Iterator[Match]:
+        """Before 1.1, nft joins != on neighbouring header fields, and "neither" becomes "not both"."""
+        negated = {match.field for match in matches if match.negated}
+        for match in matches:
+            if match.negated and match.field in ("daddr", "dport") and f"s{match.field[1:]}" in negated:
+                bits = 16 if match.field == "dport" else 32 if self._family == "ip" else 128
+                rest = complement(match.intervals, 2**bits - 1)
+                yield Match(match.field, intervals=rest) if rest else match
+            else:
+                yield match
 
     def _match(self, match: Match, rule: Rule) -> str:
         operator = "!= " if match.negated else ""

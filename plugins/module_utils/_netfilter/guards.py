@@ -68,6 +68,17 @@ def require_saved_rules_live(observed: Observed, families: Rulesets, request: Re
             )
 
 
+def require_loader_ready(observed: Observed, families: list[str], request: Request) -> None:
+    """Going back hands the next boot to the old loader, which must still have rules to load."""
+    bare = [boot.SAVED_RULES[family] for family in families if not observed.boot.saved_rules(family)]
+    if bare:
+        request.require_accepted(
+            "unguarded_boot",
+            f"The next boot would have no firewall: since the switch, {' and '.join(bare)} lost its rules, or "
+            "netfilter-persistent was disabled. Mend that first, or go back and then save the rules at once.",
+        )
+
+
 def _not_live(saved: dump.Tables, live: dump.Tables, family: str) -> list[str]:
     missing = []
     for name, table in saved.items():

@@ -60,3 +60,10 @@ def merged(intervals: Iterable[Interval]) -> tuple[Interval, ...]:
         else:
             result.append((low, high))
     return tuple(result)
+
+
+def complement(intervals: Iterable[Interval], highest: int) -> tuple[Interval, ...]:
+    """Every other value from 0 to the highest."""
+    edges = [(-1, -1), *merged(intervals), (highest + 1, highest + 1)]
+    gaps = ((before[1] + 1, after[0] - 1) for before, after in zip(edges, edges[1:]))
+    return tuple((low, high) for low, high in gaps if low <= high)

@@ -19,6 +19,7 @@ class Outline:
     policies: dict[str, str | None] = field(default_factory=dict)
     labels: dict[str, list[str | None]] = field(default_factory=dict)
     sets: dict[str, tuple[Interval, ...]] = field(default_factory=dict)
+    dormant: bool = False
 
     def digest(self) -> str:
         return hashlib.sha256(json.dumps(vars(self), sort_keys=True).encode()).hexdigest()
@@ -28,7 +29,9 @@ def of_listing(listing: list[dict[str, Any]]) -> Outline:
     """From the objects that `nft -j list table` prints."""
     outline = Outline()
     for item in listing:
-        if "chain" in item:
+        if "table" in item:
+            outline.dormant = "dormant" in item["table"].get("flags", [])
+        elif "chain" in item:
             outline.policies[item["chain"]["name"]] = item["chain"].get("policy")
         elif "rule" in item:
             outline.labels.setdefault(item["rule"]["chain"], []).append(item["rule"].get("comment"))

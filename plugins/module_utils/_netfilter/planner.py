@@ -43,13 +43,18 @@ def plan(observed: Observed, request: Request, record: Record) -> Plan:
 def _migrate(observed: Observed, request: Request, record: Record, rules: Rulesets) -> Plan:
     families = guards.by_family(rules)
     compiled = compile_rules(families)
-    if not record.exists:
+    if RULESET not in record.files:
         guards.require_saved_rules_live(observed, families, request)
     if not families:
         return Plan(warnings=["There are no iptables rules, so there is nothing to migrate."])
     guards.require_nftables_usable(observed, request)
     result = Plan(found={"outlines": dict.fromkeys(compiled.digests.values(), True)})
     result.gives_up = ["The same packets pass, but iptables no longer shows or changes the rules, nor counts hits."]
+    result.unmet = [
+        f"{path} has changed since the migration, and that change is not in force. Go back with state=original, "
+        "load the rules that you want into iptables, save them, and migrate again."
+        for path in _resaved(observed, record)
+    ]
     unit, files = observed.boot.unit, observed.boot.files
     drop_in.put(result, record, RULESET, files[RULESET], HEADER + compiled.script)
     drop_in.put(result, record, UNIT_FILE, files[UNIT_FILE], boot.UNIT_TEXT)
@@ -84,19 +89,20 @@ def _put_back(observed: Observed, request: Request, record: Record) -> Plan:
         command: {name: table for name, table in observed.live.iptables.get(command, {}).items() if name in tables}
         for command, tables in rules.items()
     }
-    guards.require_no_edits(_edited_iptables(ours, rules) + _edited_tables(observed, record), request)
+    edited = _edited_iptables(ours, rules) + _edited_tables(observed, record) + _native_namesakes(observed, rules)
+    guards.require_no_edits(edited, request)
     for command, tables in rules.items():
         if ours[command] != tables:
             result.steps.append(_restore(f"load the journalled rules into {command}", command, tables))
     drop_in.take_back(result, record, LOADER_DROP_IN, observed.boot.files[LOADER_DROP_IN])
     _retire_translation(result, observed, request, record)
     _reload_if_needed(result, observed, record, bool(result.steps))
-    for family, digest in _digests(observed).items():
-        if record.things("saved").get(family, digest) != digest:
-            result.warnings.append(
-                f"{boot.SAVED_RULES[family]} has changed since the switch, and the next boot loads it. If it was saved "
-                "while iptables was empty, the host would boot without a firewall: run 'netfilter-persistent save' now."
-            )
+    if result.steps:
+        guards.require_loader_ready(observed, list(record.things("saved")), request)
+    result.warnings += [
+        f"{path} has changed since the switch. The journalled rules are live again, but the next boot loads the file."
+        for path in _resaved(observed, record)
+    ]
     return result
 
 
@@ -154,9 +160,23 @@ def _journalled(record: Record) -> Rulesets:
     return {command: dump.parse(text, "the journal") for command, text in record.things("iptables").items()}
 
 
+def _native_namesakes(observed: Observed, rules: Rulesets) -> list[str]:
+    """Native tables that restoring an nft-backed table of the same name would flush."""
+    backends = [(BACKENDS[command], name) for command, tables in rules.items() for name in tables]
+    names = [f"{backend.family} {name}" for backend, name in backends if backend.kind == "nft"]
+    return [f"the nftables table {name}" for name in names if name in (observed.live.others or [])]
+
+
 def _digests(observed: Observed) -> dict[str, str]:
-    saved = observed.boot.saved.items()
-    return {family: hashlib.sha256(text.encode(errors="replace")).hexdigest() for family, text in saved}
+    """Of each family's saved rules, where there are any. Saving the same rules again changes only comments."""
+    texts = {family: observed.boot.saved_rules(family) for family in observed.boot.saved}
+    return {family: hashlib.sha256(text.encode(errors="replace")).hexdigest() for family, text in texts.items() if text}
+
+
+def _resaved(observed: Observed, record: Record) -> list[str]:
+    now, then = _digests(observed), record.things("saved")
+    changed = [family for family in observed.boot.saved if now.get(family) != then.get(family)]
+    return [boot.SAVED_RULES[family] for family in changed if record.exists]
 
 
 def _empty(command: str, tables: dump.Tables) -> Run:

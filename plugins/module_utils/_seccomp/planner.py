@@ -18,6 +18,8 @@ def plan(observed: Observed, request: Request, record: Record) -> Plan:
     result = Plan(found={"services": {}})
     if not request.undoes and not observed.services:
         raise Refusal("No service is named. List the API's systemd services in services (hotpath_services).")
+    if not request.undoes:
+        _require_undo_finished(observed, record)
     for service in observed.services:
         if request.undoes:
             _put_back(result, service, observed, record)
@@ -92,18 +94,33 @@ def _put_back(result: Plan, service: Service, observed: Observed, record: Record
     changing = len(result.steps) > steps_before or service.unit.needs_reload
     configured = service.unit.loaded and bool(directives.in_force(service.unit.properties))
     bare = [one.started for one in service.processes if not one.seccomp_mode and not record.began_after(one.started)]
+    outdated = bare and (changing or (configured and any(map(record.is_newer_than, bare))))
     if name not in record.things("services"):
         if not configured:
             result.warnings.append(f"{name} has no seccomp filter in its unit. It is left alone; none is invented.")
         elif is_filtered(service) is False:
             result.pending.restart.append(name)
-    elif service.unit.failed and record.things("services")[name]["filtered"] is not None:
-        # It ran when we found it, and may have failed for want of what we cleared.
-        result.pending.restart.append(name)
-    elif bare and (changing or (configured and any(map(record.is_newer_than, bare)))):
+    elif outdated or _failed_under_us(service, record, changing):
         result.pending.restart.append(name)
     elif is_filtered(service) is False and record.things("services")[name]["filtered"]:
         result.unmet.append(
             f"Our drop-in for {name} is gone, yet it runs without the seccomp filter that it had. "
             f"Its unit has changed since: see 'systemctl cat {name}'."
+        )
+
+
+def _failed_under_us(service: Service, record: Record, changing: bool) -> bool:
+    """Whether it may have failed for want of what we cleared. One that fails after the undo too is not our doing."""
+    failed_at = service.failed_at
+    if failed_at is None or not service.unit.loaded or record.began_after(failed_at):
+        return False
+    return changing or record.is_newer_than(failed_at)
+
+
+def _require_undo_finished(observed: Observed, record: Record) -> None:
+    """A request adds to the journal's services, but must not weaken again those that are on their way back."""
+    unnamed = [service.unit.name for service in observed.services if not service.named]
+    if record.request is not None and record.request.undoes and unnamed:
+        raise Refusal(
+            f"The restore of {', '.join(unnamed)} is unfinished. Restart what is pending first, or name these too."
         )

@@ -17,6 +17,7 @@ from . import units
 # The unified hierarchy, then the hybrid and legacy layouts.
 _CGROUP_MOUNTS = ("/sys/fs/cgroup", "/sys/fs/cgroup/unified", "/sys/fs/cgroup/systemd")
 _SET_UP_SECONDS = 10
+_STOPPED_AT = "InactiveEnterTimestampMonotonic"
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Service:
     processes: list[Process]
     # In this request, rather than only in the journal.
     named: bool = True
+    failed_at: Moment | None = None
 
 
 def observe(host: Host, request: Request, record: Record, properties: Sequence[str] = ()) -> list[Service]:
@@ -39,9 +41,10 @@ def observe(host: Host, request: Request, record: Record, properties: Sequence[s
     typed = [] if request.state == "original" else request.names("services")
     names = [*map(units.service_name, typed), *record.things("services")]
     services: dict[str, Service] = {}
-    for index, unit in enumerate(units.show(host, names, ["ControlGroup", "MainPID", *properties])):
+    for index, unit in enumerate(units.show(host, names, ["ControlGroup", "MainPID", _STOPPED_AT, *properties])):
         if unit.name not in services:
-            services[unit.name] = Service(unit, _processes_of(host, unit), named=index < len(typed))
+            failed_at = Moment(host.now().boot_id, int(unit.properties[_STOPPED_AT]) / 1e6) if unit.failed else None
+            services[unit.name] = Service(unit, _processes_of(host, unit), index < len(typed), failed_at)
     return list(services.values())
 
 

@@ -10,3 +10,5 @@
 - name: Gather the facts
   hotpath.linux.overhead_facts:
     gather_subset: [cpu_mitigations]
+  # Outside check mode, the switch has set them.
+  when: cpu_mitigations_state is undefined or cpu_mitigations_result.previewed

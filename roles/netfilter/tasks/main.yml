@@ -10,3 +10,5 @@
 - name: Gather the facts
   hotpath.linux.overhead_facts:
     gather_subset: [netfilter]
+  # Outside check mode, the switch has set them.
+  when: netfilter_state is undefined or netfilter_result.previewed

@@ -11,3 +11,5 @@
   hotpath.linux.overhead_facts:
     gather_subset: [seccomp]
     services: "{{ seccomp_services }}"
+  # Outside check mode, the switch has set them.
+  when: seccomp_state is undefined or seccomp_result.previewed

@@ -10,3 +10,5 @@
 - name: Gather the facts
   hotpath.linux.overhead_facts:
     gather_subset: [syscall_audit]
+  # Outside check mode, the switch has set them.
+  when: syscall_audit_state is undefined or syscall_audit_result.previewed

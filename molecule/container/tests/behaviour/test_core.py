@@ -31,3 +31,13 @@ def test_without_root_the_facts_say_unknown_and_a_switch_refuses(api):
     assert facts["hotpath_seccomp"]["services"]["api.service"]["filtered"] is True
     assert facts["hotpath_cpu_mitigations"]["vulnerabilities"].keys() == api.vulnerabilities().keys()
     assert "needs root" in api.module("seccomp", *nobody, state="disabled", services="api")["msg"]
+
+
+def test_a_firewall_that_cannot_be_read_does_not_block_the_restore_of_the_rest(api, undo):
+    undo.append("nft delete table ip filter")
+    api.sh("nft add table ip filter; nft add chain ip filter theirs")
+    api.sh("nft add rule ip filter theirs ct mark set numgen inc mod 2")
+    assert api.fact("netfilter")["summary"] == "unknown"
+    api.switch("seccomp", state="disabled", services="api")
+    assert api.play("restore").returncode == 0
+    assert not api.exists("/var/lib/hotpath")

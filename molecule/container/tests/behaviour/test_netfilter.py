@@ -72,6 +72,7 @@ def test_what_is_not_supported_is_refused_by_name(api, options, name):
     [
         "nft add element ip hotpath addresses1 '{ 203.0.113.1 }'",
         "nft insert rule ip hotpath INPUT tcp dport 23 drop",
+        "nft add table ip hotpath '{ flags dormant; }'",
         "iptables -A INPUT -s 203.0.113.1 -j DROP",
         "echo '# mine' >> /etc/hotpath/firewall.nft",
     ],
@@ -111,4 +112,7 @@ def test_saving_the_empty_iptables_is_noticed_on_the_way_back(api, undo):
     api.sh("cp -p /etc/iptables/rules.v6 /root/rules.v6")
     api.switch("netfilter", state="nftables")
     api.sh("ip6tables-save > /etc/iptables/rules.v6")
-    assert "rules.v6 has changed since the switch" in api.switch("netfilter", state="original")["printed"]
+    assert "that change is not in force" in api.refusal("netfilter", state="nftables")
+    assert "unguarded_boot" in api.refusal("netfilter", state="original")
+    result = api.switch("netfilter", state="original", accept="unguarded_boot")
+    assert "rules.v6 has changed since the switch" in result["printed"]

@@ -50,7 +50,9 @@ def test_tune_then_apply_then_restore(api, api_firewall, undo, tmp_path):
     seccomp, netfilter = hosts["api"]["steps"]
     assert [sample["side"] for sample in netfilter["samples"]][:4] == ["before", "after", "after", "before"]
     assert (seccomp["kept"], netfilter["kept"], netfilter["verdict"]) == (False, True, "faster")
-    assert len(re.findall(r"Restart the services\] \**\nchanged", printed)) >= 10, "both sides of each pair get a restart"
+    assert len(re.findall(r"Restart the services\] \**\nchanged", printed)) >= 10, (
+        "both sides of each pair get a restart"
+    )
     assert {key: value for key, value in decision.items() if key != "hotpath_decision"} == {
         "netfilter_state": "nftables"
     }
@@ -64,8 +66,8 @@ def test_tune_then_apply_then_restore(api, api_firewall, undo, tmp_path):
     roll_out = ("-e", f"@{tmp_path}/hotpath-results/decision.yml")
     assert "changed=1 " in succeeds(api.play("apply", *roll_out, "--check"))
     assert api.snapshot() == as_found
-    succeeds(api.play("apply", *roll_out))
-    assert api.iptables_rules() == []
+    succeeds(api.play("apply", *roll_out, **variables))
+    assert (api.iptables_rules(), api.seccomp_modes()) == ([], {"2"})
     assert "changed=0 " in succeeds(api.play("apply", *roll_out))
 
 

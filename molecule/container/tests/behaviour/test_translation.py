@@ -54,7 +54,8 @@ def random_matches(dice, family, chain):
         [
             f"{maybe_not()}-p {dice.choice(['tcp', 'udp', 'gre', icmp])}",
             f"{transport} {maybe_not()}--dport {port_range()}",
-            f"{transport} {maybe_not()}--sport {port_range()} --dport {port_range()}",
+            f"{transport} {maybe_not()}--sport {port_range()} {maybe_not()}--dport {port_range()}",
+            f"{transport} ! --sport {dice.choice(PORTS)} ! --dport {dice.choice(PORTS)}",
             f"{transport} -m multiport {maybe_not()}--{dice.choice('sd')}ports {port_range()},{port_range()}",
             f"-p {icmp} {maybe_not()}{option} {dice.choice(family['types'])}",
             f"-p {icmp} {option} {dice.choice(family['types'])}/{dice.choice([0, 1])}",
@@ -91,6 +92,8 @@ def random_ruleset(dice, family):
                 address = (
                     f"{dice.choice(['', '', '', '', '! '])}{end} {dice.choice(pool)}/{dice.choice(family['prefixes'])}"
                 )
+                if address.startswith("! -s") and dice.random() < 0.5:
+                    address += f" ! -d {dice.choice(family['destinations'])}"
                 comment = f"-m comment --comment {dice.choice(COMMENTS)}" * (dice.random() < 0.2)
                 lines.append(
                     f"-A {chain} {address * (not matches or dice.random() < 0.7)} {matches} {comment} {target}"
