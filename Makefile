@@ -12,7 +12,8 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.cache/collections
 
 .NOTPARALLEL:
-.PHONY: demo demo-vm test test-fast test-container test-vm test-long lint unit tools lab-tools lab-down
+.PHONY: demo demo-vm test test-fast test-container test-vm test-long test-loaders test-reboots
+.PHONY: lint unit tools lab-tools lab-down
 
 demo: lab-tools
 	@$(LAB) demo container
@@ -33,7 +34,9 @@ lint: tools
 unit: tools
 	.venv/bin/pytest tests/unit
 
-test-container test-vm test-long: test-%: lab-tools
+test-long: test-loaders test-reboots
+
+test-container test-vm test-loaders test-reboots: test-%: lab-tools
 	$(LAB) guard molecule test --scenario-name $* 2>&1 | tee -i .cache/molecule-$*.log
 	@# Molecule calls both of these a success.
 	@! grep -E 'no tests found|Missing playbook' .cache/molecule-$*.log

@@ -9,6 +9,7 @@ from ._boot import state as boot
 from ._core import machine
 from ._core.errors import Refusal
 from ._core.host import Host
+from ._core.record import Record
 from ._core.status import status_of
 from ._switches import SWITCHES
 
@@ -32,5 +33,5 @@ def _fact(host: Host, subject: str, services: Sequence[str]) -> dict[str, Any]:
     if subject == "host":
         return {**asdict(machine.observe(host)), "boot_id": host.now().boot_id}
     if subject == "boot":
-        return boot.describe(boot.observe(host))
+        return boot.describe(boot.observe(host, Record()))
     return status_of(SWITCHES[subject], host, {"services": list(services)})

@@ -10,14 +10,14 @@ version_added: 0.1.0
 author: hotpath.linux maintainers (!UNKNOWN)
 extends_documentation_fragment: hotpath.linux.switch
 description:
-  - Sets kernel parameters through a GRUB drop-in on Debian and Ubuntu, and reads the generated entries back.
+  - Sets kernel parameters for GRUB (Debian, Ubuntu, Amazon Linux 2, and BLS entries), and reads the entries back.
   - Called again after the reboot, it fails if sysfs does not show what was asked.
 options:
   state:
     description:
       - V(disabled) switches the chosen mitigations off.
       - V(original) undoes what this collection did, and needs no other option.
-      - V(enabled) does the same, but refuses where someone else's parameters keep a mitigation off.
+      - V(enabled) also lifts the parameters of others that switch a mitigation off, until V(original).
     type: str
     required: true
     choices: [enabled, disabled, original]
@@ -34,7 +34,7 @@ options:
     elements: str
     default: []
   keep:
-    description: Leave these mitigated.
+    description: Have these mitigated, even where someone else's parameter switches them off.
     type: list
     elements: str
     default: []

@@ -47,8 +47,10 @@ ansible_facts:
   contains:
     hotpath_cpu_mitigations:
       description:
-        - C(vulnerabilities) by sysfs name, each with C(status), C(exposure) and C(active).
-        - C(running_parameters) and C(next_boot_parameters).
+        - C(vulnerabilities) by sysfs name, each with C(status), C(exposure), C(active) and the C(parameters) that
+          account for it (none for the kernel's default).
+        - C(costly), the active ones that an API server pays for and that can be switched, and C(tied_to_seccomp).
+        - C(running_parameters), C(next_boot_parameters) and C(new_kernel_parameters).
       type: dict
     hotpath_syscall_audit:
       description: C(enabled), C(locked), C(never_task), C(never_task_at_boot) and the live C(rules).

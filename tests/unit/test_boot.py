@@ -1,10 +1,11 @@
-"""GRUB's defaults are evaluated by a real shell."""
+"""The parsers of the boot configuration. GRUB's defaults are evaluated by a real shell."""
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from plugins.module_utils._boot import cmdline, grub_debian, loader
+from plugins.module_utils._boot import cmdline, defaults, grub_generated, grubenv, loader, menu
+from plugins.module_utils._boot.cmdline import Edit
 from plugins.module_utils._core.errors import Refusal
 
 WORDS = ["quiet", "console=tty0", "console=ttyS0,115200", 'x="a b"', "pti=on", "nopti", "nopti2", "xpti=on"]
@@ -12,12 +13,21 @@ WORDS += ["spectre-v2=on", '"pti=on"', "$kept", "a*", "kvm.nx_huge_pages=force",
 KEYS = ["pti", "nopti", "spectre_v2", "kvm.nx_huge_pages"]
 
 
-def evaluate(host, folder, main, **drop_ins):
-    (folder / "grub.d").mkdir(exist_ok=True)
-    (folder / "grub").write_bytes(main.encode())
-    for name, text in drop_ins.items():
-        (folder / f"grub.d/{name}.cfg").write_text(text)
-    return grub_debian.evaluate(host, str(folder / "grub"))
+def entry(title, kind, words):
+    return (
+        f"menuentry '{title}' --class os $menuentry_id_option 'gnulinux-{kind}-1' {{\n\tlinux\t/vmlinuz {words}\n}}\n"
+    )
+
+
+MENU = f"""function load_video {{
+  insmod all_video
+}}
+### BEGIN /etc/grub.d/10_linux ###
+{entry("Linux", "simple", "first")}submenu 'Advanced options' $menuentry_id_option 'gnulinux-advanced' {{
+{entry("Linux 6.2", "6.2", "second")}{entry("Linux 6.2 (recovery)", "6.2-recovery", "single")}
+{entry("Linux 6.1", "6.1", "third")}}}
+### BEGIN /etc/grub.d/40_custom ###
+{entry("Mine", "mine", "custom")}"""
 
 
 @given(st.text(' \t"a=-'))
@@ -33,69 +43,96 @@ def test_only_double_quotes_protect_spaces():
 
 @settings(max_examples=60)
 @given(*[st.lists(st.sampled_from(WORDS), max_size=6)] * 2, st.lists(st.sampled_from(KEYS), unique=True), st.booleans())
-def test_the_drop_in_does_what_the_plan_says(host, tmp_path_factory, always, default, drop, for_init):
-    default = default + ["--", "single"] * for_init
-    main = f"GRUB_CMDLINE_LINUX='{' '.join(always)}'\nGRUB_CMDLINE_LINUX_DEFAULT='{' '.join(default)}'"
-    words = evaluate(host, tmp_path_factory.mktemp("etc"), main, zz=grub_debian.render(["pti=off"], drop))
-    assert words == cmdline.edited(always + default, ["pti=off"], drop)
+def test_our_shell_lines_do_what_the_edit_says(host, always, default, drop, for_init):
+    default, edit = default + ["--", "single"] * for_init, Edit(("pti=off", "mds=off"), tuple(drop))
+    main = [f"GRUB_CMDLINE_LINUX='{' '.join(always)}'", f"GRUB_CMDLINE_LINUX_DEFAULT='{' '.join(default)}'"]
+    assert defaults.evaluate(host, [], "\n".join(main + defaults.shell_for(edit))).words == edit.of(always + default)
 
 
 @pytest.mark.parametrize(
-    ("main", "drop_ins", "words"),
-    [
-        ('#GRUB_CMDLINE_LINUX="old"', {}, ""),
-        ('export GRUB_CMDLINE_LINUX="a b"  # was "c"\n  GRUB_CMDLINE_LINUX_DEFAULT=quiet', {}, "a b quiet"),
-        ('GRUB_CMDLINE_LINUX="a \\\n  b"\necho noise\n', {}, "a b"),
-        ('GRUB_CMDLINE_LINUX="mitigations=off"\nGRUB_CMDLINE_LINUX="a"\n', {}, "a"),
-        ('X=a\nGRUB_CMDLINE_LINUX="${X} \\$later"\n', {}, "a $later"),
-        ('GRUB_CMDLINE_LINUX_DEFAULT="quiet"', {"hoster": "GRUB_CMDLINE_LINUX_DEFAULT=a"}, "a"),
-    ],
-)
-def test_defaults_as_people_write_them(host, tmp_path, main, drop_ins, words):
-    assert evaluate(host, tmp_path, main, **drop_ins) == words.split()
-
-
-@pytest.mark.parametrize(
-    ("main", "cause"),
+    ("text", "cause"),
     [
         ('GRUB_CMDLINE_LINUX="a"\r\n', "Unix line endings"),
         ('\r\nGRUB_CMDLINE_LINUX="a"\r\n', "Windows line endings"),
+        ('\ufeffGRUB_CMDLINE_LINUX="a"\n', "not valid shell"),
         ('GRUB_CMDLINE_LINUX="a\n', "not valid shell"),
+        ("echo noise; exit 0\n", "not valid shell"),
     ],
 )
-def test_broken_defaults_are_refused(host, tmp_path, main, cause):
+def test_broken_defaults_are_refused(host, text, cause):
     with pytest.raises(Refusal, match=cause):
-        evaluate(host, tmp_path, main)
+        defaults.evaluate(host, [defaults.PATH], text)
 
 
 @given(st.lists(st.lists(st.sampled_from(WORDS)), max_size=3))
-def test_only_ordinary_entries_of_this_system_are_read(entries):
-    def entry(kind, words):
-        return (
-            f"menuentry 'Linux' $menuentry_id_option 'gnulinux-{kind}-1' {{\n\tlinux\t/vmlinuz {' '.join(words)}\n}}\n"
-        )
+def test_a_menus_words_are_read_as_they_stand(lines):
+    text = "".join(entry("Linux", "x", " ".join(words)) for words in lines)
+    assert [one.words for one in menu.parse(text)] == lines
 
-    ours = "".join(entry("advanced", words) + entry("recovery", ["single"]) for words in entries)
-    menu = f"### BEGIN /etc/grub.d/10_linux ###\n{ours}### BEGIN /etc/grub.d/30_os-prober ###\n{entry('x', ['other'])}"
-    assert grub_debian.parse_entries(menu) == entries
+
+@pytest.mark.parametrize(
+    ("default", "environment", "words", "ordinary"),
+    [
+        ("", {}, "first", True),
+        ("1>2", {}, "third", True),
+        ("Advanced options>Linux 6.2", {}, "second", True),
+        ("saved", {"saved_entry": "gnulinux-advanced>gnulinux-6.1-1"}, "third", True),
+        ("saved", {"saved_entry": "a kernel that is gone"}, "first", True),
+        ("0", {"saved_entry": "2"}, "first", True),
+        ("0", {"next_entry": "1>1"}, "single", False),
+        ("2", {}, "custom", False),
+    ],
+)
+def test_the_entry_that_boots(default, environment, words, ordinary):
+    booting = menu.default_entry(menu.parse(MENU), grubenv.chosen_entry(default, environment))
+    assert (booting.words, booting.ordinary) == ([words], ordinary)
+
+
+@given(st.dictionaries(st.from_regex("[a-z_]+", fullmatch=True), st.text(" a=\\$#")))
+def test_grubenv_is_read_without_its_padding(variables):
+    lines = "".join(f"{name}={value}\n".replace("\\", "\\\\") for name, value in variables.items())
+    assert grubenv.parse(f"# GRUB Environment Block\n{lines}####") == variables
+
+
+@pytest.mark.parametrize(
+    ("in_menu", "in_defaults", "fresh"),
+    [
+        ("root=UUID=1 ro", "", True),
+        ("root=UUID=1 ro rootflags=subvol=@ quiet splash $vt_handoff", "quiet splash", True),
+        ("root=UUID=1 ro a LANG=en_US.UTF-8", "a", True),
+        ("root=UUID=1 ro root=/dev/md0", "root=/dev/md0", True),
+        ("root=UUID=1 ro", "root=/dev/staged", False),
+        ("root=UUID=1 ro rootflags=degraded", "", False),
+        ("root=UUID=1 ro a nomodeset", "a", False),
+        ("root=UUID=1 ro console=a console=b", "console=b console=a", False),
+    ],
+)
+def test_a_menu_is_fresh_only_if_regenerating_would_keep_its_words(in_menu, in_defaults, fresh):
+    assert grub_generated._surrounds(in_menu.split(), in_defaults.split()) is fresh
 
 
 class Files(dict):
-    read, exists = dict.get, dict.__contains__
+    read, exists, resolve = dict.get, dict.__contains__, staticmethod(str)
 
     def has(self, program):
         return True
 
 
+DEBIAN = {"/boot/grub/grub.cfg": "menu"}
+
+
 @pytest.mark.parametrize(
     ("files", "running", "name"),
     [
-        ({}, ["BOOT_IMAGE=/vmlinuz"], loader.GRUB_DEBIAN),
-        ({}, ["root=/dev/vda"], "unknown"),
-        ({"/etc/kernel/proxmox-boot-uuids": ""}, ["BOOT_IMAGE=/vmlinuz"], "proxmox-boot-tool"),
-        ({"/boot/grub2": ""}, ["BOOT_IMAGE=/vmlinuz"], "GRUB 2 (RPM)"),
-        ({loader._LOADER_INFO: "\6\0\0\0" + "\0".join("systemd-boot 257")}, [], "systemd-boot"),
+        (DEBIAN, "BOOT_IMAGE=/vmlinuz", loader.GRUB_DEBIAN),
+        (DEBIAN, "root=/dev/vda", "unknown (not GRUB)"),
+        ({"/boot/grub2/grub.cfg": "menu"}, "BOOT_IMAGE=/vmlinuz", loader.GRUB_RPM),
+        ({"/boot/grub2/grub.cfg": "insmod blscfg\nblscfg\n"}, "BOOT_IMAGE=/vmlinuz", loader.GRUB_BLS),
+        ({"/sys/firmware/efi": "", "/etc/grub2-efi.cfg": "### BEGIN\nblscfg"}, "BOOT_IMAGE=/vmlinuz", loader.GRUB_BLS),
+        ({"/boot/grub2/grub.cfg": "blscfg", "/run/ostree-booted": ""}, "BOOT_IMAGE=/vmlinuz", "ostree"),
+        ({**DEBIAN, loader._LOADER_INFO: "\6\0\0\0" + "\0".join("systemd-boot 257")}, "", "systemd-boot"),
+        ({}, "BOOT_IMAGE=/vmlinuz", "unknown"),
     ],
 )
 def test_a_grub_menu_alone_proves_nothing(files, running, name):
-    assert loader.identify(Files({grub_debian.MENU: "", **files}), running) == name
+    assert loader.identify(Files(files), [running]) == name

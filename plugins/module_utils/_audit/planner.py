@@ -18,8 +18,6 @@ DELETE = Run("delete the audit rule never,task", ("auditctl", "-d", "never,task"
 
 
 def plan(observed: Observed, request: Request, record: Record) -> Plan:
-    if request.state == "original" and not record.exists:
-        return Plan()
     if observed.enabled is None:
         raise Refusal(
             "The kernel does not tell this host its audit state. In a container it belongs to the machine "

@@ -6,4 +6,4 @@ from .._core.switch import Switch
 from .observe import describe, observe
 from .planner import plan
 
-SWITCH = Switch("syscall_audit", "disabled", observe, plan, describe)
+SWITCH = Switch("syscall_audit", "disabled", observe, plan, describe, cumulative=True)

@@ -3,12 +3,35 @@
 from __future__ import annotations
 
 import re
-from typing import Collection, Sequence
+from dataclasses import dataclass
+from typing import Callable, Collection, Sequence
 
 # Beyond this the kernel cuts the line off.
 MAX_BYTES = 2047
 
 _WORD = re.compile(r'(?:"[^"]*(?:"|\Z)|[^ \t\n\r\f\v"])+')
+
+
+@dataclass(frozen=True)
+class Edit:
+    add: tuple[str, ...] = ()
+    drop_keys: tuple[str, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.add or self.drop_keys)
+
+    def of(self, words: Sequence[str]) -> list[str]:
+        """Our words go first, which is always before a --. Every other word keeps its place."""
+        return [*self.add, *without(words, self.drop_keys)]
+
+
+@dataclass(frozen=True)
+class Editor:
+    """A switch's wishes, for a loader that may keep several command lines."""
+
+    # The parameters that the switch is about.
+    keys: Collection[str]
+    edit_for: Callable[[Sequence[str]], Edit]
 
 
 def split(line: str) -> list[str]:
@@ -21,6 +44,15 @@ def for_kernel(words: Sequence[str]) -> list[str]:
     return list(words[: words.index("--")] if "--" in words else words)
 
 
+def only(words: Sequence[str], keys: Collection[str]) -> list[str]:
+    return [word for word in for_kernel(words) if key_of(word) in keys]
+
+
+def without(words: Sequence[str], keys: Collection[str]) -> list[str]:
+    kernel = for_kernel(words)
+    return [*(word for word in kernel if key_of(word) not in keys), *words[len(kernel) :]]
+
+
 def key_of(word: str) -> str:
     return word.replace('"', "").partition("=")[0].replace("-", "_")
 
@@ -28,9 +60,3 @@ def key_of(word: str) -> str:
 def normalised(word: str) -> str:
     _, equals, value = word.replace('"', "").partition("=")
     return key_of(word) + equals + value
-
-
-def edited(words: Sequence[str], add: Sequence[str], drop_keys: Collection[str]) -> list[str]:
-    """Our words go first, which is always before a --. Every other word keeps its place."""
-    kernel = for_kernel(words)
-    return [*add, *(word for word in kernel if key_of(word) not in drop_keys), *words[len(kernel) :]]

@@ -7,7 +7,9 @@ from typing import Any
 
 from .._core.errors import HotpathError
 from .._core.host import Host
-from . import cmdline, grub_debian, loader
+from .._core.record import Record
+from . import cmdline, loader
+from .loader import Setup
 
 
 @dataclass(frozen=True)
@@ -15,24 +17,18 @@ class Boot:
     loader: str
     running: list[str]
     # None where the command line cannot be changed; `problem` then says why.
-    grub: grub_debian.Grub | None = None
+    setup: Setup | None = None
     problem: str | None = None
 
 
-def observe(host: Host) -> Boot:
+def observe(host: Host, record: Record) -> Boot:
     running = cmdline.split(host.read("/proc/cmdline") or "")
     name = "unknown"
     try:
         name = loader.identify(host, running)
-        if name == loader.GRUB_DEBIAN:
-            return Boot(name, running, grub_debian.observe(host))
+        return Boot(name, running, loader.observe(host, name, record, running))
     except HotpathError as error:
         return Boot(name, running, problem=str(error))
-    problem = (
-        f"This host's boot loader is: {name}. Only GRUB on Debian and Ubuntu is supported, "
-        "so leave cpu_mitigations out for this host."
-    )
-    return Boot(name, running, problem=problem)
 
 
 def describe(boot: Boot) -> dict[str, Any]:
@@ -40,6 +36,6 @@ def describe(boot: Boot) -> dict[str, Any]:
         "loader": boot.loader,
         "problem": boot.problem,
         "running": boot.running,
-        "next_boot": boot.grub.entries[0] if boot.grub else None,
-        "new_kernel": boot.grub.configured if boot.grub else None,
+        "next_boot": boot.setup.next_boot if boot.setup else None,
+        "new_kernel": boot.setup.new_kernel if boot.setup else None,
     }

@@ -12,8 +12,6 @@ from .plan import Pending, Plan, Request, SetFile, Step
 from .record import Record
 from .switch import UNKNOWN, Switch
 
-ORIGINAL = Request("original")
-
 
 @dataclass(frozen=True)
 class Outcome:
@@ -47,7 +45,7 @@ class Lifecycle:
         except HotpathError as error:
             if not plan.steps:
                 raise
-            raise type(error)(f"{error} {self._recover(record)}") from error
+            raise type(error)(f"{error} {self._recover(request, record)}") from error
         return Outcome(plan, before, after, pending, _state_of(record), _state_of(self._journal.load()))
 
     def _open_record(self, request: Request) -> Record:
@@ -55,7 +53,7 @@ class Lifecycle:
         record = self._journal.load()
         if record.request is not None and record.request.undoes and not request.undoes:
             rest = self._survey(record.request, record)[1]
-            if not rest.steps and not rest.pending:
+            if not rest.steps and not rest.pending and not rest.keeps_record:
                 return Record(directories=record.directories)
         return record
 
@@ -82,7 +80,7 @@ class Lifecycle:
             if plan.steps:
                 undone = listed([step.purpose for step in plan.steps], "; ")
                 raise VerificationError(f"The host does not show the change. Without effect: {undone}.")
-        if request.undoes and record.exists:
+        if request.undoes and record.exists and not plan.keeps_record:
             self._tidy(record)
             if not plan.pending:
                 self._journal.drop()
@@ -109,7 +107,7 @@ class Lifecycle:
         elif step.after is None:
             self._host.remove(step.path)
         else:
-            self._host.write(step.path, step.after)
+            self._host.write(step.path if step.ours else self._host.resolve(step.path), step.after)
 
     def _tidy(self, record: Record) -> None:
         for path in record.files:
@@ -117,15 +115,19 @@ class Lifecycle:
         for directory in sorted(record.directories, reverse=True):
             self._host.remove_directory_if_empty(directory)
 
-    def _recover(self, earlier: Record) -> str:
-        """Undo a first change that failed. A later one stays, since undoing would take the earlier ones with it."""
+    def _recover(self, failed: Request, earlier: Record) -> str:
+        """Go back to the state before a change that failed, where there is one that can be asked for."""
         way_out = "Mend the cause and run this again, or go back with state=original."
-        if earlier.exists:
+        previous = earlier.request or Request("original")
+        # A failed undo must not weaken the host again, and an addition cannot be taken back alone.
+        if earlier.exists and (failed.undoes or self._switch.cumulative or failed == previous):
             return way_out
+        accept = [*previous.names("accept"), *failed.names("accept")]
+        request = replace(previous, options={**previous.options, "accept": accept})
         try:
             record = self._journal.load()
-            facts, plan = self._survey(ORIGINAL, record)
-            self._carry_out(ORIGINAL, record, plan, facts)
+            facts, plan = self._survey(request, record)
+            self._carry_out(request, record, plan, facts)
         except HotpathError as error:
             return f"Undoing it failed too: {error} {way_out}"
         return "The change was undone."

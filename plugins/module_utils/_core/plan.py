@@ -80,5 +80,7 @@ class Plan:
     pending: Pending = field(default_factory=Pending)
     gives_up: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    # For `enabled` where it lifts what someone else did: that is a change of ours, with an undo of its own.
+    keeps_record: bool = False
     # Where the kernel contradicts the request, and no step, restart or reboot will change that.
     unmet: list[str] = field(default_factory=list)

@@ -26,3 +26,5 @@ class Switch(Generic[Observed]):
     plan: Callable[[Observed, Request, Record], Plan]
     # Pure. The facts, among them `summary` (a few words) and `costs_time` (true, false or null).
     describe: Callable[[Observed], dict[str, Any]]
+    # Whether a later request adds to the earlier ones, rather than taking their place.
+    cumulative: bool = False

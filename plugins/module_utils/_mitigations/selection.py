@@ -1,103 +1,85 @@
-"""From a preset or names to the vulnerabilities that go off on this CPU, and the parameters that do it."""
+"""From a preset or names to the vulnerabilities whose mitigations go off on this CPU."""
 
 from __future__ import annotations
 
 import difflib
-from dataclasses import dataclass
-from typing import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Iterable, Mapping, Sequence
 
-from .._boot import cmdline
 from .._core.errors import Refusal
 from .._core.machine import Machine
 from .._core.plan import Request
 from .sysfs import Status
-from .table import ALL_OFF, API_SERVER, BY_NAME, SYNONYMS, TABLE, Vulnerability
+from .table import API_SERVER, BY_NAME, TABLE, Vulnerability
 
 _SPELLINGS = {spelling: one for one in TABLE for spelling in (one.name, *one.aliases)}
-_KEYS = {"mitigations"} | {
-    cmdline.key_of(word) for one in TABLE for word in (*one.x86_64, *one.aarch64, *one.rival_keys)
-}
 
 
 @dataclass(frozen=True)
 class Selection:
-    off: list[Vulnerability]
-    kept: list[Vulnerability]
-    # Whether the one parameter for everything is wanted.
-    everything: bool
+    architecture: str
+    intel: bool
+    # Those that a parameter can change on this CPU and kernel.
+    switchable: list[Vulnerability]
+    off: list[Vulnerability] = field(default_factory=list)
+    kept: list[Vulnerability] = field(default_factory=list)
+    # Asked for, but this kernel does not list them.
+    unreported: list[Vulnerability] = field(default_factory=list)
+    # Whether mitigations=off does the job.
+    by_one_word: bool = False
+
+    def taking_along(self, one: Vulnerability) -> list[Vulnerability]:
+        """Those that cannot go off on this CPU without this one."""
+        return [other for other in self.switchable if other is not one and one.name in other.coupled(self.intel)]
+
+    def require_independent(self, kept: Vulnerability, off: Sequence[Vulnerability]) -> None:
+        for other in self.taking_along(kept):
+            if other in off:
+                raise Refusal(
+                    f"{kept.name} cannot be kept while {other.name} is off: {other.coupling}. Keep both or neither."
+                )
+
+    def switching_off(self, asked: Iterable[Vulnerability]) -> Selection:
+        chosen = [one for one in asked if one in self.switchable and one not in self.kept]
+        for one in self.kept:
+            self.require_independent(one, chosen)
+        along = [one for one in self.switchable if any(other in chosen for other in self.taking_along(one))]
+        return replace(self, off=[one for one in self.switchable if one in chosen or one in along])
+
+    def widened(self) -> Selection:
+        return self.switching_off(TABLE)
+
+
+def of_host(statuses: Mapping[str, Status], machine: Machine) -> Selection:
+    switchable = [
+        one
+        for one in TABLE
+        if one.name in statuses and statuses[one.name].can_change and one.words(machine.architecture)
+    ]
+    return Selection(machine.architecture, machine.cpu_vendor == "GenuineIntel", switchable)
 
 
 def select(request: Request, statuses: Mapping[str, Status], machine: Machine) -> Selection:
-    if machine.architecture not in ("x86_64", "aarch64"):
-        raise Refusal(f"The architecture {machine.architecture} is not supported; x86_64 and aarch64 are.")
     named, kept = _resolve(request.names("vulnerabilities")), _resolve(request.names("keep"))
     for one in named:
         if one in kept:
             raise Refusal(f"{one.name} is in both vulnerabilities and keep. Take it out of one.")
     everything = request.options.get("preset") == "all" and not named
-    asked = named or (list(TABLE) if everything else [BY_NAME[name] for name in API_SERVER])
-    affected = [
-        one
-        for one in TABLE
-        if one.name in statuses and statuses[one.name].exposure != "not_affected" and one.words(machine.architecture)
-    ]
-    off = {one.name for one in asked if one in affected and one not in kept}
-    for name in sorted(off):
-        one = BY_NAME[name]
-        along = one.takes_along + (one.takes_along_on_intel if machine.cpu_vendor == "GenuineIntel" else ())
-        for other in (BY_NAME[coupled] for coupled in along if BY_NAME[coupled] in affected):
-            if other in kept:
-                raise Refusal(
-                    f"{other.name} cannot be kept while {name} goes off: on this CPU the kernel ties them together. "
-                    "Keep both or neither."
-                )
-            off.add(other.name)
-    return Selection([one for one in TABLE if one.name in off], kept, everything and not kept)
-
-
-def edits(selection: Selection, base: Sequence[str], architecture: str) -> tuple[list[str], list[str]]:
-    """The words to add to someone else's command line, and the keys to drop from it."""
-    present = relevant(base)
-    all_off = ALL_OFF in present
-    for one in selection.kept:
-        for word in (ALL_OFF, *one.words(architecture)):
-            if word in present:
-                raise Refusal(
-                    f"{one.name} cannot be kept, because GRUB's defaults already hold {word}. "
-                    "Lifting that is not supported yet: remove it there."
-                )
-    add: list[str] = []
-    drop: list[str] = []
-    if selection.everything and selection.off and not all_off:
-        add.append(ALL_OFF)
-        drop += ["mitigations"] if any(word.startswith("mitigations=") for word in present) else []
-    for one in selection.off:
-        words = one.words(architecture)
-        keys = [*map(cmdline.key_of, words), *one.rival_keys]
-        theirs = [word for word in present if cmdline.key_of(word) in keys]
-        if any(word not in words for word in theirs):
-            add += words
-            drop += keys
-        # On arm64, mitigations=off leaves page table isolation on where KASLR wants it.
-        elif not (all_off or selection.everything) or words == ("kpti=0",):
-            add += [word for word in words if word not in theirs]
-    return add, drop
-
-
-def relevant(words: Sequence[str]) -> list[str]:
-    """The words that decide mitigations, in one spelling."""
-    ours = (cmdline.normalised(word) for word in cmdline.for_kernel(words) if cmdline.key_of(word) in _KEYS)
-    return sorted(SYNONYMS.get(word, word) for word in ours)
-
-
-def others(words: Sequence[str]) -> list[str]:
-    return [word for word in words if cmdline.key_of(word) not in _KEYS]
+    asked = named or ([] if everything else [BY_NAME[name] for name in API_SERVER])
+    host = of_host(statuses, machine)
+    return replace(
+        host,
+        kept=[one for one in host.switchable if one in kept],
+        unreported=[one for one in asked if one.name not in statuses and one not in kept],
+        # The parameter came with the mds file, in mainline and in the backports.
+        by_one_word=everything and not kept and "mds" in statuses,
+    ).switching_off(asked or TABLE)
 
 
 def _resolve(typed: Sequence[str]) -> list[Vulnerability]:
     found = []
     for name in typed:
-        spelling = name.lower().replace("-", "_")
+        spelling = name.lower().replace("-", "_").replace(" ", "_")
         if spelling not in _SPELLINGS:
             nearest = difflib.get_close_matches(spelling, _SPELLINGS, n=1, cutoff=0)[0]
             raise Refusal(f"'{name}' is not a vulnerability that can be switched. Did you mean {nearest}?")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 
 DIRECTORY = "/sys/devices/system/cpu/vulnerabilities"
@@ -14,9 +15,19 @@ _VULNERABLE_BUT_RUNNING = (
     "vulnerable: eibrs",
     "vulnerable: unprivileged ebpf",
     "vulnerable: microcode, no safe ret",
+    "vulnerable: minimal",
+    "vulnerable: retpoline",
 )
 # Safe, with no code of the host's own on the path.
-_MITIGATED_FOR_FREE = ("mitigation: tsx disabled", "mitigation: smt disabled", "mitigation: vmx ")
+_MITIGATED_FOR_FREE = re.compile(r"mitigation: (tsx disabled|smt disabled|vmx .*|csv2(, but not bhb)?)$")
+# No parameter changes these: arm64's Spectre v1, and x86's before SWAPGS, is the last one.
+_FIXED = (
+    "not affected",
+    "mitigation: tsx disabled",
+    "mitigation: microcode (locked)",
+    "unknown: no mitigations",
+    "mitigation: __user pointer sanitization",
+)
 
 
 @dataclass(frozen=True)
@@ -24,6 +35,10 @@ class Status:
     status: str
     exposure: str
     active: bool | None
+
+    @property
+    def can_change(self) -> bool:
+        return not self.status.lower().startswith(_FIXED)
 
 
 def classify(text: str) -> Status:
@@ -36,5 +51,5 @@ def classify(text: str) -> Status:
     if words.startswith(("vulnerable", "processor vulnerable", "mitigation: vulnerable", "mitigation: none")):
         return Status(status, "vulnerable", words.startswith(_VULNERABLE_BUT_RUNNING))
     if words.startswith("mitigation"):
-        return Status(status, "mitigated", not words.startswith(_MITIGATED_FOR_FREE))
+        return Status(status, "mitigated", not _MITIGATED_FOR_FREE.match(words))
     return Status(status, "unknown", None)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from .._boot.cmdline import key_of
+
 ALL_OFF = "mitigations=off"
 API_SERVER = ("spectre_v1", "spectre_v2", "meltdown", "mds", "tsx_async_abort")
 # Other spellings of a word in the table.
@@ -26,13 +28,31 @@ class Vulnerability:
     aliases: tuple[str, ...] = ()
     # Other parameters that decide the same thing, and so could overrule ours.
     rival_keys: tuple[str, ...] = ()
+    # Words that switch off only a part of the mitigation.
+    parts_off: tuple[str, ...] = ()
     takes_along: tuple[str, ...] = ()
     takes_along_on_intel: tuple[str, ...] = ()
-    # False where the status keeps saying Mitigation, or may, with the parameter in force.
-    shows_off: bool = True
+    # On AMD, the other one keeps the same code running.
+    shares_cost_with: str = ""
+    # Statuses that stay, although the parameter is in force.
+    says_when_off: tuple[str, ...] = ()
+    # False where an API server pays nothing for the mitigation.
+    costly: bool = True
 
     def words(self, architecture: str) -> tuple[str, ...]:
-        return {"x86_64": self.x86_64, "aarch64": self.aarch64}[architecture]
+        return {"x86_64": self.x86_64, "aarch64": self.aarch64}.get(architecture, ())
+
+    def keys(self, architecture: str) -> tuple[str, ...]:
+        return (*map(key_of, self.words(architecture)), *self.rival_keys)
+
+    def coupled(self, intel: bool) -> tuple[str, ...]:
+        return self.takes_along + (self.takes_along_on_intel if intel else ())
+
+    @property
+    def coupling(self) -> str:
+        if self.name in _BUFFER_CLEARING:
+            return "one mechanism clears the CPU's buffers for both, and the kernel keeps it on while either wants it"
+        return "its mitigation builds on that one, and the kernel drops them together"
 
 
 TABLE = (
@@ -45,6 +65,7 @@ TABLE = (
         ("nospectre_v2",),
         ("nospectre_v2", "nospectre_bhb"),
         rival_keys=("spectre_v2",),
+        parts_off=("spectre_v2_user=off", "spectre_bhi=off", "spectre_bhi=vmexit"),
         takes_along=("indirect_target_selection",),
         takes_along_on_intel=("retbleed",),
     ),
@@ -73,12 +94,19 @@ TABLE = (
         aliases=("rfds",),
         takes_along=_BUFFER_CLEARING,
     ),
-    Vulnerability("retbleed", "read kernel memory by steering return prediction", ("retbleed=off",), shows_off=False),
+    Vulnerability(
+        "retbleed",
+        "read kernel memory by steering return prediction",
+        ("retbleed=off",),
+        shares_cost_with="spec_rstack_overflow",
+        says_when_off=("Mitigation: Enhanced IBRS",),
+    ),
     Vulnerability(
         "spec_rstack_overflow",
         "read kernel memory by poisoning the return address stack",
         ("spec_rstack_overflow=off",),
-        aliases=("srso",),
+        aliases=("srso", "inception"),
+        shares_cost_with="retbleed",
     ),
     Vulnerability(
         "indirect_target_selection",
@@ -93,20 +121,32 @@ TABLE = (
         ("ssbd=force-off",),
         aliases=("ssb",),
         rival_keys=("nospec_store_bypass_disable",),
+        costly=False,
     ),
-    Vulnerability("l1tf", "read the host's L1 cache from a virtual machine", ("l1tf=off",), shows_off=False),
     Vulnerability(
-        "itlb_multihit", "crash the host from a virtual machine", ("kvm.nx_huge_pages=off",), shows_off=False
+        "l1tf",
+        "read the host's L1 cache from a virtual machine",
+        ("l1tf=off",),
+        aliases=("foreshadow",),
+        says_when_off=("Mitigation: PTE Inversion",),
+        costly=False,
     ),
-    Vulnerability("srbds", "read random numbers that the CPU made for others", ("srbds=off",)),
+    Vulnerability("itlb_multihit", "crash the host from a virtual machine", ("kvm.nx_huge_pages=off",), costly=False),
+    Vulnerability("srbds", "read random numbers that the CPU made for others", ("srbds=off",), costly=False),
     Vulnerability(
         "gather_data_sampling",
         "sample others' vector registers",
         ("gather_data_sampling=off",),
         aliases=("gds", "downfall"),
-        shows_off=False,
     ),
     Vulnerability("tsa", "infer others' data from scheduler timing", ("tsa=off",)),
     Vulnerability("vmscape", "read the hypervisor process's memory from a virtual machine", ("vmscape=off",)),
 )
 BY_NAME = {one.name: one for one in TABLE}
+KEYS = frozenset(
+    [
+        "mitigations",
+        *(key_of(word) for one in TABLE for word in (*one.x86_64, *one.aarch64, *one.rival_keys, *one.parts_off)),
+    ]
+)
+OFF_WORDS = frozenset(word for one in TABLE for word in (*one.x86_64, *one.aarch64))

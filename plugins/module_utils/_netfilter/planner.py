@@ -23,7 +23,7 @@ def plan(observed: Observed, request: Request, record: Record) -> Plan:
         raise Refusal("The state iptables_nft is not supported yet. Use nftables, disabled or original.")
     request.refuse_options("untracked_ports", "block_modules", "confirm_timeout")
     if request.undoes:
-        return _put_back(observed, request, record) if record.exists else Plan()
+        return _put_back(observed, request, record)
     guards.require_sole_control(observed)
     rules = _journalled(record) if record.exists else observed.live.iptables
     guards.require_no_edits(_edited_iptables(observed.live.iptables, rules) + _edited_tables(observed, record), request)

@@ -6,4 +6,4 @@ from .._core.switch import Switch
 from .observe import describe, observe
 from .planner import plan
 
-SWITCH = Switch("seccomp", "disabled", observe, plan, describe)
+SWITCH = Switch("seccomp", "disabled", observe, plan, describe, cumulative=True)

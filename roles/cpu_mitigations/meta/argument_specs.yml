@@ -11,7 +11,7 @@ argument_specs:
         description:
           - V(disabled) switches the chosen mitigations off.
           - V(original) undoes what this collection did, and needs no other option.
-          - V(enabled) does the same, but refuses where someone else's parameters keep a mitigation off.
+          - V(enabled) also lifts the parameters of others that switch a mitigation off, until V(original).
           - Unset, the role only gathers its facts.
         type: str
         choices: [enabled, disabled, original]
@@ -30,7 +30,7 @@ argument_specs:
         elements: str
         default: []
       cpu_mitigations_keep:
-        description: Leave these mitigated.
+        description: Have these mitigated, even where someone else's parameter switches them off.
         type: list
         elements: str
         default: []

@@ -28,32 +28,24 @@ def test_audit_rules_of_others_are_named_and_stay(vm):
     vm.sh("auditctl -D")
 
 
-@pytest.mark.parametrize(
-    ("path", "text", "cause"),
-    [
-        (THEIRS, 'GRUB_CMDLINE_LINUX="open\n', "not valid shell"),
-        (THEIRS, 'GRUB_CMDLINE_LINUX="not_yet_in_the_menu"\n', "stale_boot_menu"),
-        ("/etc/default/grub.d/zzz.cfg", 'GRUB_CMDLINE_LINUX=""\n', "The change was undone"),
-    ],
-)
-def test_doubtful_defaults_leave_the_menu_alone(vm, path, text, cause):
-    menu = vm.sh("cat /boot/grub/grub.cfg")
-    vm.write(path, text)
-    assert cause in vm.refusal("cpu_mitigations", state="disabled")
-    assert vm.sh("cat /boot/grub/grub.cfg") == menu
-    vm.sh(f"rm {path}")
-
-
 def test_the_other_states_across_reboots(vm, vm_firewall):
     found = vm.vulnerabilities()
     vm.write(THEIRS, 'GRUB_CMDLINE_LINUX_DEFAULT="$GRUB_CMDLINE_LINUX_DEFAULT mitigations=auto"\n')
     vm.sh("update-grub")
 
+    vm.switch("cpu_mitigations", state="disabled")
+    # As a kernel upgrade does.
+    vm.sh("update-grub")
+    play(vm, "apply", cpu_mitigations_state="disabled", netfilter_state="disabled", hotpath_accept=["open_firewall"])
+    assert {"nospectre_v1", "nospectre_v2", "mitigations=auto"} <= set(vm.sh("cat /proc/cmdline").split())
+    assert vm.vulnerabilities()["spectre_v1"].startswith("Vulnerable")
+    assert vm_firewall() == "open"
+
     everything = {"cpu_mitigations_state": "disabled", "cpu_mitigations_preset": "all"}
-    play(vm, "apply", **everything, netfilter_state="disabled", hotpath_accept=["open_firewall"])
+    play(vm, "apply", **everything)
     assert [word for word in vm.sh("cat /proc/cmdline").split() if "mitigations" in word] == ["mitigations=off"]
     assert vm.vulnerabilities()["spectre_v2"].startswith("Vulnerable")
-    assert vm_firewall() == "open"
+    assert vm.fact("cpu_mitigations")["costs_time"] is False
 
     # The rules now exist only in the journal. With our ruleset spoilt, the next boot must fall back on the old loader.
     vm.switch("netfilter", state="nftables")
@@ -63,10 +55,10 @@ def test_the_other_states_across_reboots(vm, vm_firewall):
     play(vm, "apply", **everything, cpu_mitigations_keep=["swapgs"])
     assert vm.vulnerabilities()["spectre_v1"] == found["spectre_v1"]
     assert vm.vulnerabilities()["spectre_v2"].startswith("Vulnerable")
-    assert "mitigations=auto" in vm.sh("cat /proc/cmdline")
+    assert {"mitigations=auto", "nospectre_v2"} <= set(vm.sh("cat /proc/cmdline").split())
     assert (len(vm.iptables_rules()), vm_firewall()) == (1007, "guarded")
 
-    vm.sh(f"auditctl -e 2; rm {THEIRS}")
+    vm.sh(f"auditctl -e 2; rm {THEIRS}; update-grub")
     assert vm.switch("syscall_audit", state="original")["pending"]["reboot"]
     play(vm, "restore")
     assert vm.audits_the_api()

@@ -1,0 +1,69 @@
+"""Our part of GRUB's defaults on RPM hosts, which read no drop-ins: lines at the end of the shared file."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from dataclasses import dataclass
+
+from .._core.host import Host
+from .._core.plan import Plan, SetFile
+from .._core.record import Record
+from . import cmdline, defaults, trail
+from .defaults import PATH
+
+_HEADER = "# The indented lines below are hotpath.linux's. Its restore playbook removes them."
+# What grubby makes of every line that starts with this name: the final value, our words included.
+_REWRITTEN = re.compile(r'GRUB_CMDLINE_LINUX="([^"$`\\]*)"')
+
+
+@dataclass(frozen=True)
+class Block:
+    # With our part, and without.
+    configured: defaults.Values
+    base: defaults.Values
+    content: str | None
+    base_content: str | None
+
+    def plan(self, result: Plan, record: Record, edit: cmdline.Edit) -> None:
+        # The indent keeps grubby from rewriting our lines.
+        lines = [_HEADER, *(f"  {line}" for line in defaults.shell_for(edit))] if edit else []
+        wanted = self.base_content
+        if lines:
+            result.found["defaults"] = {"content": wanted}
+            result.found["block"] = dict.fromkeys(lines, True)
+            trail.note(result, PATH, self.base.lines[0], edit)
+            wanted = _terminated(wanted) + "".join(f"{line}\n" for line in lines)
+        if wanted != self.content:
+            result.steps.append(SetFile(PATH, self.content, wanted))
+
+
+def observe(host: Host, record: Record) -> Block:
+    content = host.read(PATH)
+    base_content = without_ours(content, record)
+    configured = defaults.evaluate(host, [PATH], content or "")
+    base = configured if base_content == content else defaults.evaluate(host, [PATH], base_content or "")
+    return Block(configured, base, content, base_content)
+
+
+def without_ours(content: str | None, record: Record) -> str | None:
+    if content is None or not record.things("defaults"):
+        return content
+    original: str | None = record.things("defaults")["content"]
+    known = (original or "").split("\n")
+    lines = [line for line in content.split("\n") if line not in record.things("block")]
+    rest = "\n".join(line if line in known else _unbaked(line, record) for line in lines)
+    return original if rest == _terminated(original) else rest
+
+
+def _unbaked(line: str, record: Record) -> str:
+    assignment = _REWRITTEN.fullmatch(line)
+    if not assignment:
+        return line
+    value = trail.erased(assignment[1], PATH, record)
+    plain = f'GRUB_CMDLINE_LINUX="{value}"'
+    return plain if _REWRITTEN.fullmatch(plain) else f"GRUB_CMDLINE_LINUX={shlex.quote(value)}"
+
+
+def _terminated(text: str | None) -> str:
+    return f"{text}\n" if text and not text.endswith("\n") else text or ""

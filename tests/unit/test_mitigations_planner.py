@@ -1,0 +1,232 @@
+"""Whole plans on a model of a BLS host, the loader with the most command lines to keep in agreement."""
+
+from dataclasses import replace
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from plugins.module_utils._boot import cmdline, defaults, defaults_block, grub_bls
+from plugins.module_utils._boot.grub_bls import ENTRIES, KERNEL_CMDLINE
+from plugins.module_utils._boot.state import Boot
+from plugins.module_utils._core.errors import Refusal
+from plugins.module_utils._core.machine import Machine
+from plugins.module_utils._core.plan import Request, SetFile
+from plugins.module_utils._core.record import Record
+from plugins.module_utils._mitigations.observe import Observed
+from plugins.module_utils._mitigations.planner import plan
+from plugins.module_utils._mitigations.sysfs import classify
+from plugins.module_utils._mitigations.table import BY_NAME, KEYS
+
+INTEL = Machine("x86_64", "6.12", "GenuineIntel", "Xeon", 4, "Linux", False)
+NEW, OLD, NEWEST = (f"{ENTRIES}/id-5.14.0-{build}.el9.conf" for build in (10, 9, 11))
+WORDS = ["quiet", "console=a", "console=b", 'a="b c"', "pti=on", "pti=off", "nopti", "mds=full", "mds=off", " "]
+WORDS += ["mitigations=auto,nosmt", "mitigations=off", "spectre_v2=on", "spectre-v2=off", "spectre_bhi=off"]
+REQUESTS = [
+    Request("disabled"),
+    Request("disabled", {"preset": "all"}),
+    Request("disabled", {"preset": "all", "keep": ["pti"]}),
+    Request("disabled", {"vulnerabilities": ["mds"]}),
+    Request("enabled"),
+]
+DISABLED, ORIGINAL = REQUESTS[0], Request("original")
+lines = st.builds(
+    lambda words, end: " ".join(["root=/dev/a", *words, *end]),
+    st.lists(st.sampled_from(WORDS), max_size=6),
+    st.sampled_from([[], ["--", "single"]]),
+)
+
+
+def entry(line):
+    return f"title Linux\noptions {line}\ngrub_class os"
+
+
+class Model:
+    def __init__(self, shell, line="root=/dev/a", other=None, kernelopts=False, texts=None, **observed):
+        self.shell, self.record, self.running, self.changes = shell, Record(), cmdline.split(line), observed
+        self.texts = texts or dict.fromkeys(BY_NAME, "Mitigation: on")
+        self.environment = {"kernelopts": line} if kernelopts else {}
+        self.files = {
+            NEW: entry("$kernelopts $tuned_params" if kernelopts else line),
+            OLD: entry(other or line),
+            KERNEL_CMDLINE: f"{line}\n",
+            defaults.PATH: f"GRUB_DEFAULT=saved\nGRUB_CMDLINE_LINUX='{line}'",
+        }
+
+    def read(self, path):
+        return self.files.get(path)
+
+    def attempt(self, *arguments):
+        return self.shell.attempt(*arguments)
+
+    @property
+    def setup(self):
+        files = {path: text for path, text in self.files.items() if path != defaults.PATH}
+        block = defaults_block.observe(self, self.record)
+        return grub_bls.read(files, self.record, block, self.environment, self.running)
+
+    def plan(self, request):
+        statuses = {name: classify(text) for name, text in self.texts.items()}
+        observed = Observed(statuses, Boot("BLS", self.running, self.setup), INTEL, None, [])
+        return plan(replace(observed, **self.changes), request, self.record)
+
+    def converge(self, request, steps=99):
+        result = self.plan(request)
+        self.record = self.record.expecting(request, result, [])
+        for step in result.steps[:steps]:
+            if isinstance(step, SetFile):
+                self.files[step.path] = step.after
+            else:
+                self.environment["kernelopts"] = step.argv[-1].partition("=")[2]
+        return result
+
+    def reboot(self, **texts):
+        self.running, self.texts = self.setup.next_boot, {**self.texts, **texts}
+
+
+@settings(max_examples=150)
+@given(
+    lines,
+    lines,
+    st.booleans(),
+    st.lists(st.tuples(st.sampled_from(REQUESTS), st.integers(0, 8)), min_size=1, max_size=3),
+)
+def test_any_command_line_survives_any_requests_and_interruptions(host, line, other, kernelopts, calls):
+    model = Model(host, line, other, kernelopts)
+    found = dict(model.files), dict(model.environment)
+    for request, steps in calls:
+        if len(model.converge(request, steps).steps) <= steps:
+            assert model.plan(request).steps == []
+            assert model.setup.next_boot == model.setup.new_kernel == model.setup.defaults.configured.words
+        assert cmdline.without(model.setup.next_boot, KEYS) == cmdline.without(cmdline.split(line), KEYS)
+    model.converge(ORIGINAL)
+    assert (model.files, model.environment) == found
+
+
+def test_a_kernel_installed_meanwhile_is_restored_too(host):
+    model = Model(host, "root=/dev/a pti=on quiet")
+    model.converge(DISABLED)
+    model.files[NEWEST] = entry(model.files[KERNEL_CMDLINE].strip())
+    del model.files[OLD]
+    assert model.plan(DISABLED).steps == []
+    model.converge(ORIGINAL)
+    assert model.files[NEWEST] == entry("root=/dev/a pti=on quiet")
+    assert OLD not in model.files
+
+
+def test_a_new_kernel_without_our_words_is_drift(host):
+    model = Model(host)
+    model.converge(DISABLED)
+    model.files[NEWEST] = entry("root=/dev/a")
+    assert [step.path for step in model.plan(DISABLED).steps] == [NEWEST]
+
+
+def test_what_others_add_meanwhile_stays_and_our_words_go(host):
+    model = Model(host, "root=/dev/a pti=on")
+    model.converge(DISABLED)
+    # As grubby does it: each line gets the word, and the defaults get their final value written out.
+    line = " ".join([*model.setup.next_boot, "audit=1"])
+    baked = model.files[defaults.PATH].replace("'root=/dev/a pti=on'", f'"{line}"')
+    model.files.update({NEW: entry(line), OLD: entry(f"{line} mds=full"), defaults.PATH: baked})
+    model.converge(DISABLED)
+    assert "mds=full" not in model.files[OLD]
+    model.converge(ORIGINAL)
+    assert model.files[NEW] == entry("root=/dev/a audit=1 pti=on")
+    assert model.files[OLD] == entry("root=/dev/a audit=1 mds=full pti=on")
+    assert model.files[defaults.PATH] == 'GRUB_DEFAULT=saved\nGRUB_CMDLINE_LINUX="root=/dev/a audit=1 pti=on"\n'
+
+
+@pytest.mark.parametrize(
+    ("environment", "words"),
+    [({}, ["new"]), ({"saved_entry": "id-5.14.0-9.el9"}, ["old"]), ({"saved_entry": "1"}, ["old"])],
+)
+def test_the_entry_that_boots(host, environment, words):
+    model = Model(host, "new", "old")
+    model.environment = environment
+    assert model.setup.next_boot == words
+
+
+def test_a_variable_that_overrules_us_is_refused(host):
+    model = Model(host, kernelopts=True)
+    model.environment["tuned_params"] = "pti=on"
+    with pytest.raises(Refusal, match="tuned_params"):
+        model.plan(DISABLED)
+
+
+@pytest.mark.parametrize(("text", "cause"), [("options a\r\n", "Windows"), ("options a\noptions b\n", "several lines")])
+def test_an_ambiguous_entry_is_refused(host, text, cause):
+    model = Model(host)
+    model.files[OLD] = text
+    with pytest.raises(Refusal, match=cause):
+        model.plan(DISABLED)
+
+
+def test_a_reboot_stays_pending_without_any_step(host):
+    model = Model(host)
+    model.converge(DISABLED)
+    again = model.plan(DISABLED)
+    assert (again.steps, again.pending.reboot, again.unmet) == ([], True, [])
+
+
+def test_the_kernel_is_held_to_what_was_asked(host):
+    request = Request("disabled", {"keep": ["meltdown"]})
+    model = Model(host)
+    chosen = [loss.rpartition("(")[2][:-2] for loss in model.converge(request).gives_up]
+    model.reboot(**{**dict.fromkeys(chosen, "Vulnerable"), "retbleed": "Mitigation: Enhanced IBRS"})
+    assert model.plan(request).unmet == []
+    model.reboot(spectre_v2="Mitigation: Retpolines", meltdown="Vulnerable", srbds="Vulnerable")
+    still_on, *lost = model.plan(request).unmet
+    assert "spectre_v2 says 'Mitigation: Retpolines'" in still_on
+    assert [text.split()[0] for text in lost] == ["meltdown", "srbds"]
+
+    model.converge(ORIGINAL)
+    model.reboot(**{**dict.fromkeys(BY_NAME, "Mitigation: on"), "mds": "Vulnerable"})
+    assert [text.split()[0] for text in model.plan(ORIGINAL).unmet] == ["mds"]
+
+
+def test_entries_that_never_change_their_text_and_those_that_were_off_are_no_failure(host):
+    texts = {"mds": "Vulnerable: No microcode", "meltdown": "Mitigation: PTI", "l1tf": "Mitigation: PTE Inversion"}
+    model = Model(
+        host, texts={**texts, "gather_data_sampling": "Mitigation: Microcode (locked)", "new": "Mitigation: on"}
+    )
+    model.converge(REQUESTS[1])
+    model.reboot(meltdown="Vulnerable", new="Vulnerable")
+    assert model.plan(REQUESTS[1]).unmet == []
+    model.converge(ORIGINAL)
+    model.reboot(**texts, new="Mitigation: on")
+    assert model.plan(ORIGINAL).unmet == []
+
+
+def test_enabled_keeps_its_record_only_where_it_lifts_something(host):
+    assert Model(host, "root=/dev/a mitigations=off").plan(Request("enabled")).keeps_record
+    assert not Model(host).plan(Request("enabled")).keeps_record
+
+
+def test_a_hypervisor_is_refused_unless_accepted(host):
+    model = Model(host, virtual_machines="kvm_intel is in use")
+    with pytest.raises(Refusal, match=r"kvm_intel is in use.*add virtual_machines to accept"):
+        model.plan(DISABLED)
+    assert model.plan(Request("disabled", {"accept": ["Virtual_Machines"]})).steps
+
+
+@pytest.mark.parametrize(
+    ("options", "changes", "warning"),
+    [
+        ({}, {"people": ["one"]}, None),
+        ({}, {"people": ["one", "two"]}, "Several people can log in (one, two)"),
+        (
+            {},
+            {"texts": {"meltdown": "Mitigation: PTI"}},
+            "does not report spectre_v1, spectre_v2, mds, tsx_async_abort",
+        ),
+        ({"vulnerabilities": ["srso"]}, {"machine": replace(INTEL, cpu_vendor="AuthenticAMD")}, "while retbleed keeps"),
+    ],
+)
+def test_warnings(host, options, changes, warning):
+    warnings = Model(host, **changes).plan(Request("disabled", options)).warnings
+    assert [warning in text for text in warnings] == ([True] if warning else [])
+
+
+def test_a_line_that_the_kernel_would_cut_is_refused(host):
+    with pytest.raises(Refusal, match="2047 bytes"):
+        Model(host, "x" * 1900).plan(DISABLED)
