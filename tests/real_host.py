@@ -47,7 +47,9 @@ class RealHost:
 
     def module(self, name, *flags, **options):
         """A module's result, with `failed` and what Ansible printed around it."""
-        done = ansible("ansible", self.name, "-m", f"hotpath.linux.{name}", "-a", json.dumps(options), *flags)
+        done = ansible(
+            "ansible", self.name, "-m", f"hotpath.linux.{name}", "-a", json.dumps(options) if options else "", *flags
+        )
         assert " => {" in done.stdout, done.stdout
         result, _ = json.JSONDecoder().raw_decode(done.stdout, done.stdout.index(" => {") + 4)
         return {**result, "failed": done.returncode != 0, "printed": done.stdout}
