@@ -136,3 +136,8 @@ DEBIAN = {"/boot/grub/grub.cfg": "menu"}
 )
 def test_a_grub_menu_alone_proves_nothing(files, running, name):
     assert loader.identify(Files(files), [running]) == name
+
+
+def test_tuned_sets_its_parameters_in_the_menu():
+    text = 'set tuned_params="a b"\nset tuned_initrd=""\nset timeout=1\n'
+    assert menu.tuned_variables(text) == {"tuned_params": "a b", "tuned_initrd": ""}

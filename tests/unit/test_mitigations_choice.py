@@ -171,6 +171,7 @@ def test_an_impossible_choice_is_refused(options, cause):
     [
         ("a mitigations=off nopti spectre_bhi=off mds=full,nosmt", "a mds=full,nosmt"),
         ("mitigations=auto,nosmt,no_user_kernel a", "mitigations=auto,nosmt a"),
+        ("kvm.nx_huge_pages=0 indirect_target_selection=vmexit tsa=vm a", "a"),
         ("mitigations=auto spectre_v2=on", "mitigations=auto spectre_v2=on"),
     ],
 )

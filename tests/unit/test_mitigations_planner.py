@@ -10,6 +10,7 @@ from plugins.module_utils._boot import cmdline, defaults, defaults_block, grub_b
 from plugins.module_utils._boot.grub_bls import ENTRIES, KERNEL_CMDLINE
 from plugins.module_utils._boot.state import Boot
 from plugins.module_utils._core.errors import Refusal
+from plugins.module_utils._core.host import Moment
 from plugins.module_utils._core.machine import Machine
 from plugins.module_utils._core.plan import Request, SetFile
 from plugins.module_utils._core.record import Record
@@ -230,3 +231,51 @@ def test_warnings(host, options, changes, warning):
 def test_a_line_that_the_kernel_would_cut_is_refused(host):
     with pytest.raises(Refusal, match="2047 bytes"):
         Model(host, "x" * 1900).plan(DISABLED)
+
+
+def test_our_word_in_an_edited_line_of_the_defaults_fails_the_undo_and_keeps_the_record(host):
+    model = Model(host)
+    model.converge(REQUESTS[1])
+    model.files[defaults.PATH] = model.files[defaults.PATH].replace('LINUX="', 'LINUX="audit=1 ')
+    model.converge(ORIGINAL)
+    rest = model.plan(ORIGINAL)
+    assert (rest.steps, rest.keeps_record) == ([], True)
+    assert "still gives 'mitigations=off'" in rest.unmet[0]
+
+
+def test_a_word_that_the_owner_deletes_from_the_defaults_stays_deleted(host):
+    model = Model(host, "root=/dev/a mitigations=off")
+    model.converge(Request("enabled"))
+    model.files[defaults.PATH] = model.files[defaults.PATH].replace("'root=/dev/a mitigations=off'", '"root=/dev/a"')
+    model.converge(ORIGINAL)
+    assert "mitigations" not in model.files[defaults.PATH]
+
+
+def test_an_empty_first_variable_stays_empty_so_that_grubby_leaves_the_file_alone(host):
+    model = Model(host)
+    model.files[defaults.PATH] = 'GRUB_CMDLINE_LINUX_DEFAULT="selinux=1"\n'
+    model.converge(REQUESTS[1])
+    assert model.setup.defaults.configured.lines == ("", "mitigations=off selinux=1")
+
+
+def test_an_entry_with_kernelopts_written_out_gets_the_replaced_word_back(host):
+    model = Model(host, "root=/dev/a mitigations=auto,nosmt", kernelopts=True)
+    assert "SMT" in model.converge(REQUESTS[1]).gives_up[-1]
+    model.files[NEW] = entry(f"{model.environment['kernelopts']} audit=1")
+    model.converge(ORIGINAL)
+    assert model.files[NEW] == entry("root=/dev/a audit=1 mitigations=auto,nosmt")
+
+
+def test_an_unused_entry_without_its_variable_blocks_nothing(host):
+    model = Model(host, other="$kernelopts")
+    assert model.converge(DISABLED).steps
+    assert model.files[OLD] == entry("$kernelopts")
+
+
+def test_a_word_that_the_owner_sets_after_the_undo_is_theirs(host):
+    model = Model(host)
+    model.converge(DISABLED)
+    model.converge(ORIGINAL)
+    model.record = replace(model.record, applied_at=Moment("boot", 1))
+    model.files[NEW] = entry("root=/dev/a mds=off")
+    assert model.plan(ORIGINAL).steps == []

@@ -50,7 +50,7 @@ def evaluate(host: Host, paths: Sequence[str], text: str | None = None) -> Value
     return Values(default_entry, (always, ordinary))
 
 
-def shell_for(edit: cmdline.Edit) -> list[str]:
+def shell_for(edit: cmdline.Edit, variable: str = VARIABLES[0]) -> list[str]:
     """Lines that do what Edit.of does, each valid without the others. The edit comes from our own table.
 
     They also drop a key after a bare -- or inside a quoted value; reading the result back catches that.
@@ -60,4 +60,4 @@ def shell_for(edit: cmdline.Edit) -> list[str]:
         keys = "|".join(key.replace("_", "[-_]").replace(".", "[.]") for key in edit.drop_keys)
         script = f':a;s/[[:space:]]"?({keys})(=[^[:space:]]*|")?[[:space:]]/ /;ta'
         lines += [f"{name}=$(printf ' %s ' \"${name}\" | sed -E '{script}')" for name in VARIABLES]
-    return lines + [f'GRUB_CMDLINE_LINUX="{word} $GRUB_CMDLINE_LINUX"' for word in reversed(edit.add)]
+    return lines + [f'{variable}="{word} ${variable}"' for word in reversed(edit.add)]

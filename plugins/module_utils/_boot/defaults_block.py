@@ -26,16 +26,26 @@ class Block:
     base_content: str | None
 
     def plan(self, result: Plan, record: Record, edit: cmdline.Edit) -> None:
-        # The indent keeps grubby from rewriting our lines.
-        lines = [_HEADER, *(f"  {line}" for line in defaults.shell_for(edit))] if edit else []
+        # grubby overwrites every unindented line of either variable, but only if the first has a value.
+        always, ordinary = self.base.lines
+        variable = defaults.VARIABLES[1 if ordinary.strip() and not always.strip() else 0]
+        lines = [_HEADER, *(f"  {line}" for line in defaults.shell_for(edit, variable))] if edit else []
         wanted = self.base_content
         if lines:
-            result.found["defaults"] = {"content": wanted}
+            result.found["defaults"] = {"content": wanted, "words": self.base.words}
             result.found["block"] = dict.fromkeys(lines, True)
             trail.note(result, PATH, self.base.lines[0], edit)
             wanted = _terminated(wanted) + "".join(f"{line}\n" for line in lines)
         if wanted != self.content:
             result.steps.append(SetFile(PATH, self.content, wanted))
+        found = record.things("defaults").get("words", self.base.words)
+        stuck = [word for word in self.base.words if word in record.things("added") and word not in [*found, *edit.add]]
+        if stuck:
+            result.keeps_record = True
+            result.unmet.append(
+                f"{PATH} still gives '{' '.join(stuck)}', through a line that someone has edited since we added that. "
+                "Remove it there by hand, and run this again."
+            )
 
 
 def observe(host: Host, record: Record) -> Block:
@@ -47,7 +57,7 @@ def observe(host: Host, record: Record) -> Block:
 
 
 def without_ours(content: str | None, record: Record) -> str | None:
-    if content is None or not record.things("defaults"):
+    if content is None or not record.things("defaults") or trail.is_cleaned(PATH, record):
         return content
     original: str | None = record.things("defaults")["content"]
     known = (original or "").split("\n")
@@ -58,7 +68,8 @@ def without_ours(content: str | None, record: Record) -> str | None:
 
 def _unbaked(line: str, record: Record) -> str:
     assignment = _REWRITTEN.fullmatch(line)
-    if not assignment:
+    # Without a word of ours in it, the change is their own.
+    if not assignment or not set(cmdline.split(assignment[1])) & set(record.things("added")):
         return line
     value = trail.erased(assignment[1], PATH, record)
     plain = f'GRUB_CMDLINE_LINUX="{value}"'

@@ -85,7 +85,7 @@ class Bls:
             trail.note(result, path, place.base, edit)
             if lines[path] != place.line:
                 result.steps.append(place.step_to(lines[path]))
-        result.found["seed"] = {"path": KERNEL_CMDLINE if KERNEL_CMDLINE in lines else next(iter(lines))}
+        result.found["seed"] = {"path": next(path for path in (GRUBENV, KERNEL_CMDLINE, *lines) if path in lines)}
         return self._booting(lines)
 
     def _booting(self, lines: Mapping[str, str]) -> list[str]:
@@ -112,10 +112,10 @@ def read(
     if default is None or not _OPTIONS.search(entries[default]):
         raise Refusal(f"{ENTRIES} has no default entry with an options line. Check it with 'grubby --info=DEFAULT'.")
     places = [_in_file(path, entries[path], _OPTIONS) for path in [default, *order] if _OPTIONS.search(entries[path])]
-    if any(place.uses_kernelopts for place in places):
-        if "kernelopts" not in environment:
-            raise Refusal(f"The boot entries use $kernelopts, which {GRUBENV} lacks. Run grub2-mkconfig first.")
+    if "kernelopts" in environment and any(place.uses_kernelopts for place in places):
         places.append(Place(GRUBENV, environment["kernelopts"], ""))
+    elif places[0].uses_kernelopts:
+        raise Refusal(f"The entry that boots uses $kernelopts, which {GRUBENV} lacks. Run grub2-mkconfig first.")
     seed = files.get(KERNEL_CMDLINE) or ""
     if _FIRST_LINE.search(seed):
         places.append(_in_file(KERNEL_CMDLINE, seed, _FIRST_LINE))
@@ -131,9 +131,18 @@ def _in_file(path: str, text: str, pattern: re.Pattern[str]) -> Place:
 
 
 def _with_base(place: Place, record: Record) -> Place:
-    known = place.path in record.things("lines") or place.uses_kernelopts
-    # A kernel installed since has a copy of the line that seeds new entries.
-    source = place.path if known else record.things("seed").get("path", "")
+    # A command sets kernelopts, so that one must still be read back.
+    if place.path != GRUBENV and trail.is_cleaned(place.path, record):
+        return replace(place, base=place.line)
+    journalled = record.things("lines").get(place.path)
+    source = place.path
+    if not place.uses_kernelopts:
+        if journalled is None:
+            # A kernel installed since has a copy of the line that seeds new entries.
+            source = record.things("seed").get("path", "")
+        elif replace(place, line=journalled).uses_kernelopts:
+            # grubby writes the variable out when it changes a single entry.
+            source = GRUBENV
     return replace(place, base=trail.erased(place.line, source, record))
 
 

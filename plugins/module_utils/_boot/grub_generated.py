@@ -50,14 +50,16 @@ class GeneratedMenu:
             )
         ours = cmdline.only(wanted, editor.keys)
         if result.steps or any(cmdline.only(entry, editor.keys) != ours for entry in self.entries):
-            self._require_fresh(request, editor)
+            touched = {*map(cmdline.key_of, edit.add), *edit.drop_keys}
+            self._require_fresh(request, {*touched, *record.things("keys")})
+            result.found["keys"] = dict.fromkeys(sorted(touched), True)
             result.steps.append(Run(f"regenerate {self.path}", self.generator))
         return grubenv.expanded(wanted, self.environment)
 
-    def _require_fresh(self, request: Request, editor: cmdline.Editor) -> None:
+    def _require_fresh(self, request: Request, our_keys: set[str]) -> None:
         """Regenerating the menu must change our words and no others: the host may need one of them to boot."""
         in_menu, configured, base = (
-            cmdline.without(words, editor.keys)
+            cmdline.without(words, our_keys)
             for words in (self.entries[0], self.defaults.configured.words, self.defaults.base.words)
         )
         if not _surrounds(in_menu, configured) and not _surrounds(in_menu, base):
@@ -71,7 +73,7 @@ class GeneratedMenu:
 def read(
     path: str, text: str, generator: tuple[str, ...], defaults: DropIn | Block, environment: Mapping[str, str]
 ) -> GeneratedMenu:
-    entries = menu.parse(text)
+    entries, environment = menu.parse(text), {**environment, **menu.tuned_variables(text)}
     chosen = grubenv.chosen_entry(defaults.configured.default_entry, environment)
     default = menu.default_entry(entries, chosen) if entries else None
     if default is None or not default.ordinary or default.words is None:

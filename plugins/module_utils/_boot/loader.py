@@ -73,8 +73,11 @@ def observe(host: Host, name: str, record: Record, running: list[str]) -> Setup:
         generator = ("grub2-mkconfig", "-o", path)
         return grub_generated.read(path, host.read(path) or "", generator, block, _environment(host, path))
     if name == GRUB_BLS:
-        block = defaults_block.observe(host, record)
-        return grub_bls.observe(host, record, block, _environment(host, _RPM_MENU), running)
+        path, block = _rpm_menu(host), defaults_block.observe(host, record)
+        environment = _environment(host, path)
+        if "kernelopts" in environment and host.resolve(_grubenv(path)) != host.resolve(grub_bls.GRUBENV):
+            raise Refusal(f"GRUB reads {_grubenv(path)}, but {grub_bls.GRUBENV} is no link to it. Restore that link.")
+        return grub_bls.observe(host, record, block, environment, running)
     raise Refusal(f"This host's boot loader is: {name}. Only GRUB is supported, so leave cpu_mitigations out for it.")
 
 
@@ -85,4 +88,8 @@ def _rpm_menu(host: Host) -> str:
 
 
 def _environment(host: Host, menu_path: str) -> Mapping[str, str]:
-    return grubenv.parse(host.read(f"{os.path.dirname(menu_path)}/grubenv") or "")
+    return grubenv.parse(host.read(_grubenv(menu_path)) or "")
+
+
+def _grubenv(menu_path: str) -> str:
+    return f"{os.path.dirname(menu_path)}/grubenv"

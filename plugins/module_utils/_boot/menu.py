@@ -57,6 +57,14 @@ def default_entry(entries: list[Entry], chosen: str) -> Entry:
     return entries[0]
 
 
+def tuned_variables(text: str) -> dict[str, str]:
+    """tuned sets its kernel parameters in the menu's own header."""
+    assignments = (
+        line.strip()[4:].partition("=") for line in text.split("\n") if line.strip().startswith("set tuned_")
+    )
+    return {name: value[1:-1] if value.startswith('"') else value for name, _, value in assignments}
+
+
 def loads_bls(text: str) -> bool:
     return any(line.strip() == "blscfg" for line in text.split("\n"))
 

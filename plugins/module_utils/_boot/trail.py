@@ -17,6 +17,12 @@ def note(result: Plan, place: str, line: str, edit: cmdline.Edit) -> None:
     result.found[f"dropped from {place}"] = dict.fromkeys(cmdline.only(cmdline.split(line), edit.drop_keys), True)
 
 
+def is_cleaned(place: str, record: Record) -> bool:
+    """Whether an undo has been through this place, so that whatever it holds now is someone else's."""
+    undone = record.request is not None and record.request.state == "original" and record.applied_at is not None
+    return undone and place in record.things("lines")
+
+
 def erased(line: str, place: str, record: Record) -> str:
     """The line without our words and with those that we dropped: the original, unless others have changed it too."""
     original: str = record.things("lines").get(place, "")

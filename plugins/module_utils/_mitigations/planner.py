@@ -28,27 +28,29 @@ def plan(observed: Observed, request: Request, record: Record) -> Plan:
     result = Plan()
     wanted = setup.plan(result, request, record, editor)
     edit = editor.edit_for(setup.base)
-    result.keeps_record = bool(edit)
+    result.keeps_record |= bool(edit)
     if edit and editor.edit_for(wanted):
         raise Refusal(
-            f"The next boot would have '{' '.join(relevant(wanted))}': a variable in grubenv, such as tuned_params, "
+            f"The next boot would have '{' '.join(relevant(wanted))}': a variable of GRUB's, such as tuned_params, "
             "overrules us. Remove the parameter there, or from the tuned profile that sets it."
         )
     if edit.add and len(" ".join(wanted).encode(errors="replace")) + _GENERATED_BYTES > cmdline.MAX_BYTES:
         raise Refusal(f"The kernel command line would pass {cmdline.MAX_BYTES} bytes. Shorten it first.")
     result.pending.reboot = relevant(observed.boot.running) != relevant(wanted)
     if chosen:
-        _advise(result, observed, request, chosen, edit)
+        _advise(result, observed, request, chosen, replaced=[word for word in setup.base if word not in wanted])
     if result.steps:
         result.found["kernel"] = verification.snapshot(observed)
     elif not edit and relevant(wanted) != relevant(setup.base):
-        result.unmet = [
+        result.keeps_record = True
+        result.unmet += [
             f"The next boot still gets '{' '.join(relevant(wanted))}' from our lines in GRUB's defaults, which someone "
             "has edited or the journal does not know. Remove them by hand, as the cpu_mitigations manual page shows."
         ]
     elif not result.pending.reboot:
-        result.unmet = verification.still_on(observed, chosen) if chosen else []
+        result.unmet += verification.still_on(observed, chosen) if chosen else []
         result.unmet += verification.lost(observed, record, chosen)
+        result.warnings += verification.kept_in_vain(observed, chosen) if chosen else []
     return result
 
 
@@ -70,12 +72,15 @@ def _editor(observed: Observed, request: Request, chosen: Selection | None) -> E
     return Editor(KEYS, lambda _words: Edit())
 
 
-def _advise(result: Plan, observed: Observed, request: Request, chosen: Selection, edit: Edit) -> None:
+def _advise(result: Plan, observed: Observed, request: Request, chosen: Selection, replaced: list[str]) -> None:
     result.gives_up = [f"Code that runs on this host may {one.allows} ({one.name})." for one in chosen.off]
     if chosen.by_one_word and chosen.off:
         result.gives_up.append("Mitigations that later kernels add will be off too (mitigations=off).")
-    if chosen.by_one_word and "mitigations" in edit.drop_keys:
-        result.gives_up.append("The earlier value of mitigations= is replaced, with any nosmt in it.")
+    result.gives_up += [
+        f"{word} is replaced, so sibling threads (SMT) may come back on."
+        for word in replaced
+        if "nosmt" in word or word.startswith("l1tf=full")
+    ]
     if not chosen.off:
         result.warnings.append("None of the chosen mitigations can be switched on this CPU and kernel.")
     if chosen.unreported:

@@ -13,6 +13,8 @@ SYNONYMS = {
     "nopti": "pti=off",
     "spectre_v2=off": "nospectre_v2",
     "nospec_store_bypass_disable": "spec_store_bypass_disable=off",
+    **{f"kpti={false}": "kpti=0" for false in ("off", "n", "N", "no", "false")},
+    **{f"kvm.nx_huge_pages={false}": "kvm.nx_huge_pages=off" for false in ("0", "n", "N", "no", "false", "never")},
 }
 # One mechanism clears CPU buffers for all four: while one wants it, the kernel keeps it for the others.
 _BUFFER_CLEARING = ("mds", "tsx_async_abort", "mmio_stale_data", "reg_file_data_sampling")
@@ -106,6 +108,7 @@ TABLE = (
         "read kernel memory by poisoning the return address stack",
         ("spec_rstack_overflow=off",),
         aliases=("srso", "inception"),
+        parts_off=("spec_rstack_overflow=ibpb-vmexit", "spec_rstack_overflow=microcode"),
         shares_cost_with="retbleed",
     ),
     Vulnerability(
@@ -113,6 +116,7 @@ TABLE = (
         "read kernel memory by steering indirect branches",
         ("indirect_target_selection=off",),
         aliases=("its",),
+        parts_off=("indirect_target_selection=vmexit",),
     ),
     Vulnerability(
         "spec_store_bypass",
@@ -139,7 +143,7 @@ TABLE = (
         ("gather_data_sampling=off",),
         aliases=("gds", "downfall"),
     ),
-    Vulnerability("tsa", "infer others' data from scheduler timing", ("tsa=off",)),
+    Vulnerability("tsa", "infer others' data from scheduler timing", ("tsa=off",), parts_off=("tsa=vm", "tsa=user")),
     Vulnerability("vmscape", "read the hypervisor process's memory from a virtual machine", ("vmscape=off",)),
 )
 BY_NAME = {one.name: one for one in TABLE}

@@ -26,6 +26,15 @@ def still_on(observed: Observed, chosen: Selection) -> list[str]:
     ]
 
 
+def kept_in_vain(observed: Observed, chosen: Selection) -> list[str]:
+    """Many stock guests lack a mitigation for want of microcode, so this is no failure."""
+    return [
+        f"{one.name} is kept, but the kernel does not mitigate it: '{observed.statuses[one.name].status}'."
+        for one in chosen.kept
+        if observed.statuses[one.name].exposure == "vulnerable" and not observed.statuses[one.name].active
+    ]
+
+
 def lost(observed: Observed, record: Record, chosen: Selection | None) -> list[str]:
     """Mitigations that ran before our change and no longer do, though nobody asked for that."""
     found = record.things("kernel")

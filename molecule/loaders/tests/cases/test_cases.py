@@ -174,3 +174,16 @@ def test_other_tenants_are_seen(case):
     result = host.switch("cpu_mitigations", state="disabled", accept="virtual_machines")
     assert "Several people can log in (first, second)" in result["printed"]
     host.sh("rm -r /etc/libvirt; userdel first; userdel second")
+
+
+@pytest.mark.parametrize(
+    "unapplied",
+    [
+        "sed -i 's/panic=10/& mitigations=off/' /etc/default/grub",
+        "sed -i 's/panic=10/& l1tf=full,force/' /boot/grub/grub.cfg",
+    ],
+)
+def test_the_mitigation_words_of_others_are_not_applied_or_erased_in_passing(case, unapplied):
+    host = case("export")
+    host.sh(unapplied)
+    assert "stale_boot_menu" in host.refusal("cpu_mitigations", state="disabled", vulnerabilities="pti")
