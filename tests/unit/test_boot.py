@@ -56,6 +56,7 @@ def test_our_shell_lines_do_what_the_edit_says(host, always, default, drop, for_
         ('\r\nGRUB_CMDLINE_LINUX="a"\r\n', "Windows line endings"),
         ('\ufeffGRUB_CMDLINE_LINUX="a"\n', "not valid shell"),
         ('GRUB_CMDLINE_LINUX="a\n', "not valid shell"),
+        ("G\0R\0", "NUL bytes"),
         ("echo noise; exit 0\n", "not valid shell"),
     ],
 )

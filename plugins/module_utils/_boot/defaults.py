@@ -15,6 +15,8 @@ VARIABLES = ("GRUB_CMDLINE_LINUX", "GRUB_CMDLINE_LINUX_DEFAULT")
 _EVALUATE = r"""
 set -e
 GRUB_DEFAULT= GRUB_CMDLINE_LINUX= GRUB_CMDLINE_LINUX_DEFAULT=
+hotpath_text=$1; shift
+eval "$hotpath_text" >&2
 for hotpath_file; do . "$hotpath_file" >&2; done
 printf '%s\0%s\0%s' "$GRUB_DEFAULT" "$GRUB_CMDLINE_LINUX" "$GRUB_CMDLINE_LINUX_DEFAULT"
 """
@@ -33,10 +35,10 @@ class Values:
 
 def evaluate(host: Host, paths: Sequence[str], text: str | None = None) -> Values:
     """What the files, read in order, leave set. `text` stands in for them."""
-    output = host.attempt(
-        ["sh", "-c", _EVALUATE, "sh", *(paths if text is None else ["/dev/stdin"])], (text or "") + "\n"
-    )
     where = " or ".join(paths)
+    if "\0" in (text or ""):
+        raise Refusal(f"{where} is not valid shell: it holds NUL bytes. Save it as UTF-8.")
+    output = host.attempt(["sh", "-c", _EVALUATE, "sh", *(["", *paths] if text is None else [text])])
     if output.status != 0 or output.stdout.count("\0") != 2:
         # Escaped, because the usual culprit is a carriage return.
         reason = repr(output.stderr.strip()[-300:])

@@ -53,7 +53,8 @@ def test_our_words_reach_the_generated_entry_and_theirs_stay_in_order(case, name
 def test_a_conflict_that_comes_through_a_variable_is_replaced_and_returns(case, rpm):
     host = case("variable-references")
     if rpm:
-        host.sh("truncate -s -1 /etc/default/grub; mkdir /boot/grub2; mv /boot/grub/grub.cfg /boot/grub2/")
+        host.sh("truncate -s -1 /etc/default/grub; rm /boot/grub/grub.cfg")
+        host.sh("mkdir /boot/grub2; grub2-mkconfig -o /boot/grub2/grub.cfg")
     host.sh("echo 'BOOT_IMAGE=/vmlinuz mitigations=auto,nosmt' > /run/cmdline")
 
     def check():
