@@ -37,7 +37,7 @@ unit: tools
 test-long: test-loaders test-reboots
 
 test-container test-vm test-loaders test-reboots: test-%: lab-tools
-	$(LAB) guard molecule test --scenario-name $* 2>&1 | tee -i .cache/molecule-$*.log
+	$(LAB) guard molecule test --scenario-name $(subst container,default,$*) 2>&1 | tee -i .cache/molecule-$*.log
 	@# Molecule calls both of these a success.
 	@! grep -E 'no tests found|Missing playbook' .cache/molecule-$*.log
 

@@ -12,11 +12,9 @@
 
 - name: Record the sample
   ansible.builtin.set_fact:
-    __tune_samples: "{{ __tune_samples + [__tune_slot | combine(__tune_figures)] }}"
-  vars:
-    __tune_figures:
-      requests_per_second: "{{ benchmark_result.requests_per_second }}"
-      latency_ms: "{{ benchmark_result.latency_ms }}"
+    __tune_samples: >-
+      {{ __tune_samples + [dict(__tune_slot, requests_per_second=benchmark_result.requests_per_second,
+                                latency_ms=benchmark_result.latency_ms)] }}
 
 - name: Show progress
   ansible.builtin.debug:

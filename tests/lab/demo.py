@@ -17,14 +17,14 @@ def run(kind: str) -> None:
         print(f"== Starting the lab's {kind}", flush=True)
         hosts.up(kind)
         started = time.monotonic()
-        caveat = [_EMULATED] if kind == "vm" and not hosts.has_kvm() else []
-        print(*caveat, flush=True)
+        caveat = f"{_EMULATED}\n" if kind == "vm" and not hosts.has_kvm() else ""
+        print(caveat, end="")
         for playbook in ("inspect", "tune", "inspect", "restore", "inspect"):
             print(f"== ansible-playbook hotpath.linux.{playbook} -e @tests/lab/demo-{kind}.yml", flush=True)
             _play(f"hotpath.linux.{playbook}", "-e", f"@{_HERE}/demo-{kind}.yml")
         print("== The verdicts", flush=True)
         _play(str(_HERE / "verdicts.yml"))
-        print(*caveat, f"The demo took {time.monotonic() - started:.0f} seconds.")
+        print(f"{caveat}The demo took {time.monotonic() - started:.0f} seconds.")
 
 
 def _play(*arguments: str) -> None:

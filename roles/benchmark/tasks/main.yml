@@ -21,8 +21,9 @@
 
 - name: Publish the figures
   ansible.builtin.set_fact:
-    benchmark_result:
-      requests_per_second: "{{ __benchmark_answer.requests_per_second | default(none) }}"
-      latency_ms: "{{ __benchmark_answer.latency_ms | default(none) }}"
-      runs: "{{ __benchmark_answer.runs | default([]) }}"
-      load: "{{ __benchmark_answer.load | combine({'client': __benchmark_clients | first | default(none)}) }}"
+    # One expression: ansible-core 2.18 turns a number that stands alone in a template into text.
+    benchmark_result: >-
+      {{ {'requests_per_second': __benchmark_answer.requests_per_second | default(none),
+          'latency_ms': __benchmark_answer.latency_ms | default(none),
+          'runs': __benchmark_answer.runs | default([]),
+          'load': __benchmark_answer.load | combine({'client': __benchmark_clients | first | default(none)})} }}
