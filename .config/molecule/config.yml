@@ -7,10 +7,10 @@ ansible:
       ansible_playbook:
         - --inventory=${MOLECULE_PROJECT_DIRECTORY}/tests/lab/inventory.yml
   playbooks:
-    create: ../shared/create.yml
+    create: ../common/create.yml
     # Each step names its own playbook, but Molecule skips the step unless this one exists.
     side_effect: restore.yml
-    destroy: ../shared/destroy.yml
+    destroy: ../common/destroy.yml
 verifier:
   name: testinfra
   options:

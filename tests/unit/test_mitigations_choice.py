@@ -188,3 +188,11 @@ def test_people_are_accounts_with_a_shell_or_a_directory_service():
         "two:x:1002:1::/:",
     ]
     assert tenants.people("\n".join(accounts), "passwd: files sss # ldap\n") == ["one", "two", "anyone in sss"]
+
+
+@given(st.lists(st.tuples(st.integers(0, 65534), st.sampled_from(["/bin/sh", "/usr/sbin/nologin", "/bin/false"]))))
+def test_only_ordinary_accounts_with_a_shell_count(accounts):
+    passwd = "".join(f"u{uid}:x:{uid}:1::/:{shell}\n" for uid, shell in accounts)
+    assert tenants.people(passwd, "") == [
+        f"u{uid}" for uid, shell in accounts if 1000 <= uid < 60000 and shell == "/bin/sh"
+    ]

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.module_utils._core.errors import Refusal
-from plugins.module_utils._netfilter import dump
+from plugins.module_utils._netfilter import dump, outline
 from plugins.module_utils._netfilter.compiler import compile_rules
-from plugins.module_utils._netfilter.model import Chain, Match, Rule, Verdict
+from plugins.module_utils._netfilter.model import Chain, Match, Rule, Verdict, complement
 from plugins.module_utils._netfilter.optimise import optimise
 from plugins.module_utils._netfilter.rule_parser import Untranslatable, parse_rule
 
@@ -144,3 +144,25 @@ def test_two_negations_never_stand_side_by_side():
     text = script("! -s 10.0.0.1 ! -d 10.0.0.2 -p tcp ! --sport 22 ! --dport 23 -j ACCEPT")
     assert "saddr != 10.0.0.1 ip daddr @addresses1 meta l4proto 6 tcp sport != 22 tcp dport { 0-22, 24-65535 }" in text
     assert re.findall(r"^\t\t\t(.*),$", text, re.M) == ["0.0.0.0-10.0.0.1", "10.0.0.3-255.255.255.255"]
+
+
+spans = st.lists(st.tuples(st.integers(0, 30), st.integers(0, 30)).map(sorted).map(tuple))
+
+
+def members(intervals):
+    return {value for low, high in intervals for value in range(low, high + 1)}
+
+
+@given(spans)
+def test_a_complement_holds_exactly_the_other_values(intervals):
+    assert members(complement(intervals, 30)) == set(range(31)) - members(intervals)
+
+
+@given(spans)
+def test_a_listed_set_reads_the_same_as_ranges_or_as_single_addresses(intervals):
+    def digest(elements):
+        return outline.of_listing([{"set": {"name": "s", "type": "ipv4_addr", "elem": elements}}]).digest()
+
+    singles = [f"10.0.0.{value}" for value in members(intervals)]
+    assert digest([{"range": [f"10.0.0.{low}", f"10.0.0.{high}"]} for low, high in intervals]) == digest(singles)
+    assert digest([*singles, {"prefix": {"addr": "10.0.1.0", "len": 31}}]) != digest(singles)
