@@ -89,6 +89,8 @@ def _start_container(name: str, root: Path, *boot_options: str) -> None:
         name, *cgroups.enter_command(name), "unshare", "--mount", "sh", "-ec", overlay, "sh",
         # Without SYSTEMD_SECCOMP=0, nspawn's own filter would sit on every process.
         "env", "SYSTEMD_SECCOMP=0", "SYSTEMD_NSPAWN_UNIFIED_HIERARCHY=1", "SYSTEMD_NSPAWN_LOCK=0",
+        # Docker sets sysctls of the host's own network namespace.
+        "SYSTEMD_NSPAWN_API_VFS_WRITABLE=network",
         "systemd-nspawn", "--quiet", "--boot", f"--directory={scratch}/root", f"--machine={network.namespace(name)}",
         "--register=no", "--keep-unit", "--console=pipe", "--resolv-conf=off", "--timezone=off", "--link-journal=no",
         f"--network-namespace-path=/run/netns/{network.namespace(name)}", "--capability=CAP_NET_ADMIN",

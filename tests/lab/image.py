@@ -13,7 +13,8 @@ from .system import CACHE, FILES, run
 SUITE = "trixie"
 PACKAGES = (
     "systemd-sysv,udev,dbus,linux-image-cloud-amd64,initramfs-tools,zstd,grub-pc,openssh-server,python3,sudo,"
-    "auditd,nftables,iptables,iptables-persistent,kmod,iproute2,procps,nginx-light,wrk,curl"
+    "auditd,nftables,iptables,iptables-persistent,kmod,iproute2,procps,nginx-light,wrk,curl,"
+    "docker.io,docker-cli,busybox-static,nghttp2-client,linux-perf,conntrack,ipset,openssl"
 )
 MASKED = {
     "common": ["nginx.service", "systemd-networkd-wait-online.service", "apt-daily.timer", "apt-daily-upgrade.timer",
@@ -78,6 +79,8 @@ def _customise(kind: str, root: Path) -> None:
     (root / "etc/machine-id").write_text(hashlib.md5(kind.encode()).hexdigest() + "\n")
     _add_blocklist(root / "etc/iptables/rules.v4", BLOCKED_ADDRESSES[kind])
     run("chroot", root, "systemctl", "enable", "api.service")
+    # Docker writes firewall rules, so only the tests that need it start it.
+    run("chroot", root, "systemctl", "disable", "docker.service", "docker.socket", "containerd.service")
     if kind == "container":
         (root / "etc/fstab").unlink()
         for tool in ("iptables", "ip6tables"):

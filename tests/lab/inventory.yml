@@ -7,8 +7,8 @@ all:
   vars:
     ansible_user: root
     ansible_python_interpreter: /usr/bin/python3
-    ansible_ssh_common_args: -F /run/hotpath-lab/ssh_config
-    ansible_control_path_dir: /run/hotpath-lab
+    ansible_ssh_common_args: -F {{ ansible_control_path_dir }}/ssh_config
+    ansible_control_path_dir: /run/hotpath-{{ lookup('ansible.builtin.env', 'HOTPATH_LAB') or 'lab' }}
     ansible_ssh_use_tty: false
     ansible_pipelining: true
     ansible_ssh_timeout: 30

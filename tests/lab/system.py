@@ -10,10 +10,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 FILES = Path(__file__).resolve().parent / "files"
-CACHE = Path("/var/cache/hotpath-lab")
-STATE = Path("/run/hotpath-lab")
+# Labs of different names can run side by side.
+_NAME = f"hotpath-{os.environ.get('HOTPATH_LAB') or 'lab'}"
+CACHE = Path("/var/cache", _NAME)
+STATE = Path("/run", _NAME)
 # Every namespace and control group starts with this, which is how teardown finds them.
-PREFIX = "hotpath-lab-"
+PREFIX = f"{_NAME}-"
 
 
 class LabError(Exception):
