@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Mapping
+from typing import Mapping, Sequence
 
 from .._core.errors import Refusal, listed
 from .dump import Table, Tables
@@ -21,9 +21,14 @@ class Compiled:
     script: str
     # By family, the digest of the outline that the loaded table has.
     digests: dict[str, str]
+    # Plain sentences: what no longer behaves as it did, and what the user should know.
+    gives_up: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
 
 
-def compile_rules(families: Mapping[str, Tables]) -> Compiled:
+def compile_rules(families: Mapping[str, Tables], untracked_ports: Sequence[int] = ()) -> Compiled:
+    if untracked_ports:
+        raise Refusal("untracked_ports is not supported yet.")
     faults: list[str] = []
     chains = {family: _parse_family(family, tables, faults) for family, tables in sorted(families.items()) if tables}
     if faults:
