@@ -11,7 +11,8 @@ from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._core.host import Moment
 from plugins.module_utils._core.plan import Request, SetFile
 from plugins.module_utils._core.record import Record
-from plugins.module_utils._systemd.services import Process, Service
+from plugins.module_utils._systemd.processes import Process
+from plugins.module_utils._systemd.services import Service
 from plugins.module_utils._systemd.units import Unit
 
 WATCH, EXECVE, NEVER = "-w /etc/passwd -p wa", "-a always,exit -S execve", "-a never,task"

@@ -12,7 +12,8 @@ from plugins.module_utils._core.record import Record
 from plugins.module_utils._seccomp.directives import DIRECTIVES, in_force
 from plugins.module_utils._seccomp.observe import Observed, drop_in_path
 from plugins.module_utils._seccomp.planner import plan
-from plugins.module_utils._systemd.services import Process, Service, start_ticks
+from plugins.module_utils._systemd.processes import Process, start_ticks
+from plugins.module_utils._systemd.services import Service
 from plugins.module_utils._systemd.units import RELOAD, UNIT_DIRECTORY, Unit, service_name
 
 DISABLED, ORIGINAL = Request("disabled"), Request("original")

@@ -14,7 +14,7 @@ from .errors import HotpathError, Refusal
 from .host import Host
 from .journal import Journal
 from .lifecycle import Lifecycle
-from .plan import Request, SetFile, Step
+from .plan import Note, Request, Run, Step
 from .status import blank_fact
 from .switch import Switch
 
@@ -55,6 +55,7 @@ def _switch(module: AnsibleModule, host: Host, switch: Switch[Any]) -> dict[str,
         "pending": asdict(outcome.pending),
         "earlier_state": outcome.earlier_state,
         "options": options,
+        **plan.returns,
     }
     if not module.check_mode:
         # It saves the roles a round trip.
@@ -66,7 +67,9 @@ def _switch(module: AnsibleModule, host: Host, switch: Switch[Any]) -> dict[str,
 
 
 def _diff_of(step: Step) -> dict[str, str]:
-    if not isinstance(step, SetFile):
+    if isinstance(step, Note):
+        return {"prepared": f"# {step.purpose}\n"}
+    if isinstance(step, Run):
         return {"prepared": f"# {step.purpose}\n$ {shlex.join(step.argv)}\n"}
     return {
         "before_header": step.path,

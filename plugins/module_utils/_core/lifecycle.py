@@ -8,7 +8,7 @@ from typing import Any
 from .errors import HotpathError, VerificationError, listed
 from .host import Host
 from .journal import Journal
-from .plan import Pending, Plan, Request, SetFile, Step
+from .plan import Pending, Plan, Request, Run, SetFile, Step
 from .record import Record
 from .switch import UNKNOWN, Switch
 
@@ -102,11 +102,11 @@ class Lifecycle:
         return applied
 
     def _perform(self, step: Step) -> None:
-        if not isinstance(step, SetFile):
+        if isinstance(step, Run):
             self._host.run(step.argv, step.stdin)
-        elif step.after is None:
+        elif isinstance(step, SetFile) and step.after is None:
             self._host.remove(step.path)
-        else:
+        elif isinstance(step, SetFile) and step.after is not None:
             self._host.write(step.path if step.ours else self._host.resolve(step.path), step.after)
 
     def _tidy(self, record: Record) -> None:

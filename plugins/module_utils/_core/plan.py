@@ -56,7 +56,14 @@ class Run:
     stdin: str | None = None
 
 
-Step = Union[SetFile, Run]
+@dataclass(frozen=True)
+class Note:
+    """A change that the journal alone takes in, because someone else has to carry it out."""
+
+    purpose: str
+
+
+Step = Union[SetFile, Run, Note]
 
 
 @dataclass
@@ -84,3 +91,5 @@ class Plan:
     keeps_record: bool = False
     # Where the kernel contradicts the request, and no step, restart or reboot will change that.
     unmet: list[str] = field(default_factory=list)
+    # Return values that only this switch has.
+    returns: dict[str, Any] = field(default_factory=dict)

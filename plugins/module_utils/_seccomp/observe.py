@@ -8,7 +8,7 @@ from typing import Any
 from .._core.host import Host
 from .._core.plan import Request
 from .._core.record import Record
-from .._systemd import services
+from .._systemd import processes, services
 from .._systemd.units import UNIT_DIRECTORY
 from .directives import DIRECTIVES, in_force
 
@@ -28,7 +28,7 @@ def drop_in_path(service: str) -> str:
 
 def observe(host: Host, request: Request, record: Record) -> Observed:
     found = services.observe(host, request, record, ["DynamicUser", *(one.name for one in DIRECTIVES)])
-    init = services.read_process(host, 1, host.now().boot_id)
+    init = processes.read(host, 1, host.now().boot_id)
     drop_ins = {service.unit.name: host.read(drop_in_path(service.unit.name)) for service in found}
     return Observed(found, drop_ins, bool(init and init.seccomp_mode))
 
