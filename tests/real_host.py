@@ -75,6 +75,11 @@ class RealHost:
         variables = json.dumps({"hotpath_hosts": self.name, **variables})
         return ansible("ansible-playbook", f"hotpath.linux.{playbook}", "-e", variables, *flags, cwd=cwd)
 
+    def reboot(self):
+        booted = "test_command='systemctl is-system-running --wait'"
+        done = ansible("ansible", self.name, "-m", "ansible.builtin.reboot", "-a", booted)
+        assert done.returncode == 0, done.stdout
+
     def snapshot(self):
         script = f"{FINGERPRINT}; {IPTABLES}; nft list tables | grep hotpath || true; ls /var/lib/hotpath 2>&1 || true"
         return self.sh(script).splitlines()

@@ -11,12 +11,13 @@ author: hotpath.linux maintainers (!UNKNOWN)
 extends_documentation_fragment: hotpath.linux.switch
 description:
   - Adds the rule C(never,task), live and in C(/etc/audit/rules.d/). It never restarts auditd or reloads other rules.
+  - Where journald alone switches auditing on, it tells journald not to, which takes a reboot.
 options:
   state:
     description:
       - V(disabled) adds the rule.
       - V(original) undoes what this collection did, and needs no other option.
-      - V(enabled) does the same, but refuses where something else keeps auditing off.
+      - V(enabled) also lifts a stock C(never,task) or C(audit=0). V(original) puts those back.
     type: str
     required: true
     choices: [enabled, disabled, original]

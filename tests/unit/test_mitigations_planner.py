@@ -6,13 +6,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from plugins.module_utils._audit import boot_plan
+from plugins.module_utils._audit import observe as audit
 from plugins.module_utils._boot import cmdline, defaults, defaults_block, grub_bls
 from plugins.module_utils._boot.grub_bls import ENTRIES, KERNEL_CMDLINE
 from plugins.module_utils._boot.state import Boot
 from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._core.host import Moment
 from plugins.module_utils._core.machine import Machine
-from plugins.module_utils._core.plan import Request, SetFile
+from plugins.module_utils._core.plan import Plan, Request, SetFile
 from plugins.module_utils._core.record import Record
 from plugins.module_utils._mitigations.observe import Observed
 from plugins.module_utils._mitigations.planner import plan
@@ -43,6 +45,8 @@ def entry(line):
 
 
 class Model:
+    owner = defaults.OWNER
+
     def __init__(self, shell, line="root=/dev/a", other=None, kernelopts=False, texts=None, **observed):
         self.shell, self.record, self.running, self.changes = shell, Record(), cmdline.split(line), observed
         self.texts = texts or dict.fromkeys(BY_NAME, "Mitigation: on")
@@ -63,7 +67,7 @@ class Model:
     @property
     def setup(self):
         files = {path: text for path, text in self.files.items() if path != defaults.PATH}
-        block = defaults_block.observe(self, self.record)
+        block = defaults_block.observe(self, self.record, self.owner)
         return grub_bls.read(files, self.record, block, self.environment, self.running)
 
     def plan(self, request):
@@ -102,6 +106,33 @@ def test_any_command_line_survives_any_requests_and_interruptions(host, line, ot
         assert cmdline.without(model.setup.next_boot, KEYS) == cmdline.without(cmdline.split(line), KEYS)
     model.converge(ORIGINAL)
     assert (model.files, model.environment) == found
+
+
+class AuditModel(Model):
+    owner = "hotpath-audit"
+
+    def plan(self, request):
+        result, observed = Plan(), audit.Observed(None, "boot", boot=Boot("BLS", self.running, self.setup))
+        boot_plan.add_command_line(result, observed, request, self.record)
+        return result
+
+
+@pytest.mark.parametrize("kernelopts", [False, True])
+@pytest.mark.parametrize("audit_first", [False, True])
+def test_lifting_audit_0_shares_the_command_line_with_the_mitigations(host, kernelopts, audit_first):
+    line = "root=/dev/a audit=0 audit_backlog_limit=9 quiet"
+    mitigations, lifting = Model(host, line, None, kernelopts), AuditModel(host, line, None, kernelopts)
+    lifting.files, lifting.environment = mitigations.files, mitigations.environment
+    found = dict(lifting.files), dict(lifting.environment)
+    calls = [(mitigations, DISABLED), (lifting, Request("enabled"))][:: -1 if audit_first else 1]
+    for model, request in calls:
+        assert model.converge(request).pending.reboot
+    assert [model.plan(request).steps for model, request in calls] == [[], []]
+    for words in (lifting.setup.next_boot, lifting.setup.new_kernel, lifting.setup.defaults.configured.words):
+        assert {"audit=0", "audit_backlog_limit=9", "pti=off"} & set(words) == {"audit_backlog_limit=9", "pti=off"}
+    for model, _ in reversed(calls):
+        model.converge(ORIGINAL)
+    assert (lifting.files, lifting.environment) == found
 
 
 def test_a_kernel_installed_meanwhile_is_restored_too(host):

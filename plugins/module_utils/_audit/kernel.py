@@ -5,24 +5,51 @@ from __future__ import annotations
 import errno
 import socket
 import struct
+from dataclasses import dataclass
 
 _NETLINK_AUDIT = 9
 _AUDIT_GET = 1000
+_AUDIT_LIST_RULES = 1013
 _NLM_F_REQUEST = 1
 _HEADER = struct.Struct("=IHHII")
 
 
-def enabled_flag() -> int | None:
-    """0 off, 1 on, 2 on and locked. None where the kernel will not say: without root, or in a container."""
+@dataclass(frozen=True)
+class Status:
+    # 0 off, 1 on, 2 on and locked.
+    enabled: int
+    # Of the program that takes the records; 0 for none.
+    pid: int = 0
+    rule_count: int = 0
+
+    @property
+    def locked(self) -> bool:
+        return self.enabled == 2
+
+
+def status() -> Status | None:
+    """None where the kernel will not say: without root, or in a container."""
     try:
         with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, _NETLINK_AUDIT) as link:
             link.settimeout(5)
-            link.sendto(_HEADER.pack(_HEADER.size, _AUDIT_GET, _NLM_F_REQUEST, 1, 0), (0, 0))
+            _send(link, _AUDIT_GET)
             reply = link.recv(4096)
+            if _HEADER.unpack_from(reply)[1] != _AUDIT_GET:
+                return None
+            _, enabled, _, pid = struct.unpack_from("=IIII", reply, _HEADER.size)
+            return Status(enabled, pid, _count_rules(link))
     except OSError as error:
         # A kernel without audit, or booted with audit=0, has no such socket.
-        return 0 if error.errno == errno.EPROTONOSUPPORT else None
-    if _HEADER.unpack_from(reply)[1] != _AUDIT_GET:
-        return None
-    # struct audit_status starts with a mask, then this flag.
-    return int(struct.unpack_from("=II", reply, _HEADER.size)[1])
+        return Status(0) if error.errno == errno.EPROTONOSUPPORT else None
+
+
+def _count_rules(link: socket.socket) -> int:
+    _send(link, _AUDIT_LIST_RULES)
+    count = 0
+    while _HEADER.unpack_from(link.recv(65536))[1] == _AUDIT_LIST_RULES:
+        count += 1
+    return count
+
+
+def _send(link: socket.socket, kind: int) -> None:
+    link.sendto(_HEADER.pack(_HEADER.size, kind, _NLM_F_REQUEST, 1, 0), (0, 0))

@@ -1,78 +1,114 @@
-"""Reads the audit rules that are live, and those that the next boot loads."""
+"""Reads the audit rules that are live, those that the next boot loads, and what switches auditing on."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any
+import re
+from dataclasses import dataclass, field
+from typing import Sequence
 
+from .._boot import cmdline
+from .._boot import state as boot_state
 from .._core import machine
-from .._core.host import Host
+from .._core.host import Host, Moment
 from .._core.plan import Request
 from .._core.record import Record
-from .._systemd import services
-from . import kernel, rules
+from .._systemd import processes, services, units
+from . import kernel, rules, stored
 
-RULES_DIRECTORY = "/etc/audit/rules.d"
-DROP_IN = f"{RULES_DIRECTORY}/00-hotpath.rules"
-# augenrules writes these two at boot: all drop-ins joined, and the version before.
-COMPILED = "/etc/audit/audit.rules"
-BACKUP = "/etc/audit/audit.rules.prev"
+JOURNALD_DROP_IN = "/etc/systemd/journald.conf.d/zz-hotpath-audit.conf"
+_UNITS = ("auditd.service", "audit-rules.service", "systemd-journald-audit.socket")
 
 
 @dataclass(frozen=True)
 class Observed:
-    enabled: int | None
-    # None where they cannot be listed.
-    live_rules: list[str] | None
-    # From the drop-ins of others.
-    boot_rules: list[str]
-    files: dict[str, str | None]
-    services: list[services.Service]
+    # None where the kernel will not say; nothing else is read then.
+    status: kernel.Status | None
     boot_id: str
+    # None where they cannot be listed.
+    live_rules: list[str] | None = None
+    # By path, the files of others in rules.d.
+    rule_files: dict[str, str] = field(default_factory=dict)
+    # Our drop-ins, and the two files that augenrules writes.
+    files: dict[str, str | None] = field(default_factory=dict)
+    missing_directories: list[str] = field(default_factory=list)
+    services: list[services.Service] = field(default_factory=list)
+    # By service. The rule is consulted for each thread, so an old process can hold a young one.
+    thread_starts: dict[str, list[Moment]] = field(default_factory=dict)
+    boot: boot_state.Boot = field(default_factory=lambda: boot_state.Boot("not read", []))
+    loads_rules_at_boot: bool = True
+    auditd_has_run: bool = True
+    journald_listens: bool = False
+    systemd_version: int = 0
+
+    @property
+    def switched_on_by(self) -> str | None:
+        """None if nothing has in this boot. The kernel does not say whether it was on earlier, so that is inferred."""
+        if self.status is None or is_off(self.boot.running):
+            return None
+        if self.auditd_has_run:
+            return "auditd"
+        if self.status.pid or self.status.rule_count:
+            return "another program"
+        if cmdline.only(self.boot.running, ["audit"]):
+            return "the kernel command line"
+        if self.status.enabled:
+            return "journald" if self.journald_listens else "another program"
+        return None
+
+    @property
+    def stored_text(self) -> str:
+        ours = self.files.get(stored.DROP_IN)
+        return stored.joined({**self.rule_files, **({stored.DROP_IN: ours} if ours else {})})
+
+
+def is_off(words: Sequence[str]) -> bool:
+    """Any other value, audit=no among them, switches auditing on."""
+    values = [cmdline.normalised(word).lower() for word in cmdline.only(words, ["audit"])]
+    return bool({"audit=0", "audit=off"} & set(values))
 
 
 def observe(host: Host, request: Request, record: Record) -> Observed:
     # Audit is not namespaced: what a container could see or change is the whole machine's.
-    enabled = None if machine.observe(host).container else kernel.enabled_flag()
+    status = None if machine.observe(host).container else kernel.status()
     boot_id = host.now().boot_id
-    if enabled is None:
-        return Observed(None, None, [], {}, [], boot_id)
-    listing = host.attempt(["auditctl", "-l"]) if host.has("auditctl") else None
-    # Under audit=0, auditctl can print a complaint and still exit with 0.
-    readable = listing is not None and listing.status == 0 and listing.stdout.startswith(("-", "No rules"))
-    paths = [f"{RULES_DIRECTORY}/{name}" for name in host.names_in(RULES_DIRECTORY) if name.endswith(".rules")]
+    if status is None:
+        return Observed(None, boot_id)
+    paths = [path for path in stored.paths_among(host.names_in(stored.DIRECTORY)) if path != stored.DROP_IN]
+    rule_files = {path: host.read(path) or "" for path in paths}
+    auditd, loader, journald = units.show(host, _UNITS, ["ExecMainStartTimestampMonotonic"])
+    found = services.observe(host, request, record)
     return Observed(
-        enabled=enabled,
-        live_rules=rules.parse(listing.stdout) if listing and readable else None,
-        boot_rules=[rule for path in paths if path != DROP_IN for rule in rules.parse(host.read(path) or "")],
-        files={path: host.read(path) for path in (DROP_IN, COMPILED, BACKUP)},
-        services=services.observe(host, request, record),
+        status=status,
         boot_id=boot_id,
+        live_rules=_live_rules(host, status),
+        rule_files=rule_files,
+        files={path: host.read(path) for path in (stored.DROP_IN, stored.COMPILED, stored.BACKUP, JOURNALD_DROP_IN)},
+        missing_directories=[
+            one for one in stored.watched_directories(stored.joined(rule_files)) if not host.exists(one)
+        ],
+        services=found,
+        thread_starts={
+            one.unit.name: [start for process in one.processes for start in processes.thread_starts(host, process)]
+            for one in found
+        },
+        boot=_boot(host, request, record),
+        loads_rules_at_boot=auditd.enabled or loader.enabled,
+        auditd_has_run=auditd.properties.get("ExecMainStartTimestampMonotonic", "0") != "0",
+        journald_listens=journald.active,
+        systemd_version=int(re.findall(r"\d+", host.run(["systemctl", "--version"]))[0]) if journald.active else 0,
     )
 
 
-def describe(observed: Observed) -> dict[str, Any]:
-    live = observed.live_rules
-    never_task = None if live is None else rules.exempts_everyone(live)
-    summary, costs_time = _summarise(observed.enabled, never_task)
-    stored = [*rules.parse(observed.files.get(DROP_IN) or ""), *observed.boot_rules]
-    known = observed.enabled is not None
-    return {
-        "summary": summary,
-        "costs_time": costs_time,
-        "enabled": bool(observed.enabled) if known else None,
-        "locked": observed.enabled == 2 if known else None,
-        "never_task": never_task,
-        "never_task_at_boot": any(map(rules.is_never_task, stored)) if known else None,
-        "rules": live,
-    }
+def _live_rules(host: Host, status: kernel.Status) -> list[str] | None:
+    if status.rule_count == 0 and host.has("auditctl"):
+        return []
+    listing = host.attempt(["auditctl", "-l"]) if host.has("auditctl") else None
+    # auditctl can print a complaint and still exit with 0.
+    readable = listing is not None and listing.status == 0 and listing.stdout.startswith(("-", "No rules"))
+    return rules.parse(listing.stdout) if listing and readable else None
 
 
-def _summarise(enabled: int | None, never_task: bool | None) -> tuple[str, bool | None]:
-    if enabled is None:
-        return "unknown", None
-    if never_task:
-        return "never,task", False
-    if enabled == 0:
-        return "off", False
-    return ("on, locked" if enabled == 2 else "on"), True
+def _boot(host: Host, request: Request, record: Record) -> boot_state.Boot:
+    if request.state == "enabled" or record.things("command line"):
+        return boot_state.observe(host, record, "hotpath-audit")
+    return boot_state.Boot("not read", cmdline.split(host.read("/proc/cmdline") or ""))

@@ -29,14 +29,14 @@ def exempts_everyone(rules: Iterable[str]) -> bool:
     return False
 
 
+def exempts_some(rules: Iterable[str]) -> bool:
+    return any(_list_and_action(rule) == {"never", "task"} for rule in rules)
+
+
 def silenced(rules: Iterable[str]) -> list[str]:
     """The rules that record something when a system call ends. File watches are among them."""
     recording = ({"always", "exit"}, {"always", "task"}, {"always", "io_uring"})
     return [rule for rule in rules if rule.startswith("-w") or _list_and_action(rule) in recording]
-
-
-def without_ours(text: str) -> str:
-    return "".join(line for line in text.splitlines(keepends=True) if line.strip() != OUR_RULE)
 
 
 def _list_and_action(rule: str) -> set[str]:

@@ -10,6 +10,8 @@ from .._core.host import Host
 from . import cmdline
 
 PATH = "/etc/default/grub"
+# Names our part of the defaults. A second switch that edits them gives a name of its own.
+OWNER = "hotpath"
 VARIABLES = ("GRUB_CMDLINE_LINUX", "GRUB_CMDLINE_LINUX_DEFAULT")
 
 _EVALUATE = r"""

@@ -12,7 +12,7 @@ from .._core.record import Record
 from . import cmdline, defaults, trail
 from .defaults import PATH
 
-_HEADER = "# The indented lines below are hotpath.linux's. Its restore playbook removes them."
+_HEADER = "# The indented lines below are hotpath.linux's ({owner}). Its restore playbook removes them."
 # What grubby makes of every line that starts with this name: the final value, our words included.
 _REWRITTEN = re.compile(r'GRUB_CMDLINE_LINUX="([^"$`\\]*)"')
 
@@ -24,19 +24,24 @@ class Block:
     base: defaults.Values
     content: str | None
     base_content: str | None
+    owner: str = defaults.OWNER
 
     def plan(self, result: Plan, record: Record, edit: cmdline.Edit) -> None:
         # grubby overwrites every unindented line of either variable, but only if the first has a value.
         always, ordinary = self.base.lines
         variable = defaults.VARIABLES[1 if ordinary.strip() and not always.strip() else 0]
-        lines = [_HEADER, *(f"  {line}" for line in defaults.shell_for(edit, variable))] if edit else []
+        header = _HEADER.format(owner=self.owner)
+        lines = [header, *(f"  {line}" for line in defaults.shell_for(edit, variable))] if edit else []
         wanted = self.base_content
         if lines:
             result.found["defaults"] = {"content": wanted, "words": self.base.words}
             result.found["block"] = dict.fromkeys(lines, True)
             trail.note(result, PATH, self.base.lines[0], edit)
             wanted = _terminated(wanted) + "".join(f"{line}\n" for line in lines)
-        if wanted != self.content:
+        # Lines after ours that undo nothing may stay there. Two switches cannot both come last.
+        same_lines = sorted((wanted or "").split("\n")) == sorted((self.content or "").split("\n"))
+        in_force = bool(edit) and same_lines and sorted(self.configured.words) == sorted(edit.of(self.base.words))
+        if wanted != self.content and not in_force:
             result.steps.append(SetFile(PATH, self.content, wanted))
         found = record.things("defaults").get("words", self.base.words)
         stuck = [word for word in self.base.words if word in record.things("added") and word not in [*found, *edit.add]]
@@ -48,12 +53,12 @@ class Block:
             )
 
 
-def observe(host: Host, record: Record) -> Block:
+def observe(host: Host, record: Record, owner: str = defaults.OWNER) -> Block:
     content = host.read(PATH)
     base_content = without_ours(content, record)
     configured = defaults.evaluate(host, [PATH], content or "")
     base = configured if base_content == content else defaults.evaluate(host, [PATH], base_content or "")
-    return Block(configured, base, content, base_content)
+    return Block(configured, base, content, base_content, owner)
 
 
 def without_ours(content: str | None, record: Record) -> str | None:

@@ -79,7 +79,7 @@ def read(
     if default is None or not default.ordinary or default.words is None:
         raise Refusal(
             f"The entry that boots from {path} is not an ordinary one that {generator[0]} made, so GRUB's defaults "
-            "do not reach it. Make a generated entry the default, or leave cpu_mitigations out for this host."
+            "do not reach it. Make a generated entry the default, or leave this switch out for this host."
         )
     others = [entry.words for entry in entries if entry.ordinary and entry.words is not None and entry is not default]
     return GeneratedMenu(path, generator, defaults, [default.words, *others], environment)

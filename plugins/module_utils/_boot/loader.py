@@ -63,22 +63,22 @@ def identify(host: Host, running: Sequence[str]) -> str:
     return GRUB_RPM if text and host.has("grub2-mkconfig") else "unknown"
 
 
-def observe(host: Host, name: str, record: Record, running: list[str]) -> Setup:
+def observe(host: Host, name: str, record: Record, running: list[str], owner: str) -> Setup:
     if name == GRUB_DEBIAN:
-        drop_in = defaults_drop_in.observe(host)
+        drop_in = defaults_drop_in.observe(host, owner)
         text = host.read(_DEBIAN_MENU) or ""
         return grub_generated.read(_DEBIAN_MENU, text, ("update-grub",), drop_in, _environment(host, _DEBIAN_MENU))
     if name == GRUB_RPM:
-        path, block = _rpm_menu(host), defaults_block.observe(host, record)
+        path, block = _rpm_menu(host), defaults_block.observe(host, record, owner)
         generator = ("grub2-mkconfig", "-o", path)
         return grub_generated.read(path, host.read(path) or "", generator, block, _environment(host, path))
     if name == GRUB_BLS:
-        path, block = _rpm_menu(host), defaults_block.observe(host, record)
+        path, block = _rpm_menu(host), defaults_block.observe(host, record, owner)
         environment = _environment(host, path)
         if "kernelopts" in environment and host.resolve(_grubenv(path)) != host.resolve(grub_bls.GRUBENV):
             raise Refusal(f"GRUB reads {_grubenv(path)}, but {grub_bls.GRUBENV} is no link to it. Restore that link.")
         return grub_bls.observe(host, record, block, environment, running)
-    raise Refusal(f"This host's boot loader is: {name}. Only GRUB is supported, so leave cpu_mitigations out for it.")
+    raise Refusal(f"This host's boot loader is: {name}. Only GRUB is supported, so leave this switch out for it.")
 
 
 def _rpm_menu(host: Host) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 from .._core.errors import HotpathError
 from .._core.host import Host
 from .._core.record import Record
-from . import cmdline, loader
+from . import cmdline, defaults, loader
 from .loader import Setup
 
 
@@ -21,12 +21,12 @@ class Boot:
     problem: str | None = None
 
 
-def observe(host: Host, record: Record) -> Boot:
+def observe(host: Host, record: Record, owner: str = defaults.OWNER) -> Boot:
     running = cmdline.split(host.read("/proc/cmdline") or "")
     name = "unknown"
     try:
         name = loader.identify(host, running)
-        return Boot(name, running, loader.observe(host, name, record, running))
+        return Boot(name, running, loader.observe(host, name, record, running, owner))
     except HotpathError as error:
         return Boot(name, running, problem=str(error))
 

@@ -37,6 +37,10 @@ class Record:
         """Whether even our first change came after it. A process of that age is still as we found it."""
         return self.began_at is not None and moment.precedes(self.began_at)
 
+    def survived_a_boot(self, boot_id: str) -> bool:
+        """Whether the host has booted since our latest change."""
+        return self.applied_at is not None and self.applied_at.boot_id != boot_id
+
     def expecting(self, request: Request, plan: Plan, new_directories: list[str]) -> Record:
         """The record that can undo this plan too. The first record of a thing wins."""
         files = dict(self.files)

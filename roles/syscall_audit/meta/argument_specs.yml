@@ -11,7 +11,7 @@ argument_specs:
         description:
           - V(disabled) adds the rule.
           - V(original) undoes what this collection did, and needs no other option.
-          - V(enabled) does the same, but refuses where something else keeps auditing off.
+          - V(enabled) also lifts a stock C(never,task) or C(audit=0). V(original) puts those back.
           - Unset, the role only gathers its facts.
         type: str
         choices: [enabled, disabled, original]

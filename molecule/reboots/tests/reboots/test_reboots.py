@@ -18,16 +18,6 @@ def ends_as_found(vm):
     assert (vm.snapshot(), vm.vulnerabilities()) == before
 
 
-def test_audit_rules_of_others_are_named_and_stay(vm):
-    watch = "-w /root/secret -p wa -k secret"
-    vm.sh(f"auditctl {watch}")
-    assert watch in vm.refusal("syscall_audit", state="disabled")
-    assert vm.switch("syscall_audit", state="disabled", accept="silenced_audit_rules")["gives_up"][1].endswith(watch)
-    vm.switch("syscall_audit", state="original")
-    assert vm.sh("auditctl -l") == watch
-    vm.sh("auditctl -D")
-
-
 def test_the_other_states_across_reboots(vm, vm_firewall):
     found = vm.vulnerabilities()
     vm.write(THEIRS, 'GRUB_CMDLINE_LINUX_DEFAULT="$GRUB_CMDLINE_LINUX_DEFAULT mitigations=auto"\n')

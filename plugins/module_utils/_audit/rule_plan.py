@@ -1,0 +1,148 @@
+"""Plans the never,task rule, live and at boot.
+
+The live rule goes in and out through auditctl alone: a reload would drop rules that others added at run time.
+"""
+
+from __future__ import annotations
+
+from .._core import drop_in
+from .._core.errors import Refusal, listed
+from .._core.plan import Plan, Request, Run, SetFile
+from .._core.record import Record
+from . import facts, rules, stored
+from .observe import Observed, is_off
+from .stored import BACKUP, COMPILED, DIRECTORY, DROP_IN
+
+ADD = Run("add the audit rule never,task", ("auditctl", "-A", "never,task"))
+APPEND = Run("add the audit rule never,task again", ("auditctl", "-a", "never,task"))
+DELETE = Run("delete the audit rule never,task", ("auditctl", "-d", "never,task"))
+
+
+def add(result: Plan, observed: Observed, request: Request, record: Record) -> None:
+    if observed.live_rules is None and observed.status and observed.status.enabled:
+        if not request.undoes or record.things("kernel") or observed.status.rule_count:
+            raise Refusal(
+                f"The kernel audits for {observed.switched_on_by}, but auditctl is missing or cannot list the rules. "
+                "Install it, or leave syscall_audit out for this host."
+            )
+        return
+    steps_before = len(result.steps)
+    theirs = {path: stored.unlifted(text) for path, text in observed.rule_files.items()}
+    boot_rules = rules.parse(stored.joined(theirs))
+    stored_by_others = any(map(rules.is_never_task, boot_rules))
+    _plan_files(result, observed, request, record, theirs, stored_by_others)
+    if len(result.steps) > steps_before and request.state != "original":
+        _require_generated(observed, boot_rules, request, stored_by_others)
+    if request.state == "original" or (request.undoes and not stored_by_others):
+        _clean_compiled(result, observed, record, stored_by_others)
+    found_live = _was_live(observed, record, stored_by_others)
+    _plan_live(result, observed, record, found_live if request.state == "original" else not request.undoes)
+    changing = len(result.steps) > steps_before
+    if request.state == "enabled":
+        result.keeps_record |= stored_by_others or found_live
+    if request.state == "disabled" and (changing or record.exists):
+        _weigh_losses(result, observed, request, boot_rules, changing)
+    if changing and request.state != "original":
+        result.found["files"] = {path: observed.files[path] for path in (COMPILED, BACKUP)}
+        first = rules.exempts_everyone(observed.live_rules or [])
+        result.found["kernel"] = {"boot_id": observed.boot_id, "never_task": found_live, "first": first}
+    if request.state != "original":
+        result.warnings += _remarks(observed, request)
+
+
+def _was_live(observed: Observed, record: Record, stored_by_others: bool) -> bool:
+    """Whether the live rule would be there without us."""
+    found = record.things("kernel")
+    if not found:
+        return any(map(rules.is_never_task, observed.live_rules or []))
+    return bool(found["never_task"]) if found["boot_id"] == observed.boot_id else stored_by_others
+
+
+def _plan_files(
+    result: Plan, observed: Observed, request: Request, record: Record, theirs: dict[str, str], stored_by_others: bool
+) -> None:
+    # A second copy would stop the loading of all rules after it.
+    if request.state == "disabled" and not stored_by_others:
+        drop_in.put(result, record, DROP_IN, observed.files[DROP_IN], f"{drop_in.HEADER}{rules.OUR_RULE}\n")
+    else:
+        drop_in.take_back(result, record, DROP_IN, observed.files[DROP_IN])
+    for path, text in theirs.items():
+        wanted = stored.lifted(text) if request.state == "enabled" else text
+        if wanted != observed.rule_files[path]:
+            result.steps.append(SetFile(path, observed.rule_files[path], wanted))
+
+
+def _plan_live(result: Plan, observed: Observed, record: Record, wanted: bool) -> None:
+    copies = sum(map(rules.is_never_task, observed.live_rules or []))
+    if wanted == bool(copies) or observed.live_rules is None or is_off(observed.boot.running):
+        return
+    if not (observed.status and observed.status.locked):
+        found = record.things("kernel")
+        was_behind_another = found.get("never_task") and not found["first"]
+        result.steps += [APPEND if was_behind_another else ADD] if wanted else [DELETE] * copies
+    elif result.steps or not record.survived_a_boot(observed.boot_id):
+        result.pending.reboot = True
+    else:
+        result.unmet.append(
+            f"The host has rebooted, yet never,task is {'not' if wanted else 'still'} among its locked audit rules. "
+            f"Check that they are loaded from {DIRECTORY} ('systemctl cat auditd audit-rules')."
+        )
+
+
+def _weigh_losses(result: Plan, observed: Observed, request: Request, boot_rules: list[str], changing: bool) -> None:
+    silenced = list(dict.fromkeys(rules.silenced(observed.live_rules or []) or rules.silenced(boot_rules)))
+    if changing and observed.status and observed.status.locked:
+        request.require_accepted(
+            "locked_audit_rules",
+            "The audit rules are locked (-e 2), which suggests a compliance baseline. "
+            "The lock would stay, and the change would need a reboot.",
+        )
+    if changing and silenced:
+        request.require_accepted(
+            "silenced_audit_rules",
+            f"These audit rules would fall silent while auditctl still lists them: {listed(silenced, '; ')}.",
+        )
+    result.gives_up.append("System calls and file accesses of new processes can no longer be audited, host-wide.")
+    result.gives_up += [f"This rule falls silent, though auditctl still lists it: {rule}" for rule in silenced]
+
+
+def _require_generated(observed: Observed, boot_rules: list[str], request: Request, stored_by_others: bool) -> None:
+    if request.undoes and not stored_by_others:
+        return
+    known = set(boot_rules)
+    stray = [rule for rule in rules.parse(stored.without_ours(observed.files[COMPILED] or "")) if rule not in known]
+    if stray:
+        raise Refusal(
+            f"{COMPILED} holds rules that {DIRECTORY} lacks, and augenrules would erase them: "
+            f"{listed(stray, '; ')}. Move them into a file there first, or run augenrules if they are outdated."
+        )
+
+
+def _remarks(observed: Observed, request: Request) -> list[str]:
+    live = observed.live_rules or []
+    remarks = [failure for failure in [facts.load_failure(observed)] if failure]
+    if request.undoes:
+        narrow = [rule for rule in live if rules.exempts_some([rule]) and not rules.is_never_task(rule)]
+        return remarks + [f"This rule exempts only some processes, and stays: {rule}" for rule in narrow]
+    at_boot = stored.in_kernel_order(observed.stored_text)
+    for when, ordered in (("now", live), ("after a boot", at_boot)):
+        if any(map(rules.is_never_task, ordered)) and not rules.exempts_everyone(ordered):
+            remarks.append(f"Auditing is only partly off {when}: an always,task rule comes before never,task.")
+    if not observed.loads_rules_at_boot:
+        remarks.append("Neither auditd nor audit-rules is enabled, so nothing loads the rule at boot.")
+    return remarks
+
+
+def _clean_compiled(result: Plan, observed: Observed, record: Record, stored_by_others: bool) -> None:
+    """A boot since our change has carried it into augenrules' own files."""
+    originals = record.things("files")
+    for path, original in originals.items():
+        current = observed.files[path]
+        if current is None or current == original:
+            continue
+        cleaned = stored.without_ours(current) if DROP_IN in record.files else current
+        compiled_once = stored.without_exemption(current) == stored.without_exemption(originals[COMPILED] or "")
+        if compiled_once and (path == BACKUP or (stored_by_others and cleaned == stored.without_exemption(cleaned))):
+            result.steps.append(SetFile(path, current, original))
+        elif cleaned != current:
+            result.steps.append(SetFile(path, current, None if original is None else cleaned))
