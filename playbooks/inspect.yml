@@ -7,6 +7,8 @@
     - name: Gather the facts
       hotpath.linux.overhead_facts:
         services: "{{ seccomp_services | default(hotpath_services | default([])) }}"
+        containers: "{{ seccomp_containers | default([]) }}"
+        engines: "{{ seccomp_engines | default([]) }}"
       register: __inspect_answer
       # A host that does not answer is a row of the table.
       ignore_unreachable: true

@@ -16,6 +16,7 @@ _FUNCTIONS: tuple[Callable[..., Any], ...] = (
     _html.escaped,
     _outcome.combined,
     _outcome.due,
+    _outcome.retreat,
     _outcome.still_needed,
     _outcome.without_effect,
     _results.decision,

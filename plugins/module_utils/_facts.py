@@ -16,8 +16,8 @@ from ._switches import SWITCHES
 SUBJECTS = (*SWITCHES, "boot", "host")
 
 
-def gather(host: Host, subset: Sequence[str], services: Sequence[str]) -> dict[str, Any]:
-    return {f"hotpath_{subject}": _fact(host, subject, services) for subject in choose(subset)}
+def gather(host: Host, subset: Sequence[str], named: dict[str, Any]) -> dict[str, Any]:
+    return {f"hotpath_{subject}": _fact(host, subject, named) for subject in choose(subset)}
 
 
 def choose(subset: Sequence[str]) -> list[str]:
@@ -29,9 +29,9 @@ def choose(subset: Sequence[str]) -> list[str]:
     return [one for one in SUBJECTS if (one in wanted or "all" in wanted) and f"!{one}" not in names]
 
 
-def _fact(host: Host, subject: str, services: Sequence[str]) -> dict[str, Any]:
+def _fact(host: Host, subject: str, named: dict[str, Any]) -> dict[str, Any]:
     if subject == "host":
         return {**asdict(machine.observe(host)), "boot_id": host.now().boot_id}
     if subject == "boot":
         return boot.describe(boot.observe(host, Record()))
-    return status_of(SWITCHES[subject], host, {"services": list(services)})
+    return status_of(SWITCHES[subject], host, named)

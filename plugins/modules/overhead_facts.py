@@ -28,6 +28,16 @@ options:
     type: list
     elements: str
     default: []
+  containers:
+    description: The Docker containers whose filters to report, by name. A Docker that is stopped is not started.
+    type: list
+    elements: str
+    default: []
+  engines:
+    description: V(docker) reports the daemon's default profile, and every container.
+    type: list
+    elements: str
+    default: []
 """
 
 EXAMPLES = r"""
@@ -53,10 +63,17 @@ ansible_facts:
         - C(running_parameters), C(next_boot_parameters) and C(new_kernel_parameters).
       type: dict
     hotpath_syscall_audit:
-      description: C(enabled), C(locked), C(never_task), C(never_task_at_boot) and the live C(rules).
+      description:
+        - C(hook), which new processes are hooked. One of C(never_enabled), C(all), C(some), C(none) and C(unknown).
+        - C(enabled), C(switched_on_by), C(locked), C(locked_at_boot), C(never_task) and C(never_task_at_boot).
+        - The live C(rules), and C(load_failure) where a stored rule stops the loading of those after it.
       type: dict
     hotpath_seccomp:
-      description: C(init_is_filtered), and C(services), each with C(exists), C(filtered), C(directives), C(processes).
+      description:
+        - C(services) and C(containers), each with C(exists), C(filtered), C(processes), C(confinement) (AppArmor
+          or SELinux) and C(cause), one of C(directives), C(DynamicUser), C(profile), C(PID 1) and C(program).
+        - A service also has its C(directives), a container its C(profile) and C(security_opts).
+        - C(engines), C(init_is_filtered) and C(tied_to_store_bypass).
       type: dict
     hotpath_netfilter:
       description:
@@ -85,11 +102,14 @@ def main() -> None:
         argument_spec={
             "gather_subset": {"type": "list", "elements": "str", "default": ["all"]},
             "services": {"type": "list", "elements": "str", "default": []},
+            "containers": {"type": "list", "elements": "str", "default": []},
+            "engines": {"type": "list", "elements": "str", "default": []},
         },
         supports_check_mode=True,
     )
-    subset, services = module.params["gather_subset"] or [], module.params["services"] or []
-    respond(module, lambda host: {"changed": False, "ansible_facts": gather(host, subset, services)})
+    named = {option: module.params[option] for option in ("services", "containers", "engines")}
+    subset = module.params["gather_subset"] or []
+    respond(module, lambda host: {"changed": False, "ansible_facts": gather(host, subset, named)})
 
 
 if __name__ == "__main__":

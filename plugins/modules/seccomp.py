@@ -5,19 +5,21 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: seccomp
-short_description: Remove the seccomp filters of systemd services, or put them back
+short_description: Remove the seccomp filters of systemd services and Docker containers, or put them back
 version_added: 0.1.0
 author: hotpath.linux maintainers (!UNKNOWN)
 extends_documentation_fragment: hotpath.linux.switch
 description:
   - Clears the filter-installing directives that are in force, through a drop-in, and keeps all other sandboxing.
-  - The result is read from C(/proc/PID/status) of each of the service's processes.
+  - Sets Docker's default profile, and says which containers to recreate with which options. It recreates none.
+  - The result is read from C(/proc/PID/status) of each process.
 options:
   state:
     description:
       - V(disabled) removes the filters.
       - V(original) undoes what this collection did, and needs no other option.
-      - V(enabled) does the same, and warns of a named service that has no filter to return to.
+      - V(enabled) also lifts an C(unconfined) that someone else gave to a named container or engine. It warns of a
+        named service that has no filter to return to.
     type: str
     required: true
     choices: [enabled, disabled, original]
@@ -27,12 +29,12 @@ options:
     elements: str
     default: []
   containers:
-    description: Not supported yet; any value is refused.
+    description: Docker containers, by name. A later call adds to the list.
     type: list
     elements: str
     default: []
   engines:
-    description: Not supported yet; any value is refused.
+    description: V(docker) makes the daemon's default profile C(unconfined), for every container that names none.
     type: list
     elements: str
     default: []
@@ -43,6 +45,11 @@ EXAMPLES = r"""
   hotpath.linux.seccomp:
     state: disabled
     services: [api]
+
+- name: Learn how to recreate a container without a filter
+  hotpath.linux.seccomp:
+    state: disabled
+    containers: [api]
 
 - name: Go back
   hotpath.linux.seccomp:
@@ -72,6 +79,13 @@ pending:
   description: What is still needed, as C(reboot) (a boolean), C(restart) (services) and C(recreate) (containers).
   returned: success
   type: dict
+security_opts:
+  description:
+    - By container, all the security options to recreate it with. Its other options are among them.
+    - A profile of the container's own is given as its JSON, as Docker's API takes it.
+  returned: unless there is nothing to undo
+  type: dict
+  sample: {api: [no-new-privileges, seccomp=unconfined]}
 previewed:
   description: Whether this was check mode.
   returned: success

@@ -15,22 +15,35 @@ def combined(results: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
         "gives_up": [loss for result in every for loss in result["gives_up"]],
         "reboot": any(result["pending"]["reboot"] for result in every),
         "restart": sorted({service for result in every for service in result["pending"]["restart"]}),
+        "recreate": sorted({container for result in every for container in result["pending"]["recreate"]}),
+        "security_opts": {name: options for result in every for name, options in _security_opts(result).items()},
         "options": {name: result["options"] for name, result in results.items()},
         "journalled": [name for name, result in results.items() if result["earlier_state"]],
+        "awaiting_restart": [name for name, result in results.items() if result["pending"]["restart"]],
     }
 
 
 def due(outcome: Mapping[str, Any], allowed: Mapping[str, bool], repeat: Mapping[str, Any]) -> dict[str, Any]:
     """What to do now. `repeat` asks for it even with nothing pending, so that tune treats both sides alike."""
     if outcome["previewed"]:
-        return {"reboot": False, "restart": []}
+        return {"reboot": False, "restart": [], "recreate": []}
     reboot = bool(allowed["reboot"] and (outcome["reboot"] or repeat.get("reboot")))
     services = sorted({*outcome["restart"], *repeat.get("restart", [])})
-    return {"reboot": reboot, "restart": services if allowed["restart"] and not reboot else []}
+    containers = sorted({*outcome["recreate"], *repeat.get("recreate", [])})
+    return {
+        "reboot": reboot,
+        "restart": services if allowed["restart"] and not reboot else [],
+        "recreate": containers if allowed["recreate"] else [],
+    }
+
+
+def retreat(outcome: Mapping[str, Any], states: Mapping[str, str]) -> dict[str, str]:
+    """The states that take back the switches whose restart has failed. An undo has nowhere to go back to."""
+    return {name: "original" for name in outcome["awaiting_restart"] if states[name] != "original"}
 
 
 def without_effect(outcome: Mapping[str, Any], done: Mapping[str, Any]) -> str:
-    """What a reboot or restart should have settled and did not; empty if all is well."""
+    """What a reboot, restart or recreation should have settled and did not; empty if all is well."""
     if done["reboot"] and outcome["reboot"]:
         return (
             "The host rebooted, but not into the state that was set. Compare /proc/cmdline with the boot menu: "
@@ -39,6 +52,12 @@ def without_effect(outcome: Mapping[str, Any], done: Mapping[str, Any]) -> str:
     stuck = [service for service in outcome["restart"] if done["reboot"] or service in done["restart"]]
     if stuck:
         return f"{', '.join(stuck)} was restarted, yet processes from before the change remain. Check its KillMode."
+    stuck = [container for container in outcome["recreate"] if container in done["recreate"]]
+    if stuck:
+        return (
+            f"Your seccomp_recreate_tasks ran, yet {', '.join(stuck)} is not as asked. "
+            "They must remove the container and make it anew, with seccomp_security_opts."
+        )
     return ""
 
 
@@ -46,4 +65,14 @@ def still_needed(outcome: Mapping[str, Any]) -> list[str]:
     needs = ["a reboot (hotpath_allow_reboot=true)"] if outcome["reboot"] else []
     if outcome["restart"]:
         needs.append(f"a restart of {', '.join(outcome['restart'])} (hotpath_allow_restart=true)")
+    if outcome["recreate"]:
+        containers = ", ".join(outcome["recreate"])
+        needs.append(f"new containers for {containers} (seccomp_recreate_tasks and hotpath_allow_restart=true)")
     return needs
+
+
+def _security_opts(result: Mapping[str, Any]) -> dict[str, list[str]]:
+    """What each container should be made with. One that needs no change keeps what it has."""
+    containers = result["after"].get("containers", {})
+    current = {name: containers[name]["security_opts"] for name in containers if containers[name]["exists"]}
+    return {**current, **result.get("security_opts", {})}

@@ -27,14 +27,20 @@ def scheduled(
             f"The step {name} restarts {', '.join(restart)} for each sample. "
             "Set hotpath_allow_restart=true to allow that."
         )
-    if changes and "syscall_audit" in step["states"] and not reboot and not restart:
+    recreate = list(preview["recreate"]) if changes else []
+    if recreate and not allowed["recreate"]:
+        raise Refusal(
+            f"The step {name} needs new containers for each sample: {', '.join(recreate)}. "
+            "Name the tasks that recreate them in seccomp_recreate_tasks, and set hotpath_allow_restart=true."
+        )
+    if changes and "syscall_audit" in step["states"] and not (reboot or restart or recreate):
         raise Refusal("The audit rule binds only new processes. Name the running API in hotpath_services.")
     return {
         **step,
         "options": preview["options"],
         "changes": preview["changes"],
         "gives_up": preview["gives_up"] if changes else [],
-        "repeat": {"reboot": reboot, "restart": restart},
+        "repeat": {"reboot": reboot, "restart": restart, "recreate": recreate},
         "order": abba(pairs) if changes else [],
     }
 

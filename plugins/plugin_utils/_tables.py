@@ -56,7 +56,8 @@ def _state(fact: Mapping[str, Any]) -> str:
 def _pending(facts: Mapping[str, Mapping[str, Any]]) -> str:
     reboot = ["reboot"] if any(fact["pending"]["reboot"] for fact in facts.values()) else []
     services = sorted({service for fact in facts.values() for service in fact["pending"]["restart"]})
-    return ", ".join([*reboot, *(f"restart {service}" for service in services)])
+    containers = sorted({container for fact in facts.values() for container in fact["pending"]["recreate"]})
+    return ", ".join([*reboot, *(f"restart {one}" for one in services), *(f"recreate {one}" for one in containers)])
 
 
 def _percent(value: float) -> str:

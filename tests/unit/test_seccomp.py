@@ -10,9 +10,10 @@ from plugins.module_utils._core.host import Moment
 from plugins.module_utils._core.plan import Request
 from plugins.module_utils._core.record import Record
 from plugins.module_utils._seccomp.directives import DIRECTIVES, in_force
+from plugins.module_utils._seccomp.facts import describe
 from plugins.module_utils._seccomp.observe import Observed, drop_in_path
 from plugins.module_utils._seccomp.planner import plan
-from plugins.module_utils._systemd.processes import Process, start_ticks
+from plugins.module_utils._systemd.processes import Process, confinement_of, start_ticks
 from plugins.module_utils._systemd.services import Service
 from plugins.module_utils._systemd.units import RELOAD, UNIT_DIRECTORY, Unit, service_name
 
@@ -23,7 +24,7 @@ def observed(directives, modes, drop_in=None, started=10, **properties):
     shown = {one.name: "yes" if one in directives else one.shown_off[0] for one in DIRECTIVES}
     unit = Unit({"Id": "api.service", "LoadState": "loaded", **shown, **properties})
     processes = [Process(pid, Moment("boot", started), mode) for pid, mode in enumerate(modes)]
-    return Observed([Service(unit, processes)], {"api.service": drop_in}, False)
+    return Observed([Service(unit, processes)], {"api.service": {drop_in_path(unit): drop_in}}, False)
 
 
 @given(st.text() | st.text("a./@-\\ \n"))
@@ -32,7 +33,7 @@ def test_no_name_leads_out_of_the_services_own_folder(typed):
         name = service_name(typed)
     except Refusal:
         return
-    assert os.path.normpath(drop_in_path(name)).split("/")[:-2] == UNIT_DIRECTORY.split("/")
+    assert os.path.normpath(drop_in_path(Unit({"Id": name}))).split("/")[:-2] == UNIT_DIRECTORY.split("/")
     assert service_name(name) == name
     assert not name.startswith("-")
     assert name.split() == [name]
@@ -102,3 +103,40 @@ def test_a_service_on_its_way_back_is_not_weakened_unnamed():
     host.services[0] = replace(host.services[0], named=False)
     with pytest.raises(Refusal, match=r"restore of api\.service is unfinished"):
         plan(host, DISABLED, restored())
+
+
+@given(st.lists(st.text("z~-.0aZ", min_size=1)))
+def test_our_drop_in_sorts_after_all_others_and_stays_where_it_is(stems):
+    theirs = [f"/run/systemd/system/service.d/{stem}.conf" for stem in stems]
+    ours = drop_in_path(Unit({"Id": "api.service", "DropInPaths": " ".join(theirs)}))
+    assert max([*theirs, ours], key=os.path.basename) == ours
+    assert drop_in_path(Unit({"Id": "api.service", "DropInPaths": " ".join([*theirs, ours])})) == ours
+
+
+@pytest.mark.parametrize(
+    ("label", "confines"),
+    [
+        ("docker-default (enforce)", True),
+        ("system_u:system_r:httpd_t:s0", True),
+        ("unconfined", False),
+        ("runc (unconfined)", False),
+        ("system_u:system_r:unconfined_service_t:s0", False),
+        ("kernel", False),
+    ],
+)
+def test_apparmor_and_selinux_labels(label, confines):
+    assert confinement_of(f"{label}\n\0") == (label if confines else None)
+
+
+@pytest.mark.parametrize(
+    ("host", "cause"),
+    [
+        (observed(DIRECTIVES, [2]), "directives"),
+        (observed(DIRECTIVES, [2], DynamicUser="yes"), "DynamicUser"),
+        (observed([], [0, 2]), "program"),
+        (replace(observed([], [2]), init_is_filtered=True), "PID 1"),
+        (observed(DIRECTIVES, [0]), None),
+    ],
+)
+def test_the_fact_names_the_cause(host, cause):
+    assert describe(host)["services"]["api.service"]["cause"] == cause

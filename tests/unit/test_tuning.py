@@ -9,7 +9,7 @@ from scipy import stats
 from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._facts import choose
 from plugins.module_utils._switches import SWITCHES
-from plugins.plugin_utils import _outcome, _results, _schedule, _settings, _statistics, _verdict
+from plugins.plugin_utils import _results, _schedule, _settings, _statistics, _verdict
 
 UNSET = dict.fromkeys(SWITCHES)
 SETTINGS = {"min_gain_percent": 2, "keep": "paying"}
@@ -114,21 +114,6 @@ def test_gather_subset():
     assert choose(["!boot"]) == [*SWITCHES, "host"]
     with pytest.raises(Refusal, match="'audit' is not"):
         choose(["audit"])
-
-
-@given(st.booleans(), st.booleans(), st.booleans(), st.booleans())
-def test_nothing_reboots_or_restarts_without_leave_or_in_check_mode(may_reboot, may_restart, previewed, reboot):
-    outcome = {"previewed": previewed, "reboot": reboot, "restart": ["a"]}
-    due = _outcome.due(outcome, {"reboot": may_reboot, "restart": may_restart}, {"restart": ["b"]})
-    assert due["reboot"] == (may_reboot and reboot and not previewed)
-    assert due["restart"] == (["a", "b"] if may_restart and not previewed and not due["reboot"] else [])
-
-
-def test_a_reboot_or_restart_that_left_the_change_pending_is_a_failure():
-    pending = {"reboot": True, "restart": ["a"]}
-    assert "another entry" in _outcome.without_effect(pending, {"reboot": True, "restart": []})
-    assert "KillMode" in _outcome.without_effect(pending, {"reboot": False, "restart": ["a"]})
-    assert _outcome.without_effect(pending, {"reboot": False, "restart": ["b"]}) == ""
 
 
 def test_the_decision_holds_what_every_canary_kept():

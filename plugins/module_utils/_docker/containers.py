@@ -80,5 +80,12 @@ def _read(host: Host, described: dict[str, Any], data_root: str) -> Container:
         privileged=config["Privileged"],
         security_opts=config["SecurityOpt"] or [],
         saved_as_unconfined=saved.get("SeccompProfile") == UNCONFINED,
-        processes=processes.beside(host, state["Pid"], name) if state["Pid"] else [],
+        processes=_processes(host, state["Pid"], described["Id"], name) if state["Pid"] else [],
     )
+
+
+def _processes(host: Host, pid: int, container_id: str, name: str) -> list[processes.Process]:
+    """Both of Docker's cgroup drivers put the ID in the group's name. An init in the container sits deeper."""
+    group = re.search(rf":(/.*?{container_id}[^/\n]*)", host.read(f"/proc/{pid}/cgroup") or "")
+    main = processes.read(host, pid, host.now().boot_id)
+    return processes.in_group(host, group[1], name) if group else [main] if main else []

@@ -72,7 +72,7 @@ class Daemon:
 def observe(host: Host) -> Daemon:
     (unit,) = units.show(host, [UNIT], ["MainPID", "SubState"])
     if not unit.loaded or not host.has("dockerd"):
-        return Daemon(units.Unit({**unit.properties, "LoadState": "not-found"}))
+        return Daemon(units.Unit({**unit.properties, "LoadState": "not-found"}), text=host.read(_DEFAULT_PATH))
     shown = host.run(["systemctl", "show", f"--property={flags.PROPERTIES}", UNIT])
     next_start = flags.of_unit(shown, [host.read(path) or "" for path in flags.environment_files(shown)])
     running = (host.read(f"/proc/{unit.properties['MainPID']}/cmdline") or "").split("\0")[:-1]

@@ -16,6 +16,12 @@ class Directive:
     # The value that clears it in a drop-in, and how `systemctl show` then prints it.
     reset: str = "no"
     shown_off: tuple[str, ...] = ("no",)
+    # Whether it also hides paths, drops capabilities or makes a namespace.
+    beyond_seccomp: bool = False
+
+    @property
+    def label(self) -> str:
+        return f"{self.name}, which is more than a seccomp filter" if self.beyond_seccomp else self.name
 
 
 DIRECTIVES = (
@@ -29,12 +35,12 @@ DIRECTIVES = (
     Directive("RestrictSUIDSGID", "create setuid and setgid files"),
     Directive("LockPersonality", "change its execution domain"),
     Directive("MemoryDenyWriteExecute", "map memory both writable and executable"),
-    Directive("PrivateDevices", "see the host's devices and, as root, create them or do raw I/O"),
-    Directive("ProtectClock", "set the clock, as root"),
-    Directive("ProtectHostname", "change the host name, as root"),
-    Directive("ProtectKernelTunables", "write to /proc/sys and /sys, as root"),
-    Directive("ProtectKernelModules", "load and unload kernel modules, as root"),
-    Directive("ProtectKernelLogs", "read and write the kernel's log, as root"),
+    Directive("PrivateDevices", "see the host's devices and, as root, create them or do raw I/O", beyond_seccomp=True),
+    Directive("ProtectClock", "set the clock, as root", beyond_seccomp=True),
+    Directive("ProtectHostname", "change the host name, as root", beyond_seccomp=True),
+    Directive("ProtectKernelTunables", "write to /proc/sys and /sys, as root", beyond_seccomp=True),
+    Directive("ProtectKernelModules", "load and unload kernel modules, as root", beyond_seccomp=True),
+    Directive("ProtectKernelLogs", "read and write the kernel's log, as root", beyond_seccomp=True),
 )
 
 

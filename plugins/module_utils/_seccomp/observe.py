@@ -1,61 +1,76 @@
-"""Reads which filters services are configured with, and which their processes carry."""
+"""Reads which filters services and containers are configured with, and which their processes carry."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any
+import os
+from dataclasses import dataclass, field
 
+from .._core.errors import HotpathError
 from .._core.host import Host
 from .._core.plan import Request
 from .._core.record import Record
+from .._docker import daemon
 from .._systemd import processes, services
-from .._systemd.units import UNIT_DIRECTORY
-from .directives import DIRECTIVES, in_force
+from .._systemd.units import UNIT_DIRECTORY, Unit
+from .directives import DIRECTIVES
+
+_DROP_IN = "hotpath-seccomp.conf"
+_STORE_BYPASS = "/sys/devices/system/cpu/vulnerabilities/spec_store_bypass"
+_PROPERTIES = ["DynamicUser", "NoNewPrivileges", "DropInPaths", *(one.name for one in DIRECTIVES)]
 
 
 @dataclass(frozen=True)
 class Observed:
     services: list[services.Service]
-    # Our drop-in's content, by service.
-    drop_ins: dict[str, str | None]
+    # By service, then by path: each drop-in that is ours or would be.
+    drop_ins: dict[str, dict[str, str | None]]
     init_is_filtered: bool
+    # Whether each filtered process also pays for the store-bypass mitigation, as before Linux 5.16.
+    tied_to_store_bypass: bool | None = None
+    # None where no container or engine is named or journalled, and where `docker_problem` says why not.
+    docker: daemon.Daemon | None = None
+    docker_problem: str | None = None
+    container_names: list[str] = field(default_factory=list)
+    engine: bool = False
 
 
-def drop_in_path(service: str) -> str:
-    # Drop-ins apply in name order, and ours must come last.
-    return f"{UNIT_DIRECTORY}/{service}.d/zz-hotpath-seccomp.conf"
+def drop_in_path(unit: Unit) -> str:
+    """Drop-ins apply in name order, whichever folder holds them, and ours must come last."""
+    names = map(os.path.basename, unit.properties.get("DropInPaths", "").split())
+    last = max((name for name in names if not name.endswith(_DROP_IN)), default="")
+    return f"{_folder(unit)}zz-{_DROP_IN}" if last < f"zz-{_DROP_IN}" else f"{_folder(unit)}{last}.{_DROP_IN}"
+
+
+def container_names(request: Request) -> list[str]:
+    return [name.lstrip("/") for name in request.names("containers")]
 
 
 def observe(host: Host, request: Request, record: Record) -> Observed:
-    found = services.observe(host, request, record, ["DynamicUser", *(one.name for one in DIRECTIVES)])
-    init = processes.read(host, 1, host.now().boot_id)
-    drop_ins = {service.unit.name: host.read(drop_in_path(service.unit.name)) for service in found}
-    return Observed(found, drop_ins, bool(init and init.seccomp_mode))
+    found = services.observe(host, request, record, _PROPERTIES)
+    init, store_bypass = processes.read(host, 1, host.now().boot_id), host.read(_STORE_BYPASS)
+    names = list(dict.fromkeys([*container_names(request), *record.things("containers")]))
+    engine = bool(request.names("engines") or record.things("engines"))
+    docker, problem = None, None
+    try:
+        docker = daemon.observe(host) if names or engine else None
+    except HotpathError as error:
+        problem = str(error)
+    return Observed(
+        services=found,
+        drop_ins={service.unit.name: _drop_ins(host, service.unit, record) for service in found},
+        init_is_filtered=bool(init and init.seccomp_mode),
+        tied_to_store_bypass=None if store_bypass is None else "and seccomp" in store_bypass,
+        docker=docker,
+        docker_problem=problem,
+        container_names=names,
+        engine=engine,
+    )
 
 
-def is_filtered(service: services.Service) -> bool | None:
-    return any(process.seccomp_mode for process in service.processes) if service.processes else None
+def _drop_ins(host: Host, unit: Unit, record: Record) -> dict[str, str | None]:
+    written = [path for path in record.files if path.startswith(_folder(unit))]
+    return {path: host.read(path) for path in [*written, drop_in_path(unit)]}
 
 
-def describe(observed: Observed) -> dict[str, Any]:
-    states = [is_filtered(service) for service in observed.services]
-    words = {True: "filtered", False: "unfiltered", None: "not running"}
-    summaries = [
-        f"{service.unit.name} {words[state] if service.unit.loaded else 'not found'}"
-        for service, state in zip(observed.services, states)
-    ]
-    return {
-        "summary": ", ".join(summaries) or "no service named",
-        "costs_time": True if any(states) else False if states and None not in states else None,
-        "init_is_filtered": observed.init_is_filtered,
-        "services": {service.unit.name: _describe_service(service) for service in observed.services},
-    }
-
-
-def _describe_service(service: services.Service) -> dict[str, Any]:
-    return {
-        "exists": service.unit.loaded,
-        "filtered": is_filtered(service),
-        "directives": [one.name for one in in_force(service.unit.properties)] if service.unit.loaded else [],
-        "processes": [{"pid": process.pid, "mode": process.seccomp_mode} for process in service.processes],
-    }
+def _folder(unit: Unit) -> str:
+    return f"{UNIT_DIRECTORY}/{unit.name}.d/"

@@ -1,9 +1,10 @@
-"""Seccomp filters of systemd services."""
+"""Seccomp filters of systemd services and Docker containers."""
 
 from __future__ import annotations
 
 from .._core.switch import Switch
-from .observe import describe, observe
+from .facts import describe
+from .observe import observe
 from .planner import plan
 
 SWITCH = Switch("seccomp", "disabled", observe, plan, describe, cumulative=True)

@@ -38,14 +38,6 @@ def in_group(host: Host, group: str, owner: str) -> list[Process]:
     return [process for process in processes if process]
 
 
-def beside(host: Host, pid: int, owner: str) -> list[Process]:
-    """A process and all that share its control group."""
-    lines = [line.split(":", 2) for line in (host.read(f"/proc/{pid}/cgroup") or "").splitlines()]
-    groups = {controllers: group for _, controllers, group in lines}
-    group = groups.get("name=systemd") or groups.get("")
-    return in_group(host, group, owner) if group else []
-
-
 def read(host: Host, pid: int, boot_id: str) -> Process | None:
     """None for a process that has ended meanwhile."""
     status, started = host.read(f"/proc/{pid}/status"), _start(host, f"/proc/{pid}", boot_id)

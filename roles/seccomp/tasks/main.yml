@@ -11,5 +11,7 @@
   hotpath.linux.overhead_facts:
     gather_subset: [seccomp]
     services: "{{ seccomp_services }}"
+    containers: "{{ seccomp_containers }}"
+    engines: "{{ seccomp_engines }}"
   # Outside check mode, the switch has set them.
   when: seccomp_state is undefined or seccomp_result.previewed

@@ -24,6 +24,23 @@ code = ctypes.create_string_buffer(struct.pack("HBBI", 6, 0, 0, 0x7FFF0000))
 assert ctypes.CDLL(None).prctl(22, 2, struct.pack("HP", 1, ctypes.addressof(code)), 0, 0) == 0
 time.sleep(3600)
 """
+# Three calls, each forbidden by another directive. It writes down those that work.
+TRYING = """
+import ctypes, mmap, socket, time
+calls = {
+    "inet": socket.socket,
+    "executable": lambda: mmap.mmap(-1, 4096, prot=7),
+    "namespace": lambda: 1 / (ctypes.CDLL(None).unshare(0x04000000) + 1),
+}
+with open("/run/worked", "w") as worked:
+    for name, call in calls.items():
+        try:
+            call()
+            print(name, file=worked)
+        except (OSError, ZeroDivisionError):
+            pass
+time.sleep(3600)
+"""
 DROP_IN = "/etc/systemd/system/api.service.d/zz-hotpath-seccomp.conf"
 
 
@@ -50,15 +67,20 @@ def test_check_mode_prints_the_plan(api, undo):
 
 
 def test_all_fifteen_directives_go_on_a_template_instance_and_a_second_call_adds(api, service):
-    service("hardened@a", ALL_FIFTEEN)
+    api.write("/root/trying.py", TRYING)
+    service("hardened@a", ALL_FIFTEEN + "ProtectSystem=full", "/usr/bin/python3 /root/trying.py")
+    assert api.sh("cat /run/worked") == ""
     api.switch("seccomp", state="disabled", services="api")
     result = api.switch("seccomp", state="disabled", services="hardened@a")
     assert result["pending"]["restart"] == ["hardened@a.service", "api.service"]
     assert sum(loss.startswith("hardened@a") for loss in result["gives_up"]) == 15
-    for state, mode in (("disabled", "0"), ("original", "2")):
+    assert sum("more than a seccomp filter" in loss for loss in result["gives_up"]) == 6
+    for state, mode, worked in (("disabled", "0", "inet executable namespace"), ("original", "2", "")):
         done = api.play("apply", seccomp_state=state, hotpath_allow_restart=True)
         assert done.returncode == 0, done.stdout
         assert api.seccomp_modes("hardened@a") == api.seccomp_modes() == {mode}
+        assert api.sh("sleep 0.5; xargs < /run/worked") == worked
+        assert api.sh("systemctl show --value -p ProtectSystem hardened@a") == "full"
 
 
 @pytest.mark.parametrize(
@@ -66,8 +88,8 @@ def test_all_fifteen_directives_go_on_a_template_instance_and_a_second_call_adds
     [
         ({"services": "Api"}, "systemd has no service Api.service"),
         ({"services": "../../passwd"}, "not the name of a systemd service"),
-        ({"services": []}, "No service is named"),
-        ({"services": "api", "engines": "docker"}, "engines is not supported yet"),
+        ({"services": []}, "Nothing is named"),
+        ({"services": "api", "engines": "podman"}, "not a supported engine"),
     ],
 )
 def test_bad_input_is_refused(api, options, cause):
@@ -76,6 +98,7 @@ def test_bad_input_is_refused(api, options, cause):
 
 def test_dynamic_user_is_refused_before_another_service_is_touched(api, service):
     service("dynamic", "DynamicUser=yes")
+    assert api.fact("seccomp", services="dynamic")["services"]["dynamic.service"]["cause"] == "DynamicUser"
     assert "DynamicUser=yes" in api.refusal("seccomp", state="disabled", services="api, dynamic")
 
 
@@ -96,13 +119,21 @@ def test_a_filter_of_the_programs_own_is_no_success(api, service):
     assert "the program installs it itself" in api.module("seccomp", state="disabled", services="own")["msg"]
 
 
-def test_a_change_that_a_later_drop_in_overrides_is_undone(api, service):
+def test_directives_go_whichever_drop_in_sets_them_and_by_whichever_name(api, service, undo):
     service("overridden", "")
-    api.write("/etc/systemd/system/overridden.service.d/zzz.conf", "[Service]\nLockPersonality=yes\n")
-    api.sh("systemctl daemon-reload")
-    message = api.refusal("seccomp", state="disabled", services="overridden")
-    assert "sorts after ours" in message
-    assert "The change was undone" in message
+    folder = "/etc/systemd/system/overridden.service.d"
+    undo.append("rm /etc/systemd/system/nickname.service")
+    api.sh("ln -s overridden.service /etc/systemd/system/nickname.service")
+    for name, directive in (("zzz", "LockPersonality"), ("~last", "RestrictRealtime")):
+        api.write(f"{folder}/{name}.conf", f"[Service]\n{directive}=yes\n")
+        api.sh("systemctl daemon-reload; systemctl restart overridden; sleep 0.2")
+        assert api.switch("seccomp", state="disabled", services="nickname")["pending"]["restart"] == [
+            "overridden.service"
+        ]
+        api.sh("systemctl restart overridden; sleep 0.2")
+        assert api.seccomp_modes("overridden") == {"0"}
+    api.switch("seccomp", state="original")
+    assert set(api.sh(f"ls {folder}").split()) == {"zzz.conf", "~last.conf"}
 
 
 def test_someone_elses_line_in_our_drop_in_stays(api, undo):
