@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shlex
 from dataclasses import asdict
-from typing import Any, Callable
+from typing import Any, Callable, Sequence
 
 from ansible.module_utils.basic import AnsibleModule
 
@@ -13,7 +13,7 @@ from . import lock
 from .errors import HotpathError, Refusal
 from .host import Host
 from .journal import Journal
-from .lifecycle import Lifecycle
+from .lifecycle import Lifecycle, Outcome, Proposal
 from .plan import Note, Request, Run, Step
 from .status import blank_fact
 from .switch import Switch
@@ -32,35 +32,47 @@ def run_switch(module: AnsibleModule, switch: Switch[Any]) -> None:
 
 
 def _switch(module: AnsibleModule, host: Host, switch: Switch[Any]) -> dict[str, Any]:
-    if os.geteuid() != 0:
-        raise Refusal(f"{switch.name} needs root, in check mode too. Set become: true.")
-    options = {name: value for name, value in module.params.items() if name != "state" and value}
-    request = Request(module.params["state"], options)
+    request = request_of(module, switch)
     lifecycle = Lifecycle(switch, host, Journal(host, switch.name))
     if module.check_mode:
         outcome = lifecycle.preview(request)
     else:
         with lock.exclusive():
             outcome = lifecycle.converge(request)
-    plan = outcome.plan
-    for warning in plan.warnings:
+    for warning in outcome.plan.warnings:
         module.warn(warning)
-    result = {
-        "changed": bool(plan.steps),
-        "previewed": module.check_mode,
-        "changes": [step.purpose for step in plan.steps],
-        "before": outcome.before,
-        "after": outcome.after,
-        "gives_up": plan.gives_up,
-        "pending": asdict(outcome.pending),
-        "earlier_state": outcome.earlier_state,
-        "options": options,
-        **plan.returns,
-    }
+    return result_of(module, switch, outcome)
+
+
+def request_of(module: AnsibleModule, switch: Switch[Any], left_out: Sequence[str] = ()) -> Request:
+    if os.geteuid() != 0:
+        raise Refusal(f"{switch.name} needs root, in check mode too. Set become: true.")
+    options = {name: value for name, value in module.params.items() if name not in ("state", *left_out) and value}
+    return Request(module.params["state"], options)
+
+
+def result_of(module: AnsibleModule, switch: Switch[Any], outcome: Outcome) -> dict[str, Any]:
+    result = {**plan_result(module, outcome.proposal), "after": outcome.after, "pending": asdict(outcome.pending)}
     if not module.check_mode:
         # It saves the roles a round trip.
         fact = {**blank_fact(), **outcome.after, "switched": outcome.state, "pending": result["pending"]}
         result["ansible_facts"] = {f"hotpath_{switch.name}": fact}
+    return result
+
+
+def plan_result(module: AnsibleModule, proposal: Proposal) -> dict[str, Any]:
+    """The part of the result that is known before the first step."""
+    plan = proposal.plan
+    result = {
+        "changed": bool(plan.steps),
+        "previewed": module.check_mode,
+        "changes": [step.purpose for step in plan.steps],
+        "before": proposal.facts,
+        "gives_up": plan.gives_up,
+        "earlier_state": proposal.record.state,
+        "options": proposal.request.options,
+        **plan.returns,
+    }
     if module._diff:
         result["diff"] = [_diff_of(step) for step in plan.steps]
     return result

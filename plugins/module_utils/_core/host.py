@@ -56,6 +56,13 @@ class Host:
         except OSError:
             return path
 
+    def link_target(self, path: str) -> str | None:
+        """What a link itself says; None for anything else."""
+        try:
+            return os.readlink(path)
+        except OSError:
+            return None
+
     def names_in(self, directory: str) -> list[str]:
         with _reporting("list", directory):
             try:

@@ -14,14 +14,35 @@ from .switch import UNKNOWN, Switch
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Proposal:
+    """A plan, with what it was made from."""
+
+    request: Request
+    record: Record
+    facts: dict[str, Any]
     plan: Plan
-    before: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    proposal: Proposal
     after: dict[str, Any]
-    pending: Pending
-    # The state in the journal, before this call and after it.
-    earlier_state: str | None
+    # The plan for the host as it is afterwards; in a preview, the proposal's own.
+    rest: Plan
+    # The state in the journal afterwards.
     state: str | None
+
+    @property
+    def plan(self) -> Plan:
+        return self.proposal.plan
+
+    @property
+    def before(self) -> dict[str, Any]:
+        return self.proposal.facts
+
+    @property
+    def pending(self) -> Pending:
+        return self.rest.pending
 
 
 class Lifecycle:
@@ -30,23 +51,28 @@ class Lifecycle:
         self._host = host
         self._journal = journal
 
+    def propose(self, request: Request, record: Record | None = None) -> Proposal:
+        record = record or self._open_record(request)
+        return Proposal(request, record, *self._survey(request, record))
+
     def preview(self, request: Request) -> Outcome:
-        record = self._open_record(request)
-        facts, plan = self._survey(request, record)
-        if not plan.steps:
-            _require_met(plan)
-        return Outcome(plan, facts, facts, plan.pending, _state_of(record), _state_of(record))
+        proposal = self.propose(request)
+        if not proposal.plan.steps:
+            _require_met(proposal.plan)
+        return Outcome(proposal, proposal.facts, proposal.plan, proposal.record.state)
 
     def converge(self, request: Request) -> Outcome:
-        record = self._open_record(request)
-        before, plan = self._survey(request, record)
+        return self.carry_out(self.propose(request))
+
+    def carry_out(self, proposal: Proposal, earlier: Record | None = None) -> Outcome:
+        """`earlier` is the record to go back to, where the proposal is the second part of a change."""
         try:
-            after, pending = self._carry_out(request, record, plan, before)
+            after, rest = self._carry_out(proposal.request, proposal.record, proposal.plan, proposal.facts)
         except HotpathError as error:
-            if not plan.steps:
+            if not proposal.plan.steps:
                 raise
-            raise type(error)(f"{error} {self._recover(request, record)}") from error
-        return Outcome(plan, before, after, pending, _state_of(record), _state_of(self._journal.load()))
+            raise type(error)(f"{error} {self._recover(proposal.request, earlier or proposal.record)}") from error
+        return Outcome(proposal, after, rest, self._journal.load().state)
 
     def _open_record(self, request: Request) -> Record:
         """The journal's record, unless it tells of an undo that a restart or reboot has finished since."""
@@ -71,7 +97,7 @@ class Lifecycle:
 
     def _carry_out(
         self, request: Request, record: Record, plan: Plan, facts: dict[str, Any]
-    ) -> tuple[dict[str, Any], Pending]:
+    ) -> tuple[dict[str, Any], Plan]:
         if plan.steps or record.exists:
             record = self._apply(request, record, plan)
         if plan.steps:
@@ -85,7 +111,7 @@ class Lifecycle:
             if not plan.pending:
                 self._journal.drop()
         _require_met(plan)
-        return facts, plan.pending
+        return facts, plan
 
     def _apply(self, request: Request, record: Record, plan: Plan) -> Record:
         written = [step.path for step in plan.steps if isinstance(step, SetFile)]
@@ -94,14 +120,14 @@ class Lifecycle:
         if expecting != record:
             self._journal.save(expecting)
         for step in plan.steps:
-            self._perform(step)
+            self.perform(step)
         if expecting.applied_at is not None:
             return expecting
         applied = replace(expecting, applied_at=self._host.now())
         self._journal.save(applied)
         return applied
 
-    def _perform(self, step: Step) -> None:
+    def perform(self, step: Step) -> None:
         if isinstance(step, Run):
             self._host.run(step.argv, step.stdin)
         elif isinstance(step, SetFile) and step.after is None:
@@ -136,7 +162,3 @@ class Lifecycle:
 def _require_met(plan: Plan) -> None:
     if plan.unmet:
         raise VerificationError(" ".join(plan.unmet))
-
-
-def _state_of(record: Record) -> str | None:
-    return record.request.state if record.request else None

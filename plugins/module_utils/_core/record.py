@@ -26,6 +26,10 @@ class Record:
     def exists(self) -> bool:
         return self.request is not None
 
+    @property
+    def state(self) -> str | None:
+        return self.request.state if self.request else None
+
     def things(self, kind: str) -> dict[str, Any]:
         return self.found.get(kind, {})
 
