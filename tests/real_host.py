@@ -111,7 +111,9 @@ class RealHost:
         """Whether a rule on accept4 records the running API's next connection."""
         key = self.sh("cat /proc/sys/kernel/random/uuid")
         rule = f"always,exit -F arch=b64 -S accept4 -F exe=/usr/sbin/nginx -k {key}"
-        self.sh(f"auditctl -a {rule}; curl -sf http://127.0.0.1:8080/; auditctl -d {rule}; auditctl -m end-{key}")
+        # A restart returns before the API listens.
+        visit = "curl -sf --retry 30 --retry-connrefused --retry-delay 1 http://127.0.0.1:8080/"
+        self.sh(f"auditctl -a {rule}; {visit}; auditctl -d {rule}; auditctl -m end-{key}")
         # Records arrive in order, so once the marker is there, a missing one will not come.
         self.sh(f"timeout 60 sh -c 'until grep -q end-{key} /var/log/audit/audit.log; do sleep 1; done'")
         return self.infra.run(f"grep 'type=SYSCALL.*comm=\"nginx\".*{key}' /var/log/audit/audit.log").rc == 0
