@@ -1,0 +1,65 @@
+"""Which protection a kernel function belongs to, from Linux 4.14 on, for x86-64 and arm64."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from functools import lru_cache
+from typing import Sequence
+
+from .stacks import Stack
+
+SUBJECTS = ("netfilter", "audit", "seccomp", "syscall_entry", "mitigations")
+
+# These count with all that they call.
+_SUBTREES = {
+    "netfilter": r"nf_hook_slow(_list)?|ip6?t_do_table|nft_do_chain\w*|nf_conntrack_in",
+    "audit": r"(__)?audit_syscall_(entry|exit)|__audit_\w+|audit_filter_\w+|audit_reset_context|syscall_enter_audit",
+    "seccomp": r"__secure_computing|__seccomp_(filter|permit_syscall)|seccomp_run_filters|populate_seccomp_data",
+}
+# These count only with their own instructions, since the whole system call runs below them.
+_LEAVES = {
+    "mitigations": (
+        r"__x86_(indirect_\w*thunk\w*|return_thunk)|(srso|retbleed|zen|entry)_\w*(thunk|ret)|its_\w*thunk"
+        r"|call_depth_return_thunk|clear_bhb_loop|(entry|write)_ibpb|\w*speculation_ctrl_update\w*"
+        r"|(mds|x86)_\w*clear_cpu_buffers|spectre_bhb_\w+|__bp_harden_\w+|tramp_(vectors|exit\w*)"
+    ),
+    "syscall_entry": (
+        r"_*entry_SYSCALL_\w+|__entry_(text|trampoline)_start|syscall_return_(via_sysret|slowpath)|do_syscall_64"
+        r"|x64_sys_call|syscall_(trace_enter|trace_exit|slow_exit_work|exit_work)|syscall_(enter_from|exit_to)_user\w+"
+        r"|(arch_)?exit_to_user_?mode_\w+|prepare_exit_to_usermode|swapgs_restore_regs_and_return_to_usermode"
+        r"|(do_)?el0_svc\w*|el0t?_(64_)?sync\w*|invoke_syscall"
+    ),
+}
+# Work that interrupts a function is not that function's.
+_SOFT_INTERRUPT = re.compile(r"__do_softirq|handle_softirqs|__softirqentry_text_start")
+
+
+def shares_percent(stacks: Counter[Stack]) -> dict[str, float]:
+    """Each sample counts for one subject at most, and for `kernel` if it was taken there."""
+    counts: Counter[str | None] = Counter()
+    for stack, count in stacks.items():
+        counts[subject_of(stack[1:])] += count
+        counts["kernel"] += count * (len(stack) > 1)
+    total = sum(stacks.values())
+    return {name: round(100 * counts[name] / total, 2) for name in (*SUBJECTS, "kernel")}
+
+
+def subject_of(frames: Sequence[str]) -> str | None:
+    """For kernel frames, the outermost first."""
+    own, _ = _roles(frames[-1]) if frames else (None, None)
+    if own:
+        return own
+    for frame in reversed(frames):
+        if _roles(frame)[1] or _SOFT_INTERRUPT.fullmatch(frame):
+            return _roles(frame)[1]
+    return None
+
+
+@lru_cache(maxsize=None)
+def _roles(symbol: str) -> tuple[str | None, str | None]:
+    leaf, subtree = (
+        next((subject for subject, pattern in table.items() if re.fullmatch(pattern, symbol)), None)
+        for table in (_LEAVES, _SUBTREES)
+    )
+    return leaf, subtree
