@@ -1,35 +1,87 @@
-"""One request before the load: wrk takes a redirect for a success, and does not wait for a service to start."""
+"""Single requests beside the load: wrk takes a redirect for a success, and no tool waits for a service to start."""
 
 from __future__ import annotations
 
+import contextlib
 import http.client
+import ssl
+import threading
 import time
-import urllib.error
+from typing import Iterator
 
-from ansible.module_utils.urls import open_url
-
-from .wrk import InvalidRun
+from .request import Request
+from .run import InvalidRun, Load
 
 _STARTING_UP = (502, 503)
+_NO_ANSWER = (OSError, http.client.HTTPException)
+_PAUSE = 0.2
 
 
-def await_success(url: str, timeout: int, patience: int) -> None:
+def await_success(load: Load, patience: int) -> None:
     deadline = time.monotonic() + patience
     while True:
         try:
-            # As wrk does: no proxy, no certificate check, no credentials from files.
-            open_url(
-                url, timeout=timeout, follow_redirects="none", use_proxy=False, validate_certs=False, use_netrc=False
-            ).close()
-            return
-        except urllib.error.HTTPError as answer:
-            if answer.code not in _STARTING_UP or time.monotonic() >= deadline:
-                kind = "a redirect" if answer.code < 400 else "an error"
-                raise InvalidRun(f"The URL answers {answer.code}, {kind}. Give one that answers 2xx.") from answer
-        except (OSError, http.client.HTTPException) as error:
+            with contextlib.closing(_connect(load)) as connection:
+                status = _status(connection, load.request)
+        except _NO_ANSWER as error:
             if time.monotonic() >= deadline:
+                # The text of an HTTPException may quote the request.
+                cause = error if isinstance(error, OSError) else "its answer is not HTTP"
                 raise InvalidRun(
-                    f"The URL did not answer within {patience} seconds ({error}). "
+                    f"The URL did not answer within {patience} seconds ({cause}). "
                     "Check that the service runs, and that this host can reach it."
-                ) from error
-        time.sleep(0.2)
+                ) from None
+        else:
+            if 200 <= status < 300:
+                return
+            if status not in _STARTING_UP or time.monotonic() >= deadline:
+                kind = "a redirect" if 300 <= status < 400 else "an error"
+                raise InvalidRun(f"The URL answers {status}, {kind}. Give a request that is answered with 2xx.")
+        time.sleep(_PAUSE)
+
+
+@contextlib.contextmanager
+def watching_for_redirects(load: Load) -> Iterator[list[int]]:
+    """Asks five times a second. The list gets the status of each redirect; other failures are the tool's to count."""
+    redirects: list[int] = []
+    done = threading.Event()
+    connection = _connect(load)
+
+    def watch() -> None:
+        while not done.wait(_PAUSE):
+            try:
+                status = _status(connection, load.request)
+            except _NO_ANSWER:
+                connection.close()
+            else:
+                redirects.extend([status] if 300 <= status < 400 else [])
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield redirects
+    finally:
+        done.set()
+        watcher.join(load.timeout)
+        connection.close()
+
+
+def _connect(load: Load) -> http.client.HTTPConnection:
+    if load.request.scheme == "http":
+        return http.client.HTTPConnection(load.request.authority, timeout=load.timeout)
+    # The load tools check no certificate either.
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname = False
+    context.verify_mode = ssl.CERT_NONE
+    return http.client.HTTPSConnection(load.request.authority, timeout=load.timeout, context=context)
+
+
+def _status(connection: http.client.HTTPConnection, request: Request) -> int:
+    connection.request(request.method, request.target, request.body, request.headers)
+    answer = connection.getresponse()
+    deadline = time.monotonic() + (connection.timeout or 0)
+    while answer.read1(2**16):
+        if time.monotonic() > deadline:
+            raise TimeoutError("its answer does not end")
+    answer.close()
+    return answer.status

@@ -1,4 +1,8 @@
 ---
+benchmark_method: GET
+benchmark_headers: {}
+benchmark_body: ""
+benchmark_tool: auto
 benchmark_duration: 10
 benchmark_warmup: 2
 benchmark_runs: 1
@@ -7,3 +11,5 @@ benchmark_threads: 2
 benchmark_timeout: 5
 benchmark_startup_timeout: 60
 benchmark_clients: []
+benchmark_profile: false
+benchmark_start_delay: 4
