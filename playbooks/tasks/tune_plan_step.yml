@@ -4,10 +4,8 @@
     name: hotpath.linux.switch
     tasks_from: preview
   vars:
-    __switch_states: "{{ __tune_step.states }}"
+    __switch_states: "{{ __tune_previewed.states }}"
 
-- name: Schedule the step
+- name: Note the preview
   ansible.builtin.set_fact:
-    __tune_steps: >-
-      {{ __tune_steps
-         + [__tune_step | hotpath.linux._scheduled(__switch_preview, __switch_permissions, __tune_settings.pairs)] }}
+    __tune_previews: "{{ __tune_previews + [__switch_preview] }}"

@@ -1,9 +1,9 @@
 ---
-- name: Write the results so far
+- name: Write the decision and the report
   ansible.builtin.include_role:
     name: hotpath.linux.tuning_report
   vars:
-    tuning_report_results: "{{ ansible_play_hosts_all | hotpath.linux._results(hostvars) }}"
-    tuning_report_summary: >-
-      {{ __tune_record.steps | length == __tune_steps | length
-         or 'invalid' in __tune_record.steps | map(attribute='verdict') }}
+    tuning_report_dir: "{{ __tune_opened.folder }}"
+    tuning_report_results: "{{ lookup('ansible.builtin.file', __tune_opened.folder ~ '/results.json') | from_json }}"
+    tuning_report_summary: "{{ __tune_summary }}"
+  when: inventory_hostname == ansible_play_hosts[0]

@@ -3,21 +3,28 @@
   ansible.builtin.include_role:
     name: hotpath.linux.switch
   vars:
-    __switch_states: "{{ __tune_step.states if __tune_slot.side == 'after' else __tune_step.baseline }}"
-    __switch_repeat: "{{ __tune_step.repeat }}"
+    __switch_states: "{{ __tune_states }}"
+    __switch_repeat: "{{ __tune_turn.repeat }}"
+  loop: "{{ __tune_slot.path }}"
+  loop_control:
+    loop_var: __tune_states
 
 - name: Measure
   ansible.builtin.include_role:
     name: hotpath.linux.benchmark
+    tasks_from: measure
+  vars:
+    __benchmark_profile_now: false
 
-- name: Record the sample
-  ansible.builtin.set_fact:
-    __tune_samples: >-
-      {{ __tune_samples + [dict(__tune_slot, requests_per_second=benchmark_result.requests_per_second,
-                                latency_ms=benchmark_result.latency_ms)] }}
+- name: Save the sample
+  hotpath.linux._tuning:
+    event: sample
+  register: __tune_saved
 
 - name: Show progress
   ansible.builtin.debug:
-    msg: >-
-      {{ __tune_step.name }}, sample {{ __tune_samples | length }} of {{ __tune_step.order | length }}
-      ({{ __tune_slot.side }}): {{ benchmark_result.requests_per_second | round | int }} requests a second
+    msg: "{{ __tune_saved.progress }}"
+
+- name: Profile this side
+  ansible.builtin.include_tasks: tune_profile.yml
+  when: __tune_slot.profile

@@ -10,28 +10,27 @@ from typing import Any
 from ansible.errors import AnsibleFilterError
 
 from ..module_utils._core.errors import HotpathError
-from ..plugin_utils import _html, _outcome, _results, _schedule, _settings, _tables, _verdict
+from ..plugin_utils import _outcome, _page, _results, _sample, _settings, _tables
 
 _FUNCTIONS: tuple[Callable[..., Any], ...] = (
-    _html.escaped,
     _outcome.combined,
     _outcome.due,
     _outcome.retreat,
     _outcome.still_needed,
     _outcome.without_effect,
-    _results.decision,
+    _page.page,
+    _results.decision_text,
     _results.readable,
-    _results.results,
     _results.to_apply,
-    _schedule.announcement,
-    _schedule.scheduled,
+    _sample.clients_of,
+    _sample.jobs_of,
+    _sample.load_of,
+    _sample.load_problem,
+    _sample.sample,
     _settings.steps_of,
     _settings.tune_settings,
     _tables.fleet_table,
-    _tables.step_figures,
     _tables.verdict_table,
-    _verdict.invalid,
-    _verdict.judged,
 )
 
 

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import json
+import re
+from collections.abc import Mapping
 from typing import Any
+
+import yaml
 
 from ..module_utils._core.errors import Refusal
 
 RESULTS_VERSION = 1
 DECISION_VERSION = 1
-
-
-def results(canaries: Sequence[str], variables: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
-    """A canary that tune has not reached is null."""
-    return {"version": RESULTS_VERSION, "hosts": {name: variables[name].get("__tune_record") for name in canaries}}
 
 
 def readable(stored: Mapping[str, Any], name: str) -> Mapping[str, Any]:
@@ -31,9 +30,9 @@ def decision(stored: Mapping[str, Any]) -> dict[str, Any]:
     """The variables for apply: each state that every canary kept, with the options it was measured with."""
     records = list(stored["hosts"].values())
     first, *others = [_kept(record) for record in records]
-    machines = {(record["machine"]["cpu_model"], record["machine"]["kernel"]) for record in records if record}
+    machines = {(record["machine"]["cpu_model"], record["machine"]["kernel"]) for record in records}
     kept = {switch: choice for switch, choice in first.items() if all(other.get(switch) == choice for other in others)}
-    tried = {switch for record in records if record for switch in record["planned"]}
+    tried = {switch for record in records for step in record["steps"] for switch in step["states"]}
     return {
         "hotpath_decision": {
             "version": DECISION_VERSION,
@@ -44,16 +43,34 @@ def decision(stored: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
+def decision_text(stored: Mapping[str, Any]) -> str:
+    """Ansible would run a template in a variables file, so a host's text that looks like one is marked as text."""
+
+    class Dumper(yaml.SafeDumper):
+        def represent_str(self, data: str) -> yaml.ScalarNode:
+            return (
+                self.represent_scalar("!unsafe", data) if re.search(r"\{[{%#]", data) else super().represent_str(data)
+            )
+
+    Dumper.add_representer(str, Dumper.represent_str)
+    return yaml.dump(plain(decision(stored)), Dumper=Dumper, sort_keys=False)
+
+
+def plain(data: object) -> Any:
+    """A copy without Ansible's own kinds of string, list and mapping."""
+    return json.loads(json.dumps(data))
+
+
 def to_apply(states: Mapping[str, str | None], decided: Mapping[str, Any] | None) -> dict[str, str]:
     """The inventory may still hold the target of a step that tune rejected. That one must not go out."""
     rejected = [] if decided is None else readable(decided, "decision.yml").get("rejected") or []
     return {switch: state for switch, state in states.items() if state and switch not in rejected}
 
 
-def _kept(record: Mapping[str, Any] | None) -> dict[str, dict[str, Any]]:
+def _kept(record: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
     return {
         switch: {"state": state, **step["options"][switch]}
-        for step in (record["steps"] if record else [])
+        for step in record["steps"]
         if step["kept"]
         for switch, state in step["states"].items()
     }

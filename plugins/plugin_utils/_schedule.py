@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..module_utils._core.errors import Refusal
@@ -54,10 +54,34 @@ def abba(pairs: int) -> list[dict[str, Any]]:
     ]
 
 
-def announcement(step: Mapping[str, Any]) -> str:
-    if not step["order"]:
-        return f"{step['name']}: nothing to change"
-    repeat = step["repeat"]
-    each = "a reboot" if repeat["reboot"] else f"a restart of {', '.join(repeat['restart'])}"
-    interrupts = repeat["reboot"] or repeat["restart"]
-    return f"{step['name']}: {len(step['order'])} samples" + (f", each after {each}" if interrupts else "")
+def total_of(kept: Sequence[Mapping[str, Any]], pairs: int) -> dict[str, Any]:
+    """The kept steps as one, to be measured against the host as it was found."""
+    repeats = [step["repeat"] for step in kept]
+    lists = {kind: sorted({name for one in repeats for name in one[kind]}) for kind in repeats[0] if kind != "reboot"}
+    return {
+        "name": "total",
+        "states": {name: state for step in kept for name, state in step["states"].items()},
+        "baseline": {name: state for step in reversed(kept) for name, state in step["baseline"].items()},
+        "repeat": {"reboot": any(one["reboot"] for one in repeats), **lists},
+        "order": abba(pairs),
+    }
+
+
+def undo_of(step: Mapping[str, Any]) -> dict[str, Any]:
+    """A failed recreation may have removed a container. Nothing is pending for one that is gone, so ask for it."""
+    return {"states": step["baseline"], "repeat": {"recreate": step["repeat"]["recreate"]}}
+
+
+def remaining(step: Mapping[str, Any], side: str, profiled: bool) -> list[dict[str, Any]]:
+    """The samples still to take on a host that is now on `side`, each with the states to pass through first."""
+    states = {"before": step["baseline"], "after": step["states"]}
+    unprofiled = set(states) - set(step["profiles"]) if profiled else set()
+    slots = []
+    for slot in step["order"][len(step["samples"]) :]:
+        # Two samples that shared one switch would not be independent, and would make the interval too narrow.
+        detour = slot["side"] == side and not any(step["repeat"].values())
+        side = slot["side"]
+        path = [states["after" if side == "before" else "before"]] if detour else []
+        slots.append({**slot, "path": [*path, states[side]], "profile": side in unprofiled})
+        unprofiled.discard(side)
+    return slots

@@ -13,6 +13,7 @@ from ..module_utils._switches import SWITCHES
 
 KEEP_POLICIES = ("paying", "all", "none")
 MAX_PAIRS = 200
+DEFAULTS = {"pairs": 8, "min_gain_percent": 2, "keep": "paying"}
 
 
 def state_of(switch: str, value: object) -> str | None:
@@ -51,7 +52,8 @@ def steps_of(typed: object, states: Mapping[str, str | None]) -> list[dict[str, 
     ]
 
 
-def tune_settings(typed: Mapping[str, object]) -> dict[str, Any]:
+def tune_settings(given: Mapping[str, object]) -> dict[str, Any]:
+    typed = {name: default if given.get(name) in (None, "") else given[name] for name, default in DEFAULTS.items()}
     pairs, least = _number(typed["pairs"]), _number(str(typed["min_gain_percent"]).rstrip("% "))
     keep = str(typed["keep"]).strip().lower()
     if not (2 <= pairs <= MAX_PAIRS and pairs.is_integer()):

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import bisect
+import functools
 import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+_POWER = 0.8
+
 
 @dataclass(frozen=True)
 class Gain:
-    """In percent of the throughput before."""
+    """In percent of the figure before."""
 
     estimate: float
     low: float
@@ -19,13 +23,32 @@ class Gain:
 
 def gain(pairs: Sequence[tuple[float, float]], confidence: float) -> Gain:
     """From two or more (before, after) pairs."""
-    logs = [math.log(after / before) for before, after in pairs]
-    mean = statistics.fmean(logs)
-    margin = t_critical(confidence, len(logs) - 1) * statistics.stdev(logs) / math.sqrt(len(logs))
+    mean, spread = _log_ratios(pairs)
+    margin = t_critical(confidence, len(pairs) - 1) * spread / math.sqrt(len(pairs))
     # Two wild pairs can give a bound beyond any float.
     return Gain(*(100 * math.expm1(min(value, 100.0)) for value in (mean, mean - margin, mean + margin)))
 
 
+def pairs_needed(pairs: Sequence[tuple[float, float]], confidence: float, threshold: float, most: int) -> int | None:
+    """With how many pairs the interval would clear `threshold` percent four times in five, if mean and spread hold."""
+    mean, spread = _log_ratios(pairs)
+    distance = abs(mean - math.log1p(threshold / 100))
+
+    def suffices(count: int) -> bool:
+        quantiles = t_critical(confidence, count - 1) + t_critical(2 * _POWER - 1, count - 1)
+        return quantiles * spread / math.sqrt(count) < distance
+
+    needed = bisect.bisect_left(range(most + 1), True, lo=min(len(pairs), most) + 1, key=suffices)
+    return needed if needed <= most else None
+
+
+def _log_ratios(pairs: Sequence[tuple[float, float]]) -> tuple[float, float]:
+    """Their mean and standard deviation."""
+    logs = [math.log(after / before) for before, after in pairs]
+    return statistics.fmean(logs), statistics.stdev(logs)
+
+
+@functools.cache
 def t_critical(confidence: float, degrees: int) -> float:
     """The t with P(|T| < t) = confidence, by bisection on the angle atan(t / sqrt(degrees))."""
     low, high = 0.0, math.pi / 2

@@ -6,20 +6,18 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..module_utils._switches import SWITCHES
-
-_NO_CLIENT = "The load ran on the server itself, so a gain includes the load generator's own. Set benchmark_clients."
+from . import _groups
 
 
 def verdict_table(stored: Mapping[str, Any]) -> list[str]:
-    rows, notes = [["host", "step", "before req/s", "after req/s", "gain", "interval", "verdict", "kept"]], []
-    for host, record in stored["hosts"].items():
-        if record is None:
-            notes.append(f"{host} has not been measured.")
-            continue
-        for step in record["steps"]:
-            rows.append([host, step["name"], *step_figures(step), step["verdict"], "yes" if step["kept"] else "no"])
-            notes += [f"{host}, {step['name']}: {step['reason']}"] if step["reason"] else []
-        notes += [] if record["load"]["client"] else [_NO_CLIENT]
+    rows, notes = [["canaries", "step", "before req/s", "after req/s", "gain", "interval", "verdict", "kept"]], []
+    for group in _groups.groups(stored):
+        names = ", ".join(group["canaries"])
+        for step in [*group["steps"], *([group["total"]] if group["total"] else [])]:
+            kept = "" if step is group["total"] else "yes" if step["kept"] else "no"
+            rows.append([names, step["name"], *step_figures(step), step["verdict"], kept])
+            notes += [f"{names}, {step['name']}: {step['reason']}"] if step["reason"] else []
+        notes += group["notes"]
     return [*_aligned(rows), *dict.fromkeys(notes)]
 
 
@@ -29,7 +27,7 @@ def step_figures(step: Mapping[str, Any]) -> list[str]:
     if gain is None:
         return ["-"] * 4
     rates = [f"{step['medians'][side]['requests_per_second']:,.0f}" for side in ("before", "after")]
-    return [*rates, _percent(gain["estimate"]), f"{_percent(gain['low'])} to {_percent(gain['high'])}"]
+    return [*rates, percent(gain["estimate"]), f"{percent(gain['low'])} to {percent(gain['high'])}"]
 
 
 def fleet_table(hosts: Sequence[str], variables: Mapping[str, Mapping[str, Any]]) -> list[str]:
@@ -60,7 +58,7 @@ def _pending(facts: Mapping[str, Mapping[str, Any]]) -> str:
     return ", ".join([*reboot, *(f"restart {one}" for one in services), *(f"recreate {one}" for one in containers)])
 
 
-def _percent(value: float) -> str:
+def percent(value: float) -> str:
     return f"{value:+.1f}%" if value < 10_000 else "over +10,000%"
 
 

@@ -1,45 +1,69 @@
-"""From a step's samples to its verdict, and whether it stays."""
+"""From the samples of one step, on canaries of one kind, to its verdict."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from statistics import median
 from typing import Any
 
-from ._statistics import Gain, gain
+from ._settings import MAX_PAIRS
+from ._statistics import Gain, gain, pairs_needed
+
+Sample = Mapping[str, Any]
 
 # For all steps of a tuning together.
 ERROR_RATE = 0.05
+UNJUDGED: dict[str, Any] = {
+    "verdict": None,
+    "reason": None,
+    "chosen": False,
+    "canaries": [],
+    "gain_percent": None,
+    "p99_change_percent": None,
+    "pairs_needed": None,
+    "medians": None,
+}
+_SIDES = ("before", "after")
 
 
-def judged(
-    step: Mapping[str, Any],
-    samples: Sequence[Mapping[str, Any]],
-    settings: Mapping[str, Any],
-    all_steps: Sequence[Mapping[str, Any]],
-) -> dict[str, Any]:
-    if not step["order"]:
-        return _result(step, [], "nothing to change")
+def judged(samples: Mapping[str, Sequence[Sample]], settings: Mapping[str, Any], steps: int) -> dict[str, Any]:
+    """`samples` are by canary, and `steps` is the number of steps that are measured."""
     # Bonferroni's correction: each measured step is one more chance of a fluke.
-    confidence = 1 - ERROR_RATE / sum(1 for one in all_steps if one["order"])
-    rates = {(sample["pair"], sample["side"]): sample["requests_per_second"] for sample in samples}
-    measured = gain([(rates[pair, "before"], rates[pair, side]) for pair, side in rates if side == "after"], confidence)
-    verdict = _verdict(measured, settings["min_gain_percent"])
+    confidence = 1 - ERROR_RATE / steps
+    least = settings["min_gain_percent"]
+    pairs = {canary: _pairs(own) for canary, own in samples.items()}
+    pooled = [pair for own in pairs.values() for pair in own]
+    measured, p99 = gain(_rates(pooled), confidence), gain(_tails(pooled), confidence)
+    verdict, reason, needed = _verdict(measured, least), None, None
+    pays = verdict == "faster"
+    if pays and (losers := [canary for canary, own in pairs.items() if gain(_rates(own), confidence).high < 0]):
+        verdict, pays = "inconclusive", False
+        reason = f"The canaries disagree: {', '.join(losers)} got slower. Tune them apart."
+    elif pays and p99.low > 0:
+        pays, reason = False, f"Its p99 latency is clearly worse, by {p99.estimate:.1f}%."
+    elif verdict == "inconclusive":
+        # A gain that is large enough has to clear zero, and a smaller one has to be shown too small.
+        total = pairs_needed(
+            _rates(pooled), confidence, 0 if measured.estimate >= least else least, MAX_PAIRS * len(pairs)
+        )
+        needed = total and math.ceil(total / len(pairs))
+        reason = (
+            f"A new tuning with hotpath_pairs={needed} would probably settle it."
+            if needed
+            else f"Even {MAX_PAIRS} pairs would hardly settle it. Lengthen benchmark_duration, or use a quieter host."
+        )
     return {
-        **_result(step, samples, verdict),
-        "kept": settings["keep"] == "all" or (settings["keep"] == "paying" and verdict == "faster"),
+        "verdict": verdict,
+        "reason": reason,
+        "chosen": settings["keep"] == "all" or (settings["keep"] == "paying" and pays),
+        "canaries": list(samples),
         "gain_percent": {**asdict(measured), "confidence": confidence},
-        "medians": {side: _medians([one for one in samples if one["side"] == side]) for side in ("before", "after")},
+        "p99_change_percent": asdict(p99),
+        "pairs_needed": needed,
+        "medians": {side: _medians([pair[index] for pair in pooled]) for index, side in enumerate(_SIDES)},
     }
-
-
-def invalid(
-    step: Mapping[str, Any], samples: Sequence[Mapping[str, Any]], failure: Mapping[str, Any]
-) -> dict[str, Any]:
-    """`failure` is the failed task's result. A command gives its cause on stderr."""
-    reason = " ".join(str(failure.get("stderr") or failure.get("msg") or "A task failed.").split())
-    return {**_result(step, samples, "invalid"), "reason": reason}
 
 
 def _verdict(measured: Gain, least: float) -> str:
@@ -50,20 +74,27 @@ def _verdict(measured: Gain, least: float) -> str:
     return "no worthwhile gain" if measured.high < least else "inconclusive"
 
 
-def _result(step: Mapping[str, Any], samples: Sequence[Mapping[str, Any]], verdict: str) -> dict[str, Any]:
-    return {
-        **{key: step[key] for key in ("name", "states", "options", "changes", "gives_up")},
-        "verdict": verdict,
-        "kept": False,
-        "reason": None,
-        "gain_percent": None,
-        "medians": None,
-        "samples": list(samples),
-    }
+def _pairs(samples: Sequence[Sample]) -> list[tuple[Sample, Sample]]:
+    by_slot = {(sample["pair"], sample["side"]): sample for sample in samples}
+    return [(by_slot[pair, "before"], after) for (pair, side), after in by_slot.items() if side == "after"]
 
 
-def _medians(samples: Sequence[Mapping[str, Any]]) -> dict[str, float]:
+def _rates(pairs: Sequence[tuple[Sample, Sample]]) -> list[tuple[float, float]]:
+    return [(before["requests_per_second"], after["requests_per_second"]) for before, after in pairs]
+
+
+def _tails(pairs: Sequence[tuple[Sample, Sample]]) -> list[tuple[float, float]]:
+    def p99(sample: Sample) -> float:
+        # The tools count whole microseconds.
+        return max(float(sample["latency_ms"]["p99"]), 0.001)
+
+    return [(p99(before), p99(after)) for before, after in pairs]
+
+
+def _medians(samples: Sequence[Sample]) -> dict[str, float]:
     return {
         "requests_per_second": median(sample["requests_per_second"] for sample in samples),
+        "p50_ms": median(sample["latency_ms"]["p50"] for sample in samples),
         "p99_ms": median(sample["latency_ms"]["p99"] for sample in samples),
+        "cpu_microseconds": median(sample["server_cpu"]["microseconds_per_request"] for sample in samples),
     }

@@ -1,73 +1,23 @@
-import math
-import random
+"""Settings, schedule, the course of a tuning, and its decision."""
+
+import copy
 
 import pytest
+import yaml
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
 
-from plugins.module_utils._core.errors import Refusal
+from plugins.module_utils._core.errors import HotpathError, Refusal
 from plugins.module_utils._facts import choose
 from plugins.module_utils._switches import SWITCHES
-from plugins.plugin_utils import _results, _schedule, _settings, _statistics, _verdict
+from plugins.plugin_utils import _announcements, _plan, _results, _schedule, _settings, _tuning, _waterfall
+from tests.tunings import Interrupted, begin, figures, plan, tune
 
 UNSET = dict.fromkeys(SWITCHES)
-SETTINGS = {"min_gain_percent": 2, "keep": "paying"}
 
 
-def judge(rates, steps=4, pairs=8, **settings):
-    """`rates` gives a sample's throughput from its side and its place in time."""
-    step = dict.fromkeys(("name", "states", "options", "changes", "gives_up")) | {"order": _schedule.abba(pairs)}
-    samples = [
-        {**slot, "requests_per_second": rates(slot["side"] == "after", time), "latency_ms": {"p99": 1}}
-        for time, slot in enumerate(step["order"])
-    ]
-    return _verdict.judged(step, samples, SETTINGS | settings, [step] * steps)
-
-
-@given(st.floats(0.5, 0.9999), st.integers(1, 199))
-def test_the_t_quantile_agrees_with_scipy(confidence, degrees):
-    assert _statistics.t_critical(confidence, degrees) == pytest.approx(stats.t.ppf((1 + confidence) / 2, degrees))
-
-
-@given(st.integers(), st.integers(3, 20))
-def test_the_interval_agrees_with_scipy(seed, count):
-    dice = random.Random(seed)
-    pairs = [(dice.uniform(900, 1100), dice.uniform(900, 1300)) for _ in range(count)]
-    before, after = ([math.log(rate) for rate in side] for side in zip(*pairs, strict=True))
-    expected = stats.ttest_rel(after, before).confidence_interval(0.9875)
-    gain = _statistics.gain(pairs, 0.9875)
-    assert [gain.low, gain.high] == pytest.approx([100 * math.expm1(bound) for bound in expected])
-
-
-@pytest.mark.parametrize(
-    ("factor", "noise", "verdict"),
-    [(1.1, 0.01, "faster"), (0.9, 0.01, "slower"), (1.01, 0.001, "no worthwhile gain"), (1.05, 0.3, "inconclusive")],
-)
-def test_verdicts(factor, noise, verdict):
-    dice = random.Random(1)
-    result = judge(lambda after, _: 1000 * factor**after * dice.lognormvariate(0, noise))
-    assert (result["verdict"], result["kept"]) == (verdict, verdict == "faster")
-
-
-def test_a_host_that_warms_up_steadily_gives_no_gain():
-    result = judge(lambda _, time: 1000 * 1.05**time)
-    assert result["gain_percent"]["estimate"] == pytest.approx(0, abs=1e-9)
-
-
-def test_keep_all_and_none_overrule_the_verdict():
-    assert judge(lambda after, _: 1000 - 500 * after, keep="all")["kept"]
-    assert not judge(lambda after, _: 1000 + 500 * after, keep="none")["kept"]
-
-
-def test_with_three_percent_noise_flukes_are_rare_and_a_real_gain_is_found():
-    dice = random.Random(1)
-
-    def kept(factor):
-        return judge(lambda after, _: 1000 * factor**after * dice.lognormvariate(0, 0.03))["kept"]
-
-    assert sum(any(kept(1) for _ in range(4)) for _ in range(1000)) <= 50
-    assert sum(kept(1.1) for _ in range(1000)) >= 900
+def both_pay(_, switched):
+    return 1000 + 200 * len(switched)
 
 
 @given(st.integers(2, 200))
@@ -116,29 +66,123 @@ def test_gather_subset():
         choose(["audit"])
 
 
-def test_the_decision_holds_what_every_canary_kept():
-    def canary(*kept):
-        steps = [
-            {"states": {name: "disabled"}, "options": {name: {"accept": ["x"]}}, "kept": name in kept}
-            for name in SWITCHES
-        ]
-        return {"machine": {"cpu_model": "Xeon", "kernel": "6.12"}, "steps": steps, "planned": list(SWITCHES)}
-
-    assert _results.decision({"hosts": {"a": canary("seccomp", "netfilter"), "b": canary("seccomp")}}) == {
-        "hotpath_decision": {
-            "version": 1,
-            "measured_on": [{"cpu_model": "Xeon", "kernel": "6.12"}],
-            "rejected": ["cpu_mitigations", "netfilter", "syscall_audit"],
-        },
-        "seccomp_state": "disabled",
-        "seccomp_accept": ["x"],
-    }
-    assert list(_results.decision({"hosts": {"a": canary("seccomp"), "b": None}})) == ["hotpath_decision"]
-    with pytest.raises(Refusal, match="format version 2"):
-        _results.readable({"version": 2}, "decision.yml")
-
-
 def test_a_rejected_step_stays_out_whatever_the_inventory_says():
     states = UNSET | {"netfilter": "disabled", "seccomp": "disabled"}
     assert _results.to_apply(states, {"version": 1, "rejected": ["netfilter"]}) == {"seccomp": "disabled"}
     assert list(_results.to_apply(states, None)) == ["seccomp", "netfilter"]
+
+
+@given(st.integers(2, 9), st.integers(0, 17), st.sampled_from(["before", "after"]), st.booleans())
+def test_no_two_samples_share_a_switch(pairs, taken, side, restarts):
+    step = begin(api=plan("seccomp", {"restart": ["api"] * restarts}, pairs=pairs))["hosts"]["api"]["steps"][0]
+    states = {"before": step["baseline"], "after": step["states"]}
+    slots = _schedule.remaining(step | {"samples": [None] * taken}, side, profiled=True)
+    assert len(slots) == max(2 * pairs - taken, 0)
+    for slot in slots:
+        assert slot["path"][-1] == states[slot["side"]]
+        assert restarts or [states[side], *slot["path"]][-2] != slot["path"][-1]
+        side = slot["side"]
+    assert sorted(slot["side"] for slot in slots if slot["profile"]) == sorted({slot["side"] for slot in slots})
+
+
+@pytest.mark.parametrize(
+    ("steps", "preview", "cause"),
+    [
+        ("seccomp", {"reboot": True}, "hotpath_allow_reboot"),
+        ("seccomp", {"restart": ["api"]}, "hotpath_allow_restart"),
+        ("seccomp", {"recreate": ["web"]}, "seccomp_recreate_tasks"),
+        ("seccomp", {"journalled": ["seccomp"]}, "already switched"),
+        ("syscall_audit", {}, "hotpath_services"),
+    ],
+)
+def test_what_a_step_would_lack_is_refused_in_the_plan(steps, preview, cause):
+    with pytest.raises(Refusal, match=f"^api: .*{cause}"):
+        begin(api=plan(steps, preview, allowed=False))
+
+
+def test_the_plan_names_restarts_reboots_containers_and_time():
+    stored = begin(
+        a=plan("seccomp", {"restart": ["api"], "recreate": ["web"]}),
+        b=plan("seccomp", {"reboot": True, "restart": ["api"], "recreate": ["web"]}),
+        c=plan("seccomp", {"changes": []}),
+    )
+    *steps, time = _announcements.plan(stored)
+    assert steps == [
+        "a, seccomp: 16 samples, with up to 17 restarts of api and as many new containers for web",
+        "b, seccomp: 16 samples, with up to 17 reboots and as many new containers for web",
+        "c, seccomp: nothing to change",
+    ]
+    assert f"about {(2 * (18 * 12 + 16 * 5) + 17 * 90) / 60:.0f} min" in time
+
+
+def test_each_step_stands_on_those_kept_and_the_total_is_measured():
+    stored = begin(api=plan())
+    assert tune(stored, both_pay) == {"api": {"seccomp", "netfilter"}}
+    record = stored["hosts"]["api"]
+    steps = [*record["steps"], record["total"]]
+    assert [step["gain_percent"]["estimate"] for step in steps] == pytest.approx([20, 100 / 6, 40])
+    assert [step["gain_percent"]["confidence"] for step in steps] == [0.975, 0.975, 0.95]
+    assert len(record["total"]["samples"]) == 16
+    first, second, total = _waterfall.waterfall(record["steps"], record["total"])["bars"]
+    assert (second["start"], total["start"], total["end"]) == (first["end"], first["start"], second["end"])
+
+
+def test_only_canaries_of_one_kind_are_pooled_and_the_decision_holds_what_all_kept():
+    stored = begin(a=plan(), b=plan(), c=plan(machine={"cpu_model": "EPYC"}))
+    tune(stored, lambda canary, switched: both_pay(canary, switched - {"netfilter"} if canary == "c" else switched))
+    assert [record["steps"][0]["canaries"] for record in stored["hosts"].values()] == [["a", "b"], ["a", "b"], ["c"]]
+    assert yaml.safe_load(_results.decision_text(stored)) == {
+        "hotpath_decision": {
+            "version": 1,
+            "measured_on": [{"cpu_model": model, "kernel": "6.12.0-1-amd64"} for model in ("EPYC", "Xeon")],
+            "rejected": ["netfilter"],
+        },
+        "seccomp_state": "disabled",
+        "seccomp_accept": ["x"],
+    }
+    with pytest.raises(Refusal, match="format version 2"):
+        _results.readable({"version": 2}, "decision.yml")
+
+
+@given(st.integers(0, 23))
+def test_a_tuning_that_is_interrupted_anywhere_ends_like_one_that_is_not(taken):
+    plans = {"a": plan(pairs=2), "b": plan(pairs=2)}
+    whole, broken, switched = begin(**plans), begin(**plans), {"a": set(), "b": set()}
+    tune(whole, both_pay)
+    with pytest.raises(Interrupted):
+        tune(broken, both_pay, switched, most_samples=taken)
+    for canary, undo in _plan.leftovers(broken, {name: one["asked"] for name, one in plans.items()}).items():
+        switched[canary] -= set(undo["states"])
+    for canary, one in plans.items():
+        for step, preview in zip(one["asked"], one["previews"], strict=True):
+            preview.update({"changes": [], "journalled": [step["name"]]} if step["name"] in switched[canary] else {})
+    resumed = begin(copy.deepcopy(broken), **plans)
+    assert tune(resumed, both_pay, switched, most_samples=24 - taken + 1) == {
+        one: {"seccomp", "netfilter"} for one in plans
+    }
+    assert resumed["hosts"] == whole["hosts"]
+
+
+def test_samples_of_another_set_up_are_not_resumed():
+    earlier = begin(api=plan())
+    with pytest.raises(Interrupted):
+        tune(earlier, both_pay, most_samples=5)
+    for changed, cause in ((plan(pairs=4), "the settings"), (plan(machine={"kernel": "7"}), "CPU or kernel of api")):
+        stored, (remark,) = _plan.begin(earlier, {"api": changed}, "now")
+        assert (stored["hosts"]["api"]["steps"][0]["samples"], cause in remark) == ([], True)
+    with pytest.raises(Refusal, match="may have left seccomp switched on api"):
+        _plan.leftovers(earlier, {"api": plan("netfilter")["asked"]})
+
+
+def test_a_failure_stops_every_canary_and_its_undo_asks_for_the_containers():
+    stored = begin(**dict.fromkeys("ab", plan("seccomp", {"recreate": ["web"]})))
+    first, second = (_tuning.Tuning(stored, "seccomp", canary) for canary in "ab")
+    assert first.turn()["undo"] == {"states": {"seccomp": "original"}, "repeat": {"recreate": ["web"]}}
+    with pytest.raises(HotpathError, match="had not taken effect"):
+        first.sample(figures(1000), {"seccomp": {"recreate": ["web"]}}, 0)
+    first.failure("It broke.")
+    assert (second.turn()["slots"], first.keep()["states"]) == ([], None)
+    assert "It broke. This may still be switched: seccomp on a." in _tuning.ending(stored, "now")
+    first.rested()
+    assert "was undone" in _tuning.ending(stored, "now")
+    assert (stored["finished"], stored["hosts"]["a"]["steps"][0]["verdict"]) == (None, "invalid")
