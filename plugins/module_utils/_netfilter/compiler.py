@@ -1,4 +1,4 @@
-"""iptables to nftables: parse, optimise, emit. All of the rules, or none."""
+"""iptables to nftables: parse, adapt, optimise, emit. All of the rules, or none."""
 
 from __future__ import annotations
 
@@ -6,14 +6,16 @@ from dataclasses import dataclass
 from typing import Mapping, Sequence
 
 from .._core.errors import Refusal, listed
-from .dump import Table, Tables
+from . import fragments, marks, remarks, untracked
+from .chain_parser import COMMANDS, parse_family, too_deep
+from .dump import Tables
 from .emit import emit
-from .model import Chain
+from .model import Chain, uses_tracking
 from .optimise import optimise
-from .rule_parser import Untranslatable, parse_rule
 
-COMMANDS = {"ip": "iptables", "ip6": "ip6tables"}
-_BUILT_IN = ("INPUT", "FORWARD", "OUTPUT")
+__all__ = ["COMMANDS", "Compiled", "compile_rules"]
+
+_MOST_FAULTS_NAMED = 100
 
 
 @dataclass(frozen=True)
@@ -27,42 +29,49 @@ class Compiled:
 
 
 def compile_rules(families: Mapping[str, Tables], untracked_ports: Sequence[int] = ()) -> Compiled:
-    if untracked_ports:
-        raise Refusal("untracked_ports is not supported yet.")
+    for port in untracked_ports:
+        if type(port) is not int or not 1 <= port <= 65535:
+            raise Refusal(f"untracked_ports takes TCP ports from 1 to 65535, and {port!r} is not one.")
+    ports = sorted(set(untracked_ports))
     faults: list[str] = []
-    chains = {family: _parse_family(family, tables, faults) for family, tables in sorted(families.items()) if tables}
-    if faults:
-        raise Refusal(
-            f"Nothing was migrated, because these rules cannot be translated exactly: {listed(faults, '; ', 50)}. "
-            "Rewrite them with what the netfilter manual page lists, or leave this firewall on iptables."
-        )
-    emitted = {family: emit(family, [optimise(chain) for chain in parsed]) for family, parsed in chains.items()}
+    parsed = {family: parse_family(family, tables, faults) for family, tables in sorted(families.items()) if tables}
+    _require_translatable(faults + [fault for chains in parsed.values() for fault in too_deep(chains)])
+    exempting = [family for family, chains in parsed.items() if ports and uses_tracking(chains)]
+    adapted = {**parsed, **_exempted({family: parsed[family] for family in exempting}, ports)}
+    final = {
+        family: [optimise(chain) for chain in marks.spell_out(fragments.divert(family, chains))]
+        for family, chains in adapted.items()
+    }
+    _require_translatable([fault for chains in final.values() for fault in too_deep(chains)])
+    emitted = {family: emit(family, chains) for family, chains in final.items()}
     return Compiled(
         "".join(script for script, _ in emitted.values()),
         {family: outline.digest() for family, (_, outline) in emitted.items()},
+        remarks.given_up(ports) if exempting else (),
+        (*remarks.on_limits(parsed.values()), *remarks.on_ports(ports, bool(exempting))),
     )
 
 
-def _parse_family(family: str, tables: Tables, faults: list[str]) -> list[Chain]:
-    for table in tables.values():
-        if table.name != "filter":
-            lines = [f"-A {chain} {rule}" for chain, rules in table.rules.items() for rule in rules]
-            lines += [f"-P {chain} DROP" for chain, policy in table.policies.items() if policy == "DROP"]
-            faults += [f"{COMMANDS[family]} -t {table.name} {line} (not in the filter table)" for line in lines]
-    return _parse_filter(family, tables["filter"], faults) if "filter" in tables else []
+def _require_translatable(faults: Sequence[str]) -> None:
+    if faults:
+        raise Refusal(
+            f"Nothing was migrated, because these rules cannot be translated exactly: {_named(faults)}. "
+            "Rewrite them with what the manual page on translation lists, or use state=iptables_nft, "
+            "which moves rules to the nftables back end as they are."
+        )
 
 
-def _parse_filter(family: str, table: Table, faults: list[str]) -> list[Chain]:
-    user_chains = {chain for chain, policy in table.policies.items() if policy == "-"}
-    chains = []
-    for name in {**table.policies, **table.rules}:
-        if name not in table.policies or (name in user_chains) == (name in _BUILT_IN):
-            faults.append(f"{COMMANDS[family]} chain {name} (neither built in nor a user chain)")
-        rules = []
-        for number, text in enumerate(table.rules.get(name, []), 1):
-            try:
-                rules.append(parse_rule(text, family, user_chains, number))
-            except Untranslatable as part:
-                faults.append(f"{COMMANDS[family]} -A {name} {text} (because of {part})")
-        chains.append(Chain(name, None if name in user_chains else table.policies.get(name), tuple(rules)))
-    return chains
+def _exempted(families: Mapping[str, list[Chain]], ports: Sequence[int]) -> dict[str, list[Chain]]:
+    faults: list[str] = []
+    result = {family: untracked.exempt(family, chains, ports, faults) for family, chains in families.items()}
+    faults += [fault for chains in result.values() for fault in too_deep(chains)]
+    if faults:
+        raise Refusal(
+            f"Nothing was migrated, because untracked_ports would change what these rules do: {_named(faults)}. "
+            "Make them leave those ports alone, or leave the ports out of untracked_ports."
+        )
+    return result
+
+
+def _named(faults: Sequence[str]) -> str:
+    return listed(list(dict.fromkeys(faults)), "; ", _MOST_FAULTS_NAMED)

@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-import ipaddress
 import json
 import re
+from collections import Counter
 from typing import Iterator, Sequence
 
-from .model import PROTOCOLS, Chain, Interval, Match, Rule, complement
-from .outline import Outline
+from . import syntax
+from .model import HEADER_FIELDS, Box, Chain, Match, Rule, Verdict, complement
+from .outline import Outline, contents
 
 TABLE = "hotpath"
 
 _MAX_LABEL = 128
-_HEADERS = {
-    PROTOCOLS["tcp"]: "tcp",
-    PROTOCOLS["udp"]: "udp",
-    PROTOCOLS["icmp"]: "icmp",
-    PROTOCOLS["ipv6-icmp"]: "icmpv6",
-}
+# As legacy iptables has them. Our own exemptions come between the raw table and connection tracking.
+_PRIORITIES = {"raw": -300, "untracked": -290, "mangle": -150, "filter": 0, "security": 50}
+_NAT_PRIORITIES = {"prerouting": -100, "output": -100, "input": 100, "postrouting": 100}
+# A hash is faster than a tree, but holds no ranges. It is used where spelling them out at most doubles the list.
+_MOST_ADDRESSES_PER_RANGE = 2
 
 
 def removal(family: str) -> str:
@@ -29,111 +29,123 @@ def removal(family: str) -> str:
 def emit(family: str, chains: Sequence[Chain]) -> tuple[str, Outline]:
     """A script that replaces our table in one transaction, and what the kernel should then hold."""
     writer = _TableWriter(family, chains)
-    # A built-in chain that does nothing would still cost a hook.
-    body = [line for chain in chains if chain.rules or chain.policy != "ACCEPT" for line in writer.chain(chain)]
-    lines = [f"table {family} {TABLE} {{", *(f"\t{line}" for line in [*writer.sets(), *body]), "}"]
+    body = [line for chain in chains if not _is_idle(chain) for line in writer.chain(chain)]
+    lines = [f"table {family} {TABLE} {{", *(f"\t{line}" for line in [*writer.declarations, *body]), "}"]
     return removal(family) + "".join(f"{line}\n" for line in lines), writer.outline
+
+
+def _is_idle(chain: Chain) -> bool:
+    """Such a chain would still cost a hook. Before Linux 4.18, though, replies need the empty NAT chains."""
+    return not chain.rules and chain.policy == "accept" and chain.table != "nat"
 
 
 class _TableWriter:
     def __init__(self, family: str, chains: Sequence[Chain]) -> None:
         self.outline = Outline()
+        self.declarations: list[str] = []
         self._family = family
-        # The number keeps apart names that differ only in odd characters, and none can be a keyword of nft's.
-        self._names = {
-            chain.name: chain.name if chain.policy else f"user{index}_{re.sub(r'[^A-Za-z0-9]', '_', chain.name)}"
-            for index, chain in enumerate(sorted(chains, key=lambda chain: chain.policy is not None), 1)
-        }
+        self._names: dict[object, str] = {}
+        self._counts: Counter[str] = Counter()
+        self._limit_uses = Counter(
+            match for chain in chains for rule in chain.rules for match in rule.matches if match.field == "limit"
+        )
 
     def chain(self, chain: Chain) -> Iterator[str]:
-        name = self._names[chain.name]
-        policy = self.outline.policies[name] = chain.policy and chain.policy.lower()
-        yield f"chain {name} {{"
-        if policy:
-            yield f"\ttype filter hook {name.lower()} priority 0; policy {policy};"
+        self.outline.policies[chain.name] = chain.policy or None
+        yield f"chain {chain.name} {{"
+        if chain.hook:
+            yield f"\t{_hook(chain)}; policy {chain.policy};"
         for rule in chain.rules:
-            label = _label(rule)
-            self.outline.labels.setdefault(name, []).append(label)
-            if not label.endswith(f": {'; '.join(rule.comments)}"):
-                yield from (f"\t# {json.dumps(comment)}" for comment in rule.comments)
-            words = [
-                *(self._match(match, rule) for match in self._unmergeable(rule.matches)),
-                self._verdict(rule),
-                f'comment "{label}"',
-            ]
-            yield "\t" + " ".join(words)
+            label, holds_comments = _label(rule)
+            self.outline.labels.setdefault(chain.name, []).append(label)
+            if not holds_comments:
+                yield from (f"\t# rule {one.number}: {json.dumps(one.text)}" for one in rule.origins if one.comments)
+            words = [self._condition(match, rule) for match in self._spoken(rule)]
+            yield "\t" + " ".join([*words, self._statement(rule.verdict), f'comment "{label}"'])
         yield "}"
 
-    def sets(self) -> Iterator[str]:
-        for name, intervals in self.outline.sets.items():
-            yield f"set {name} {{"
-            yield f"\ttype {'ipv4_addr' if self._family == 'ip' else 'ipv6_addr'}"
-            # Without intervals the kernel can use a hash, which is faster than a tree.
-            if any(low != high for low, high in intervals):
-                yield "\tflags interval"
-            yield "\telements = {"
-            yield from (f"\t\t{self._addresses(interval)}," for interval in intervals)
-            yield "\t}"
-            yield "}"
-
-    def _unmergeable(self, matches: Sequence[Match]) -> Iterator[Match]:
-        """Before 1.1, nft joins != on neighbouring header fields, and "neither" becomes "not both"."""
-        negated = {match.field for match in matches if match.negated}
-        for match in matches:
-            if match.negated and match.field in ("daddr", "dport") and f"s{match.field[1:]}" in negated:
-                bits = 16 if match.field == "dport" else 32 if self._family == "ip" else 128
-                rest = complement(match.intervals, 2**bits - 1)
+    def _spoken(self, rule: Rule) -> Iterator[Match]:
+        # nft tests the protocol by itself, just before the first look into its header.
+        implied = rule.tests(*HEADER_FIELDS[1:]) and not rule.tests("limit")
+        negated = {match.field for match in rule.matches if match.negated}
+        highest = {"daddr": 2 ** syntax.ADDRESS_BITS[self._family] - 1, "dport": 65535}
+        for match in rule.matches:
+            # Before 1.1, nft joins != on neighbouring header fields, and "neither" becomes "not both".
+            if match.negated and match.field in highest and f"s{match.field[1:]}" in negated:
+                rest = complement(match.intervals, highest[match.field])
                 yield Match(match.field, intervals=rest) if rest else match
-            else:
+            elif match.field != "header" and not (match.field == "protocol" and implied):
                 yield match
 
-    def _match(self, match: Match, rule: Rule) -> str:
-        operator = "!= " if match.negated else ""
-        if match.field == "state":
-            return f"ct state {','.join(match.names)}"
-        if match.field in ("iifname", "oifname"):
-            return f'{match.field} {operator}"{match.names[0]}"'
-        if match.field in ("saddr", "daddr"):
-            return f"{self._family} {match.field} {operator}{self._address_operand(match.intervals)}"
-        numbers = ", ".join(str(low) if low == high else f"{low}-{high}" for low, high in match.intervals)
-        operand = numbers if len(match.intervals) == 1 else f"{{ {numbers} }}"
-        if match.field == "protocol":
-            return f"meta l4proto {operator}{operand}"
-        protocol = next(other.intervals[0][0] for other in rule.matches if other.field == "protocol")
-        return f"{_HEADERS[protocol]} {match.field} {operator}{operand}"
+    def _condition(self, match: Match, rule: Rule) -> str:
+        if match.field == "limit":
+            return self._limit(match)
+        if match.field == "concatenation":
+            return self._lookup(match.names, match.boxes, rule)
+        if match.field in syntax.ADDRESS_FIELDS and len(match.intervals) > 1:
+            intervals = match.intervals
+            if sum(high - low + 1 for low, high in intervals) <= _MOST_ADDRESSES_PER_RANGE * len(intervals):
+                intervals = tuple((one, one) for low, high in intervals for one in range(low, high + 1))
+            return self._lookup((match.field,), tuple((interval,) for interval in intervals), rule)
+        return syntax.condition(match, self._family, rule.protocol)
 
-    def _address_operand(self, intervals: tuple[Interval, ...]) -> str:
-        if len(intervals) == 1:
-            return self._addresses(intervals[0])
-        name = f"addresses{len(self.outline.sets) + 1}"
-        self.outline.sets[name] = intervals
-        return f"@{name}"
+    def _limit(self, match: Match) -> str:
+        if self._limit_uses[match] == 1:
+            return f"limit {match.names[0]}"
+        # The rules that stand for one iptables rule draw on one bucket.
+        if match not in self._names:
+            self.declarations.append(f"limit {self._name(match, 'bucket')} {{ {match.names[0]}; }}")
+        return f'limit name "{self._names[match]}"'
 
-    def _addresses(self, interval: Interval) -> str:
-        address, bits = (ipaddress.IPv4Address, 32) if self._family == "ip" else (ipaddress.IPv6Address, 128)
-        low, high = interval
-        size = high - low + 1
-        if size == 1:
-            return str(address(low))
-        if size & (size - 1) == 0 and low % size == 0:
-            return f"{address(low)}/{bits - size.bit_length() + 1}"
-        return f"{address(low)}-{address(high)}"
+    def _lookup(self, fields: tuple[str, ...], boxes: tuple[Box, ...], rule: Rule) -> str:
+        family, key = self._family, (fields, boxes)
+        if key not in self._names:
+            name = self._name(key, "addresses" if len(fields) == 1 else "combinations")
+            self.outline.sets[name] = contents(boxes)
+            address_type = "ipv4_addr" if family == "ip" else "ipv6_addr"
+            types = (address_type if field in syntax.ADDRESS_FIELDS else "inet_service" for field in fields)
+            elements = (" . ".join(syntax.value(*pair, family) for pair in zip(fields, box)) for box in boxes)
+            self.declarations += [
+                f"set {name} {{",
+                f"\ttype {' . '.join(types)}",
+                *["\tflags interval"] * any(low != high for box in boxes for low, high in box),
+                "\telements = {",
+                *(f"\t\t{element}," for element in elements),
+                "\t}",
+                "}",
+            ]
+        return f"{' . '.join(syntax.selector(field, family, rule.protocol) for field in fields)} @{self._names[key]}"
 
-    def _verdict(self, rule: Rule) -> str:
-        kind, argument = rule.verdict.kind, rule.verdict.argument
-        if kind in ("jump", "goto"):
-            return f"{kind} {self._names[argument]}"
-        if kind == "reject" and argument == "tcp-reset":
-            return "reject with tcp reset"
-        if kind == "reject":
-            return f"reject with {'icmp' if self._family == 'ip' else 'icmpv6'} type {argument}"
-        return "counter" if kind == "count" else kind
+    def _statement(self, verdict: Verdict) -> str:
+        # nft reads a $ in a log prefix as a variable, but not within the value of one.
+        if verdict.kind == "log" and "$" in verdict.argument:
+            prefix = verdict.argument
+            if prefix not in self._names:
+                self.declarations.append(f'define {self._name(prefix, "log_prefix")} = "{prefix}"')
+            verdict = verdict._replace(argument=f"${self._names[prefix]}")
+        return syntax.statement(verdict, self._family)
+
+    def _name(self, thing: object, kind: str) -> str:
+        self._counts[kind] += 1
+        self._names[thing] = f"{kind}{self._counts[kind]}"
+        return self._names[thing]
 
 
-def _label(rule: Rule) -> str:
-    """Where the rule came from, and its comment if nft can hold that. nft has no way to escape a quote."""
-    first, last = rule.numbers
-    origin = f"rule {first}" if first == last else f"rules {first}-{last}"
-    label = f"{origin}: {'; '.join(rule.comments)}"
+def _hook(chain: Chain) -> str:
+    if chain.table == "nat":
+        return f"type nat hook {chain.hook} priority {_NAT_PRIORITIES[chain.hook]}"
+    # Only a route chain looks for a new route after the mark has changed.
+    kind = "route" if (chain.table, chain.hook) == ("mangle", "output") else "filter"
+    return f"type {kind} hook {chain.hook} priority {_PRIORITIES[chain.table]}"
+
+
+def _label(rule: Rule) -> tuple[str, bool]:
+    """Where the rule came from, with its comments if nft can hold them. nft has no way to escape a quote."""
+    if rule.note:
+        return rule.note, True
+    first, last = rule.origins[0].number, rule.origins[-1].number
+    numbers = f"rule {first}" if first == last else f"rules {first}-{last}"
+    comments = dict.fromkeys(comment for origin in rule.origins for comment in origin.comments)
+    label = f"{numbers}: {'; '.join(comments)}"
     fits = len(label) <= _MAX_LABEL and re.fullmatch(r'[^"\\$]*', label) and label.isascii() and label.isprintable()
-    return label if rule.comments and fits else origin
+    return (label, True) if comments and fits else (numbers, False)

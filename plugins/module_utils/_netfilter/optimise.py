@@ -1,43 +1,102 @@
-"""Folds runs of rules that differ only in one address into a single lookup."""
+"""Folds each run of adjacent rules with one final verdict into a few lookups.
+
+Whichever rule of such a run a packet meets first, its fate is the same. So their order is free.
+"""
 
 from __future__ import annotations
 
-from dataclasses import replace
-from itertools import groupby
+import heapq
+from itertools import groupby, product
 from typing import Iterable, Iterator, Sequence
 
-from .model import Chain, Match, Rule, merged
+from .model import FINAL_KINDS, Box, Chain, Interval, Match, Rule, merged
 
-# A packet meets at most one of these in a chain. It can come back from a jump, and be counted twice.
-_FINAL = ("accept", "drop", "reject", "return", "goto")
+_KEYS = ("saddr", "daddr", "sport", "dport")
+# Up to this many plain lookups read better than one concatenation, and cost no more.
+_MOST_PLAIN_LOOKUPS = 3
 
 
 def optimise(chain: Chain) -> Chain:
-    return replace(chain, rules=tuple(_fold("daddr", _fold("saddr", chain.rules))))
+    rules: list[Rule] = []
+    for verdict, run in groupby(chain.rules, lambda rule: rule.verdict if _may_fold(rule) else None):
+        rules += run if verdict is None else (rule for alike in _by_shape(run) for rule in _fold(alike))
+    return chain._replace(rules=tuple(rules))
 
 
-def _fold(field: str, rules: Iterable[Rule]) -> Iterator[Rule]:
-    for key, run in groupby(rules, lambda rule: _all_but(field, rule)):
-        members = list(run)
-        if key is None or len(members) == 1:
-            yield from members
-        else:
-            yield _join(field, members)
+def _may_fold(rule: Rule) -> bool:
+    return rule.verdict.kind in FINAL_KINDS and not rule.note and not rule.tests("limit")
 
 
-def _all_but(field: str, rule: Rule) -> object:
-    """What must be equal within a run; None for a rule that joins none."""
-    addresses = [match for match in rule.matches if match.field == field]
-    if len(addresses) != 1 or addresses[0].negated or rule.verdict.kind not in _FINAL:
-        return None
-    return rule.verdict, [match for match in rule.matches if match.field != field]
+def _is_key(match: Match) -> bool:
+    return match.field in _KEYS and not match.negated
 
 
-def _join(field: str, run: Sequence[Rule]) -> Rule:
-    intervals = merged(one for rule in run for match in rule.matches if match.field == field for one in match.intervals)
-    return Rule(
-        tuple(Match(field, intervals=intervals) if match.field == field else match for match in run[0].matches),
-        run[0].verdict,
-        tuple(dict.fromkeys(comment for rule in run for comment in rule.comments)),
-        (run[0].numbers[0], run[-1].numbers[1]),
+def _by_shape(run: Iterable[Rule]) -> Iterable[list[Rule]]:
+    """Rules that differ only in their addresses and ports."""
+    shapes: dict[object, list[Rule]] = {}
+    for rule in run:
+        shape = tuple(match.field if _is_key(match) else match for match in rule.matches)
+        shapes.setdefault((rule.protocol, shape), []).append(rule)
+    return shapes.values()
+
+
+def _fold(rules: Sequence[Rule]) -> Iterator[Rule]:
+    variety = {place: len({rule.matches[place] for rule in rules}) for place in range(len(rules[0].matches))}
+    places = [place for place, count in variety.items() if count > 1]
+    if not places:
+        yield _joined(rules, {})
+        return
+    widest = max(places, key=variety.__getitem__)
+    groups: dict[object, list[Rule]] = {}
+    for rule in rules:
+        groups.setdefault(tuple(rule.matches[place] for place in places if place != widest), []).append(rule)
+    if len(groups) > _MOST_PLAIN_LOOKUPS:
+        yield from _concatenated(rules, places)
+        return
+    for group in groups.values():
+        intervals = merged(one for rule in group for one in rule.matches[widest].intervals)
+        yield _joined(group, {widest: group[0].matches[widest]._replace(intervals=intervals)})
+
+
+def _concatenated(rules: Sequence[Rule], places: Sequence[int]) -> Iterator[Rule]:
+    fields = tuple(rules[0].matches[place].field for place in places)
+    boxes = {box for rule in rules for box in product(*(rule.matches[place].intervals for place in places))}
+    # A hash of exact values is the fastest set, so those are kept apart from the ranges.
+    points = {box for box in boxes if all(low == high for low, high in box)}
+    layers = [layer for layer in (sorted(points), *_layers(boxes - points)) if layer]
+    rest = tuple(match for place, match in enumerate(rules[0].matches) if place not in places)
+    whole = _joined(rules, {})
+    # Once is enough for the comments.
+    ends = tuple(origin._replace(comments=()) for origin in (whole.origins[0], whole.origins[-1]))
+    for index, layer in enumerate(layers):
+        lookup = Match("concatenation", names=fields, boxes=tuple(layer))
+        yield whole._replace(matches=(*rest, lookup), origins=ends if index else whole.origins)
+
+
+def _layers(boxes: Iterable[Box]) -> list[list[Box]]:
+    """The same values as lists without overlaps, which nftables rejects. Cutting boxes up would multiply them."""
+    tails: dict[Interval, list[Box]] = {}
+    for box in boxes:
+        tails.setdefault(box[0], []).append(box[1:])
+    if any(not rest[0] for rest in tails.values()):
+        return [[(interval,) for interval in merged(tails)]]
+    layers: list[list[Box]] = []
+    # Of each layer, the highest first value so far.
+    ends: list[tuple[int, int]] = []
+    for head in sorted(tails):
+        for part in _layers(tails[head]):
+            if ends and ends[0][0] < head[0]:
+                index = heapq.heappop(ends)[1]
+            else:
+                index = len(layers)
+                layers.append([])
+            layers[index] += [(head, *tail) for tail in part]
+            heapq.heappush(ends, (head[1], index))
+    return layers
+
+
+def _joined(rules: Sequence[Rule], changes: dict[int, Match]) -> Rule:
+    return rules[0]._replace(
+        matches=tuple(changes.get(place, match) for place, match in enumerate(rules[0].matches)),
+        origins=tuple(dict.fromkeys(origin for rule in rules for origin in rule.origins)),
     )

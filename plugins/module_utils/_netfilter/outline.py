@@ -9,16 +9,18 @@ import hashlib
 import ipaddress
 import json
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Sequence
 
-from .model import Interval, merged
+from .model import Box, Interval, merged
+
+_OUR_TYPES = ("ipv4_addr", "ipv6_addr", "inet_service")
 
 
 @dataclass
 class Outline:
     policies: dict[str, str | None] = field(default_factory=dict)
     labels: dict[str, list[str | None]] = field(default_factory=dict)
-    sets: dict[str, tuple[Interval, ...]] = field(default_factory=dict)
+    sets: dict[str, Sequence[Interval | Box]] = field(default_factory=dict)
     dormant: bool = False
 
     def digest(self) -> str:
@@ -36,19 +38,33 @@ def of_listing(listing: list[dict[str, Any]]) -> Outline:
         elif "rule" in item:
             outline.labels.setdefault(item["rule"]["chain"], []).append(item["rule"].get("comment"))
         elif "set" in item:
-            holds_addresses = item["set"].get("type") in ("ipv4_addr", "ipv6_addr")
-            elements = item["set"].get("elem", []) if holds_addresses else []
-            outline.sets[item["set"]["name"]] = merged(map(_interval, elements))
+            types = item["set"].get("type")
+            readable = all(one in _OUR_TYPES for one in (types if isinstance(types, list) else [types]))
+            elements = item["set"].get("elem", []) if readable else []
+            outline.sets[item["set"]["name"]] = contents([_box(element) for element in elements])
     return outline
 
 
+def contents(boxes: Sequence[Box]) -> Sequence[Interval | Box]:
+    """The same for a set however it is ordered, and whether it holds a range or each address in it."""
+    return merged(box[0] for box in boxes) if all(len(box) == 1 for box in boxes) else sorted(boxes)
+
+
+def _box(element: Any) -> Box:
+    if isinstance(element, dict) and "elem" in element:
+        return _box(element["elem"]["val"])
+    return tuple(map(_interval, element["concat"] if isinstance(element, dict) and "concat" in element else [element]))
+
+
 def _interval(element: Any) -> Interval:
-    if isinstance(element, str):
-        address = int(ipaddress.ip_address(element))
-        return address, address
-    if "elem" in element:
-        return _interval(element["elem"]["val"])
+    if element == "*":
+        return -1, -1
+    if not isinstance(element, dict):
+        value = element if isinstance(element, int) else int(ipaddress.ip_address(element))
+        return value, value
     if "range" in element:
         return _interval(element["range"][0])[0], _interval(element["range"][1])[0]
-    network = ipaddress.ip_network((element["prefix"]["addr"], element["prefix"]["len"]))
-    return int(network.network_address), int(network.broadcast_address)
+    start, length = element["prefix"]["addr"], element["prefix"]["len"]
+    bits = 16 if isinstance(start, int) else ipaddress.ip_address(start).max_prefixlen
+    low = _interval(start)[0]
+    return low, low + (1 << bits - length) - 1

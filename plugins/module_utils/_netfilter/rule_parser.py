@@ -3,69 +3,59 @@
 from __future__ import annotations
 
 import re
-from typing import Collection, Iterator
+from dataclasses import dataclass
+from itertools import groupby, islice, product
+from typing import Collection, Iterable, Iterator, Mapping, NamedTuple
 
-from . import values
-from .model import FIELDS, PROTOCOLS, Match, Rule, Verdict
+from . import matches, targets, values
+from .matches import Alternatives, Option
+from .model import FIELDS, Match, Verdict, exactly
 
 _TOKEN = re.compile(r'\s*(?:"((?:[^"\\]|\\.)*)"|([^\s"]+))(?=\s|\Z)')
 _LONG_OPTIONS = {
     "--source": "-s", "--destination": "-d", "--in-interface": "-i", "--out-interface": "-o", "--protocol": "-p",
     "--match": "-m", "--jump": "-j", "--goto": "-g", "--source-port": "--sport", "--destination-port": "--dport",
 }  # fmt: skip
-# Each match module, with the options of it that we know. Other modules reuse some names with another meaning.
-_MODULES = {
-    "tcp": ("--sport", "--dport"),
-    "udp": ("--sport", "--dport"),
-    "multiport": ("--sports", "--dports"),
-    "iprange": ("--src-range", "--dst-range"),
-    "icmp": ("--icmp-type",),
-    "icmp6": ("--icmpv6-type",),
-    "conntrack": ("--ctstate",),
-    "state": ("--state",),
-    "comment": ("--comment",),
-}
-_MODULE_OF_PROTOCOL = {6: "tcp", 17: "udp", 1: "icmp", 58: "icmp6"}
-_REJECTIONS = {
-    "ip": {
-        "icmp-net-unreachable": "net-unreachable",
-        "icmp-host-unreachable": "host-unreachable",
-        "icmp-port-unreachable": "port-unreachable",
-        "icmp-proto-unreachable": "prot-unreachable",
-        "icmp-net-prohibited": "net-prohibited",
-        "icmp-host-prohibited": "host-prohibited",
-        "icmp-admin-prohibited": "admin-prohibited",
-        "tcp-reset": "tcp-reset",
-    },
-    "ip6": {
-        "icmp6-no-route": "no-route",
-        "icmp6-adm-prohibited": "admin-prohibited",
-        "icmp6-addr-unreachable": "addr-unreachable",
-        "icmp6-port-unreachable": "port-unreachable",
-        "tcp-reset": "tcp-reset",
-    },
-}
+_BASIC_OPTIONS = {"-s": 1, "-d": 1, "-i": 1, "-o": 1, "-p": 1, "-f": 0}
+_MOST_ALTERNATIVES = 16
 
 
 class Untranslatable(Exception):
     """Its text names the part of the rule at fault."""
 
 
-def parse_rule(text: str, family: str, user_chains: Collection[str], number: int = 0) -> Rule:
+@dataclass(frozen=True)
+class Parsed:
+    """Equal for two spellings of one rule."""
+
+    alternatives: tuple[tuple[Match, ...], ...]
+    verdict: Verdict
+    protocol: int | None
+    comments: tuple[str, ...]
+
+
+class _Extension(NamedTuple):
+    """A match module or a target, as one rule loads it."""
+
+    loaded_by: Option
+    known: Mapping[str, int]
+    options: list[Option]
+
+    @property
+    def name(self) -> str:
+        return self.loaded_by.values[0]
+
+    def __str__(self) -> str:
+        return " ".join(map(str, [self.loaded_by, *self.options]))
+
+
+def parse_rule(text: str, family: str, user_chains: Collection[str]) -> Parsed:
     reader = _RuleReader(family, user_chains)
-    tokens = _tokens(text.strip())
-    for token in tokens:
-        negated = token == "!"
-        option = next(tokens, "") if negated else token
-        value = next(tokens, None)
-        try:
-            if value is None:
-                raise ValueError(option)
-            reader.consume(_LONG_OPTIONS.get(option, option), value, negated)
-        except (ValueError, KeyError):
-            raise Untranslatable(f"{'! ' if negated else ''}{option} {value or ''}".strip()) from None
-    matches = sorted(reader.matches, key=lambda match: FIELDS.index(match.field))
-    return Rule(tuple(matches), reader.verdict, tuple(reader.comments), (number, number))
+    try:
+        reader.read(_tokens(text.strip()))
+        return reader.parsed()
+    except ValueError:
+        raise Untranslatable(str(reader.at)) from None
 
 
 def _tokens(text: str) -> Iterator[str]:
@@ -80,77 +70,118 @@ def _tokens(text: str) -> Iterator[str]:
 
 class _RuleReader:
     def __init__(self, family: str, user_chains: Collection[str]) -> None:
-        self.matches: list[Match] = []
-        self.verdict = Verdict("count")
-        self.comments: list[str] = []
+        # The part to blame for a ValueError.
+        self.at: object = ""
         self._family = family
         self._user_chains = user_chains
+        self._basic: dict[str, Match] = {}
         self._protocol: int | None = None
-        self._known_options: set[str] = set()
+        self._modules: list[_Extension] = []
+        self._target: _Extension | None = None
 
-    def consume(self, option: str, value: str, negated: bool) -> None:
-        if option in ("-s", "-d"):
-            self.matches.append(Match(f"{option[1]}addr", negated, values.network(value, self._family)))
-        elif option in ("-i", "-o"):
-            self.matches.append(Match(f"{option[1]}ifname", negated, names=(values.interface(value),)))
-        elif option == "-p":
-            self._read_protocol(values.protocol(value), negated)
-        elif option in self._known_options:
-            self._read_module_option(option, value, negated)
-        elif negated:
+    def read(self, tokens: Iterator[str]) -> None:
+        for token in tokens:
+            negated = token == "!"
+            name = next(tokens, "") if negated else token
+            name = self.at = _LONG_OPTIONS.get(name, name)
+            if name in _BASIC_OPTIONS:
+                self._read_basic(self._option(name, negated, tokens, _BASIC_OPTIONS[name]))
+            elif name in ("-m", "-j", "-g") and not negated:
+                self._load(self._option(name, negated, tokens, 1))
+            else:
+                owner = self._owner(name)
+                owner.options.append(self._option(name, negated, tokens, owner.known[name]))
+
+    def parsed(self) -> Parsed:
+        # iptables tests the basic options first, wherever they stand, and then each module in turn.
+        parts: list[Alternatives] = [[tuple(self._basic.values())]]
+        comments, count, limited = [], 1, False
+        for module in self._modules:
+            self.at = module
+            if module.name == "limit" and not limited:
+                parts.append([(matches.limit(module.options),)])
+                limited = True
+            elif module.name == "comment" and [option.negated for option in module.options] == [False]:
+                comments.append(module.options[0].values[0])
+            else:
+                for alternatives in self._conditions(module):
+                    count *= len(alternatives)
+                    # Behind a limit, each alternative that a packet tries would use the limit up again.
+                    if count > _MOST_ALTERNATIVES or (limited and len(alternatives) > 1):
+                        raise ValueError(module)
+                    parts.append(alternatives)
+        combined = tuple(_in_order(sum(chosen, ())) for chosen in product(*parts))
+        return Parsed(combined, self._verdict(), self._protocol, tuple(comments))
+
+    def _option(self, name: str, negated: bool, tokens: Iterator[str], count: int) -> Option:
+        option = self.at = Option(name, tuple(islice(tokens, count)), negated)
+        if len(option.values) < count:
             raise ValueError(option)
-        elif option == "-m":
-            self._load(value)
-        elif option in ("-j", "-g") and self.verdict.kind == "count":
-            self.verdict = self._target(option, value)
-        elif option == "--reject-with" and self.verdict.kind == "reject":
-            self.verdict = Verdict("reject", _REJECTIONS[self._family][value])
+        return option
+
+    def _read_basic(self, option: Option) -> None:
+        name, negated, family = option.name, option.negated, self._family
+        if name in self._basic or (name == "-f" and family != "ip"):
+            raise ValueError(option)
+        if name in ("-s", "-d"):
+            match = Match("saddr" if name == "-s" else "daddr", negated, values.network(option.values[0], family))
+        elif name in ("-i", "-o"):
+            match = Match(f"{name[1]}ifname", negated, names=(values.interface(option.values[0]),))
+        elif name == "-p":
+            number = values.protocol(option.values[0], family)
+            match, self._protocol = exactly("protocol", number, negated), None if negated else number
+        else:
+            match = Match("fragment", negated)
+        self._basic[name] = match
+
+    def _load(self, option: Option) -> None:
+        name = option.values[0]
+        if option.name == "-m" and matches.fits(name, self._protocol, self._family):
+            self._modules.append(_Extension(option, matches.MODULES[name], []))
+        elif option.name == "-m" or self._target:
+            raise ValueError(option)
+        elif name in self._user_chains:
+            self._target = _Extension(option, {}, [])
+        elif option.name == "-j" and name in targets.TARGETS:
+            self._target = _Extension(option, targets.TARGETS[name], [])
         else:
             raise ValueError(option)
 
-    def _read_protocol(self, number: int, negated: bool) -> None:
-        if any(match.field == "protocol" for match in self.matches):
-            raise ValueError("a second protocol")
-        if number == PROTOCOLS["ipv6-icmp" if self._family == "ip" else "icmp"]:
-            raise ValueError("the other family's ICMP")
-        self.matches.append(Match("protocol", negated, ((number, number),)))
-        if not negated:
-            self._protocol = number
-            # -p loads its module's options without a -m.
-            self._known_options.update(_MODULES.get(_MODULE_OF_PROTOCOL.get(number, ""), ()))
+    def _owner(self, name: str) -> _Extension:
+        for extension in (self._target, *reversed(self._modules)):
+            if extension and name in extension.known:
+                if any(option.name == name for option in extension.options):
+                    raise ValueError(name)
+                return extension
+        # The first option of the protocol's own module loads it, without a -m.
+        implied = matches.MODULE_OF_PROTOCOL.get(self._protocol or 0, "")
+        if name not in matches.MODULES.get(implied, {}):
+            raise ValueError(name)
+        self._load(Option("-m", (implied,), False))
+        return self._modules[-1]
 
-    def _load(self, module: str) -> None:
-        in_force = _MODULE_OF_PROTOCOL.get(self._protocol or 0)
-        if module in _MODULE_OF_PROTOCOL.values() and module != in_force:
+    def _conditions(self, module: _Extension) -> Iterator[Alternatives]:
+        if not module.options and module.name in ("tcp", "udp", "esp"):
+            yield [(Match("header"),)]
+        elif not module.options or module.name in ("comment", "limit"):
             raise ValueError(module)
-        if module == "multiport" and in_force not in ("tcp", "udp"):
-            raise ValueError(module)
-        self._known_options.update(_MODULES[module])
+        for option in module.options:
+            self.at = option
+            yield matches.of_option(module.name, option, self._family)
 
-    def _read_module_option(self, option: str, value: str, negated: bool) -> None:
-        if option in ("--sport", "--dport", "--sports", "--dports"):
-            self.matches.append(Match(option[2:7], negated, values.ports(value)))
-        elif option in ("--src-range", "--dst-range"):
-            self.matches.append(Match(f"{option[2]}addr", negated, values.address_range(value, self._family)))
-        elif option in ("--ctstate", "--state"):
-            self.matches.append(Match("state", names=values.states(value, negated)))
-        elif option in ("--icmp-type", "--icmpv6-type"):
-            numbers = values.icmp_type(value, self._family)
-            # "Not this type and code" is an either-or, which one nftables rule cannot say.
-            if negated and len(numbers) != 1:
-                raise ValueError(value)
-            for field, number in zip(("type", "code"), numbers):
-                self.matches.append(Match(field, negated, ((number, number),)))
-        elif negated:
-            raise ValueError(option)
-        else:
-            self.comments.append(value)
+    def _verdict(self) -> Verdict:
+        target = self.at = self._target
+        if target is None:
+            return Verdict("count")
+        if target.name in self._user_chains:
+            return Verdict("jump" if target.loaded_by.name == "-j" else "goto", target.name)
+        if any(option.negated for option in target.options):
+            raise ValueError(target)
+        options = {option.name: "".join(option.values) for option in target.options}
+        return targets.verdict(target.name, options, self._protocol, self._family)
 
-    def _target(self, option: str, target: str) -> Verdict:
-        if target in self._user_chains:
-            return Verdict("jump" if option == "-j" else "goto", target)
-        if option == "-j" and target in ("ACCEPT", "DROP", "RETURN"):
-            return Verdict(target.lower())
-        if option == "-j" and target == "REJECT":
-            return Verdict("reject", "port-unreachable")
-        raise ValueError(target)
+
+def _in_order(conditions: Iterable[Match]) -> tuple[Match, ...]:
+    """Sorted, so that rules which say the same compare equal, but never across a limit."""
+    runs = groupby(conditions, lambda match: match.field == "limit")
+    return tuple(match for _, run in runs for match in sorted(run, key=lambda match: FIELDS.index(match.field)))

@@ -5,38 +5,56 @@ from __future__ import annotations
 import ipaddress
 import re
 
-from .model import PROTOCOLS, Interval, merged
+from .model import ALL_BITS, PROTOCOLS, TCP_FLAGS, Interval, merged
 
-STATES = ("invalid", "established", "related", "new", "untracked")
-
-_PROTOCOL_SPELLINGS = {**PROTOCOLS, "icmpv6": 58, **{str(number): number for number in PROTOCOLS.values()}}
+_PROTOCOL_NAMES = {**PROTOCOLS, "icmpv6": 58}
+# ip6tables looks past these to the protocol behind them, and nftables does not always.
+_EXTENSION_HEADERS = (43, 44, 51, 59, 60)
 _ICMP_NAMES = {"ip": {"echo-reply": "0", "echo-request": "8"}, "ip6": {"echo-request": "128", "echo-reply": "129"}}
+_FLAG_NAMES = {**TCP_FLAGS, "all": sum(TCP_FLAGS.values()), "none": 0}
+_PERIODS = ("second", "minute", "hour", "day")
 
 
 def network(text: str, family: str) -> tuple[Interval, ...]:
     parsed = (ipaddress.IPv4Network if family == "ip" else ipaddress.IPv6Network)(text, strict=False)
     mask = text.partition("/")[2]
     # Python reads 0.0.0.255 as an inverted mask; iptables takes it as it stands.
-    if "." in mask and mask != str(parsed.netmask):
+    if "%" in text or ("." in mask and mask != str(parsed.netmask)):
         raise ValueError(text)
-    return ((int(parsed.network_address), int(parsed.broadcast_address)),)
+    low = int(parsed.network_address)
+    return ((low, low + (1 << parsed.max_prefixlen - parsed.prefixlen) - 1),)
 
 
-def address_range(text: str, family: str) -> tuple[Interval, ...]:
+def address_range(text: str, family: str) -> Interval:
     address = ipaddress.IPv4Address if family == "ip" else ipaddress.IPv6Address
-    low, _, high = text.partition("-")
-    return (_ordered(int(address(low)), int(address(high or low))),)
+    low, dash, high = text.partition("-")
+    return _ordered(int(address(low)), int(address(high if dash else low)))
 
 
 def ports(text: str) -> tuple[Interval, ...]:
-    ends = (part.partition(":") for part in text.split(","))
-    return merged(_ordered(_number(low, 65535), _number(high if colon else low, 65535)) for low, colon, high in ends)
+    return merged(port_range(part, ":") for part in text.split(","))
 
 
-def protocol(text: str) -> int:
-    if text.lower() not in _PROTOCOL_SPELLINGS:
+def port_range(text: str, separator: str) -> Interval:
+    low, found, high = text.partition(separator)
+    return _ordered(number(low, 65535), number(high if found else low, 65535))
+
+
+def nat_destination(text: str, family: str) -> tuple[Interval | None, Interval | None]:
+    """Addresses and ports, of which one may be missing."""
+    pattern = r"([^:]*)(?::(.+))?" if family == "ip" else r"(?:\[(.*)\])?(?::([0-9-]+))?"
+    found = re.fullmatch(pattern, text)
+    addresses, port_text = found.groups() if found else (text, None)
+    if not addresses and not port_text:
         raise ValueError(text)
-    return _PROTOCOL_SPELLINGS[text.lower()]
+    return address_range(addresses, family) if addresses else None, port_range(port_text, "-") if port_text else None
+
+
+def protocol(text: str, family: str) -> int:
+    result = _PROTOCOL_NAMES.get(text.lower()) or number(text, 255, least=1)
+    if family == "ip6" and result in _EXTENSION_HEADERS:
+        raise ValueError(text)
+    return result
 
 
 def interface(text: str) -> str:
@@ -46,25 +64,43 @@ def interface(text: str) -> str:
     return text.replace("+", "*")
 
 
-def states(text: str, negated: bool) -> tuple[str, ...]:
-    """A packet is in exactly one state, so a negated list is the list of the others."""
-    named = set(text.lower().split(","))
-    chosen = tuple(state for state in STATES if (state in named) != negated)
-    if not chosen or not named <= set(STATES):
-        raise ValueError(text)
-    return chosen
+def tcp_flags(text: str) -> int:
+    bits = 0
+    for name in text.lower().split(","):
+        if name not in _FLAG_NAMES:
+            raise ValueError(text)
+        bits |= _FLAG_NAMES[name]
+    return bits
 
 
 def icmp_type(text: str, family: str) -> list[int]:
     """The type and, if given, the code. Empty for any type."""
-    if family == "ip" and text.partition("/")[0] in ("any", "255"):
+    if family == "ip" and re.fullmatch(r"any|255(/\d+)?", text):
         return []
-    return [_number(part, 255) for part in _ICMP_NAMES[family].get(text, text).split("/", 1)]
+    return [number(part, 255) for part in _ICMP_NAMES[family].get(text, text).split("/", 1)]
 
 
-def _number(text: str, most: int) -> int:
+def rate(text: str) -> str:
+    count, _, unit = text.partition("/")
+    periods = [period for period in _PERIODS if unit and period.startswith(unit)]
+    if not periods:
+        raise ValueError(text)
+    return f"{number(count, ALL_BITS, least=1)}/{periods[0]}"
+
+
+def masked(text: str) -> tuple[int, int]:
+    """A mark, and the bits of it that count."""
+    value, slash, mask = text.partition("/")
+    return bits(value), bits(mask) if slash else ALL_BITS
+
+
+def bits(text: str) -> int:
+    return int(text, 16) if re.fullmatch(r"0x[0-9a-fA-F]{1,8}", text) else number(text, ALL_BITS)
+
+
+def number(text: str, most: int, least: int = 0) -> int:
     # iptables reads a leading zero as octal.
-    if not re.fullmatch(r"0|[1-9][0-9]{0,4}", text) or int(text) > most:
+    if not re.fullmatch(r"0|[1-9][0-9]{0,9}", text) or not least <= int(text) <= most:
         raise ValueError(text)
     return int(text)
 

@@ -1,0 +1,120 @@
+"""Copies chains for one kind of packet, with every test answered whose outcome is known for that kind."""
+
+from __future__ import annotations
+
+from typing import Callable, Iterable, Iterator, Mapping, Optional, Sequence
+
+from .model import FINAL_KINDS, TERMINAL_KINDS, Chain, Match, Rule, Verdict
+
+# Whether every packet of a kind meets a match, or none does. None where that depends on the packet.
+Knowledge = Callable[[Match], Optional[bool]]
+
+
+class Specialiser:
+    def __init__(self, chains: Iterable[Chain]) -> None:
+        self._chains = {chain.name: chain for chain in chains}
+        self._originals = set(self._chains)
+        # Copies that no packet comes back from.
+        self._terminal: set[str] = set()
+
+    def copy(
+        self, base: Chain, suffix: str, knows: Knowledge, outcomes: Mapping[str, Verdict] | None = None
+    ) -> Verdict:
+        """Where to send such a packet in place of the built-in chain. It never comes back from there.
+
+        With outcomes, the copy only asks what the chain would do: it logs and marks nothing, and where the chain
+        gives a verdict, the copy gives the outcome for that kind of verdict.
+        """
+        name = f"{base.name}_{suffix}"
+        rules = self._rules(base, suffix, knows, outcomes)
+        if any(rule.verdict.kind in ("goto", "return") and not self._ends(rule.verdict) for rule in rules):
+            self._chains[f"{name}_rules"] = Chain(f"{name}_rules", tuple(rules))
+            rules = [Rule((), Verdict("jump", f"{name}_rules"), note=f"the rules of {base.name}")]
+        policy = outcomes[base.policy] if outcomes else Verdict(base.policy)
+        return self.chain(name, [*rules, Rule((), policy, note=f"the policy of {base.name}")])
+
+    def chain(self, name: str, rules: Sequence[Rule]) -> Verdict:
+        """A verdict that runs these rules, of which the last must end every packet's way."""
+        kept = list(rules[: 1 + next(index for index, rule in enumerate(rules) if self._is_last(rule))])
+        while len(kept) > 1 and kept[-2].verdict == kept[-1].verdict and not kept[-2].tests("limit"):
+            del kept[-2]
+        if len(kept) == 1:
+            return kept[0].verdict
+        self._chains[name] = Chain(name, tuple(kept))
+        self._terminal.add(name)
+        return Verdict("goto", name)
+
+    def reached(self, verdicts: Iterable[Verdict]) -> list[Chain]:
+        """The copies that these verdicts lead to, directly or not."""
+        found: dict[str, Chain] = {}
+        waiting = list(verdicts)
+        for verdict in waiting:
+            name = verdict.argument
+            if verdict.kind in ("jump", "goto") and name not in found and name not in self._originals:
+                found[name] = self._chains[name]
+                waiting += [rule.verdict for rule in found[name].rules]
+        return list(found.values())
+
+    def met(self, base: Chain, knows: Knowledge) -> Iterator[Rule]:
+        """The rules that such a packet may meet, each with the matches that are still open."""
+        waiting, seen = [base], set()
+        for chain in waiting:
+            for rule in _narrowed(chain.rules, knows):
+                yield rule
+                if rule.verdict.kind in ("jump", "goto") and rule.verdict.argument not in seen:
+                    seen.add(rule.verdict.argument)
+                    waiting.append(self._chains[rule.verdict.argument])
+
+    def _rules(self, chain: Chain, suffix: str, knows: Knowledge, outcomes: Mapping[str, Verdict] | None) -> list[Rule]:
+        rules = []
+        for rule in _narrowed(chain.rules, knows):
+            verdict = rule.verdict
+            if verdict.kind in ("jump", "goto"):
+                verdict = self._call(verdict, suffix, knows, outcomes)
+            elif outcomes and verdict.kind != "return":
+                verdict = outcomes.get(verdict.kind, Verdict("count"))
+            # A limit is used up even by a rule that does nothing else.
+            if verdict.kind != "count" or (rule.tests("limit") and not outcomes):
+                rules.append(rule._replace(verdict=verdict))
+                if self._is_last(rules[-1]):
+                    break
+        return rules
+
+    def _call(self, call: Verdict, suffix: str, knows: Knowledge, outcomes: Mapping[str, Verdict] | None) -> Verdict:
+        """What stands in for a jump or a goto. A copy with nothing to decide is left out."""
+        name = f"{call.argument}_{suffix}"
+        if name not in self._chains:
+            rules = self._rules(self._chains[call.argument], suffix, knows, outcomes)
+            while rules and rules[-1].verdict.kind == "return" and not rules[-1].tests("limit"):
+                rules.pop()
+            self._chains[name] = Chain(name, tuple(rules))
+        copied = self._chains[name].rules
+        if not copied:
+            return Verdict("count" if call.kind == "jump" else "return")
+        return copied[0].verdict if self._is_last(copied[0]) else Verdict(call.kind, name)
+
+    def _ends(self, verdict: Verdict) -> bool:
+        return verdict.kind in TERMINAL_KINDS or (verdict.kind == "goto" and verdict.argument in self._terminal)
+
+    def _is_last(self, rule: Rule) -> bool:
+        return not rule.matches and self._ends(rule.verdict)
+
+
+def _narrowed(rules: Iterable[Rule], knows: Knowledge) -> Iterator[Rule]:
+    for rule in rules:
+        still_open: list[Match] = []
+        verdict = rule.verdict
+        for match in rule.matches:
+            known = knows(match)
+            if known is None:
+                still_open.append(match)
+            elif not known:
+                # The rule fails here, but has used up any limit before this point.
+                while still_open and still_open[-1].field != "limit":
+                    still_open.pop()
+                verdict = Verdict("count")
+                break
+        if still_open or verdict.kind != "count":
+            yield rule._replace(matches=tuple(still_open), verdict=verdict)
+        if not still_open and verdict.kind in FINAL_KINDS:
+            return

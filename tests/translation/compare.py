@@ -1,0 +1,101 @@
+"""The same real packets go through iptables and through our translation, and must meet the same fate."""
+
+import json
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from plugins.module_utils._netfilter import dump, outline
+from plugins.module_utils._netfilter.compiler import COMMANDS, compile_rules
+from tests.lab.hosts import SSH_CONFIG
+
+PROBE = Path(__file__).with_name("packet_probe.py")
+# Its nft is another version than the lab's. The probe leaves this machine's own network namespace alone.
+THIS_MACHINE = "this machine"
+
+
+class Trial(NamedTuple):
+    family: str
+    rules: str
+    flows: list
+    untracked_ports: tuple = ()
+
+    def job(self):
+        tracks = re.search(r"state |connmark|CONNMARK|-j ([SD]NAT|MASQUERADE|REDIRECT)", self.rules)
+        return {"family": self.family, "rules": self.rules, "flows": self.flows, "tracks": bool(tracks)}
+
+
+class Original(NamedTuple):
+    trial: Trial
+    saved: str
+    stories: list
+
+    def compiled(self):
+        return compile_rules({self.trial.family: dump.parse(self.saved, "the test")}, self.trial.untracked_ports)
+
+
+def examine(host, jobs):
+    remote = ["ssh", "-F", SSH_CONFIG, host, f"python3 -c {shlex.quote(PROBE.read_text())}"]
+    command = [sys.executable, PROBE] if host == THIS_MACHINE else remote
+    done = subprocess.run(command, input=json.dumps(jobs), capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def through_iptables(host, trials, backend="legacy", logs=False):
+    tools = [f"{COMMANDS[trial.family]}-{backend}" for trial in trials]
+    jobs = [
+        {**trial.job(), "load": [f"{tool}-restore"], "show": [f"{tool}-save"], "logs": logs}
+        for trial, tool in zip(trials, tools, strict=True)
+    ]
+    results = examine(host, jobs)
+    return [Original(trial, one["shown"], one["stories"]) for trial, one in zip(trials, results, strict=True)]
+
+
+def through_ours(host, originals, logs=False, tamper=str):
+    """The stories of each translation, whose listing must also have the outline that the compiler promised."""
+    compiled = [original.compiled() for original in originals]
+    jobs = [
+        {
+            **original.trial.job(),
+            "rules": tamper(one.script),
+            "load": ["nft", "-f", "-"],
+            "show": [
+                "nft",
+                "--json",
+                "list",
+                *(["table", original.trial.family, "hotpath"] if one.script else ["sets"]),
+            ],
+            "logs": logs,
+        }
+        for original, one in zip(originals, compiled, strict=True)
+    ]
+    results = examine(host, jobs)
+    for one, result in zip(compiled, results, strict=True):
+        for digest in one.digests.values():
+            assert outline.of_listing(json.loads(result["shown"])["nftables"]).digest() == digest, one.script
+    return [result["stories"] for result in results]
+
+
+def differences(originals, translations):
+    """For each ruleset, its first conversation that went another way."""
+    found = []
+    for original, stories in zip(originals, translations, strict=True):
+        for flow, theirs, ours in zip(original.trial.flows, original.stories, stories, strict=True):
+            if original.trial.untracked_ports:
+                theirs, ours = ([line.removesuffix(" tracked") for line in story] for story in (theirs, ours))
+            if theirs != ours:
+                parts = [original.saved, original.compiled().script, str(flow), "iptables:", *theirs, "ours:", *ours]
+                found.append("\n".join(parts))
+                break
+    return found
+
+
+def assert_same(host, originals, logs=False):
+    translations = through_ours(host, originals, logs)
+    found = differences(originals, translations)
+    assert not found, f"{len(found)} of {len(originals)} rulesets differ. The shortest:\n{min(found, key=len)}"
+    return translations
