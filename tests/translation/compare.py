@@ -12,9 +12,11 @@ from plugins.module_utils._netfilter import dump, outline
 from plugins.module_utils._netfilter.compiler import COMMANDS, compile_rules
 from tests.lab.hosts import SSH_CONFIG
 
+from .packet_probe import SYN
+
 PROBE = Path(__file__).with_name("packet_probe.py")
 # Its nft is another version than the lab's. The probe leaves this machine's own network namespace alone.
-THIS_MACHINE = "this machine"
+THIS_MACHINE = "local"
 
 
 class Trial(NamedTuple):
@@ -80,13 +82,20 @@ def through_ours(host, originals, logs=False, tamper=str):
     return [result["stories"] for result in results]
 
 
+def _as_promised(story, flow, ports):
+    """Without what untracked_ports says it gives up: the state, and holding back the reset that answers a stray."""
+    is_stray = flow["protocol"] == "tcp" and flow["dport"] in ports and flow["flags"] != SYN
+    reset = re.compile(rf"first: .* tcp {flow['dport']}>\w+ flags (4|20)\b")
+    return [line.removesuffix(" tracked") for line in story if not (is_stray and reset.match(line))]
+
+
 def differences(originals, translations):
     """For each ruleset, its first conversation that went another way."""
     found = []
     for original, stories in zip(originals, translations, strict=True):
         for flow, theirs, ours in zip(original.trial.flows, original.stories, stories, strict=True):
-            if original.trial.untracked_ports:
-                theirs, ours = ([line.removesuffix(" tracked") for line in story] for story in (theirs, ours))
+            if ports := original.trial.untracked_ports:
+                theirs, ours = (_as_promised(story, flow, ports) for story in (theirs, ours))
             if theirs != ours:
                 parts = [original.saved, original.compiled().script, str(flow), "iptables:", *theirs, "ours:", *ours]
                 found.append("\n".join(parts))

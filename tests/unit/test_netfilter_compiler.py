@@ -1,6 +1,8 @@
 """What the translation means is proved with packets, in the container scenario. These tests hold its stages."""
 
+import random
 import re
+from itertools import combinations, pairwise, product
 
 import pytest
 from hypothesis import given
@@ -9,9 +11,11 @@ from hypothesis import strategies as st
 from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._netfilter import dump, outline
 from plugins.module_utils._netfilter.compiler import compile_rules
-from plugins.module_utils._netfilter.model import Chain, Match, Rule, Verdict, complement
+from plugins.module_utils._netfilter.model import Chain, Match, Origin, Rule, Verdict, complement, overlap
 from plugins.module_utils._netfilter.optimise import optimise
 from plugins.module_utils._netfilter.rule_parser import Untranslatable, parse_rule
+from tests.translation import cases
+from tests.translation.generate import Generator
 
 KNOWN = ["-s 192.0.2.0/24", "! -d 192.0.2.1", "-i eth+", "-p tcp --dport 22", "-m state --state NEW", "-j DROP"]
 
@@ -73,19 +77,21 @@ def test_any_tokens_give_a_script_or_a_refusal(tokens):
 @pytest.mark.parametrize(
     "rule",
     [
-        "-m conntrack --ctstate DNAT -j DROP",
         "-m conntrack --ctstate NEW --ctproto 6 -j DROP",
-        "-p tcp -m tcp --tcp-flags FIN,SYN SYN -j DROP",
-        "-p tcp -m multiport --ports 22 -j DROP",
         "-p sctp -m multiport --dports 22 -j DROP",
         "! -p tcp -m tcp --dport 22 -j DROP",
+        "-p tcp -m tcp --tcp-option 8 -j DROP",
         "-p udp -m udp --dport 080 -j DROP",
-        "-p icmp -m icmp ! --icmp-type any -j DROP",
-        "-p icmp -m icmp ! --icmp-type 3/4 -j DROP",
+        "-p icmp -m icmp ! --icmp-type 4 -m icmp ! --icmp-type 3/4 -j DROP",
+        "-p tcp -m limit --limit 1/sec -m multiport --ports 22 -j DROP",
+        "-m limit --limit 1/sec -m limit --limit 2/sec -j DROP",
         "-s 0.0.0.1/0.0.0.255 -j DROP",
         "-s 192.0.0.1/255.0.0.255 -j DROP",
-        "-f -j DROP",
         '-i "a\\"b" -j DROP',
+        '-j LOG --log-prefix "a\\"b"',
+        "-j REJECT --reject-with tcp-reset",
+        "-j MASQUERADE",
+        "-j CT --helper ftp",
         "-j NFQUEUE",
     ],
 )
@@ -103,29 +109,53 @@ def test_a_comment_stays_text(comment):
     assert re.fullmatch(r'accept comment "[ !#%-\[\]-~]{1,128}"', code[5])
 
 
-intervals = st.tuples(st.integers(0, 7), st.integers(0, 2)).map(lambda pair: ((pair[0], pair[0] + pair[1]),))
-matches = st.builds(
-    Match, st.sampled_from(["saddr", "saddr", "daddr"]), st.sampled_from([False] * 3 + [True]), intervals
-)
-verdicts = st.sampled_from([Verdict("drop")] * 3 + [Verdict("accept"), Verdict("jump", "x"), Verdict("count")])
+KEYS = ("saddr", "daddr", "dport")
+intervals = st.tuples(st.integers(0, 4), st.sampled_from([0, 0, 1, 2])).map(lambda pair: ((pair[0], sum(pair)),))
+verdicts = st.sampled_from([Verdict("drop"), Verdict("accept"), Verdict("jump", "x"), Verdict("count")])
+
+
+@st.composite
+def runs(draw):
+    """Rules of one shape and one verdict."""
+    fields, verdict = draw(st.lists(st.sampled_from(KEYS), min_size=1, max_size=3)), draw(verdicts)
+    matches = [st.tuples(st.just(one), st.sampled_from([False] * 7 + [True]), intervals) for one in fields]
+    origins = (Origin("INPUT", 1, ""),)
+    drawn = draw(st.lists(st.tuples(*matches), min_size=1, max_size=9))
+    return [Rule(tuple(Match(*match) for match in rule), verdict, origins=origins) for rule in drawn]
+
+
+def meets(packet, match):
+    fields, boxes = (match.names, match.boxes) if match.boxes else ([match.field], zip(match.intervals))
+    inside = (all(low <= packet[one] <= high for one, (low, high) in zip(fields, box, strict=True)) for box in boxes)
+    return any(inside) != match.negated
 
 
 def walk(rules, packet):
     """The verdicts that a packet meets, up to the first final one."""
     met = []
     for rule in rules:
-        if all(any(lo <= packet[one.field] <= hi for lo, hi in one.intervals) != one.negated for one in rule.matches):
+        if all(meets(packet, match) for match in rule.matches):
             met.append(rule.verdict)
             if rule.verdict.kind in ("accept", "drop"):
                 break
     return met
 
 
-@given(st.lists(st.builds(Rule, st.lists(matches, min_size=1, max_size=2).map(tuple), verdicts), min_size=2))
-def test_optimising_changes_no_packets_path(rules):
-    folded = optimise(Chain("INPUT", "DROP", tuple(rules))).rules
-    for packet in ({"saddr": source, "daddr": destination} for source in range(10) for destination in range(10)):
+@given(st.lists(runs(), min_size=1, max_size=3))
+def test_optimising_changes_no_packets_path_and_no_set_overlaps_itself(drawn):
+    rules = tuple(rule for run in drawn for rule in run)
+    folded = optimise(Chain("INPUT", rules)).rules
+    for packet in (dict(zip(KEYS, values, strict=True)) for values in product(range(7), repeat=3)):
         assert walk(folded, packet) == walk(rules, packet)
+    for match in (match for rule in folded for match in rule.matches):
+        for first, second in combinations(match.boxes or zip(match.intervals), 2):
+            assert not all(overlap([one], (other,)) for one, other in zip(first, second, strict=True))
+
+
+def test_addresses_with_their_own_ports_become_one_concatenation():
+    text = script(*(f"-s 10.0.0.{number} -p tcp --dport {number} -j ACCEPT" for number in range(1, 10)))
+    assert 'ip saddr . tcp dport @combinations1 accept comment "rules 1-9"' in text
+    assert re.findall(r"^\t\t\t(.*),$", text, re.M) == [f"10.0.0.{number} . {number}" for number in range(1, 10)]
 
 
 def test_a_run_becomes_a_set_but_not_across_another_verdict():
@@ -142,7 +172,7 @@ def test_a_run_becomes_a_set_but_not_across_another_verdict():
 
 def test_two_negations_never_stand_side_by_side():
     text = script("! -s 10.0.0.1 ! -d 10.0.0.2 -p tcp ! --sport 22 ! --dport 23 -j ACCEPT")
-    assert "saddr != 10.0.0.1 ip daddr @addresses1 meta l4proto 6 tcp sport != 22 tcp dport { 0-22, 24-65535 }" in text
+    assert "saddr != 10.0.0.1 ip daddr @addresses1 tcp sport != 22 tcp dport { 0-22, 24-65535 }" in text
     assert re.findall(r"^\t\t\t(.*),$", text, re.M) == ["0.0.0.0-10.0.0.1", "10.0.0.3-255.255.255.255"]
 
 
@@ -166,3 +196,77 @@ def test_a_listed_set_reads_the_same_as_ranges_or_as_single_addresses(intervals)
     singles = [f"10.0.0.{value}" for value in members(intervals)]
     assert digest([{"range": [f"10.0.0.{low}", f"10.0.0.{high}"]} for low, high in intervals]) == digest(singles)
     assert digest([*singles, {"prefix": {"addr": "10.0.1.0", "len": 31}}]) != digest(singles)
+
+
+def compiled(text, ports=(), family="ip"):
+    return compile_rules({family: dump.parse(text, "test")}, ports)
+
+
+@given(st.integers(), st.sampled_from(["ip", "ip6"]))
+def test_the_whole_whitelist_compiles_and_every_jump_has_its_chain(seed, family):
+    text = compiled(Generator(random.Random(seed), family).ruleset(), family=family).script
+    chains = re.findall(r"^\tchain (\w+) \{$", text, re.M)
+    assert len(chains) == len(set(chains))
+    assert set(re.findall(r"\b(?:jump|goto) (\w+)", text)) <= set(chains)
+
+
+def nested(depth):
+    chains = ["INPUT", *(f"c{number}" for number in range(depth))]
+    lines = [f":{chain} - [0:0]" for chain in chains[1:]] + [f"-A {a} -j {b}" for a, b in pairwise(chains)]
+    return "\n".join(["*filter", ":INPUT DROP [0:0]", *lines, "COMMIT"])
+
+
+def test_jumps_deeper_than_the_kernel_follows_are_refused():
+    compiled(nested(15))
+    with pytest.raises(Refusal, match=r"-A c14 -j c15 \(nftables follows at most 15 jumps"):
+        compiled(nested(16))
+
+
+STATEFUL = "-m conntrack --ctstate RELATED,ESTABLISHED -j ACCEPT"
+
+
+@pytest.mark.parametrize(
+    ("table", "chain", "rule", "reason"),
+    [
+        ("nat", "PREROUTING", "-p tcp --dport 80 -j REDIRECT --to-ports 8080", "NAT sees only tracked"),
+        ("nat", "PREROUTING", "-p tcp --dport 81 -j REDIRECT --to-ports 80", "can give a connection one of these"),
+        ("nat", "POSTROUTING", "-j MASQUERADE", "can give a connection one of these"),
+        ("mangle", "PREROUTING", "-j CONNMARK --set-xmark 0x1/0x1", "needs the connection's mark"),
+        ("raw", "PREROUTING", "-p tcp -j CT --notrack", "may already exempt"),
+        ("filter", "INPUT", "-p tcp --dport 80 -m limit --limit 9/sec -j ACCEPT", "lets a connection in by a limit"),
+    ],
+)
+def test_ports_that_need_tracking_are_refused_naming_the_rule(table, chain, rule, reason):
+    if table == "filter":
+        text = saved(STATEFUL, rule)
+    else:
+        text = f"{saved(STATEFUL)}*{table}\n:{chain} ACCEPT [0:0]\n-A {chain} {rule}\nCOMMIT\n"
+    compiled(text)
+    with pytest.raises(Refusal, match=re.escape(f"-A {chain} {rule} ({reason}")):
+        compiled(text, [80])
+
+
+@pytest.mark.parametrize("port", [0, 65536, "80", True])
+def test_only_a_port_can_be_untracked(port):
+    with pytest.raises(Refusal, match="from 1 to 65535"):
+        compiled(saved(STATEFUL), [port])
+
+
+@given(st.lists(st.integers(1, 65535), min_size=1))
+def test_the_order_of_untracked_ports_does_not_matter(ports):
+    result = compiled(saved(STATEFUL, "-p tcp -j ACCEPT"), ports)
+    assert result == compiled(saved(STATEFUL, "-p tcp -j ACCEPT"), [*reversed(ports), *ports])
+    assert "notrack" in result.script
+    assert result.gives_up
+
+
+def test_untracked_ports_do_not_turn_tracking_on():
+    result = compiled(saved("-p tcp -j ACCEPT"), [80])
+    assert (result.script, result.gives_up) == (script("-p tcp -j ACCEPT"), ())
+    assert "changes nothing" in result.warnings[0]
+
+
+@pytest.mark.parametrize(("name", "cause"), cases.REFUSED.items())
+def test_a_case_outside_the_whitelist_is_refused_for_its_own_reason(name, cause):
+    with pytest.raises(Refusal, match=f"because of {cause}|^test {cause}"):
+        compiled(cases.PATHS[name].read_text(), family=cases.family_of(name))

@@ -136,6 +136,9 @@ class _RuleReader:
 
     def _load(self, option: Option) -> None:
         name = option.values[0]
+        # Before 1.1, nft would join one's != on the type with the other's != on the code.
+        if name in ("icmp", "icmp6") and any(module.name == name for module in self._modules):
+            raise ValueError(option)
         if option.name == "-m" and matches.fits(name, self._protocol, self._family):
             self._modules.append(_Extension(option, matches.MODULES[name], []))
         elif option.name == "-m" or self._target:
