@@ -12,7 +12,7 @@ from plugins.module_utils._netfilter import dump, outline
 from plugins.module_utils._netfilter.compiler import COMMANDS, compile_rules
 from tests.lab.hosts import SSH_CONFIG
 
-from .packet_probe import SYN
+from .packet_probe import HOST, LINKS, SYN
 
 PROBE = Path(__file__).with_name("packet_probe.py")
 # Its nft is another version than the lab's. The probe leaves this machine's own network namespace alone.
@@ -50,7 +50,7 @@ def examine(host, jobs):
 def through_iptables(host, trials, backend="legacy", logs=False):
     tools = [f"{COMMANDS[trial.family]}-{backend}" for trial in trials]
     jobs = [
-        {**trial.job(), "load": [f"{tool}-restore"], "show": [f"{tool}-save"], "logs": logs}
+        {**trial.job(), "load": [f"{tool}-restore", "--wait"], "show": [f"{tool}-save"], "logs": logs}
         for trial, tool in zip(trials, tools, strict=True)
     ]
     results = examine(host, jobs)
@@ -82,11 +82,19 @@ def through_ours(host, originals, logs=False, tamper=str):
     return [result["stories"] for result in results]
 
 
-def _as_promised(story, flow, ports):
-    """Without what untracked_ports says it gives up: the state, and holding back the reset that answers a stray."""
-    is_stray = flow["protocol"] == "tcp" and flow["dport"] in ports and flow["flags"] != SYN
-    reset = re.compile(rf"first: .* tcp {flow['dport']}>\w+ flags (4|20)\b")
-    return [line.removesuffix(" tracked") for line in story if not (is_stray and reset.match(line))]
+def _as_promised(story, flow, trial):
+    """Without what untracked_ports is documented to change. What peers can send to the server is always compared."""
+    lines = [line.removesuffix(" tracked") for line in story if not line.endswith(": nothing")]
+    is_exempt = flow["protocol"] == "tcp" and {flow["sport"], flow["dport"]} & set(trial.untracked_ports)
+    if not is_exempt or flow["from"] == "local":
+        return lines
+    host = f"({HOST[trial.family]}|{LINKS[trial.family]['second']})"
+    # The error with which the host tells itself that its own reply was rejected.
+    changed = rf"[\w ]+: (lo|in) {host}>{host} icmp"
+    if flow["flags"] != SYN:
+        # The reset or the error with which it answers a stray packet.
+        changed += rf"|\w+: (eth0|wan1) {host}>\S+ (icmp|tcp \S+ flags (4|20)\b)"
+    return [line for line in lines if not re.match(changed, line)]
 
 
 def differences(originals, translations):
@@ -94,8 +102,8 @@ def differences(originals, translations):
     found = []
     for original, stories in zip(originals, translations, strict=True):
         for flow, theirs, ours in zip(original.trial.flows, original.stories, stories, strict=True):
-            if ports := original.trial.untracked_ports:
-                theirs, ours = (_as_promised(story, flow, ports) for story in (theirs, ours))
+            if original.trial.untracked_ports:
+                theirs, ours = (_as_promised(story, flow, original.trial) for story in (theirs, ours))
             if theirs != ours:
                 parts = [original.saved, original.compiled().script, str(flow), "iptables:", *theirs, "ours:", *ours]
                 found.append("\n".join(parts))
