@@ -13,6 +13,7 @@ export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.cache/collections
 
 .NOTPARALLEL:
 .PHONY: demo demo-vm test test-fast test-container test-vm test-long test-loaders test-docker test-audit test-reboots
+.PHONY: test-firewall test-firewall-vm
 .PHONY: lint unit tools lab-tools lab-down
 
 demo: lab-tools
@@ -34,10 +35,10 @@ lint: tools
 unit: tools
 	.venv/bin/pytest tests/unit
 
-test-long: test-loaders test-docker test-audit test-reboots
+test-long: test-loaders test-docker test-audit test-reboots test-firewall test-firewall-vm
 
-test-container test-vm test-loaders test-docker test-audit test-reboots: test-%: lab-tools
-	$(LAB) guard molecule test --scenario-name $(subst container,default,$*) 2>&1 | tee -i .cache/molecule-$*.log
+test-container test-vm test-loaders test-docker test-audit test-reboots test-firewall test-firewall-vm: test-%: lab-tools
+	$(LAB) guard molecule test --scenario-name $(subst -,_,$(subst container,default,$*)) 2>&1 | tee -i .cache/molecule-$*.log
 	@# Molecule calls both of these a success.
 	@! grep -E 'no tests found|Missing playbook' .cache/molecule-$*.log
 

@@ -5,41 +5,80 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: netfilter
-short_description: Move an iptables firewall to native nftables, remove it, or go back
+short_description: Move an iptables firewall to nftables, remove it, or go back
 version_added: 0.1.0
 author: hotpath.linux maintainers (!UNKNOWN)
 extends_documentation_fragment: hotpath.linux.switch
 description:
   - Works on legacy and nft-backed iptables, IPv4 and IPv6, live and at boot.
+  - Before the live rules change, the host arms a timer that puts them back. The change is kept, and set for boot,
+    only after a new SSH connection and the health check have passed it.
   - If one rule cannot be translated exactly, nothing is migrated.
 options:
   state:
     description:
-      - V(nftables) translates the live rules, folding address lists into sets.
-      - V(disabled) removes them. That needs V(open_firewall) in O(accept) and, for NAT, V(lost_nat).
+      - V(nftables) translates the live rules, folding lists into sets.
+      - V(iptables_nft) moves them to the nft back end as they are, and points the alternatives there.
+      - V(disabled) removes them and unloads their modules. That needs V(open_firewall) in O(accept), for NAT
+        V(lost_nat), and to turn off Docker's iptables and bridge V(docker_networking).
       - V(original) undoes what this collection did, and needs no other option.
-      - V(iptables_nft) is not supported yet, and is refused.
     type: str
     required: true
     choices: [iptables_nft, nftables, disabled, original]
   untracked_ports:
-    description: Not supported yet; any value is refused.
+    description:
+      - With O(state=nftables), the API's ports, to exempt from connection tracking along with their replies.
+      - Refused where the rules need tracking for them.
     type: list
     elements: int
     default: []
   block_modules:
-    description: Not supported yet; V(true) is refused.
+    description: With O(state=disabled), keep the firewall's kernel modules from loading again, also at boot.
     type: bool
     default: false
   confirm_timeout:
-    description: Not supported yet; any number of seconds but V(0) is refused.
+    description:
+      - Seconds after which the host reverts a change that is not confirmed, from 5 to 3600.
+      - V(0) does without the timer, the new connection and the health checks.
     type: int
+    default: 120
+  health_url:
+    description:
+      - A URL that the host itself requests before a change is confirmed. It must answer 200.
+      - The default is the variable C(hotpath_health_url).
+    type: str
+  external_health_url:
+    description:
+      - A URL that the controller requests before a change is confirmed. It must answer 200.
+      - Use it where the service is reached through NAT or a rule that the host's own requests do not meet.
+    type: str
+  health_retries:
+    description:
+      - How often to ask again, two seconds apart and within O(confirm_timeout).
+      - The variable C(hotpath_health_retries) replaces the default.
+    type: int
+    default: 15
+  confirmation:
+    description: Private to the module's action plugin, which refuses it from a task.
+    type: dict
 """
 
 EXAMPLES = r"""
 - name: Keep the firewall, and stop paying for each rule
   hotpath.linux.netfilter:
     state: nftables
+
+- name: Also stop tracking the API's connections, and revert unless the API still answers
+  hotpath.linux.netfilter:
+    state: nftables
+    untracked_ports: [8080]
+    health_url: http://127.0.0.1:8080/
+
+- name: Remove the firewall, on a host that another one guards
+  hotpath.linux.netfilter:
+    state: disabled
+    block_modules: true
+    accept: [open_firewall]
 
 - name: Go back
   hotpath.linux.netfilter:
@@ -65,6 +104,11 @@ gives_up:
   returned: success
   type: list
   elements: str
+kept_modules:
+  description: With O(state=disabled), each firewall module that is still loaded, and why. Not known in check mode
+    while there is something to change.
+  returned: success
+  type: dict
 pending:
   description: What is still needed, as C(reboot) (a boolean), C(restart) (services) and C(recreate) (containers).
   returned: success
@@ -78,15 +122,14 @@ earlier_state:
   returned: success
   type: str
 options:
-  description: The options in force, without O(state) and empty ones.
+  description: The options in force, without O(state), empty ones and those of the confirmation.
   returned: success
   type: dict
 """
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._core.entry import run_switch
-from ..module_utils._netfilter.switch import SWITCH
+from ..module_utils._netfilter.confirmation import run
 
 
 def main() -> None:
@@ -95,12 +138,16 @@ def main() -> None:
             "state": {"type": "str", "required": True, "choices": ["iptables_nft", "nftables", "disabled", "original"]},
             "untracked_ports": {"type": "list", "elements": "int", "default": []},
             "block_modules": {"type": "bool", "default": False},
-            "confirm_timeout": {"type": "int"},
+            "confirm_timeout": {"type": "int", "default": 120},
+            "health_url": {"type": "str"},
+            "external_health_url": {"type": "str"},
+            "health_retries": {"type": "int", "default": 15},
+            "confirmation": {"type": "dict"},
             "accept": {"type": "list", "elements": "str", "default": []},
         },
         supports_check_mode=True,
     )
-    run_switch(module, SWITCH)
+    run(module)
 
 
 if __name__ == "__main__":

@@ -78,7 +78,11 @@ ansible_facts:
     hotpath_netfilter:
       description:
         - C(iptables), with the rule count and policies of each back end's tables.
-        - C(translated) (families), C(other_nftables_tables), C(owners) and C(loaded_at_boot_by).
+        - C(nftables), with the same of each native table; C(translated) (families) and C(other_nftables_tables).
+        - C(alternatives), the back end that each of the plain commands reaches.
+        - C(modules) (null without loadable ones) and C(hooks), each with C(backend), C(family), C(table) and C(hook).
+        - C(connection_tracking), as C(loaded), C(needed_by_rules), C(entries) and C(limit).
+        - C(owners), C(loaded_at_boot_by), and C(unconfirmed) while a change waits under its timer.
       type: dict
     hotpath_boot:
       description:

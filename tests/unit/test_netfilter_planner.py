@@ -1,78 +1,165 @@
 """The planner against a model of a host, so that every order of states and every interruption is cheap to try."""
 
+import copy
+from dataclasses import replace
+from pathlib import Path
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.module_utils._core.errors import Refusal
+from plugins.module_utils._core.host import Moment
 from plugins.module_utils._core.plan import Request, SetFile
 from plugins.module_utils._core.record import Record
 from plugins.module_utils._netfilter import boot, dump
+from plugins.module_utils._netfilter.alternatives import Alternatives, Selection
 from plugins.module_utils._netfilter.compiler import compile_rules
-from plugins.module_utils._netfilter.kernel import Live
+from plugins.module_utils._netfilter.facts import describe
+from plugins.module_utils._netfilter.kernel import BACKENDS, Live
+from plugins.module_utils._netfilter.modules import Module, Modules
 from plugins.module_utils._netfilter.observe import Observed
 from plugins.module_utils._netfilter.planner import plan
 from plugins.module_utils._systemd.units import Unit
 
+CASES = Path(__file__).parents[1] / "cases/iptables"
 RULES = "*filter\n:INPUT DROP [0:0]\n-A INPUT -p tcp -m tcp --dport 22 -j ACCEPT\nCOMMIT\n"
-TABLES = dump.parse(RULES, "test")
+SAVED = {"ip": "/etc/iptables/rules.v4", "ip6": "/etc/iptables/rules.v6"}
+DROP_IN = boot.DROP_INS[boot.PERSISTENT]
+RISKS = ["open_firewall", "lost_nat"]
+EVERY_RISK = [*RISKS, "docker_networking", "lost_rule_edits", "unsaved_rules", "unguarded_boot"]
+MOVES = ["nftables", "iptables_nft", "disabled"]
 
 
 class Model:
-    def __init__(self, saved=RULES, units=(), plugins=()):
-        self.iptables, self.ours, self.enabled, self.active = TABLES, {}, False, False
-        self.files = dict.fromkeys((boot.RULESET, boot.UNIT_FILE, boot.LOADER_DROP_IN))
-        self.setting = (list(units), list(plugins), {"ip": saved})
-        self.record = Record()
+    def __init__(self, rules=RULES, command="iptables-legacy", saved=None, **setting):
+        self.family, self.tables = BACKENDS[command].family, dump.parse(rules, "test")
+        self.iptables = {command: self.tables} if self.tables else {}
+        self.script, self.enabled, self.active = "", False, False
+        self.backend = BACKENDS[command].kind
+        self.files = dict.fromkeys((boot.RULESET, boot.UNIT_FILE, boot.MODULE_BLOCK, *boot.DROP_INS.values()))
+        self.saved = {SAVED[self.family]: rules if saved is None else saved}
+        self.setting, self.modules, self.record = setting, Modules(), Record()
 
-    def plan(self, state, accept=("open_firewall",)):
-        request = Request(state, {"accept": list(accept)})
-        unit = Unit({"UnitFileState": "enabled" * self.enabled, "ActiveState": "active" * self.active})
-        loader = Unit({"UnitFileState": "enabled", "LoadState": "loaded"})
-        live = Live({"iptables-legacy": self.iptables} if self.iptables else {}, self.ours, [])
-        steps = plan(Observed(live, boot.Boot(unit, loader, *self.setting, self.files), True), request, self.record)
-        if steps.steps:
-            self.record = self.record.expecting(request, steps, [])
-        return steps.steps
+    def observe(self):
+        unit = {"Id": boot.UNIT, "UnitFileState": "enabled" * self.enabled, "ActiveState": "active" * self.active}
+        loader = Unit({"Id": boot.PERSISTENT, "UnitFileState": "enabled", "LoadState": "loaded"})
+        selections = {"iptables": Selection(False, f"/usr/sbin/iptables-{self.backend}")}
+        return Observed(
+            Live(dict(self.iptables), compile_rules({self.family: self.tables}).digests if self.script else {}),
+            boot.Boot(Unit(unit), [loader], self.saved, dict(self.files), **self.setting),
+            Alternatives({"iptables": self.backend}, selections, {"iptables": "/usr/sbin/iptables-nft"}),
+            self.modules,
+            ours_script=self.script,
+            has_ipv6=True,
+        )
+
+    def plan(self, state, **options):
+        return plan(self.observe(), Request(state, {"accept": RISKS, **options}), self.record)
+
+    def steps(self, state, **options):
+        """Yields each step once it is done. A caller that stops early has interrupted the change."""
+        move = self.plan(state, **options)
+        if move.steps or self.record.exists:
+            self.record = self.record.expecting(Request(state, {"accept": RISKS, **options}), move, [])
+        for step in move.steps:
+            self.perform(step)
+            yield step
+        self.record = replace(self.record, applied_at=Moment("boot", 0))
+        if state == "original":
+            self.record = Record()
+
+    def switch(self, state, **options):
+        list(self.steps(state, **options))
+        return self
 
     def perform(self, step):
         if isinstance(step, SetFile):
             self.files[step.path] = step.after
-        elif step.argv[0] == "iptables-legacy-restore":
-            self.iptables = dump.parse(step.stdin, "test")
+        elif step.argv[0] in ("nft", "xtables-legacy-multi", "xtables-nft-multi"):
+            assert self.files[boot.MODULE_BLOCK] is None, "the kernel cannot load a blocked module"
+            self._load(step)
+        elif step.argv[0] == "update-alternatives":
+            self.backend = step.argv[-1].rpartition("-")[2]
         elif step.argv[1] in ("enable", "disable"):
             self.enabled = step.argv[1] == "enable"
         elif step.argv[1] == "restart":
-            self.active, self.ours = True, compile_rules({"ip": TABLES}).digests
+            self.active, self.script = True, self.files[boot.RULESET]
         elif step.argv[1] == "stop":
             self.active = False
-        elif step.argv[:2] == ("nft", "-f"):
-            self.ours = {}
+        else:
+            assert step.argv[1] == "daemon-reload"
+
+    def _load(self, step):
+        if step.argv[0] == "nft":
+            self.script = step.stdin if "chain" in step.stdin else ""
+        elif "--test" not in step.argv:
+            command = step.argv[1].replace("restore", step.argv[0].split("-")[1])
+            kept = {name: one for name, one in self.iptables.pop(command, {}).items() if f"*{name}" not in step.stdin}
+            if tables := {**kept, **dump.parse(step.stdin, "test")}:
+                self.iptables[command] = tables
+
+    def reboot(self):
+        self.active = bool(self.enabled and self.files[boot.RULESET] and self.files[boot.UNIT_FILE])
+        self.script = self.files[boot.RULESET] if self.active else ""
+        held_back = self.active if self.files[DROP_IN] == boot.standing_by(boot.PERSISTENT) else self.files[DROP_IN]
+        self.iptables = {} if held_back or self.files[boot.MODULE_BLOCK] else {f"iptables-{self.backend}": self.tables}
+        return self
 
     @property
     def guarded(self):
         """Now, and after a reboot."""
-        ours_loads = self.enabled and self.files[boot.RULESET] and self.files[boot.UNIT_FILE]
-        return bool(self.iptables or self.ours), bool(ours_loads or self.files[boot.LOADER_DROP_IN] != boot.LOADER_OFF)
+        return tuple(bool(host.iptables or host.script) for host in (self, copy.copy(self).reboot()))
+
+    @property
+    def everything(self):
+        return dict(self.iptables), bool(self.script), self.enabled, self.active, self.backend, dict(self.files)
 
 
-@given(st.lists(st.tuples(st.sampled_from(["nftables", "disabled", "original"]), st.integers(0, 12))))
-def test_no_interruption_opens_the_host_and_original_always_comes_back(calls):
-    host = Model()
-    for state, done in [*calls, ("original", 99)]:
-        steps = host.plan(state)
-        for step in steps[:done]:
-            before = host.guarded
-            host.perform(step)
+commands = st.sampled_from(["iptables-legacy", "iptables-nft"])
+requests = st.sampled_from([*((state, {}) for state in [*MOVES, "original"]), ("disabled", {"block_modules": True})])
+
+
+@given(commands, st.lists(st.tuples(requests, st.integers(1, 14), st.booleans())))
+def test_no_interruption_or_reboot_opens_the_host_and_original_always_comes_back(command, calls):
+    host = Model(command=command)
+    found = host.everything
+    for (state, options), most, reboots in [*calls, (("original", {}), 99, False)]:
+        before = host.guarded
+        for number, _ in enumerate(host.steps(state, **options), 1):
             assert state == "disabled" or all(now >= then for now, then in zip(host.guarded, before, strict=True))
-        if done >= len(steps):
-            assert host.plan(state) == []
+            before = host.guarded
+            if number == most:
+                break
+        else:
+            assert host.plan(state, **options).steps == []
             assert host.guarded == (state != "disabled",) * 2
-    assert (host.iptables, host.ours, host.enabled, set(host.files.values())) == (TABLES, {}, False, {None})
+        if reboots:
+            host.reboot()
+    assert host.everything == found
+
+
+@given(commands, st.lists(requests, min_size=1, max_size=4), st.integers(0, 4))
+def test_the_revert_takes_back_any_part_of_a_trial_and_never_opens_the_host(command, calls, done):
+    host = Model(command=command)
+    *earlier, (state, options) = calls
+    for one, its_options in earlier:
+        host.switch(one, **its_options)
+    before, guarded, move = host.everything, host.guarded, host.plan(state, **options)
+    for step in move.steps[: min(done, move.on_trial)]:
+        host.perform(step)
+        assert host.guarded[1] == guarded[1]
+    for step in move.revert:
+        was_guarded = host.guarded[0]
+        host.perform(step)
+        assert host.guarded[0] or not (was_guarded and guarded[0])
+    assert host.everything == before
+    assert not [step for step in move.steps[move.on_trial :] if "--wait" in getattr(step, "argv", ())]
 
 
 def test_a_saved_rule_in_another_spelling_counts_as_live():
-    assert Model(saved=RULES.replace("-p tcp -m tcp --dport", "--protocol TCP --destination-port")).plan("nftables")
+    spelt = RULES.replace("-p tcp -m tcp --dport", "--protocol TCP --destination-port")
+    assert Model(saved=spelt.replace("\n", "\r\n")).plan("nftables").steps
 
 
 @pytest.mark.parametrize(
@@ -81,9 +168,12 @@ def test_a_saved_rule_in_another_spelling_counts_as_live():
         (Model(saved=RULES.replace("22", "23")), "--dport 23 -j ACCEPT.*add unsaved_rules"),
         (Model(saved=RULES.replace("COMMIT", ":FORWARD DROP [0:0]\nCOMMIT")), "-P FORWARD DROP"),
         (Model(saved="nonsense"), "add unsaved_rules"),
-        (Model(units=["firewalld.service"]), "managed by firewalld"),
-        (Model(units=["iptables.service"]), "depends on iptables.service"),
-        (Model(plugins=["10-ipset"]), "plugin 10-ipset"),
+        (Model(other_units=["firewalld.service"]), "managed by firewalld"),
+        (Model(other_units=["tailscaled.service"]), "managed by Tailscale"),
+        (Model(other_units=["iptables.service"]), "depends on iptables.service"),
+        (Model(other_units=["nftables.service"]), "add flushed_by_nftables_service"),
+        (Model(other_plugins=["10-ipset"]), "plugin 10-ipset"),
+        (Model(saves_by_itself=["IPTABLES_SAVE_ON_STOP"]), "IPTABLES_SAVE_ON_STOP would overwrite"),
     ],
 )
 def test_refusals(host, cause):
@@ -91,31 +181,121 @@ def test_refusals(host, cause):
         host.plan("nftables")
 
 
+@pytest.mark.parametrize(
+    ("state", "options", "cause"),
+    [
+        ("iptables_nft", {"untracked_ports": [80]}, "needs state=nftables"),
+        ("nftables", {"block_modules": True}, "needs state=disabled"),
+        ("nftables", {"untracked_ports": [0, 80, 65536]}, "not 0, 65536"),
+        ("nftables", {"untracked_ports": list(range(1, 1002))}, "at most 1000"),
+    ],
+)
+def test_options_that_do_not_fit(state, options, cause):
+    with pytest.raises(Refusal, match=cause):
+        Model().plan(state, **options)
+
+
 def test_rules_that_only_the_next_boot_would_load_are_not_dropped_unasked():
-    host = Model()
-    host.iptables = {}
     with pytest.raises(Refusal, match="open_firewall"):
-        host.plan("disabled", accept=())
+        Model("", saved=RULES).plan("disabled", accept=[])
 
 
-def migrated():
-    host = Model()
-    for step in host.plan("nftables"):
-        host.perform(step)
-    return host
-
-
-@pytest.mark.parametrize("saved", [{}, {"ip": "*filter\n:INPUT ACCEPT [0:0]\nCOMMIT\n"}])
+@pytest.mark.parametrize("saved", [{}, {SAVED["ip"]: "*filter\n:INPUT ACCEPT [0:0]\nCOMMIT\n"}])
 def test_going_back_to_a_loader_with_nothing_to_load_is_refused(saved):
-    host = migrated()
-    host.setting = ([], [], saved)
+    host = Model().switch("nftables")
+    host.saved = saved
     with pytest.raises(Refusal, match="unguarded_boot"):
         host.plan("original")
 
 
 def test_a_detour_through_disabled_does_not_skip_the_saved_rules():
-    host = Model(saved=RULES.replace("22", "23"))
-    for step in host.plan("disabled"):
-        host.perform(step)
     with pytest.raises(Refusal, match="unsaved_rules"):
-        host.plan("nftables")
+        Model(saved=RULES.replace("22", "23")).switch("disabled").plan("nftables")
+
+
+def test_nat_stays_in_legacy_iptables_on_a_kernel_where_nftables_would_ignore_it():
+    observed = replace(case("nat-redirect").observe(), kernel_release="4.14.355-275.amzn2.x86_64")
+    with pytest.raises(Refusal, match=r"Linux 4\.18 or later"):
+        plan(observed, Request("iptables_nft"), Record())
+
+
+def test_modules_are_unloaded_last_and_those_that_stay_have_a_reason():
+    host = Model()
+    loaded = {"iptable_filter": Module([], 1), "nf_conntrack": Module(["openvswitch"], 1)}
+    host.modules = Modules({**loaded, "nf_defrag_ipv4": Module(["nf_conntrack"], 1), "xt_LOG": Module([], None)})
+    move = host.plan("disabled", block_modules=True)
+    assert move.steps[-1].purpose == "unload the modules iptable_filter"
+    assert "install iptable_filter /bin/false" in move.steps[-2].after
+    assert "nf_conntrack" not in move.steps[-2].after
+    idle = Model("")
+    idle.modules = host.modules
+    assert idle.plan("disabled").returns["kept_modules"] == {
+        "iptable_filter": "a program, or a rule that is not ours, uses it",
+        "nf_conntrack": "openvswitch needs it",
+        "nf_defrag_ipv4": "nf_conntrack needs it",
+        "xt_LOG": "this kernel cannot unload it",
+    }
+
+
+def case(name):
+    return Model((CASES / f"{name}.rules").read_text(), "ip6tables-legacy" if name == "ipv6" else "iptables-legacy")
+
+
+@pytest.mark.parametrize("state", MOVES)
+@pytest.mark.parametrize(
+    ("name", "owner"),
+    [("docker-host", "Docker"), ("ufw", "ufw"), ("fail2ban", "fail2ban"), ("kube-proxy", "Kubernetes")],
+)
+def test_no_accepted_risk_takes_over_another_programs_chains(name, owner, state):
+    assert describe(case(name).observe())["owners"] == [owner]
+    with pytest.raises(Refusal, match=f"managed by {owner}"):
+        case(name).plan(state, accept=EVERY_RISK)
+
+
+@pytest.mark.parametrize(
+    ("name", "state", "match", "count"),
+    [
+        ("ipset", "nftables", "-m set", 2),
+        ("ipset", "disabled", "-m set", 2),
+        ("recent-guards-ssh", "nftables", "-m recent", 3),
+        ("string-match", "nftables", "-m string", 2),
+        ("hashlimit-connlimit", "nftables", "limit-", 2),
+    ],
+)
+def test_each_rule_that_would_be_lost_is_named(name, state, match, count):
+    host = case(name)
+    rules = [rule for rules in host.tables["filter"].rules.values() for rule in rules if match in rule]
+    with pytest.raises(Refusal) as refusal:
+        host.plan(state, accept=EVERY_RISK)
+    assert sum(rule in str(refusal.value) for rule in rules) == count
+
+
+@pytest.mark.parametrize(
+    ("name", "rules", "tracked"),
+    [("web-server", 6, True), ("nat-redirect", 6, True), ("ipv6", 9, True), ("counters", 4, True)],
+)
+def test_an_ordinary_firewall_carries_over_and_comes_back(name, rules, tracked):
+    host = case(name)
+    found, facts = host.everything, describe(host.observe())
+    assert facts["summary"] == f"iptables-legacy, {rules} rules"
+    assert facts["connection_tracking"]["needed_by_rules"] == tracked
+    assert f"leaves {'IPv4' if name == 'ipv6' else 'IPv6'} unfiltered" in " ".join(host.plan("nftables").warnings)
+    host.switch("nftables")
+    assert (host.iptables, f"table {host.family} hotpath {{" in host.script) == ({}, True)
+    assert host.switch("original").everything == found
+
+
+@pytest.mark.parametrize(("name", "risk"), [("web-server", "open_firewall"), ("nat-redirect", "lost_nat")])
+def test_removal_needs_each_risk_by_name(name, risk):
+    with pytest.raises(Refusal, match=f"add {risk} "):
+        case(name).plan("disabled", accept=[one for one in RISKS if one != risk])
+
+
+def test_empty_tables_leave_nothing_to_migrate():
+    move = case("empty-accept").plan("nftables")
+    assert (move.steps, move.warnings) == ([], ["There are no iptables rules, so there is nothing to migrate."])
+
+
+def test_a_table_that_iptables_cannot_show_is_never_taken_for_empty():
+    with pytest.raises(Refusal, match="cannot show all rules"):
+        case("incompatible-table")

@@ -1,21 +1,28 @@
-"""What loads the firewall at boot: Debian's netfilter-persistent, or our own unit in its place."""
+"""What loads the firewall at boot: netfilter-persistent or iptables-services, or our own unit in their place."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
 
 from .._core.drop_in import HEADER
-from .._core.errors import Refusal
 from .._core.host import Host
 from .._systemd import units
-from . import dump
+from . import owners
 
 RULESET = "/etc/hotpath/firewall.nft"
 UNIT = "hotpath-nftables.service"
 UNIT_FILE = f"{units.UNIT_DIRECTORY}/{UNIT}"
-LOADER = "netfilter-persistent.service"
-LOADER_DROP_IN = f"{units.UNIT_DIRECTORY}/{LOADER}.d/zz-hotpath.conf"
-SAVED_RULES = {"ip": "/etc/iptables/rules.v4", "ip6": "/etc/iptables/rules.v6"}
+MODULE_BLOCK = "/etc/modprobe.d/hotpath-netfilter.conf"
+PERSISTENT = "netfilter-persistent.service"
+# Each old loader's files, with the family of the rules in them.
+LOADERS = {
+    PERSISTENT: {"/etc/iptables/rules.v4": "ip", "/etc/iptables/rules.v6": "ip6"},
+    "iptables.service": {"/etc/sysconfig/iptables": "ip"},
+    "ip6tables.service": {"/etc/sysconfig/ip6tables": "ip6"},
+}
+FAMILY_OF = {path: family for files in LOADERS.values() for path, family in files.items()}
+DROP_INS = {loader: f"{units.UNIT_DIRECTORY}/{loader}.d/zz-hotpath.conf" for loader in LOADERS}
 
 # No ExecStop: stopping the unit must not open the host.
 UNIT_TEXT = f"""{HEADER}[Unit]
@@ -36,44 +43,75 @@ ExecStart=/usr/sbin/nft -f {RULESET}
 [Install]
 WantedBy=multi-user.target
 """
-# The runtime directory exists only while our unit is active. So if ours fails at boot, the old firewall loads.
-LOADER_STANDS_BY = f"{HEADER}[Unit]\nAfter={UNIT}\nConditionPathExists=!/run/hotpath-nftables\n"
-LOADER_OFF = f"{HEADER}[Unit]\nConditionPathExists=!{LOADER_DROP_IN}\n"
 
 _PLUGINS = "/usr/share/netfilter-persistent/plugins.d"
-_OTHER_UNITS = ("nftables", "iptables", "ip6tables", "firewalld", "fail2ban", "kubelet", "tailscaled")
+_OTHER_UNITS = ("nftables.service", "docker.service", "docker.socket", *owners.BY_UNIT)
+
+
+def standing_by(_loader: str) -> str:
+    """The runtime directory exists only while our unit is active. So if ours fails at boot, the old firewall loads."""
+    return f"{HEADER}[Unit]\nAfter={UNIT}\nConditionPathExists=!/run/hotpath-nftables\n"
+
+
+def switched_off(loader: str) -> str:
+    return f"{HEADER}[Unit]\nConditionPathExists=!{DROP_INS[loader]}\n"
 
 
 @dataclass(frozen=True)
 class Boot:
     unit: units.Unit
-    loader: units.Unit
-    # Other units with a hand in the firewall that are enabled or running.
-    other_units: list[str]
-    # Plugins of the loader that load something else than iptables rules.
-    other_plugins: list[str]
-    # By family, the text that the loader would load.
+    # The old loaders that are installed.
+    loaders: list[units.Unit]
+    # By path, the text that the enabled loaders would load.
     saved: dict[str, str]
+    # Our own files.
     files: dict[str, str | None]
+    # Other units with a hand in the firewall that are enabled or running.
+    other_units: list[str] = field(default_factory=list)
+    # Plugins of netfilter-persistent that load something else than iptables rules.
+    other_plugins: list[str] = field(default_factory=list)
+    # Settings that make a loader overwrite its file with the live rules when it stops.
+    saves_by_itself: list[str] = field(default_factory=list)
 
-    def saved_rules(self, family: str) -> str:
-        """What the loader would load, without comments and counters. Empty if that does nothing."""
-        text = self.saved.get(family, "")
-        try:
-            return dump.render(dump.parse(text, SAVED_RULES[family]))
-        except Refusal:
-            return text
+    @property
+    def held_back(self) -> list[str]:
+        return [loader for loader, path in DROP_INS.items() if self.files[path] is not None]
 
 
 def observe(host: Host) -> Boot:
-    unit, loader, *others = units.show(host, [UNIT, LOADER, *(f"{name}.service" for name in _OTHER_UNITS)])
-    plugins = host.names_in(_PLUGINS) if loader.enabled else []
+    unit, *shown = units.show(host, [UNIT, *LOADERS, *_OTHER_UNITS], ["ExecStart"])
+    # On Debian, iptables.service is an alias of netfilter-persistent.
+    distinct = {one.name: one for one in shown if one.loaded}.values()
+    loaders = [one for one in distinct if _is_known_loader(one)]
+    others = [one.name for one in distinct if one not in loaders and (one.enabled or one.active)]
+    if "ufw.service" in others and not _is_yes(host.read("/etc/ufw/ufw.conf"), "ENABLED"):
+        # Its unit is active whether ufw is on or off.
+        others.remove("ufw.service")
+    enabled = [loader.name for loader in loaders if loader.enabled]
+    plugins = host.names_in(_PLUGINS) if PERSISTENT in enabled else []
+    services = [one.name.partition(".")[0] for one in loaders if one.name != PERSISTENT and (one.enabled or one.active)]
     return Boot(
         unit=unit,
-        loader=loader,
-        # On Debian, iptables.service is an alias of the loader.
-        other_units=[one.name for one in others if one.name != LOADER and (one.enabled or one.active)],
+        loaders=loaders,
+        saved={path: host.read(path) or "" for loader in enabled for path in LOADERS[loader]},
+        files={path: host.read(path) for path in (RULESET, UNIT_FILE, MODULE_BLOCK, *DROP_INS.values())},
+        other_units=others,
         other_plugins=[name for name in plugins if not name.endswith(("ip4tables", "ip6tables"))],
-        saved={family: host.read(path) or "" for family, path in SAVED_RULES.items() if loader.enabled},
-        files={path: host.read(path) for path in (RULESET, UNIT_FILE, LOADER_DROP_IN)},
+        saves_by_itself=[setting for service in services for setting in _saving_settings(host, service)],
     )
+
+
+def _is_known_loader(unit: units.Unit) -> bool:
+    # Other distributions have an iptables.service too, which reads other files.
+    return unit.name == PERSISTENT or (unit.name in LOADERS and "tables.init" in unit.properties.get("ExecStart", ""))
+
+
+def _saving_settings(host: Host, service: str) -> list[str]:
+    path = f"/etc/sysconfig/{service}-config"
+    names = [f"{service.upper()}_SAVE_ON_{event}" for event in ("STOP", "RESTART")]
+    return [f"{name} in {path}" for name in names if _is_yes(host.read(path), name)]
+
+
+def _is_yes(text: str | None, name: str) -> bool:
+    values = re.findall(rf"""^[ \t]*(?:export[ \t]+)?{name}=["']?(\w*)""", text or "", re.MULTILINE)
+    return bool(values) and values[-1].lower() == "yes"

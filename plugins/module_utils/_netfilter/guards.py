@@ -2,32 +2,43 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
-from typing import Mapping
+from typing import Collection, Mapping
 
 from .._core.errors import Refusal, listed
 from .._core.plan import Request
-from . import boot, dump
+from . import boot, dump, owners
 from .kernel import BACKENDS
 from .observe import Observed
 from .rule_parser import Untranslatable, parse_rule
-
-# By the back end's command, or by family.
-Rulesets = Mapping[str, dump.Tables]
+from .rulesets import Rulesets, using
 
 
-def require_sole_control(observed: Observed) -> None:
-    if observed.owners:
+def require_sole_control(found: Collection[str]) -> None:
+    if found:
+        hint = " Only state=disabled can take Docker out of the firewall." if owners.DOCKER in found else ""
         raise Refusal(
-            f"This firewall is managed by {', '.join(observed.owners)}, which rewrites its rules while it runs. "
-            "That is not supported: leave netfilter out for this host."
+            f"This firewall is managed by {', '.join(sorted(found))}, which rewrites its rules while it runs. "
+            f"Leave netfilter out for this host.{hint}"
         )
-    loaders = [unit for unit in observed.boot.other_units if unit in ("iptables.service", "ip6tables.service")]
-    loaders += [f"netfilter-persistent's plugin {name}" for name in observed.boot.other_plugins]
+
+
+def require_replaceable_loaders(now: boot.Boot) -> None:
+    loaders = [unit for unit in now.other_units if unit in boot.LOADERS]
+    loaders += [f"netfilter-persistent's plugin {name}" for name in now.other_plugins]
     if loaders:
         raise Refusal(
-            f"At boot this firewall depends on {', '.join(loaders)}. Only plain netfilter-persistent is supported "
-            "so far: leave netfilter out for this host."
+            f"At boot this firewall depends on {', '.join(loaders)}. Only plain netfilter-persistent and "
+            "iptables-services can be held back: use state=iptables_nft, or leave netfilter out for this host."
+        )
+
+
+def require_no_saving(now: boot.Boot) -> None:
+    if now.saves_by_itself:
+        raise Refusal(
+            f"{' and '.join(now.saves_by_itself)} would overwrite the saved rules with the emptied tables at the "
+            "next shutdown. Set that to no."
         )
 
 
@@ -41,21 +52,31 @@ def by_family(rulesets: Rulesets) -> dict[str, dump.Tables]:
     return families
 
 
-def require_nftables_usable(observed: Observed, request: Request) -> None:
+def require_nft_installed(observed: Observed) -> None:
     if not observed.has_nft:
         raise Refusal("nft is not installed. Install the nftables package, and leave its service disabled.")
+
+
+def require_nftables_usable(observed: Observed, rules: Rulesets, request: Request) -> None:
+    version = tuple(map(int, re.findall(r"\d+", observed.kernel_release)[:2]))
+    legacy_nat = any("nat" in tables and BACKENDS[command].kind == "legacy" for command, tables in rules.items())
+    if legacy_nat and version and version < (4, 18):
+        raise Refusal(
+            f"On Linux {observed.kernel_release}, NAT in nftables does nothing while the legacy nat table is loaded. "
+            "Move to Linux 4.18 or later first."
+        )
     if "nftables.service" in observed.boot.other_units:
         request.require_accepted(
             "flushed_by_nftables_service",
             "nftables.service is in use. Stopping or reloading it flushes every nftables table, so it would "
-            "erase the translated firewall too.",
+            "erase this firewall too.",
         )
 
 
-def require_saved_rules_live(observed: Observed, families: Rulesets, request: Request) -> None:
+def require_saved_rules_live(now: boot.Boot, families: Rulesets, request: Request) -> None:
     """The live rules become the boot rules, so a rule that is only in the saved files would be lost."""
-    for family, text in observed.boot.saved.items():
-        path = boot.SAVED_RULES[family]
+    for path, text in now.saved.items():
+        family = boot.FAMILY_OF[path]
         try:
             missing = _not_live(dump.parse(text, path), families.get(family, {}), family)
         except Refusal as unreadable:
@@ -64,19 +85,27 @@ def require_saved_rules_live(observed: Observed, families: Rulesets, request: Re
             request.require_accepted(
                 "unsaved_rules",
                 f"{path} holds what is not live, or is written differently: {listed(missing, '; ')}. Only the live "
-                "rules carry over. Run 'netfilter-persistent save' if they are right, or 'reload' if the file is.",
+                "rules carry over. Save them if they are right, or load the file if it is.",
             )
 
 
-def require_loader_ready(observed: Observed, families: list[str], request: Request) -> None:
+def require_loader_ready(now: boot.Boot, paths: list[str], request: Request) -> None:
     """Going back hands the next boot to the old loader, which must still have rules to load."""
-    bare = [boot.SAVED_RULES[family] for family in families if not observed.boot.saved_rules(family)]
+    bare = [path for path in paths if readable(now.saved.get(path, ""), path) == {}]
     if bare:
         request.require_accepted(
             "unguarded_boot",
             f"The next boot would have no firewall: since the switch, {' and '.join(bare)} lost its rules, or "
-            "netfilter-persistent was disabled. Mend that first, or go back and then save the rules at once.",
+            "its loader was disabled. Mend that first, or go back and then save the rules at once.",
         )
+
+
+def readable(text: str, path: str) -> dump.Tables | None:
+    """None for a file that only iptables-restore itself understands."""
+    try:
+        return dump.parse(text, path)
+    except Refusal:
+        return None
 
 
 def _not_live(saved: dump.Tables, live: dump.Tables, family: str) -> list[str]:
@@ -104,10 +133,14 @@ def _meaning(text: str, family: str, table: dump.Table) -> object:
 
 def losses_of_removal(rulesets: Rulesets, saved: Mapping[str, str], request: Request) -> list[str]:
     """What goes with the firewall, once the user has accepted that."""
-    stored = [dump.parse(text, boot.SAVED_RULES[family]) for family, text in saved.items()]
-    tables = [table for ruleset in [*rulesets.values(), *stored] for table in ruleset.values()]
-    if any("--match-set" in rule or "-j SET" in rule for table in tables for rule in _rules(table)):
-        raise Refusal("Some rules use an ipset, which the journal cannot bring back. Leave netfilter out.")
+    stored = {path: dump.parse(text, path) for path, text in saved.items()}
+    tables = [table for ruleset in [*rulesets.values(), *stored.values()] for table in ruleset.values()]
+    with_sets = list(using(rulesets, "--match-set|-j SET")) or list(using(stored, "--match-set|-j SET"))
+    if with_sets:
+        raise Refusal(
+            f"These rules use an ipset, which the journal cannot bring back: {listed(with_sets, '; ')}. "
+            "Leave netfilter out for this host."
+        )
     losses = []
     if any(table.name != "nat" and _stops_packets(table) for table in tables):
         request.require_accepted(

@@ -2,49 +2,68 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any
+import hashlib
+import os
+from dataclasses import dataclass, field
 
 from .._core.host import Host
 from .._core.plan import Request
 from .._core.record import Record
-from . import boot, kernel, owners
+from . import alternatives, boot, docker, emit, kernel, modules, owners, trial
+from .alternatives import Alternatives
+from .docker import Docker
+from .modules import Modules
+
+# In the journal: by the digest of each ruleset file that we wrote, the digests of the tables that it loads.
+TRANSLATIONS = "translations"
 
 
 @dataclass(frozen=True)
 class Observed:
     live: kernel.Live
     boot: boot.Boot
-    has_nft: bool
+    alternatives: Alternatives
+    modules: Modules = field(default_factory=Modules)
+    docker: Docker = field(default_factory=Docker)
+    # A script that makes our live tables again.
+    ours_script: str = ""
+    has_nft: bool = True
+    has_ipv6: bool = False
+    kernel_release: str = ""
+    # Whether a change is live, and its timer still runs.
+    unconfirmed: bool = False
 
     @property
-    def owners(self) -> list[str]:
-        return owners.find(self.live.iptables.values(), self.boot.other_units)
+    def owners(self) -> set[str]:
+        """Those who write iptables rules."""
+        found = owners.of_chains(self.live.iptables.values()) | owners.of_units(self.boot.other_units)
+        return found | {owners.DOCKER} if self.docker.writes_iptables else found
 
 
-def observe(host: Host, _request: Request, _record: Record) -> Observed:
-    return Observed(kernel.observe(host), boot.observe(host), host.has("nft"))
+def observe(host: Host, request: Request, record: Record) -> Observed:
+    live, at_boot = kernel.observe(host), boot.observe(host)
+    addresses = (host.read("/proc/net/if_inet6") or "").splitlines()
+    return Observed(
+        live=live,
+        boot=at_boot,
+        alternatives=alternatives.observe(host),
+        modules=modules.observe(host, for_unloading="disabled" in (request.state, record.state)),
+        docker=docker.observe(host, at_boot.other_units, record),
+        ours_script=_ours_script(host, live, at_boot.files[boot.RULESET] or "", record),
+        has_nft=host.has("nft"),
+        # The fourth field is the scope, and 00 is global.
+        has_ipv6=any(line.split()[3] == "00" for line in addresses),
+        kernel_release=os.uname().release,
+        unconfirmed=bool(trial.open_trials(host)),
+    )
 
 
-def describe(observed: Observed) -> dict[str, Any]:
-    live = observed.live
-    iptables = {
-        command: {name: {"rules": table.rule_count, "policies": table.base_policies} for name, table in tables.items()}
-        for command, tables in live.iptables.items()
-    }
-    kinds = sorted({kernel.BACKENDS[command].kind for command in live.iptables})
-    count = sum(table.rule_count for tables in live.iptables.values() for table in tables.values())
-    parts = [f"iptables-{'+'.join(kinds)}, {count} rules"] if kinds else []
-    parts += ["nftables"] if live.ours or live.others else []
-    loaders = [unit.name for unit in (observed.boot.unit, observed.boot.loader) if unit.enabled]
-    if observed.boot.files[boot.LOADER_DROP_IN]:
-        loaders = [name for name in loaders if name != boot.LOADER]
-    return {
-        "summary": " and ".join(parts) or ("no iptables" if live.others is None else "none"),
-        "costs_time": bool(live.iptables),
-        "iptables": iptables,
-        "translated": sorted(live.ours),
-        "other_nftables_tables": live.others,
-        "owners": observed.owners,
-        "loaded_at_boot_by": loaders + [unit for unit in observed.boot.other_units if "tables." in unit],
-    }
+def digest_of(ruleset: str) -> str:
+    return hashlib.sha256(ruleset.encode(errors="replace")).hexdigest()
+
+
+def _ours_script(host: Host, live: kernel.Live, ruleset: str, record: Record) -> str:
+    # The file where it can serve, because nft does not read every listing back as it printed it.
+    if record.things(TRANSLATIONS).get(digest_of(ruleset)) == live.ours:
+        return ruleset
+    return "".join(host.run(["nft", "list", "table", family, emit.TABLE]) for family in live.ours)

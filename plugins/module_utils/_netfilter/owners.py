@@ -6,8 +6,20 @@ from typing import Iterable
 
 from .dump import Tables
 
+DOCKER = "Docker"
+BY_UNIT = {
+    "firewalld.service": "firewalld",
+    "ufw.service": "ufw",
+    "fail2ban.service": "fail2ban",
+    "kubelet.service": "Kubernetes",
+    "k3s.service": "Kubernetes",
+    "k3s-agent.service": "Kubernetes",
+    "rke2-server.service": "Kubernetes",
+    "rke2-agent.service": "Kubernetes",
+    "tailscaled.service": "Tailscale",
+}
 _BY_CHAIN_PREFIX = {
-    "DOCKER": "Docker",
+    "DOCKER": DOCKER,
     "KUBE-": "Kubernetes",
     "cali-": "Calico",
     "CILIUM": "Cilium",
@@ -20,15 +32,25 @@ _BY_CHAIN_PREFIX = {
     "ts-": "Tailscale",
     "IN_public": "firewalld",
 }
-_BY_UNIT = {
-    "firewalld.service": "firewalld",
-    "fail2ban.service": "fail2ban",
-    "kubelet.service": "Kubernetes",
-    "tailscaled.service": "Tailscale",
+_BY_NATIVE_TABLE = {
+    "docker-bridges": DOCKER,
+    "kube-proxy": "Kubernetes",
+    "firewalld": "firewalld",
+    "f2b-table": "fail2ban",
+    "netavark": "Podman",
+    "libvirt_network": "libvirt",
 }
 
 
-def find(rulesets: Iterable[Tables], units: Iterable[str]) -> list[str]:
+def of_chains(rulesets: Iterable[Tables]) -> set[str]:
     chains = [chain for tables in rulesets for table in tables.values() for chain in table.policies]
-    by_chain = {owner for prefix, owner in _BY_CHAIN_PREFIX.items() if any(name.startswith(prefix) for name in chains)}
-    return sorted(by_chain | {_BY_UNIT[unit] for unit in units if unit in _BY_UNIT})
+    return {owner for prefix, owner in _BY_CHAIN_PREFIX.items() if any(name.startswith(prefix) for name in chains)}
+
+
+def of_units(units: Iterable[str]) -> set[str]:
+    return {BY_UNIT[unit] for unit in units if unit in BY_UNIT}
+
+
+def of_native_tables(names: Iterable[str]) -> set[str]:
+    """These stand in nobody's way, because their tables are never touched."""
+    return {_BY_NATIVE_TABLE[name] for name in names if name in _BY_NATIVE_TABLE}

@@ -1,190 +1,198 @@
-"""Plans the firewall's moves. In each, the new firewall is live and set for boot before the old one goes."""
+"""Plans the firewall's moves: first the live rules, then what the next boot loads."""
 
 from __future__ import annotations
 
-import hashlib
-
 from .._core import drop_in
 from .._core.drop_in import HEADER
-from .._core.errors import Refusal
-from .._core.plan import Plan, Request, Run
+from .._core.plan import Plan, Request, Run, Step
 from .._core.record import Record
-from .._systemd.units import RELOAD
-from . import boot, dump, emit, guards
-from .boot import LOADER_DROP_IN, RULESET, UNIT, UNIT_FILE
+from . import (
+    alternatives,
+    boot,
+    docker,
+    dump,
+    edits,
+    guards,
+    options,
+    owners,
+    persistence,
+    rulesets,
+    running,
+    unloading,
+)
+from .boot import MODULE_BLOCK, RULESET
 from .compiler import compile_rules
-from .guards import Rulesets
-from .kernel import BACKENDS
-from .observe import Observed
+from .kernel import BACKENDS, Backend
+from .observe import TRANSLATIONS, Observed, digest_of
+from .rulesets import Rulesets
+from .running import Move
 
 
-def plan(observed: Observed, request: Request, record: Record) -> Plan:
-    if request.state == "iptables_nft":
-        raise Refusal("The state iptables_nft is not supported yet. Use nftables, disabled or original.")
-    request.refuse_options("untracked_ports", "block_modules", "confirm_timeout")
+def plan(observed: Observed, request: Request, record: Record) -> Move:
     if request.undoes:
         return _put_back(observed, request, record)
-    guards.require_sole_control(observed)
-    rules = _journalled(record) if record.exists else observed.live.iptables
-    guards.require_no_edits(_edited_iptables(observed.live.iptables, rules) + _edited_tables(observed, record), request)
-    result = (_migrate if request.state == "nftables" else _remove)(observed, request, record, rules)
-    for command, tables in observed.live.iptables.items():
-        result.steps.append(_empty(command, tables))
-    if result.steps and not record.exists:
-        result.found["iptables"] = {command: dump.render(tables) for command, tables in rules.items()}
-        result.found["saved"] = _digests(observed)
-        if not observed.boot.loader.enabled:
-            result.warnings.append(
-                "Nothing known loads these iptables rules at boot. If a script of yours does, they will come back."
-            )
+    options.require_fitting(request)
+    journalled = edits.journalled(record)
+    rules = journalled or observed.live.iptables
+    found_owners = observed.owners | owners.of_chains(rules.values())
+    guards.require_sole_control(found_owners - {owners.DOCKER} if request.state == "disabled" else found_owners)
+    mover = {"nftables": _translate, "iptables_nft": _change_backend, "disabled": _remove}[request.state]
+    result = mover(observed, request, record, rules)
+    if result.steps:
+        guards.require_no_saving(observed.boot)
+    if result.steps and not journalled:
+        _note_as_found(result, observed, rules)
     return result
 
 
-def _migrate(observed: Observed, request: Request, record: Record, rules: Rulesets) -> Plan:
+def _translate(observed: Observed, request: Request, record: Record, rules: Rulesets) -> Move:
+    edits.require_none(observed, observed.live.iptables, rules, request, record)
     families = guards.by_family(rules)
-    compiled = compile_rules(families)
+    compiled = compile_rules(families, options.untracked_ports(request))
+    guards.require_replaceable_loaders(observed.boot)
     if RULESET not in record.files:
-        guards.require_saved_rules_live(observed, families, request)
+        guards.require_saved_rules_live(observed.boot, families, request)
     if not families:
-        return Plan(warnings=["There are no iptables rules, so there is nothing to migrate."])
-    guards.require_nftables_usable(observed, request)
-    result = Plan(found={"outlines": dict.fromkeys(compiled.digests.values(), True)})
-    result.gives_up = ["The same packets pass, but iptables no longer shows or changes the rules, nor counts hits."]
+        return Move(warnings=["There are no iptables rules, so there is nothing to migrate."])
+    guards.require_nft_installed(observed)
+    guards.require_nftables_usable(observed, rules, request)
+    ruleset = HEADER + compiled.script
+    # Between a confirmation and its last step, the file lags behind what is live.
+    underway = record.request == request and record.applied_at is None
+    loaded = observed.live.ours == compiled.digests and (underway or observed.boot.files[RULESET] == ruleset)
+    script = None if loaded else compiled.script
+    result = running.change(observed, observed.live.iptables, {}, script, _groundwork(observed, record, not loaded))
+    result.found[TRANSLATIONS] = {digest_of(ruleset): compiled.digests}
+    persistence.use_translation(result, observed.boot, record, ruleset)
+    alternatives.take_back(result, observed.alternatives, record)
+    result.gives_up += [
+        "The same packets pass, but iptables no longer shows or changes the rules, nor counts hits.",
+        *compiled.gives_up,
+    ]
+    result.warnings += [*compiled.warnings, *_one_family_only(observed, families)]
     result.unmet = [
         f"{path} has changed since the migration, and that change is not in force. Go back with state=original, "
         "load the rules that you want into iptables, save them, and migrate again."
-        for path in _resaved(observed, record)
+        for path in edits.resaved(observed.boot, record)
     ]
-    unit, files = observed.boot.unit, observed.boot.files
-    drop_in.put(result, record, RULESET, files[RULESET], HEADER + compiled.script)
-    drop_in.put(result, record, UNIT_FILE, files[UNIT_FILE], boot.UNIT_TEXT)
-    if result.steps or not unit.active or observed.live.ours != compiled.digests:
-        # Loading through the unit proves the path that the next boot takes.
-        result.steps.insert(0, Run("let nft check the translation", ("nft", "--check", "-f", "-"), compiled.script))
-        result.steps += [RELOAD, Run("load the translated firewall", ("systemctl", "restart", UNIT))]
-    loading = len(result.steps)
-    if not unit.enabled:
-        result.steps.append(Run(f"enable {UNIT}", ("systemctl", "enable", "--no-reload", UNIT)))
-    _put_loader(result, observed, record, boot.LOADER_STANDS_BY)
-    _reload_if_needed(result, observed, record, len(result.steps) > loading)
     return result
 
 
-def _remove(observed: Observed, request: Request, record: Record, rules: Rulesets) -> Plan:
-    result = Plan(gives_up=guards.losses_of_removal(rules, observed.boot.saved, request))
-    if observed.live.others:
-        result.warnings.append(f"These nftables tables are not ours and stay: {', '.join(observed.live.others)}.")
-    if rules or result.gives_up or record.exists:
-        _put_loader(result, observed, record, boot.LOADER_OFF)
-        _retire_translation(result, observed, request, record)
-        _reload_if_needed(result, observed, record, bool(result.steps))
-    return result
-
-
-def _put_back(observed: Observed, request: Request, record: Record) -> Plan:
-    result = Plan()
-    rules = _journalled(record)
-    # Tables that we never emptied are none of our business.
-    ours = {
-        command: {name: table for name, table in observed.live.iptables.get(command, {}).items() if name in tables}
-        for command, tables in rules.items()
-    }
-    edited = _edited_iptables(ours, rules) + _edited_tables(observed, record) + _native_namesakes(observed, rules)
-    guards.require_no_edits(edited, request)
-    for command, tables in rules.items():
-        if ours[command] != tables:
-            result.steps.append(_restore(f"load the journalled rules into {command}", command, tables))
-    drop_in.take_back(result, record, LOADER_DROP_IN, observed.boot.files[LOADER_DROP_IN])
-    _retire_translation(result, observed, request, record)
-    _reload_if_needed(result, observed, record, bool(result.steps))
+def _change_backend(observed: Observed, request: Request, record: Record, rules: Rulesets) -> Move:
+    live = observed.live.iptables
+    families = guards.by_family(rules)
+    wanted = rulesets.on_nft(rules)
+    if record.state == request.state and record.applied_at:
+        # iptables still works in this state, so what it holds now is what its users want.
+        wanted.update({command: tables for command, tables in live.items() if BACKENDS[command].kind == "nft"})
+    replaced = {command: tables for command, tables in live.items() if tables != wanted.get(command)}
+    edits.require_none(observed, replaced, rules, request, record, edits.native_namesakes(observed, wanted))
+    groundwork = _groundwork(observed, record, any(command not in live for command in wanted))
+    result = running.change(observed, live, wanted, _deletion(observed, record), groundwork)
+    pointing = Plan(found=result.found)
+    alternatives.choose_nft(pointing, observed.alternatives)
+    if pointing.steps:
+        checks = [_saved_rules_check(path, text) for path, text in observed.boot.saved.items() if text]
+        result.steps += [*checks, *pointing.steps]
+    persistence.use_old_loaders(result, observed.boot, request, record)
     if result.steps:
-        guards.require_loader_ready(observed, list(record.things("saved")), request)
+        guards.require_nftables_usable(observed, rules, request)
+    result.found[edits.MOVED] = dict.fromkeys(set(wanted).difference(rules), True)
+    result.warnings += [
+        "Long lists get slower on the nft back end, where each rule costs more than in legacy iptables. "
+        "state=nftables folds them into sets.",
+        *_one_family_only(observed, families),
+        *_throttles(rules),
+    ]
+    return result
+
+
+def _remove(observed: Observed, request: Request, record: Record, rules: Rulesets) -> Move:
+    live, files = observed.live, observed.boot.files
+    edits.require_none(observed, live.iptables, rules, request, record)
+    # Containers that need the bridge come first, since no risk that the user accepts could help.
+    for_docker = Plan()
+    docker.turn_off(for_docker, observed.docker, live.iptables, request, record)
+    losses = guards.losses_of_removal(rules, observed.boot.saved, request)
+    guards.require_replaceable_loaders(observed.boot)
+    result = running.change(observed, live.iptables, {}, _deletion(observed, record), [])
+    result.steps += [*running.unhook_idle_tables(observed), *for_docker.steps]
+    result.gives_up, result.pending, result.found = losses + for_docker.gives_up, for_docker.pending, for_docker.found
+    if live.others:
+        result.warnings.append(f"These nftables tables are not ours and stay: {', '.join(live.others)}.")
+    blocking = bool(request.options.get("block_modules"))
+    if rules or losses or blocking or observed.boot.held_back:
+        persistence.use_nothing(result, observed.boot, request, record)
+    remaining = _other_users_of_nftables(observed, record)
+    if blocking:
+        unloading.block(result, observed.modules, remaining, record, files[MODULE_BLOCK])
+    else:
+        drop_in.take_back(result, record, MODULE_BLOCK, files[MODULE_BLOCK])
+    unloading.unload(result, observed.modules, remaining)
+    return result
+
+
+def _put_back(observed: Observed, request: Request, record: Record) -> Move:
+    # Once they are back, the rules are their owner's again. Docker rewrites its own at the restart that we wait for.
+    handed_back = record.request is not None and record.request.undoes and record.applied_at is not None
+    rules = {} if handed_back and docker.was_turned_off(record) else edits.journalled(record)
+    ours = edits.within_reach(observed.live.iptables, rules, record)
+    edits.require_none(observed, ours, rules, request, record, edits.native_namesakes(observed, rules))
+    groundwork = _groundwork(observed, record, any(command not in ours for command in rules))
+    result = running.change(observed, ours, rules, _deletion(observed, record), groundwork)
+    alternatives.take_back(result, observed.alternatives, record)
+    persistence.use_old_loaders(result, observed.boot, request, record)
+    docker.take_back(result, observed.docker, record)
     result.warnings += [
         f"{path} has changed since the switch. The journalled rules are live again, but the next boot loads the file."
-        for path in _resaved(observed, record)
+        for path in edits.resaved(observed.boot, record)
     ]
     return result
 
 
-def _retire_translation(result: Plan, observed: Observed, request: Request, record: Record) -> None:
-    unit, files = observed.boot.unit, observed.boot.files
-    if RULESET not in record.files:
-        return
-    if unit.enabled:
-        result.steps.append(Run(f"disable {UNIT}", ("systemctl", "disable", "--no-reload", UNIT)))
-    if unit.active:
-        result.steps.append(Run(f"stop {UNIT}", ("systemctl", "stop", UNIT)))
-    elif unit.failed:
-        result.steps.append(Run(f"clear the failure of {UNIT}", ("systemctl", "reset-failed", UNIT)))
-    if observed.live.ours:
-        script = "".join(map(emit.removal, sorted(observed.live.ours)))
-        result.steps.append(Run("delete the translated firewall", ("nft", "-f", "-"), script))
-    drop_in.take_back(result, record, UNIT_FILE, files[UNIT_FILE])
-    if drop_in.is_foreign(record, RULESET, files[RULESET]):
-        # Their lines mean nothing without ours around them, so the file stays whole.
-        guards.require_no_edits([RULESET], request)
-        result.warnings.append(f"Someone edited {RULESET}. It stays, and nothing loads it any more.")
-    else:
-        drop_in.take_back(result, record, RULESET, files[RULESET])
+def _groundwork(observed: Observed, record: Record, loads_rules: bool) -> list[Step]:
+    """Rules cannot be loaded while their modules are blocked."""
+    result = Plan()
+    drop_in.take_back(result, record, MODULE_BLOCK, observed.boot.files[MODULE_BLOCK])
+    return result.steps + (unloading.reloading(observed.modules, record) if loads_rules else [])
 
 
-def _put_loader(result: Plan, observed: Observed, record: Record, content: str) -> None:
-    if observed.boot.loader.loaded:
-        drop_in.put(result, record, LOADER_DROP_IN, observed.boot.files[LOADER_DROP_IN], content)
+def _deletion(observed: Observed, record: Record) -> str | None:
+    """The script for our tables in a state that has none."""
+    return "" if observed.live.ours and RULESET in record.files else None
 
 
-def _reload_if_needed(result: Plan, observed: Observed, record: Record, changed: bool) -> None:
-    interrupted = record.exists and record.applied_at is None
-    if changed or (interrupted and (observed.boot.unit.needs_reload or observed.boot.loader.needs_reload)):
-        result.steps.append(RELOAD)
+def _saved_rules_check(path: str, text: str) -> Run:
+    backend = Backend(boot.FAMILY_OF[path], "nft")
+    return Run(f"check that {backend.command} can load {path}", backend.argv("restore", "--test"), text)
 
 
-def _edited_iptables(live: Rulesets, rules: Rulesets) -> list[str]:
-    """Live tables that are neither empty nor as the journal has them."""
-    return [
-        f"the {name} table of {command}"
-        for command, tables in live.items()
-        for name, table in tables.items()
-        if table != rules.get(command, {}).get(name)
-    ]
+def _other_users_of_nftables(observed: Observed, record: Record) -> list[str]:
+    others = observed.live.others
+    users = ["tables that nft is not there to list"] if others is None else [f"the table {name}" for name in others]
+    users += ["a table with our name"] if observed.live.ours and RULESET not in record.files else []
+    users += [unit for unit in observed.boot.other_units if unit == "nftables.service"]
+    return users + ([owners.DOCKER] if observed.docker.writes_nftables else [])
 
 
-def _edited_tables(observed: Observed, record: Record) -> list[str]:
-    known = record.things("outlines")
-    return [
-        f"the nftables table {family} {emit.TABLE}" for family, one in observed.live.ours.items() if one not in known
-    ]
+def _note_as_found(result: Move, observed: Observed, rules: Rulesets) -> None:
+    """Rules that stay where they are do not go into the journal, so later changes to them are not ours to undo."""
+    result.found["saved"] = edits.saved_digests(observed.boot)
+    if result.on_trial:
+        result.found["iptables"] = {command: dump.render(tables) for command, tables in rules.items()}
+    if result.on_trial and not observed.boot.saved and not observed.owners:
+        result.warnings.append(
+            "Nothing known loads these iptables rules at boot. If a script of yours does, they will come back."
+        )
 
 
-def _journalled(record: Record) -> Rulesets:
-    return {command: dump.parse(text, "the journal") for command, text in record.things("iptables").items()}
+def _one_family_only(observed: Observed, families: Rulesets) -> list[str]:
+    filtered = [family for family, tables in families.items() if "filter" in tables]
+    if len(filtered) != 1 or not observed.has_ipv6:
+        return []
+    return [f"iptables leaves {'IPv6' if filtered == ['ip'] else 'IPv4'} unfiltered on this host, before and after."]
 
 
-def _native_namesakes(observed: Observed, rules: Rulesets) -> list[str]:
-    """Native tables that restoring an nft-backed table of the same name would flush."""
-    backends = [(BACKENDS[command], name) for command, tables in rules.items() for name in tables]
-    names = [f"{backend.family} {name}" for backend, name in backends if backend.kind == "nft"]
-    return [f"the nftables table {name}" for name in names if name in (observed.live.others or [])]
-
-
-def _digests(observed: Observed) -> dict[str, str]:
-    """Of each family's saved rules, where there are any. Saving the same rules again changes only comments."""
-    texts = {family: observed.boot.saved_rules(family) for family in observed.boot.saved}
-    return {family: hashlib.sha256(text.encode(errors="replace")).hexdigest() for family, text in texts.items() if text}
-
-
-def _resaved(observed: Observed, record: Record) -> list[str]:
-    now, then = _digests(observed), record.things("saved")
-    changed = [family for family in observed.boot.saved if now.get(family) != then.get(family)]
-    return [boot.SAVED_RULES[family] for family in changed if record.exists]
-
-
-def _empty(command: str, tables: dump.Tables) -> Run:
-    # A legacy chain keeps its policy unless told another. The nft back end drops the chains, and their hooks.
-    legacy = BACKENDS[command].kind == "legacy"
-    empty = {name: table.emptied() if legacy else dump.Table(name) for name, table in tables.items()}
-    return _restore(f"empty {command}", command, empty)
-
-
-def _restore(purpose: str, command: str, tables: dump.Tables) -> Run:
-    return Run(purpose, (f"{command}-restore", "--wait", "10"), dump.render(tables))
+def _throttles(rules: Rulesets) -> list[str]:
+    found = rulesets.using(rules, "-m (?:hashlimit|connlimit)")
+    return [f"This rule limits each client, and would throttle a benchmark: {rule}" for rule in list(found)[:5]]

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from .._core.switch import Switch
-from .observe import describe, observe
+from .facts import describe
+from .observe import observe
 from .planner import plan
 
 SWITCH = Switch("netfilter", "nftables", observe, plan, describe)

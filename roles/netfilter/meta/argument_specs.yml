@@ -6,29 +6,36 @@ argument_specs:
       - Calls M(hotpath.linux.netfilter) and leaves its last result in C(netfilter_result).
       - Restarts, reboots and checks health as C(hotpath_allow_restart), C(hotpath_allow_reboot) and
         C(hotpath_health_url) say.
+      - The host reverts a change that a new SSH connection and the health check do not confirm.
     options:
       netfilter_state:
         description:
-          - V(nftables) translates the live rules, folding address lists into sets.
-          - V(disabled) removes them. That needs V(open_firewall) in O(netfilter_accept) and, for NAT, V(lost_nat).
+          - V(nftables) translates the live rules, folding lists into sets.
+          - V(iptables_nft) moves them to the nft back end as they are, and points the alternatives there.
+          - V(disabled) removes them and unloads their modules. That needs V(open_firewall) in O(netfilter_accept), for
+            NAT V(lost_nat), and to turn off Docker's iptables and bridge V(docker_networking).
           - V(original) undoes what this collection did, and needs no other option.
-          - V(iptables_nft) is not supported yet, and is refused.
           - Unset, the role only gathers its facts.
         type: str
         choices: [iptables_nft, nftables, disabled, original]
       netfilter_untracked_ports:
-        description: Not supported yet; any value is refused.
+        description: With V(nftables), the API's ports, to exempt from connection tracking along with their replies.
         type: list
         elements: int
         default: []
       netfilter_block_modules:
-        description: Not supported yet; V(true) is refused.
+        description: With V(disabled), keep the firewall's kernel modules from loading again, also at boot.
         type: bool
         default: false
       netfilter_confirm_timeout:
-        description: Not supported yet; any number of seconds but V(0) is refused.
+        description:
+          - Seconds after which the host reverts a change that is not confirmed, from 5 to 3600. V(0) arms no timer.
         type: int
-        default: 0
+        default: 120
+      netfilter_external_health_url:
+        description: A URL that must answer the controller with 200 before a change is confirmed.
+        type: str
+        default: ""
       netfilter_accept:
         description: Risks that you accept, by name. The default is C(hotpath_accept).
         type: list

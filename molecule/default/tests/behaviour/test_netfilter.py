@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 pytestmark = pytest.mark.usefixtures("small_firewall")
@@ -21,17 +23,17 @@ def test_every_move_between_the_states(api, api_firewall):
 
 
 def test_each_untranslatable_rule_is_named(api):
-    api.sh("iptables -A INPUT -m limit --limit 5/s -j ACCEPT; iptables -A FORWARD -j LOG")
+    api.sh("iptables -A INPUT -m recent --rcheck -j ACCEPT; iptables -A FORWARD -j NFQUEUE")
     message = api.refusal("netfilter", state="nftables")
-    assert "-A INPUT -m limit --limit 5/sec -j ACCEPT (because of -m limit)" in message
-    assert "-A FORWARD -j LOG (because of -j LOG)" in message
+    assert re.search(r"-A INPUT -m recent --rcheck [^;]*-j ACCEPT \(because of -m recent", message)
+    assert re.search(r"-A FORWARD -j NFQUEUE [^;]*\(because of -j NFQUEUE", message)
+    assert "state=iptables_nft" in message
 
 
-def test_nat_is_not_migrated_and_goes_only_by_name(api, undo):
+def test_nat_goes_only_by_name(api, undo):
     undo.append("iptables -t nat -F")
     api.sh("iptables -t nat -A PREROUTING -p tcp --dport 80 -j REDIRECT --to-ports 8080")
     nat = api.sh("iptables -t nat -S")
-    assert "-t nat -A PREROUTING" in api.refusal("netfilter", state="nftables")
     assert "lost_nat" in api.refusal("netfilter", state="disabled", accept="open_firewall")
     api.switch("netfilter", state="disabled", accept="open_firewall,lost_nat")
     assert "REDIRECT" not in api.sh("iptables -t nat -S")
@@ -60,14 +62,6 @@ def test_a_host_where_a_rule_could_be_lost_is_refused(api, undo, set_up, clean_u
 
 
 @pytest.mark.parametrize(
-    ("options", "name"),
-    [({"state": "iptables_nft"}, "iptables_nft"), ({"state": "nftables", "confirm_timeout": 60}, "confirm_timeout")],
-)
-def test_what_is_not_supported_is_refused_by_name(api, options, name):
-    assert f"{name} is not supported yet" in api.refusal("netfilter", **options)
-
-
-@pytest.mark.parametrize(
     "edit",
     [
         "nft add element ip hotpath addresses1 '{ 203.0.113.1 }'",
@@ -82,20 +76,6 @@ def test_going_back_never_drops_a_later_edit_silently(api, undo, edit):
     api.switch("netfilter", state="nftables")
     api.sh(edit)
     assert "lost_rule_edits" in api.refusal("netfilter", state="original")
-
-
-def test_drift_is_seen_and_mended_and_other_tables_stay(api, api_firewall, undo):
-    undo.append("nft delete table inet theirs")
-    api.sh("nft add table inet theirs; nft add chain inet theirs kept")
-    api.switch("netfilter", state="nftables")
-    for drift in ("nft delete table ip hotpath", "iptables-restore /etc/iptables/rules.v4", "rm /etc/hotpath/*"):
-        api.sh(drift)
-        assert api.fact("netfilter")["drifted"]
-        assert api.switch("netfilter", state="nftables")["changed"]
-        assert not api.fact("netfilter")["drifted"]
-    assert api_firewall() == "guarded"
-    api.switch("netfilter", state="original")
-    assert api.fact("netfilter")["other_nftables_tables"] == ["inet theirs"]
 
 
 def test_a_load_that_fails_leaves_the_old_firewall(api, api_firewall, undo):

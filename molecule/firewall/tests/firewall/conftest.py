@@ -1,0 +1,58 @@
+import pytest
+
+SAVED = "/etc/iptables/rules.v4"
+TABLES = {
+    "filter": "INPUT FORWARD OUTPUT",
+    "nat": "PREROUTING INPUT OUTPUT POSTROUTING",
+    "mangle": "PREROUTING INPUT FORWARD OUTPUT POSTROUTING",
+    "raw": "PREROUTING OUTPUT",
+    "security": "INPUT FORWARD OUTPUT",
+}
+EMPTY = "".join(
+    f"*{table}\n" + "".join(f":{chain} ACCEPT [0:0]\n" for chain in chains.split()) + "COMMIT\n"
+    for table, chains in TABLES.items()
+)
+
+
+@pytest.fixture(autouse=True)
+def undo(api):
+    """Starts with a short blocklist. Takes the shell commands that undo a test's own set-up, after `original`."""
+    before = api.snapshot()
+    api.write("/root/empty.rules", EMPTY)
+    api.sh(f"cp -a /etc/iptables /root/; sed -i 8,10004d {SAVED}; iptables-restore {SAVED}")
+    commands = []
+    yield commands
+    try:
+        if api.exists("/var/lib/hotpath"):
+            api.switch("netfilter", state="original", accept="lost_rule_edits,unguarded_boot", confirm_timeout=0)
+    finally:
+        for command in reversed(commands):
+            api.sh(command)
+        api.sh("""
+            cp -a /root/iptables /etc/; nft flush ruleset
+            iptables-restore /root/empty.rules; ip6tables-restore /root/empty.rules; netfilter-persistent start
+        """)
+    assert api.snapshot() == before
+
+
+@pytest.fixture
+def firewall(api):
+    """Makes a text the host's only rules of a family, live and saved."""
+
+    def install(text, family="v4"):
+        restore = "iptables-restore" if family == "v4" else "ip6tables-restore"
+        api.write(f"/etc/iptables/rules.{family}", text)
+        api.sh(f"cat /root/empty.rules /etc/iptables/rules.{family} | {restore}")
+
+    return install
+
+
+@pytest.fixture
+def every_rule(api):
+    """Of all tables and both families, in one back end."""
+
+    def read(kind="legacy"):
+        lines = api.sh(f"iptables-{kind}-save 2>/dev/null; ip6tables-{kind}-save 2>/dev/null").splitlines()
+        return sorted(line.partition(" [")[0] for line in lines if line.startswith("-A") or " DROP [" in line)
+
+    return read

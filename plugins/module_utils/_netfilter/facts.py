@@ -1,0 +1,58 @@
+"""The fact hotpath_netfilter."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from . import boot, owners, rulesets
+from .kernel import BACKENDS, Live
+from .observe import Observed
+
+
+def describe(observed: Observed) -> dict[str, Any]:
+    live, loaded = observed.live, observed.modules.loaded
+    native = live.native or []
+    nftables = {str(table): {"rules": table.rules, "policies": table.policies} for table in native}
+    return {
+        "summary": _summary(live),
+        "costs_time": bool(live.iptables),
+        "iptables": {
+            command: {name: {"rules": one.rule_count, "policies": one.base_policies} for name, one in tables.items()}
+            for command, tables in live.iptables.items()
+        },
+        "nftables": None if live.native is None else nftables,
+        "translated": sorted(live.ours),
+        "other_nftables_tables": live.others,
+        "alternatives": observed.alternatives.backends,
+        "hooks": [hook._asdict() for hook in live.hooks],
+        "modules": None if loaded is None else sorted(loaded),
+        "connection_tracking": _tracking(observed),
+        "owners": sorted(observed.owners | owners.of_native_tables(table.name for table in native)),
+        "loaded_at_boot_by": _loaders(observed.boot),
+        "unconfirmed": observed.unconfirmed,
+    }
+
+
+def _summary(live: Live) -> str:
+    kinds = sorted({BACKENDS[command].kind for command in live.iptables})
+    count = sum(table.rule_count for tables in live.iptables.values() for table in tables.values())
+    parts = [f"iptables-{'+'.join(kinds)}, {count} rules"] if kinds else []
+    parts += ["nftables"] if live.native else []
+    return " and ".join(parts) or ("no iptables" if live.native is None else "none")
+
+
+def _tracking(observed: Observed) -> dict[str, Any]:
+    live, settings = observed.live, observed.modules.tracking
+    needed = rulesets.need_tracking(live.iptables) or any(table.tracks for table in live.native or [])
+    count, limit = (settings.get(f"nf_conntrack_{name}") for name in ("count", "max"))
+    return {
+        "loaded": bool(settings),
+        "needed_by_rules": None if live.native is None and not needed else needed,
+        "entries": int(count) if count else None,
+        "limit": int(limit) if limit else None,
+    }
+
+
+def _loaders(now: boot.Boot) -> list[str]:
+    known = [unit.name for unit in (now.unit, *now.loaders) if unit.enabled and unit.name not in now.held_back]
+    return known + [unit for unit in now.other_units if "tables." in unit or unit.startswith(("ufw", "firewalld"))]

@@ -1,0 +1,73 @@
+"""Plans what the next boot loads. At every step, it loads one of the two firewalls."""
+
+from __future__ import annotations
+
+from typing import Callable
+
+from .._core import drop_in
+from .._core.plan import Plan, Request, Run
+from .._core.record import Record
+from .._systemd.units import RELOAD
+from . import guards
+from .boot import DROP_INS, RULESET, UNIT, UNIT_FILE, UNIT_TEXT, Boot, standing_by, switched_off
+
+
+def use_translation(plan: Plan, now: Boot, record: Record, ruleset: str) -> None:
+    start = len(plan.steps)
+    drop_in.put(plan, record, RULESET, now.files[RULESET], ruleset)
+    drop_in.put(plan, record, UNIT_FILE, now.files[UNIT_FILE], UNIT_TEXT)
+    if len(plan.steps) > start or not now.unit.active:
+        # It loads what is live already, and so proves the path that the next boot takes.
+        plan.steps += [RELOAD, Run(f"start {UNIT}", ("systemctl", "restart", UNIT))]
+    start = len(plan.steps)
+    if not now.unit.enabled:
+        plan.steps.append(Run(f"enable {UNIT}", ("systemctl", "enable", "--no-reload", UNIT)))
+    _hold_loaders_back(plan, now, record, standing_by)
+    _reload_if_needed(plan, now, record, start)
+
+
+def use_nothing(plan: Plan, now: Boot, request: Request, record: Record) -> None:
+    start = len(plan.steps)
+    _hold_loaders_back(plan, now, record, switched_off)
+    _retire_translation(plan, now, request, record)
+    _reload_if_needed(plan, now, record, start)
+
+
+def use_old_loaders(plan: Plan, now: Boot, request: Request, record: Record) -> None:
+    start = len(plan.steps)
+    for path in DROP_INS.values():
+        drop_in.take_back(plan, record, path, now.files[path])
+    _retire_translation(plan, now, request, record)
+    if len(plan.steps) > start:
+        guards.require_loader_ready(now, list(record.things("saved")), request)
+    _reload_if_needed(plan, now, record, start)
+
+
+def _hold_loaders_back(plan: Plan, now: Boot, record: Record, content: Callable[[str], str]) -> None:
+    for loader in now.loaders:
+        path = DROP_INS[loader.name]
+        drop_in.put(plan, record, path, now.files[path], content(loader.name))
+
+
+def _retire_translation(plan: Plan, now: Boot, request: Request, record: Record) -> None:
+    if RULESET not in record.files:
+        return
+    if now.unit.enabled:
+        plan.steps.append(Run(f"disable {UNIT}", ("systemctl", "disable", "--no-reload", UNIT)))
+    if now.unit.active:
+        plan.steps.append(Run(f"stop {UNIT}", ("systemctl", "stop", UNIT)))
+    elif now.unit.failed:
+        plan.steps.append(Run(f"clear the failure of {UNIT}", ("systemctl", "reset-failed", UNIT)))
+    drop_in.take_back(plan, record, UNIT_FILE, now.files[UNIT_FILE])
+    if drop_in.is_foreign(record, RULESET, now.files[RULESET]):
+        # Their lines mean nothing without ours around them, so the file stays whole.
+        guards.require_no_edits([RULESET], request)
+        plan.warnings.append(f"Someone edited {RULESET}. It stays, and nothing loads it any more.")
+    else:
+        drop_in.take_back(plan, record, RULESET, now.files[RULESET])
+
+
+def _reload_if_needed(plan: Plan, now: Boot, record: Record, start: int) -> None:
+    interrupted = record.exists and record.applied_at is None
+    if len(plan.steps) > start or (interrupted and any(unit.needs_reload for unit in (now.unit, *now.loaders))):
+        plan.steps.append(RELOAD)
