@@ -115,7 +115,7 @@ runs:
   returned: after a run
   type: list
   elements: dict
-started:
+started_at:
   description: When the first run began, in seconds since 1970.
   returned: after a run
   type: float

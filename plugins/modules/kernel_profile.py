@@ -57,7 +57,7 @@ blind_spots:
   returned: success, outside check mode
   type: list
   elements: str
-started:
+started_at:
   description: When sampling began, in seconds since 1970.
   returned: success, outside check mode
   type: float

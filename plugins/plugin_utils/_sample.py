@@ -93,7 +93,7 @@ def _cause(answer: Answer) -> str:
 
 def _overlap(calls: Sequence[Answer]) -> float:
     """The share of the longest call during which all ran."""
-    together = min(one["started"] + one["seconds"] for one in calls) - max(one["started"] for one in calls)
+    together = min(one["started_at"] + one["seconds"] for one in calls) - max(one["started_at"] for one in calls)
     return max(float(together / max(one["seconds"] for one in calls)), 0)
 
 
@@ -102,7 +102,7 @@ def _require_simultaneous(sent: Sequence[Answer], readings: Sequence[counters.Co
         return
     before, after = readings
     for answer in sent:
-        if answer["started"] < before.clock or answer["started"] + answer["seconds"] > after.clock:
+        if answer["started_at"] < before.clock or answer["started_at"] + answer["seconds"] > after.clock:
             raise InvalidRun(f"The clock of {answer['__benchmark_sender']} differs from the server's. {_TIMING}")
     if _overlap(sent) < _LEAST_OVERLAP:
         raise InvalidRun(f"The run is invalid: the clients ran together for only {_overlap(sent):.0%} of it. {_TIMING}")

@@ -15,7 +15,7 @@ def answer(sender, started=101, tool_seconds=1, p99=3):
         "requests_per_second": 1000,
         "latency_ms": {"p50": 1, "p90": 2, "p99": p99},
         "runs": [{"requests": 10_000}],
-        "started": started,
+        "started_at": started,
         "seconds": 10,
         "host_usage": {"user_seconds": 3, "kernel_seconds": 1, "idle_seconds": 16},
         "tool_usage": {"user_seconds": tool_seconds, "kernel_seconds": 0, "threads": 1},
@@ -65,7 +65,7 @@ def test_an_invalid_run_has_its_reason_and_no_figure(other, tracked, cause):
 
 
 def test_a_failed_or_late_profile_leaves_the_figures():
-    late = {"stacks": {}, "started": 200, "seconds": 10}
+    late = {"stacks": {}, "started_at": 200, "seconds": 10}
     for profiler, cause in ((late, "same time"), ({"msg": "No perf."}, "No perf.")):
         result = sample(answer("a"), profiler=profiler)
         assert result["requests_per_second"] == 1000

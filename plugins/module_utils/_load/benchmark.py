@@ -74,7 +74,8 @@ def _measure(host: Host, tool: str, load: Load, seconds: int, runs: int) -> dict
         "requests_per_second": median(run["requests_per_second"] for run in figures),
         "latency_ms": {name: median(tally.latency_ms[name] for tally in tallies) for name in PERCENTILES},
         "runs": figures,
-        "started": before.clock,
+        # Not "started": async_status takes a result with that key for an unfinished one.
+        "started_at": before.clock,
         "seconds": sum(tally.seconds for tally in tallies),
         "host_usage": asdict(counters.usage(before, after)),
         "tool_usage": {"user_seconds": user, "kernel_seconds": kernel, "threads": load.threads},

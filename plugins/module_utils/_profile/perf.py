@@ -46,7 +46,7 @@ def profile(host: Host, options: Mapping[str, Any], check_mode: bool) -> dict[st
     if sum(count * (1 if set(stack[1:]) == {stacks.UNKNOWN} else -1) for stack, count in in_kernel) >= 0:
         raise HostError("perf could not name the kernel's functions. Check kernel.kptr_restrict and kernel lockdown.")
     return {
-        "started": started,
+        "started_at": started,
         "seconds": seconds,
         "samples": samples,
         "shares_percent": symbols.shares_percent(busy),
