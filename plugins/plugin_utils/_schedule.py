@@ -68,8 +68,8 @@ def total_of(kept: Sequence[Mapping[str, Any]], pairs: int) -> dict[str, Any]:
 
 
 def undo_of(step: Mapping[str, Any]) -> dict[str, Any]:
-    """A failed recreation may have removed a container. Nothing is pending for one that is gone, so ask for it."""
-    return {"states": step["baseline"], "repeat": {"recreate": step["repeat"]["recreate"]}}
+    """What a failed restart left down, or a failed recreation removed, is pending nowhere. So ask for it."""
+    return {"states": step["baseline"], "repeat": {**step["repeat"], "reboot": False}}
 
 
 def remaining(step: Mapping[str, Any], side: str, profiled: bool) -> list[dict[str, Any]]:

@@ -177,7 +177,8 @@ def test_samples_of_another_set_up_are_not_resumed():
 def test_a_failure_stops_every_canary_and_its_undo_asks_for_the_containers():
     stored = begin(**dict.fromkeys("ab", plan("seccomp", {"recreate": ["web"]})))
     first, second = (_tuning.Tuning(stored, "seccomp", canary) for canary in "ab")
-    assert first.turn()["undo"] == {"states": {"seccomp": "original"}, "repeat": {"recreate": ["web"]}}
+    undo = {"states": {"seccomp": "original"}, "repeat": {"reboot": False, "restart": [], "recreate": ["web"]}}
+    assert first.turn()["undo"] == undo
     with pytest.raises(HotpathError, match="had not taken effect"):
         first.sample(figures(1000), {"seccomp": {"recreate": ["web"]}}, 0)
     first.failure("It broke.")
