@@ -24,7 +24,12 @@ class Interrupted(Exception):
 def plan(steps="seccomp,netfilter", preview=None, allowed=True, machine=None, **settings):
     asked = _settings.steps_of(steps, dict.fromkeys(SWITCHES))
     usual = {"changes": ["A change."], "gives_up": ["A loss."], "journalled": []}
-    usual |= {"reboot": False, "restart": [], "recreate": []}
+    usual |= {
+        "reboot": False,
+        "restart": [],
+        "recreate": [],
+        "containers": {"web": {"security_opts": ["no-new-privileges"]}},
+    }
     return {
         "asked": asked,
         "settings": _settings.tune_settings(settings),

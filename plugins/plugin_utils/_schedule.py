@@ -41,6 +41,7 @@ def scheduled(
         "changes": preview["changes"],
         "gives_up": preview["gives_up"] if changes else [],
         "repeat": {"reboot": reboot, "restart": restart, "recreate": recreate},
+        "security_opts": {name: preview["containers"][name]["security_opts"] for name in recreate},
         "order": abba(pairs) if changes else [],
     }
 
@@ -63,13 +64,16 @@ def total_of(kept: Sequence[Mapping[str, Any]], pairs: int) -> dict[str, Any]:
         "states": {name: state for step in kept for name, state in step["states"].items()},
         "baseline": {name: state for step in reversed(kept) for name, state in step["baseline"].items()},
         "repeat": {"reboot": any(one["reboot"] for one in repeats), **lists},
+        "security_opts": {name: options for step in kept for name, options in step["security_opts"].items()},
         "order": abba(pairs),
     }
 
 
 def undo_of(step: Mapping[str, Any]) -> dict[str, Any]:
     """What a failed restart left down, or a failed recreation removed, is pending nowhere. So ask for it."""
-    return {"states": step["baseline"], "repeat": {**step["repeat"], "reboot": False}}
+    # On the side before the change there is no journal, so only the plan knows how a removed container was made.
+    repeat = {**step["repeat"], "reboot": False, "security_opts": step["security_opts"]}
+    return {"states": step["baseline"], "repeat": repeat}
 
 
 def remaining(step: Mapping[str, Any], side: str, profiled: bool) -> list[dict[str, Any]]:

@@ -62,7 +62,7 @@ class Tuning:
         return {}
 
     def failure(self, cause: object) -> dict[str, Any]:
-        reason = " ".join(str(cause or "A task failed.").split())
+        reason = " ".join(str(cause or "A task failed").split()).rstrip(".") + "."
         self._step.update(_verdict.UNJUDGED, verdict="invalid", reason=reason, kept=False)
         self._record["in_hand"] = _schedule.undo_of(self._step)
         if self._name == TOTAL:

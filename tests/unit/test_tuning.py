@@ -178,6 +178,7 @@ def test_a_failure_stops_every_canary_and_its_undo_asks_for_the_containers():
     stored = begin(**dict.fromkeys("ab", plan("seccomp", {"recreate": ["web"]})))
     first, second = (_tuning.Tuning(stored, "seccomp", canary) for canary in "ab")
     undo = {"states": {"seccomp": "original"}, "repeat": {"reboot": False, "restart": [], "recreate": ["web"]}}
+    undo["repeat"]["security_opts"] = {"web": ["no-new-privileges"]}
     assert first.turn()["undo"] == undo
     with pytest.raises(HotpathError, match="had not taken effect"):
         first.sample(figures(1000), {"seccomp": {"recreate": ["web"]}}, 0)
