@@ -14,6 +14,7 @@ export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.cache/collections
 .NOTPARALLEL:
 .PHONY: demo demo-vm test test-fast test-container test-vm test-long test-loaders test-docker test-audit test-reboots
 .PHONY: test-firewall test-firewall-vm
+.PHONY: picture test-tuning test-profile test-browser browser
 .PHONY: lint unit tools lab-tools lab-down
 
 demo: lab-tools
@@ -21,6 +22,9 @@ demo: lab-tools
 
 demo-vm: lab-tools
 	@$(LAB) demo vm
+
+picture: browser demo
+	.venv/bin/python tests/browser/picture.py
 
 test: test-fast test-container test-vm
 
@@ -36,11 +40,20 @@ unit: tools
 	.venv/bin/pytest tests/unit
 
 test-long: test-loaders test-docker test-audit test-reboots test-firewall test-firewall-vm
+test-long: test-tuning test-profile test-browser
 
-test-container test-vm test-loaders test-docker test-audit test-reboots test-firewall test-firewall-vm: test-%: lab-tools
+test-container test-vm test-loaders test-docker test-audit test-reboots test-firewall test-firewall-vm \
+		test-tuning test-profile: test-%: lab-tools
 	$(LAB) guard molecule test --scenario-name $(subst -,_,$(subst container,default,$*)) 2>&1 | tee -i .cache/molecule-$*.log
 	@# Molecule calls both of these a success.
 	@! grep -E 'no tests found|Missing playbook' .cache/molecule-$*.log
+
+test-browser: browser
+	.venv/bin/pytest tests/browser
+
+browser: tools
+	@command -v chromium >/dev/null \
+		|| { apt-get update -qq; DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends chromium fonts-dejavu-core; }
 
 lab-down: tools
 	$(LAB) down
