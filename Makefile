@@ -15,6 +15,7 @@ export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.cache/collections
 .PHONY: demo demo-vm test test-fast test-container test-vm test-long test-loaders test-docker test-audit test-reboots
 .PHONY: test-firewall test-firewall-vm
 .PHONY: picture test-tuning test-profile test-browser browser
+.PHONY: test-translation benchmark-compiler benchmark-firewall
 .PHONY: lint unit tools lab-tools lab-down
 
 demo: lab-tools
@@ -40,7 +41,7 @@ unit: tools
 	.venv/bin/pytest tests/unit
 
 test-long: test-loaders test-docker test-audit test-reboots test-firewall test-firewall-vm
-test-long: test-tuning test-profile test-browser
+test-long: test-tuning test-profile test-browser test-translation
 
 test-container test-vm test-loaders test-docker test-audit test-reboots test-firewall test-firewall-vm \
 		test-tuning test-profile: test-%: lab-tools
@@ -54,6 +55,17 @@ test-browser: browser
 browser: tools
 	@command -v chromium >/dev/null \
 		|| { apt-get update -qq; DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends chromium fonts-dejavu-core; }
+
+test-translation: export HOTPATH_RULESETS ?= 150
+test-translation: lab-tools
+	$(LAB) guard sh -c '$(LAB) up container && pytest molecule/default/tests/behaviour/test_translation.py'
+	$(LAB) guard sh -c '$(LAB) up vm && pytest tests/translation'
+
+benchmark-compiler: tools
+	@.venv/bin/python -m tests.benchmarks.compile
+
+benchmark-firewall: lab-tools
+	@.venv/bin/python -m tests.benchmarks.throughput
 
 lab-down: tools
 	$(LAB) down
