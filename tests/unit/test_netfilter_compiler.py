@@ -158,6 +158,11 @@ def test_addresses_with_their_own_ports_become_one_concatenation():
     assert re.findall(r"^\t\t\t(.*),$", text, re.M) == [f"10.0.0.{number} . {number}" for number in range(1, 10)]
 
 
+def test_ranges_that_all_overlap_do_not_become_a_set_each():
+    rules = (f"-p tcp -m iprange --src-range 10.0.0.{n}-10.0.1.{n} --dport {n} -j DROP" for n in range(1, 10))
+    assert "@" not in script(*rules)
+
+
 def test_a_run_becomes_a_set_but_not_across_another_verdict():
     text = script(
         "-s 10.0.0.1 -j DROP", "-s 10.0.0.0/30 -j DROP", "-s 10.1.0.9 -j DROP", "-j ACCEPT", "-s 10.2.0.1 -j DROP"

@@ -68,9 +68,14 @@ def _concatenated(rules: Sequence[Rule], places: Sequence[int]) -> Iterator[Rule
     whole = _joined(rules, {})
     # Once is enough for the comments.
     ends = tuple(origin._replace(comments=()) for origin in (whole.origins[0], whole.origins[-1]))
-    for index, layer in enumerate(layers):
-        lookup = Match("concatenation", names=fields, boxes=tuple(layer))
-        yield whole._replace(matches=(*rest, lookup), origins=ends if index else whole.origins)
+    tests: list[tuple[Match, ...]] = []
+    for layer in layers:
+        if len(layer) > _MOST_PLAIN_LOOKUPS:
+            tests.append((Match("concatenation", names=fields, boxes=tuple(layer)),))
+        else:
+            tests += (tuple(Match(field, intervals=(one,)) for field, one in zip(fields, box)) for box in layer)
+    for index, added in enumerate(tests):
+        yield whole._replace(matches=(*rest, *added), origins=ends if index else whole.origins)
 
 
 def _layers(boxes: Iterable[Box]) -> list[list[Box]]:

@@ -10,7 +10,22 @@ from .model import ALL_BITS, PROTOCOLS, TCP_FLAGS, Interval, merged
 _PROTOCOL_NAMES = {**PROTOCOLS, "icmpv6": 58}
 # ip6tables looks past these to the protocol behind them, and nftables does not always.
 _EXTENSION_HEADERS = (43, 44, 51, 59, 60)
-_ICMP_NAMES = {"ip": {"echo-reply": "0", "echo-request": "8"}, "ip6": {"echo-request": "128", "echo-reply": "129"}}
+# iptables-save prints numbers. These are the names that people write in saved files.
+ICMP_NAMES = {
+    "ip": {
+        "echo-reply": "0", "pong": "0", "destination-unreachable": "3", "port-unreachable": "3/3",
+        "fragmentation-needed": "3/4", "source-quench": "4", "redirect": "5", "echo-request": "8", "ping": "8",
+        "router-advertisement": "9", "router-solicitation": "10", "time-exceeded": "11", "ttl-exceeded": "11",
+        "parameter-problem": "12", "timestamp-request": "13", "timestamp-reply": "14",
+    },
+    "ip6": {
+        "destination-unreachable": "1", "packet-too-big": "2", "time-exceeded": "3", "ttl-exceeded": "3",
+        "parameter-problem": "4", "echo-request": "128", "ping": "128", "echo-reply": "129", "pong": "129",
+        "router-solicitation": "133", "router-advertisement": "134", "neighbour-solicitation": "135",
+        "neighbor-solicitation": "135", "neighbour-advertisement": "136", "neighbor-advertisement": "136",
+        "redirect": "137",
+    },
+}  # fmt: skip
 _FLAG_NAMES = {**TCP_FLAGS, "all": sum(TCP_FLAGS.values()), "none": 0}
 _PERIODS = ("second", "minute", "hour", "day")
 
@@ -77,7 +92,7 @@ def icmp_type(text: str, family: str) -> list[int]:
     """The type and, if given, the code. Empty for any type."""
     if family == "ip" and re.fullmatch(r"any|255(/\d+)?", text):
         return []
-    return [number(part, 255) for part in _ICMP_NAMES[family].get(text, text).split("/", 1)]
+    return [number(part, 255) for part in ICMP_NAMES[family].get(text.lower(), text).split("/", 1)]
 
 
 def rate(text: str) -> str:

@@ -2,9 +2,11 @@
 
 import os
 import random
+import re
 
 import pytest
 
+from plugins.module_utils._netfilter.values import ICMP_NAMES
 from tests.translation import cases
 from tests.translation.compare import Trial, assert_same, differences, through_iptables, through_ours
 from tests.translation.generate import FAMILIES, Generator
@@ -37,7 +39,8 @@ def test_random_rulesets(family):
     lines = lines_of(originals)
     assert {"first: nothing", "accepted"} <= lines
     assert all(any(part in line for line in lines) for part in ("answer: ", "too big: in", " mark ", "fragment 2: in"))
-    assert any("@addresses" in original.compiled().script for original in originals)
+    scripts = "".join(original.compiled().script for original in originals)
+    assert all(part in scripts for part in ("@addresses", "@combinations"))
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -88,3 +91,10 @@ def test_the_comparison_notices_a_wrong_translation():
     originals = through_iptables("client", [cases.translated()["web-server"]])
     wrong = through_ours(NFT_HOST, originals, tamper=lambda script: script.replace("443", "444"))
     assert differences(originals, wrong)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_icmp_names_mean_what_iptables_saves_for_them(family):
+    rules = "".join(f"-A INPUT -p {FAMILIES[family]['icmp']} {name}\n" for name in ICMP_NAMES[family])
+    [original] = through_iptables("client", [Trial(family, f"*filter\n{rules}COMMIT\n", [])])
+    assert re.findall(r"-type (\S+)", original.saved) == list(ICMP_NAMES[family].values())
