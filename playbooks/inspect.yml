@@ -1,20 +1,27 @@
 ---
 - name: Show what each host pays the kernel for
   hosts: "{{ hotpath_hosts | default('all') }}"
+  strategy: linear
   gather_facts: false
-  become: true
+  # A host that does not answer is a row of the table.
+  ignore_unreachable: true
   tasks:
-    - name: Gather the facts
-      hotpath.linux.overhead_facts:
-        services: "{{ seccomp_services | default(hotpath_services | default([])) }}"
-        containers: "{{ seccomp_containers | default([]) }}"
-        engines: "{{ seccomp_engines | default([]) }}"
-      register: __inspect_answer
-      # A host that does not answer is a row of the table.
-      ignore_unreachable: true
-      failed_when: false
+    - name: Look at the host
+      block:
+        - name: Look as root
+          hotpath.linux._survey:
+            purpose: inspect
+          become: true
+          register: __inspect_answer
 
-    - name: Print the table # noqa: run-once[task] (the play has one batch)
-      ansible.builtin.debug:
-        msg: "{{ ansible_play_hosts_all | hotpath.linux._fleet_table(hostvars) }}"
-      run_once: true
+      rescue:
+        - name: Look without root
+          hotpath.linux._survey:
+            purpose: inspect
+          vars:
+            ansible_become: false
+          register: __inspect_answer
+          failed_when: false
+
+    - name: Report
+      ansible.builtin.import_tasks: tasks/inspect_report.yml

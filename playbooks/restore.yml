@@ -1,13 +1,26 @@
 ---
-- name: Put every host back as it was found
+- name: Put every host back as it was found, the last switch first
   hosts: "{{ hotpath_hosts | default(undef('Name the hosts with -e hotpath_hosts=PATTERN.')) }}"
-  serial: "{{ hotpath_serial | default(1) }}"
-  any_errors_fatal: true
+  # A check changes nothing, so it need not take turns.
+  serial: "{{ hotpath_serial | default('100%' if ansible_check_mode else 1) }}"
+  strategy: linear
   gather_facts: false
   become: true
   tasks:
-    - name: Undo every switch, the last one first
+    - name: Take the batch
       ansible.builtin.include_role:
         name: hotpath.linux.switch
+        tasks_from: roll_out
       vars:
         __switch_states: "{{ dict(lookup('hotpath.linux._states') | list | reverse | product(['original'])) }}"
+
+- name: Close the roll-out
+  hosts: "{{ hotpath_hosts | default(undef('Name the hosts with -e hotpath_hosts=PATTERN.')) }}"
+  strategy: linear
+  any_errors_fatal: true
+  gather_facts: false
+  tasks:
+    - name: Sum up
+      ansible.builtin.import_tasks: tasks/roll_out_summary.yml
+      vars:
+        __rollout_playbook: restore

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -17,6 +18,7 @@ FINGERPRINT = (
 IPTABLES = (
     "for tool in iptables-save ip6tables-save; do $tool -t filter; done | grep -v '^#' | sed 's/ \\[[0-9:]*\\]$//'"
 )
+SNAPSHOT = f"{FINGERPRINT}; {IPTABLES}; nft list tables | grep hotpath || true; ls -A /var/lib/hotpath* 2>&1 || true"
 VULNERABILITIES = "cd /sys/devices/system/cpu/vulnerabilities && grep . *"
 
 
@@ -29,12 +31,38 @@ def ansible(*argv, cwd=None):
     return subprocess.run(command, text=True, cwd=cwd, env=environment, **streams)
 
 
+def play(hosts, playbook, *flags, cwd=None, **variables):
+    variables = json.dumps({"hotpath_hosts": ",".join(map(str, hosts)), **variables})
+    return ansible("ansible-playbook", *_listed(hosts), f"hotpath.linux.{playbook}", "-e", variables, *flags, cwd=cwd)
+
+
+def succeeds(done):
+    assert done.returncode == 0, done.stdout[-5000:]
+    assert "DEPRECATION" not in done.stdout
+    return done.stdout
+
+
+def outcomes(done):
+    """The rows of a roll-out's closing summary."""
+    assert "Print the summary" in done.stdout, done.stdout[-5000:]
+    print(done.stdout.rpartition("Print the summary")[2])
+    return dict(re.findall(r'^ +"([a-z ]+?)  +\d+  +(.+?)",?$', done.stdout, re.MULTILINE))
+
+
+def _listed(hosts):
+    """The fleet's hosts are not in the inventory file."""
+    return "-i", "".join(f"{host}," for host in hosts)
+
+
 class RealHost:
     def __init__(self, name):
         self.name = name
         # Under emulation a new connection takes seconds.
         shared = f"-o ControlPath={STATE}/tests-{name}"
         self.infra = testinfra.get_host(f"ssh://{name}", ssh_config=str(SSH_CONFIG), ssh_extra_args=shared, timeout=30)
+
+    def __str__(self):
+        return self.name
 
     def sh(self, script):
         return self.infra.check_output("sh -ec %s", script)
@@ -47,9 +75,8 @@ class RealHost:
 
     def module(self, name, *flags, **options):
         """A module's result, with `failed` and what Ansible printed around it."""
-        done = ansible(
-            "ansible", self.name, "-m", f"hotpath.linux.{name}", "-a", json.dumps(options) if options else "", *flags
-        )
+        arguments = json.dumps(options) if options else ""
+        done = ansible("ansible", *_listed([self]), self.name, "-m", f"hotpath.linux.{name}", "-a", arguments, *flags)
         assert " => {" in done.stdout, done.stdout
         result, _ = json.JSONDecoder().raw_decode(done.stdout, done.stdout.index(" => {") + 4)
         return {**result, "failed": done.returncode != 0, "printed": done.stdout}
@@ -72,8 +99,11 @@ class RealHost:
         return self.switch("overhead_facts", gather_subset=subject, **options)["ansible_facts"][f"hotpath_{subject}"]
 
     def play(self, playbook, *flags, cwd=None, **variables):
-        variables = json.dumps({"hotpath_hosts": self.name, **variables})
-        return ansible("ansible-playbook", f"hotpath.linux.{playbook}", "-e", variables, *flags, cwd=cwd)
+        return play([self], playbook, *flags, cwd=cwd, **variables)
+
+    def wait_for_ssh(self):
+        done = ansible("ansible", *_listed([self]), self.name, "-m", "ansible.builtin.wait_for_connection")
+        assert done.returncode == 0, done.stdout
 
     def reboot(self):
         booted = "test_command='systemctl is-system-running --wait'"
@@ -81,8 +111,7 @@ class RealHost:
         assert done.returncode == 0, done.stdout
 
     def snapshot(self):
-        script = f"{FINGERPRINT}; {IPTABLES}; nft list tables | grep hotpath || true; ls /var/lib/hotpath 2>&1 || true"
-        return self.sh(script).splitlines()
+        return self.sh(SNAPSHOT).splitlines()
 
     def as_found(self, name, read):
         """(Now, when first asked). Each scenario asks before it changes anything."""

@@ -10,27 +10,51 @@ from typing import Any
 from ansible.errors import AnsibleFilterError
 
 from ..module_utils._core.errors import HotpathError
-from ..plugin_utils import _outcome, _page, _results, _sample, _settings, _tables
+from ..plugin_utils import (
+    _inspection,
+    _outcome,
+    _page,
+    _results,
+    _roll_out,
+    _sample,
+    _settings,
+    _summary,
+    _tables,
+    _way_back,
+)
 
 _FUNCTIONS: tuple[Callable[..., Any], ...] = (
+    _inspection.fleet_json,
+    _inspection.fleet_table,
+    _outcome.cause,
     _outcome.combined,
     _outcome.due,
-    _outcome.retreat,
+    _outcome.lost_connection,
     _outcome.still_needed,
     _outcome.without_effect,
     _page.page,
     _results.decision_text,
     _results.readable,
     _results.to_apply,
+    _roll_out.admission,
+    _roll_out.is_failure,
+    _roll_out.objection,
+    _roll_out.success,
+    _roll_out.work,
     _sample.clients_of,
     _sample.jobs_of,
     _sample.load_of,
     _sample.load_problem,
     _sample.sample,
     _settings.steps_of,
+    _settings.tasks_file,
     _settings.tune_settings,
-    _tables.fleet_table,
+    _summary.summary,
     _tables.verdict_table,
+    _way_back.ending,
+    _way_back.rounds,
+    _way_back.states_in,
+    _way_back.touched,
 )
 
 

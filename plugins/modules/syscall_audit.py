@@ -85,15 +85,7 @@ from ..module_utils._core.entry import run_switch
 
 
 def main() -> None:
-    module = AnsibleModule(
-        argument_spec={
-            "state": {"type": "str", "required": True, "choices": ["enabled", "disabled", "original"]},
-            "services": {"type": "list", "elements": "str", "default": []},
-            "accept": {"type": "list", "elements": "str", "default": []},
-        },
-        supports_check_mode=True,
-    )
-    run_switch(module, SWITCH)
+    run_switch(AnsibleModule(argument_spec=SWITCH.argument_spec, supports_check_mode=True), SWITCH)
 
 
 if __name__ == "__main__":

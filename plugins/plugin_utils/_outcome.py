@@ -19,7 +19,6 @@ def combined(results: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
         "security_opts": {name: options for result in every for name, options in _security_opts(result).items()},
         "options": {name: result["options"] for name, result in results.items()},
         "journalled": [name for name, result in results.items() if result["earlier_state"]],
-        "awaiting_restart": [name for name, result in results.items() if result["pending"]["restart"]],
     }
 
 
@@ -37,9 +36,17 @@ def due(outcome: Mapping[str, Any], allowed: Mapping[str, bool], repeat: Mapping
     }
 
 
-def retreat(outcome: Mapping[str, Any], states: Mapping[str, str]) -> dict[str, str]:
-    """The states that take back the switches whose restart has failed. An undo has nowhere to go back to."""
-    return {name: "original" for name in outcome["awaiting_restart"] if states[name] != "original"}
+def lost_connection(results: Mapping[str, Mapping[str, Any]]) -> str:
+    lost = [results[name] for name in results if results[name].get("unreachable")]
+    return f"The connection broke: {cause(lost[0])}" if lost else ""
+
+
+def cause(failed: Mapping[str, Any]) -> str:
+    """A failed task's own words, as a sentence."""
+    if "url" in failed and "status" in failed:
+        return f"The health check failed: {str(failed.get('msg')).rstrip('.')}."
+    text = " ".join(str(failed.get("stderr") or failed.get("msg") or "A task failed").split())
+    return text if text.endswith(".") else f"{text}."
 
 
 def without_effect(outcome: Mapping[str, Any], done: Mapping[str, Any]) -> str:

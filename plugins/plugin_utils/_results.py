@@ -63,6 +63,8 @@ def plain(data: object) -> Any:
 
 def to_apply(states: Mapping[str, str | None], decided: Mapping[str, Any] | None) -> dict[str, str]:
     """The inventory may still hold the target of a step that tune rejected. That one must not go out."""
+    if decided is None and not any(states[switch] for switch in states):
+        raise Refusal("No state is set. Pass -e @decision.yml, or set a variable such as netfilter_state.")
     rejected = [] if decided is None else readable(decided, "decision.yml").get("rejected") or []
     return {switch: state for switch, state in states.items() if state and switch not in rejected}
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -65,6 +66,25 @@ def tune_settings(given: Mapping[str, object]) -> dict[str, Any]:
     if keep not in KEEP_POLICIES:
         raise Refusal(f"hotpath_keep must be one of {', '.join(KEEP_POLICIES)}, and is '{typed['keep']}'.")
     return {"pairs": int(pairs), "min_gain_percent": least, "keep": keep}
+
+
+def names_of(typed: object) -> list[str]:
+    """A list of names, also as Ansible's modules take one: a single name, or several with commas between."""
+    names = typed if isinstance(typed, Sequence) and not isinstance(typed, str) else str(typed or "").split(",")
+    return [str(name).strip().lower() for name in names]
+
+
+def tasks_file(typed: object, variable: str, playbook_folder: str) -> str:
+    """Where the user's tasks are; empty if none are named."""
+    if not typed:
+        return ""
+    for folder in (Path(playbook_folder), Path.cwd()):
+        if (path := folder / Path(str(typed)).expanduser()).is_file():
+            return str(path)
+    raise Refusal(
+        f"{variable} names {typed}, which is neither beside the playbook nor in the working directory. "
+        "Give its full path."
+    )
 
 
 def _number(value: object) -> float:

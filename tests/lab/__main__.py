@@ -15,7 +15,7 @@ KINDS = ["container", "vm"]
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m tests.lab")
     commands = parser.add_subparsers(dest="command", required=True)
-    commands.add_parser("up", help="start hosts and leave them running").add_argument("kind", choices=KINDS)
+    commands.add_parser("up", help="start hosts and leave them running").add_argument("kind", choices=[*KINDS, "fleet"])
     commands.add_parser("down", help="remove all hosts")
     commands.add_parser("demo", help="inspect, tune and restore a host").add_argument("kind", choices=KINDS)
     guard = commands.add_parser("guard", help="run a command, and remove the hosts that it leaves behind")

@@ -18,15 +18,19 @@ SSH_CONFIG = STATE / "ssh_config"
 # Name: the namespace that SSH starts from, and the address and port that it dials.
 # The API is reached from the client's side, so SSH passes its firewall as a user's would.
 ROUTES = {"api": ("client", "192.0.2.1 22"), "client": ("client", "127.0.0.1 22"), "vm": ("vm", "127.0.0.1 2222")}
+FLEET_SIZE = 5
 _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
-def up(kind: str) -> None:
+def up(kind: str, fleet_size: int = FLEET_SIZE) -> None:
     _require_stopped()
     STATE.mkdir(mode=0o700)
     try:
         _write_ssh_config()
-        {"container": _start_containers, "vm": _start_vm}[kind]()
+        if kind == "fleet":
+            _start_fleet(fleet_size)
+        else:
+            {"container": _start_containers, "vm": _start_vm}[kind]()
     except BaseException:
         down()
         raise
@@ -77,13 +81,27 @@ def _start_containers() -> None:
         _wait_for_boot(name, seconds=90)
 
 
-def _start_container(name: str, root: Path, *boot_options: str) -> None:
+def fleet_names(size: int = FLEET_SIZE) -> list[str]:
+    return [f"web{number}" for number in range(1, size + 1)]
+
+
+def _start_fleet(size: int) -> None:
+    """Like hosts, each with the API behind an ordinary short firewall."""
+    root = image.container_root()
+    for name in fleet_names(size):
+        network.create(name)
+        _start_container(name, root, prepare="sed -i '/ -s 198.18./d' root/etc/iptables/rules.v4")
+    for name in fleet_names(size):
+        _wait_for_boot(name, seconds=180)
+
+
+def _start_container(name: str, root: Path, *boot_options: str, prepare: str = "true") -> None:
     scratch = STATE / name
     scratch.mkdir()
     # Mounted in a private namespace, so the mounts end with the container.
     overlay = (
         f"mount -t tmpfs tmpfs {scratch}; cd {scratch}; mkdir upper work root; "
-        f'mount -t overlay overlay -o lowerdir={root},upperdir=upper,workdir=work root; exec "$@"'
+        f'mount -t overlay overlay -o lowerdir={root},upperdir=upper,workdir=work root; {prepare}; exec "$@"'
     )
     spawn(
         name, *cgroups.enter_command(name), "unshare", "--mount", "sh", "-ec", overlay, "sh",
@@ -121,6 +139,7 @@ def _write_ssh_config() -> None:
         f"Host {name}\n  ProxyCommand ip netns exec {network.namespace(origin)} nc {target}\n"
         for name, (origin, target) in ROUTES.items()
     )
+    routes += f"Host web*\n  ProxyCommand ip netns exec {network.namespace('%h')} nc 127.0.0.1 22\n"
     SSH_CONFIG.write_text(
         f"{routes}Host *\n  User root\n  IdentityFile {image.ssh_key()}\n  IdentitiesOnly yes\n  BatchMode yes\n"
         "  StrictHostKeyChecking no\n  UserKnownHostsFile /dev/null\n  LogLevel ERROR\n  ConnectTimeout 20\n"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shlex
 from dataclasses import asdict
-from typing import Any, Callable, Sequence
+from typing import Any, Callable
 
 from ansible.module_utils.basic import AnsibleModule
 
@@ -23,7 +23,7 @@ def respond(module: AnsibleModule, work: Callable[[Host], dict[str, Any]]) -> No
     try:
         result = work(Host(module))
     except HotpathError as error:
-        module.fail_json(msg=str(error))
+        module.fail_json(msg=str(error), refused=isinstance(error, Refusal))
     module.exit_json(**result)
 
 
@@ -44,11 +44,14 @@ def _switch(module: AnsibleModule, host: Host, switch: Switch[Any]) -> dict[str,
     return result_of(module, switch, outcome)
 
 
-def request_of(module: AnsibleModule, switch: Switch[Any], left_out: Sequence[str] = ()) -> Request:
+def request_of(module: AnsibleModule, switch: Switch[Any]) -> Request:
+    require_root(switch)
+    return switch.request(module.params)
+
+
+def require_root(switch: Switch[Any]) -> None:
     if os.geteuid() != 0:
         raise Refusal(f"{switch.name} needs root, in check mode too. Set become: true.")
-    options = {name: value for name, value in module.params.items() if name not in ("state", *left_out) and value}
-    return Request(module.params["state"], options)
 
 
 def result_of(module: AnsibleModule, switch: Switch[Any], outcome: Outcome) -> dict[str, Any]:

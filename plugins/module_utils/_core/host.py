@@ -91,7 +91,7 @@ class Host:
         for directory in self.missing_parents(path):
             self.make_directory(directory)
         self.discard_draft(path)
-        draft = _draft_of(path)
+        draft = draft_of(path)
         try:
             with _reporting("write", path):
                 with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
@@ -106,7 +106,7 @@ class Host:
 
     def discard_draft(self, path: str) -> None:
         """Remove what a killed write to this path left beside it."""
-        self.remove(_draft_of(path))
+        self.remove(draft_of(path))
 
     def remove(self, path: str) -> None:
         if os.path.lexists(path):
@@ -155,7 +155,7 @@ class Host:
             self._module.set_context_if_different(draft, label, False)
 
 
-def _draft_of(path: str) -> str:
+def draft_of(path: str) -> str:
     directory, name = os.path.split(path)
     return f"{directory}/.{name}.hotpath-draft"
 

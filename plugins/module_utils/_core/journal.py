@@ -8,7 +8,7 @@ from dataclasses import asdict
 from typing import Any
 
 from .errors import Refusal
-from .host import Host, Moment
+from .host import Host, Moment, draft_of
 from .plan import Request
 from .record import Record
 
@@ -29,6 +29,11 @@ class Journal:
     def save(self, record: Record) -> None:
         self._host.make_directory(self._directory, 0o700)
         self._host.write(self._path, encode(record), 0o600)
+
+    def has_leftovers(self) -> bool:
+        """Whether a run was killed while it saved its first record, or dropped its last."""
+        empty = self._host.exists(self._directory) and not self._host.names_in(self._directory)
+        return empty or self._host.exists(draft_of(self._path))
 
     def drop(self) -> None:
         self._host.remove(self._path)

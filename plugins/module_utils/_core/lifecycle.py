@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any
 
-from .errors import HotpathError, VerificationError, listed
+from .errors import HotpathError, Refusal, VerificationError, listed
 from .host import Host
 from .journal import Journal
 from .plan import Pending, Plan, Request, Run, SetFile, Step
@@ -71,7 +71,9 @@ class Lifecycle:
         except HotpathError as error:
             if not proposal.plan.steps:
                 raise
-            raise type(error)(f"{error} {self._recover(proposal.request, earlier or proposal.record)}") from error
+            # No longer a Refusal, which promises that nothing was written.
+            kind = VerificationError if isinstance(error, Refusal) else type(error)
+            raise kind(f"{error} {self._recover(proposal.request, earlier or proposal.record)}") from error
         return Outcome(proposal, after, rest, self._journal.load().state)
 
     def _open_record(self, request: Request) -> Record:
@@ -80,7 +82,7 @@ class Lifecycle:
         if record.request is not None and record.request.undoes and not request.undoes:
             rest = self._survey(record.request, record)[1]
             if not rest.steps and not rest.pending and not rest.keeps_record:
-                return Record(directories=record.directories)
+                return Record(directories=record.directories, written=record.written)
         return record
 
     def _survey(self, request: Request, record: Record) -> tuple[dict[str, Any], Plan]:
@@ -106,17 +108,22 @@ class Lifecycle:
             if plan.steps:
                 undone = listed([step.purpose for step in plan.steps], "; ")
                 raise VerificationError(f"The host does not show the change. Without effect: {undone}.")
-        if request.undoes and record.exists and not plan.keeps_record:
+        # Also without a record: a run that was killed in its first write left a draft of one.
+        if request.undoes and not plan.keeps_record:
             self._tidy(record)
-            if not plan.pending:
+            if not plan.pending or not record.exists:
                 self._journal.drop()
         _require_met(plan)
         return facts, plan
 
     def _apply(self, request: Request, record: Record, plan: Plan) -> Record:
-        written = [step.path for step in plan.steps if isinstance(step, SetFile)]
+        written = [self._target(step) for step in plan.steps if isinstance(step, SetFile)]
         directories = [directory for path in written for directory in self._host.missing_parents(path)]
-        expecting = replace(record.expecting(request, plan, directories), began_at=record.began_at or self._host.now())
+        expecting = replace(
+            record.expecting(request, plan, directories),
+            written=sorted({*record.written, *written}),
+            began_at=record.began_at or self._host.now(),
+        )
         if expecting != record:
             self._journal.save(expecting)
         for step in plan.steps:
@@ -133,10 +140,14 @@ class Lifecycle:
         elif isinstance(step, SetFile) and step.after is None:
             self._host.remove(step.path)
         elif isinstance(step, SetFile) and step.after is not None:
-            self._host.write(step.path if step.ours else self._host.resolve(step.path), step.after)
+            self._host.write(self._target(step), step.after)
+
+    def _target(self, step: SetFile) -> str:
+        """A link in the place of our own file is replaced. A shared file is edited where its link leads."""
+        return step.path if step.ours else self._host.resolve(step.path)
 
     def _tidy(self, record: Record) -> None:
-        for path in record.files:
+        for path in record.written:
             self._host.discard_draft(path)
         for directory in sorted(record.directories, reverse=True):
             self._host.remove_directory_if_empty(directory)

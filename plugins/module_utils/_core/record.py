@@ -17,6 +17,8 @@ class Record:
     # Our own files, each with every content that we gave it.
     files: dict[str, list[str]] = field(default_factory=dict)
     directories: list[str] = field(default_factory=list)
+    # Every file that we began to write. A killed run leaves a draft beside it.
+    written: list[str] = field(default_factory=list)
     # Just before the first step.
     began_at: Moment | None = None
     # When the latest steps ended; None while they run, and after an interruption.

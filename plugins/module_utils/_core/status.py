@@ -18,6 +18,11 @@ def blank_fact() -> dict[str, Any]:
 
 
 def status_of(switch: Switch[Any], host: Host, options: dict[str, Any]) -> dict[str, Any]:
+    return outlook(switch, host, Request("observed", options), try_out=False)[0]
+
+
+def outlook(switch: Switch[Any], host: Host, request: Request, try_out: bool) -> tuple[dict[str, Any], str | None]:
+    """The fact and, if the request is tried out on a switch that costs time, why it would be refused."""
     fact = blank_fact()
     try:
         record = Journal(host, switch.name).load()
@@ -25,7 +30,7 @@ def status_of(switch: Switch[Any], host: Host, options: dict[str, Any]) -> dict[
         record = Record()
         fact.update(switched="unknown", problems=[str(error)])
     try:
-        observed = switch.observe(host, Request("observed", options), record)
+        observed = switch.observe(host, request, record)
         fact.update(switch.describe(observed))
         if record.request is not None:
             fact["switched"] = record.request.state
@@ -34,4 +39,10 @@ def status_of(switch: Switch[Any], host: Host, options: dict[str, Any]) -> dict[
             fact["problems"] += plan.unmet
     except HotpathError as error:
         fact["problems"].append(str(error))
-    return fact
+        return fact, None
+    if try_out and fact["costs_time"] and fact["switched"] != "unknown":
+        try:
+            switch.plan(observed, request, record)
+        except HotpathError as error:
+            return fact, str(error)
+    return fact, None

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any, Callable, Generic, TypeVar
+from dataclasses import dataclass, field
+from typing import Any, Callable, Generic, Mapping, TypeVar
 
 from .host import Host
 from .plan import Plan, Request
@@ -12,6 +12,8 @@ from .record import Record
 Observed = TypeVar("Observed")
 # The facts of a subject that could not be read.
 UNKNOWN = {"summary": "unknown", "costs_time": None}
+# An option that is a list of names.
+NAMES = {"type": "list", "elements": "str", "default": []}
 
 
 @dataclass(frozen=True)
@@ -26,5 +28,17 @@ class Switch(Generic[Observed]):
     plan: Callable[[Observed, Request, Record], Plan]
     # Pure. The facts, among them `summary` (a few words) and `costs_time` (true, false or null).
     describe: Callable[[Observed], dict[str, Any]]
-    # Whether a later request adds to the earlier ones, rather than taking their place.
-    cumulative: bool = False
+    states: tuple[str, ...] = ("enabled", "disabled", "original")
+    # Those that say which change is wanted, as in an argument spec.
+    options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    # The options to which a later request adds. The record holds their names under the same word.
+    cumulative: tuple[str, ...] = ()
+
+    @property
+    def argument_spec(self) -> dict[str, Any]:
+        state = {"type": "str", "required": True, "choices": list(self.states)}
+        return {"state": state, **self.options, "accept": NAMES}
+
+    def request(self, parameters: Mapping[str, Any]) -> Request:
+        options = {name: parameters[name] for name in (*self.options, "accept") if parameters[name]}
+        return Request(parameters["state"], options)

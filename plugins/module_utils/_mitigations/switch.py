@@ -2,8 +2,16 @@
 
 from __future__ import annotations
 
-from .._core.switch import Switch
+from typing import Any
+
+from .._core.switch import NAMES, Switch
 from .observe import describe, observe
 from .planner import plan
 
-SWITCH = Switch("cpu_mitigations", "disabled", observe, plan, describe)
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "preset": {"type": "str", "choices": ["api_server", "all"], "default": "api_server"},
+    "vulnerabilities": NAMES,
+    "keep": NAMES,
+}
+
+SWITCH = Switch("cpu_mitigations", "disabled", observe, plan, describe, options=_OPTIONS)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from .._core.switch import Switch
+from .._core.switch import NAMES, Switch
 from .facts import describe
 from .observe import observe
 from .planner import plan
 
-SWITCH = Switch("seccomp", "disabled", observe, plan, describe, cumulative=True)
+_NAMED = ("services", "containers", "engines")
+
+SWITCH = Switch("seccomp", "disabled", observe, plan, describe, options=dict.fromkeys(_NAMED, NAMES), cumulative=_NAMED)

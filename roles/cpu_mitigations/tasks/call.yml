@@ -2,8 +2,8 @@
 - name: Switch to {{ __switch_states.cpu_mitigations }}
   hotpath.linux.cpu_mitigations:
     state: "{{ __switch_states.cpu_mitigations }}"
-    preset: "{{ cpu_mitigations_preset }}"
-    vulnerabilities: "{{ cpu_mitigations_vulnerabilities }}"
-    keep: "{{ cpu_mitigations_keep }}"
-    accept: "{{ cpu_mitigations_accept }}"
+    preset: "{{ __switch_options.preset | default(cpu_mitigations_preset) }}"
+    vulnerabilities: "{{ __switch_options.vulnerabilities | default(cpu_mitigations_vulnerabilities) }}"
+    keep: "{{ __switch_options.keep | default(cpu_mitigations_keep) }}"
+    accept: "{{ __switch_options.accept | default(cpu_mitigations_accept) }}"
   register: cpu_mitigations_result

@@ -1,27 +1,8 @@
 ---
+# For tune, which undoes a failed step itself.
 - name: Switch
-  ansible.builtin.import_tasks: call.yml
-
-- name: Decide on a reboot or restart
-  ansible.builtin.set_fact:
-    __switch_due: "{{ __switch_combined | hotpath.linux._due(__switch_allowed, __switch_repeat | default({})) }}"
-
-- name: Bring the change into effect
-  ansible.builtin.include_tasks: settle.yml
-  when: __switch_due.reboot or (__switch_due.restart + __switch_due.recreate) | length > 0
-
-- name: Say what is still needed
-  ansible.builtin.debug:
-    msg: "{{ inventory_hostname }} still needs {{ __switch_combined | hotpath.linux._still_needed | join(' and ') }}."
-  when: __switch_combined | hotpath.linux._still_needed | length > 0
+  ansible.builtin.import_tasks: converge.yml
 
 - name: Check the service's health
-  ansible.builtin.uri:
-    url: "{{ hotpath_health_url }}"
-    use_proxy: false
-    timeout: 5
-  register: __switch_health
-  until: __switch_health is succeeded
-  retries: "{{ hotpath_health_retries | default(15) }}"
-  delay: 2
-  when: hotpath_health_url | default('', true) | length > 0 and not __switch_combined.previewed
+  ansible.builtin.include_tasks: health.yml
+  when: __switch_checks_health and not __switch_combined.previewed

@@ -4,12 +4,13 @@
 __switch_allowed:
   reboot: "{{ hotpath_allow_reboot | default(false) | bool }}"
   restart: "{{ hotpath_allow_restart | default(false) | bool }}"
-  recreate: "{{ hotpath_allow_restart | default(false) | bool and __switch_recreate_tasks | length > 0 }}"
-__switch_recreate_tasks: "{{ seccomp_recreate_tasks | default('', true) }}"
-# Beside the user's playbook or, under the collection's own playbooks, in the working directory.
-__switch_recreate_path: >-
-  {{ [playbook_dir, '.' | realpath] | product([__switch_recreate_tasks | expanduser]) | map('path_join')
-     | select('file') | first | default('') }}
+  recreate: "{{ __switch_recreate_tasks | length > 0 and hotpath_allow_restart | default(false) | bool }}"
+__switch_recreate_tasks: "{{ seccomp_recreate_tasks | default('') | hotpath.linux._tasks_file('seccomp_recreate_tasks', playbook_dir) }}"
+__switch_drain_tasks: "{{ hotpath_drain_tasks | default('') | hotpath.linux._tasks_file('hotpath_drain_tasks', playbook_dir) }}"
+__switch_undrain_tasks: "{{ hotpath_undrain_tasks | default('') | hotpath.linux._tasks_file('hotpath_undrain_tasks', playbook_dir) }}"
+__switch_checks_health: "{{ hotpath_health_url | default('', true) | length > 0 }}"
+# On the way back, the options of the earlier request stand in for the role's variables.
+__switch_options: "{{ __switch_round[__switch_name] | default({}) }}"
 __switch_result_names: "{{ __switch_states | map('regex_replace', '$', '_result') | list }}"
-__switch_combined: >-
-  {{ dict(__switch_states | zip(query('ansible.builtin.vars', *__switch_result_names))) | hotpath.linux._combined }}
+__switch_results: "{{ dict(__switch_states | zip(query('ansible.builtin.vars', *__switch_result_names))) }}"
+__switch_combined: "{{ __switch_results | hotpath.linux._combined }}"

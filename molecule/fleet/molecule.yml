@@ -1,0 +1,9 @@
+---
+ansible:
+  env:
+    LAB_KIND: fleet
+scenario:
+  test_sequence:
+    - create
+    - verify tests/fleet
+    - destroy

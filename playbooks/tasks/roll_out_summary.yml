@@ -1,0 +1,15 @@
+---
+- name: Print the summary # noqa: run-once[task] (the strategy is linear)
+  ansible.builtin.debug:
+    msg: "{{ ansible_play_hosts_all | hotpath.linux._summary(hostvars, __rollout_playbook, ansible_check_mode) }}"
+  run_once: true
+
+- name: Fail where the roll-out did
+  ansible.builtin.fail:
+    msg: "{{ __switch_report.reason }}"
+  when: __switch_report | default({}) | hotpath.linux._is_failure
+
+- name: Forget the outcomes, in case another roll-out follows
+  ansible.builtin.set_fact: # noqa: run-once[task] (the strategy is linear)
+    __switch_report: {}
+  run_once: true

@@ -1,0 +1,57 @@
+"""What a roll-out must know of a switch before it changes anything: whether there is work, and the way back."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from .errors import HotpathError
+from .journal import Journal
+from .lifecycle import Lifecycle, Proposal
+from .plan import Plan, Request
+from .switch import Switch
+
+_ORIGINAL = Request("original")
+
+
+def is_idle(proposal: Proposal, journal: Journal) -> bool:
+    """Whether a call of the switch would write nothing, not even to the journal, and leave nothing pending."""
+    record, request = proposal.record, proposal.request
+    if not _is_settled(proposal.plan) or proposal.facts.get("unconfirmed"):
+        return False
+    if record.request is None:
+        return not (request.undoes and journal.has_leftovers())
+    if request.undoes and not proposal.plan.keeps_record:
+        return False
+    return record.applied_at is not None and _without_accept(record.request) == _without_accept(request)
+
+
+def way_back(switch: Switch[Any], lifecycle: Lifecycle, proposal: Proposal) -> list[Request]:
+    """The requests, in order, that take the proposal back. Empty where there is no earlier state to ask for."""
+    request, earlier = proposal.request, _in_force(switch, lifecycle, proposal)
+    if earlier is None:
+        return [] if request.state == "original" else [_ORIGINAL]
+    # What was added cannot be taken away alone.
+    return [_ORIGINAL, earlier] if switch.cumulative and request.state != "original" else [earlier]
+
+
+def _in_force(switch: Switch[Any], lifecycle: Lifecycle, proposal: Proposal) -> Request | None:
+    """The journal's request, if the host runs as it asks. One that is pending or has drifted has proved nothing."""
+    record = proposal.record
+    if record.request is None or record.request.state == "original":
+        return None
+    named = {option: list(record.things(option)) for option in switch.cumulative if record.things(option)}
+    earlier = replace(record.request, options={**record.request.options, **named})
+    try:
+        plan = proposal.plan if proposal.request == earlier else lifecycle.propose(earlier, record).plan
+    except HotpathError:
+        return None
+    return earlier if _is_settled(plan) else None
+
+
+def _is_settled(plan: Plan) -> bool:
+    return not (plan.steps or plan.pending or plan.unmet)
+
+
+def _without_accept(request: Request) -> Request:
+    return replace(request, options={**request.options, "accept": []})

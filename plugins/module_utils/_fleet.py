@@ -1,0 +1,82 @@
+"""Answers for every switch at once, because each call costs a round trip to each host."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import Any, Mapping
+
+from ansible.module_utils.basic import AnsibleModule
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+
+from ._core import entry, machine, status, survey
+from ._core.errors import HotpathError, Refusal
+from ._core.host import Host
+from ._core.journal import Journal
+from ._core.lifecycle import Lifecycle, Outcome
+from ._core.plan import Request
+from ._core.switch import Switch
+from ._switches import SWITCHES
+
+# It stands from just before a host is drained until it is back in service.
+DRAINED = "/var/lib/hotpath.drained"
+
+
+def inspect(host: Host, wanted: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+    facts, refusals = {}, {}
+    for name, parameters in wanted.items():
+        switch = SWITCHES[name]
+        facts[name], refusal = status.outlook(switch, host, _request(switch, parameters), try_out=True)
+        if refusal:
+            refusals[name] = refusal
+    return {**_about(host), "switches": facts, "refusals": refusals}
+
+
+def plan(module: AnsibleModule, host: Host, wanted: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+    plans, refusals = {}, {}
+    facts: dict[str, Any] = {}
+    for name, parameters in wanted.items():
+        try:
+            plans[name] = _plan(module, host, SWITCHES[name], parameters)
+            facts.update(plans[name]["result"].pop("ansible_facts", {}) if plans[name]["idle"] else {})
+        except HotpathError as error:
+            refusals[name] = str(error)
+    # Otherwise each switch is called, and gives its own.
+    if all(one["idle"] for one in plans.values()):
+        for warning in (warning for one in plans.values() for warning in one["cautions"]):
+            module.warn(warning)
+    return {**_about(host), "plans": plans, "refusals": refusals, "ansible_facts": facts}
+
+
+def _plan(module: AnsibleModule, host: Host, switch: Switch[Any], parameters: Mapping[str, Any]) -> dict[str, Any]:
+    entry.require_root(switch)
+    journal = Journal(host, switch.name)
+    lifecycle = Lifecycle(switch, host, journal)
+    proposal = lifecycle.propose(_request(switch, parameters))
+    if proposal.plan.unmet and not proposal.plan.steps and not proposal.request.undoes:
+        raise Refusal(" ".join(proposal.plan.unmet))
+    idle = survey.is_idle(proposal, journal)
+    result = entry.result_of(module, switch, Outcome(proposal, proposal.facts, proposal.plan, proposal.record.state))
+    result.pop("diff", None)
+    accepted = proposal.request.names("accept")
+    defaults = {name: spec.get("default") for name, spec in switch.options.items()}
+    return {
+        "idle": idle,
+        "undoes": proposal.request.undoes,
+        "result": {**result, "changed": False},
+        "cautions": proposal.plan.warnings,
+        "way_back": [
+            {"state": one.state, **defaults, **one.options, "accept": one.names("accept") + accepted}
+            for one in ([] if idle else survey.way_back(switch, lifecycle, proposal))
+        ],
+    }
+
+
+def _request(switch: Switch[Any], parameters: Mapping[str, Any]) -> Request:
+    checked = ArgumentSpecValidator(switch.argument_spec).validate(dict(parameters))
+    if checked.error_messages:
+        raise Refusal(f"A variable of the role {switch.name} is wrong: {checked.error_messages[0]}.")
+    return switch.request(checked.validated_parameters)
+
+
+def _about(host: Host) -> dict[str, Any]:
+    return {"machine": asdict(machine.observe(host)), "drained": host.exists(DRAINED), "drain_marker": DRAINED}

@@ -1,0 +1,65 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _survey
+short_description: Look at several switches in one call (private)
+version_added: 0.1.0
+author: hotpath.linux maintainers (!UNKNOWN)
+description:
+  - For the collection's own roles and playbooks. It changes nothing, and may differ in any release.
+attributes:
+  check_mode:
+    description: The module only reads.
+    support: full
+options:
+  purpose:
+    description: V(inspect) gives facts. V(plan) gives each switch's plan, and the way back from it.
+    type: str
+    required: true
+    choices: [inspect, plan]
+  wanted:
+    description: By switch, its module's parameters. The action fills them in from the roles' variables.
+    type: dict
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Plan two switches
+  hotpath.linux._survey:
+    purpose: plan
+    wanted: {seccomp: original, netfilter: original}
+"""
+
+RETURN = r"""
+refusals:
+  description: By switch, why it would be refused.
+  returned: success
+  type: dict
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils import _fleet
+from ..module_utils._core.entry import respond
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "purpose": {"type": "str", "required": True, "choices": ["inspect", "plan"]},
+            "wanted": {"type": "dict", "required": True},
+        },
+        supports_check_mode=True,
+    )
+    wanted = module.params["wanted"]
+    if module.params["purpose"] == "inspect":
+        respond(module, lambda host: _fleet.inspect(host, wanted))
+    else:
+        respond(module, lambda host: _fleet.plan(module, host, wanted))
+
+
+if __name__ == "__main__":
+    main()

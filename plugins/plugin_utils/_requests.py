@@ -1,0 +1,35 @@
+"""What the user's variables ask of each switch, also where its role and the role's defaults are not loaded."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from ..module_utils._core.plan import Request
+from ..module_utils._core.switch import Switch
+from ..module_utils._switches import SWITCHES
+from ._settings import state_of
+
+Variable = Callable[[str], object]
+# The roles' defaults for these are hotpath_<option>.
+SHARED_OPTIONS = ("services", "accept")
+
+
+def parameters(switch: Switch[Any], state: str, variable: Variable) -> dict[str, Any]:
+    values: dict[str, Any] = {"state": state}
+    for option in (*switch.options, "accept"):
+        value = variable(f"{switch.name}_{option}")
+        if value is None and option in SHARED_OPTIONS:
+            value = variable(f"hotpath_{option}")
+        if value is not None:
+            values[option] = value
+    return values
+
+
+def worth_trying(variable: Variable) -> dict[str, str]:
+    """The state that tune would try for each switch."""
+    named = {name: state_of(name, variable(f"{name}_state")) for name in SWITCHES}
+    return {
+        name: state if state and not Request(state).undoes else SWITCHES[name].fast_state
+        for name, state in named.items()
+    }
