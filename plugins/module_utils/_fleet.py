@@ -51,7 +51,7 @@ def _plan(module: AnsibleModule, host: Host, switch: Switch[Any], parameters: Ma
     entry.require_root(switch)
     journal = Journal(host, switch.name)
     lifecycle = Lifecycle(switch, host, journal)
-    proposal = lifecycle.propose(_request(switch, parameters))
+    proposal = lifecycle.foresee(_request(switch, parameters))
     if proposal.plan.unmet and not proposal.plan.steps and not proposal.request.undoes:
         raise Refusal(" ".join(proposal.plan.unmet))
     idle = survey.is_idle(proposal, journal)

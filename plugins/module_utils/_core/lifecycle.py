@@ -8,7 +8,7 @@ from typing import Any
 from .errors import HotpathError, Refusal, VerificationError, listed
 from .host import Host
 from .journal import Journal
-from .plan import Pending, Plan, Request, Run, SetFile, Step
+from .plan import Note, Pending, Plan, Request, Run, SetFile, Step
 from .record import Record
 from .switch import UNKNOWN, Switch
 
@@ -55,8 +55,18 @@ class Lifecycle:
         record = record or self._open_record(request)
         return Proposal(request, record, *self._survey(request, record))
 
+    def foresee(self, request: Request) -> Proposal:
+        """A proposal to show, not to carry out."""
+        on_trial = self._switch.unconfirmed and self._switch.unconfirmed(self._host)
+        if not on_trial:
+            return self.propose(request)
+        # Only that record knows what the revert will bring back, and the guards must see it.
+        proposal = self.propose(request, on_trial)
+        proposal.plan.steps.insert(0, Note("revert the unconfirmed change, and plan again"))
+        return replace(proposal, record=self._journal.load())
+
     def preview(self, request: Request) -> Outcome:
-        proposal = self.propose(request)
+        proposal = self.foresee(request)
         if not proposal.plan.steps:
             _require_met(proposal.plan)
         return Outcome(proposal, proposal.facts, proposal.plan, proposal.record.state)

@@ -17,7 +17,7 @@ _ORIGINAL = Request("original")
 def is_idle(proposal: Proposal, journal: Journal) -> bool:
     """Whether a call of the switch would write nothing, not even to the journal, and leave nothing pending."""
     record, request = proposal.record, proposal.request
-    if not _is_settled(proposal.plan) or proposal.facts.get("unconfirmed"):
+    if not _is_settled(proposal.plan):
         return False
     if record.request is None:
         return not (request.undoes and journal.has_leftovers())

@@ -33,6 +33,8 @@ class Switch(Generic[Observed]):
     options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     # The options to which a later request adds. The record holds their names under the same word.
     cumulative: tuple[str, ...] = ()
+    # The record of a change that is live, and that the host will revert unless it is confirmed.
+    unconfirmed: Callable[[Host], Record | None] | None = None
 
     @property
     def argument_spec(self) -> dict[str, Any]:
