@@ -130,20 +130,19 @@ options:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._netfilter.confirmation import run
+from ..module_utils._netfilter.switch import SWITCH
 
 
 def main() -> None:
     module = AnsibleModule(
         argument_spec={
-            "state": {"type": "str", "required": True, "choices": ["iptables_nft", "nftables", "disabled", "original"]},
-            "untracked_ports": {"type": "list", "elements": "int", "default": []},
-            "block_modules": {"type": "bool", "default": False},
+            **SWITCH.argument_spec,
+            # These say how a change is made, not which, so neither the journal nor tune's decision holds them.
             "confirm_timeout": {"type": "int", "default": 120},
             "health_url": {"type": "str"},
             "external_health_url": {"type": "str"},
             "health_retries": {"type": "int", "default": 15},
             "confirmation": {"type": "dict"},
-            "accept": {"type": "list", "elements": "str", "default": []},
         },
         supports_check_mode=True,
     )

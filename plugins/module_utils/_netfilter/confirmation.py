@@ -12,15 +12,13 @@ from .._core.errors import HotpathError, Refusal, VerificationError, listed
 from .._core.host import Host
 from .._core.journal import Journal
 from .._core.lifecycle import Lifecycle, Outcome, Proposal
-from .._core.plan import Note, Request
+from .._core.plan import Request
 from . import health, trial
 from .running import Move
 from .switch import SWITCH
 from .trial import Trial
 
 TIMEOUT_RANGE = (5, 3600)
-# They say how a change is made, not which, so neither the journal nor tune's decision holds them.
-_PROCEDURE = ("confirm_timeout", "health_url", "external_health_url", "health_retries", "confirmation")
 _UNDONE = "The change was undone, and the earlier firewall is in force."
 # The revert of 200,000 rules may hold the lock.
 _LOCK_PATIENCE_SECONDS = 120
@@ -34,7 +32,7 @@ class _Call:
     def __init__(self, module: AnsibleModule, host: Host) -> None:
         self._module = module
         self._host = host
-        self._request: Request = entry.request_of(module, SWITCH, _PROCEDURE)
+        self._request: Request = entry.request_of(module, SWITCH)
         self._journal = Journal(host, SWITCH.name)
         self._lifecycle = Lifecycle(SWITCH, host, self._journal)
         self._seconds: int = module.params["confirm_timeout"]
@@ -47,22 +45,11 @@ class _Call:
         health.require_usable(self._health_url, "health_url (hotpath_health_url in the playbooks)")
         health.require_usable((self._module.params["external_health_url"] or "").strip(), "external_health_url")
         if self._module.check_mode:
-            return self._preview()
+            return self._report(self._lifecycle.preview(self._request))
         if self._module.params["confirmation"]:
             return self._confirm(**self._module.params["confirmation"])
         with lock.exclusive():
             return self._begin()
-
-    def _preview(self) -> dict[str, Any]:
-        record = next(filter(None, (one.record for one in trial.open_trials(self._host))), None)
-        if record is None:
-            return self._report(self._lifecycle.preview(self._request))
-        # Only the trial's record knows the rules that the revert will bring back, and the guards must see those.
-        proposal = self._lifecycle.propose(self._request, record)
-        proposal.plan.steps.insert(0, Note("revert the unconfirmed change of the firewall, and plan again"))
-        journalled = self._journal.load()
-        outcome = Outcome(replace(proposal, record=journalled), proposal.facts, proposal.plan, journalled.state)
-        return self._report(outcome)
 
     def _begin(self) -> dict[str, Any]:
         abandoned = trial.open_trials(self._host)

@@ -77,6 +77,10 @@ def open_trials(host: Host) -> list[Trial]:
     return [Trial(host, token) for token in host.names_in(DIRECTORY)]
 
 
+def open_record(host: Host) -> Record | None:
+    return next(filter(None, (one.record for one in open_trials(host))), None)
+
+
 def arm(host: Host, seconds: int, revert: Sequence[Step], record: Record, notes: dict[str, Any]) -> Trial:
     if not host.has("flock"):
         raise Refusal("flock is not installed, and the timer that reverts a lock-out needs it. Install util-linux.")

@@ -2,6 +2,7 @@
 - name: Switch
   ansible.builtin.include_role:
     name: hotpath.linux.switch
+    tasks_from: guarded
   vars:
     __switch_states:
       netfilter: "{{ netfilter_state }}"
