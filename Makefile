@@ -41,10 +41,10 @@ unit: tools
 	.venv/bin/pytest tests/unit
 
 test-long: test-loaders test-docker test-audit test-reboots test-firewall test-firewall-vm
-test-long: test-tuning test-profile test-browser test-translation
+test-long: test-fleet test-tuning test-profile test-browser test-translation
 
 test-container test-vm test-loaders test-docker test-audit test-reboots test-firewall test-firewall-vm \
-		test-tuning test-profile: test-%: lab-tools
+		test-fleet test-tuning test-profile: test-%: lab-tools
 	$(LAB) guard molecule test --scenario-name $(subst -,_,$(subst container,default,$*)) 2>&1 | tee -i .cache/molecule-$*.log
 	@# Molecule calls both of these a success.
 	@! grep -E 'no tests found|Missing playbook' .cache/molecule-$*.log

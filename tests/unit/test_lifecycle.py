@@ -1,12 +1,13 @@
 """The lifecycle on real files, with a toy switch: a drop-in, and a command that copies it to a "kernel" file."""
 
+import contextlib
 import os
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils._core import drop_in, journal, lock
+from plugins.module_utils._core import drop_in, journal, lock, survey
 from plugins.module_utils._core.errors import HostError, Refusal, VerificationError
 from plugins.module_utils._core.host import Moment
 from plugins.module_utils._core.lifecycle import Lifecycle
@@ -93,7 +94,7 @@ def test_a_run_killed_at_any_change_can_be_finished_and_undone(toy, host, tmp_pa
         if finish_first:
             assert toy().converge(OFF).after == {"file": "off\n", "live": "off"}
         toy().converge(ORIGINAL)
-        assert {name: text for name, text in tree(tmp_path).items() if name != "journal"} == {"kernel": "on"}
+        assert tree(tmp_path) == {"kernel": "on"}
     assert 4 < lives < 99
 
 
@@ -118,6 +119,34 @@ def test_original_keeps_the_lines_of_others(toy, host, tmp_path, edited, left):
     toy().converge(OFF)
     host.write(f"{tmp_path}/etc/toy.d/ours.conf", edited)
     assert toy().converge(ORIGINAL).after == {"file": left, "live": "on"}
+
+
+def test_a_switch_is_idle_exactly_when_a_call_would_write_nothing(toy, host, tmp_path):
+    def check(request):
+        idle = survey.is_idle(toy().propose(request), journal.Journal(host, "toy", f"{tmp_path}/journal"))
+        before = tree(tmp_path)
+        toy().converge(request)
+        assert idle == (tree(tmp_path) == before)
+
+    for lives in range(12):
+        for interrupted, then in ((OFF, OFF), (ORIGINAL, ORIGINAL), (OFF, ORIGINAL)):
+            with contextlib.suppress(Killed):
+                toy(Mortal(host, lives)).converge(interrupted)
+            check(then)
+            check(then)
+
+
+def test_the_way_back_leads_to_the_earlier_request_only_if_that_is_in_force(toy, tmp_path):
+    def way_back(request):
+        switch = Switch("toy", "disabled", None, None, None)
+        return survey.way_back(switch, toy(), toy().propose(request))
+
+    other = Request("disabled", {"more": True})
+    assert (way_back(OFF), way_back(ORIGINAL)) == ([ORIGINAL], [])
+    toy().converge(OFF)
+    assert way_back(other) == way_back(ORIGINAL) == [OFF]
+    (tmp_path / "kernel").write_text("on")
+    assert (way_back(other), way_back(OFF), way_back(ORIGINAL)) == ([ORIGINAL], [ORIGINAL], [])
 
 
 def test_a_write_keeps_mode_and_bytes(host, tmp_path):

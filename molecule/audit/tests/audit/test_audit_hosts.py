@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from tests.faults import kill_sweep
 from tests.lab.hosts import SSH_CONFIG
+from tests.real_host import succeeds
 
 CASES = Path(__file__).parents[4] / "tests/cases/audit"
 LEAVE = {"hotpath_allow_reboot": True, "hotpath_allow_restart": True, "hotpath_services": ["api"]}
@@ -14,8 +16,7 @@ NEVER = "-a never,task"
 
 
 def play(vm, playbook, **variables):
-    done = vm.play(playbook, **{**LEAVE, **variables})
-    assert done.returncode == 0, done.stdout[-5000:]
+    succeeds(vm.play(playbook, **{**LEAVE, **variables}))
 
 
 def live(vm):
@@ -71,6 +72,12 @@ def test_an_earlier_task_rule_goes_second_now_and_at_the_next_load(vm, case):
     assert (live(vm), vm.snapshot()) == ([trace], before)
     vm.sh("auditctl -a never,task")
     assert vm.fact("syscall_audit")["summary"] == "partly off"
+
+
+def test_a_kill_at_every_step_loses_nothing(vm, case):
+    case("always-task-first")
+    options = {"state": "disabled", "accept": ["silenced_audit_rules"]}
+    kill_sweep(vm, "syscall_audit", options, f"auditctl -l | head -n 1 | grep -e '{NEVER}'", also="auditctl -l")
 
 
 def test_a_rule_that_stops_the_load_is_reported(vm, case):

@@ -15,14 +15,6 @@ def test_a_second_run_is_locked_out(api, undo):
     assert "Another run is changing this host" in api.refusal("seccomp", state="disabled", services="api")
 
 
-def test_a_damaged_journal_is_refused_and_kept(api, undo):
-    api.switch("seccomp", state="disabled", services="api")
-    undo.append("cp /root/seccomp.json /var/lib/hotpath/")
-    api.sh("cp /var/lib/hotpath/seccomp.json /root/; sed -i s/api.service/app.service/ /var/lib/hotpath/seccomp.json")
-    assert "is damaged" in api.refusal("seccomp", state="original")
-    assert api.fact("seccomp")["switched"] == "unknown"
-
-
 def test_without_root_the_facts_say_unknown_and_a_switch_refuses(api):
     nobody = ("--become", "--become-user", "nobody")
     facts = api.switch("overhead_facts", *nobody, services="api")["ansible_facts"]

@@ -1,12 +1,6 @@
 import yaml
 
-from tests.real_host import ansible
-
-
-def succeeds(done):
-    assert done.returncode == 0, done.stdout[-5000:]
-    assert "DEPRECATION" not in done.stdout
-    return done.stdout
+from tests.real_host import ansible, outcomes, succeeds
 
 
 def test_inspect_has_a_row_for_each_host_and_changes_nothing(api, undo):
@@ -16,7 +10,7 @@ def test_inspect_has_a_row_for_each_host_and_changes_nothing(api, undo):
     assert "api.service filtered" in rows["api"]
     assert "iptables-legacy, 10007 rules" in rows["api"]
     assert "none" in rows["client"]
-    assert rows["vm"].count("unknown") == 6
+    assert (rows["vm"].split()[1], rows["vm"].count("unknown")) == ("unreachable", 7)
 
 
 def test_apply_plans_every_switch_before_it_changes_one(api):
@@ -27,12 +21,13 @@ def test_apply_plans_every_switch_before_it_changes_one(api):
     assert api.snapshot() == before
 
 
-def test_a_failed_health_check_stops_the_roll_out(api, undo):
+def test_a_failed_health_check_is_undone_and_stops_the_roll_out(api, small_firewall):
+    before = api.snapshot()
     health = {"hotpath_health_url": "http://127.0.0.1:8080/broken", "hotpath_health_retries": 1}
     done = api.play("apply", hotpath_hosts="api,client", netfilter_state="nftables", **health)
     assert done.returncode != 0
     assert "Status code was 500" in done.stdout
-    assert "[client]" not in done.stdout
+    assert (outcomes(done), api.snapshot()) == ({"undone": "api", "untouched": "client"}, before)
 
 
 def test_only_inspect_runs_without_named_hosts():

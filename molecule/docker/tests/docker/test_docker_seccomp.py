@@ -2,14 +2,15 @@ import json
 
 import pytest
 
+from tests.faults import kill_sweep
+from tests.real_host import succeeds
+
 ENGINE = {"state": "disabled", "engines": "docker"}
 OVERRIDE = "/etc/systemd/system/docker.service.d/test.conf"
 
 
 def play(api, playbook, **variables):
-    done = api.play(playbook, **variables)
-    assert done.returncode == 0, done.stdout[-5000:]
-    return done.stdout
+    return succeeds(api.play(playbook, **variables))
 
 
 def test_a_forbidden_call_fails_then_succeeds_then_fails_in_a_named_container(api, docker):
@@ -160,3 +161,10 @@ def test_tune_measures_a_containerised_api(api, docker, tmp_path):
     made = api.sh(f"docker events --since {began} --until $(date +%s.%N) --filter event=create --format {{{{.ID}}}}")
     assert len(made.split()) >= 4, "both sides get a new container"
     assert not docker.may_unshare("web")
+
+
+def test_a_kill_at_every_step_loses_nothing(api, docker):
+    docker.install("typical")
+    docker.restart()
+    valid = f"dockerd --validate --config-file {docker.FILE}"
+    kill_sweep(api, "seccomp", ENGINE, "docker info | grep 'Profile: unconfined'", valid)

@@ -1,5 +1,8 @@
 import pytest
 
+from tests.faults import kill_sweep
+from tests.real_host import outcomes
+
 OURS = "pti=off mds=off"
 BOOT = "find /boot/grub/grub.cfg /boot/grub2 /boot/loader -type f 2>/dev/null | sort | xargs sha256sum"
 CRASHKERNEL = "crashkernel=1G-4G:192M,4G-64G:256M,64G-:512M"
@@ -188,3 +191,21 @@ def test_the_mitigation_words_of_others_are_not_applied_or_erased_in_passing(cas
     host = case("export")
     host.sh(unapplied)
     assert "stale_boot_menu" in host.refusal("cpu_mitigations", state="disabled", vulnerabilities="pti")
+
+
+def test_a_new_kernel_without_our_words_is_drift(case):
+    host = case("rhel9-bls")
+    host.sh("cp $(ls /boot/loader/entries/* | head -n 1) /root/entry")
+    host.switch("cpu_mitigations", state="disabled")
+    host.sh("cp /root/entry /boot/loader/entries/new-9.9.conf")
+    done = host.play("apply", "--check", "--diff", cpu_mitigations_state="disabled")
+    assert outcomes(done) == {"drifted": "client"}
+    assert f"+options {OURS} {RHEL}" in done.stdout
+
+
+@pytest.mark.parametrize("name", ["debian-cloud", "amazon-linux-2", "rhel9-bls", "rhel8-kernelopts-tuned"])
+def test_a_kill_at_every_step_loses_nothing(case, name):
+    entries = "/boot/grub*/grub.cfg /boot/grub*/grubenv /boot/loader/entries/*"
+    switched = f"cat {entries} 2>/dev/null | grep -q '{OURS}'"
+    bootable = f"cat {entries} 2>/dev/null | grep -q 'root=.* ro '"
+    kill_sweep(case(name), "cpu_mitigations", {"state": "disabled"}, switched, bootable, also=BOOT)
