@@ -247,3 +247,22 @@ def test_refusals(host, request_, cause):
 def test_a_host_that_never_audited_is_left_alone():
     planned = plan(host_with(WATCH, status=Status(0), auditd_has_run=False), DISABLED, Record())
     assert (planned.steps, "nothing to gain" in planned.warnings[0]) == ([], True)
+
+
+@pytest.mark.parametrize(("text", "request_"), [("-D\n-b 16384\n", ACCEPTED), (f"{NEVER}\n", ENABLED)])
+def test_what_stands_in_the_main_file_alone_is_never_erased(text, request_):
+    host = host_with()
+    host.files[COMPILED] = text
+    with pytest.raises(Refusal, match=f"would erase them: {text.splitlines()[-1]}"):
+        plan(host, request_, Record())
+
+
+def test_a_rule_that_waits_for_the_next_boot_is_listed_too():
+    losses = plan(with_live(host_with(WATCH, EXECVE, "-e 2"), [WATCH]), ACCEPTED, Record()).gives_up
+    assert [loss.partition(": ")[2] for loss in losses[1:]] == [WATCH, EXECVE]
+
+
+@pytest.mark.parametrize(("version", "last"), [(246, "Audit="), (258, "Audit=keep")])
+def test_journald_gets_a_setting_that_each_release_reads(version, last):
+    (step,) = plan(journald_only(systemd_version=version), DISABLED, Record()).steps
+    assert step.after.splitlines()[-2:] == ["Audit=no", last]

@@ -122,6 +122,8 @@ def test_one_key_is_set_and_the_bytes_come_back(name):
         (daemon_with(None, version=version_in("Docker version 20.10.25, build b82b9f3")), "Docker 20.10 would take"),
         (daemon_with(None, complaint="no such option"), "no such option"),
         (daemon_with(None, live=None), "Docker does not run"),
+        (daemon_with('{"runtimes": {}}', "dockerd --add-runtime=a=/b"), "runtimes would be set both"),
+        (daemon_with(None, unit=Unit({**UNIT.properties, "NeedDaemonReload": "yes"})), "daemon-reload"),
         (Daemon(Unit({})), "no docker.service"),
     ],
 )
@@ -252,3 +254,42 @@ def test_flags_are_found_in_the_units_environment(quote, newline, reference):
     assert flags.environment_files(shown) == ["/etc/sysconfig/docker"]
     found = flags.parse(flags.of_unit(shown, [text]))
     assert found == {"config-file": ["/a.json"], "ipv6": [""], "debug": [""], "mtu": ["9000"]}
+
+
+WEB = Request("disabled", {"containers": ["web"], "accept": ACCEPT})
+
+
+def test_a_container_that_only_our_default_left_bare_comes_back_confined():
+    daemon, record = converge(running(daemon_with(None), "web"), ENGINE, Record())
+    for request in (Request("enabled", {"containers": ["web"]}), ORIGINAL):
+        daemon, record = converge(daemon, request, record)
+        assert not daemon.live.containers[0].unconfined
+
+
+def test_a_profile_that_the_owner_sets_after_our_change_is_never_lost():
+    daemon, record = converge(daemon_with(None), ENGINE, Record())
+    with pytest.raises(Refusal, match="Someone has changed seccomp-profile"):
+        planned(replace(daemon, text='{"seccomp-profile": "/site.json"}'), ENGINE, record)
+    daemon, record = converge(running(daemon_with(None), "web", ["seccomp=builtin"]), WEB, Record())
+    daemon = running(daemon, "web", [CUSTOM])
+    with pytest.raises(Refusal, match="after our first change"):
+        planned(daemon, WEB, record)
+    assert converge(daemon, ORIGINAL, record)[0] == daemon
+
+
+def test_a_named_container_that_a_broken_recreation_removed_is_pending():
+    _, record = converge(running(daemon_with(None), "web", [CUSTOM]), WEB, Record(), settle=False)
+    back = planned(daemon_with(None), Request("original", {"containers": ["web", "never-ours"]}), record)
+    assert (back.pending.recreate, back.returns["security_opts"]) == (["web"], {"web": [CUSTOM]})
+    assert planned(daemon_with(None), WEB, record).pending.recreate == ["web"]
+    assert not planned(daemon_with(None), ORIGINAL, record).pending
+
+
+@pytest.mark.parametrize(
+    ("text", "live", "state"),
+    [(None, ("builtin", True), "disabled"), ('{"seccomp-profile": "unconfined"}', ("unconfined", False), "enabled")],
+)
+def test_no_fresh_change_leaves_a_container_down_unasked(text, live, state):
+    daemon = daemon_with(text, live=Live(*live, [Container("job", "1", True)]))
+    with pytest.raises(Refusal, match="add stopped_containers"):
+        planned(daemon, Request(state, {"engines": ["docker"]}))

@@ -9,7 +9,7 @@ from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._core.host import Moment
 from plugins.module_utils._core.plan import Request
 from plugins.module_utils._core.record import Record
-from plugins.module_utils._seccomp.directives import DIRECTIVES, in_force
+from plugins.module_utils._seccomp.directives import DIRECTIVES, in_force, shown_from_text, unprintable
 from plugins.module_utils._seccomp.facts import describe
 from plugins.module_utils._seccomp.observe import Observed, drop_in_path
 from plugins.module_utils._seccomp.planner import plan
@@ -140,3 +140,10 @@ def test_apparmor_and_selinux_labels(label, confines):
 )
 def test_the_fact_names_the_cause(host, cause):
     assert describe(host)["services"]["api.service"]["cause"] == cause
+
+
+@given(st.lists(st.sampled_from(["", " ", "AF_INET", "~AF_PACKET"])), st.sampled_from(["\n", "\r\n"]))
+def test_a_directive_that_old_systemd_cannot_print_is_read_from_the_units_text(values, newline):
+    (hidden,) = unprintable({"RestrictAddressFamilies": "[unprintable]", "SystemCallFilter": "~"})
+    text = newline.join([*(f" RestrictAddressFamilies ={one}" for one in values), "#RestrictAddressFamilies=AF_UNIX"])
+    assert bool(in_force({hidden.name: shown_from_text(hidden, text)})) == bool(values and values[-1].strip())

@@ -12,8 +12,7 @@ from .._core.record import Record
 from .observe import JOURNALD_DROP_IN, Observed, is_off
 
 _FIRST_SYSTEMD_WITH_THE_SETTING = 246
-# Empty leaves the kernel alone. "no" would also switch off an auditd that is installed later.
-_JOURNALD_TEXT = f"{drop_in.HEADER}[Journal]\nAudit=\n"
+_FIRST_SYSTEMD_WITH_KEEP = 258
 
 
 def add_command_line(result: Plan, observed: Observed, request: Request, record: Record) -> None:
@@ -29,6 +28,10 @@ def add_command_line(result: Plan, observed: Observed, request: Request, record:
     wanted = setup.plan(result, request, record, Editor(["audit"], _lift if lifts else lambda _words: Edit()))
     if lifts and is_off(wanted):
         raise Refusal("A variable of GRUB's, such as tuned_params, sets audit=0. Remove the parameter there.")
+    if request.state == "disabled" and is_off(wanted):
+        result.gives_up.append(
+            "The host's own audit=0 returns, so nothing at all is audited, not even logins and sudo."
+        )
     result.found["command line"] = {"edited": True}
     result.keeps_record |= lifts and is_off(setup.base)
     result.pending.reboot |= is_off(running) != is_off(wanted)
@@ -40,7 +43,11 @@ def hold_journald_back(result: Plan, observed: Observed, record: Record) -> None
             f"journald switches auditing on, and has no setting against that before systemd "
             f"{_FIRST_SYSTEMD_WITH_THE_SETTING}. Install auditd, which can load the rule never,task."
         )
-    drop_in.put(result, record, JOURNALD_DROP_IN, observed.files[JOURNALD_DROP_IN], _JOURNALD_TEXT)
+    # The second line leaves the kernel alone, also for an auditd that is installed later. Releases that cannot read
+    # it ignore it, and keep the first.
+    leave = "keep" if observed.systemd_version >= _FIRST_SYSTEMD_WITH_KEEP else ""
+    text = f"{drop_in.HEADER}[Journal]\nAudit=no\nAudit={leave}\n"
+    drop_in.put(result, record, JOURNALD_DROP_IN, observed.files[JOURNALD_DROP_IN], text)
     result.found["journald"] = {"boot_id": observed.boot_id}
     result.gives_up.append("The journal gets no audit records at all, those of logins and sudo included.")
     if observed.switched_on_by is None:

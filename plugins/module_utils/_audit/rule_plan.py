@@ -31,8 +31,11 @@ def add(result: Plan, observed: Observed, request: Request, record: Record) -> N
     boot_rules = rules.parse(stored.joined(theirs))
     stored_by_others = any(map(rules.is_never_task, boot_rules))
     _plan_files(result, observed, request, record, theirs, stored_by_others)
-    if len(result.steps) > steps_before and request.state != "original":
-        _require_generated(observed, boot_rules, request, stored_by_others)
+    compiled = stored.without_ours(observed.files[COMPILED] or "")
+    changes_files = len(result.steps) > steps_before and (stored_by_others or not request.undoes)
+    lifts_from_compiled = request.state == "enabled" and compiled != stored.without_exemption(compiled)
+    if request.state != "original" and (changes_files or (lifts_from_compiled and not stored_by_others)):
+        _require_generated(compiled, stored.joined(theirs))
     if request.state == "original" or (request.undoes and not stored_by_others):
         _clean_compiled(result, observed, record, stored_by_others)
     found_live = _was_live(observed, record, stored_by_others)
@@ -90,7 +93,9 @@ def _plan_live(result: Plan, observed: Observed, record: Record, wanted: bool) -
 
 
 def _weigh_losses(result: Plan, observed: Observed, request: Request, boot_rules: list[str], changing: bool) -> None:
-    silenced = list(dict.fromkeys(rules.silenced(observed.live_rules or []) or rules.silenced(boot_rules)))
+    live, at_boot = rules.silenced(observed.live_rules or []), rules.silenced(boot_rules)
+    # auditctl lists a rule in other words than its file has, so only their number shows that some wait for a boot.
+    silenced = list(dict.fromkeys([*live, *(at_boot if len(at_boot) > len(live) else [])]))
     if changing and observed.status and observed.status.locked:
         request.require_accepted(
             "locked_audit_rules",
@@ -106,11 +111,10 @@ def _weigh_losses(result: Plan, observed: Observed, request: Request, boot_rules
     result.gives_up += [f"This rule falls silent, though auditctl still lists it: {rule}" for rule in silenced]
 
 
-def _require_generated(observed: Observed, boot_rules: list[str], request: Request, stored_by_others: bool) -> None:
-    if request.undoes and not stored_by_others:
-        return
-    known = set(boot_rules)
-    stray = [rule for rule in rules.parse(stored.without_ours(observed.files[COMPILED] or "")) if rule not in known]
+def _require_generated(compiled: str, sources: str) -> None:
+    known, known_settings = set(rules.parse(sources)), rules.settings(sources)
+    stray = [rule for rule in rules.parse(compiled) if rule not in known]
+    stray += [line for option, line in rules.settings(compiled).items() if option not in known_settings]
     if stray:
         raise Refusal(
             f"{COMPILED} holds rules that {DIRECTORY} lacks, and augenrules would erase them: "

@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
+import re
 from typing import Iterable
 
 # -A puts the rule first, and among task rules the first match wins.
 OUR_RULE = "-A never,task"
+_SETTING = re.compile(r"-[befr]|--[\w-]+")
 
 
 def parse(text: str) -> list[str]:
     """The rules, with single spaces. Comments and control lines (-D, -b, -e) are none."""
     lines = (line.split() for line in text.split("\n"))
     return [" ".join(words) for words in lines if words and words[0] in ("-a", "-A", "-w")]
+
+
+def settings(text: str) -> dict[str, str]:
+    """The control lines that set something, such as -b 8192, by option."""
+    lines = (line.split() for line in text.split("\n"))
+    return {words[0]: " ".join(words) for words in lines if words and _SETTING.fullmatch(words[0])}
 
 
 def is_never_task(rule: str) -> bool:

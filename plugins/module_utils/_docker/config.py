@@ -26,6 +26,12 @@ def set_keys(plan: Plan, record: Record, daemon: Daemon, wanted: Mapping[str, An
     changes = {key: value for key, value in wanted.items() if current.get(key) != value}
     if not changes:
         return
+    for key, found in record.things(_FOUND).items():
+        if key in changes and as_found(record, daemon).get(key) != found.get(key):
+            raise Refusal(
+                f"Someone has changed {key} in {daemon.path} since our first change, and the undo would not bring "
+                "that back. Run state=original first, which leaves it, and then this again."
+            )
     after = _changed(current, changes)
     require_startable(daemon, after)
     plan.found[_FOUND] = {key: {key: current[key]} if key in current else {} for key in changes}
@@ -50,6 +56,11 @@ def take_back(plan: Plan, record: Record, daemon: Daemon) -> None:
 
 def require_startable(daemon: Daemon, after: Mapping[str, Any]) -> None:
     """An old fault in the file shows only at the next start, which would be ours."""
+    if daemon.unit.needs_reload:
+        raise Refusal(
+            "Docker's unit has changed on disk, so the flags of its next start are unknown. "
+            "Run 'systemctl daemon-reload', and then this again."
+        )
     clashing = flags.clashes(daemon.flags, after)
     if clashing:
         raise Refusal(
@@ -61,10 +72,10 @@ def require_startable(daemon: Daemon, after: Mapping[str, Any]) -> None:
 
 
 def require_containers_return(daemon: Daemon, request: Request) -> None:
-    if daemon.live and daemon.live.stopped_by_restart:
+    if daemon.stopped_by_restart:
         request.require_accepted(
             "stopped_containers",
-            f"Docker must restart, and these containers would stay down: {listed(daemon.live.stopped_by_restart)}. "
+            f"Docker must restart, and these containers would stay down: {listed(daemon.stopped_by_restart)}. "
             "Give them a restart policy ('docker update --restart unless-stopped NAME').",
         )
 

@@ -30,13 +30,6 @@ class Live:
     live_restore: bool
     containers: list[Container]
 
-    @property
-    def stopped_by_restart(self) -> list[str]:
-        """The running containers that would not come back from a restart of the daemon."""
-        lasting = ("always", "unless-stopped")
-        running = [one for one in self.containers if one.running and not self.live_restore]
-        return [one.name for one in running if one.restart_policy not in lasting]
-
 
 @dataclass(frozen=True)
 class Daemon:
@@ -67,6 +60,15 @@ class Daemon:
     def settings(self) -> dict[str, Any]:
         """Raises Refusal for a file that is not valid."""
         return settings.parse(self.text, self.path)
+
+    @property
+    def stopped_by_restart(self) -> list[str]:
+        """The running containers that would not come back. They outlive it only if both daemons have live-restore."""
+        keeps = self.settings.get("live-restore") or self.flags.get("live-restore", ["false"])[-1] != "false"
+        if self.live is None or (self.live.live_restore and keeps):
+            return []
+        lasting = ("always", "unless-stopped")
+        return [one.name for one in self.live.containers if one.running and one.restart_policy not in lasting]
 
 
 def observe(host: Host) -> Daemon:

@@ -13,7 +13,7 @@ PROPERTIES = "ExecStart,Environment,EnvironmentFiles"
 
 _SHORT = dict(zip("bDGHlps", ("bridge", "debug", "group", "host", "log-level", "pidfile", "storage-driver")))
 # Flags whose key in the file is not just their name, with or without an s.
-_KEYS = {"insecure-registry": "insecure-registries"}
+_KEYS = {"insecure-registry": "insecure-registries", "add-runtime": "runtimes"}
 
 
 def parse(arguments: Sequence[str]) -> dict[str, list[str]]:

@@ -51,7 +51,15 @@ def _needs_a_change(result: Plan, container: Container, request: Request) -> boo
 def _add_named(
     result: Plan, name: str, container: Container | None, request: Request, record: Record, bare_default: bool
 ) -> None:
-    found = record.things("containers").get(name) or _as_found(container)
+    found = record.things("containers").get(name) or _as_found(container, record)
+    if container and _is_custom(container.own_profile) and container.own_profile != profile_in(found["security_opts"]):
+        if not request.undoes:
+            raise Refusal(
+                f"The container {name} was given a seccomp profile after our first change, and the undo would not "
+                "bring that back. Run state=original first, which leaves it, and then this again."
+            )
+        result.returns["security_opts"][name] = container.security_opts
+        return
     unconfined = found["unconfined"] if request.state == "original" else request.state == "disabled"
     profile = UNCONFINED if request.state == "disabled" else _profile_to_return_to(found, unconfined, bare_default)
     options = container.security_opts if container else found["security_opts"]
@@ -65,7 +73,9 @@ def _add_named(
     if request.state == "disabled":
         result.gives_up.append(f"The container {name} may make any system call.")
     if container is None:
-        result.warnings.append(f"The container {name} no longer exists.")
+        result.warnings.append(f"The container {name} no longer exists. To forget it, leave it out of containers.")
+        # A recreation that broke off has removed it.
+        result.pending.recreate += [name] if name in container_names(request) else []
     elif _is_outdated(container, unconfined, profile, bare_default):
         result.pending.recreate.append(name)
     elif request.state == "disabled" and is_filtered(container.processes):
@@ -87,8 +97,13 @@ def _add_follower(result: Plan, container: Container, request: Request, record: 
         result.returns["security_opts"][container.name] = container.security_opts
 
 
-def _as_found(container: Container | None) -> dict[str, Any]:
-    return {"unconfined": container.unconfined, "security_opts": container.security_opts} if container else {}
+def _as_found(container: Container | None, record: Record) -> dict[str, Any]:
+    if container is None:
+        return {}
+    engine = record.things("engines").get("docker")
+    # It may owe that to the default that we set.
+    ours = engine is not None and container.follows_default and container.id not in engine["unconfined"]
+    return {"unconfined": container.unconfined and not ours, "security_opts": container.security_opts}
 
 
 def _profile_to_return_to(found: Mapping[str, Any], unconfined: bool, bare_default: bool) -> str | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from typing import Mapping
 
@@ -47,6 +48,17 @@ DIRECTIVES = (
 def in_force(properties: Mapping[str, str]) -> list[Directive]:
     """A directive that this systemd does not know is missing from its properties."""
     return [one for one in DIRECTIVES if one.name in properties and properties[one.name] not in one.shown_off]
+
+
+def unprintable(properties: Mapping[str, str]) -> list[Directive]:
+    """Old releases, such as 219 and 239, show this whether the directive is set or not."""
+    return [one for one in DIRECTIVES if properties.get(one.name) == "[unprintable]"]
+
+
+def shown_from_text(directive: Directive, unit_text: str) -> str:
+    """What a newer systemd would show, as far as in_force cares. An empty assignment clears those before it."""
+    values = re.findall(rf"^[ \t]*{directive.name}[ \t]*=(.*)", unit_text, re.MULTILINE)
+    return "set" if values and values[-1].strip() else directive.shown_off[0]
 
 
 def reset_by(drop_in: str | None) -> list[Directive]:

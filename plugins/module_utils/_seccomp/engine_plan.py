@@ -29,8 +29,12 @@ def add(result: Plan, docker: Daemon, request: Request, record: Record) -> bool:
         config.require_containers_return(docker, request)
     elif live and outdated:
         config.require_startable(docker, config.as_found(record, docker))
-        if live.stopped_by_restart:
-            result.warnings.append(f"Docker's restart leaves these containers down: {listed(live.stopped_by_restart)}.")
+        if changing and result.keeps_record:
+            config.require_containers_return(docker, request)
+        if docker.stopped_by_restart:
+            result.warnings.append(
+                f"Docker's restart leaves these containers down: {listed(docker.stopped_by_restart)}."
+            )
     if outdated or (docker.broken and request.undoes):
         result.pending.restart.append(UNIT)
     elif docker.broken:

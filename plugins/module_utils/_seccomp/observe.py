@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from .._core.errors import HotpathError
 from .._core.host import Host
@@ -12,6 +12,7 @@ from .._core.record import Record
 from .._docker import daemon
 from .._systemd import processes, services
 from .._systemd.units import UNIT_DIRECTORY, Unit
+from . import directives
 from .directives import DIRECTIVES
 
 _DROP_IN = "hotpath-seccomp.conf"
@@ -32,6 +33,8 @@ class Observed:
     docker_problem: str | None = None
     container_names: list[str] = field(default_factory=list)
     engine: bool = False
+    # Our drop-ins under a name that has become an alias, through which they still apply.
+    renamed: dict[str, str | None] = field(default_factory=dict)
 
 
 def drop_in_path(unit: Unit) -> str:
@@ -46,7 +49,7 @@ def container_names(request: Request) -> list[str]:
 
 
 def observe(host: Host, request: Request, record: Record) -> Observed:
-    found = services.observe(host, request, record, _PROPERTIES)
+    found = [_readable(host, service) for service in services.observe(host, request, record, _PROPERTIES)]
     init, store_bypass = processes.read(host, 1, host.now().boot_id), host.read(_STORE_BYPASS)
     names = list(dict.fromkeys([*container_names(request), *record.things("containers")]))
     engine = bool(request.names("engines") or record.things("engines"))
@@ -55,16 +58,27 @@ def observe(host: Host, request: Request, record: Record) -> Observed:
         docker = daemon.observe(host) if names or engine else None
     except HotpathError as error:
         problem = str(error)
+    drop_ins = {service.unit.name: _drop_ins(host, service.unit, record) for service in found}
+    placed = {path for files in drop_ins.values() for path in files}
     return Observed(
         services=found,
-        drop_ins={service.unit.name: _drop_ins(host, service.unit, record) for service in found},
+        drop_ins=drop_ins,
         init_is_filtered=bool(init and init.seccomp_mode),
         tied_to_store_bypass=None if store_bypass is None else "and seccomp" in store_bypass,
         docker=docker,
         docker_problem=problem,
         container_names=names,
         engine=engine,
+        renamed={path: host.read(path) for path in record.files if path not in placed},
     )
+
+
+def _readable(host: Host, service: services.Service) -> services.Service:
+    unit = service.unit
+    hidden = directives.unprintable(unit.properties)
+    text = host.run(["systemctl", "cat", "--", unit.name]) if hidden and unit.loaded else ""
+    shown = {one.name: directives.shown_from_text(one, text) for one in hidden}
+    return replace(service, unit=Unit({**unit.properties, **shown}))
 
 
 def _drop_ins(host: Host, unit: Unit, record: Record) -> dict[str, str | None]:

@@ -12,7 +12,8 @@ from .observe import Observed, container_names
 
 def plan(observed: Observed, request: Request, record: Record) -> Plan:
     if request.state == "original":
-        request = Request("original")
+        known = [name for name in container_names(request) if name in record.things("containers")]
+        request = Request("original", {"containers": known})
     unknown = [name for name in request.names("engines") if name.lower() != "docker"]
     if unknown:
         raise Refusal(f"'{unknown[0]}' is not a supported engine. The only one is docker.")
@@ -65,7 +66,12 @@ def _require_undo_finished(observed: Observed, request: Request, record: Record)
     unnamed = [service.unit.name for service in observed.services if not service.named]
     unnamed += [name for name in record.things("containers") if name not in container_names(request)]
     unnamed += [] if request.names("engines") else ["Docker's default"] * len(record.things("engines"))
-    if record.request is not None and record.request.undoes and unnamed:
+    if record.state == "enabled" and unnamed:
+        raise Refusal(
+            f"{', '.join(unnamed)} was set to enabled, and one state holds for all that this switch has touched. "
+            "Run state=original first, or name these too."
+        )
+    if record.state == "original" and unnamed:
         raise Refusal(
             f"The restore of {', '.join(unnamed)} is unfinished. Finish what state=original leaves pending first, "
             "or name these too."

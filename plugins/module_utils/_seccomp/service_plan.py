@@ -26,6 +26,8 @@ def add(result: Plan, observed: Observed, request: Request, record: Record) -> N
             _put_back(result, service, observed, record)
         elif service.unit.loaded:
             _clear(result, service, observed, record)
+    for path, text in observed.renamed.items() if request.undoes else ():
+        drop_in.take_back(result, record, path, text)
     ours = [service for service in observed.services if service.unit.name in record.things("services")]
     if len(result.steps) > steps_before or any(service.unit.needs_reload for service in ours):
         result.steps.append(units.RELOAD)

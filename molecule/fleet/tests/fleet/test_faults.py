@@ -152,3 +152,15 @@ def test_a_link_in_our_place_leads_no_write_elsewhere(web, link, target):
     web.switch("seccomp", state="original")
     assert (web.sh("cat /root/precious"), web.exists("/root/absent")) == ("mine", False)
     web.sh(f"rm -rf {DROP_INS}; systemctl daemon-reload")
+
+
+def test_a_service_that_was_renamed_since_loses_our_drop_in(web):
+    units = "/etc/systemd/system"
+    web.write(f"{units}/old.service", "[Service]\nExecStart=/usr/bin/sleep infinity\nLockPersonality=yes\n")
+    web.switch("seccomp", state="disabled", services="old")
+    web.sh(f"cd {units}; mv old.service new.service; ln -s new.service old.service; systemctl daemon-reload")
+    web.sh("systemctl start new; sleep 0.5")
+    assert web.seccomp_modes("new") == {"0"}
+    restore(web)
+    assert web.seccomp_modes("new") == {"2"}
+    web.sh(f"systemctl stop new; rm {units}/old.service {units}/new.service; systemctl daemon-reload")
