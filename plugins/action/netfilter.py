@@ -9,7 +9,7 @@ from typing import Any
 from ansible.errors import AnsibleActionFail, AnsibleConnectionFailure
 from ansible.plugins.action import ActionBase
 
-from ..module_utils._netfilter import health
+from ..module_utils._core import health
 
 _MODULE = "hotpath.linux.netfilter"
 _SHARED_OPTIONS = ("health_url", "health_retries")

@@ -43,8 +43,6 @@ def lost_connection(results: Mapping[str, Mapping[str, Any]]) -> str:
 
 def cause(failed: Mapping[str, Any]) -> str:
     """A failed task's own words, as a sentence."""
-    if "url" in failed and "status" in failed:
-        return f"The health check failed: {str(failed.get('msg')).rstrip('.')}."
     text = " ".join(str(failed.get("stderr") or failed.get("msg") or "A task failed").split())
     return text if text.endswith(".") else f"{text}."
 

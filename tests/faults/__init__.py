@@ -18,7 +18,7 @@ def kill_sweep(host, module, options, switched, always="true", also=""):
     """`switched` must hold after the second run, and `always` right after each kill. `also` adds to the snapshot."""
     ssh = ["ssh", "-F", SSH_CONFIG, host.name]
     for target, source, names in [
-        ("ansible", Path(ansible.__file__).parent, ["__init__.py", "release.py", "module_utils"]),
+        ("ansible", Path(ansible.__file__).parent, ["__init__.py", "_vendor", "release.py", "module_utils"]),
         ("ansible_collections/hotpath/linux", HERE.parents[1], ["plugins"]),
         ("", HERE, ["driver.py"]),
     ]:

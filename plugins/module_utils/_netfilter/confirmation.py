@@ -7,13 +7,13 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from .._core import entry, lock
+from .._core import entry, health, lock
 from .._core.errors import HotpathError, Refusal, VerificationError, listed
 from .._core.host import Host
 from .._core.journal import Journal
 from .._core.lifecycle import Lifecycle, Outcome, Proposal
 from .._core.plan import Request
-from . import health, trial
+from . import trial
 from .running import Move
 from .switch import SWITCH
 from .trial import Trial

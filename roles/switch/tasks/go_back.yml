@@ -2,7 +2,7 @@
 - name: Note the failure
   ansible.builtin.set_fact:
     __switch_touched: "{{ __switch_results | hotpath.linux._touched(__switch_first_results, __switch_due) }}"
-    __switch_was_healthy: "{{ __switch_probe.status | default(0) == 200 }}"
+    __switch_was_healthy: "{{ __switch_probe.healthy | default(false) }}"
     __switch_interrupted: "{{ __switch_due }}"
     __switch_causes: ["{{ ansible_failed_result | hotpath.linux._cause }}"]
     __switch_rounds: []
@@ -21,7 +21,7 @@
     - name: Choose the way back
       ansible.builtin.set_fact:
         __switch_rounds: >-
-          {{ __switch_survey | hotpath.linux._rounds(__switch_touched, __switch_was_healthy and __switch_probe.status | default(200) != 200) }}
+          {{ __switch_survey | hotpath.linux._rounds(__switch_touched, __switch_was_healthy and not __switch_probe.healthy | default(true)) }}
         __switch_stage: undoing
 
     - name: Take it

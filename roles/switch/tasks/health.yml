@@ -1,13 +1,9 @@
 ---
 - name: Check the service's health
-  ansible.builtin.uri:
+  hotpath.linux._health:
     url: "{{ hotpath_health_url }}"
-    use_proxy: false
-    timeout: 5
+    retries: "{{ hotpath_health_retries | default(15) }}"
   register: __switch_health
-  until: __switch_health.status | default(0) == 200
-  retries: "{{ hotpath_health_retries | default(15) }}"
-  delay: 2
 
 - name: Stop at a lost connection
   ansible.builtin.fail:

@@ -1,8 +1,6 @@
 ---
 - name: Ask whether the service is healthy
-  ansible.builtin.uri:
+  hotpath.linux._health:
     url: "{{ hotpath_health_url }}"
-    use_proxy: false
-    timeout: 5
   register: __switch_probe
   failed_when: false

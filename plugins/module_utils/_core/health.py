@@ -1,4 +1,4 @@
-"""The health check that a change must pass before it is confirmed."""
+"""The health check that a change must pass."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import urllib.error
 
 from ansible.module_utils.urls import open_url
 
-from .._core.errors import Refusal
+from .errors import Refusal
 
 _TIMEOUT_SECONDS = 5
 _PAUSE_SECONDS = 2
