@@ -26,7 +26,7 @@ def kill_sweep(host, module, options, switched, always="true", also=""):
         subprocess.run([*ssh, f"mkdir -p {FOLDER}/{target}; tar -x -C {FOLDER}/{target}"], input=archive, check=True)
     job = {"module": module, "options": options, "switched": switched, "always": always}
     job["snapshot"] = f"{SNAPSHOT}; {also}"
-    command = shlex.join(["python3", f"{FOLDER}/driver.py", json.dumps(job)])
+    command = shlex.join(["python3", "-B", f"{FOLDER}/driver.py", json.dumps(job)])
     done = subprocess.run([*ssh, command], stdin=subprocess.DEVNULL, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     kills = json.loads(done.stdout)
