@@ -15,10 +15,10 @@ OURS = f"{DROP_INS}/zz-hotpath-seccomp.conf"
 @pytest.fixture
 def picky(fleet):
     """Makes a host's API run a shell command before it starts."""
-    hosts = []
+    hosts = set()
 
     def install(host, command, start="/usr/sbin/nginx -c /etc/nginx/api.conf"):
-        hosts.append(host)
+        hosts.add(host)
         host.write("/root/start", f"#!/bin/sh\n{command}\nexec {start}\n")
         host.write(f"{DROP_INS}/picky.conf", "[Service]\nExecStart=\nExecStart=/bin/sh /root/start\n")
         host.sh("systemctl daemon-reload")
