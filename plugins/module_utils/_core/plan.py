@@ -28,11 +28,6 @@ class Request:
         if risk not in [name.lower() for name in self.names("accept")]:
             raise Refusal(f"{cause} To go ahead all the same, add {risk} to accept (hotpath_accept in the playbooks).")
 
-    def refuse_options(self, *unsupported: str) -> None:
-        for option in unsupported:
-            if self.options.get(option) and not self.undoes:
-                raise Refusal(f"The option {option} is not supported yet. Leave it out.")
-
 
 @dataclass(frozen=True)
 class SetFile:

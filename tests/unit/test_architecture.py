@@ -1,0 +1,84 @@
+"""Imports point one way, and only the edges of the collection touch the host."""
+
+import ast
+import sys
+from pathlib import Path
+
+import pytest
+
+from plugins.module_utils._switches import SWITCHES
+
+ROOT = Path(__file__).parents[2]
+PLUGINS = ROOT / "plugins"
+# A file may import from its own package, and from those of a lower rank. The rest of module_utils are subjects.
+RANKS = {"_core": 0, "_systemd": 1, "_boot": 1, "_docker": 2, "_switches": 4, "_facts": 5, "_fleet": 5}
+SUBJECT, CONTROLLER, ENTRY_POINT = 3, 6, 7
+FILES = sorted(PLUGINS.rglob("*.py"))
+
+
+def place_of(parts):
+    if parts[0] == "module_utils":
+        return parts[1], RANKS.get(parts[1], SUBJECT)
+    return ("plugin_utils", CONTROLLER) if parts[0] == "plugin_utils" else ("/".join(parts), ENTRY_POINT)
+
+
+def imports_of(path):
+    """Each as its dotted parts: ours from plugins/ on, and outside ones behind None."""
+    package = path.relative_to(PLUGINS).parts[:-1]
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from ((None, *alias.name.split(".")) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            start = package[: len(package) - node.level + 1] if node.level else (None,)
+            yield from ((*start, *filter(None, (node.module or "").split(".")), alias.name) for alias in node.names)
+
+
+def faults_of(path, imported):
+    parts = path.relative_to(PLUGINS).with_suffix("").parts
+    (home, rank), on_the_host = place_of(parts), parts[0] in ("modules", "module_utils")
+    for target in imported:
+        if target[0] is None:
+            at_hand = target[1:3] == ("ansible", "module_utils") if on_the_host else target[1] in ("ansible", "yaml")
+            if not at_hand and target[1] not in sys.stdlib_module_names:
+                yield f"{home} needs {target[1]}"
+            continue
+        other, other_rank = place_of(target)
+        if other != home and (other_rank >= rank or (on_the_host and other_rank == CONTROLLER)):
+            yield f"{home} imports {other}"
+
+
+def test_imports_point_down_and_need_nothing_beyond_ansible_core():
+    assert len(FILES) > 100
+    assert [fault for path in FILES for fault in faults_of(path, imports_of(path))] == []
+
+
+@pytest.mark.parametrize(
+    ("path", "target"),
+    [
+        ("module_utils/_audit/planner.py", ("module_utils", "_seccomp", "planner")),
+        ("module_utils/_core/plan.py", ("module_utils", "_boot", "state")),
+        ("module_utils/_docker/daemon.py", ("module_utils", "_netfilter")),
+        ("modules/seccomp.py", ("plugin_utils", "_outcome")),
+        ("modules/seccomp.py", (None, "yaml")),
+        ("plugin_utils/_statistics.py", (None, "scipy")),
+    ],
+)
+def test_a_wrong_import_is_found(path, target):
+    assert list(faults_of(PLUGINS / path, [target]))
+
+
+def test_no_parser_or_planner_reaches_the_host():
+    pure = [
+        path for path in FILES if path.stem.endswith(("planner", "_plan", "parser")) and "module_utils" in path.parts
+    ]
+    assert len(pure) > 10
+    doors = {"Host", "subprocess", "AnsibleModule", "shutil", "pathlib"}
+    assert [(path.name, target) for path in pure for target in imports_of(path) if doors & set(target)] == []
+
+
+@pytest.mark.parametrize("name", SWITCHES)
+def test_only_a_switchs_own_files_and_the_register_know_its_folder(name):
+    folder = SWITCHES[name].plan.__module__.split(".")[-2]
+    outside = [path for path in FILES if folder not in path.parts and path.stem != name]
+    knowing = {path.name for path in outside for target in imports_of(path) if folder in target}
+    assert knowing == {"_switches.py"}
