@@ -9,7 +9,7 @@ CASES = Path(__file__).parents[4] / "tests/cases/docker"
 FILE = "/etc/docker/daemon.json"
 RISKS = ["open_firewall", "lost_nat", "docker_networking"]
 SERVER = "http://192.0.2.1:8081/"
-RESTART = "systemctl reset-failed docker docker.socket; systemctl restart docker"
+RESTART = "systemctl reset-failed; systemctl restart docker"
 
 
 def run(api, name, *options):

@@ -131,7 +131,7 @@ def test_iptables_services_is_held_back_and_comes_back(api, api_firewall, iptabl
 
 
 def test_ufw_counts_only_while_it_is_on(api, undo):
-    undo.append("systemctl stop ufw; rm -r /etc/ufw")
+    undo.append("systemctl stop ufw; rm /etc/ufw/ufw.conf")
     api.write("/etc/ufw/ufw.conf", "# ENABLED=yes\nENABLED=no\n")
     api.sh("systemd-run --unit ufw --remain-after-exit true")
     assert api.fact("netfilter")["owners"] == []
