@@ -18,10 +18,14 @@ def flame(profiles: Sequence[Mapping[str, Any]]) -> dict[str, Any] | None:
     if not profiles:
         return None
     under: Counter[tuple[str, ...]] = Counter()
+    charged: Counter[tuple[tuple[str, ...], str | None]] = Counter()
     for profile in profiles:
         for folded, count in profile["stacks"].items():
             stack = tuple(folded.split(";"))
-            under.update(dict.fromkeys((stack[:depth] for depth in range(len(stack) + 1)), count))
+            subject = subject_of(stack[1:])
+            for depth in range(len(stack) + 1):
+                under[stack[:depth]] += count
+                charged[stack[:depth], subject] += count
     samples, rows = under.pop(()), max(map(len, under))
     # Where the next callee of each frame begins. Sorted, a caller comes before its callees.
     edge: dict[tuple[str, ...], float] = {(): 0}
@@ -30,12 +34,15 @@ def flame(profiles: Sequence[Mapping[str, Any]]) -> dict[str, Any] | None:
         x, width, name = edge[stack[:-1]], WIDTH * count / samples, stack[-1]
         edge[stack], edge[stack[:-1]] = x, x + width
         room = int((width - 5) / _LETTER)
+        # Every system call stands on the entry code. Coloured, that would look like its cost.
+        subject = subject_of(stack[1:])
+        colour = subject if 2 * charged[stack, subject] > count else None
         frames.append(
             {
                 "x": round(x, 1),
                 "y": (rows - len(stack)) * ROW,
                 "width": round(width, 1),
-                "kind": subject_of(stack[1:]) or ("kernel" if len(stack) > 1 else "process"),
+                "kind": colour or ("kernel" if len(stack) > 1 else "process"),
                 "label": name if len(name) <= room else f"{name[: room - 1]}…" if room > 3 else "",
                 "title": f"{name}: {count / samples:.1%}",
             }

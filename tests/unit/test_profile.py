@@ -78,3 +78,9 @@ def test_folding_loses_no_sample_and_each_frame_stands_on_its_caller(counted, le
         assert any(one["x"] <= frame["x"] <= one["x"] + one["width"] - frame["width"] + 0.21 for one in below)
     lowest = [frame["width"] for frame in graph["frames"] if frame["y"] == graph["height"] - graph["row"]]
     assert sum(lowest) == pytest.approx(graph["width"], abs=0.5)
+
+
+def test_a_frame_has_a_subjects_colour_only_where_most_of_its_time_is_that_subjects():
+    folded = {"nginx;do_syscall_64": 5, "nginx;do_syscall_64;nf_hook_slow": 90, "nginx;entry_SYSCALL_64": 5}
+    frames = _flame.flame([{"stacks": folded, "samples": 100, "shares_percent": {}}])["frames"]
+    assert [frame["kind"] for frame in frames] == ["process", "kernel", "netfilter", "syscall_entry"]
