@@ -5,6 +5,13 @@ argument_specs:
     description:
       - Calls M(hotpath.linux.http_benchmark), and leaves C(requests_per_second), C(latency_ms), C(server_cpu), C(runs),
         C(profile), C(warnings) and the settings (C(load)) in the fact C(benchmark_result).
+    examples: |
+      - name: Measure the API from the server itself
+        ansible.builtin.include_role:
+          name: hotpath.linux.benchmark
+        vars:
+          benchmark_url: http://127.0.0.1:8080/
+          benchmark_duration: 5
     options:
       benchmark_url:
         description: What to request, over HTTP or HTTPS. Certificates are not checked. The query is kept secret.
@@ -28,8 +35,9 @@ argument_specs:
         choices: [auto, wrk, h2load]
         default: auto
       hotpath_allow_install:
-        description: Whether a missing load tool may be installed. It then stays. False by default.
+        description: Whether a missing load tool may be installed. It then stays.
         type: bool
+        default: false
       benchmark_duration:
         description: Seconds for each run.
         type: int

@@ -4,8 +4,14 @@ argument_specs:
     short_description: Switch CPU speculation mitigations off, or back
     description:
       - Calls M(hotpath.linux.cpu_mitigations) and leaves its last result in C(cpu_mitigations_result).
-      - Restarts, reboots and checks health as C(hotpath_allow_restart), C(hotpath_allow_reboot) and
-        C(hotpath_health_url) say.
+      - Restarts, reboots and checks health as the variables C(hotpath_*) say, which all switch roles share.
+    examples: |
+      - name: Switch off what costs an API server most, from the next boot
+        ansible.builtin.include_role:
+          name: hotpath.linux.cpu_mitigations
+        vars:
+          cpu_mitigations_state: disabled
+          cpu_mitigations_keep: [meltdown]
     options:
       cpu_mitigations_state:
         description:
@@ -35,6 +41,34 @@ argument_specs:
         elements: str
         default: []
       cpu_mitigations_accept:
-        description: Risks that you accept, by name. The default is C(hotpath_accept).
+        description: Risks that you accept, by name. The default is O(hotpath_accept).
         type: list
         elements: str
+      hotpath_allow_restart:
+        description: Whether the named services may be restarted where a change needs it.
+        type: bool
+        default: false
+      hotpath_allow_reboot:
+        description: Whether a host may be rebooted where a change needs it.
+        type: bool
+        default: false
+      hotpath_reboot_timeout:
+        description: Seconds to wait for a host to come back from a reboot.
+        type: int
+        default: 900
+      hotpath_reconnect_timeout:
+        description: Seconds to wait for a host to answer, in order to undo a change that failed.
+        type: int
+        default: 60
+      hotpath_health_url:
+        description: A URL that the host itself requests after every change. It must answer 200.
+        type: str
+      hotpath_health_retries:
+        description: How often to ask again, two seconds apart.
+        type: int
+        default: 15
+      hotpath_accept:
+        description: Risks that you accept, by name, for every switch.
+        type: list
+        elements: str
+        default: []

@@ -4,9 +4,15 @@ argument_specs:
     short_description: Move an iptables firewall to native nftables, remove it, or go back
     description:
       - Calls M(hotpath.linux.netfilter) and leaves its last result in C(netfilter_result).
-      - Restarts, reboots and checks health as C(hotpath_allow_restart), C(hotpath_allow_reboot) and
-        C(hotpath_health_url) say.
+      - Restarts, reboots and checks health as the variables C(hotpath_*) say, which all switch roles share.
       - The host reverts a change that a new SSH connection and the health check do not confirm.
+    examples: |
+      - name: Move the firewall to nftables, and revert unless the API still answers
+        ansible.builtin.include_role:
+          name: hotpath.linux.netfilter
+        vars:
+          netfilter_state: nftables
+          hotpath_health_url: http://127.0.0.1:8080/
     options:
       netfilter_state:
         description:
@@ -37,6 +43,34 @@ argument_specs:
         type: str
         default: ""
       netfilter_accept:
-        description: Risks that you accept, by name. The default is C(hotpath_accept).
+        description: Risks that you accept, by name. The default is O(hotpath_accept).
         type: list
         elements: str
+      hotpath_allow_restart:
+        description: Whether the named services may be restarted where a change needs it.
+        type: bool
+        default: false
+      hotpath_allow_reboot:
+        description: Whether a host may be rebooted where a change needs it.
+        type: bool
+        default: false
+      hotpath_reboot_timeout:
+        description: Seconds to wait for a host to come back from a reboot.
+        type: int
+        default: 900
+      hotpath_reconnect_timeout:
+        description: Seconds to wait for a host to answer, in order to undo a change that failed.
+        type: int
+        default: 60
+      hotpath_health_url:
+        description: A URL that the host itself requests after every change. It must answer 200.
+        type: str
+      hotpath_health_retries:
+        description: How often to ask again, two seconds apart.
+        type: int
+        default: 15
+      hotpath_accept:
+        description: Risks that you accept, by name, for every switch.
+        type: list
+        elements: str
+        default: []

@@ -4,8 +4,15 @@ argument_specs:
     short_description: Remove the seccomp filters of systemd services and Docker containers, or put them back
     description:
       - Calls M(hotpath.linux.seccomp) and leaves its last result in C(seccomp_result).
-      - Restarts, reboots and checks health as C(hotpath_allow_restart), C(hotpath_allow_reboot) and
-        C(hotpath_health_url) say.
+      - Restarts, reboots and checks health as the variables C(hotpath_*) say, which all switch roles share.
+    examples: |
+      - name: Run the API without a filter
+        ansible.builtin.include_role:
+          name: hotpath.linux.seccomp
+        vars:
+          seccomp_state: disabled
+          seccomp_services: [api]
+          hotpath_allow_restart: true
     options:
       seccomp_state:
         description:
@@ -19,7 +26,7 @@ argument_specs:
       seccomp_services:
         description:
           - The systemd services, with or without C(.service). A later call adds to the list.
-          - The default is C(hotpath_services).
+          - The default is O(hotpath_services).
         type: list
         elements: str
       seccomp_containers:
@@ -35,10 +42,43 @@ argument_specs:
       seccomp_recreate_tasks:
         description:
           - A tasks file of yours that removes one container and makes it anew. It runs only with
-            C(hotpath_allow_restart), once for each pending container.
+            O(hotpath_allow_restart), once for each pending container.
           - It gets the name in C(seccomp_container), and the options to use in C(seccomp_security_opts).
         type: str
       seccomp_accept:
-        description: Risks that you accept, by name. The default is C(hotpath_accept).
+        description: Risks that you accept, by name. The default is O(hotpath_accept).
         type: list
         elements: str
+      hotpath_services:
+        description: The API's systemd services, for every switch.
+        type: list
+        elements: str
+        default: []
+      hotpath_allow_restart:
+        description: Whether the named services may be restarted where a change needs it.
+        type: bool
+        default: false
+      hotpath_allow_reboot:
+        description: Whether a host may be rebooted where a change needs it.
+        type: bool
+        default: false
+      hotpath_reboot_timeout:
+        description: Seconds to wait for a host to come back from a reboot.
+        type: int
+        default: 900
+      hotpath_reconnect_timeout:
+        description: Seconds to wait for a host to answer, in order to undo a change that failed.
+        type: int
+        default: 60
+      hotpath_health_url:
+        description: A URL that the host itself requests after every change. It must answer 200.
+        type: str
+      hotpath_health_retries:
+        description: How often to ask again, two seconds apart.
+        type: int
+        default: 15
+      hotpath_accept:
+        description: Risks that you accept, by name, for every switch.
+        type: list
+        elements: str
+        default: []

@@ -4,8 +4,15 @@ argument_specs:
     short_description: Exempt new processes from system call auditing, or go back
     description:
       - Calls M(hotpath.linux.syscall_audit) and leaves its last result in C(syscall_audit_result).
-      - Restarts, reboots and checks health as C(hotpath_allow_restart), C(hotpath_allow_reboot) and
-        C(hotpath_health_url) say.
+      - Restarts, reboots and checks health as the variables C(hotpath_*) say, which all switch roles share.
+    examples: |
+      - name: Stop auditing the API's system calls
+        ansible.builtin.include_role:
+          name: hotpath.linux.syscall_audit
+        vars:
+          syscall_audit_state: disabled
+          syscall_audit_services: [api]
+          hotpath_allow_restart: true
     options:
       syscall_audit_state:
         description:
@@ -19,10 +26,43 @@ argument_specs:
         description:
           - The systemd services that should follow the change. The rule is consulted when a process starts, so those
             with older processes are returned as pending. A later call adds to the list.
-          - The default is C(hotpath_services).
+          - The default is O(hotpath_services).
         type: list
         elements: str
       syscall_audit_accept:
-        description: Risks that you accept, by name. The default is C(hotpath_accept).
+        description: Risks that you accept, by name. The default is O(hotpath_accept).
         type: list
         elements: str
+      hotpath_services:
+        description: The API's systemd services, for every switch.
+        type: list
+        elements: str
+        default: []
+      hotpath_allow_restart:
+        description: Whether the named services may be restarted where a change needs it.
+        type: bool
+        default: false
+      hotpath_allow_reboot:
+        description: Whether a host may be rebooted where a change needs it.
+        type: bool
+        default: false
+      hotpath_reboot_timeout:
+        description: Seconds to wait for a host to come back from a reboot.
+        type: int
+        default: 900
+      hotpath_reconnect_timeout:
+        description: Seconds to wait for a host to answer, in order to undo a change that failed.
+        type: int
+        default: 60
+      hotpath_health_url:
+        description: A URL that the host itself requests after every change. It must answer 200.
+        type: str
+      hotpath_health_retries:
+        description: How often to ask again, two seconds apart.
+        type: int
+        default: 15
+      hotpath_accept:
+        description: Risks that you accept, by name, for every switch.
+        type: list
+        elements: str
+        default: []

@@ -4,6 +4,13 @@ argument_specs:
     short_description: Write the results, decision and report of a tuning
     description:
       - Writes C(results.json), C(decision.yml) and C(report.html) on the controller, in place of earlier ones.
+    examples: |
+      - name: Write the report again, into another folder
+        ansible.builtin.include_role:
+          name: hotpath.linux.tuning_report
+        vars:
+          tuning_report_results: "{{ lookup('ansible.builtin.file', 'hotpath-results/results.json') | from_json }}"
+          tuning_report_dir: published
     options:
       tuning_report_results:
         description: What C(tune) measured, as in C(results.json).
@@ -12,9 +19,13 @@ argument_specs:
       tuning_report_dir:
         description:
           - The folder on the controller. A relative path starts at your working directory.
-          - The default is C(hotpath_results_dir), or else C(hotpath-results).
+          - The default is O(hotpath_results_dir).
         type: str
       tuning_report_summary:
         description: Whether to print the verdict table and the report's path.
         type: bool
         default: true
+      hotpath_results_dir:
+        description: The folder that C(tune) writes to.
+        type: str
+        default: hotpath-results
