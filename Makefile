@@ -36,6 +36,7 @@ lint: tools
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 	.venv/bin/ansible-lint --offline </dev/null
+	.venv/bin/pytest tests/packaging
 
 unit: tools
 	.venv/bin/pytest tests/unit

@@ -1,7 +1,15 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Hands the controller's logic to the collection's own roles and playbooks. None of these filters is public."""
 
 from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: _internal
+short_description: Private to the collection's own roles and playbooks
+version_added: 0.1.0
+author: hotpath.linux maintainers (!UNKNOWN)
+description:
+  - Calls the function of the same name in C(plugins/plugin_utils/). It may differ or go in any release.
+"""
 
 import functools
 from collections.abc import Callable

@@ -17,8 +17,9 @@ requirements:
   - wrk or h2load
 attributes:
   check_mode:
-    description: Checks the options, the tool and one request. Installs nothing, sends no load, returns no figures.
+    description: Checks the options, the tool and one request.
     support: partial
+    details: It installs nothing, sends no load and returns no figures.
 options:
   url:
     description: What to request, over HTTP or HTTPS. Certificates are not checked.

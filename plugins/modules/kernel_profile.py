@@ -18,8 +18,9 @@ requirements:
   - root
 attributes:
   check_mode:
-    description: Checks that perf may sample. Returns no figures.
+    description: Checks that perf may sample.
     support: partial
+    details: It returns no figures.
 options:
   duration:
     description: Seconds to sample, 300 at most.
