@@ -1,0 +1,9 @@
+---
+ansible:
+  env:
+    LAB_KIND: container
+scenario:
+  test_sequence:
+    - create
+    - verify tests/examples
+    - destroy
