@@ -53,7 +53,7 @@
   check_mode: true
   register: __tune_profiler
   failed_when: false
-  when: hotpath_profile | default(true) | bool
+  when: hotpath_profile | default(true) | hotpath.linux._truth('hotpath_profile')
 
 - name: Hand in the canary's plan
   ansible.builtin.set_fact:

@@ -56,6 +56,7 @@ _FUNCTIONS: tuple[Callable[..., Any], ...] = (
     _sample.sample,
     _settings.steps_of,
     _settings.tasks_file,
+    _settings.truth,
     _settings.tune_settings,
     _summary.summary,
     _tables.verdict_table,

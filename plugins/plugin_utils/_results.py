@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 
 from ..module_utils._core.errors import Refusal
+from ._settings import names_of
 
 RESULTS_VERSION = 1
 DECISION_VERSION = 1
@@ -65,8 +66,25 @@ def to_apply(states: Mapping[str, str | None], decided: Mapping[str, Any] | None
     """The inventory may still hold the target of a step that tune rejected. That one must not go out."""
     if decided is None and not any(states[switch] for switch in states):
         raise Refusal("No state is set. Pass -e @decision.yml, or set a variable such as netfilter_state.")
-    rejected = [] if decided is None else readable(decided, "decision.yml").get("rejected") or []
+    rejected = [] if decided is None else _rejected(readable(decided, "decision.yml"), list(states))
     return {switch: state for switch, state in states.items() if state and switch not in rejected}
+
+
+def _rejected(decided: Mapping[str, Any], switches: list[str]) -> list[str]:
+    """People edit the file. A slip in it must not send a rejected step out, or match other hardware."""
+    machines = plain(decided.get("measured_on") or [])
+    kernels = (
+        [isinstance(one, dict) and one.get("kernel") for one in machines] if isinstance(machines, list) else [None]
+    )
+    if not all(isinstance(kernel, str) for kernel in kernels):
+        raise Refusal(
+            "measured_on in decision.yml must be a list, each item with a cpu_model and a kernel. "
+            'Quote a kernel such as "6.10", which YAML reads as the number 6.1.'
+        )
+    rejected = [name for name in names_of(decided.get("rejected")) if name]
+    if unknown := [name for name in rejected if name not in switches]:
+        raise Refusal(f"'{unknown[0]}' under rejected in decision.yml is not one of {', '.join(switches)}.")
+    return rejected
 
 
 def _kept(record: Mapping[str, Any]) -> dict[str, dict[str, Any]]:

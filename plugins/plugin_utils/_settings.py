@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from ansible.module_utils.parsing.convert_bool import boolean
 
 from ..module_utils._core.errors import Refusal
 from ..module_utils._switches import SWITCHES
@@ -66,6 +67,14 @@ def tune_settings(given: Mapping[str, object]) -> dict[str, Any]:
     if keep not in KEEP_POLICIES:
         raise Refusal(f"hotpath_keep must be one of {', '.join(KEEP_POLICIES)}, and is '{typed['keep']}'.")
     return {"pairs": int(pairs), "min_gain_percent": least, "keep": keep}
+
+
+def truth(typed: object, variable: str) -> bool:
+    """As argument_specs reads it. The filter bool takes a Y, which has passed there, for false."""
+    try:
+        return bool(boolean(typed or False))
+    except TypeError:
+        raise Refusal(f"{variable} must be true or false, and is '{typed}'.") from None
 
 
 def names_of(typed: object) -> list[str]:

@@ -2,7 +2,7 @@
 __benchmark_clients: "{{ benchmark_clients | hotpath.linux._clients_of(groups.all) }}"
 __benchmark_senders: "{{ __benchmark_clients or [inventory_hostname] }}"
 # tune sets the private name, which -e benchmark_profile=true cannot override.
-__benchmark_profiled: "{{ __benchmark_profile_now | default(benchmark_profile) | bool }}"
+__benchmark_profiled: "{{ __benchmark_profile_now | default(benchmark_profile) | hotpath.linux._truth('benchmark_profile') }}"
 # Whether anything has to happen at the same time as the first sender's load.
 __benchmark_together: "{{ __benchmark_senders | length > 1 or __benchmark_profiled }}"
 # Without a client the load's own call reads the server's counters, which saves two round trips.

@@ -2,9 +2,9 @@
 # The caller sets __switch_states (role: state), and tune also __switch_repeat. They are private, because
 # -e seccomp_state=disabled would override a public name that a playbook passes to go back.
 __switch_allowed:
-  reboot: "{{ hotpath_allow_reboot | default(false) | bool }}"
-  restart: "{{ hotpath_allow_restart | default(false) | bool }}"
-  recreate: "{{ __switch_recreate_tasks | length > 0 and hotpath_allow_restart | default(false) | bool }}"
+  reboot: "{{ hotpath_allow_reboot | default(false) | hotpath.linux._truth('hotpath_allow_reboot') }}"
+  restart: "{{ hotpath_allow_restart | default(false) | hotpath.linux._truth('hotpath_allow_restart') }}"
+  recreate: "{{ __switch_recreate_tasks | length > 0 and hotpath_allow_restart | default(false) | hotpath.linux._truth('hotpath_allow_restart') }}"
 __switch_recreate_tasks: "{{ seccomp_recreate_tasks | default('') | hotpath.linux._tasks_file('seccomp_recreate_tasks', playbook_dir) }}"
 __switch_drain_tasks: "{{ hotpath_drain_tasks | default('') | hotpath.linux._tasks_file('hotpath_drain_tasks', playbook_dir) }}"
 __switch_undrain_tasks: "{{ hotpath_undrain_tasks | default('') | hotpath.linux._tasks_file('hotpath_undrain_tasks', playbook_dir) }}"

@@ -23,4 +23,4 @@
 - name: Print the verdicts
   ansible.builtin.debug:
     msg: "{{ __tuning_report_results | hotpath.linux._verdict_table + ['Report: ' ~ __tuning_report_dir ~ '/report.html'] }}"
-  when: tuning_report_summary | bool
+  when: tuning_report_summary | hotpath.linux._truth('tuning_report_summary')
