@@ -16,6 +16,7 @@ export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.cache/collections
 .PHONY: test-firewall test-firewall-vm
 .PHONY: picture test-tuning test-profile test-browser browser
 .PHONY: test-translation benchmark-compiler benchmark-firewall
+.PHONY: test-outsider test-examples test-examples-vm test-oldest-python interpreters
 .PHONY: lint unit tools lab-tools lab-down
 
 demo: lab-tools
@@ -43,12 +44,21 @@ unit: tools
 
 test-long: test-loaders test-docker test-audit test-reboots test-firewall test-firewall-vm
 test-long: test-fleet test-tuning test-profile test-browser test-translation
+test-long: test-outsider test-examples test-examples-vm test-oldest-python
 
 test-container test-vm test-loaders test-docker test-audit test-reboots test-firewall test-firewall-vm \
-		test-fleet test-tuning test-profile: test-%: lab-tools
+		test-fleet test-tuning test-profile test-outsider test-examples test-examples-vm: test-%: lab-tools
 	$(LAB) guard molecule test --scenario-name $(subst -,_,$(subst container,default,$*)) 2>&1 | tee -i .cache/molecule-$*.log
 	@# Molecule calls both of these a success.
 	@! grep -E 'no tests found|Missing playbook' .cache/molecule-$*.log
+
+test-outsider: interpreters
+
+test-oldest-python: tools
+	.venv/bin/python -m tests.oldest_python
+
+interpreters: tools
+	.venv/bin/python -m tests.interpreters
 
 test-browser: browser
 	.venv/bin/pytest tests/browser
