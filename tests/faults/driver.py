@@ -65,7 +65,7 @@ def call(options, kill_at=None, steps=None):
     steps = [] if steps is None else steps
     result = run_module(options, steps, kill_at)
     if result and "trial" in result:
-        confirmation = {"token": result["trial"]["token"], "connection": "new"}
+        confirmation = {"token": result["trial"]["token"], "connection": "new", "external_fault": None}
         result = run_module({**options, "confirmation": confirmation}, steps, kill_at)
     assert not (result or {}).get("failed"), result["msg"]
     return result

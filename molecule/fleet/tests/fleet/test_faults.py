@@ -41,6 +41,7 @@ def test_seccomp_survives_a_kill_at_every_step(web):
         ({"state": "iptables_nft"}, f"{NO_LEGACY}; iptables --version | grep nf_tables", GUARDED),
         ({"state": "disabled", "accept": ["open_firewall"], "block_modules": True}, NO_LEGACY, "true"),
     ],
+    ids=["nftables", "iptables_nft", "disabled"],
 )
 def test_netfilter_survives_a_kill_at_every_step(web, options, switched, always):
     kills = kill_sweep(web, "netfilter", options, switched, always, also="ls /run | grep hotpath-netfilter || true")
