@@ -12,8 +12,8 @@
         name: hotpath.linux.switch
         tasks_from: roll_out
       vars:
-        __switch_states: "{{ lookup('hotpath.linux._states') | hotpath.linux._to_apply(__switch_decision) }}"
-        __switch_decision: "{{ hotpath_decision | default(none) }}"
+        __switch_states: "{{ lookup('hotpath.linux._states') | hotpath.linux._to_apply(hotpath_decision | default(none)) }}"
+        __switch_checks_hardware: true
 
 - name: Close the roll-out
   hosts: "{{ hotpath_hosts | default(undef('Name the hosts with -e hotpath_hosts=PATTERN.')) }}"

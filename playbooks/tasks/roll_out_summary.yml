@@ -9,6 +9,12 @@
     msg: "{{ __switch_report.reason }}"
   when: __switch_report | default({}) | hotpath.linux._is_failure
 
+- name: Fail for a host that Ansible has dropped # noqa: run-once[task] (the strategy is linear)
+  ansible.builtin.fail:
+    msg: The roll-out stopped at a host that was lost.
+  run_once: true
+  when: ansible_play_hosts_all | hotpath.linux._any_failure(hostvars, '__switch_report')
+
 - name: Forget the outcomes, in case another roll-out follows
   ansible.builtin.set_fact: # noqa: run-once[task] (the strategy is linear)
     __switch_report: {}

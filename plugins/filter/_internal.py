@@ -45,6 +45,7 @@ _FUNCTIONS: tuple[Callable[..., Any], ...] = (
     _results.readable,
     _results.to_apply,
     _roll_out.admission,
+    _roll_out.any_failure,
     _roll_out.is_failure,
     _roll_out.objection,
     _roll_out.success,

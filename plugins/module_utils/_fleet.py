@@ -13,7 +13,6 @@ from ._core.errors import HotpathError, Refusal
 from ._core.host import Host
 from ._core.journal import Journal
 from ._core.lifecycle import Lifecycle, Outcome
-from ._core.plan import Request
 from ._core.switch import Switch
 from ._switches import SWITCHES
 
@@ -25,7 +24,7 @@ def inspect(host: Host, wanted: Mapping[str, Mapping[str, Any]]) -> dict[str, An
     facts, refusals = {}, {}
     for name, parameters in wanted.items():
         switch = SWITCHES[name]
-        facts[name], refusal = status.outlook(switch, host, _request(switch, parameters), try_out=True)
+        facts[name], refusal = status.outlook(switch, host, switch.request(_checked(switch, parameters)), try_out=True)
         if refusal:
             refusals[name] = refusal
     return {**_about(host), "switches": facts, "refusals": refusals}
@@ -51,7 +50,10 @@ def _plan(module: AnsibleModule, host: Host, switch: Switch[Any], parameters: Ma
     entry.require_root(switch)
     journal = Journal(host, switch.name)
     lifecycle = Lifecycle(switch, host, journal)
-    proposal = lifecycle.foresee(_request(switch, parameters))
+    parameters = _checked(switch, parameters)
+    if switch.check_procedure:
+        switch.check_procedure(host, parameters)
+    proposal = lifecycle.foresee(switch.request(parameters))
     if proposal.plan.unmet and not proposal.plan.steps and not proposal.request.undoes:
         raise Refusal(" ".join(proposal.plan.unmet))
     idle = survey.is_idle(proposal, journal)
@@ -61,6 +63,7 @@ def _plan(module: AnsibleModule, host: Host, switch: Switch[Any], parameters: Ma
     defaults = {name: spec.get("default") for name, spec in switch.options.items()}
     return {
         "idle": idle,
+        "drifted": module.check_mode and not idle and survey.has_drifted(lifecycle, proposal),
         "undoes": proposal.request.undoes,
         "result": {**result, "changed": False},
         "cautions": proposal.plan.warnings,
@@ -71,11 +74,11 @@ def _plan(module: AnsibleModule, host: Host, switch: Switch[Any], parameters: Ma
     }
 
 
-def _request(switch: Switch[Any], parameters: Mapping[str, Any]) -> Request:
+def _checked(switch: Switch[Any], parameters: Mapping[str, Any]) -> dict[str, Any]:
     checked = ArgumentSpecValidator(switch.argument_spec).validate(dict(parameters))
     if checked.error_messages:
         raise Refusal(f"A variable of the role {switch.name} is wrong: {checked.error_messages[0]}.")
-    return switch.request(checked.validated_parameters)
+    return dict(checked.validated_parameters)
 
 
 def _about(host: Host) -> dict[str, Any]:

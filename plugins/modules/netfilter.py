@@ -137,10 +137,8 @@ def main() -> None:
     module = AnsibleModule(
         argument_spec={
             **SWITCH.argument_spec,
-            # These say how a change is made, not which, so neither the journal nor tune's decision holds them.
-            "confirm_timeout": {"type": "int", "default": 120},
+            # The action plugin supplies these.
             "health_url": {"type": "str"},
-            "external_health_url": {"type": "str"},
             "health_retries": {"type": "int", "default": 15},
             "confirmation": {"type": "dict"},
         },

@@ -25,14 +25,17 @@ def combined(results: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
 def due(outcome: Mapping[str, Any], allowed: Mapping[str, bool], repeat: Mapping[str, Any]) -> dict[str, Any]:
     """What to do now. `repeat` asks for it even with nothing pending, so that tune treats both sides alike."""
     if outcome["previewed"]:
-        return {"reboot": False, "restart": [], "recreate": []}
+        return {"reboot": False, "restart": [], "recreate": {}}
     reboot = bool(allowed["reboot"] and (outcome["reboot"] or repeat.get("reboot")))
     services = sorted({*outcome["restart"], *repeat.get("restart", [])})
-    containers = sorted({*outcome["recreate"], *repeat.get("recreate", [])})
+    # The plan's options serve for a container that is gone, and in no journal.
+    options = {**repeat.get("security_opts", {}), **outcome["security_opts"]}
+    wanted = {*outcome["recreate"], *repeat.get("recreate", [])}
+    containers = {name: options[name] for name in sorted(wanted) if name in options}
     return {
         "reboot": reboot,
         "restart": services if allowed["restart"] and not reboot else [],
-        "recreate": containers if allowed["recreate"] else [],
+        "recreate": containers if allowed["recreate"] else {},
     }
 
 

@@ -17,7 +17,7 @@ SHARED_OPTIONS = ("services", "accept")
 
 def parameters(switch: Switch[Any], state: str, variable: Variable) -> dict[str, Any]:
     values: dict[str, Any] = {"state": state}
-    for option in (*switch.options, "accept"):
+    for option in (*switch.options, *switch.procedure, "accept"):
         value = variable(f"{switch.name}_{option}")
         if value is None and option in SHARED_OPTIONS:
             value = variable(f"hotpath_{option}")

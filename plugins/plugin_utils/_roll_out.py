@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..module_utils._core.errors import listed
@@ -58,8 +58,7 @@ def success(
         return {"outcome": "done", "reason": "The decision keeps no step, so there is nothing to apply."}
     outcome = _outcome.combined(results)
     if outcome["previewed"] and outcome["changes"]:
-        planned = {name: survey["plans"][name]["result"] for name in states}
-        drifted = all(one["earlier_state"] == states[name] for name, one in planned.items() if one["changes"])
+        drifted = any(survey["plans"][name]["drifted"] for name in states)
         reason = f"A real run would {listed(outcome['changes'], '; ')}."
         return {"outcome": "drifted" if drifted else "would change", "reason": reason}
     needs = _outcome.still_needed(outcome)
@@ -67,4 +66,9 @@ def success(
 
 
 def is_failure(report: Mapping[str, Any]) -> bool:
-    return report.get("outcome") in ("undone", "failed", "lost", "untouched")
+    """A host that is untouched for no reason of its own has not failed."""
+    return report.get("outcome") in ("undone", "failed", "lost", "untouched") and bool(report.get("reason"))
+
+
+def any_failure(hosts: Sequence[str], variables: Mapping[str, Mapping[str, Any]], name: str) -> bool:
+    return any(is_failure(variables[host].get(name) or {}) for host in hosts)

@@ -28,25 +28,26 @@ def summary(
         if (names := by_outcome.get(outcome))
     ]
     failing = any(map(is_failure, reports.values()))
+    staying = [host for host, report in reports.items() if report.get("stays")]
     drained = [host for host, report in reports.items() if report.get("drained")]
     return [
         f"{playbook} --check:" if checking else f"{playbook} stopped:" if failing else f"{playbook} ended:",
         *aligned(rows),
         *notes((host, report["reason"]) for host, report in reports.items() if report.get("reason")),
         *([f"Still drained: {', '.join(drained)}. A run that finds them healthy undrains them."] if drained else []),
-        *(f"Next: {advice}" for advice in _advice(by_outcome, playbook, failing)),
+        *(f"Next: {advice}" for advice in _advice(by_outcome, staying, playbook, failing)),
     ]
 
 
-def _advice(hosts: Mapping[str, Sequence[str]], playbook: str, failing: bool) -> list[str]:
-    def restore(outcome: str) -> str:
-        return f"ansible-playbook hotpath.linux.restore -e hotpath_hosts={','.join(hosts[outcome])}"
-
+def _advice(hosts: Mapping[str, Sequence[str]], staying: Sequence[str], playbook: str, failing: bool) -> list[str]:
     advice = []
     if "lost" in hosts:
-        advice.append(f"look at the lost hosts on their consoles. Once they answer, this goes back: {restore('lost')}")
-    if "failed" in hosts and playbook == "apply":
-        advice.append(f"mend the cause on the failed hosts. This goes back: {restore('failed')}")
+        advice.append("look at the lost hosts on their consoles.")
+    if staying and playbook == "apply":
+        advice.append(
+            "where this run's change stays, this undoes it, and every earlier one too. Add this run's other variables: "
+            f"ansible-playbook hotpath.linux.restore -e hotpath_hosts={','.join(staying)}"
+        )
     if failing:
         advice.append(f"when the cause is mended, run {playbook} again. Hosts that are done are not changed twice.")
     if "pending" in hosts:

@@ -9,11 +9,12 @@ Results = Mapping[str, Mapping[str, Any]]
 Round = Mapping[str, Mapping[str, Any]]
 
 
-def touched(latest: Results, first: Results, due: Mapping[str, Any]) -> list[str]:
+def touched(survey: Mapping[str, Any], latest: Results, first: Results, due: Mapping[str, Any]) -> list[str]:
     """`first` are the results from before the reboot or restart; empty where the run did not get that far."""
     return [
         name
         for name in latest
+        if not survey["plans"][name]["idle"]
         if _may_have_written(latest[name]) or (name in first and (first[name]["changed"] or _settled(first[name], due)))
     ]
 
@@ -34,14 +35,14 @@ def states_in(one: Round) -> dict[str, str]:
 
 
 def ending(stage: str, causes: Sequence[str], switches: Sequence[str], taken: Sequence[Round]) -> dict[str, Any]:
-    """`stage` is how far the way back got. A host is `sound` if it may serve again."""
+    """`stage` is how far the way back got. A `sound` host may serve again; a change that `stays` needs a restore."""
     first, second = [*causes, ""][:2]
     staying = [name for name in switches if not any(name in one for one in taken)]
     if stage == "reaching":
         left = f"This run's change of {', '.join(switches)} may be in force." if switches else "It was not changed."
-        return _ended("lost", f"{first} The host does not answer. {left}")
+        return _ended("lost", f"{first} The host does not answer. {left}", stays=bool(switches))
     if stage == "undoing":
-        return _ended("failed", f"{first} Undoing this run's changes failed too: {second}")
+        return _ended("failed", f"{first} Undoing this run's changes failed too: {second}", stays=True)
     if not switches:
         return _ended("untouched", f"{first} This run changed nothing there.")
     if staying:
@@ -51,8 +52,8 @@ def ending(stage: str, causes: Sequence[str], switches: Sequence[str], taken: Se
     return _ended("undone", undone, True) if stage == "ended" else _ended("undone", f"{undone} After that: {second}")
 
 
-def _ended(outcome: str, reason: str, sound: bool = False) -> dict[str, Any]:
-    return {"outcome": outcome, "reason": reason, "sound": sound}
+def _ended(outcome: str, reason: str, sound: bool = False, stays: bool = False) -> dict[str, Any]:
+    return {"outcome": outcome, "reason": reason, "sound": sound, "stays": stays}
 
 
 def _may_have_written(result: Mapping[str, Any]) -> bool:

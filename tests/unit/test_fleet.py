@@ -49,9 +49,9 @@ def test_a_thousand_hosts_make_a_short_table():
 @pytest.mark.parametrize("switch", SWITCHES.values(), ids=SWITCHES)
 def test_the_survey_reads_variables_as_the_roles_defaults_do(switch):
     defaults = yaml.safe_load(Path(f"roles/{switch.name}/defaults/main.yml").read_text())
-    for option in (*switch.options, "accept"):
+    for option in (*switch.options, *switch.procedure, "accept"):
         shared = f"{{{{ hotpath_{option} | default([]) }}}}"
-        expected = shared if option in _requests.SHARED_OPTIONS else switch.argument_spec[option]["default"]
+        expected = shared if option in _requests.SHARED_OPTIONS else switch.argument_spec[option].get("default", "")
         assert defaults[f"{switch.name}_{option}"] == expected
 
 
@@ -91,11 +91,13 @@ def test_only_what_this_run_may_have_changed_is_touched():
         "locked out": {"failed": True, "refused": True},
         "not called": {"changed": False},
         "checked": {"changed": True, "previewed": True},
+        "idle": {"unreachable": True},
         "waiting": waiting,
     }
-    assert _way_back.touched(latest, {"waiting": waiting}, NOTHING) == ["changed", "broke", "cut"]
+    survey = {"plans": {name: {"idle": name == "idle"} for name in latest}}
+    assert _way_back.touched(survey, latest, {"waiting": waiting}, NOTHING) == ["changed", "broke", "cut"]
     for due in ({"restart": ["api"]}, {"reboot": True}):
-        assert _way_back.touched(latest, {"waiting": waiting}, {**NOTHING, **due})[-1] == "waiting"
+        assert _way_back.touched(survey, latest, {"waiting": waiting}, {**NOTHING, **due})[-1] == "waiting"
 
 
 plans = st.fixed_dictionaries({"undoes": st.booleans(), "way_back": st.lists(st.integers(), max_size=2)})
@@ -129,10 +131,11 @@ def test_a_host_serves_again_only_when_all_is_undone_and_healthy(stage, touched,
 def test_the_summary_names_every_host_that_needs_attention():
     outcomes = ["done"] * 500 + ["pending"] * 40 + ["lost"] + [None] * 459
     variables = {f"h{n}": {"__switch_report": {"outcome": one} if one else {}} for n, one in enumerate(outcomes)}
+    variables["h540"]["__switch_report"].update(reason="Gone.", stays=True)
     title, done, pending, lost, untouched, *advice = _summary.summary(list(variables), variables, "apply", False)
     assert (title, lost.split()) == ("apply stopped:", ["lost", "1", "h540"])
     assert (done.endswith("and 480 more"), untouched.endswith("and 439 more"), pending.count(", ")) == (True, True, 39)
-    assert advice[0].endswith("hotpath.linux.restore -e hotpath_hosts=h540")
+    assert advice[2].endswith("hotpath.linux.restore -e hotpath_hosts=h540")
 
 
 def test_a_tasks_file_is_sought_beside_the_playbook_then_in_the_working_directory(tmp_path, monkeypatch):

@@ -11,11 +11,13 @@ def test_nothing_is_interrupted_without_leave_or_in_check_mode(
     may_reboot, may_restart, may_recreate, previewed, reboot
 ):
     outcome = {"previewed": previewed, "reboot": reboot, "restart": ["a"], "recreate": ["c"]}
+    outcome["security_opts"] = {"c": ["now"]}
     allowed = {"reboot": may_reboot, "restart": may_restart, "recreate": may_recreate}
-    due = _outcome.due(outcome, allowed, {"restart": ["b"], "recreate": ["d"]})
+    repeat = {"restart": ["b"], "recreate": ["d", "unknown"], "security_opts": {"c": ["then"], "d": []}}
+    due = _outcome.due(outcome, allowed, repeat)
     assert due["reboot"] == (may_reboot and reboot and not previewed)
     assert due["restart"] == (["a", "b"] if may_restart and not previewed and not due["reboot"] else [])
-    assert due["recreate"] == (["c", "d"] if may_recreate and not previewed else [])
+    assert due["recreate"] == ({"c": ["now"], "d": []} if may_recreate and not previewed else {})
 
 
 def test_what_was_done_and_is_still_pending_is_a_failure():

@@ -87,13 +87,16 @@ class Lifecycle:
         return Outcome(proposal, after, rest, self._journal.load().state)
 
     def _open_record(self, request: Request) -> Record:
-        """The journal's record, unless it tells of an undo that a restart or reboot has finished since."""
+        """The journal's record, less what an undo has finished with since, through a restart or reboot."""
         record = self._journal.load()
-        if record.request is not None and record.request.undoes and not request.undoes:
-            rest = self._survey(record.request, record)[1]
-            if not rest.steps and not rest.pending and not rest.keeps_record:
-                return Record(directories=record.directories, written=record.written)
-        return record
+        if record.request is None or not record.request.undoes or request.undoes:
+            return record
+        rest = self._survey(record.request, record)[1]
+        if rest.steps or rest.keeps_record:
+            return record
+        if not rest.pending:
+            return Record(directories=record.directories, written=record.written)
+        return record.narrowed(self._switch.cumulative, {*rest.pending.restart, *rest.pending.recreate})
 
     def _survey(self, request: Request, record: Record) -> tuple[dict[str, Any], Plan]:
         nothing_to_undo = request.state == "original" and not record.exists

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Sequence
 
 from .host import Moment
 from .plan import Findings, Plan, Request, SetFile
@@ -46,6 +46,13 @@ class Record:
     def survived_a_boot(self, boot_id: str) -> bool:
         """Whether the host has booted since our latest change."""
         return self.applied_at is not None and self.applied_at.boot_id != boot_id
+
+    def narrowed(self, kinds: Sequence[str], waiting: set[str]) -> Record:
+        """With only the waiting things of these kinds; whole, if what waits is not all among them."""
+        if not waiting or not waiting <= {name for kind in kinds for name in self.things(kind)}:
+            return self
+        kept = {kind: {name: self.things(kind)[name] for name in waiting & set(self.things(kind))} for kind in kinds}
+        return replace(self, found={**self.found, **kept})
 
     def expecting(self, request: Request, plan: Plan, new_directories: list[str]) -> Record:
         """The record that can undo this plan too. The first record of a thing wins."""

@@ -35,6 +35,15 @@ def way_back(switch: Switch[Any], lifecycle: Lifecycle, proposal: Proposal) -> l
     return [_ORIGINAL, earlier] if switch.cumulative and request.state != "original" else [earlier]
 
 
+def has_drifted(lifecycle: Lifecycle, proposal: Proposal) -> bool:
+    """Whether the host has left the state in its journal, whatever is asked now."""
+    earlier = proposal.record.request
+    if earlier is None:
+        return False
+    plan = _plan_of(earlier, lifecycle, proposal)
+    return plan is None or bool(plan.steps)
+
+
 def _in_force(switch: Switch[Any], lifecycle: Lifecycle, proposal: Proposal) -> Request | None:
     """The journal's request, if the host runs as it asks. One that is pending or has drifted has proved nothing."""
     record = proposal.record
@@ -42,11 +51,15 @@ def _in_force(switch: Switch[Any], lifecycle: Lifecycle, proposal: Proposal) -> 
         return None
     named = {option: list(record.things(option)) for option in switch.cumulative if record.things(option)}
     earlier = replace(record.request, options={**record.request.options, **named})
+    plan = _plan_of(earlier, lifecycle, proposal)
+    return earlier if plan is not None and _is_settled(plan) else None
+
+
+def _plan_of(request: Request, lifecycle: Lifecycle, proposal: Proposal) -> Plan | None:
     try:
-        plan = proposal.plan if proposal.request == earlier else lifecycle.propose(earlier, record).plan
+        return proposal.plan if proposal.request == request else lifecycle.propose(request, proposal.record).plan
     except HotpathError:
         return None
-    return earlier if _is_settled(plan) else None
 
 
 def _is_settled(plan: Plan) -> bool:

@@ -33,13 +33,17 @@ class Switch(Generic[Observed]):
     options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     # The options to which a later request adds. The record holds their names under the same word.
     cumulative: tuple[str, ...] = ()
+    # Options that say how a change is made, not which, so that neither the journal nor tune's decision holds them.
+    procedure: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    # Raises Refusal where the procedure, as the module's parameters have it, cannot be followed on this host.
+    check_procedure: Callable[[Host, Mapping[str, Any]], None] | None = None
     # The record of a change that is live, and that the host will revert unless it is confirmed.
     unconfirmed: Callable[[Host], Record | None] | None = None
 
     @property
     def argument_spec(self) -> dict[str, Any]:
         state = {"type": "str", "required": True, "choices": list(self.states)}
-        return {"state": state, **self.options, "accept": NAMES}
+        return {"state": state, **self.options, **self.procedure, "accept": NAMES}
 
     def request(self, parameters: Mapping[str, Any]) -> Request:
         options = {name: parameters[name] for name in (*self.options, "accept") if parameters[name]}

@@ -18,7 +18,6 @@ from .running import Move
 from .switch import SWITCH
 from .trial import Trial
 
-TIMEOUT_RANGE = (5, 3600)
 _UNDONE = "The change was undone, and the earlier firewall is in force."
 # The revert of 200,000 rules may hold the lock.
 _LOCK_PATIENCE_SECONDS = 120
@@ -39,11 +38,8 @@ class _Call:
         self._health_url: str = (module.params["health_url"] or "").strip()
 
     def answer(self) -> dict[str, Any]:
-        least, most = TIMEOUT_RANGE
-        if self._seconds != 0 and not least <= self._seconds <= most:
-            raise Refusal(f"confirm_timeout must be {least} to {most} seconds, or 0 for no timer.")
+        trial.check_procedure(self._host, self._module.params)
         health.require_usable(self._health_url, "health_url (hotpath_health_url in the playbooks)")
-        health.require_usable((self._module.params["external_health_url"] or "").strip(), "external_health_url")
         if self._module.check_mode:
             return self._report(self._lifecycle.preview(self._request))
         if self._module.params["confirmation"]:
@@ -55,6 +51,8 @@ class _Call:
         abandoned = trial.open_trials(self._host)
         for one in abandoned:
             one.revert()
+        # A run may have been killed just after it made this.
+        self._host.remove_directory_if_empty(trial.DIRECTORY)
         proposal = self._lifecycle.propose(self._request)
         move = proposal.plan
         if abandoned:

@@ -15,5 +15,20 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "untracked_ports": {"type": "list", "elements": "int", "default": []},
     "block_modules": {"type": "bool", "default": False},
 }
+_PROCEDURE: dict[str, dict[str, Any]] = {
+    "confirm_timeout": {"type": "int", "default": 120},
+    "external_health_url": {"type": "str"},
+}
 
-SWITCH = Switch("netfilter", "nftables", observe, plan, describe, _STATES, _OPTIONS, unconfirmed=trial.open_record)
+SWITCH = Switch(
+    "netfilter",
+    "nftables",
+    observe,
+    plan,
+    describe,
+    _STATES,
+    _OPTIONS,
+    procedure=_PROCEDURE,
+    check_procedure=trial.check_procedure,
+    unconfirmed=trial.open_record,
+)

@@ -10,9 +10,9 @@ import json
 import shlex
 import uuid
 from dataclasses import dataclass
-from typing import Any, Sequence
+from typing import Any, Mapping, Sequence
 
-from .._core import journal, lock
+from .._core import health, journal, lock
 from .._core.errors import HostError, Refusal
 from .._core.host import Host
 from .._core.plan import Run, SetFile, Step
@@ -20,6 +20,7 @@ from .._core.record import Record
 from .._systemd import units
 
 DIRECTORY = "/run/hotpath-netfilter"
+_TIMEOUT_RANGE = (5, 3600)
 
 
 @dataclass(frozen=True)
@@ -81,9 +82,16 @@ def open_record(host: Host) -> Record | None:
     return next(filter(None, (one.record for one in open_trials(host))), None)
 
 
-def arm(host: Host, seconds: int, revert: Sequence[Step], record: Record, notes: dict[str, Any]) -> Trial:
-    if not host.has("flock"):
+def check_procedure(host: Host, parameters: Mapping[str, Any]) -> None:
+    seconds, (least, most) = parameters["confirm_timeout"], _TIMEOUT_RANGE
+    if seconds != 0 and not least <= seconds <= most:
+        raise Refusal(f"confirm_timeout must be {least} to {most} seconds, or 0 for no timer.")
+    if seconds and not host.has("flock"):
         raise Refusal("flock is not installed, and the timer that reverts a lock-out needs it. Install util-linux.")
+    health.require_usable((parameters["external_health_url"] or "").strip(), "external_health_url")
+
+
+def arm(host: Host, seconds: int, revert: Sequence[Step], record: Record, notes: dict[str, Any]) -> Trial:
     trial = Trial(host, uuid.uuid4().hex[:12])
     script, inputs = revert_script(trial.folder, revert)
     files = {**inputs, f"{trial.folder}/record.json": journal.encode(record)}

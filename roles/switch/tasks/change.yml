@@ -3,7 +3,7 @@
   ansible.builtin.set_fact:
     __switch_work: "{{ __switch_survey | hotpath.linux._work(__switch_allowed) }}"
     __switch_first_results: {}
-    __switch_due: {reboot: false, restart: [], recreate: []}
+    __switch_due: {reboot: false, restart: [], recreate: {}}
     __switch_probe: {}
 
 - name: Take the plans as the results so far

@@ -9,7 +9,7 @@
 
 - name: Bring the change into effect
   ansible.builtin.include_tasks: settle.yml
-  when: __switch_due.reboot or (__switch_due.restart + __switch_due.recreate) | length > 0
+  when: __switch_due.reboot or __switch_due.restart | length > 0 or __switch_due.recreate | length > 0
 
 - name: Say what is still needed
   ansible.builtin.debug:

@@ -1,9 +1,9 @@
 ---
 - name: Note the failure
   ansible.builtin.set_fact:
-    __switch_touched: "{{ __switch_results | hotpath.linux._touched(__switch_first_results, __switch_due) }}"
+    __switch_touched: "{{ __switch_survey | hotpath.linux._touched(__switch_results, __switch_first_results, __switch_due) }}"
     __switch_was_healthy: "{{ __switch_probe.healthy | default(false) }}"
-    __switch_interrupted: "{{ __switch_due }}"
+    __switch_interrupted: "{{ __switch_due | combine({'reboot': false}) }}"
     __switch_causes: ["{{ ansible_failed_result | hotpath.linux._cause }}"]
     __switch_rounds: []
     __switch_stage: reaching
@@ -29,9 +29,7 @@
       vars:
         __switch_states: "{{ __switch_round | hotpath.linux._states_in }}"
         # What a failed restart left down, or a failed recreation left missing, shows as pending nowhere.
-        __switch_repeat:
-          restart: "{{ __switch_interrupted.restart }}"
-          recreate: "{{ __switch_interrupted.recreate }}"
+        __switch_repeat: "{{ __switch_interrupted if __switch_round == __switch_rounds[0] else {} }}"
       loop: "{{ __switch_rounds }}"
       loop_control:
         loop_var: __switch_round

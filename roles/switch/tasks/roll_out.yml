@@ -4,33 +4,46 @@
   ansible.builtin.set_fact:
     __switch_report: {outcome: lost, reason: The connection broke in your drain or undrain tasks., drained: true}
     __switch_alive: "{{ ansible_play_hosts | length }}"
-    __switch_drains: "{{ (__switch_drain_tasks ~ __switch_undrain_tasks) | length > 0 }}"
-    # A wrong variable ends the run here, before any host is touched.
-    __switch_checked: "{{ [__switch_states, __switch_allowed] }}"
-    __switch_admission: {}
     __switch_ending: {}
     __switch_drained: false
 
-- name: Roll out to the host
+- name: Decide whether the host takes part
   block:
+    - name: Read its variables
+      ansible.builtin.set_fact:
+        __switch_drains: "{{ (__switch_drain_tasks ~ __switch_undrain_tasks) | length > 0 }}"
+        __switch_checked: "{{ [__switch_states, __switch_allowed] }}"
+
     - name: Plan
       ansible.builtin.import_tasks: survey.yml
       ignore_unreachable: true
 
-    - name: Decide whether the host takes part
+    - name: Weigh the plan
       ansible.builtin.set_fact:
-        __switch_admission: "{{ __switch_survey | hotpath.linux._admission(__switch_decision | default(none), hotpath_accept | default([])) }}"
+        __switch_admission: >-
+          {{ __switch_survey | hotpath.linux._admission(
+               hotpath_decision | default(none) if __switch_checks_hardware | default(false) else none, hotpath_accept | default([])) }}
         __switch_drained: "{{ __switch_survey.drained | default(false) }}"
 
+  rescue:
+    - name: Note why it cannot
+      ansible.builtin.set_fact:
+        __switch_admission: {outcome: untouched, reason: "{{ ansible_failed_result | hotpath.linux._cause }}"}
+
+- name: Look for a refusal in the batch # noqa: run-once[task] (the strategy is linear)
+  ansible.builtin.set_fact:
+    __switch_held: "{{ not ansible_check_mode and ansible_play_batch | hotpath.linux._any_failure(hostvars, '__switch_admission') }}"
+  run_once: true
+
+- name: Roll out to the host
+  when: __switch_admission | length == 0 and not __switch_held
+  block:
     - name: Drain it
       ansible.builtin.include_tasks: drain.yml
-      when:
-        - __switch_drains and __switch_admission | length == 0
-        - (__switch_survey | hotpath.linux._work(__switch_allowed)).disturbs
+      when: __switch_drains and (__switch_survey | hotpath.linux._work(__switch_allowed)).disturbs
 
     - name: Change it
       ansible.builtin.include_tasks: change.yml
-      when: __switch_admission | length == 0
 
   rescue:
     - name: Note a failure that came before any change
@@ -41,17 +54,18 @@
 - name: Put it back in service
   ansible.builtin.include_tasks: undrain.yml
   when:
-    - __switch_drained and __switch_drains and not ansible_check_mode
-    - __switch_admission | length == 0 and __switch_ending.sound | default(true)
+    - __switch_admission | length == 0 and not __switch_held and not ansible_check_mode
+    - __switch_drained and __switch_drains and __switch_ending.sound | default(true)
 
 - name: Note the outcome
   ansible.builtin.set_fact:
     __switch_report: >-
-      {{ (__switch_admission or __switch_ending or (__switch_survey | hotpath.linux._success(__switch_results, __switch_states)))
+      {{ (__switch_admission or __switch_ending or (__switch_held and {'outcome': 'untouched'})
+          or (__switch_survey | hotpath.linux._success(__switch_results, __switch_states)))
          | combine({'drained': __switch_drained}) }}
 
 - name: Stop the roll-out after a failure
   ansible.builtin.meta: end_play
   when: >-
     ansible_play_hosts | length < __switch_alive | int
-    or not ansible_check_mode and ansible_play_batch | map('extract', hostvars, '__switch_report') | map('hotpath.linux._is_failure') is any
+    or not ansible_check_mode and ansible_play_batch | hotpath.linux._any_failure(hostvars, '__switch_report')

@@ -27,11 +27,11 @@
 
 - name: Have the containers recreated
   ansible.builtin.include_tasks: "{{ __switch_recreate_tasks }}"
-  loop: "{{ __switch_due.recreate }}"
+  loop: "{{ __switch_due.recreate | list }}"
   loop_control:
     loop_var: seccomp_container # noqa: loop-var-prefix (public: the user's tasks read it)
   vars:
-    seccomp_security_opts: "{{ __switch_combined.security_opts[seccomp_container] }}" # noqa: var-naming[no-role-prefix]
+    seccomp_security_opts: "{{ __switch_due.recreate[seccomp_container] }}" # noqa: var-naming[no-role-prefix]
 
 - name: Verify in the kernel
   ansible.builtin.import_tasks: call.yml

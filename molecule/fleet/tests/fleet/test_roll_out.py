@@ -123,6 +123,29 @@ def test_a_lost_host_is_undone_if_it_returns_and_stops_the_roll_out(fleet, web, 
 def test_a_host_that_never_answers_stops_the_roll_out(web):
     done = play(["web99", web], "apply", **BOTH)
     assert (done.returncode != 0, outcomes(done)) == (True, {"lost": "web99", "untouched": "web1"})
+    assert "hotpath.linux.restore" not in done.stdout
+
+
+@pytest.mark.parametrize("bad", [{"netfilter_confirm_timeout": 2}, {"netfilter_state": False}])
+def test_one_hosts_wrong_variable_holds_its_whole_batch_back(fleet, web, tmp_path, bad):
+    inventory = {"all": {"hosts": {"web2": bad}, "vars": BOTH}}
+    (tmp_path / "hosts.json").write_text(json.dumps(inventory))
+    before = fleet[1].snapshot()
+    done = play(fleet[:2], "apply", "-i", str(tmp_path / "hosts.json"), hotpath_serial=2)
+    assert (done.returncode != 0, outcomes(done), fleet[1].snapshot()) == (True, {"untouched": "web1, web2"}, before)
+    assert re.search(r'"web2: .*(confirm_timeout must be|bare off)', done.stdout)
+
+
+def test_an_addition_is_taken_back_also_where_no_restart_is_allowed(web):
+    web.write("/etc/systemd/system/side.service", "[Service]\nExecStart=/usr/bin/sleep infinity\nLockPersonality=yes\n")
+    web.sh("systemctl daemon-reload; systemctl start side")
+    succeeds(web.play("apply", **{**SECCOMP, "hotpath_services": ["side"]}))
+    earlier = web.snapshot()
+    assert outcomes(web.play("apply", "--check", **SECCOMP)) == {"would change": "web1"}
+    broken = {"hotpath_allow_restart": False, "hotpath_health_url": "http://127.0.0.1:8080/broken"}
+    assert (outcomes(web.play("apply", **{**SECCOMP, **broken})), web.snapshot()) == ({"undone": "web1"}, earlier)
+    succeeds(web.play("restore", **LEAVE))
+    web.sh("systemctl stop side; rm /etc/systemd/system/side.service; systemctl daemon-reload")
 
 
 def test_a_refusal_comes_before_the_drain_and_the_first_change(web, balancer):
