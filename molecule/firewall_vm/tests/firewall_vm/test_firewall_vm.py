@@ -8,7 +8,9 @@ from tests.firewall_trials import kill_the_controller, timers
 from tests.real_host import ansible
 
 FIREWALL_MODULE = re.compile(r"(ip6?_?tables?|x_tables|xt_|nf_|nft_)")
-OPEN = {"state": "disabled", "accept": "open_firewall"}
+# An emulated CPU on a busy machine can take longer than the default to confirm.
+PATIENT = {"confirm_timeout": 3600}
+OPEN = {"state": "disabled", "accept": "open_firewall", **PATIENT}
 
 
 def reboot(vm):
@@ -57,7 +59,7 @@ def test_disabled_unloads_and_blocks_and_original_brings_all_back(vm, vm_firewal
     assert vm.infra.run("iptables -L").rc != 0
     assert (modules(vm) - {"x_tables"}, vm_firewall()) == (set(), "open")
 
-    vm.switch("netfilter", state="original")
+    vm.switch("netfilter", state="original", **PATIENT)
     assert (vm.iptables_rules(), vm_firewall()) == (rules, "guarded")
     assert vm.sh("sysctl -n net.netfilter.nf_conntrack_max") == "123456"
     assert "nf_conntrack_ftp" in modules(vm)
@@ -83,11 +85,11 @@ def test_modules_that_others_need_stay_and_looking_loads_none(vm):
     assert vm.fact("netfilter")["summary"] == "none"
     vm.switch("netfilter", "--check", state="nftables")
     assert modules(vm) == set()
-    vm.switch("netfilter", state="original")
+    vm.switch("netfilter", state="original", **PATIENT)
 
 
 def test_a_reboot_in_the_window_leaves_the_old_firewall(vm, vm_firewall, tmp_path):
-    kill_the_controller(vm, tmp_path, **OPEN, confirm_timeout=3600)
+    kill_the_controller(vm, tmp_path, **OPEN)
     assert vm_firewall() == "open"
     reboot(vm)
     assert (len(vm.iptables_rules()), vm_firewall(), timers(vm)) == (1007, "guarded", "")
@@ -97,7 +99,7 @@ def test_a_reboot_in_the_window_leaves_the_old_firewall(vm, vm_firewall, tmp_pat
 def test_iptables_nft_and_the_way_back_both_outlast_a_reboot(vm, vm_firewall, legacy):
     rules = sorted(vm.iptables_rules())
     for state, backend in [("iptables_nft", "nf_tables"), ("original", "legacy")]:
-        vm.switch("netfilter", state=state)
+        vm.switch("netfilter", state=state, **PATIENT)
         reboot(vm)
         assert backend in vm.sh("iptables --version")
         assert (sorted(vm.iptables_rules()), vm_firewall()) == (rules, "guarded")
