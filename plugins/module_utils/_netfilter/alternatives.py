@@ -58,6 +58,12 @@ def choose_nft(plan: Plan, now: Alternatives) -> None:
         plan.steps.append(_select(name, Selection(False, now.nft_choices[name])))
 
 
+def were_moved(now: Alternatives, record: Record, family: str) -> bool:
+    """Whether we pointed this family's command at the nft back end."""
+    name = COMMANDS[family]
+    return (name if name in now.selections else "iptables") in record.things(_KIND)
+
+
 def take_back(plan: Plan, now: Alternatives, record: Record) -> None:
     for name, stored in record.things(_KIND).items():
         found, current = Selection(**stored), now.selections.get(name)

@@ -15,6 +15,11 @@ from . import owners
 from .rulesets import Rulesets
 
 GIVES_UP = "Docker has no bridge and writes no rules: only containers with host networking can reach the network."
+# Not cleared: nothing tells whether Docker turned it on, or the host is meant to route.
+STILL_FORWARDS = (
+    "Docker's FORWARD DROP policy goes, but net.ipv4.ip_forward stays 1 until the next boot, so the host routes its "
+    "neighbours' packets. Unless it should, set that and net.ipv6.conf.all.forwarding to 0 first."
+)
 # In the journal: each daemon that ran while we changed its file, with the settings that it had started with.
 _DAEMONS = "docker daemons"
 # dockerd refuses to start with one of the last three beside the others.
@@ -74,7 +79,7 @@ def turn_off(plan: Plan, docker: Docker, live: Rulesets, request: Request, recor
         request.require_accepted(
             "docker_networking",
             "Docker manages this firewall. No container needs its bridge, so its iptables and bridge can be turned "
-            "off; no container could then publish a port.",
+            f"off; no container could then publish a port. {STILL_FORWARDS}",
         )
         if docker.writes_iptables:
             config.require_containers_return(found, request)
@@ -83,7 +88,7 @@ def turn_off(plan: Plan, docker: Docker, live: Rulesets, request: Request, recor
     elif docker.daemon and config.was_changed(record):
         _await_restart(plan, docker, record, docker.daemon.settings)
     if involved or config.was_changed(record):
-        plan.gives_up.append(GIVES_UP)
+        plan.gives_up += [GIVES_UP, STILL_FORWARDS]
 
 
 def take_back(plan: Plan, docker: Docker, record: Record) -> None:

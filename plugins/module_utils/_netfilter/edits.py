@@ -3,22 +3,53 @@
 from __future__ import annotations
 
 import hashlib
-from typing import Sequence
+from typing import Any, Sequence
 
-from .._core.plan import Request
+from .._core.plan import Findings, Request
 from .._core.record import Record
-from . import dump, emit, guards, rulesets
+from . import alternatives, dump, emit, guards, rulesets
 from .boot import Boot
-from .kernel import BACKENDS
+from .kernel import BACKENDS, Backend
 from .observe import TRANSLATIONS, Observed
 from .rulesets import Rulesets
 
 # In the journal: the commands of the nft back end that we moved legacy rules to.
 MOVED = "moved to"
+# In the journal, by number: the rules and the saved files as the users of iptables_nft left them.
+_ADOPTED = "adopted"
 
 
 def journalled(record: Record) -> Rulesets:
-    return {command: dump.parse(text, "the journal") for command, text in record.things("iptables").items()}
+    return {command: dump.parse(text, "the journal") for command, text in _latest(record, "iptables").items()}
+
+
+def _latest(record: Record, kind: str) -> dict[str, Any]:
+    adopted = record.things(_ADOPTED)
+    return dict(adopted[str(len(adopted))][kind]) if adopted else record.things(kind)
+
+
+def adoption(observed: Observed, record: Record) -> Findings:
+    """Under iptables_nft people go on using iptables, so what they made of it replaces the journalled rules."""
+    if record.state != "iptables_nft" or record.applied_at is None:
+        return {}
+    earlier = journalled(record)
+    homes = {BACKENDS[command].family: command for command in earlier}
+    rules = dict(earlier)
+    for command, tables in observed.live.iptables.items():
+        family = BACKENDS[command].family
+        if BACKENDS[command].kind == "nft":
+            kind = "legacy" if alternatives.were_moved(observed.alternatives, record, family) else "nft"
+            home = homes.get(family, Backend(family, kind).command)
+            if rulesets.digest(tables) != rulesets.digest(earlier.get(home, {})):
+                rules[home] = tables
+    saved = saved_digests(observed.boot)
+    if not rules or (rules == earlier and saved == _latest(record, "saved")):
+        return {}
+    texts = {command: dump.render(tables) for command, tables in rules.items()}
+    return {
+        _ADOPTED: {str(len(record.things(_ADOPTED)) + 1): {"iptables": texts, "saved": saved}},
+        MOVED: dict.fromkeys(set(rulesets.on_nft(rules)).difference(rules), True),
+    }
 
 
 def within_reach(live: Rulesets, rules: Rulesets, record: Record) -> Rulesets:
@@ -69,7 +100,17 @@ def saved_digests(now: Boot) -> dict[str, str]:
 
 
 def resaved(now: Boot, record: Record) -> list[str]:
-    if not record.things("iptables"):
+    """The files that an enabled loader would load, where they are not as the journal has them."""
+    if not _latest(record, "iptables"):
         return []
-    digests = saved_digests(now)
-    return [path for path in now.saved if digests.get(path) != record.things("saved").get(path)]
+    return [path for path in changed_at_boot(now, record) if path in now.saved]
+
+
+def changed_at_boot(now: Boot, record: Record) -> list[str]:
+    """The files of saved rules that have changed, or whose loader is no longer enabled."""
+    digests, earlier = saved_digests(now), _latest(record, "saved")
+    return [path for path in {**earlier, **digests} if digests.get(path) != earlier.get(path)]
+
+
+def were_saved(record: Record) -> list[str]:
+    return list(_latest(record, "saved"))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
-from typing import Collection, Mapping
+from typing import Collection
 
 from .._core.errors import Refusal, listed
 from .._core.plan import Request
@@ -78,7 +78,7 @@ def require_saved_rules_live(now: boot.Boot, families: Rulesets, request: Reques
     for path, text in now.saved.items():
         family = boot.FAMILY_OF[path]
         try:
-            missing = _not_live(dump.parse(text, path), families.get(family, {}), family)
+            missing = _lacking(dump.parse(text, path), families.get(family, {}), family)
         except Refusal as unreadable:
             missing = [str(unreadable)]
         if missing:
@@ -89,14 +89,32 @@ def require_saved_rules_live(now: boot.Boot, families: Rulesets, request: Reques
             )
 
 
-def require_loader_ready(now: boot.Boot, paths: list[str], request: Request) -> None:
-    """Going back hands the next boot to the old loader, which must still have rules to load."""
-    bare = [path for path in paths if readable(now.saved.get(path, ""), path) == {}]
-    if bare:
-        request.require_accepted(
-            "unguarded_boot",
-            f"The next boot would have no firewall: since the switch, {' and '.join(bare)} lost its rules, or "
-            "its loader was disabled. Mend that first, or go back and then save the rules at once.",
+def require_loader_ready(now: boot.Boot, path: str, wanted: dump.Tables, request: Request) -> None:
+    """The next boot goes back to the old loader, whose file must hold the rules. With none, it cannot be compared."""
+    saved = readable(now.saved.get(path, ""), path)
+    if path not in now.saved:
+        fault = f"no enabled loader reads {path}"
+    elif saved is None:
+        fault = f"{path} is not as iptables-save writes it, and cannot be compared with the rules"
+    elif not wanted:
+        fault = f"{path} no longer holds the rules that it did"
+    else:
+        missing = _lacking(wanted, saved, boot.FAMILY_OF[path])
+        if not missing:
+            return
+        fault = f"{path} lacks {listed(missing, '; ')}"
+    request.require_accepted(
+        "unguarded_boot",
+        f"The next boot may not have this firewall: {fault}. Mend that first, or switch and then save the rules at "
+        "once, with a loader enabled.",
+    )
+
+
+def require_nothing_held_back(now: boot.Boot) -> None:
+    if now.held_back or now.files[boot.MODULE_BLOCK] is not None:
+        raise Refusal(
+            "There are no iptables rules to migrate, and the firewall would stay disabled, also at boot. Go back with "
+            "state=original, load the rules that you want into iptables, and migrate again."
         )
 
 
@@ -108,16 +126,16 @@ def readable(text: str, path: str) -> dump.Tables | None:
         return None
 
 
-def _not_live(saved: dump.Tables, live: dump.Tables, family: str) -> list[str]:
+def _lacking(wanted: dump.Tables, held: dump.Tables, family: str) -> list[str]:
     missing = []
-    for name, table in saved.items():
-        present = live.get(name, dump.Table(name))
+    for name, table in wanted.items():
+        present = held.get(name, dump.Table(name))
         policies = table.base_policies.items()
         missing += [f"-P {chain} {ours}" for chain, ours in policies if present.policies.get(chain, "ACCEPT") != ours]
         for chain, rules in table.rules.items():
             texts = set(present.rules.get(chain, []))
             unmatched = [rule for rule in rules if rule not in texts]
-            # People write the files by hand, so a rule may be live under another spelling.
+            # People write the files by hand, so a rule may be there under another spelling.
             spare = texts.difference(rules) if unmatched else set()
             meanings = {_meaning(text, family, present) for text in spare}
             missing += [f"-A {chain} {rule}" for rule in unmatched if _meaning(rule, family, table) not in meanings]
@@ -131,24 +149,31 @@ def _meaning(text: str, family: str, table: dump.Table) -> object:
         return text
 
 
-def losses_of_removal(rulesets: Rulesets, saved: Mapping[str, str], request: Request) -> list[str]:
+def losses_of_removal(rules: Rulesets, observed: Observed, request: Request) -> list[str]:
     """What goes with the firewall, once the user has accepted that."""
-    stored = {path: dump.parse(text, path) for path, text in saved.items()}
-    tables = [table for ruleset in [*rulesets.values(), *stored.values()] for table in ruleset.values()]
-    with_sets = list(using(rulesets, "--match-set|-j SET")) or list(using(stored, "--match-set|-j SET"))
-    if with_sets:
-        raise Refusal(
-            f"These rules use an ipset, which the journal cannot bring back: {listed(with_sets, '; ')}. "
-            "Leave netfilter out for this host."
-        )
+    files = {path: readable(text, path) for path, text in observed.boot.saved.items()}
+    sources = [observed.live.iptables, rules, {path: tables for path, tables in files.items() if tables}]
+    tables = [table for source in sources for ruleset in source.values() for table in ruleset.values()]
+    for source in sources:
+        with_sets = list(using(source, "--match-set|-j SET"))
+        if with_sets:
+            raise Refusal(
+                f"These rules use an ipset, which the journal cannot bring back: {listed(with_sets, '; ')}. "
+                "Leave netfilter out for this host."
+            )
+    unread = " and ".join(path for path, found in files.items() if found is None)
+    doubt = unread and f"Only iptables-restore can read {unread}, so assume the worst. "
     losses = []
-    if any(table.name != "nat" and _stops_packets(table) for table in tables):
+    if unread or any(table.name != "nat" and _stops_packets(table) for table in tables):
         request.require_accepted(
-            "open_firewall", "The firewall stops or alters packets; without it, every port is open to the network."
+            "open_firewall",
+            f"{doubt}The firewall stops or alters packets; without it, every port is open to the network.",
         )
         losses.append("The host has no iptables firewall: every listening port is open to whoever can reach it.")
-    if any(table.name == "nat" for table in tables):
-        request.require_accepted("lost_nat", "The firewall translates addresses or ports, and that would stop.")
+    if any(table.policies.get("FORWARD") == "DROP" or "FORWARD" in table.rules for table in tables):
+        losses.append("Where IP forwarding is on, it stays on, and iptables no longer limits what the host routes.")
+    if unread or any(table.name == "nat" for table in tables):
+        request.require_accepted("lost_nat", f"{doubt}The firewall translates addresses or ports, and that would stop.")
         losses.append("Address and port translation (NAT) stops.")
     return losses
 

@@ -8,8 +8,10 @@ from .._core import drop_in
 from .._core.plan import Plan, Request, Run
 from .._core.record import Record
 from .._systemd.units import RELOAD
-from . import guards
-from .boot import DROP_INS, RULESET, UNIT, UNIT_FILE, UNIT_TEXT, Boot, standing_by, switched_off
+from . import edits, guards
+from .boot import DROP_INS, FAMILY_OF, RULESET, UNIT, UNIT_FILE, UNIT_TEXT, Boot, standing_by, switched_off
+from .kernel import BACKENDS
+from .rulesets import Rulesets
 
 
 def use_translation(plan: Plan, now: Boot, record: Record, ruleset: str) -> None:
@@ -33,14 +35,27 @@ def use_nothing(plan: Plan, now: Boot, request: Request, record: Record) -> None
     _reload_if_needed(plan, now, record, start)
 
 
-def use_old_loaders(plan: Plan, now: Boot, request: Request, record: Record) -> None:
+def use_old_loaders(plan: Plan, now: Boot, rules: Rulesets, request: Request, record: Record) -> None:
     start = len(plan.steps)
     for path in DROP_INS.values():
         drop_in.take_back(plan, record, path, now.files[path])
     _retire_translation(plan, now, request, record)
     if len(plan.steps) > start:
-        guards.require_loader_ready(now, list(record.things("saved")), request)
+        _require_loaders_ready(now, rules, request, record)
     _reload_if_needed(plan, now, record, start)
+
+
+def _require_loaders_ready(now: Boot, rules: Rulesets, request: Request, record: Record) -> None:
+    families = {BACKENDS[command].family: tables for command, tables in rules.items()}
+    doubtful = edits.changed_at_boot(now, record)
+    # `original` promises the boot that it found. iptables_nft promises the firewall that our unit loads.
+    if now.unit.enabled and not request.undoes:
+        for family in families:
+            paths = [path for path in FAMILY_OF if FAMILY_OF[path] == family]
+            doubtful += [path for path in paths if path in now.saved] or paths[:1]
+    for path in doubtful:
+        if FAMILY_OF[path] in families or path in edits.were_saved(record):
+            guards.require_loader_ready(now, path, families.get(FAMILY_OF[path], {}), request)
 
 
 def _hold_loaders_back(plan: Plan, now: Boot, record: Record, content: Callable[[str], str]) -> None:

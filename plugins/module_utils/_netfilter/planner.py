@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from .._core import drop_in
 from .._core.drop_in import HEADER
 from .._core.plan import Plan, Request, Run, Step
@@ -22,13 +24,25 @@ from . import (
 )
 from .boot import MODULE_BLOCK, RULESET
 from .compiler import compile_rules
-from .kernel import BACKENDS, Backend
+from .kernel import Backend
 from .observe import TRANSLATIONS, Observed, digest_of
 from .rulesets import Rulesets
 from .running import Move
 
+# In the journal: each file of saved rules, with its digest, that a change to nftables has warned of.
+_WARNED_OF = "warned of"
+
 
 def plan(observed: Observed, request: Request, record: Record) -> Move:
+    adopted = edits.adoption(observed, record)
+    found = {kind: {**things, **record.things(kind)} for kind, things in adopted.items()}
+    result = _move(observed, request, replace(record, found={**record.found, **found}))
+    if result.steps or request.state != record.state:
+        result.found.update({kind: {**things, **result.found.get(kind, {})} for kind, things in adopted.items()})
+    return result
+
+
+def _move(observed: Observed, request: Request, record: Record) -> Move:
     if request.undoes:
         return _put_back(observed, request, record)
     options.require_fitting(request)
@@ -50,9 +64,10 @@ def _translate(observed: Observed, request: Request, record: Record, rules: Rule
     families = guards.by_family(rules)
     compiled = compile_rules(families, options.untracked_ports(request))
     guards.require_replaceable_loaders(observed.boot)
-    if RULESET not in record.files:
+    if RULESET not in record.files or (record.state != request.state and record.applied_at):
         guards.require_saved_rules_live(observed.boot, families, request)
     if not families:
+        guards.require_nothing_held_back(observed.boot)
         return Move(warnings=["There are no iptables rules, so there is nothing to migrate."])
     guards.require_nft_installed(observed)
     guards.require_nftables_usable(observed, rules, request)
@@ -70,21 +85,28 @@ def _translate(observed: Observed, request: Request, record: Record, rules: Rule
         *compiled.gives_up,
     ]
     result.warnings += [*compiled.warnings, *_one_family_only(observed, families)]
-    result.unmet = [
-        f"{path} has changed since the migration, and that change is not in force. Go back with state=original, "
-        "load the rules that you want into iptables, save them, and migrate again."
-        for path in edits.resaved(observed.boot, record)
-    ]
+    _report_resaved(result, observed, record)
     return result
+
+
+def _report_resaved(result: Move, observed: Observed, record: Record) -> None:
+    """A plan with steps only warns, and so does the one that verifies it: a failure would undo a working firewall."""
+    digests = edits.saved_digests(observed.boot)
+    versions = {path: f"{path} {digests.get(path)}" for path in observed.boot.saved}
+    if result.steps:
+        result.found[_WARNED_OF] = dict.fromkeys(versions.values(), True)
+    for path in edits.resaved(observed.boot, record):
+        known = result.steps or versions[path] in record.things(_WARNED_OF)
+        (result.warnings if known else result.unmet).append(
+            f"{path} has changed since the switch, and that change is not in force. Go back with state=original, "
+            "load the rules that you want into iptables, save them, and migrate again."
+        )
 
 
 def _change_backend(observed: Observed, request: Request, record: Record, rules: Rulesets) -> Move:
     live = observed.live.iptables
     families = guards.by_family(rules)
     wanted = rulesets.on_nft(rules)
-    if record.state == request.state and record.applied_at:
-        # iptables still works in this state, so what it holds now is what its users want.
-        wanted.update({command: tables for command, tables in live.items() if BACKENDS[command].kind == "nft"})
     replaced = {command: tables for command, tables in live.items() if tables != wanted.get(command)}
     edits.require_none(observed, replaced, rules, request, record, edits.native_namesakes(observed, wanted))
     groundwork = _groundwork(observed, record, any(command not in live for command in wanted))
@@ -94,7 +116,7 @@ def _change_backend(observed: Observed, request: Request, record: Record, rules:
     if pointing.steps:
         checks = [_saved_rules_check(path, text) for path, text in observed.boot.saved.items() if text]
         result.steps += [*checks, *pointing.steps]
-    persistence.use_old_loaders(result, observed.boot, request, record)
+    persistence.use_old_loaders(result, observed.boot, rules, request, record)
     if result.steps:
         guards.require_nftables_usable(observed, rules, request)
     result.found[edits.MOVED] = dict.fromkeys(set(wanted).difference(rules), True)
@@ -113,7 +135,7 @@ def _remove(observed: Observed, request: Request, record: Record, rules: Ruleset
     # Containers that need the bridge come first, since no risk that the user accepts could help.
     for_docker = Plan()
     docker.turn_off(for_docker, observed.docker, live.iptables, request, record)
-    losses = guards.losses_of_removal(rules, observed.boot.saved, request)
+    losses = guards.losses_of_removal(rules, observed, request)
     guards.require_replaceable_loaders(observed.boot)
     result = running.change(observed, live.iptables, {}, _deletion(observed, record), [])
     result.steps += [*running.unhook_idle_tables(observed), *for_docker.steps]
@@ -141,7 +163,7 @@ def _put_back(observed: Observed, request: Request, record: Record) -> Move:
     groundwork = _groundwork(observed, record, any(command not in ours for command in rules))
     result = running.change(observed, ours, rules, _deletion(observed, record), groundwork)
     alternatives.take_back(result, observed.alternatives, record)
-    persistence.use_old_loaders(result, observed.boot, request, record)
+    persistence.use_old_loaders(result, observed.boot, rules, request, record)
     docker.take_back(result, observed.docker, record)
     result.warnings += [
         f"{path} has changed since the switch. The journalled rules are live again, but the next boot loads the file."

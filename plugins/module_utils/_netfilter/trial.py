@@ -97,8 +97,7 @@ def arm(host: Host, seconds: int, revert: Sequence[Step], record: Record, notes:
     files = {**inputs, f"{trial.folder}/record.json": journal.encode(record)}
     files[f"{trial.folder}/notes.json"] = json.dumps(notes)
     # A sleeping service, because a daemon-reload restarts a timer unit's count, and old systemd never removes one.
-    due = shlex.quote(f"test ! -e {trial.script} || exec /bin/sh {trial.script}")
-    timer = f"sleep {seconds}; exec flock {lock.PATH} /bin/sh -c {due}"
+    timer = timer_script(seconds, trial.script, lock.PATH)
     description = "--description=Reverts a firewall change that is not confirmed"
     try:
         host.make_directory(DIRECTORY, 0o700)
@@ -111,6 +110,12 @@ def arm(host: Host, seconds: int, revert: Sequence[Step], record: Record, notes:
         trial.close()
         raise HostError(f"Nothing was changed, because the timer could not be armed: {error}") from error
     return trial
+
+
+def timer_script(seconds: int, script: str, lock_path: str) -> str:
+    """Tries until the revert works or the trial is closed. Between tries, a run can take the lock."""
+    due = shlex.quote(f"test ! -e {script} || exec /bin/sh {script}")
+    return f"sleep {seconds}; until flock {lock_path} /bin/sh -c {due}; do sleep 2; done"
 
 
 def revert_script(folder: str, steps: Sequence[Step]) -> tuple[str, dict[str, str]]:

@@ -42,8 +42,11 @@ def test_iptables_stays_in_use_on_the_nft_back_end(api, every_rule):
     rules = every_rule("nft")
     assert not api.switch("netfilter", state="iptables_nft")["changed"]
     assert (every_rule(), every_rule("nft")) == ([], rules)
-    for state in ("original", "nftables"):
-        assert "the nat table of iptables-nft" in api.refusal("netfilter", state=state)
+    assert "add lost_nat" in api.refusal("netfilter", state="disabled", accept="open_firewall")
+    api.switch("netfilter", state="nftables")
+    assert "dport 81" in api.sh("nft list table ip hotpath")
+    api.switch("netfilter", state="original")
+    assert (every_rule(), every_rule("nft")) == (rules, [])
 
 
 def test_a_native_table_in_the_way_of_iptables_nft_is_not_flushed(api):
