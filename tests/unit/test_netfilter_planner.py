@@ -129,7 +129,10 @@ class Model:
             self._load(step)
         elif step.argv[0] == "update-alternatives":
             self.backend = step.argv[-1].rpartition("-")[2]
+        elif step.argv == ("rm", "-f", boot.UNIT_LINK):
+            self.enabled = False
         elif step.argv[1] in ("enable", "disable"):
+            assert self.files[boot.UNIT_FILE], "systemctl does not find the unit"
             self.enabled = step.argv[1] == "enable"
         elif step.argv[1] == "restart":
             self.active, self.script = True, self.files[boot.RULESET]
@@ -288,6 +291,12 @@ def test_a_failed_move_from_iptables_nft_goes_back_to_the_live_rules():
     with pytest.raises(HostError, match="The change was undone"):
         host.converge("nftables", failing=f"enable {boot.UNIT}")
     assert host.everything == before
+
+
+def test_a_unit_whose_file_was_deleted_is_still_disabled():
+    host = Model().switch("nftables")
+    host.files[boot.UNIT_FILE] = None
+    assert host.switch("original").everything == Model().everything
 
 
 def test_a_second_migration_does_not_skip_the_saved_rules():

@@ -13,6 +13,7 @@ from . import owners
 RULESET = "/etc/hotpath/firewall.nft"
 UNIT = "hotpath-nftables.service"
 UNIT_FILE = f"{units.UNIT_DIRECTORY}/{UNIT}"
+UNIT_LINK = f"{units.UNIT_DIRECTORY}/multi-user.target.wants/{UNIT}"
 MODULE_BLOCK = "/etc/modprobe.d/hotpath-netfilter.conf"
 PERSISTENT = "netfilter-persistent.service"
 # Each old loader's files, with the family of the rules in them.
@@ -91,7 +92,8 @@ def observe(host: Host) -> Boot:
     plugins = host.names_in(_PLUGINS) if PERSISTENT in enabled else []
     services = [one.name.partition(".")[0] for one in loaders if one.name != PERSISTENT and (one.enabled or one.active)]
     return Boot(
-        unit=unit,
+        # Until it is reloaded, systemd shows a unit as it was before an interrupted run enabled or disabled it.
+        unit=units.Unit({**unit.properties, "UnitFileState": "enabled" if host.link_target(UNIT_LINK) else "disabled"}),
         loaders=loaders,
         saved={path: host.read(path) or "" for loader in enabled for path in LOADERS[loader]},
         files={path: host.read(path) for path in (RULESET, UNIT_FILE, MODULE_BLOCK, *DROP_INS.values())},

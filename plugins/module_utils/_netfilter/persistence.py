@@ -9,7 +9,7 @@ from .._core.plan import Plan, Request, Run
 from .._core.record import Record
 from .._systemd.units import RELOAD
 from . import edits, guards
-from .boot import DROP_INS, FAMILY_OF, RULESET, UNIT, UNIT_FILE, UNIT_TEXT, Boot, standing_by, switched_off
+from .boot import DROP_INS, FAMILY_OF, RULESET, UNIT, UNIT_FILE, UNIT_LINK, UNIT_TEXT, Boot, standing_by, switched_off
 from .kernel import BACKENDS
 from .rulesets import Rulesets
 
@@ -67,7 +67,10 @@ def _hold_loaders_back(plan: Plan, now: Boot, record: Record, content: Callable[
 def _retire_translation(plan: Plan, now: Boot, request: Request, record: Record) -> None:
     if RULESET not in record.files:
         return
-    if now.unit.enabled:
+    if now.unit.enabled and now.files[UNIT_FILE] is None:
+        # systemctl cannot disable a unit whose file someone deleted.
+        plan.steps.append(Run(f"disable {UNIT}", ("rm", "-f", UNIT_LINK)))
+    elif now.unit.enabled:
         plan.steps.append(Run(f"disable {UNIT}", ("systemctl", "disable", "--no-reload", UNIT)))
     if now.unit.active:
         plan.steps.append(Run(f"stop {UNIT}", ("systemctl", "stop", UNIT)))
