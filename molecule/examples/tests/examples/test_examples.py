@@ -49,7 +49,7 @@ def test_the_example_of_tuning_report(api, tmp_path):
 
 @pytest.mark.parametrize("name", MANUAL)
 def test_the_manuals_yaml(api, tmp_path, name):
-    """Plays and tasks run. Variables must be ones that we read, and go through a preview."""
+    """Plays, roles and tasks run. Variables must be ones that we read, and go through a preview."""
     example, before = yaml.safe_load(MANUAL[name]), api.snapshot()
     shutil.copytree(ROOT / "examples", tmp_path, dirs_exist_ok=True)
     if isinstance(example, dict):
@@ -61,7 +61,10 @@ def test_the_manuals_yaml(api, tmp_path, name):
         has_state = any(f"{switch}_state" in example for switch in SWITCHES)
         succeeds(api.play("apply" if has_state else "inspect", "--check", cwd=tmp_path, **example))
     else:
-        (run_plays if "hosts" in example[0] else run_tasks)(api, tmp_path, example)
+        # The reader's own tool, which the example of draining calls.
+        (tmp_path / "balancer").symlink_to("/bin/true")
+        part = {"hosts": "api_servers", "gather_facts": False, "roles" if "role" in example[0] else "tasks": example}
+        run_plays(api, tmp_path, example if "hosts" in example[0] else [part])
         succeeds(api.play("restore", hotpath_allow_restart=True))
     assert api.snapshot() == before
 
