@@ -7,17 +7,16 @@ COLLECTION := .cache/collections/ansible_collections/hotpath/linux
 LAB_PACKAGES := debian-archive-keyring e2fsprogs iproute2 mmdebstrap netcat-openbsd openssh-client \
 	qemu-system-x86 qemu-utils systemd-container
 LAB := .venv/bin/python -m tests.lab
+LONG_SCENARIOS := test-loaders test-reboots test-audit test-docker test-firewall test-firewall-vm test-tuning \
+	test-profile test-fleet test-outsider test-examples test-examples-vm
+LONG_TESTS := $(LONG_SCENARIOS) test-translation test-browser test-oldest-python
 
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.cache/collections
 
 .NOTPARALLEL:
-.PHONY: demo demo-vm test test-fast test-container test-vm test-long test-loaders test-docker test-audit test-reboots
-.PHONY: test-firewall test-firewall-vm
-.PHONY: picture test-tuning test-profile test-browser browser
-.PHONY: test-translation benchmark-compiler benchmark-firewall
-.PHONY: test-outsider test-examples test-examples-vm test-oldest-python interpreters
-.PHONY: lint unit tools lab-tools lab-down
+.PHONY: demo demo-vm picture test test-fast test-long test-container test-vm $(LONG_TESTS)
+.PHONY: benchmark-compiler benchmark-firewall benchmark-fleet lint unit tools lab-tools lab-down browser interpreters
 
 demo: lab-tools
 	@$(LAB) demo container
@@ -42,12 +41,9 @@ lint: tools
 unit: tools
 	.venv/bin/pytest tests/unit
 
-test-long: test-loaders test-docker test-audit test-reboots test-firewall test-firewall-vm
-test-long: test-fleet test-tuning test-profile test-browser test-translation
-test-long: test-outsider test-examples test-examples-vm test-oldest-python
+test-long: $(LONG_TESTS)
 
-test-container test-vm test-loaders test-docker test-audit test-reboots test-firewall test-firewall-vm \
-		test-fleet test-tuning test-profile test-outsider test-examples test-examples-vm: test-%: lab-tools
+test-container test-vm $(LONG_SCENARIOS): test-%: lab-tools
 	$(LAB) guard molecule test --scenario-name $(subst -,_,$(subst container,default,$*)) 2>&1 | tee -i .cache/molecule-$*.log
 	@# Molecule calls both of these a success.
 	@! grep -E 'no tests found|Missing playbook' .cache/molecule-$*.log
@@ -77,6 +73,9 @@ benchmark-compiler: tools
 
 benchmark-firewall: lab-tools
 	@.venv/bin/python -m tests.benchmarks.throughput
+
+benchmark-fleet: lab-tools
+	@.venv/bin/python -m tests.benchmarks.fleet
 
 lab-down: tools
 	$(LAB) down
