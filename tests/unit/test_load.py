@@ -3,6 +3,8 @@
 import json
 import math
 import re
+import socket
+import time
 from dataclasses import replace
 
 import pytest
@@ -10,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.module_utils._core.errors import Refusal
-from plugins.module_utils._load import counters, h2load, tools, wrk
+from plugins.module_utils._load import benchmark, counters, h2load, tools, wrk
 from plugins.module_utils._load.benchmark import load_of
 from plugins.module_utils._load.run import InvalidRun, require_valid
 
@@ -28,10 +30,11 @@ def wrk_output(requests=5000, **errors):
     return "Running 2s test\nhotpath-figures " + json.dumps({**figures, "errors": dict.fromkeys(KINDS, 0) | errors})
 
 
-def h2load_tally(microseconds, errored=0, redirects=0, bad=0, missing=0):
+def h2load_tally(microseconds, errored=0, redirects=0, bad=0, missing=0, unclassed=0):
     done = len(microseconds) + missing
     output = (
-        f"requests: 9 total, 9 started, {done} done, {done} succeeded, 0 failed, {errored} errored, 0 timeout\n"
+        f"requests: 9 total, 9 started, {done} done, {done} succeeded, {errored + bad + unclassed} failed, "
+        f"{errored} errored, 0 timeout\n"
         f"status codes: {done} 2xx, {redirects} 3xx, 0 4xx, {bad} 5xx\n"
     )
     return h2load.parse(output, [f"1700000000000000\t200\t{value}\n" for value in microseconds], 2, 5)
@@ -71,6 +74,7 @@ def test_h2loads_percentiles_are_nearest_ranks(values):
         ([1], {"errored": 3}, "3 requests or connections failed"),
         ([1], {"redirects": 1}, "1 answers were redirects"),
         ([1], {"bad": 1}, "status of 400 or more"),
+        ([1], {"unclassed": 2, "errored": 1}, "2 answers had a status of 400 or more"),
         ([1], {"missing": 1}, "log lacks requests"),
         ([5_000_001], {}, "1 requests timed out"),
         ([], {}, "no request completed"),
@@ -79,6 +83,19 @@ def test_h2loads_percentiles_are_nearest_ranks(values):
 def test_h2loads_rate_for_a_failed_run_is_not_believed(values, fault, cause):
     with pytest.raises(InvalidRun, match=cause):
         require_valid(h2load_tally(values, **fault))
+
+
+def test_a_frozen_service_makes_a_run_invalid_though_wrk_saw_nothing(monkeypatch):
+    def unaware(*_):
+        time.sleep(1.3)
+        return wrk.parse(wrk_output())
+
+    monkeypatch.setitem(tools.RUNNERS, "wrk", unaware)
+    monkeypatch.setattr(counters, "read", lambda _: counters.Counters(0, 0, 0, 0, 0, 0, 0))
+    with socket.create_server(("127.0.0.1", 0)) as frozen:
+        load = load_of(OPTIONS | {"url": f"http://127.0.0.1:{frozen.getsockname()[1]}/"})
+        with pytest.raises(InvalidRun, match="requests timed out"):
+            benchmark._valid_run(None, "wrk", load, 1)
 
 
 @given(st.text(min_size=1))

@@ -85,13 +85,13 @@ def _measure(host: Host, tool: str, load: Load, seconds: int, runs: int) -> dict
 def _valid_run(host: Host, tool: str, load: Load, seconds: int) -> Tally:
     before = counters.read(host)
     try:
-        with probe.watching_for_redirects(load) as redirects:
+        with probe.watching(load) as seen:
             tally = tools.RUNNERS[tool](host, load, seconds)
     finally:
         # It comes first, being the cause of whatever else failed.
         if counters.usage(before, counters.read(host)).conntrack_full:
             raise InvalidRun(counters.table_full("the host that sends the load"))
-    require_valid(replace(tally, errors={**tally.errors, "redirect": tally.errors["redirect"] or len(redirects)}))
+    require_valid(replace(tally, errors={kind: count or seen.get(kind, 0) for kind, count in tally.errors.items()}))
     return tally
 
 

@@ -15,7 +15,7 @@ from .run import PERCENTILES, InvalidRun, Load, Tally, output_of
 # Its log takes some 25 bytes of temporary space for each request.
 MAX_SECONDS = 120
 _SUMMARY = re.compile(
-    r"^requests: .*?(\d+) done, \d+ succeeded, \d+ failed, (\d+) errored, (\d+) timeout\n"
+    r"^requests: .*?(\d+) done, \d+ succeeded, (\d+) failed, (\d+) errored, (\d+) timeout\n"
     r"status codes: \d+ 2xx, (\d+) 3xx, (\d+) 4xx, (\d+) 5xx$",
     re.MULTILINE,
 )
@@ -44,7 +44,7 @@ def parse(output: str, log: Iterable[str], seconds: int, timeout: int) -> Tally:
     summary = _SUMMARY.search(output)
     if summary is None:
         raise InvalidRun(f"h2load printed no figures: {output[-300:]!r}")
-    done, errored, timed_out, redirects, *bad = map(int, summary.groups())
+    done, failed, errored, timed_out, redirects, *classed = map(int, summary.groups())
     try:
         microseconds = Counter(int(line.split("\t")[2]) for line in log)
     except (IndexError, ValueError):
@@ -52,7 +52,9 @@ def parse(output: str, log: Iterable[str], seconds: int, timeout: int) -> Tally:
     if sum(microseconds.values()) != done:
         raise InvalidRun("h2load's log lacks requests. Make room in the temporary directory, or shorten the duration.")
     slow = sum(count for value, count in microseconds.items() if value > timeout * 1e6)
-    errors = {"connection": errored - timed_out, "timeout": timed_out + slow, "status": sum(bad), "redirect": redirects}
+    # A status of 600 or more is in none of its classes, and shows only as a failure.
+    bad = max(sum(classed), failed - errored)
+    errors = {"connection": errored - timed_out, "timeout": timed_out + slow, "status": bad, "redirect": redirects}
     return Tally(done, seconds, _percentiles_ms(microseconds) if done else {}, errors)
 
 

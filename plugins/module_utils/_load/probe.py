@@ -1,9 +1,10 @@
-"""Single requests beside the load: wrk takes a redirect for a success, and no tool waits for a service to start."""
+"""Single requests beside the load: wrk misses redirects and a frozen service, and no tool waits for one to start."""
 
 from __future__ import annotations
 
 import contextlib
 import http.client
+import socket
 import ssl
 import threading
 import time
@@ -41,28 +42,28 @@ def await_success(load: Load, patience: int) -> None:
 
 
 @contextlib.contextmanager
-def watching_for_redirects(load: Load) -> Iterator[list[int]]:
-    """Asks five times a second. The list gets the status of each redirect; other failures are the tool's to count."""
-    redirects: list[int] = []
+def watching(load: Load) -> Iterator[dict[str, int]]:
+    """Asks five times a second, and counts redirects and timeouts. Other failures are the tool's to count."""
+    seen = {"redirect": 0, "timeout": 0}
     done = threading.Event()
     connection = _connect(load)
 
     def watch() -> None:
         while not done.wait(_PAUSE):
             try:
-                status = _status(connection, load.request)
-            except _NO_ANSWER:
+                seen["redirect"] += 300 <= _status(connection, load.request) < 400
+            except _NO_ANSWER as error:
+                seen["timeout"] += isinstance(error, (socket.timeout, TimeoutError))
                 connection.close()
-            else:
-                redirects.extend([status] if 300 <= status < 400 else [])
 
     watcher = threading.Thread(target=watch, daemon=True)
     watcher.start()
     try:
-        yield redirects
+        yield seen
     finally:
         done.set()
         watcher.join(load.timeout)
+        seen["timeout"] += watcher.is_alive()
         connection.close()
 
 
