@@ -15,6 +15,8 @@ PROFILE = {
     "stacks": {"nginx": 40, "nginx;do_syscall_64;nf_hook_slow": 60},
     "shares_percent": {"netfilter": 60, "audit": 0, "seccomp": 0, "syscall_entry": 0, "mitigations": 0, "kernel": 60},
 }
+MOMENT = {"boot_id": "boot", "seconds_since_boot": 1.5}
+SETTLED = {name: {"pending": {}, "applied_at": MOMENT} for name in SWITCHES}
 
 
 class Interrupted(Exception):
@@ -23,12 +25,12 @@ class Interrupted(Exception):
 
 def plan(steps="seccomp,netfilter", preview=None, allowed=True, machine=None, **settings):
     asked = _settings.steps_of(steps, dict.fromkeys(SWITCHES))
-    usual = {"changes": ["A change."], "gives_up": ["A loss."], "journalled": []}
+    usual = {"changes": ["A change."], "gives_up": ["A loss."], "journalled": {}}
     usual |= {
         "reboot": False,
         "restart": [],
         "recreate": [],
-        "containers": {"web": {"security_opts": ["no-new-privileges"]}},
+        "security_opts_in_force": {"web": ["no-new-privileges"]},
     }
     return {
         "asked": asked,
@@ -42,6 +44,15 @@ def plan(steps="seccomp,netfilter", preview=None, allowed=True, machine=None, **
         "load": LOAD,
         "profile_problem": "",
     }
+
+
+def in_force(planned, *names, applied_at=MOMENT):
+    """The plan of a canary on which these steps are switched."""
+    previews = [
+        preview | ({"changes": [], "journalled": {step["name"]: applied_at}} if step["name"] in names else {})
+        for step, preview in zip(planned["asked"], planned["previews"], strict=True)
+    ]
+    return planned | {"previews": previews}
 
 
 def begin(earlier=None, **plans):
@@ -70,21 +81,23 @@ def tune(stored, rate, switched=None, most_samples=10**9):
     for name in [*(step["name"] for step in record["steps"]), "total"]:
         tunings = {canary: _tuning.Tuning(stored, name, canary) for canary in stored["hosts"]}
         for canary, tuning in tunings.items():
-            turn = tuning.turn()
+            turn, machine = tuning.turn(), stored["hosts"][canary]["machine"]
             for slot in turn["slots"]:
                 for states in slot["path"]:
                     switch(canary, states)
+                tuning.switched(SETTLED)
                 if (most_samples := most_samples - 1) < 0:
                     raise Interrupted
-                tuning.sample(figures(rate(canary, switched[canary])), {one: {} for one in SWITCHES}, 0)
+                tuning.sample(figures(rate(canary, switched[canary])), SETTLED, machine, 0)
                 if slot["profile"]:
                     tuning.profile(PROFILE)
             switch(canary, turn.get("rest"))
             tuning.rested()
         tuning.judge()
         for canary, tuning in tunings.items():
-            switch(canary, tuning.keep()["states"])
-            tuning.rested()
+            if states := tuning.keep()["states"]:
+                switch(canary, states)
+                tuning.kept()
     _tuning.ending(stored, "2026-01-01T01:00:00Z")
     return switched
 

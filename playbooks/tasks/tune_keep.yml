@@ -15,7 +15,7 @@
 
     - name: End the canary's turn
       hotpath.linux._tuning:
-        event: rested
+        event: kept
 
   rescue:
     - name: Undo the step

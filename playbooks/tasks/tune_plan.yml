@@ -15,11 +15,7 @@
   register: __tune_opened
 
 - name: Undo what it left switched
-  ansible.builtin.include_role:
-    name: hotpath.linux.switch
-  vars:
-    __switch_states: "{{ __tune_opened.leftovers[inventory_hostname].states }}"
-    __switch_repeat: "{{ __tune_opened.leftovers[inventory_hostname].repeat }}"
+  ansible.builtin.include_tasks: tune_leftover.yml
   loop: ["{{ inventory_hostname }}"]
   loop_control:
     loop_var: __tune_canary

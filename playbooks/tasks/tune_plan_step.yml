@@ -8,6 +8,4 @@
 
 - name: Note the preview
   ansible.builtin.set_fact:
-    __tune_previews: "{{ __tune_previews + [dict(__switch_preview, containers=__tune_containers)] }}"
-  vars:
-    __tune_containers: "{{ seccomp_result.before.containers | default({}) if 'seccomp' in __tune_previewed.states else {} }}"
+    __tune_previews: "{{ __tune_previews + [__switch_preview] }}"

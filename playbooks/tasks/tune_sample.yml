@@ -9,6 +9,10 @@
   loop_control:
     loop_var: __tune_states
 
+- name: Note the switch, so that a later run may undo it
+  hotpath.linux._tuning:
+    event: switched
+
 - name: Measure
   ansible.builtin.include_role:
     name: hotpath.linux.benchmark
@@ -16,9 +20,14 @@
   vars:
     __benchmark_profile_now: false
 
+- name: Describe the machine, which a reboot may have changed
+  hotpath.linux.overhead_facts:
+    gather_subset: [host]
+
 - name: Save the sample
   hotpath.linux._tuning:
     event: sample
+    machine: "{{ ansible_facts.hotpath_host }}"
   register: __tune_saved
 
 - name: Show progress

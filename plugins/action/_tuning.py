@@ -8,7 +8,7 @@ import json
 import os
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.action import ActionBase
 
 from ..module_utils._core.errors import HotpathError, Refusal
+from ..module_utils._switches import SWITCHES
 from ..plugin_utils import _announcements, _plan, _tuning
 from ..plugin_utils._results import plain, readable
 
@@ -28,12 +29,19 @@ class ActionModule(ActionBase):
         arguments = plain(self._task.args)
         event = arguments.pop("event")
         try:
-            if event == "open":
-                answer = _open(task_vars, **arguments)
-            elif event == "begin":
-                answer = _begin(task_vars, self._task.check_mode)
-            else:
-                answer = _go_on(task_vars, event, arguments)
+            match event:
+                case "open":
+                    answer = _open(task_vars, **arguments)
+                case "claim":
+                    answer = _claim(task_vars)
+                case "begin":
+                    answer = _begin(task_vars, self._task.check_mode)
+                case "end":
+                    with _under_way(task_vars) as stored:
+                        answer = {"problem": _tuning.ending(stored, _now())}
+                case _:
+                    with _under_way(task_vars) as stored:
+                        answer = _go_on(stored, task_vars, event, arguments)
         except HotpathError as error:
             return {"failed": True, "msg": str(error)}
         except OSError as error:
@@ -51,6 +59,12 @@ def _open(variables: Any, folder: object, resume: object) -> dict[str, Any]:
         return {**opened, "leftovers": _plan.leftovers(earlier, asked)}
 
 
+def _claim(variables: Any) -> dict[str, Any]:
+    leftover = plain(variables["__tune_opened"]["leftovers"][variables["inventory_hostname"]])
+    _plan.require_ours(leftover, _switches(variables))
+    return {}
+
+
 def _begin(variables: Any, check_mode: bool) -> dict[str, Any]:
     opened, plans = variables["__tune_opened"], _of_each_canary(variables, "__tune_plan")
     if check_mode and opened["leftovers"]:
@@ -64,7 +78,34 @@ def _begin(variables: Any, check_mode: bool) -> dict[str, Any]:
     return {"run": stored["run"], "lines": [*remarks, *_announcements.plan(stored)]}
 
 
-def _go_on(variables: Any, event: str, arguments: dict[str, Any]) -> dict[str, Any]:
+def _go_on(stored: _plan.Stored, variables: Any, event: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    tuning = _tuning.Tuning(stored, variables["__tune_step"], variables["inventory_hostname"])
+    switches = _switches(variables)
+    # Any event may follow a switch. The event `switched` asks for nothing more.
+    tuning.switched(switches)
+    events: dict[str, Callable[[], dict[str, Any]]] = {
+        "turn": tuning.turn,
+        "switched": dict,
+        "sample": lambda: tuning.sample(
+            plain(variables["benchmark_result"]), switches, arguments["machine"], time.time()
+        ),
+        "profile": lambda: tuning.profile(arguments["profile"]),
+        "rested": tuning.rested,
+        "failure": lambda: tuning.failure(arguments["cause"]),
+        "judge": tuning.judge,
+        "keep": tuning.keep,
+        "kept": tuning.kept,
+    }
+    return events[event]()
+
+
+def _switches(variables: Any) -> Any:
+    """The latest result of each switch that was called on this canary."""
+    return plain({name: variables[f"{name}_result"] for name in SWITCHES if f"{name}_result" in variables})
+
+
+@contextlib.contextmanager
+def _under_way(variables: Any) -> Iterator[_plan.Stored]:
     path = _path(variables["__tune_opened"])
     stored = json.loads(path.read_bytes())
     if stored["run"] != variables["__tune_begun"]["run"]:
@@ -72,17 +113,8 @@ def _go_on(variables: Any, event: str, arguments: dict[str, Any]) -> dict[str, A
     if (lost := _lost(variables)) and not stored["failure"]:
         # The next canary must not be rebooted while this one is down.
         stored["failure"] = f"{lost} was lost."
-    if event == "sample":
-        results = {switch: variables[f"{switch}_result"] for switch in variables["__tune_turn"]["undo"]["states"]}
-        pending = {switch: result["pending"] for switch, result in results.items()}
-        arguments = plain({"result": variables["benchmark_result"], "pending": pending, "at": time.time()})
-    if event == "end":
-        answer = {"problem": _tuning.ending(stored, _now())}
-    else:
-        tuning = _tuning.Tuning(stored, variables["__tune_step"], variables["inventory_hostname"])
-        answer = getattr(tuning, event)(**arguments)
+    yield stored
     _save(path, stored)
-    return answer
 
 
 def _lost(variables: Any) -> str:

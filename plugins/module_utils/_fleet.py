@@ -57,7 +57,7 @@ def _plan(module: AnsibleModule, host: Host, switch: Switch[Any], parameters: Ma
     if proposal.plan.unmet and not proposal.plan.steps and not proposal.request.undoes:
         raise Refusal(" ".join(proposal.plan.unmet))
     idle = survey.is_idle(proposal, journal)
-    result = entry.result_of(module, switch, Outcome(proposal, proposal.facts, proposal.plan, proposal.record.state))
+    result = entry.result_of(module, switch, Outcome(proposal, proposal.facts, proposal.plan, proposal.record))
     result.pop("diff", None)
     accepted = proposal.request.names("accept")
     defaults = {name: spec.get("default") for name, spec in switch.options.items()}

@@ -68,6 +68,10 @@ previewed:
   description: Whether this was check mode.
   returned: success
   type: bool
+applied_at:
+  description: When the journal's latest change ended, as C(boot_id) and C(seconds_since_boot), or null.
+  returned: success
+  type: dict
 earlier_state:
   description: The state that the journal held before the call, or null.
   returned: success

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ._plan import hardware_of
+from ._likeness import hardware_of
 
 Record = Mapping[str, Any]
 

@@ -17,8 +17,9 @@ def combined(results: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
         "restart": sorted({service for result in every for service in result["pending"]["restart"]}),
         "recreate": sorted({container for result in every for container in result["pending"]["recreate"]}),
         "security_opts": {name: options for result in every for name, options in _security_opts(result).items()},
+        "security_opts_in_force": {name: options for result in every for name, options in _in_force(result).items()},
         "options": {name: result["options"] for name, result in results.items()},
-        "journalled": [name for name, result in results.items() if result["earlier_state"]],
+        "journalled": {name: result.get("applied_at") for name, result in results.items() if result["earlier_state"]},
     }
 
 
@@ -81,6 +82,9 @@ def still_needed(outcome: Mapping[str, Any]) -> list[str]:
 
 def _security_opts(result: Mapping[str, Any]) -> dict[str, list[str]]:
     """What each container should be made with. One that needs no change keeps what it has."""
+    return {**_in_force(result), **result.get("security_opts", {})}
+
+
+def _in_force(result: Mapping[str, Any]) -> dict[str, list[str]]:
     containers = result["after"].get("containers", {})
-    current = {name: containers[name]["security_opts"] for name in containers if containers[name]["exists"]}
-    return {**current, **result.get("security_opts", {})}
+    return {name: containers[name]["security_opts"] for name in containers if containers[name]["exists"]}

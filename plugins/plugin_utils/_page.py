@@ -9,7 +9,7 @@ from ..module_utils._profile.perf import BLIND_SPOTS
 from ._flame import flame
 from ._groups import groups
 from ._html import escaped
-from ._results import decision_text, plain
+from ._results import decision_text, left_in_hand, plain
 from ._tables import percent, step_figures
 from ._waterfall import waterfall
 
@@ -21,6 +21,7 @@ def page(results: Mapping[str, Any]) -> object:
     return escaped(
         {
             **{key: stored[key] for key in ("started", "resumed", "finished", "failure", "settings")},
+            "left_in_hand": left_in_hand(stored),
             "groups": shown,
             "decision": decision_text(stored),
             "blind_spots": BLIND_SPOTS if profiled else [],

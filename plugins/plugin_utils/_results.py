@@ -10,7 +10,8 @@ from typing import Any
 import yaml
 
 from ..module_utils._core.errors import Refusal
-from ._settings import names_of
+from ._likeness import value_of
+from ._settings import names_of, truth
 
 RESULTS_VERSION = 1
 DECISION_VERSION = 1
@@ -32,11 +33,16 @@ def decision(stored: Mapping[str, Any]) -> dict[str, Any]:
     records = list(stored["hosts"].values())
     first, *others = [_kept(record) for record in records]
     machines = {(record["machine"]["cpu_model"], record["machine"]["kernel"]) for record in records}
-    kept = {switch: choice for switch, choice in first.items() if all(other.get(switch) == choice for other in others)}
+    kept = {
+        switch: _common(choice, [other[switch] for other in others])
+        for switch, choice in first.items()
+        if all(switch in other for other in others)
+    }
     tried = {switch for record in records for step in record["steps"] for switch in step["states"]}
     return {
         "hotpath_decision": {
             "version": DECISION_VERSION,
+            "finished": bool(stored["finished"]),
             "measured_on": [{"cpu_model": model, "kernel": kernel} for model, kernel in sorted(machines)],
             "rejected": sorted(tried - set(kept)),
         },
@@ -57,6 +63,16 @@ def decision_text(stored: Mapping[str, Any]) -> str:
     return yaml.dump(plain(decision(stored)), Dumper=Dumper, sort_keys=False)
 
 
+def left_in_hand(stored: Mapping[str, Any]) -> str:
+    """A sentence on what is neither kept nor known to be undone; empty if there is nothing."""
+    unsure = [
+        f"{', '.join(record['in_hand']['states'])} on {name}"
+        for name, record in stored["hosts"].items()
+        if record["in_hand"]
+    ]
+    return f"This may still be switched: {'; '.join(unsure)}." if unsure else ""
+
+
 def plain(data: object) -> Any:
     """A copy without Ansible's own kinds of string, list and mapping."""
     return json.loads(json.dumps(data))
@@ -67,6 +83,8 @@ def to_apply(states: Mapping[str, str | None], decided: Mapping[str, Any] | None
     if decided is None and not any(states[switch] for switch in states):
         raise Refusal("No state is set. Pass -e @decision.yml, or set a variable such as netfilter_state.")
     rejected = [] if decided is None else _rejected(readable(decided, "decision.yml"), list(states))
+    if decided is not None and not truth(decided.get("finished", True), "finished in decision.yml"):
+        raise Refusal("This decision.yml is of a tuning that has not finished. Run tune again to resume it.")
     return {switch: state for switch, state in states.items() if state and switch not in rejected}
 
 
@@ -93,4 +111,14 @@ def _kept(record: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
         for step in record["steps"]
         if step["kept"]
         for switch, state in step["states"].items()
+        if not (record["in_hand"] and switch in record["in_hand"]["states"])
+    }
+
+
+def _common(choice: Mapping[str, Any], others: list[dict[str, Any]]) -> dict[str, Any]:
+    """The plan lets canaries differ only in their own names and risks. Those are left to the inventory."""
+    return {
+        option: value
+        for option, value in choice.items()
+        if all(value_of(other.get(option)) == value_of(value) for other in others)
     }

@@ -41,7 +41,7 @@ def scheduled(
         "changes": preview["changes"],
         "gives_up": preview["gives_up"] if changes else [],
         "repeat": {"reboot": reboot, "restart": restart, "recreate": recreate},
-        "security_opts": {name: preview["containers"][name]["security_opts"] for name in recreate},
+        "security_opts": {name: preview["security_opts_in_force"][name] for name in recreate},
         "order": abba(pairs) if changes else [],
     }
 
@@ -69,8 +69,9 @@ def total_of(kept: Sequence[Mapping[str, Any]], pairs: int) -> dict[str, Any]:
     }
 
 
-def undo_of(step: Mapping[str, Any]) -> dict[str, Any]:
+def undo_of(*steps: Mapping[str, Any]) -> dict[str, Any]:
     """What a failed restart left down, or a failed recreation removed, is pending nowhere. So ask for it."""
+    step = total_of(steps, pairs=0)
     # On the side before the change there is no journal, so only the plan knows how a removed container was made.
     repeat = {**step["repeat"], "reboot": False, "security_opts": step["security_opts"]}
     return {"states": step["baseline"], "repeat": repeat}

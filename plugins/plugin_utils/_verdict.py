@@ -38,9 +38,9 @@ def judged(samples: Mapping[str, Sequence[Sample]], settings: Mapping[str, Any],
     measured, p99 = gain(_rates(pooled), confidence), gain(_tails(pooled), confidence)
     verdict, reason, needed = _verdict(measured, least), None, None
     pays = verdict == "faster"
-    if pays and (losers := [canary for canary, own in pairs.items() if gain(_rates(own), confidence).high < 0]):
+    if pays and (losers := _left_behind(pairs, confidence, least)):
         verdict, pays = "inconclusive", False
-        reason = f"The canaries disagree: {', '.join(losers)} got slower. Tune them apart."
+        reason = f"The canaries disagree: {', '.join(losers)} did not share the gain. Tune them apart."
     elif pays and p99.low > 0:
         pays, reason = False, f"Its p99 latency is clearly worse, by {p99.estimate:.1f}%."
     elif verdict == "inconclusive":
@@ -72,6 +72,17 @@ def _verdict(measured: Gain, least: float) -> str:
     if measured.high < 0:
         return "slower"
     return "no worthwhile gain" if measured.high < least else "inconclusive"
+
+
+def _left_behind(pairs: Mapping[str, list[tuple[Sample, Sample]]], confidence: float, least: float) -> list[str]:
+    """The canaries that are not faster by themselves, and lie clearly below the least gain or below the others."""
+    behind = []
+    for canary in pairs:
+        own = gain(_rates(pairs[canary]), confidence)
+        others = [pair for other in pairs if other != canary for pair in pairs[other]]
+        if others and _verdict(own, least) != "faster" and own.high < max(least, gain(_rates(others), confidence).low):
+            behind.append(canary)
+    return behind
 
 
 def _pairs(samples: Sequence[Sample]) -> list[tuple[Sample, Sample]]:

@@ -36,5 +36,11 @@ def test_a_failed_tuning_has_a_report_that_says_so(tmp_path):
     _tuning.Tuning(results, "seccomp", "api").failure(MARKUP)
     page = (tunings.report(results, tmp_path)[0] / "report.html").read_text()
     assert "<script" not in page
-    for words in ("has not finished", "seccomp: invalid", "netfilter: not judged", "No step was kept"):
+    for words in (
+        "has not finished",
+        "seccomp: invalid",
+        "netfilter: not judged",
+        "No step was kept",
+        "still be switched: seccomp on api",
+    ):
         assert words in page

@@ -70,7 +70,22 @@ def test_a_pool_does_not_outvote_a_canary_that_got_slower():
     pool = {name: samples(lambda after, _: 1000 + 300 * after) for name in "abc"}
     result = _verdict.judged(pool | {"d": samples(lambda after, _: 1000 - 50 * after)}, _settings.DEFAULTS, 1)
     assert (result["verdict"], result["chosen"]) == ("inconclusive", False)
-    assert "d got slower" in result["reason"]
+    assert "d did not share the gain" in result["reason"]
+
+
+def test_a_canary_without_gain_is_not_carried_by_another_and_like_canaries_still_agree():
+    dice = random.Random(1)
+
+    def faster(*factors):
+        pool = {
+            str(index): samples(lambda after, _, factor=factor: 1000 * factor**after * dice.lognormvariate(0, 0.03))
+            for index, factor in enumerate(factors)
+        }
+        return _verdict.judged(pool, _settings.DEFAULTS, 4)["verdict"] == "faster"
+
+    assert sum(faster(1.3, 1) for _ in range(200)) <= 10
+    assert sum(faster(1.1, 1.1, 1.1) for _ in range(200)) >= 180
+    assert sum(faster(1.3, 1.15) for _ in range(200)) >= 180
 
 
 def test_the_pairs_that_would_settle_it_have_that_power_by_scipy():

@@ -11,7 +11,7 @@ from plugins.module_utils._core.errors import HotpathError, Refusal
 from plugins.module_utils._facts import choose
 from plugins.module_utils._switches import SWITCHES
 from plugins.plugin_utils import _announcements, _plan, _results, _schedule, _settings, _tuning, _waterfall
-from tests.tunings import Interrupted, begin, figures, plan, tune
+from tests.tunings import MACHINE, Interrupted, begin, figures, in_force, plan, tune
 
 UNSET = dict.fromkeys(SWITCHES)
 
@@ -134,6 +134,7 @@ def test_only_canaries_of_one_kind_are_pooled_and_the_decision_holds_what_all_ke
     assert yaml.safe_load(_results.decision_text(stored)) == {
         "hotpath_decision": {
             "version": 1,
+            "finished": True,
             "measured_on": [{"cpu_model": model, "kernel": "6.12.0-1-amd64"} for model in ("EPYC", "Xeon")],
             "rejected": ["netfilter"],
         },
@@ -153,10 +154,7 @@ def test_a_tuning_that_is_interrupted_anywhere_ends_like_one_that_is_not(taken):
         tune(broken, both_pay, switched, most_samples=taken)
     for canary, undo in _plan.leftovers(broken, {name: one["asked"] for name, one in plans.items()}).items():
         switched[canary] -= set(undo["states"])
-    for canary, one in plans.items():
-        for step, preview in zip(one["asked"], one["previews"], strict=True):
-            preview.update({"changes": [], "journalled": [step["name"]]} if step["name"] in switched[canary] else {})
-    resumed = begin(copy.deepcopy(broken), **plans)
+    resumed = begin(copy.deepcopy(broken), **{name: in_force(one, *switched[name]) for name, one in plans.items()})
     assert tune(resumed, both_pay, switched, most_samples=24 - taken + 1) == {
         one: {"seccomp", "netfilter"} for one in plans
     }
@@ -181,7 +179,7 @@ def test_a_failure_stops_every_canary_and_its_undo_asks_for_the_containers():
     undo["repeat"]["security_opts"] = {"web": ["no-new-privileges"]}
     assert first.turn()["undo"] == undo
     with pytest.raises(HotpathError, match="had not taken effect"):
-        first.sample(figures(1000), {"seccomp": {"recreate": ["web"]}}, 0)
+        first.sample(figures(1000), {"seccomp": {"pending": {"recreate": ["web"]}}}, MACHINE, 0)
     first.failure("It broke.")
     assert (second.turn()["slots"], first.keep()["states"]) == ([], None)
     assert "It broke. This may still be switched: seccomp on a." in _tuning.ending(stored, "now")

@@ -56,9 +56,10 @@ def require_root(switch: Switch[Any]) -> None:
 
 def result_of(module: AnsibleModule, switch: Switch[Any], outcome: Outcome) -> dict[str, Any]:
     result = {**plan_result(module, outcome.proposal), "after": outcome.after, "pending": asdict(outcome.pending)}
+    result["applied_at"] = outcome.record.applied_at and asdict(outcome.record.applied_at)
     if not module.check_mode:
         # It saves the roles a round trip.
-        fact = {**blank_fact(), **outcome.after, "switched": outcome.state, "pending": result["pending"]}
+        fact = {**blank_fact(), **outcome.after, "switched": outcome.record.state, "pending": result["pending"]}
         result["ansible_facts"] = {f"hotpath_{switch.name}": fact}
     return result
 

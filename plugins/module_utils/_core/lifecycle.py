@@ -29,8 +29,8 @@ class Outcome:
     after: dict[str, Any]
     # The plan for the host as it is afterwards; in a preview, the proposal's own.
     rest: Plan
-    # The state in the journal afterwards.
-    state: str | None
+    # The journal's, afterwards.
+    record: Record
 
     @property
     def plan(self) -> Plan:
@@ -69,7 +69,7 @@ class Lifecycle:
         proposal = self.foresee(request)
         if not proposal.plan.steps:
             _require_met(proposal.plan)
-        return Outcome(proposal, proposal.facts, proposal.plan, proposal.record.state)
+        return Outcome(proposal, proposal.facts, proposal.plan, proposal.record)
 
     def converge(self, request: Request) -> Outcome:
         return self.carry_out(self.propose(request))
@@ -84,7 +84,7 @@ class Lifecycle:
             # No longer a Refusal, which promises that nothing was written.
             kind = VerificationError if isinstance(error, Refusal) else type(error)
             raise kind(f"{error} {self._recover(proposal.request, earlier or proposal.record)}") from error
-        return Outcome(proposal, after, rest, self._journal.load().state)
+        return Outcome(proposal, after, rest, self._journal.load())
 
     def _open_record(self, request: Request) -> Record:
         """The journal's record, less what an undo has finished with since, through a restart or reboot."""

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 import subprocess
 
@@ -51,7 +52,8 @@ def test_a_step_without_effect_is_undone_and_the_long_blocklist_is_kept(api, api
 
 def test_canaries_take_turns_and_are_pooled_and_the_total_is_measured(api, client, idle, undo, tmp_path):
     variables = {**TUNING, "hotpath_services": "idle", "hotpath_keep": "all", "hotpath_hosts": "api,client"}
-    succeeds(api.play("tune", cwd=tmp_path, **variables))
+    # Only like loads are pooled, so each sends its own.
+    succeeds(api.play("tune", cwd=tmp_path, **variables | {"benchmark_clients": []}))
     hosts, decision = stored(tmp_path)
     (first, blocklist), (second, no_firewall) = hosts["api"]["steps"], hosts["client"]["steps"]
     assert (first["canaries"], first["gain_percent"]) == (["api", "client"], second["gain_percent"])
@@ -129,9 +131,14 @@ def test_a_killed_tuning_resumes(api, undo, tmp_path):
         os.killpg(run.pid, signal.SIGKILL)
     saved = stored(tmp_path)[0]["api"]["steps"][0]["samples"]
     assert (len(saved), api.iptables_rules()) == (2, [])
+    shutil.copytree(tmp_path / "hotpath-results", tmp_path / "stale")
 
     printed = succeeds(api.play("tune", cwd=tmp_path, **variables))
     assert "Resuming the tuning" in printed
     (step,) = stored(tmp_path)[0]["api"]["steps"]
     assert (len(step["samples"]), step["samples"][:2]) == (4, saved)
     assert api.snapshot() == before
+
+    succeeds(api.play("apply", netfilter_state="nftables"))
+    stale = api.play("tune", cwd=tmp_path, hotpath_results_dir="stale", **variables)
+    assert ("has no record of that change" in stale.stdout, api.iptables_rules()) == (True, [])

@@ -1,0 +1,51 @@
+"""When two machines, loads or sets of options count as the same."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import urlsplit
+
+from ..module_utils._switches import SWITCHES
+
+
+def hardware_of(machine: Mapping[str, Any]) -> tuple[object, ...]:
+    return tuple(machine[key] for key in ("architecture", "cpu_model", "cpus", "kernel"))
+
+
+def load_of(load: Mapping[str, Any]) -> dict[str, Any]:
+    """What of it can affect a figure."""
+    return {key: load[key] for key in sorted(load) if key != "startup_timeout"}
+
+
+def value_of(option: object) -> object:
+    """A list means the same in any order."""
+    return sorted({str(name).strip() for name in option} - {""}) if isinstance(option, list) else option
+
+
+def variables_of(step: Mapping[str, Any]) -> dict[str, object]:
+    """The step's states and options, by the name of their variable."""
+    return {
+        f"{switch}_{option}": value_of(value)
+        for switch, state in step["states"].items()
+        for option, value in {"state": state, **step["options"][switch]}.items()
+    }
+
+
+def shared_variables_of(step: Mapping[str, Any]) -> dict[str, object]:
+    """Without those that name a host's own things, such as its services, or the risks that it runs."""
+    own = {f"{switch}_{option}" for switch in step["states"] for option in (*SWITCHES[switch].cumulative, "accept")}
+    return {name: value for name, value in variables_of(step).items() if name not in own}
+
+
+def set_up_of(record: Mapping[str, Any], steps: list[dict[str, Any]]) -> str:
+    """Equal for canaries whose samples of these steps, one on top of the other, may be pooled."""
+    load = load_of(record["load"])
+    load.update(url=urlsplit(load["url"])._replace(netloc="").geturl(), senders=sorted(load["senders"].values()))
+    # The plan has made sure that the values differ only in a host's own names.
+    options = [sorted(name for name in variables_of(step) if not name.endswith("_accept")) for step in steps]
+    return repr([hardware_of(record["machine"]), load, options])
+
+
+def differing(one: Mapping[str, object], other: Mapping[str, object]) -> list[str]:
+    return [name for name in {**one, **other} if one.get(name) != other.get(name)]
