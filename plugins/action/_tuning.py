@@ -101,7 +101,10 @@ def _go_on(stored: _plan.Stored, variables: Any, event: str, arguments: dict[str
 
 def _switches(variables: Any) -> Any:
     """The latest result of each switch that was called on this canary."""
-    return plain({name: variables[f"{name}_result"] for name in SWITCHES if f"{name}_result" in variables})
+    results = {name: variables.get(f"{name}_result", {}) for name in SWITCHES}
+    # Not the whole: Ansible keeps a result's warnings as objects of its own.
+    keys = ("pending", "earlier_state", "applied_at")
+    return plain({name: {key: result[key] for key in keys if key in result} for name, result in results.items()})
 
 
 @contextlib.contextmanager
