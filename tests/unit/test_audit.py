@@ -266,3 +266,13 @@ def test_a_rule_that_waits_for_the_next_boot_is_listed_too():
 def test_journald_gets_a_setting_that_each_release_reads(version, last):
     (step,) = plan(journald_only(systemd_version=version), DISABLED, Record()).steps
     assert step.after.splitlines()[-2:] == ["Audit=no", last]
+
+
+def test_tidying_after_the_reboot_asks_for_no_restart():
+    host, record = converge(host_with(WATCH, "-e 2"), ACCEPTED, Record())
+    host, record = converge(booted(host, "second"), ORIGINAL, record)
+    host = replace(booted(host, "third"), files={**host.files, BACKUP: f"{rules.OUR_RULE}\n"})
+    tidying = plan(host, ORIGINAL, record)
+    assert ([step.path for step in tidying.steps], bool(tidying.pending)) == ([BACKUP], False)
+    host, record = converge(host, ORIGINAL, record)
+    assert not plan(host, ORIGINAL, record).pending

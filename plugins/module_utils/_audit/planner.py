@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from .._core.errors import Refusal
-from .._core.plan import Plan, Request
+from .._core.plan import Plan, Request, SetFile
 from .._core.record import Record
 from .._systemd.services import require_known
 from . import boot_plan, facts, rule_plan
 from .observe import Observed
+from .stored import BACKUP, COMPILED
 
 
 def plan(observed: Observed, request: Request, record: Record) -> Plan:
@@ -31,6 +32,7 @@ def plan(observed: Observed, request: Request, record: Record) -> Plan:
         result.warnings += filter(None, [facts.load_failure(observed)])
     else:
         rule_plan.add(result, observed, request, record)
+    result.only_tidies = all(isinstance(step, SetFile) and step.path in (COMPILED, BACKUP) for step in result.steps)
     if result.steps or record.exists:
         _add_restarts(result, observed, request, record)
     return result
@@ -42,14 +44,15 @@ def _add_restarts(result: Plan, observed: Observed, request: Request, record: Re
     found = record.things("kernel") or result.found.get("kernel")
     if not found or result.pending.reboot or observed.switched_on_by is None:
         return
-    if result.steps and not observed.services:
+    changing = bool(result.steps) and not result.only_tidies
+    if changing and not observed.services:
         result.warnings.append("No service is named, and running processes stay as they are until they restart.")
     ends_as_found = request.state == "original" or (request.state == "enabled" and not found["never_task"])
     result.pending.restart = [
         name
         for name, starts in observed.thread_starts.items()
         if any(
-            result.steps or record.is_newer_than(start)
+            changing or record.is_newer_than(start)
             for start in starts
             if not (ends_as_found and record.began_after(start))
         )

@@ -84,6 +84,8 @@ class Plan:
     warnings: list[str] = field(default_factory=list)
     # For `enabled` where it lifts what someone else did: that is a change of ours, with an undo of its own.
     keeps_record: bool = False
+    # Whether the steps only tidy files, so that no process that runs now is outdated by them.
+    only_tidies: bool = False
     # Where the kernel contradicts the request, and no step, restart or reboot will change that.
     unmet: list[str] = field(default_factory=list)
     # Return values that only this switch has.

@@ -66,5 +66,5 @@ class Record:
             found={kind: {**plan.found.get(kind, {}), **self.things(kind)} for kind in {**plan.found, **self.found}},
             files=files,
             directories=sorted({*self.directories, *new_directories}),
-            applied_at=None if plan.steps else self.applied_at,
+            applied_at=None if plan.steps and not plan.only_tidies else self.applied_at,
         )

@@ -39,6 +39,8 @@ def test_losing_the_nat_that_ssh_comes_through_is_reverted(api, api_firewall, un
     # Without NAT the open connection breaks too, before or after the module has answered.
     assert re.search("not confirmed.* the host revert", result["msg"])
     wait_until(lambda: new_ssh_gets_in() and not timers(api), seconds=30)
+    # The next test must not inherit the broken connection.
+    ansible("ansible", "api", "-m", "meta", "-a", "reset_connection")
     assert (api.snapshot(), every_rule(), timers(api), api_firewall()) == (*before, "", "guarded")
 
 
