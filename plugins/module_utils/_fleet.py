@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import asdict
 from typing import Any, Mapping
 
@@ -27,7 +28,8 @@ def inspect(host: Host, wanted: Mapping[str, Mapping[str, Any]]) -> dict[str, An
         facts[name], refusal = status.outlook(switch, host, switch.request(_checked(switch, parameters)), try_out=True)
         if refusal:
             refusals[name] = refusal
-    return {**_about(host), "switches": facts, "refusals": refusals}
+    # As one text, because Ansible would wrap each of its values anew wherever the controller reads it.
+    return {"found": json.dumps({"machine": asdict(machine.observe(host)), "switches": facts, "refusals": refusals})}
 
 
 def plan(module: AnsibleModule, host: Host, wanted: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
@@ -43,7 +45,8 @@ def plan(module: AnsibleModule, host: Host, wanted: Mapping[str, Mapping[str, An
     if all(one["idle"] for one in plans.values()):
         for warning in (warning for one in plans.values() for warning in one["cautions"]):
             module.warn(warning)
-    return {**_about(host), "plans": plans, "refusals": refusals, "ansible_facts": facts}
+    about = {"machine": asdict(machine.observe(host)), "drained": host.exists(DRAINED), "drain_marker": DRAINED}
+    return {**about, "plans": plans, "refusals": refusals, "ansible_facts": facts}
 
 
 def _plan(module: AnsibleModule, host: Host, switch: Switch[Any], parameters: Mapping[str, Any]) -> dict[str, Any]:
@@ -79,7 +82,3 @@ def _checked(switch: Switch[Any], parameters: Mapping[str, Any]) -> dict[str, An
     if checked.error_messages:
         raise Refusal(f"A variable of the role {switch.name} is wrong: {checked.error_messages[0]}.")
     return dict(checked.validated_parameters)
-
-
-def _about(host: Host) -> dict[str, Any]:
-    return {"machine": asdict(machine.observe(host)), "drained": host.exists(DRAINED), "drain_marker": DRAINED}

@@ -36,7 +36,7 @@ EXAMPLES = r"""
 RETURN = r"""
 refusals:
   description: By switch, why it would be refused.
-  returned: success
+  returned: for a plan
   type: dict
 """
 

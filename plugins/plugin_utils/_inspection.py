@@ -40,11 +40,12 @@ def fleet_json(hosts: Sequence[str], variables: Variables) -> str:
         }
         for host, answer in answers.items()
     }
-    return json.dumps({"version": VERSION, "groups": groups, "hosts": stored}, indent=1) + "\n"
+    return json.dumps({"version": VERSION, "groups": groups, "hosts": stored}) + "\n"
 
 
 def _answers(hosts: Sequence[str], variables: Variables) -> dict[str, Answer]:
-    return {host: variables[host].get("__inspect_answer") or {"msg": "An earlier play failed there"} for host in hosts}
+    results = {host: variables[host].get("__inspect_answer") or {"msg": "An earlier play failed"} for host in hosts}
+    return {host: json.loads(result["found"]) if "found" in result else result for host, result in results.items()}
 
 
 def _groups(answers: Mapping[str, Answer]) -> list[dict[str, Any]]:

@@ -11,7 +11,7 @@ from tests.lab import hosts
 from tests.lab.system import STATE
 from tests.real_host import ansible, play, succeeds
 
-HOSTS, PAIRS = 20, 6
+HOSTS, PAIRS = 20, 4
 REPORT = Path(__file__).parents[2] / "playbooks/tasks/inspect_report.yml"
 
 
@@ -51,7 +51,7 @@ def summarise(answer, count, folder):
         {"ansible.builtin.import_tasks": str(REPORT)},
     ]
     (folder / "report.yml").write_text(json.dumps([{"hosts": "h*", "gather_facts": False, "tasks": tasks}]))
-    variables = json.dumps({"answer": answer})
+    variables = json.dumps({"answer": {"found": json.dumps(answer)}})
     argv = ("ansible-playbook", "-i", str(folder / "hosts.json"), str(folder / "report.yml"), "-e", variables)
     saved = ("-e", f"hotpath_inspect_file={folder}/fleet.json")
     table, both = seconds(lambda: ansible(*argv)), seconds(lambda: ansible(*argv, *saved))

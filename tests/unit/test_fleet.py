@@ -19,7 +19,7 @@ def answer(rules=7, kernel=MACHINE["kernel"], refusals=None):
     switches = {name: blank_fact() for name in SWITCHES}
     switches["netfilter"].update(summary=f"iptables-nft, {rules} rules", costs_time=True)
     found = {"machine": {**MACHINE, "kernel": kernel}, "switches": switches, "refusals": refusals or {}}
-    return {"__inspect_answer": found}
+    return {"__inspect_answer": {"found": json.dumps(found)}}
 
 
 @given(st.lists(st.tuples(st.integers(0, 20_000), st.sampled_from(["6.1.1", "6.1.99", "6.12.1"])), min_size=1))
