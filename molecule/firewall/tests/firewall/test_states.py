@@ -21,7 +21,7 @@ def alternatives(api):
 
 
 def test_every_move_between_the_four_states_with_every_table(api, client, api_firewall, every_rule):
-    api.sh(OTHER_TABLES)
+    api.sh(f"{OTHER_TABLES} netfilter-persistent save")
     rules, pointing = every_rule(), alternatives(api)
     o, n, i, d = "original", "nftables", "iptables_nft", "disabled"
     walk = [o, n, i, d, o, i, n, d, n, o, d, i, o]
