@@ -111,7 +111,12 @@ def test_tune_measures_audit_and_seccomp_as_one_step(vm, tmp_path):
     vm.sh("systemctl restart api")
     before = vm.snapshot()
     load = {"benchmark_url": "http://127.0.0.1:8080/", "benchmark_duration": 1, "benchmark_warmup": 0}
-    settings = {"hotpath_pairs": 2, "hotpath_keep": "all", "hotpath_results_dir": str(tmp_path)}
+    settings = {
+        "hotpath_pairs": 2,
+        "hotpath_keep": "all",
+        "hotpath_profile": False,
+        "hotpath_results_dir": str(tmp_path),
+    }
     play(vm, "tune", hotpath_steps=[["syscall_audit", "seccomp"]], benchmark_connections=4, **load, **settings)
     (step,) = json.loads((tmp_path / "results.json").read_text())["hosts"]["vm"]["steps"]
     assert (step["name"], len(step["samples"])) == ("syscall_audit + seccomp", 4)
