@@ -7,7 +7,7 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..module_utils._core import health
+from ..module_utils._core import health_url
 from ..module_utils._core.errors import HotpathError
 from ..module_utils._switches import SWITCHES
 from ..plugin_utils import _requests
@@ -23,7 +23,7 @@ class ActionModule(ActionBase):
 
         try:
             if purpose == "plan":
-                health.require_usable(str(variable("hotpath_health_url") or "").strip(), "hotpath_health_url")
+                health_url.require_usable(str(variable("hotpath_health_url") or "").strip(), "hotpath_health_url")
             states = _requests.worth_trying(variable) if purpose == "inspect" else self._task.args["wanted"]
         except HotpathError as error:
             return {"failed": True, "msg": str(error)}

@@ -8,15 +8,8 @@ import urllib.error
 
 from ansible.module_utils.urls import open_url
 
-from .errors import Refusal
-
 _TIMEOUT_SECONDS = 5
 _PAUSE_SECONDS = 2
-
-
-def require_usable(url: str, option: str) -> None:
-    if url and not url.lower().startswith(("http://", "https://")):
-        raise Refusal(f"{option} must begin with http:// or https://.")
 
 
 def fault(url: str, retries: int = 0, seconds: float = 0) -> str | None:

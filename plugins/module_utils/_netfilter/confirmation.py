@@ -9,6 +9,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from .._core import entry, health, lock
 from .._core.errors import HotpathError, Refusal, VerificationError, listed
+from .._core.health_url import require_usable
 from .._core.host import Host
 from .._core.journal import Journal
 from .._core.lifecycle import Lifecycle, Outcome, Proposal
@@ -39,7 +40,7 @@ class _Call:
 
     def answer(self) -> dict[str, Any]:
         trial.check_procedure(self._host, self._module.params)
-        health.require_usable(self._health_url, "health_url (hotpath_health_url in the playbooks)")
+        require_usable(self._health_url, "health_url (hotpath_health_url in the playbooks)")
         if self._module.check_mode:
             return self._report(self._lifecycle.preview(self._request))
         if self._module.params["confirmation"]:

@@ -12,7 +12,7 @@ import uuid
 from dataclasses import dataclass
 from typing import Any, Mapping, Sequence
 
-from .._core import health, journal, lock
+from .._core import health_url, journal, lock
 from .._core.errors import HostError, Refusal
 from .._core.host import Host
 from .._core.plan import Run, SetFile, Step
@@ -88,7 +88,7 @@ def check_procedure(host: Host, parameters: Mapping[str, Any]) -> None:
         raise Refusal(f"confirm_timeout must be {least} to {most} seconds, or 0 for no timer.")
     if seconds and not host.has("flock"):
         raise Refusal("flock is not installed, and the timer that reverts a lock-out needs it. Install util-linux.")
-    health.require_usable((parameters["external_health_url"] or "").strip(), "external_health_url")
+    health_url.require_usable((parameters["external_health_url"] or "").strip(), "external_health_url")
 
 
 def arm(host: Host, seconds: int, revert: Sequence[Step], record: Record, notes: dict[str, Any]) -> Trial:
