@@ -80,7 +80,7 @@ def test_a_daemon_that_does_not_come_back_gets_its_file_back(api, docker):
     before = api.snapshot()
     done = api.play("apply", seccomp_state="disabled", seccomp_engines=["docker"], hotpath_allow_restart=True)
     assert done.returncode != 0
-    assert "So seccomp was undone" in done.stdout
+    assert "This run's changes (seccomp) were undone" in done.stdout, done.stdout[-5000:]
     assert (api.sh("systemctl is-active docker"), docker.may_unshare("web")) == ("active", False)
     assert api.snapshot() == before
 
