@@ -25,9 +25,9 @@ class ActionModule(ActionBase):
             if purpose == "plan":
                 health_url.require_usable(str(variable("hotpath_health_url") or "").strip(), "hotpath_health_url")
             states = _requests.worth_trying(variable) if purpose == "inspect" else self._task.args["wanted"]
+            wanted = {name: _requests.parameters(SWITCHES[name], states[name], variable) for name in states}
         except HotpathError as error:
             return {"failed": True, "msg": str(error)}
-        wanted = {name: _requests.parameters(SWITCHES[name], states[name], variable) for name in states}
         arguments = {"purpose": purpose, "wanted": wanted}
         try:
             return dict(self._execute_module("hotpath.linux._survey", arguments, task_vars=task_vars))

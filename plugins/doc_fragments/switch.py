@@ -25,6 +25,7 @@ requirements:
   - root
 notes:
   - The undo is journalled under C(/var/lib/hotpath/) before the change.
+  - Outside check mode it also sets its switch's fact, which M(hotpath.linux.overhead_facts) describes.
   - The module never restarts a service or reboots. RV(pending) says what is still needed, and the role of the
     same name does it where allowed.
 """

@@ -64,20 +64,24 @@ pending:
   description: What is still needed, as C(reboot) (a boolean), C(restart) (services) and C(recreate) (containers).
   returned: success
   type: dict
+refused:
+  description: Whether the call was refused before its first write.
+  returned: on a failure that the module foresaw
+  type: bool
 previewed:
-  description: Whether this was check mode.
+  description: Private to the roles, and may change. Whether this was check mode.
   returned: success
   type: bool
 applied_at:
-  description: When the journal's latest change ended, as C(boot_id) and C(seconds_since_boot), or null.
+  description: Private to the roles, and may change. When the journal's latest change ended.
   returned: success
   type: dict
 earlier_state:
-  description: The state that the journal held before the call, or null.
+  description: Private to the roles, and may change. The state that the journal held before the call.
   returned: success
   type: str
 options:
-  description: The options in force, without O(state) and empty ones.
+  description: Private to the roles, and may change. The options in force.
   returned: success
   type: dict
 """

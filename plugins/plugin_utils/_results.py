@@ -38,6 +38,8 @@ def decision(stored: Mapping[str, Any]) -> dict[str, Any]:
         for switch, choice in first.items()
         if all(switch in other for other in others)
     }
+    # Not as <role>_accept: given with -e, that would beat the hotpath_accept of a host with further risks.
+    accepted = {switch: choice.pop("accept") for switch, choice in kept.items() if "accept" in choice}
     tried = {switch for record in records for step in record["steps"] for switch in step["states"]}
     return {
         "hotpath_decision": {
@@ -45,6 +47,7 @@ def decision(stored: Mapping[str, Any]) -> dict[str, Any]:
             "finished": bool(stored["finished"]),
             "measured_on": [{"cpu_model": model, "kernel": kernel} for model, kernel in sorted(machines)],
             "rejected": sorted(tried - set(kept)),
+            "accepted": accepted,
         },
         **{f"{switch}_{option}": value for switch, choice in kept.items() for option, value in choice.items()},
     }

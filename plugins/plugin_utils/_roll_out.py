@@ -27,8 +27,18 @@ def admission(survey: Mapping[str, Any], decided: Mapping[str, Any] | None, acce
         ours, measured = hardware_class(survey["machine"]), list(map(hardware_class, decided.get("measured_on") or []))
         if ours not in measured:
             reason = f"It has {ours}, and the gain was measured on {'; '.join(dict.fromkeys(measured)) or 'nothing'}."
-            return {"outcome": "skipped", "reason": reason}
+            return _passed_over(survey["plans"], reason)
     return {"outcome": "untouched", "reason": objection(survey)} if survey["refusals"] else {}
+
+
+def _passed_over(plans: Mapping[str, Mapping[str, Any]], reason: str) -> dict[str, str]:
+    """A new kernel is a usual cause of drift, and may be of another series too."""
+    drifted = [name for name in plans if plans[name]["drifted"]]
+    if drifted:
+        reason += f" Its {listed(drifted)} has left the state in its journal."
+    if drifted and plans[drifted[0]]["result"]["previewed"]:
+        return {"outcome": "drifted", "reason": f"{reason} A real run would skip it."}
+    return {"outcome": "skipped", "reason": reason}
 
 
 def hardware_class(machine: Mapping[str, Any]) -> str:

@@ -122,7 +122,8 @@ def _profile(answer: Answer, load: Answer) -> dict[str, Any]:
     if "stacks" not in answer:
         return {"problem": _cause(answer)}
     if _overlap([answer, load]) < _LEAST_PROFILED:
-        return {"problem": f"perf and the load did not run at the same time. {_TIMING}"}
+        apart = abs(answer["started_at"] - load["started_at"])
+        return {"problem": f"perf and the load did not run at the same time: they began {apart:.0f} s apart. {_TIMING}"}
     return {key: answer[key] for key in ("samples", "shares_percent", "stacks", "blind_spots")}
 
 

@@ -16,6 +16,7 @@ from ..module_utils._switches import SWITCHES
 KEEP_POLICIES = ("paying", "all", "none")
 MAX_PAIRS = 200
 DEFAULTS = {"pairs": 8, "min_gain_percent": 2, "keep": "paying"}
+_OUR_PLAYBOOKS = Path(__file__).resolve().parents[2] / "playbooks"
 
 
 def state_of(switch: str, value: object) -> str | None:
@@ -87,7 +88,9 @@ def tasks_file(typed: object, variable: str, playbook_folder: str) -> str:
     """Where the user's tasks are; empty if none are named."""
     if not typed:
         return ""
-    for folder in (Path(playbook_folder), Path.cwd()):
+    # Our own restore.yml must not pass for the user's.
+    beside = [] if Path(playbook_folder).resolve() == _OUR_PLAYBOOKS else [Path(playbook_folder)]
+    for folder in (*beside, Path.cwd()):
         if (path := folder / Path(str(typed)).expanduser()).is_file():
             return str(path)
     raise Refusal(

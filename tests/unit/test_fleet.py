@@ -61,6 +61,14 @@ def test_a_roles_variable_beats_the_shared_one_even_when_empty():
     assert wanted == {"state": "disabled", "services": "api", "accept": []}
 
 
+def test_the_decisions_risks_hold_beside_the_hosts_own_and_for_their_role_alone():
+    variables = {"hotpath_accept": "Lost_NAT, b", "hotpath_decision": {"accepted": {"netfilter": "open_firewall"}}}
+    accept = {name: _requests.parameters(SWITCHES[name], "disabled", variables.get)["accept"] for name in SWITCHES}
+    assert (accept["netfilter"], accept["seccomp"]) == (["lost_nat", "b", "open_firewall"], ["lost_nat", "b"])
+    with pytest.raises(Refusal, match="must name the risks by role"):
+        _requests.accepted([], {"accepted": ["open_firewall"]}, "netfilter")
+
+
 @pytest.mark.parametrize(
     ("measured", "accept", "outcome"),
     [
@@ -72,8 +80,16 @@ def test_a_roles_variable_beats_the_shared_one_even_when_empty():
     ],
 )
 def test_a_decision_holds_for_one_cpu_model_on_one_kernel_series(measured, accept, outcome):
-    survey = {"machine": MACHINE, "plans": {"seccomp": {}}, "refusals": {}}
+    survey = {"machine": MACHINE, "plans": {"seccomp": {"drifted": False}}, "refusals": {}}
     assert _roll_out.admission(survey, {"measured_on": measured}, accept).get("outcome") == outcome
+
+
+@pytest.mark.parametrize(("previewed", "outcome"), [(True, "drifted"), (False, "skipped")])
+def test_a_new_kernel_series_does_not_hide_drift(previewed, outcome):
+    plans = {"cpu_mitigations": {"drifted": True, "result": {"previewed": previewed}}}
+    report = _roll_out.admission({"machine": MACHINE, "plans": plans, "refusals": {}}, {"measured_on": []}, [])
+    assert report["outcome"] == outcome
+    assert "cpu_mitigations has left the state in its journal" in report["reason"]
 
 
 def test_a_skipped_hosts_refusal_stops_nothing():
@@ -147,3 +163,10 @@ def test_a_tasks_file_is_sought_beside_the_playbook_then_in_the_working_director
     assert found == [f"{tmp_path}/book/both.yml", f"{tmp_path}/here.yml", ""]
     with pytest.raises(Refusal, match=r"hotpath_drain_tasks names gone\.yml"):
         _settings.tasks_file("gone.yml", "hotpath_drain_tasks", str(tmp_path))
+
+
+def test_a_tasks_file_is_never_one_of_our_own_playbooks(tmp_path, monkeypatch):
+    ours = str(Path("playbooks").absolute())
+    (tmp_path / "restore.yml").touch()
+    monkeypatch.chdir(tmp_path)
+    assert _settings.tasks_file("restore.yml", "x", ours) == f"{tmp_path}/restore.yml"

@@ -68,7 +68,7 @@ def test_preview_gives_the_same_plan_and_writes_nothing(toy, tmp_path):
     assert tree(tmp_path) == {"kernel": "on"}
     done = toy().converge(OFF)
     assert done.plan == preview.plan
-    assert (done.before["live"], done.after["live"]) == ("on", "off")
+    assert (done.proposal.facts["live"], done.after["live"]) == ("on", "off")
 
 
 def test_a_second_run_writes_nothing_and_original_leaves_no_trace(toy, tmp_path):

@@ -137,9 +137,9 @@ def test_only_canaries_of_one_kind_are_pooled_and_the_decision_holds_what_all_ke
             "finished": True,
             "measured_on": [{"cpu_model": model, "kernel": "6.12.0-1-amd64"} for model in ("EPYC", "Xeon")],
             "rejected": ["netfilter"],
+            "accepted": {"seccomp": ["x"]},
         },
         "seccomp_state": "disabled",
-        "seccomp_accept": ["x"],
     }
     with pytest.raises(Refusal, match="format version 2"):
         _results.readable({"version": 2}, "decision.yml")

@@ -63,18 +63,19 @@ def test_only_like_loads_and_options_are_pooled(load, options, pooled):
 
 
 @pytest.mark.parametrize(
-    ("other", "decided"),
+    ("other", "decided", "accepted"),
     [
-        ({"services": ["b", " a"], "accept": ["x"]}, {"seccomp_services": ["a", "b"], "seccomp_accept": ["x"]}),
-        ({"services": ["c"], "accept": ["x"]}, {"seccomp_accept": ["x"]}),
-        ({"services": ["a", "b"]}, {"seccomp_services": ["a", "b"]}),
+        ({"services": ["b", " a"], "accept": ["x"]}, {"seccomp_services": ["a", "b"]}, {"seccomp": ["x"]}),
+        ({"services": ["c"], "accept": ["x"]}, {}, {"seccomp": ["x"]}),
+        ({"services": ["a", "b"]}, {"seccomp_services": ["a", "b"]}, {}),
     ],
 )
-def test_a_hosts_own_names_do_not_reject_a_step(other, decided):
+def test_a_hosts_own_names_do_not_reject_a_step(other, decided, accepted):
     stored = begin(a=with_options("seccomp", services=["a", "b"], accept=["x"]), b=with_options("seccomp", **other))
     tune(stored, pays)
     decision = _results.decision(stored)
-    assert (decision.pop("hotpath_decision")["rejected"], decision) == ([], {"seccomp_state": "disabled", **decided})
+    about = decision.pop("hotpath_decision")
+    assert (about["rejected"], about["accepted"], decision) == ([], accepted, {"seccomp_state": "disabled", **decided})
 
 
 def test_options_that_really_differ_are_refused_in_the_plan():

@@ -37,10 +37,6 @@ class Outcome:
         return self.proposal.plan
 
     @property
-    def before(self) -> dict[str, Any]:
-        return self.proposal.facts
-
-    @property
     def pending(self) -> Pending:
         return self.rest.pending
 

@@ -5,5 +5,7 @@
     preset: "{{ __switch_options.preset | default(cpu_mitigations_preset) }}"
     vulnerabilities: "{{ __switch_options.vulnerabilities | default(cpu_mitigations_vulnerabilities) }}"
     keep: "{{ __switch_options.keep | default(cpu_mitigations_keep) }}"
-    accept: "{{ __switch_options.accept | default(cpu_mitigations_accept) }}"
+    accept: >-
+      {{ __switch_options.accept | default(cpu_mitigations_accept)
+         | hotpath.linux._accepted(hotpath_decision | default(none), 'cpu_mitigations') }}
   register: cpu_mitigations_result

@@ -35,9 +35,17 @@ argument_specs:
         default: false
       netfilter_confirm_timeout:
         description:
-          - Seconds after which the host reverts a change that is not confirmed, from 5 to 3600. V(0) arms no timer.
+          - Seconds after which the host reverts a change that is not confirmed, from 5 to 3600.
+          - V(0) does without the timer, the new connection and the checks that confirm a change.
         type: int
         default: 120
+      netfilter_health_url:
+        description:
+          - A URL that must answer the host with 200 before a change is confirmed. The default is O(hotpath_health_url).
+        type: str
+      netfilter_health_retries:
+        description: How often to ask again before a change is confirmed. The default is O(hotpath_health_retries).
+        type: int
       netfilter_external_health_url:
         description: A URL that must answer the controller with 200 before a change is confirmed.
         type: str

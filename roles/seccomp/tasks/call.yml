@@ -5,5 +5,7 @@
     services: "{{ __switch_options.services | default(seccomp_services) }}"
     containers: "{{ __switch_options.containers | default(seccomp_containers) }}"
     engines: "{{ __switch_options.engines | default(seccomp_engines) }}"
-    accept: "{{ __switch_options.accept | default(seccomp_accept) }}"
+    accept: >-
+      {{ __switch_options.accept | default(seccomp_accept)
+         | hotpath.linux._accepted(hotpath_decision | default(none), 'seccomp') }}
   register: seccomp_result

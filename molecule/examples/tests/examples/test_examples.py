@@ -50,7 +50,8 @@ def test_the_example_of_tuning_report(api, tmp_path):
 @pytest.mark.parametrize("name", MANUAL)
 def test_the_manuals_yaml(api, tmp_path, name):
     """Plays, roles and tasks run. Variables must be ones that we read, and go through a preview."""
-    example, before = yaml.safe_load(MANUAL[name]), api.snapshot()
+    # The example of draining calls a tool of the reader's own.
+    example, before = yaml.safe_load(MANUAL[name].replace("/usr/local/bin/balancer", "/bin/true")), api.snapshot()
     shutil.copytree(ROOT / "examples", tmp_path, dirs_exist_ok=True)
     if isinstance(example, dict):
         source = "".join(path.read_text() for part in ("roles", "playbooks") for path in (ROOT / part).rglob("*.yml"))
@@ -61,8 +62,6 @@ def test_the_manuals_yaml(api, tmp_path, name):
         has_state = any(f"{switch}_state" in example for switch in SWITCHES)
         succeeds(api.play("apply" if has_state else "inspect", "--check", cwd=tmp_path, **example))
     else:
-        # The reader's own tool, which the example of draining calls.
-        (tmp_path / "balancer").symlink_to("/bin/true")
         part = {"hosts": "api_servers", "gather_facts": False, "roles" if "role" in example[0] else "tasks": example}
         run_plays(api, tmp_path, example if "hosts" in example[0] else [part])
         succeeds(api.play("restore", hotpath_allow_restart=True))

@@ -177,6 +177,15 @@ def test_a_decision_skips_other_hardware_unless_that_is_accepted(web):
     assert outcome("Other", machine["kernel"], hotpath_accept="other_hardware") == {"would change": "web1"}
 
 
+def test_a_decisions_accepted_risks_reach_the_switch(web):
+    machine = {key: web.fact("host")[key] for key in ("cpu_model", "kernel")}
+    decision = {"version": 1, "measured_on": [machine], "accepted": {"netfilter": ["open_firewall"]}}
+    assert outcomes(web.play("apply", netfilter_state="disabled")) == {"untouched": "web1"}
+    done = web.play("apply", hotpath_decision=decision, netfilter_state="disabled", hotpath_accept="lost_nat")
+    assert (outcomes(done), web.fact("netfilter")["switched"]) == ({"done": "web1"}, "disabled")
+    succeeds(web.play("restore"))
+
+
 def test_a_check_reports_drift_and_what_is_pending(fleet, web):
     pair, unasked = fleet[:2], {**BOTH, "hotpath_allow_restart": False}
     assert outcomes(play(pair, "apply", hotpath_serial=2, **unasked)) == {"pending": "web1, web2"}
