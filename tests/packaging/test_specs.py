@@ -8,7 +8,7 @@ from plugins.module_utils._switches import SWITCHES
 from tests import documentation
 from tests.distribution import ROOT
 
-ROLL_OUT_ONLY = {"hotpath_drain_tasks", "hotpath_undrain_tasks", "hotpath_decision"}
+ROLL_OUT_ONLY = {"hotpath_drain_tasks", "hotpath_undrain_tasks"}
 # The modules take these from the variables hotpath_*, or from their own action.
 NOT_ROLE_VARIABLES = {"health_url", "health_retries", "confirmation"}
 

@@ -72,3 +72,6 @@ argument_specs:
         type: list
         elements: str
         default: []
+      hotpath_decision:
+        description: As C(tune) writes it to C(decision.yml). The risks that it lists as accepted hold beside your own.
+        type: dict

@@ -40,7 +40,7 @@ argument_specs:
         description: For C(apply) and C(restore), a tasks file of yours that puts it back.
         type: str
       hotpath_decision:
-        description: For C(apply), as C(tune) writes it to C(decision.yml).
+        description: As C(tune) writes it to C(decision.yml). The risks that it lists as accepted hold beside your own.
         type: dict
   preview: *for_the_playbooks
   roll_out: *for_the_playbooks
