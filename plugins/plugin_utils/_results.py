@@ -57,6 +57,9 @@ def decision_text(stored: Mapping[str, Any]) -> str:
     """Ansible would run a template in a variables file, so a host's text that looks like one is marked as text."""
 
     class Dumper(yaml.SafeDumper):
+        def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
+            super().increase_indent(flow, indentless=False)  # People commit the file, and ansible-lint wants this.
+
         def represent_str(self, data: str) -> yaml.ScalarNode:
             return (
                 self.represent_scalar("!unsafe", data) if re.search(r"\{[{%#]", data) else super().represent_str(data)

@@ -141,6 +141,7 @@ def test_only_canaries_of_one_kind_are_pooled_and_the_decision_holds_what_all_ke
         },
         "seccomp_state": "disabled",
     }
+    assert "  rejected:\n    - netfilter\n" in _results.decision_text(stored), "ansible-lint wants lists indented"
     with pytest.raises(Refusal, match="format version 2"):
         _results.readable({"version": 2}, "decision.yml")
 

@@ -5,9 +5,9 @@ hotpath_decision:
   version: 1
   finished: true
   measured_on:
-  - cpu_model: Intel(R) Xeon(R) Processor @ 2.60GHz
-    kernel: 7.3.0-fc-v793
+    - cpu_model: Intel(R) Xeon(R) Processor @ 2.60GHz
+      kernel: 7.3.0-fc-v793
   rejected:
-  - seccomp
+    - seccomp
   accepted: {}
 netfilter_state: nftables
