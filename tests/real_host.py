@@ -19,6 +19,8 @@ IPTABLES = (
     "for tool in iptables-save ip6tables-save; do $tool -t filter; done | grep -v '^#' | sed 's/ \\[[0-9:]*\\]$//'"
 )
 SNAPSHOT = f"{FINGERPRINT}; {IPTABLES}; nft list tables | grep hotpath || true; ls -A /var/lib/hotpath* 2>&1 || true"
+# For counting remote calls.
+ONE_EXEC_A_CALL = ("-e", "ansible_pipelining=true ansible_python_interpreter=/usr/bin/python3")
 VULNERABILITIES = "cd /sys/devices/system/cpu/vulnerabilities && grep . *"
 
 

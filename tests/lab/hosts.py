@@ -19,6 +19,8 @@ SSH_CONFIG = STATE / "ssh_config"
 # The API is reached from the client's side, so SSH passes its firewall as a user's would.
 ROUTES = {"api": ("client", "192.0.2.1 22"), "client": ("client", "127.0.0.1 22"), "vm": ("vm", "127.0.0.1 2222")}
 FLEET_SIZE = 5
+# How systemd-nspawn asks to be started again.
+_REBOOT_STATUS = 133
 _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -101,7 +103,8 @@ def _start_container(name: str, root: Path, *boot_options: str, prepare: str = "
     # Mounted in a private namespace, so the mounts end with the container.
     overlay = (
         f"mount -t tmpfs tmpfs {scratch}; cd {scratch}; mkdir upper work root; "
-        f'mount -t overlay overlay -o lowerdir={root},upperdir=upper,workdir=work root; {prepare}; exec "$@"'
+        f'mount -t overlay overlay -o lowerdir={root},upperdir=upper,workdir=work root; {prepare}; '
+        f'until "$@"; do test $? = {_REBOOT_STATUS}; done'
     )
     spawn(
         name, *cgroups.enter_command(name), "unshare", "--mount", "sh", "-ec", overlay, "sh",
@@ -140,17 +143,18 @@ def _write_ssh_config() -> None:
         for name, (origin, target) in ROUTES.items()
     )
     routes += f"Host web*\n  ProxyCommand ip netns exec {network.namespace('%h')} nc 127.0.0.1 22\n"
-    SSH_CONFIG.write_text(
-        f"{routes}Host *\n  User root\n  IdentityFile {image.ssh_key()}\n  IdentitiesOnly yes\n  BatchMode yes\n"
-        "  StrictHostKeyChecking no\n  UserKnownHostsFile /dev/null\n  LogLevel ERROR\n  ConnectTimeout 20\n"
-        "  ServerAliveInterval 10\n"
-    )
+    known_hosts = STATE / "known_hosts"
+    known_hosts.write_text(f"* {image.host_key()}")
+    # Only the way there and the keys. Any other setting could hide a fault that users meet.
+    login = f"Host *\n  User root\n  IdentityFile {image.ssh_key()}\n  UserKnownHostsFile {known_hosts}\n"
+    SSH_CONFIG.write_text(routes + login)
 
 
 def _wait_for_boot(name: str, seconds: int) -> None:
     deadline = time.monotonic() + seconds
+    question = "systemctl is-system-running --wait || systemctl --failed"
     while time.monotonic() < deadline:
-        probe = ["ssh", "-F", str(SSH_CONFIG), name, "systemctl is-system-running --wait || systemctl --failed"]
+        probe = ["ssh", "-F", str(SSH_CONFIG), "-o", "ConnectTimeout=20", name, question]
         answer = subprocess.run(probe, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False).stdout
         if answer.strip() == "running":
             return

@@ -39,6 +39,11 @@ def ssh_key() -> Path:
     return _base() / "id_ed25519"
 
 
+def host_key() -> str:
+    """Every host has the same."""
+    return (_base() / "root/etc/ssh/ssh_host_ed25519_key.pub").read_text()
+
+
 def _base() -> Path:
     return _cached("base", f"{SUITE} {PACKAGES}".encode(), _bootstrap)
 
@@ -83,6 +88,7 @@ def _customise(kind: str, root: Path) -> None:
     run("chroot", root, "systemctl", "disable", "docker.service", "docker.socket", "containerd.service")
     if kind == "container":
         (root / "etc/fstab").unlink()
+        (root / "usr/lib/systemd/system-shutdown/forget-firewall").chmod(0o755)
         for tool in ("iptables", "ip6tables"):
             run("chroot", root, "update-alternatives", "--set", tool, f"/usr/sbin/{tool}-legacy")
 

@@ -6,9 +6,7 @@ all:
     vm:
   vars:
     ansible_user: root
-    ansible_python_interpreter: /usr/bin/python3
     ansible_ssh_common_args: -F {{ ansible_control_path_dir }}/ssh_config
     ansible_control_path_dir: /run/hotpath-{{ lookup('ansible.builtin.env', 'HOTPATH_LAB') or 'lab' }}
-    ansible_ssh_use_tty: false
-    ansible_pipelining: true
-    ansible_ssh_timeout: 30
+    # The one departure from the defaults: a container may not write audit records, so its sshd can give no terminal.
+    ansible_ssh_use_tty: "{{ inventory_hostname == 'vm' }}"

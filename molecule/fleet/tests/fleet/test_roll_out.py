@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from tests.real_host import outcomes, play, succeeds
+from tests.real_host import ONE_EXEC_A_CALL, outcomes, play, succeeds
 
 LEAVE = {"hotpath_allow_restart": True, "hotpath_health_url": "http://127.0.0.1:8080/", "hotpath_health_retries": 1}
 SECCOMP = {"seccomp_state": "disabled", "hotpath_services": ["api"], **LEAVE}
@@ -55,7 +55,7 @@ def test_the_third_of_five_fails_its_health_check_and_is_undone_and_the_rest_are
 
 def test_inspect_takes_one_call_and_an_apply_without_work_two(web):
     def calls(playbook, **variables):
-        return succeeds(web.play(playbook, "-vvv", **variables)).count("SSH: EXEC")
+        return succeeds(web.play(playbook, "-vvv", *ONE_EXEC_A_CALL, **variables)).count("SSH: EXEC")
 
     assert calls("inspect", hotpath_services="api") == 1
     states = {**BOTH, "cpu_mitigations_state": "original", "syscall_audit_state": "original"}
