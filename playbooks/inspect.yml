@@ -25,3 +25,11 @@
 
     - name: Report
       ansible.builtin.import_tasks: tasks/inspect_report.yml
+
+    - name: Fail for drift # noqa: run-once[task] (the strategy is linear)
+      ansible.builtin.fail:
+        msg: "{{ ansible_play_hosts_all | hotpath.linux._unproven(hostvars) }}"
+      run_once: true
+      when:
+        - hotpath_fail_on_drift | default(false) | hotpath.linux._truth('hotpath_fail_on_drift')
+        - ansible_play_hosts_all | hotpath.linux._unproven(hostvars) | length > 0

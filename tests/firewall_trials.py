@@ -2,10 +2,12 @@
 
 import json
 import os
+import shlex
 import signal
 import subprocess
 import time
 
+from tests.lab.hosts import SSH_CONFIG
 from tests.real_host import INVENTORY
 
 
@@ -16,18 +18,32 @@ def wait_until(condition, seconds=120):
         time.sleep(0.2)
 
 
-def ssh_that(folder, at_reset):
-    """Ansible's flags for a real ssh that first runs a shell command whenever it is to close the shared connection."""
+def ssh_that(folder, at_reset, host="api"):
+    """Ansible's flags for a real ssh that runs a shell command whenever it is to close the shared connection.
+
+    It first waits until the change is live, so the command comes between the change and its confirmation.
+    """
+    underway = shlex.quote("grep -qsE 'armed|changing' /run/hotpath-netfilter/*/progress.json")
+    wait = f"while timeout {60 if host == 'vm' else 3} {on(host, underway)}; do sleep 0.1; done"
     wrapper = folder / "ssh"
-    wrapper.write_text(f'#!/bin/sh\ncase " $* " in *" -O stop "*) {at_reset};; esac\nexec ssh "$@"\n')
+    wrapper.write_text(f'#!/bin/sh\ncase " $* " in *" -O stop "*) {wait}; {at_reset};; esac\nexec ssh "$@"\n')
     wrapper.chmod(0o755)
     return "-e", f"ansible_ssh_executable={wrapper}"
+
+
+def on(host, command):
+    return f"ssh -n -F {SSH_CONFIG} {host} {command}"
+
+
+def before_the_confirmation(folder, command):
+    """Ansible's flags, with which the host runs a command once."""
+    return ssh_that(folder, f"! mkdir {folder}/once 2>/dev/null || {on('api', shlex.quote(command))}")
 
 
 def kill_the_controller(host, folder, **options):
     """Starts a change, and kills Ansible once that is live, just before it would be confirmed."""
     mark = folder / "group"
-    flags = ssh_that(folder, f"ps -o pgid= $$ > {mark}.new; mv {mark}.new {mark}; sleep 600")
+    flags = ssh_that(folder, f"ps -o pgid= $$ > {mark}.new; mv {mark}.new {mark}; sleep 600", host.name)
     argv = ["ansible", "-i", str(INVENTORY), host.name, "-m", "hotpath.linux.netfilter", "-a", json.dumps(options)]
     controller = subprocess.Popen([*argv, *flags], stdin=subprocess.DEVNULL, start_new_session=True)
     try:

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+import tempfile
 from pathlib import Path
 
 import testinfra
@@ -19,6 +20,8 @@ IPTABLES = (
     "for tool in iptables-save ip6tables-save; do $tool -t filter; done | grep -v '^#' | sed 's/ \\[[0-9:]*\\]$//'"
 )
 SNAPSHOT = f"{FINGERPRINT}; {IPTABLES}; nft list tables | grep hotpath || true; ls -A /var/lib/hotpath* 2>&1 || true"
+# In seconds. A run that hangs fails its test.
+LONGEST_RUN = 7200
 # For counting remote calls.
 ONE_EXEC_A_CALL = ("-e", "ansible_pipelining=true ansible_python_interpreter=/usr/bin/python3")
 VULNERABILITIES = "cd /sys/devices/system/cpu/vulnerabilities && grep . *"
@@ -29,8 +32,19 @@ def ansible(*argv, cwd=None):
     # As a user would run it: without the configuration and colours that Molecule sets.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")}
     environment |= {"ANSIBLE_COLLECTIONS_PATH": os.environ["ANSIBLE_COLLECTIONS_PATH"], "ANSIBLE_NOCOLOR": "1"}
-    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    return subprocess.run(command, text=True, cwd=cwd, env=environment, **streams)
+    # Into a file, since a worker that hangs would keep a pipe open.
+    with tempfile.TemporaryFile("w+") as output:
+        streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": subprocess.STDOUT}
+        done = subprocess.run(command, cwd=cwd, env=environment, timeout=LONGEST_RUN, **streams)
+        output.seek(0)
+        done.stdout = output.read()
+    return done
+
+
+def close_connections():
+    """Ansible's and the tests' own. A firewall that has come back may drop their packets."""
+    for socket in filter(Path.is_socket, STATE.iterdir()):
+        subprocess.run(["ssh", "-S", socket, "-O", "exit", "any"], capture_output=True)
 
 
 def play(hosts, playbook, *flags, cwd=None, **variables):
@@ -109,7 +123,7 @@ class RealHost:
 
     def reboot(self):
         booted = "test_command='systemctl is-system-running --wait'"
-        done = ansible("ansible", self.name, "-m", "ansible.builtin.reboot", "-a", booted)
+        done = ansible("ansible", *_listed([self]), self.name, "-m", "ansible.builtin.reboot", "-a", booted)
         assert done.returncode == 0, done.stdout
 
     def snapshot(self):

@@ -7,7 +7,9 @@
 - name: Fail where the roll-out did
   ansible.builtin.fail:
     msg: "{{ __switch_report.reason }}"
-  when: __switch_report | default({}) | hotpath.linux._is_failure
+  when: >-
+    __switch_report | default({}) | hotpath.linux._is_failure
+    or __switch_report.outcome | default('') == 'drifted' and hotpath_fail_on_drift | default(false) | hotpath.linux._truth('hotpath_fail_on_drift')
 
 - name: Fail for a host that Ansible has dropped # noqa: run-once[task] (the strategy is linear)
   ansible.builtin.fail:

@@ -11,6 +11,7 @@ from ..module_utils._core import health_url
 from ..module_utils._core.errors import HotpathError
 from ..module_utils._switches import SWITCHES
 from ..plugin_utils import _requests
+from ..plugin_utils._calls import explained
 
 
 class ActionModule(ActionBase):
@@ -22,7 +23,7 @@ class ActionModule(ActionBase):
             return self._templar.template(task_vars.get(name))
 
         try:
-            if purpose == "plan":
+            if purpose != "inspect":
                 health_url.require_usable(str(variable("hotpath_health_url") or "").strip(), "hotpath_health_url")
             states = _requests.worth_trying(variable) if purpose == "inspect" else self._task.args["wanted"]
             wanted = {name: _requests.parameters(SWITCHES[name], states[name], variable) for name in states}
@@ -30,6 +31,6 @@ class ActionModule(ActionBase):
             return {"failed": True, "msg": str(error)}
         arguments = {"purpose": purpose, "wanted": wanted}
         try:
-            return dict(self._execute_module("hotpath.linux._survey", arguments, task_vars=task_vars))
+            return explained(self._execute_module("hotpath.linux._survey", arguments, task_vars=task_vars))
         finally:
             self._remove_tmp_path(self._connection._shell.tmpdir)

@@ -19,6 +19,7 @@ from ansible.errors import AnsibleFilterError
 
 from ..module_utils._core.errors import HotpathError
 from ..plugin_utils import (
+    _drift,
     _inspection,
     _outcome,
     _page,
@@ -33,8 +34,11 @@ from ..plugin_utils import (
 )
 
 _FUNCTIONS: tuple[Callable[..., Any], ...] = (
+    _drift.to_mend,
+    _drift.with_drift,
     _inspection.fleet_json,
     _inspection.fleet_table,
+    _inspection.unproven,
     _outcome.cause,
     _outcome.combined,
     _outcome.due,
@@ -64,6 +68,7 @@ _FUNCTIONS: tuple[Callable[..., Any], ...] = (
     _summary.summary,
     _tables.verdict_table,
     _way_back.ending,
+    _way_back.reverted,
     _way_back.rounds,
     _way_back.states_in,
     _way_back.touched,

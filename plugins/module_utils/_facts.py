@@ -9,6 +9,7 @@ from ._boot import state as boot
 from ._core import machine
 from ._core.errors import Refusal
 from ._core.host import Host
+from ._core.plan import Request
 from ._core.record import Record
 from ._core.status import status_of
 from ._switches import SWITCHES
@@ -34,4 +35,4 @@ def _fact(host: Host, subject: str, named: dict[str, Any]) -> dict[str, Any]:
         return {**asdict(machine.observe(host)), "boot_id": host.now().boot_id}
     if subject == "boot":
         return boot.describe(boot.observe(host, Record()))
-    return status_of(SWITCHES[subject], host, named)
+    return status_of(SWITCHES[subject], host, Request("observed", named)).fact

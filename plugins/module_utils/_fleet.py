@@ -14,6 +14,7 @@ from ._core.errors import HotpathError, Refusal
 from ._core.host import Host
 from ._core.journal import Journal
 from ._core.lifecycle import Lifecycle, Outcome
+from ._core.plan import Request
 from ._core.switch import Switch
 from ._switches import SWITCHES
 
@@ -25,9 +26,10 @@ def inspect(host: Host, wanted: Mapping[str, Mapping[str, Any]]) -> dict[str, An
     facts, refusals = {}, {}
     for name, parameters in wanted.items():
         switch = SWITCHES[name]
-        facts[name], refusal = status.outlook(switch, host, switch.request(_checked(switch, parameters)), try_out=True)
-        if refusal:
-            refusals[name] = refusal
+        found = status.status_of(switch, host, switch.request(_checked(switch, parameters)), try_out=True)
+        facts[name] = found.fact
+        if found.refusal:
+            refusals[name] = found.refusal
     # As one text, because Ansible would wrap each of its values anew wherever the controller reads it.
     return {"found": json.dumps({"machine": asdict(machine.observe(host)), "switches": facts, "refusals": refusals})}
 
@@ -49,6 +51,27 @@ def plan(module: AnsibleModule, host: Host, wanted: Mapping[str, Mapping[str, An
     return {**about, "plans": plans, "refusals": refusals, "ansible_facts": facts}
 
 
+def roll_out(module: AnsibleModule, host: Host, wanted: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+    """The plans, and the drift of every switch, also of those that are refused or not wanted."""
+    answer, drift = plan(module, host, wanted), {}
+    for name, switch in SWITCHES.items():
+        if Journal(host, name).exists and not _is_proven(answer["plans"].get(name)):
+            found = status.status_of(switch, host, Request("observed"))
+            if found.request and found.fact["drifted"]:
+                drift[name] = {
+                    "summary": found.fact["summary"],
+                    "problems": found.fact["problems"],
+                    "lost": found.lost,
+                    "request": _parameters(switch, found.request),
+                }
+    unconfirmed = [name for name, switch in SWITCHES.items() if switch.unconfirmed and switch.unconfirmed(host)]
+    return {**answer, "drift": drift, "unconfirmed": unconfirmed, "previewed": module.check_mode}
+
+
+def _is_proven(planned: Mapping[str, Any] | None) -> bool:
+    return bool(planned and planned["idle"] and not planned["result"]["departures"])
+
+
 def _plan(module: AnsibleModule, host: Host, switch: Switch[Any], parameters: Mapping[str, Any]) -> dict[str, Any]:
     entry.require_root(switch)
     journal = Journal(host, switch.name)
@@ -63,18 +86,23 @@ def _plan(module: AnsibleModule, host: Host, switch: Switch[Any], parameters: Ma
     result = entry.result_of(module, switch, Outcome(proposal, proposal.facts, proposal.plan, proposal.record))
     result.pop("diff", None)
     accepted = proposal.request.names("accept")
-    defaults = {name: spec.get("default") for name, spec in switch.options.items()}
     return {
         "idle": idle,
-        "drifted": module.check_mode and not idle and survey.has_drifted(lifecycle, proposal),
         "undoes": proposal.request.undoes,
+        "protects": proposal.protects,
         "result": {**result, "changed": False},
         "cautions": proposal.plan.warnings,
         "way_back": [
-            {"state": one.state, **defaults, **one.options, "accept": one.names("accept") + accepted}
+            {**_parameters(switch, one), "accept": switch.unspent([*one.names("accept"), *accepted])}
             for one in ([] if idle else survey.way_back(switch, lifecycle, proposal))
         ],
     }
+
+
+def _parameters(switch: Switch[Any], request: Request) -> dict[str, Any]:
+    """Its state, and every option but the accepted risks."""
+    options = {name: request.options.get(name, spec.get("default")) for name, spec in switch.options.items()}
+    return {"state": request.state, **options}
 
 
 def _checked(switch: Switch[Any], parameters: Mapping[str, Any]) -> dict[str, Any]:

@@ -16,10 +16,11 @@ attributes:
     support: full
 options:
   purpose:
-    description: V(inspect) gives facts. V(plan) gives each switch's plan, and the way back from it.
+    description: V(inspect) gives facts. V(plan) gives each switch's plan, and the way back from it. V(roll_out)
+      also gives the drift of all switches.
     type: str
     required: true
-    choices: [inspect, plan]
+    choices: [inspect, plan, roll_out]
   wanted:
     description: By switch, its module's parameters. The action fills them in from the roles' variables.
     type: dict
@@ -49,7 +50,7 @@ from ..module_utils._core.entry import respond
 def main() -> None:
     module = AnsibleModule(
         argument_spec={
-            "purpose": {"type": "str", "required": True, "choices": ["inspect", "plan"]},
+            "purpose": {"type": "str", "required": True, "choices": ["inspect", "plan", "roll_out"]},
             "wanted": {"type": "dict", "required": True},
         },
         supports_check_mode=True,
@@ -58,7 +59,8 @@ def main() -> None:
     if module.params["purpose"] == "inspect":
         respond(module, lambda host: _fleet.inspect(host, wanted))
     else:
-        respond(module, lambda host: _fleet.plan(module, host, wanted))
+        answer = _fleet.roll_out if module.params["purpose"] == "roll_out" else _fleet.plan
+        respond(module, lambda host: answer(module, host, wanted))
 
 
 if __name__ == "__main__":

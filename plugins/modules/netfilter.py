@@ -13,6 +13,7 @@ description:
   - Works on legacy and nft-backed iptables, IPv4 and IPv6, live and at boot.
   - Before the live rules change, the host arms a timer that puts them back. The change is kept, and set for boot,
     only after a new SSH connection and the health check have passed it.
+  - A rule that someone adds meanwhile stays in force.
   - If one rule cannot be translated exactly, nothing is migrated.
 options:
   state:
@@ -39,7 +40,8 @@ options:
   confirm_timeout:
     description:
       - Seconds after which the host reverts a change that is not confirmed, from 5 to 3600.
-      - V(0) does without the timer, the new connection and the health checks.
+      - The task waits at most 60 seconds longer than that for a host that does not answer.
+      - V(0) does without the timer and the health checks.
     type: int
     default: 120
   health_url:
@@ -117,6 +119,15 @@ refused:
   description: Whether the call was refused before its first write.
   returned: on a failure that the module foresaw
   type: bool
+reverted:
+  description: Private to the roles, and may change. Whether the host reverted the change by itself.
+  returned: on a failure that the module foresaw
+  type: bool
+departures:
+  description: Private to the roles, and may change. Where the host differs from the request in a way that no run mends.
+  returned: success
+  type: list
+  elements: str
 previewed:
   description: Private to the roles, and may change. Whether this was check mode.
   returned: success

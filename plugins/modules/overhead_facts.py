@@ -52,6 +52,7 @@ ansible_facts:
   description:
     - Each switch's fact has C(summary), C(costs_time) (true, false or null), C(switched) (the state in the journal,
       or null), C(pending), C(drifted) and C(problems). Its other keys are missing where it could not be read.
+    - C(drifted) is true where the host has left the state in its journal, or that state would now be refused.
   returned: always
   type: dict
   contains:

@@ -90,6 +90,15 @@ refused:
   description: Whether the call was refused before its first write.
   returned: on a failure that the module foresaw
   type: bool
+reverted:
+  description: Private to the roles, and may change. Whether the host reverted the change by itself.
+  returned: on a failure that the module foresaw
+  type: bool
+departures:
+  description: Private to the roles, and may change. Where the host differs from the request in a way that no run mends.
+  returned: success
+  type: list
+  elements: str
 previewed:
   description: Private to the roles, and may change. Whether this was check mode.
   returned: success

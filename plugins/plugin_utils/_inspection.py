@@ -43,6 +43,19 @@ def fleet_json(hosts: Sequence[str], variables: Variables) -> str:
     return json.dumps({"version": VERSION, "groups": groups, "hosts": stored}) + "\n"
 
 
+def unproven(hosts: Sequence[str], variables: Variables) -> str:
+    """For hotpath_fail_on_drift: the hosts that have drifted, or cannot be shown not to have. Empty for none."""
+    drifted, unknown = [], []
+    for host, answer in _answers(hosts, variables).items():
+        facts = list(answer.get("switches", {}).values())
+        if any(fact["drifted"] or fact.get("unconfirmed") for fact in facts):
+            drifted.append(host)
+        elif not facts or any(fact["switched"] == "unknown" for fact in facts):
+            unknown.append(host)
+    groups = (("Drifted", drifted), ("Could not be checked for drift", unknown))
+    return " ".join(f"{title}: {listed(names)}." for title, names in groups if names)
+
+
 def _answers(hosts: Sequence[str], variables: Variables) -> dict[str, Answer]:
     results = {host: variables[host].get("__inspect_answer") or {"msg": "An earlier play failed"} for host in hosts}
     return {host: json.loads(result["found"]) if "found" in result else result for host, result in results.items()}
@@ -87,7 +100,8 @@ def _state(fact: Mapping[str, Any]) -> str:
 def _pending(facts: Sequence[Mapping[str, Any]]) -> list[str]:
     reboot = ["reboot"] if any(fact["pending"]["reboot"] for fact in facts) else []
     named = {f"{kind} {one}" for fact in facts for kind in ("restart", "recreate") for one in fact["pending"][kind]}
-    return [*reboot, *sorted(named)]
+    revert = ["revert by timer"] if any(fact.get("unconfirmed") for fact in facts) else []
+    return [*reboot, *sorted(named), *revert]
 
 
 def _refused(name: str, refusal: str) -> str:

@@ -27,18 +27,8 @@ def admission(survey: Mapping[str, Any], decided: Mapping[str, Any] | None, acce
         ours, measured = hardware_class(survey["machine"]), list(map(hardware_class, decided.get("measured_on") or []))
         if ours not in measured:
             reason = f"It has {ours}, and the gain was measured on {'; '.join(dict.fromkeys(measured)) or 'nothing'}."
-            return _passed_over(survey["plans"], reason)
+            return {"outcome": "skipped", "reason": reason}
     return {"outcome": "untouched", "reason": objection(survey)} if survey["refusals"] else {}
-
-
-def _passed_over(plans: Mapping[str, Mapping[str, Any]], reason: str) -> dict[str, str]:
-    """A new kernel is a usual cause of drift, and may be of another series too."""
-    drifted = [name for name in plans if plans[name]["drifted"]]
-    if drifted:
-        reason += f" Its {listed(drifted)} has left the state in its journal."
-    if drifted and plans[drifted[0]]["result"]["previewed"]:
-        return {"outcome": "drifted", "reason": f"{reason} A real run would skip it."}
-    return {"outcome": "skipped", "reason": reason}
 
 
 def hardware_class(machine: Mapping[str, Any]) -> str:
@@ -56,28 +46,25 @@ def work(survey: Mapping[str, Any], allowed: Mapping[str, bool]) -> dict[str, bo
     return {
         "idle": all(plan["idle"] for plan in plans.values()),
         "disturbs": disturbs,
-        "restores": disturbs and any(plan["undoes"] and not plan["idle"] for plan in plans.values()),
+        "restores": disturbs and any(plan["protects"] and not plan["idle"] for plan in plans.values()),
         "needs_health": live and (disturbs or weakened or bool(survey["drained"])),
     }
 
 
-def success(
-    survey: Mapping[str, Any], results: Mapping[str, Mapping[str, Any]], states: Mapping[str, str]
-) -> dict[str, str]:
+def success(results: Mapping[str, Mapping[str, Any]], states: Mapping[str, str]) -> dict[str, str]:
     if not states:
         return {"outcome": "done", "reason": "The decision keeps no step, so there is nothing to apply."}
     outcome = _outcome.combined(results)
     if outcome["previewed"] and outcome["changes"]:
-        drifted = any(survey["plans"][name]["drifted"] for name in states)
-        reason = f"A real run would {listed(outcome['changes'], '; ')}."
-        return {"outcome": "drifted" if drifted else "would change", "reason": reason}
+        return {"outcome": "would change", "reason": f"A real run would {listed(outcome['changes'], '; ')}."}
     needs = _outcome.still_needed(outcome)
     return {"outcome": "pending", "reason": f"It needs {' and '.join(needs)}."} if needs else {"outcome": "done"}
 
 
 def is_failure(report: Mapping[str, Any]) -> bool:
     """A host that is untouched for no reason of its own has not failed."""
-    return report.get("outcome") in ("undone", "failed", "lost", "untouched") and bool(report.get("reason"))
+    failing = report.get("outcome") in ("undone", "failed", "lost", "untouched") and bool(report.get("reason"))
+    return bool(report.get("fails", failing))
 
 
 def any_failure(hosts: Sequence[str], variables: Mapping[str, Mapping[str, Any]], name: str) -> bool:

@@ -35,11 +35,13 @@ def summary(
         *aligned(rows),
         *notes((host, report["reason"]) for host, report in reports.items() if report.get("reason")),
         *([f"Still drained: {', '.join(drained)}. A run that finds them healthy undrains them."] if drained else []),
-        *(f"Next: {advice}" for advice in _advice(by_outcome, staying, playbook, failing)),
+        *(f"Next: {advice}" for advice in _advice(by_outcome, staying, playbook, checking, failing)),
     ]
 
 
-def _advice(hosts: Mapping[str, Sequence[str]], staying: Sequence[str], playbook: str, failing: bool) -> list[str]:
+def _advice(
+    hosts: Mapping[str, Sequence[str]], staying: Sequence[str], playbook: str, checking: bool, failing: bool
+) -> list[str]:
     advice = []
     if "lost" in hosts:
         advice.append("look at the lost hosts on their consoles.")
@@ -54,6 +56,11 @@ def _advice(hosts: Mapping[str, Sequence[str]], staying: Sequence[str], playbook
         advice.append(f"run {playbook} again, with the variables that the pending hosts need.")
     if "skipped" in hosts:
         advice.append(f"run tune on one of the skipped hosts, or add {OTHER_HARDWARE} to hotpath_accept.")
-    if "drifted" in hosts or "would change" in hosts:
+    if checking and not failing and ("drifted" in hosts or "would change" in hosts):
         advice.append(f"run {playbook} without --check.")
+    if not checking and not failing and "drifted" in hosts:
+        advice.append(
+            "on the drifted hosts, do what their notes say, or run apply with the state that their journal holds "
+            "and without decision.yml, or run restore."
+        )
     return advice

@@ -2,14 +2,12 @@
 
 import json
 import statistics
-import subprocess
 import tempfile
 import time
 from pathlib import Path
 
 from tests.lab import hosts
-from tests.lab.system import STATE
-from tests.real_host import ansible, play, succeeds
+from tests.real_host import ansible, close_connections, play, succeeds
 
 HOSTS, PAIRS = 20, 4
 REPORT = Path(__file__).parents[2] / "playbooks/tasks/inspect_report.yml"
@@ -19,11 +17,6 @@ def seconds(run):
     began = time.monotonic()
     succeeds(run())
     return time.monotonic() - began
-
-
-def close_connections():
-    for socket in filter(Path.is_socket, STATE.iterdir()):
-        subprocess.run(["ssh", "-S", socket, "-O", "exit", "any"], capture_output=True)
 
 
 def against_ping(names, title, prepare):

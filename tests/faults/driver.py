@@ -11,13 +11,15 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 
 JOB = json.loads(sys.argv[1])
 MODULE = importlib.import_module(f"ansible_collections.hotpath.linux.plugins.modules.{JOB['module']}")
 ORIGINAL = {"state": "original"}
 # To die after one of these leaves the same host as to die before it.
 ONLY_READS = re.compile(
-    r"systemctl (show|is-|list-)|tables\S*-save|nft .*\blist\b|auditctl -[slv]$|--version|docker .*(info|inspect|ps)"
+    r"^unshare |systemctl (show|is-|list-)|tables\S*-save|nft .*\blist\b|auditctl -[slv]$|--version"
+    r"|docker .*(info|inspect|ps)"
 )
 
 
@@ -64,8 +66,11 @@ def call(options, kill_at=None, steps=None):
     """The result, or None if it was killed. A change on trial is confirmed, as the action plugin would."""
     steps = [] if steps is None else steps
     result = run_module(options, steps, kill_at)
-    if result and "trial" in result:
-        confirmation = {"token": result["trial"]["token"], "connection": "new", "external_fault": None}
+    while trial := (result or {}).get("trial"):
+        busy = ("armed", "changing", "reverting", *(["changed"] if trial["awaits_revert"] else []))
+        while re.search(f'"phase": "({"|".join(busy)})"', shell(f"{trial['command']} || true")):
+            time.sleep(0.02)
+        confirmation = {**trial["confirmation"], "connection": "new", "external_fault": None}
         result = run_module({**options, "confirmation": confirmation}, steps, kill_at)
     assert not (result or {}).get("failed"), result["msg"]
     return result

@@ -103,7 +103,7 @@ def _start_container(name: str, root: Path, *boot_options: str, prepare: str = "
     # Mounted in a private namespace, so the mounts end with the container.
     overlay = (
         f"mount -t tmpfs tmpfs {scratch}; cd {scratch}; mkdir upper work root; "
-        f'mount -t overlay overlay -o lowerdir={root},upperdir=upper,workdir=work root; {prepare}; '
+        f"mount -t overlay overlay -o lowerdir={root},upperdir=upper,workdir=work root; {prepare}; "
         f'until "$@"; do test $? = {_REBOOT_STATUS}; done'
     )
     spawn(

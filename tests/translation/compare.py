@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from plugins.module_utils._netfilter import dump, outline
-from plugins.module_utils._netfilter.compiler import COMMANDS, compile_rules
+from plugins.module_utils._netfilter.compiler import compile_rules
+from plugins.module_utils._netfilter.dump import COMMANDS
 from tests.lab.hosts import SSH_CONFIG
 
 from .packet_probe import HOST, LINKS, SYN

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._core.status import blank_fact
 from plugins.module_utils._switches import SWITCHES
-from plugins.plugin_utils import _inspection, _requests, _roll_out, _settings, _summary, _way_back
+from plugins.plugin_utils import _drift, _inspection, _requests, _roll_out, _settings, _summary, _way_back
 
 NOTHING = {"reboot": False, "restart": [], "recreate": []}
 MACHINE = {"cpu_model": "AMD  EPYC 7R13", "kernel": "6.1.0-28-cloud-amd64"}
@@ -80,16 +80,64 @@ def test_the_decisions_risks_hold_beside_the_hosts_own_and_for_their_role_alone(
     ],
 )
 def test_a_decision_holds_for_one_cpu_model_on_one_kernel_series(measured, accept, outcome):
-    survey = {"machine": MACHINE, "plans": {"seccomp": {"drifted": False}}, "refusals": {}}
+    survey = {"machine": MACHINE, "plans": {"seccomp": {}}, "refusals": {}}
     assert _roll_out.admission(survey, {"measured_on": measured}, accept).get("outcome") == outcome
 
 
-@pytest.mark.parametrize(("previewed", "outcome"), [(True, "drifted"), (False, "skipped")])
-def test_a_new_kernel_series_does_not_hide_drift(previewed, outcome):
-    plans = {"cpu_mitigations": {"drifted": True, "result": {"previewed": previewed}}}
-    report = _roll_out.admission({"machine": MACHINE, "plans": plans, "refusals": {}}, {"measured_on": []}, [])
-    assert report["outcome"] == outcome
-    assert "cpu_mitigations has left the state in its journal" in report["reason"]
+def drifting(previewed=False, lost=False, named=("netfilter",), refusals=None):
+    drift = {"summary": "none", "problems": [], "lost": lost, "request": {"state": "nftables"}}
+    survey = {"machine": MACHINE, "plans": {name: {"undoes": False} for name in named}, "refusals": refusals or {}}
+    return {**survey, "drift": {"netfilter": drift}, "unconfirmed": [], "previewed": previewed}
+
+
+@pytest.mark.parametrize("previewed", [True, False])
+@pytest.mark.parametrize(
+    ("report", "fails"),
+    [
+        ({"outcome": "skipped", "reason": "Other hardware."}, False),
+        ({"outcome": "untouched", "reason": "Refused."}, True),
+        ({"outcome": "untouched"}, False),
+    ],
+)
+def test_no_skip_or_refusal_hides_drift(previewed, report, fails):
+    shown = _drift.with_drift(report, drifting(previewed), {}, {})
+    assert (shown["outcome"], _roll_out.is_failure(shown)) == ("drifted", fails)
+    assert "netfilter has left the state in its journal (nftables)" in shown["reason"]
+    assert report.get("reason", "") in shown["reason"]
+
+
+@pytest.mark.parametrize(("named", "outcome"), [("netfilter", "done"), ("seccomp", "drifted")])
+def test_a_run_ends_only_the_drift_of_the_switches_that_it_names(named, outcome):
+    shown = _drift.with_drift({"outcome": "done"}, drifting(named=[named]), {}, {named: {"departures": []}})
+    assert (shown["outcome"], _roll_out.is_failure(shown)) == (outcome, False)
+
+
+@pytest.mark.parametrize(
+    ("survey", "admission", "mended"),
+    [
+        (drifting(lost=True), {"outcome": "skipped"}, True),
+        (drifting(lost=True, named=["seccomp"]), {}, True),
+        (drifting(lost=True), {}, False),
+        (drifting(lost=False), {"outcome": "skipped"}, False),
+        (drifting(lost=True, previewed=True), {"outcome": "skipped"}, False),
+        ({"unreachable": True}, {"outcome": "lost"}, False),
+    ],
+)
+def test_a_lost_firewall_is_mended_where_the_run_would_not_see_to_it(survey, admission, mended):
+    assert _drift.to_mend(survey, admission) == ({"netfilter": {"state": "nftables"}} if mended else {})
+
+
+@pytest.mark.parametrize(("failure", "outcome"), [(None, "skipped"), ("It broke.", "drifted")])
+def test_a_mend_that_fails_fails_the_run(failure, outcome):
+    mending = {"requests": {"netfilter": {}}, "failure": failure}
+    shown = _drift.with_drift({"outcome": "skipped", "reason": "Other hardware."}, drifting(lost=True), mending, {})
+    assert (shown["outcome"], _roll_out.is_failure(shown)) == (outcome, bool(failure))
+
+
+def test_a_host_that_cannot_be_read_is_not_passed_as_free_of_drift():
+    variables = {"well": answer(), "gone": {"__inspect_answer": {"unreachable": True}}}
+    assert _inspection.unproven(["well"], variables) == ""
+    assert _inspection.unproven(["well", "gone"], variables) == "Could not be checked for drift: gone."
 
 
 def test_a_skipped_hosts_refusal_stops_nothing():
@@ -116,14 +164,14 @@ def test_only_what_this_run_may_have_changed_is_touched():
         assert _way_back.touched(survey, latest, {"waiting": waiting}, {**NOTHING, **due})[-1] == "waiting"
 
 
-plans = st.fixed_dictionaries({"undoes": st.booleans(), "way_back": st.lists(st.integers(), max_size=2)})
+plans = st.fixed_dictionaries({"protects": st.booleans(), "way_back": st.lists(st.integers(), max_size=2)})
 
 
 @given(st.dictionaries(st.sampled_from(list(SWITCHES)), plans), st.booleans())
 def test_the_rounds_take_each_way_back_in_order_and_weaken_nothing_without_cause(by_switch, harmed):
     rounds = _way_back.rounds({"plans": by_switch}, list(by_switch), harmed)
     for name, plan in by_switch.items():
-        expected = plan["way_back"] if harmed or not plan["undoes"] else []
+        expected = plan["way_back"] if harmed or not plan["protects"] else []
         assert [one[name] for one in rounds if name in one] == expected
     assert all(rounds)
 
@@ -140,8 +188,16 @@ def test_the_rounds_take_each_way_back_in_order_and_weaken_nothing_without_cause
     ],
 )
 def test_a_host_serves_again_only_when_all_is_undone_and_healthy(stage, touched, rounds, outcome, sound):
-    ending = _way_back.ending(stage, ["First.", "Second."], touched, rounds)
+    survey = {"plans": {name: {"protects": False} for name in touched}}
+    ending = _way_back.ending(stage, ["First.", "Second."], touched, rounds, [], survey)
     assert (ending["outcome"], ending["sound"]) == (outcome, sound)
+
+
+@pytest.mark.parametrize(("rounds", "reverted"), [([{"netfilter": {}}], []), ([], ["netfilter"])])
+def test_an_undone_restore_says_that_the_protection_is_off(rounds, reverted):
+    survey = {"plans": {"netfilter": {"protects": True}}}
+    ending = _way_back.ending("ended", ["First."], ["netfilter"], rounds, reverted, survey)
+    assert (ending["outcome"], "protection of netfilter is still off" in ending["reason"]) == ("undone", True)
 
 
 def test_the_summary_names_every_host_that_needs_attention():

@@ -1,7 +1,7 @@
 """The planner against a model of a host, so that every order of states and every interruption is cheap to try."""
 
 import copy
-import subprocess
+import hashlib
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
@@ -13,16 +13,18 @@ from hypothesis import strategies as st
 from plugins.module_utils._core.errors import HostError, HotpathError, Refusal
 from plugins.module_utils._core.host import Moment
 from plugins.module_utils._core.lifecycle import Lifecycle
+from plugins.module_utils._core.plan import Live as LiveStep
 from plugins.module_utils._core.plan import Request, SetFile
 from plugins.module_utils._core.record import Record
-from plugins.module_utils._netfilter import boot, docker, dump, trial
+from plugins.module_utils._netfilter import boot, docker, dump, rulesets
 from plugins.module_utils._netfilter.alternatives import Alternatives, Selection
 from plugins.module_utils._netfilter.compiler import compile_rules
 from plugins.module_utils._netfilter.facts import describe
-from plugins.module_utils._netfilter.kernel import BACKENDS, Live
+from plugins.module_utils._netfilter.kernel import BACKENDS, Live, Native
 from plugins.module_utils._netfilter.modules import Module, Modules
 from plugins.module_utils._netfilter.observe import Observed
-from plugins.module_utils._netfilter.planner import plan
+from plugins.module_utils._netfilter.planner import is_lost, plan
+from plugins.module_utils._netfilter.swaps import TableSwap, TranslationSwap
 from plugins.module_utils._netfilter.switch import SWITCH
 from plugins.module_utils._systemd.units import Unit
 
@@ -44,14 +46,14 @@ class Model:
         self.iptables = {command: self.tables} if self.tables else {}
         self.script, self.enabled, self.active = "", False, False
         self.backend = BACKENDS[command].kind
-        self.files = dict.fromkeys((boot.RULESET, boot.UNIT_FILE, boot.MODULE_BLOCK, *boot.DROP_INS.values()))
+        self.files = dict.fromkeys(boot.OUR_FILES)
         self.saved = {SAVED[self.family]: rules if saved is None else saved}
         self.setting, self.modules, self.record = setting, Modules(), Record()
-        self.versions = [self.tables]
+        self.versions, self.loader_active = [self.tables], True
 
     def observe(self):
         unit = {"Id": boot.UNIT, "UnitFileState": "enabled" * self.enabled, "ActiveState": "active" * self.active}
-        loader = Unit({"Id": boot.PERSISTENT, "UnitFileState": "enabled", "LoadState": "loaded"})
+        loader = Unit({"Id": boot.PERSISTENT, "UnitFileState": "enabled", "ActiveState": "active" * self.loader_active})
         selections = {"iptables": Selection(False, f"/usr/sbin/iptables-{self.backend}")}
         return Observed(
             Live(dict(self.iptables), self.translated[1]),
@@ -67,7 +69,9 @@ class Model:
         """The tables that our live script was made from, and its digests."""
         if not self.script:
             return {}, {}
-        compiled = ((tables, compile_rules({self.family: tables})) for tables in self.versions if tables)
+        compiled = (
+            (one, compile_rules({self.family: one}, ports)) for ports in ([], [8080]) for one in self.versions if one
+        )
         return next((tables, one.digests) for tables, one in compiled if self.script.endswith(one.script))
 
     @property
@@ -124,9 +128,13 @@ class Model:
     def perform(self, step):
         if isinstance(step, SetFile):
             self.files[step.path] = step.after
-        elif step.argv[0] in ("nft", "xtables-legacy-multi", "xtables-nft-multi"):
+        elif isinstance(step, LiveStep):
             assert self.files[boot.MODULE_BLOCK] is None, "the kernel cannot load a blocked module"
-            self._load(step)
+            self._swap(step)
+        elif step.purpose.startswith("mark "):
+            self.loader_active = True
+        elif step.argv[-1] == "--test":
+            pass
         elif step.argv[0] == "update-alternatives":
             self.backend = step.argv[-1].rpartition("-")[2]
         elif step.argv == ("rm", "-f", boot.UNIT_LINK):
@@ -141,21 +149,39 @@ class Model:
         else:
             assert step.argv[1] == "daemon-reload"
 
-    def _load(self, step):
-        if step.argv[0] == "nft":
-            self.script = step.stdin if "chain" in step.stdin else ""
-        elif "--test" not in step.argv:
-            command = step.argv[1].replace("restore", step.argv[0].split("-")[1])
-            kept = {name: one for name, one in self.iptables.pop(command, {}).items() if f"*{name}" not in step.stdin}
-            if tables := {**kept, **dump.parse(step.stdin, "test")}:
-                self.iptables[command] = tables
+    def undo(self, step):
+        if isinstance(step, TableSwap):
+            step = replace(step, before=self._table(step), after=step.reverted(self._table(step)))
+        else:
+            step = replace(step, before=step.after, after=step.before)
+        self.perform(step)
+
+    def _table(self, step):
+        return self.iptables.get(step.command, {}).get(step.name)
+
+    def _swap(self, step):
+        if isinstance(step, TranslationSwap):
+            assert step.before.digests == self.translated[1]
+            self.script = step.after.script
+            return
+        assert self._table(step) == step.before
+        tables = {**self.iptables.pop(step.command, {}), step.name: step.after}
+        if tables := {name: one for name, one in tables.items() if one}:
+            self.iptables[step.command] = tables
 
     def reboot(self):
         self.active = bool(self.enabled and self.files[boot.RULESET] and self.files[boot.UNIT_FILE])
-        self.script = self.files[boot.RULESET] if self.active else ""
-        held_back = self.active if self.files[DROP_IN] == boot.standing_by(boot.PERSISTENT) else self.files[DROP_IN]
-        saved = {} if held_back or self.files[boot.MODULE_BLOCK] else dump.parse(self.saved[SAVED["ip"]], "test")
-        self.iptables = {f"iptables-{self.backend}": saved} if saved else {}
+        self.script, self.iptables = self.files[boot.RULESET] if self.active else "", {}
+        return self.restart_loader()
+
+    def restart_loader(self):
+        text, stands_by = self.saved[SAVED["ip"]], self.files[DROP_IN] == boot.standing_by(boot.PERSISTENT)
+        unchanged = f"checksum={hashlib.sha256(text.encode()).hexdigest()}" in (self.files[boot.HANDOVER] or "")
+        self.loader_active = not (self.active and unchanged if stands_by else self.files[DROP_IN])
+        if self.loader_active and not self.files[boot.MODULE_BLOCK] and (saved := dump.parse(text, "test")):
+            self.iptables = {**self.iptables, f"iptables-{self.backend}": saved}
+            if stands_by and not rulesets.lacking(rulesets.blocks(self.translated[0]), saved):
+                self.script = ""
         return self
 
     @property
@@ -201,12 +227,12 @@ def test_the_revert_takes_back_any_part_of_a_trial_and_never_opens_the_host(comm
     for step in move.steps[: min(done, move.on_trial)]:
         host.perform(step)
         assert host.guarded[1] == guarded[1]
-    for step in move.revert:
+    for step in reversed(move.steps[: min(done, move.on_trial)]):
         was_guarded = host.guarded[0]
-        host.perform(step)
+        host.undo(step)
         assert host.guarded[0] or not (was_guarded and guarded[0])
     assert host.everything == before
-    assert not [step for step in move.steps[move.on_trial :] if "--wait" in getattr(step, "argv", ())]
+    assert not [step for step in move.steps[move.on_trial :] if isinstance(step, LiveStep)]
 
 
 @given(commands, st.lists(st.sampled_from([*MOVES, "original", "edit", "save"]), max_size=12))
@@ -350,21 +376,6 @@ def test_taking_docker_out_says_that_the_host_still_forwards():
     assert "ip_forward stays 1" in " ".join(move.gives_up)
 
 
-def test_the_timer_tries_again_and_frees_the_lock_in_between(tmp_path):
-    script, lock = tmp_path / "revert.sh", tmp_path / "lock"
-    script.write_text(f"set -e; cd {tmp_path}; echo try >> log; test -e mended; rm revert.sh")
-    # It stands in for the pause, and mends the fault only if the lock is free then.
-    pause = f"sleep() {{ test ! -e log || flock -n {lock} touch mended; }}"
-    timer = trial.timer_script(5, str(script), str(lock))
-    subprocess.run(["sh", "-c", f"{pause}; {timer}"], cwd=tmp_path, check=True, timeout=30)
-    assert ((tmp_path / "log").read_text().split(), script.exists()) == (["try", "try"], False)
-
-
-def test_a_saved_rule_in_another_spelling_counts_as_live():
-    spelt = RULES.replace("-p tcp -m tcp --dport", "--protocol TCP --destination-port")
-    assert Model(saved=spelt.replace("\n", "\r\n")).plan("nftables").steps
-
-
 @pytest.mark.parametrize(
     ("host", "cause"),
     [
@@ -447,7 +458,16 @@ def case(name):
 @pytest.mark.parametrize("state", MOVES)
 @pytest.mark.parametrize(
     ("name", "owner"),
-    [("docker-host", "Docker"), ("ufw", "ufw"), ("fail2ban", "fail2ban"), ("kube-proxy", "Kubernetes")],
+    [
+        ("docker-host", "Docker"),
+        ("ufw", "ufw"),
+        ("fail2ban", "fail2ban"),
+        ("kube-proxy", "Kubernetes"),
+        ("owner-sshguard", "sshguard"),
+        ("owner-csf", "CSF"),
+        ("owner-openvpn-access-server", "OpenVPN Access Server"),
+        ("owner-fail2ban-old-prefix", "fail2ban"),
+    ],
 )
 def test_no_accepted_risk_takes_over_another_programs_chains(name, owner, state):
     assert describe(case(name).observe())["owners"] == [owner]
@@ -502,3 +522,133 @@ def test_empty_tables_leave_nothing_to_migrate():
 def test_a_table_that_iptables_cannot_show_is_never_taken_for_empty():
     with pytest.raises(Refusal, match="cannot show all rules"):
         case("incompatible-table")
+
+
+STRAY = "*filter\n:INPUT ACCEPT [0:0]\n-A INPUT -s 203.0.113.1/32 -j DROP\nCOMMIT\n"
+MORE_OPEN = RULES.replace("COMMIT", "-A INPUT -p tcp -m tcp --dport 443 -j ACCEPT\nCOMMIT")
+
+
+@pytest.mark.parametrize("state", [*MOVES, "original"])
+@pytest.mark.parametrize("saved", [{SAVED["ip"]: RULES}, {}])
+def test_a_flushed_firewall_with_one_new_rule_never_replaces_the_journalled_one(state, saved):
+    host = Model()
+    host.saved = saved
+    host.switch("iptables_nft").edit(STRAY)
+    assert is_lost(host.observe(), host.record)
+    with pytest.raises(Refusal, match=r"has lost .*-P INPUT DROP.*add lost_rule_edits"):
+        host.plan(state)
+    host.converge("original", "lost_rule_edits")
+    assert host.in_force == [dump.parse(RULES, "test")]
+
+
+def test_a_rule_that_is_gone_from_the_file_too_was_removed_on_purpose():
+    host = Model(EDITED).switch("iptables_nft").edit(RULES).save()
+    assert not is_lost(host.observe(), host.record)
+    assert host.converge("original").plan.departures == []
+    assert host.in_force == [dump.parse(RULES, "test")]
+
+
+@pytest.mark.parametrize("start", MOVES)
+def test_going_back_names_a_changed_file_that_is_not_in_force(start):
+    host = Model().switch(start)
+    host.saved = {SAVED["ip"]: EDITED}
+    (departure,) = host.converge("original").plan.departures
+    assert "rules.v4 has changed since the switch, and that change is not in force" in departure
+
+
+@pytest.mark.parametrize("state", [*MOVES, "original"])
+@pytest.mark.parametrize("changed", [EDITED, MORE_OPEN])
+def test_saved_rules_that_the_old_loader_has_put_in_force_carry_over(state, changed):
+    host = Model().switch("nftables")
+    host.saved = {SAVED["ip"]: changed}
+    host.versions.append(dump.parse(changed, "test"))
+    assert host.restart_loader().in_force == [dump.parse(changed, "test")]
+    assert host.converge(state, *RISKS).plan.departures == []
+    assert host.in_force == host.reboot().in_force == ([] if state == "disabled" else [dump.parse(changed, "test")])
+
+
+def test_saved_rules_that_block_less_replace_the_translation_only_by_name():
+    host = Model(EDITED).switch("nftables")
+    host.saved = {SAVED["ip"]: RULES}
+    host.versions.append(dump.parse(RULES, "test"))
+    assert dump.parse(EDITED, "test") in host.reboot().in_force
+    with pytest.raises(Refusal, match=r"no longer has -A INPUT -s 203.0.113.9/32 -j DROP.*add removed_rules"):
+        host.plan("nftables")
+    host.converge("nftables", "removed_rules")
+    assert host.in_force == host.reboot().in_force == [dump.parse(RULES, "test")]
+
+
+@pytest.mark.parametrize("state", ["nftables", "iptables_nft"])
+def test_a_firewall_that_nftables_service_has_flushed_comes_back_unasked(state):
+    host = Model().switch(state)
+    host.script, host.iptables, host.setting = "", {}, {"other_units": ["nftables.service"]}
+    assert is_lost(host.observe(), host.record)
+    assert "nftables.service is in use" in " ".join(host.converge(state).plan.warnings)
+    assert (host.guarded, is_lost(host.observe(), host.record)) == ((True, True), False)
+
+
+def test_a_firewall_that_has_returned_stays_when_a_later_step_fails():
+    host = Model().switch("disabled")
+    with pytest.raises(HostError, match="Mend the cause"):
+        host.converge("nftables", failing=f"enable {boot.UNIT}")
+    assert host.guarded[0]
+
+
+@pytest.mark.parametrize("state", ["nftables", "disabled"])
+def test_going_back_without_a_journal_is_no_success(state):
+    host = Model().switch(state)
+    host.record = Record()
+    with pytest.raises(Refusal, match="no journal"):
+        host.converge("original")
+
+
+@pytest.mark.parametrize("state", ["nftables", "disabled"])
+def test_live_rules_that_the_saved_file_lacks_are_named(state):
+    assert "not in /etc/iptables/rules.v4: -A INPUT -s 203.0.113.9/32" in " ".join(
+        Model(EDITED, saved=RULES).plan(state).warnings
+    )
+    assert not [warning for warning in Model().plan(state).warnings if "not in /etc" in warning]
+
+
+@pytest.mark.parametrize("state", [*MOVES, "original"])
+@pytest.mark.parametrize("start", ["nftables", "disabled"])
+def test_no_refusal_advises_saving_while_the_tables_are_emptied(start, state):
+    edited, unsaved = Model().switch(start).edit(STRAY), Model(saved=EDITED).switch("disabled")
+    for host, request in ((edited, state), (unsaved, "nftables")):
+        with pytest.raises(Refusal, match=r"(?i)do not save the rules"):
+            host.plan(request)
+
+
+@pytest.mark.parametrize("state", ["nftables", "disabled"])
+@pytest.mark.parametrize(
+    ("rule", "owner"),
+    [
+        ("-m set --match-set crowdsec-blacklists src -j DROP", "CrowdSec"),
+        ("-i virbr0 -p udp -m udp --dport 67 -j ACCEPT", "libvirt"),
+        ("-d 168.63.129.16/32 -p tcp -m owner --uid-owner 0 -j ACCEPT", "Azure's agent"),
+    ],
+)
+def test_an_owner_without_a_chain_is_known_by_its_rules(rule, owner, state):
+    host = Model(RULES.replace("COMMIT", f"-A INPUT {rule}\nCOMMIT"))
+    with pytest.raises(Refusal, match=f"managed by {owner}"):
+        host.plan(state, accept=EVERY_RISK)
+    assert host.plan("iptables_nft").steps
+
+
+@pytest.mark.parametrize(("unit", "owner"), [("sshguard", "sshguard"), ("lfd", "CSF"), ("shorewall", "Shorewall")])
+def test_an_owner_that_has_added_nothing_yet_is_known_by_its_unit(unit, owner):
+    with pytest.raises(Refusal, match=f"managed by {owner}"):
+        Model(other_units=[f"{unit}.service"]).plan("nftables")
+
+
+def test_an_owner_with_a_native_table_is_not_in_the_way():
+    observed = Model(other_units=["sshguard.service"]).observe()
+    observed = replace(observed, live=replace(observed.live, native=[Native("ip", "sshguard")]))
+    assert plan(observed, Request("nftables"), Record()).steps
+
+
+@pytest.mark.parametrize("start", [("disabled", {}), ("nftables", {"untracked_ports": [8080]})])
+def test_going_back_warns_of_connections_that_the_rules_will_cut(start):
+    rule = "-A INPUT -p tcp -m tcp ! --tcp-flags FIN,SYN,RST,ACK SYN -m conntrack --ctstate NEW -j DROP"
+    host = Model(RULES.replace("-A INPUT", f"{rule}\n-A INPUT")).switch(start[0], **start[1])
+    assert "will hang" in " ".join(host.plan("original").warnings)

@@ -10,20 +10,22 @@ from typing import Any, Callable
 from ansible.module_utils.basic import AnsibleModule
 
 from . import lock
-from .errors import HotpathError, Refusal
+from .errors import HotpathError, Refusal, Reverted
 from .host import Host
 from .journal import Journal
 from .lifecycle import Lifecycle, Outcome, Proposal
-from .plan import Note, Request, Run, Step
+from .plan import Request, Run, SetFile, Step
 from .status import blank_fact
 from .switch import Switch
 
 
 def respond(module: AnsibleModule, work: Callable[[Host], dict[str, Any]]) -> None:
     try:
-        result = work(Host(module))
+        result = work(Host(module, only_looks=module.check_mode))
     except HotpathError as error:
-        module.fail_json(msg=str(error), refused=isinstance(error, Refusal))
+        module.fail_json(msg=str(error), refused=isinstance(error, Refusal), reverted=isinstance(error, Reverted))
+    except MemoryError:
+        module.fail_json(msg="The module ran out of memory on the host. Free some memory and run this again.")
     module.exit_json(**result)
 
 
@@ -73,6 +75,7 @@ def plan_result(module: AnsibleModule, proposal: Proposal) -> dict[str, Any]:
         "changes": [step.purpose for step in plan.steps],
         "before": proposal.facts,
         "gives_up": plan.gives_up,
+        "departures": plan.departures,
         "earlier_state": proposal.record.state,
         "options": proposal.request.options,
         **plan.returns,
@@ -83,10 +86,10 @@ def plan_result(module: AnsibleModule, proposal: Proposal) -> dict[str, Any]:
 
 
 def _diff_of(step: Step) -> dict[str, str]:
-    if isinstance(step, Note):
-        return {"prepared": f"# {step.purpose}\n"}
     if isinstance(step, Run):
         return {"prepared": f"# {step.purpose}\n$ {shlex.join(step.argv)}\n"}
+    if not isinstance(step, SetFile):
+        return {"prepared": f"# {step.purpose}\n"}
     return {
         "before_header": step.path,
         "after_header": step.path,

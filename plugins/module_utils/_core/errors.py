@@ -21,6 +21,10 @@ class VerificationError(HotpathError):
     """The host does not show the state that was asked for."""
 
 
+class Reverted(HotpathError):
+    """The change failed, and the host is as it was before."""
+
+
 def listed(items: Sequence[str], separator: str = ", ", most: int = 10) -> str:
     """Join items for a message, which must stay readable with 10,000 of them."""
     rest = f"{separator}and {len(items) - most} more" if len(items) > most else ""

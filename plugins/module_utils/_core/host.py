@@ -7,11 +7,12 @@ import os
 import stat
 import time
 from dataclasses import dataclass
-from typing import Iterator, Sequence
-
-from ansible.module_utils.basic import AnsibleModule
+from typing import TYPE_CHECKING, Iterator, Sequence
 
 from .errors import HostError
+
+if TYPE_CHECKING:
+    from ansible.module_utils.basic import AnsibleModule
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,13 @@ class Moment:
 
 
 class Host:
-    def __init__(self, module: AnsibleModule) -> None:
+    def __init__(self, module: AnsibleModule, only_looks: bool = False) -> None:
         self._module = module
+        # Then no question may be asked that could load a kernel module.
+        self.only_looks = only_looks
+
+    def for_looking(self) -> Host:
+        return Host(self._module, only_looks=True)
 
     def read(self, path: str) -> str | None:
         """The file's exact content, or None where there is no such file."""
@@ -86,7 +92,7 @@ class Host:
             if os.path.isdir(path) and not os.listdir(path):
                 os.rmdir(path)
 
-    def write(self, path: str, content: str, mode: int = 0o644) -> None:
+    def write(self, path: str, content: str | bytes, mode: int = 0o644) -> None:
         """Replace a file atomically and durably. One that exists keeps its owner, mode and SELinux label."""
         for directory in self.missing_parents(path):
             self.make_directory(directory)
@@ -95,7 +101,7 @@ class Host:
         try:
             with _reporting("write", path):
                 with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-                    file.write(_encode(content))
+                    file.write(content if isinstance(content, bytes) else _encode(content))
                     file.flush()
                     self._copy_attributes(path, draft, mode)
                     os.fsync(file.fileno())

@@ -22,6 +22,10 @@ class Journal:
         self._directory = directory
         self._path = f"{directory}/{switch}.json"
 
+    @property
+    def exists(self) -> bool:
+        return self._host.exists(self._path)
+
     def load(self) -> Record:
         text = self._host.read(self._path)
         return Record() if text is None else decode(text, self._path)

@@ -8,9 +8,12 @@ from typing import Any
 from .errors import HotpathError, Refusal, VerificationError, listed
 from .host import Host
 from .journal import Journal
-from .plan import Note, Pending, Plan, Request, Run, SetFile, Step
+from .plan import Live, Note, Pending, Plan, Request, Run, SetFile, Step
 from .record import Record
 from .switch import UNKNOWN, Switch
+
+UNDONE = "The change was undone."
+WAY_OUT = "Mend the cause and run this again, or go back with state=original."
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,10 @@ class Proposal:
     record: Record
     facts: dict[str, Any]
     plan: Plan
+
+    @property
+    def protects(self) -> bool:
+        return self.request.undoes or self.plan.protects
 
 
 @dataclass(frozen=True)
@@ -68,19 +75,29 @@ class Lifecycle:
         return Outcome(proposal, proposal.facts, proposal.plan, proposal.record)
 
     def converge(self, request: Request) -> Outcome:
-        return self.carry_out(self.propose(request))
-
-    def carry_out(self, proposal: Proposal, earlier: Record | None = None) -> Outcome:
-        """`earlier` is the record to go back to, where the proposal is the second part of a change."""
+        proposal = self.propose(request)
         try:
-            after, rest = self._carry_out(proposal.request, proposal.record, proposal.plan, proposal.facts)
+            return self.attempt(proposal)
         except HotpathError as error:
             if not proposal.plan.steps:
                 raise
             # No longer a Refusal, which promises that nothing was written.
             kind = VerificationError if isinstance(error, Refusal) else type(error)
-            raise kind(f"{error} {self._recover(proposal.request, earlier or proposal.record)}") from error
+            raise kind(f"{error} {self._recover(proposal)}") from error
+
+    def attempt(self, proposal: Proposal) -> Outcome:
+        """Carries it out, and leaves a failure to the caller."""
+        after, rest = self._carry_out(proposal.request, proposal.record, proposal.plan, proposal.facts)
         return Outcome(proposal, after, rest, self._journal.load())
+
+    def undo_of(self, failed: Request, earlier: Record, protects: bool) -> Request | None:
+        """The state before a change that failed, where there is one that can be asked for."""
+        previous = earlier.request or Request("original")
+        # A protection that has returned must stay, and an addition cannot be taken back alone.
+        if earlier.exists and (protects or self._switch.cumulative or failed == previous):
+            return None
+        accept = [*previous.names("accept"), *failed.names("accept")]
+        return self._switch.without_spent_risks(replace(previous, options={**previous.options, "accept": accept}))
 
     def _open_record(self, request: Request) -> Record:
         """The journal's record, less what an undo has finished with since, through a restart or reboot."""
@@ -103,6 +120,8 @@ class Lifecycle:
             if nothing_to_undo:
                 return dict(UNKNOWN), Plan()
             raise
+        if nothing_to_undo and self._switch.require_no_remains:
+            self._switch.require_no_remains(observed)
         plan = Plan() if nothing_to_undo else self._switch.plan(observed, request, record)
         return self._switch.describe(observed), plan
 
@@ -144,6 +163,7 @@ class Lifecycle:
         return applied
 
     def perform(self, step: Step) -> None:
+        assert not isinstance(step, Live)
         if isinstance(step, Run):
             self._host.run(step.argv, step.stdin)
         elif isinstance(step, SetFile) and step.after is None:
@@ -161,22 +181,15 @@ class Lifecycle:
         for directory in sorted(record.directories, reverse=True):
             self._host.remove_directory_if_empty(directory)
 
-    def _recover(self, failed: Request, earlier: Record) -> str:
-        """Go back to the state before a change that failed, where there is one that can be asked for."""
-        way_out = "Mend the cause and run this again, or go back with state=original."
-        previous = earlier.request or Request("original")
-        # A failed undo must not weaken the host again, and an addition cannot be taken back alone.
-        if earlier.exists and (failed.undoes or self._switch.cumulative or failed == previous):
-            return way_out
-        accept = [*previous.names("accept"), *failed.names("accept")]
-        request = replace(previous, options={**previous.options, "accept": accept})
+    def _recover(self, failed: Proposal) -> str:
+        request = self.undo_of(failed.request, failed.record, failed.protects)
+        if request is None:
+            return WAY_OUT
         try:
-            record = self._journal.load()
-            facts, plan = self._survey(request, record)
-            self._carry_out(request, record, plan, facts)
+            self.attempt(self.propose(request, self._journal.load()))
         except HotpathError as error:
-            return f"Undoing it failed too: {error} {way_out}"
-        return "The change was undone."
+            return f"Undoing it failed too: {error} {WAY_OUT}"
+        return UNDONE
 
 
 def _require_met(plan: Plan) -> None:

@@ -24,8 +24,11 @@ class Request:
         """A list option, without the blanks that 'a, b' or an empty variable leave in it."""
         return [name.strip() for name in self.options.get(option) or [] if name.strip()]
 
+    def accepts(self, risk: str) -> bool:
+        return risk in [name.lower() for name in self.names("accept")]
+
     def require_accepted(self, risk: str, cause: str) -> None:
-        if risk not in [name.lower() for name in self.names("accept")]:
+        if not self.accepts(risk):
             raise Refusal(f"{cause} To go ahead all the same, add {risk} to accept (hotpath_accept in the playbooks).")
 
 
@@ -58,7 +61,14 @@ class Note:
     purpose: str
 
 
-Step = Union[SetFile, Run, Note]
+@dataclass(frozen=True)
+class Live:
+    """A change that could cut the connection, and so is made only under a timer."""
+
+    purpose: str
+
+
+Step = Union[SetFile, Run, Note, Live]
 
 
 @dataclass
@@ -88,5 +98,9 @@ class Plan:
     only_tidies: bool = False
     # Where the kernel contradicts the request, and no step, restart or reboot will change that.
     unmet: list[str] = field(default_factory=list)
+    # Where the host departs from the request in a way that only its owner can settle, and that fails no run.
+    departures: list[str] = field(default_factory=list)
+    # Whether the steps bring back a protection that is missing, though they are no undo.
+    protects: bool = False
     # Return values that only this switch has.
     returns: dict[str, Any] = field(default_factory=dict)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from .errors import HotpathError
@@ -17,15 +17,24 @@ def blank_fact() -> dict[str, Any]:
     return {**UNKNOWN, "switched": None, "pending": asdict(Pending()), "drifted": False, "problems": []}
 
 
-def status_of(switch: Switch[Any], host: Host, options: dict[str, Any]) -> dict[str, Any]:
-    return outlook(switch, host, Request("observed", options), try_out=False)[0]
+@dataclass
+class Status:
+    fact: dict[str, Any]
+    # The journal's.
+    request: Request | None = None
+    # Whether the protection that the journal's state should give is gone.
+    lost: bool = False
+    # Why the request that was tried out would be refused.
+    refusal: str | None = None
 
 
-def outlook(switch: Switch[Any], host: Host, request: Request, try_out: bool) -> tuple[dict[str, Any], str | None]:
-    """The fact and, if the request is tried out on a switch that costs time, why it would be refused."""
-    fact = blank_fact()
+def status_of(switch: Switch[Any], host: Host, request: Request, try_out: bool = False) -> Status:
+    """The request is tried out only on a switch that costs time."""
+    status, host = Status(blank_fact()), host.for_looking()
+    fact = status.fact
     try:
         record = Journal(host, switch.name).load()
+        fact["switched"], status.request = record.state, record.request
     except HotpathError as error:
         record = Record()
         fact.update(switched="unknown", problems=[str(error)])
@@ -33,16 +42,19 @@ def outlook(switch: Switch[Any], host: Host, request: Request, try_out: bool) ->
         observed = switch.observe(host, request, record)
         fact.update(switch.describe(observed))
         if record.request is not None:
-            fact["switched"] = record.request.state
-            plan = switch.plan(observed, record.request, record)
-            fact.update(pending=asdict(plan.pending), drifted=bool(plan.steps))
-            fact["problems"] += plan.unmet
+            status.lost = bool(switch.lost and switch.lost(observed, record))
+            # What a run was once allowed to discard does not cover what has come since.
+            plan = switch.plan(observed, switch.without_spent_risks(record.request), record)
+            fact.update(pending=asdict(plan.pending), drifted=bool(plan.steps or plan.unmet or plan.departures))
+            fact["problems"] += [*plan.unmet, *plan.departures]
     except HotpathError as error:
+        # A host that is in the journal's state gives a plan without steps, and never an error.
+        fact["drifted"] = record.exists
         fact["problems"].append(str(error))
-        return fact, None
+        return status
     if try_out and fact["costs_time"] and fact["switched"] != "unknown":
         try:
             switch.plan(observed, request, record)
         except HotpathError as error:
-            return fact, str(error)
-    return fact, None
+            status.refusal = str(error)
+    return status

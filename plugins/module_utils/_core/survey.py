@@ -35,15 +35,6 @@ def way_back(switch: Switch[Any], lifecycle: Lifecycle, proposal: Proposal) -> l
     return [_ORIGINAL, earlier] if switch.cumulative and request.state != "original" else [earlier]
 
 
-def has_drifted(lifecycle: Lifecycle, proposal: Proposal) -> bool:
-    """Whether the host has left the state in its journal, whatever is asked now."""
-    earlier = proposal.record.request
-    if earlier is None:
-        return False
-    plan = _plan_of(earlier, lifecycle, proposal)
-    return plan is None or bool(plan.steps)
-
-
 def _in_force(switch: Switch[Any], lifecycle: Lifecycle, proposal: Proposal) -> Request | None:
     """The journal's request, if the host runs as it asks. One that is pending or has drifted has proved nothing."""
     record = proposal.record

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import Any, Callable, Generic, Mapping, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Any, Callable, Generic, Mapping, Sequence, TypeVar
 
 from .host import Host
 from .plan import Plan, Request
@@ -39,6 +39,12 @@ class Switch(Generic[Observed]):
     check_procedure: Callable[[Host, Mapping[str, Any]], None] | None = None
     # The record of a change that is live, and that the host will revert unless it is confirmed.
     unconfirmed: Callable[[Host], Record | None] | None = None
+    # Pure. Whether the journal's state is meant to protect the host, and that protection is gone.
+    lost: Callable[[Observed, Record], bool] | None = None
+    # Pure. Raises Refusal where the host shows a change of ours, though no journal says how to undo it.
+    require_no_remains: Callable[[Observed], None] | None = None
+    # Risks that are accepted for what a run finds. What comes up later in that run was not meant.
+    spent_risks: tuple[str, ...] = ()
 
     @property
     def argument_spec(self) -> dict[str, Any]:
@@ -48,3 +54,11 @@ class Switch(Generic[Observed]):
     def request(self, parameters: Mapping[str, Any]) -> Request:
         options = {name: parameters[name] for name in (*self.options, "accept") if parameters[name]}
         return Request(parameters["state"], options)
+
+    def unspent(self, risks: Sequence[str]) -> list[str]:
+        return [name for name in risks if name.lower() not in self.spent_risks]
+
+    def without_spent_risks(self, request: Request) -> Request:
+        if "accept" not in request.options:
+            return request
+        return replace(request, options={**request.options, "accept": self.unspent(request.names("accept"))})

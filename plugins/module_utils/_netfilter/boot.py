@@ -9,11 +9,17 @@ from .._core.drop_in import HEADER
 from .._core.host import Host
 from .._systemd import units
 from . import owners
+from .dump import COMMANDS
 
 RULESET = "/etc/hotpath/firewall.nft"
 UNIT = "hotpath-nftables.service"
 UNIT_FILE = f"{units.UNIT_DIRECTORY}/{UNIT}"
 UNIT_LINK = f"{units.UNIT_DIRECTORY}/multi-user.target.wants/{UNIT}"
+HANDOVER = "/etc/hotpath/saved-rules.sh"
+COMPARER = "hotpath-saved-rules.service"
+COMPARER_FILE = f"{units.UNIT_DIRECTORY}/{COMPARER}"
+# Its folder exists only while our unit is active. So if ours fails at boot, the old firewall loads.
+UNCHANGED = "/run/hotpath-nftables/saved-rules-unchanged"
 MODULE_BLOCK = "/etc/modprobe.d/hotpath-netfilter.conf"
 PERSISTENT = "netfilter-persistent.service"
 # Each old loader's files, with the family of the rules in them.
@@ -23,6 +29,7 @@ LOADERS = {
     "ip6tables.service": {"/etc/sysconfig/ip6tables": "ip6"},
 }
 FAMILY_OF = {path: family for files in LOADERS.values() for path, family in files.items()}
+LOADER_OF = {path: loader for loader, files in LOADERS.items() for path in files}
 DROP_INS = {loader: f"{units.UNIT_DIRECTORY}/{loader}.d/zz-hotpath.conf" for loader in LOADERS}
 
 # No ExecStop: stopping the unit must not open the host.
@@ -45,17 +52,40 @@ ExecStart=/usr/sbin/nft -f {RULESET}
 WantedBy=multi-user.target
 """
 
+# A unit of its own, because ExecCondition needs systemd 243.
+COMPARER_TEXT = f"""{HEADER}[Unit]
+Description=Whether the saved iptables rules are still those that were translated
+DefaultDependencies=no
+After=local-fs.target {UNIT}
+StartLimitIntervalSec=0
+
+[Service]
+Type=oneshot
+ExecStart=/bin/sh {HANDOVER} compare
+"""
+
+OUR_FILES = (RULESET, UNIT_FILE, HANDOVER, COMPARER_FILE, MODULE_BLOCK, *DROP_INS.values())
 _PLUGINS = "/usr/share/netfilter-persistent/plugins.d"
 _OTHER_UNITS = ("nftables.service", "docker.service", "docker.socket", *owners.BY_UNIT)
 
 
 def standing_by(_loader: str) -> str:
-    """The runtime directory exists only while our unit is active. So if ours fails at boot, the old firewall loads."""
-    return f"{HEADER}[Unit]\nAfter={UNIT}\nConditionPathExists=!/run/hotpath-nftables\n"
+    return (
+        f"{HEADER}[Unit]\nWants={COMPARER}\nAfter={UNIT} {COMPARER}\nConditionPathExists=!{UNCHANGED}\n\n"
+        f"[Service]\nExecStartPost=-/bin/sh {HANDOVER} hand-over\n"
+    )
 
 
 def switched_off(loader: str) -> str:
     return f"{HEADER}[Unit]\nConditionPathExists=!{DROP_INS[loader]}\n"
+
+
+def how_to_load(path: str) -> str:
+    return f"'systemctl restart {LOADER_OF[path].partition('.')[0]}'"
+
+
+def how_to_save(path: str) -> str:
+    return f"'{COMMANDS[FAMILY_OF[path]]}-save > {path}'"
 
 
 @dataclass(frozen=True)
@@ -73,6 +103,9 @@ class Boot:
     other_plugins: list[str] = field(default_factory=list)
     # Settings that make a loader overwrite its file with the live rules when it stops.
     saves_by_itself: list[str] = field(default_factory=list)
+
+    def file_of(self, family: str) -> str | None:
+        return next((path for path in self.saved if FAMILY_OF[path] == family), None)
 
     @property
     def held_back(self) -> list[str]:
@@ -96,7 +129,7 @@ def observe(host: Host) -> Boot:
         unit=units.Unit({**unit.properties, "UnitFileState": "enabled" if host.link_target(UNIT_LINK) else "disabled"}),
         loaders=loaders,
         saved={path: host.read(path) or "" for loader in enabled for path in LOADERS[loader]},
-        files={path: host.read(path) for path in (RULESET, UNIT_FILE, MODULE_BLOCK, *DROP_INS.values())},
+        files={path: host.read(path) for path in OUR_FILES},
         other_units=others,
         other_plugins=[name for name in plugins if not name.endswith(("ip4tables", "ip6tables"))],
         saves_by_itself=[setting for service in services for setting in _saving_settings(host, service)],

@@ -5,11 +5,10 @@ from __future__ import annotations
 import re
 from typing import Iterator, Mapping, Sequence
 
-from .dump import Table, Tables
+from .dump import COMMANDS, Table, Tables
 from .model import NAT_KINDS, Chain, Origin, Rule
 from .rule_parser import Untranslatable, parse_rule
 
-COMMANDS = {"ip": "iptables", "ip6": "ip6tables"}
 # The kernel follows no more jumps than this from a built-in chain.
 MAX_DEPTH = 15
 

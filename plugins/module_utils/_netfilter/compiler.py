@@ -7,13 +7,11 @@ from typing import Mapping, Sequence
 
 from .._core.errors import Refusal, listed
 from . import fragments, marks, remarks, untracked
-from .chain_parser import COMMANDS, parse_family, too_deep
+from .chain_parser import parse_family, too_deep
 from .dump import Tables
 from .emit import emit
 from .model import Chain, uses_tracking
 from .optimise import optimise
-
-__all__ = ["COMMANDS", "Compiled", "compile_rules"]
 
 _MOST_FAULTS_NAMED = 100
 

@@ -9,6 +9,8 @@ from typing import Dict
 from .._core.errors import Refusal
 
 MAX_RULES = 200_000
+# By family.
+COMMANDS = {"ip": "iptables", "ip6": "ip6tables"}
 
 _COUNTERS = re.compile(r"^\[\d+:\d+\]\s*")
 

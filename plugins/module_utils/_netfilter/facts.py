@@ -27,18 +27,38 @@ def describe(observed: Observed) -> dict[str, Any]:
         "hooks": [hook._asdict() for hook in live.hooks],
         "modules": None if loaded is None else sorted(loaded),
         "connection_tracking": _tracking(observed),
-        "owners": sorted(observed.owners | owners.of_native_tables(table.name for table in native)),
+        "owners": sorted(
+            observed.owners
+            | owners.of_rules(live.iptables.values())
+            | owners.of_native_tables(table.name for table in native)
+        ),
         "loaded_at_boot_by": _loaders(observed.boot),
         "unconfirmed": observed.unconfirmed,
     }
+
+
+def in_force(live: Live) -> str:
+    """To follow "the host has"."""
+    if not live.iptables and not live.ours:
+        return "no firewall" + (" but the nftables tables of others" if _has_native_rules(live) else "")
+    parts = [
+        f"{command} rules ({sum(one.rule_count for one in tables.values())})"
+        for command, tables in live.iptables.items()
+    ]
+    return " and ".join(parts + (["the translated firewall in nftables"] if live.ours else []))
 
 
 def _summary(live: Live) -> str:
     kinds = sorted({BACKENDS[command].kind for command in live.iptables})
     count = sum(table.rule_count for tables in live.iptables.values() for table in tables.values())
     parts = [f"iptables-{'+'.join(kinds)}, {count} rules"] if kinds else []
-    parts += ["nftables"] if live.native else []
+    parts += ["nftables"] if live.ours or _has_native_rules(live) else []
     return " and ".join(parts) or ("no iptables" if live.native is None else "none")
+
+
+def _has_native_rules(live: Live) -> bool:
+    """The stock nftables.service loads a table that does nothing."""
+    return any(table.rules or "drop" in table.policies.values() for table in live.native or [])
 
 
 def _tracking(observed: Observed) -> dict[str, Any]:

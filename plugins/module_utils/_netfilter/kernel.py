@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from .._core.errors import HostError, Refusal
 from .._core.host import Host
-from . import dump, outline
-from .compiler import COMMANDS
+from . import dump, netlink, outline
+from .dump import COMMANDS
 from .emit import TABLE
 
 LEGACY_TABLE_LISTS = {"ip": "/proc/net/ip_tables_names", "ip6": "/proc/net/ip6_tables_names"}
@@ -22,6 +23,7 @@ _TABLE_HOOKS = {
     "raw": ("prerouting", "output"),
     "security": ("input", "forward", "output"),
 }
+_COMMENT = re.compile(r'--comment "(?:\\.|[^"\\])*"')
 
 
 class Backend(NamedTuple):
@@ -76,7 +78,7 @@ class Native:
 class Live:
     # By back end's command; only those with rules.
     iptables: dict[str, dump.Tables]
-    # By family, the outline digest of our own table.
+    # By family, the outline digest of our own table. Without nft to list it, that is empty.
     ours: dict[str, str] = field(default_factory=dict)
     # Ours among them. None without nft to list them.
     native: list[Native] | None = field(default_factory=list)
@@ -103,10 +105,12 @@ def observe(host: Host) -> Live:
     backends = [Backend(family, "legacy") for family, tables in legacy.items() if tables]
     loaded = nftables_may_be_loaded(host)
     backends += [one for one in BACKENDS.values() if one.kind == "nft" and loaded and host.has(one.program)]
-    saved = {one.command: dump.parse(host.run(one.argv("save")), f"{one.command}-save") for one in backends}
+    saved = {one.command: read_iptables(host, one) for one in backends}
     iptables = {command: tables for command, tables in saved.items() if tables}
-    if not loaded or not host.has("nft"):
-        return Live(iptables, native=None if loaded else [], hooks=hooks)
+    if not loaded:
+        return Live(iptables, hooks=hooks)
+    if not host.has("nft"):
+        return Live(iptables, dict.fromkeys(families_with_our_table(), ""), native=None, hooks=hooks)
     names, nft_hooks = sort_chains([item["chain"] for item in _list(host, "list", "chains") if "chain" in item], saved)
     # Only of our own tables do we need the sets, and those of others can hold millions of addresses.
     listings = {name: _list(host, *([] if _is_ours(*name) else ["--terse"]), "list", "table", *name) for name in names}
@@ -116,6 +120,31 @@ def observe(host: Host) -> Live:
         native=[_native(*name, listing) for name, listing in listings.items()],
         hooks=hooks + nft_hooks,
     )
+
+
+def read_iptables(host: Host, backend: Backend) -> dump.Tables:
+    return parse_listing(host.run(backend.argv("save")), backend)
+
+
+def parse_listing(text: str, backend: Backend) -> dump.Tables:
+    """iptables-save prints a line break in a comment as it is, and iptables-restore cannot read that back."""
+    return dump.parse(_COMMENT.sub(lambda comment: comment[0].replace("\n", " "), text), f"{backend.command}-save")
+
+
+def has_table(host: Host, backend: Backend, name: str) -> bool:
+    if backend.kind == "nft":
+        return name in netlink.tables(backend.family)
+    return name in (host.read(LEGACY_TABLE_LISTS[backend.family]) or "").split()
+
+
+def families_with_our_table() -> list[str]:
+    return [family for family in COMMANDS if TABLE in netlink.tables(family)]
+
+
+def read_ours(host: Host) -> dict[str, str]:
+    """As Live.ours, and nothing else."""
+    listings = {family: _list(host, "list", "table", family, TABLE) for family in families_with_our_table()}
+    return {family: outline.of_listing(listing).digest() for family, listing in listings.items()}
 
 
 def nftables_may_be_loaded(host: Host) -> bool:

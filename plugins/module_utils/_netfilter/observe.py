@@ -9,10 +9,11 @@ from dataclasses import dataclass, field
 from .._core.host import Host
 from .._core.plan import Request
 from .._core.record import Record
-from . import alternatives, boot, docker, emit, kernel, modules, owners, trial
+from . import alternatives, boot, docker, emit, kernel, modules, owners, saved, trial
 from .alternatives import Alternatives
 from .docker import Docker
 from .modules import Modules
+from .saved import Meaning
 
 # In the journal: by the digest of each ruleset file that we wrote, the digests of the tables that it loads.
 TRANSLATIONS = "translations"
@@ -32,21 +33,32 @@ class Observed:
     kernel_release: str = ""
     # Whether a change is live, and its timer still runs.
     unconfirmed: bool = False
+    # By path, what iptables-restore makes of those saved files that it was asked about.
+    meanings: dict[str, Meaning] = field(default_factory=dict)
+
+    def meaning_of(self, path: str) -> Meaning:
+        return self.meanings.get(path) or Meaning(saved.as_written(self.boot.saved.get(path, "")))
 
     @property
     def owners(self) -> set[str]:
         """Those who write iptables rules."""
-        found = owners.of_chains(self.live.iptables.values()) | owners.of_units(self.boot.other_units)
+        native = [table.name for table in self.live.native or []]
+        found = owners.of_chains(self.live.iptables.values()) | owners.of_units(self.boot.other_units, native)
         return found | {owners.DOCKER} if self.docker.writes_iptables else found
 
 
 def observe(host: Host, request: Request, record: Record) -> Observed:
     live, at_boot = kernel.observe(host), boot.observe(host)
+    pointing = alternatives.observe(host)
+    # Asking may load modules, so it comes before they are read, and not where they are meant to stay away.
+    is_idle = (record.state, request.state) in (("disabled", "disabled"), (None, "original"))
+    may_ask = not is_idle and at_boot.files[boot.MODULE_BLOCK] is None
+    meanings = saved.observe(host, at_boot.saved, live.iptables, pointing.backends, record, may_ask)
     addresses = (host.read("/proc/net/if_inet6") or "").splitlines()
     return Observed(
         live=live,
         boot=at_boot,
-        alternatives=alternatives.observe(host),
+        alternatives=pointing,
         modules=modules.observe(host, for_unloading="disabled" in (request.state, record.state)),
         docker=docker.observe(host, at_boot.other_units, record),
         ours_script=_ours_script(host, live, at_boot.files[boot.RULESET] or "", record),
@@ -54,7 +66,8 @@ def observe(host: Host, request: Request, record: Record) -> Observed:
         # The fourth field is the scope, and 00 is global.
         has_ipv6=any(line.split()[3] == "00" for line in addresses),
         kernel_release=os.uname().release,
-        unconfirmed=bool(trial.open_trials(host)),
+        unconfirmed=trial.live_trial(host) is not None,
+        meanings=meanings,
     )
 
 
@@ -66,4 +79,5 @@ def _ours_script(host: Host, live: kernel.Live, ruleset: str, record: Record) ->
     # The file where it can serve, because nft does not read every listing back as it printed it.
     if record.things(TRANSLATIONS).get(digest_of(ruleset)) == live.ours:
         return ruleset
-    return "".join(host.run(["nft", "list", "table", family, emit.TABLE]) for family in live.ours)
+    listable = [family for family, digest in live.ours.items() if digest]
+    return "".join(host.run(["nft", "list", "table", family, emit.TABLE]) for family in listable)

@@ -2,60 +2,107 @@
 
 from __future__ import annotations
 
+import contextlib
 from dataclasses import replace
 
 from .._core import drop_in
 from .._core.drop_in import HEADER
-from .._core.plan import Plan, Request, Run, Step
+from .._core.errors import Refusal
+from .._core.plan import Findings, Plan, Request, Run, Step
 from .._core.record import Record
 from . import (
+    adoption,
     alternatives,
     boot,
     docker,
     dump,
     edits,
+    found,
     guards,
+    handover,
     options,
     owners,
     persistence,
     rulesets,
     running,
+    saved,
+    saved_checks,
     unloading,
 )
 from .boot import MODULE_BLOCK, RULESET
 from .compiler import compile_rules
-from .kernel import Backend
+from .kernel import BACKENDS, Backend
 from .observe import TRANSLATIONS, Observed, digest_of
 from .rulesets import Rulesets
-from .running import Move
+from .running import NO_TRANSLATION, Move
+from .swaps import Translation
 
 # In the journal: each file of saved rules, with its digest, that a change to nftables has warned of.
 _WARNED_OF = "warned of"
 
 
 def plan(observed: Observed, request: Request, record: Record) -> Move:
-    adopted = edits.adoption(observed, record)
-    found = {kind: {**things, **record.things(kind)} for kind, things in adopted.items()}
-    result = _move(observed, request, replace(record, found={**record.found, **found}))
+    if observed.live.ours:
+        guards.require_nft_installed(observed)
+    adopted = adoption.findings(observed, request, record)
+    record = _with(record, adopted)
+    result = _move(observed, request, record)
+    result.protects = bool(result.on_trial) and request.state != "disabled" and _lacks_rules(observed, record)
     if result.steps or request.state != record.state:
-        result.found.update({kind: {**things, **result.found.get(kind, {})} for kind, things in adopted.items()})
+        learnt = {**adopted, **_meanings(observed)}
+        result.found.update({kind: {**things, **result.found.get(kind, {})} for kind, things in learnt.items()})
     return result
+
+
+def is_lost(observed: Observed, record: Record) -> bool:
+    if record.state == "disabled":
+        return False
+    with contextlib.suppress(Refusal):
+        record = _with(record, adoption.findings(observed, Request("observed"), record))
+    return _lacks_rules(observed, record)
+
+
+def _lacks_rules(observed: Observed, record: Record) -> bool:
+    """Whether some of what the journalled rules block now passes."""
+    translated = edits.intact_translations(observed, record)
+    families = {BACKENDS[command].family: tables for command, tables in found.rules(record).items()}
+    return any(
+        rulesets.lacking(rulesets.blocks(tables), rulesets.of_family(observed.live.iptables, family))
+        for family, tables in families.items()
+        if family not in translated
+    )
+
+
+def _with(record: Record, more: Findings) -> Record:
+    return replace(record, found={**record.found, **{kind: {**more[kind], **record.things(kind)} for kind in more}})
+
+
+def _meanings(observed: Observed) -> Findings:
+    """Later on, the modules that it takes to ask again may be gone."""
+    texts = {
+        saved.checksum(observed.boot.saved[path]): dump.render(meaning.tables)
+        for path, meaning in observed.meanings.items()
+        if meaning.tables is not None and not meaning.fault
+    }
+    return {saved.MEANINGS: texts} if texts else {}
 
 
 def _move(observed: Observed, request: Request, record: Record) -> Move:
     if request.undoes:
         return _put_back(observed, request, record)
     options.require_fitting(request)
-    journalled = edits.journalled(record)
+    journalled = found.rules(record)
     rules = journalled or observed.live.iptables
     found_owners = observed.owners | owners.of_chains(rules.values())
-    guards.require_sole_control(found_owners - {owners.DOCKER} if request.state == "disabled" else found_owners)
+    if request.state != "iptables_nft":
+        found_owners |= owners.of_rules([*rules.values(), *observed.live.iptables.values()])
+    guards.require_sole_control(found_owners - {owners.DOCKER} if request.state == "disabled" else found_owners, record)
     mover = {"nftables": _translate, "iptables_nft": _change_backend, "disabled": _remove}[request.state]
     result = mover(observed, request, record, rules)
     if result.steps:
         guards.require_no_saving(observed.boot)
     if result.steps and not journalled:
-        _note_as_found(result, observed, rules)
+        _note_as_found(result, observed, request, rules)
     return result
 
 
@@ -65,42 +112,47 @@ def _translate(observed: Observed, request: Request, record: Record, rules: Rule
     compiled = compile_rules(families, options.untracked_ports(request))
     guards.require_replaceable_loaders(observed.boot)
     if RULESET not in record.files or (record.state != request.state and record.applied_at):
-        guards.require_saved_rules_live(observed.boot, families, request)
+        saved_checks.require_all_carried_over(observed, families, request)
     if not families:
         guards.require_nothing_held_back(observed.boot)
         return Move(warnings=["There are no iptables rules, so there is nothing to migrate."])
     guards.require_nft_installed(observed)
-    guards.require_nftables_usable(observed, rules, request)
+    cautions = guards.require_nftables_usable(observed, rules, request, record)
     ruleset = HEADER + compiled.script
     # Between a confirmation and its last step, the file lags behind what is live.
-    underway = record.request == request and record.applied_at is None
+    underway = record.state == request.state and record.applied_at is None
+    underway = underway and digest_of(ruleset) in record.things(TRANSLATIONS)
     loaded = observed.live.ours == compiled.digests and (underway or observed.boot.files[RULESET] == ruleset)
-    script = None if loaded else compiled.script
-    result = running.change(observed, observed.live.iptables, {}, script, _groundwork(observed, record, not loaded))
+    translation = None if loaded else Translation(compiled.digests, compiled.script)
+    result = running.change(
+        observed, observed.live.iptables, {}, translation, _groundwork(observed, record, not loaded)
+    )
     result.found[TRANSLATIONS] = {digest_of(ruleset): compiled.digests}
-    persistence.use_translation(result, observed.boot, record, ruleset)
+    resaved = dict(saved_checks.not_in_force(observed, rules, record, translated=True))
+    persistence.use_translation(
+        result, observed.boot, record, ruleset, handover.script(observed.boot, families, not resaved)
+    )
     alternatives.take_back(result, observed.alternatives, record)
     result.gives_up += [
         "The same packets pass, but iptables no longer shows or changes the rules, nor counts hits.",
         *compiled.gives_up,
     ]
-    result.warnings += [*compiled.warnings, *_one_family_only(observed, families)]
-    _report_resaved(result, observed, record)
+    result.warnings += [*cautions, *compiled.warnings, *_one_family_only(observed, families)]
+    result.warnings += [] if options.untracked_ports(request) else _unseen_connections(result, rules, record)
+    _report_resaved(result, observed, record, resaved)
     return result
 
 
-def _report_resaved(result: Move, observed: Observed, record: Record) -> None:
+def _report_resaved(result: Move, observed: Observed, record: Record, resaved: dict[str, str]) -> None:
     """A plan with steps only warns, and so does the one that verifies it: a failure would undo a working firewall."""
-    digests = edits.saved_digests(observed.boot)
+    digests = found.digests_of(observed.boot)
     versions = {path: f"{path} {digests.get(path)}" for path in observed.boot.saved}
     if result.steps:
         result.found[_WARNED_OF] = dict.fromkeys(versions.values(), True)
-    for path in edits.resaved(observed.boot, record):
+    for path, message in resaved.items():
         known = result.steps or versions[path] in record.things(_WARNED_OF)
-        (result.warnings if known else result.unmet).append(
-            f"{path} has changed since the switch, and that change is not in force. Go back with state=original, "
-            "load the rules that you want into iptables, save them, and migrate again."
-        )
+        for messages in (result.warnings, result.departures) if known else (result.unmet,):
+            messages.append(message)
 
 
 def _change_backend(observed: Observed, request: Request, record: Record, rules: Rulesets) -> Move:
@@ -110,21 +162,23 @@ def _change_backend(observed: Observed, request: Request, record: Record, rules:
     replaced = {command: tables for command, tables in live.items() if tables != wanted.get(command)}
     edits.require_none(observed, replaced, rules, request, record, edits.native_namesakes(observed, wanted))
     groundwork = _groundwork(observed, record, any(command not in live for command in wanted))
-    result = running.change(observed, live, wanted, _deletion(observed, record), groundwork)
+    result = running.change(observed, live, wanted, NO_TRANSLATION, groundwork)
     pointing = Plan(found=result.found)
     alternatives.choose_nft(pointing, observed.alternatives)
     if pointing.steps:
         checks = [_saved_rules_check(path, text) for path, text in observed.boot.saved.items() if text]
         result.steps += [*checks, *pointing.steps]
-    persistence.use_old_loaders(result, observed.boot, rules, request, record)
+    persistence.use_old_loaders(result, observed, rules, request, record)
     if result.steps:
-        guards.require_nftables_usable(observed, rules, request)
-    result.found[edits.MOVED] = dict.fromkeys(set(wanted).difference(rules), True)
+        result.warnings += guards.require_nftables_usable(observed, rules, request, record)
+        _note_differing_files(result, observed, rules, record)
+    result.found[found.MOVED] = dict.fromkeys(set(wanted).difference(rules), True)
     result.warnings += [
         "Long lists get slower on the nft back end, where each rule costs more than in legacy iptables. "
         "state=nftables folds them into sets.",
         *_one_family_only(observed, families),
         *_throttles(rules),
+        *_unseen_connections(result, rules, record),
     ]
     return result
 
@@ -137,15 +191,16 @@ def _remove(observed: Observed, request: Request, record: Record, rules: Ruleset
     docker.turn_off(for_docker, observed.docker, live.iptables, request, record)
     losses = guards.losses_of_removal(rules, observed, request)
     guards.require_replaceable_loaders(observed.boot)
-    result = running.change(observed, live.iptables, {}, _deletion(observed, record), [])
-    result.steps += [*running.unhook_idle_tables(observed), *for_docker.steps]
+    result = running.change(observed, live.iptables, {}, NO_TRANSLATION, [])
+    running.unhook_idle_tables(result, observed)
+    result.steps += for_docker.steps
     result.gives_up, result.pending, result.found = losses + for_docker.gives_up, for_docker.pending, for_docker.found
     if live.others:
         result.warnings.append(f"These nftables tables are not ours and stay: {', '.join(live.others)}.")
     blocking = bool(request.options.get("block_modules"))
     if rules or losses or blocking or observed.boot.held_back:
         persistence.use_nothing(result, observed.boot, request, record)
-    remaining = _other_users_of_nftables(observed, record)
+    remaining = _other_users_of_nftables(observed)
     if blocking:
         unloading.block(result, observed.modules, remaining, record, files[MODULE_BLOCK])
     else:
@@ -156,20 +211,26 @@ def _remove(observed: Observed, request: Request, record: Record, rules: Ruleset
 
 def _put_back(observed: Observed, request: Request, record: Record) -> Move:
     # Once they are back, the rules are their owner's again. Docker rewrites its own at the restart that we wait for.
-    handed_back = record.request is not None and record.request.undoes and record.applied_at is not None
-    rules = {} if handed_back and docker.was_turned_off(record) else edits.journalled(record)
+    underway = record.request is not None and record.request.undoes
+    rules = {} if underway and record.applied_at and docker.was_turned_off(record) else found.rules(record)
+    if underway:
+        rules = edits.with_additions(rules, observed.live.iptables)
     ours = edits.within_reach(observed.live.iptables, rules, record)
     edits.require_none(observed, ours, rules, request, record, edits.native_namesakes(observed, rules))
     groundwork = _groundwork(observed, record, any(command not in ours for command in rules))
-    result = running.change(observed, ours, rules, _deletion(observed, record), groundwork)
+    result = running.change(observed, ours, rules, NO_TRANSLATION, groundwork)
     alternatives.take_back(result, observed.alternatives, record)
-    persistence.use_old_loaders(result, observed.boot, rules, request, record)
+    persistence.use_old_loaders(result, observed, rules, request, record)
     docker.take_back(result, observed.docker, record)
-    result.warnings += [
-        f"{path} has changed since the switch. The journalled rules are live again, but the next boot loads the file."
-        for path in edits.resaved(observed.boot, record)
-    ]
+    _note_differing_files(result, observed, rules or observed.live.iptables, record)
+    result.warnings += _unseen_connections(result, rules, record)
     return result
+
+
+def _note_differing_files(result: Move, observed: Observed, rules: Rulesets, record: Record) -> None:
+    messages = [message for _, message in saved_checks.not_in_force(observed, rules, record, translated=False)]
+    result.warnings += messages
+    result.departures += messages
 
 
 def _groundwork(observed: Observed, record: Record, loads_rules: bool) -> list[Step]:
@@ -179,33 +240,37 @@ def _groundwork(observed: Observed, record: Record, loads_rules: bool) -> list[S
     return result.steps + (unloading.reloading(observed.modules, record) if loads_rules else [])
 
 
-def _deletion(observed: Observed, record: Record) -> str | None:
-    """The script for our tables in a state that has none."""
-    return "" if observed.live.ours and RULESET in record.files else None
-
-
 def _saved_rules_check(path: str, text: str) -> Run:
     backend = Backend(boot.FAMILY_OF[path], "nft")
     return Run(f"check that {backend.command} can load {path}", backend.argv("restore", "--test"), text)
 
 
-def _other_users_of_nftables(observed: Observed, record: Record) -> list[str]:
+def _other_users_of_nftables(observed: Observed) -> list[str]:
     others = observed.live.others
     users = ["tables that nft is not there to list"] if others is None else [f"the table {name}" for name in others]
-    users += ["a table with our name"] if observed.live.ours and RULESET not in record.files else []
     users += [unit for unit in observed.boot.other_units if unit == "nftables.service"]
     return users + ([owners.DOCKER] if observed.docker.writes_nftables else [])
 
 
-def _note_as_found(result: Move, observed: Observed, rules: Rulesets) -> None:
-    """Rules that stay where they are do not go into the journal, so later changes to them are not ours to undo."""
-    result.found["saved"] = edits.saved_digests(observed.boot)
-    if result.on_trial:
-        result.found["iptables"] = {command: dump.render(tables) for command, tables in rules.items()}
-    if result.on_trial and not observed.boot.saved and not observed.owners:
+def _note_as_found(result: Move, observed: Observed, request: Request, rules: Rulesets) -> None:
+    moves_rules = bool(result.on_trial and rules)
+    result.found.update(found.first(rules if moves_rules else None, observed.boot))
+    if moves_rules and not observed.boot.saved and not observed.owners:
         result.warnings.append(
             "Nothing known loads these iptables rules at boot. If a script of yours does, they will come back."
         )
+    if request.state != "iptables_nft" and not observed.owners:
+        result.warnings += saved_checks.unsaved(observed, rules)
+
+
+def _unseen_connections(result: Move, rules: Rulesets, record: Record) -> list[str]:
+    untracked = record.state == "disabled" or bool(record.request and record.request.options.get("untracked_ports"))
+    if not (result.on_trial and untracked and any(rulesets.using(rules, r"! --tcp-flags \S+ SYN"))):
+        return []
+    return [
+        "These rules drop connections that they did not see open. Those that opened while connections were not "
+        "tracked will hang: restart your service, so that its clients connect again."
+    ]
 
 
 def _one_family_only(observed: Observed, families: Rulesets) -> list[str]:
@@ -216,5 +281,5 @@ def _one_family_only(observed: Observed, families: Rulesets) -> list[str]:
 
 
 def _throttles(rules: Rulesets) -> list[str]:
-    found = rulesets.using(rules, "-m (?:hashlimit|connlimit)")
-    return [f"This rule limits each client, and would throttle a benchmark: {rule}" for rule in list(found)[:5]]
+    limits = rulesets.using(rules, "-m (?:hashlimit|connlimit)")
+    return [f"This rule limits each client, and would throttle a benchmark: {rule}" for rule in list(limits)[:5]]

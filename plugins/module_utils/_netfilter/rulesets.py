@@ -22,6 +22,53 @@ def same(one: dump.Table | None, other: dump.Table | None) -> bool:
     return one == other or (one is not None and other is not None and _essence(one) == _essence(other))
 
 
+def all_same(one: dump.Tables, other: dump.Tables) -> bool:
+    return all(same(one.get(name), other.get(name)) for name in {*one, *other})
+
+
+def key(rule: str) -> tuple[str, ...]:
+    """Equal for one rule as either back end prints it."""
+    return tuple(_options(rule))
+
+
+def lacking(wanted: dump.Tables, held: dump.Tables) -> list[str]:
+    """The rules and DROP policies of the first that the second has not, whatever their order and comments."""
+    missing = []
+    for name, table in wanted.items():
+        present, absent = held.get(name, dump.Table(name)), dump.Table(name)
+        absent.policies = {one: policy for one, policy in table.policies.items() if present.policies.get(one) != policy}
+        for chain, rules in table.rules.items():
+            texts = set(present.rules.get(chain, []))
+            unmatched = [rule for rule in rules if rule not in texts]
+            effects = set(map(_effect, texts)) if unmatched else set()
+            absent.rules[chain] = [rule for rule in unmatched if _effect(rule) not in effects]
+        missing += [line if name == "filter" else f"-t {name} {line}" for line in lines(absent)]
+    return missing
+
+
+def lines(table: dump.Table) -> list[str]:
+    """Its DROP policies and its rules, as `iptables -S` prints them."""
+    policies = [f"-P {chain} DROP" for chain, policy in table.policies.items() if policy == "DROP"]
+    return policies + [f"-A {chain} {rule}".rstrip() for chain, rules in table.rules.items() for rule in rules]
+
+
+def blocks(tables: dump.Tables) -> dump.Tables:
+    """What stops or alters packets: all but the rules that accept."""
+    kept = {}
+    for name, table in tables.items():
+        chains = {
+            chain: [one for one in rules if not one.endswith("-j ACCEPT")] for chain, rules in table.rules.items()
+        }
+        kept[name] = dump.Table(name, table.policies, {chain: rules for chain, rules in chains.items() if rules})
+    return {name: table for name, table in kept.items() if not table.is_idle}
+
+
+def of_family(rulesets: Rulesets, family: str) -> dump.Tables:
+    """Of both back ends, where both have rules."""
+    commands = sorted(command for command in rulesets if BACKENDS[command].family == family)
+    return {name: table for command in commands for name, table in rulesets[command].items()}
+
+
 def digest(tables: dump.Tables) -> str:
     essences = sorted((name, _essence(table)) for name, table in tables.items())
     return hashlib.sha256(ascii(essences).encode()).hexdigest()
@@ -58,3 +105,7 @@ def _essence(table: dump.Table) -> list[tuple[str, str, list[list[str]]]]:
 
 def _options(rule: str) -> list[str]:
     return sorted(option for option in _OPTION.findall(rule) if option not in ("-m tcp", "-m udp"))
+
+
+def _effect(rule: str) -> tuple[str, ...]:
+    return tuple(option for option in _options(rule) if option != "-m comment" and not option.startswith("--comment "))

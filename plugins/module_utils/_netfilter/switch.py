@@ -7,8 +7,9 @@ from typing import Any
 from .._core.switch import Switch
 from . import trial
 from .facts import describe
+from .guards import require_no_remains
 from .observe import observe
-from .planner import plan
+from .planner import is_lost, plan
 
 _STATES = ("iptables_nft", "nftables", "disabled", "original")
 _OPTIONS: dict[str, dict[str, Any]] = {
@@ -30,5 +31,8 @@ SWITCH = Switch(
     _OPTIONS,
     procedure=_PROCEDURE,
     check_procedure=trial.check_procedure,
-    unconfirmed=trial.open_record,
+    unconfirmed=trial.live_record,
+    lost=is_lost,
+    require_no_remains=require_no_remains,
+    spent_risks=("lost_rule_edits", "removed_rules"),
 )

@@ -1,26 +1,35 @@
-"""A live change that the host takes back by itself, unless it is confirmed in time.
+"""A live change under its timer, as our modules see it.
 
 All of it lives under /run, and the journal learns of it only when it is confirmed. So after a revert or a reboot
-there is nothing to tidy. The timer takes the lock that our modules hold, so exactly one of them ends a trial.
+there is nothing to tidy.
 """
 
 from __future__ import annotations
 
+import io
 import json
+import os
+import pickle
 import shlex
+import sys
+import time
 import uuid
+import zipfile
 from dataclasses import dataclass
 from typing import Any, Mapping, Sequence
 
-from .._core import health_url, journal, lock
+from .._core import health_url, journal
 from .._core.errors import HostError, Refusal
 from .._core.host import Host
-from .._core.plan import Run, SetFile, Step
+from .._core.plan import Step
 from .._core.record import Record
-from .._systemd import units
+from . import timer
+from .timer import DIRECTORY, ENDED, GO, OBJECTION, PROGRAM, PROGRESS, Job, Progress
 
-DIRECTORY = "/run/hotpath-netfilter"
 _TIMEOUT_RANGE = (5, 3600)
+_SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+# What an interpreter outside the usual places may need in order to start.
+_INHERITED = ("LD_LIBRARY_PATH", "PYTHONHOME")
 
 
 @dataclass(frozen=True)
@@ -37,105 +46,143 @@ class Trial:
         return f"hotpath-revert-{self.token}.service"
 
     @property
-    def script(self) -> str:
-        return f"{self.folder}/revert.sh"
+    def progress(self) -> Progress | None:
+        """None once it is kept, and where the host knows nothing of it."""
+        running = self.host.exists(f"{self.folder}/{PROGRAM}")
+        progress = timer.read_progress(self.host, f"{self.folder}/{PROGRESS}") if running else None
+        progress = progress or timer.read_progress(self.host, ENDED)
+        return progress if progress and progress.token == self.token else None
 
     @property
-    def notes(self) -> dict[str, Any] | None:
-        """What the confirmation needs; None once a revert has begun."""
-        text = self.host.read(f"{self.folder}/notes.json")
-        return None if text is None else dict(json.loads(text))
+    def is_live(self) -> bool:
+        progress = self.progress
+        return self.is_of_first_release or (progress is not None and progress.phase not in ("armed", "ended"))
+
+    @property
+    def is_of_first_release(self) -> bool:
+        """Its timer is a shell script, which only waits."""
+        return self.host.exists(f"{self.folder}/revert.sh")
+
+    @property
+    def notes(self) -> dict[str, Any]:
+        """What the confirmation needs; empty once the trial has ended."""
+        return dict(json.loads(self.host.read(f"{self.folder}/notes.json") or "{}"))
 
     @property
     def record(self) -> Record | None:
-        """What the journal will hold once the change is confirmed; None while there is nothing to revert."""
+        """What the journal will hold once the change is confirmed."""
         path = f"{self.folder}/record.json"
         text = self.host.read(path)
-        return journal.decode(text, path) if text and self.host.exists(self.script) else None
+        return journal.decode(text, path) if text else None
 
-    def revert(self) -> None:
-        """Do now what the timer would. The caller holds the lock."""
-        if self.host.exists(self.script):
-            try:
-                self.host.run(["sh", self.script])
-            except HostError as error:
-                raise HostError(
-                    f"An unconfirmed change of the firewall could not be reverted: {error} The earlier rules are in "
-                    f"{self.folder}. Mend the cause and run this again, or reboot."
-                ) from error
-        self.close()
+    @property
+    def command(self) -> str:
+        """For the controller: it lets the timer go ahead, and prints the time and the progress in one line."""
+        return f"cut -d' ' -f1 /proc/uptime; cd {self.folder} && touch {GO} && cat {PROGRESS}"
+
+    def object(self, cause: str) -> None:
+        """The timer reverts at the controller's next "go". The caller holds the lock."""
+        self.host.remove(f"{self.folder}/{GO}")
+        self.host.write(f"{self.folder}/{OBJECTION}", cause, 0o600)
 
     def close(self) -> None:
         """The caller holds the lock, so the timer cannot be in the middle of its work."""
-        self.host.remove(self.script)
+        self.host.remove(f"{self.folder}/{PROGRAM}")
         # It fails where the unit has ended by itself, which is as good.
         cleaning = 'systemctl stop "$1"; systemctl reset-failed "$1"; rm -rf "$2"'
         self.host.run(["sh", "-c", cleaning, "sh", self.unit, self.folder])
         self.host.remove_directory_if_empty(DIRECTORY)
 
 
-def open_trials(host: Host) -> list[Trial]:
+def all_trials(host: Host) -> list[Trial]:
     return [Trial(host, token) for token in host.names_in(DIRECTORY)]
 
 
-def open_record(host: Host) -> Record | None:
-    return next(filter(None, (one.record for one in open_trials(host))), None)
+def live_trial(host: Host) -> Trial | None:
+    return next((one for one in all_trials(host) if one.is_live), None)
+
+
+def live_record(host: Host) -> Record | None:
+    one = live_trial(host)
+    return one.record if one else None
+
+
+def take_ended(host: Host) -> Progress | None:
+    """How the latest trial that was not kept ended. It is told once."""
+    progress = timer.read_progress(host, ENDED)
+    host.remove(ENDED)
+    return progress
 
 
 def check_procedure(host: Host, parameters: Mapping[str, Any]) -> None:
     seconds, (least, most) = parameters["confirm_timeout"], _TIMEOUT_RANGE
     if seconds != 0 and not least <= seconds <= most:
         raise Refusal(f"confirm_timeout must be {least} to {most} seconds, or 0 for no timer.")
-    if seconds and not host.has("flock"):
-        raise Refusal("flock is not installed, and the timer that reverts a lock-out needs it. Install util-linux.")
     health_url.require_usable((parameters["external_health_url"] or "").strip(), "external_health_url")
 
 
-def arm(host: Host, seconds: int, revert: Sequence[Step], record: Record, notes: dict[str, Any]) -> Trial:
+def arm(host: Host, steps: Sequence[Step], seconds: int, rehearse: bool, record: Record, notes: Any) -> Trial:
+    """Changes nothing yet. It refuses unless the timer runs, and could revert the steps."""
     trial = Trial(host, uuid.uuid4().hex[:12])
-    script, inputs = revert_script(trial.folder, revert)
-    files = {**inputs, f"{trial.folder}/record.json": journal.encode(record)}
-    files[f"{trial.folder}/notes.json"] = json.dumps(notes)
-    # A sleeping service, because a daemon-reload restarts a timer unit's count, and old systemd never removes one.
-    timer = timer_script(seconds, trial.script, lock.PATH)
-    description = "--description=Reverts a firewall change that is not confirmed"
+    files: dict[str, str | bytes] = {
+        "record.json": journal.encode(record),
+        "notes.json": json.dumps(notes),
+        "timer.sh": keeper_script(trial.folder, sys.executable),
+        PROGRAM: program(Job(trial.token, steps, seconds, rehearse)),
+    }
+    # A service, because a daemon-reload restarts a timer unit's count, and old systemd never removes one.
+    service = [f"--unit={trial.unit}", "--description=Reverts a firewall change that is not confirmed"]
+    service += [f"--setenv=PATH={os.environ.get('PATH') or '/bin'}:{_SYSTEM_PATH}"]
+    service += [f"--setenv={name}={os.environ[name]}" for name in _INHERITED if name in os.environ]
     try:
         host.make_directory(DIRECTORY, 0o700)
-        for path, text in {**files, trial.script: script}.items():
-            host.write(path, text, 0o600)
-        host.run(["systemd-run", f"--unit={trial.unit}", description, "/bin/sh", "-c", timer])
-        if not units.show(host, [trial.unit])[0].active:
-            raise HostError(f"{trial.unit} does not run.")
+        for name, content in files.items():
+            host.write(f"{trial.folder}/{name}", content, 0o600)
+        host.run(["systemd-run", *service, "/bin/sh", f"{trial.folder}/timer.sh"])
+        _await_armed(trial)
     except HostError as error:
         trial.close()
-        raise HostError(f"Nothing was changed, because the timer could not be armed: {error}") from error
+        raise Refusal(f"Nothing was changed, because the timer could not be armed. {error}") from error
     return trial
 
 
-def timer_script(seconds: int, script: str, lock_path: str) -> str:
-    """Tries until the revert works or the trial is closed. Between tries, a run can take the lock."""
-    due = shlex.quote(f"test ! -e {script} || exec /bin/sh {script}")
-    return f"sleep {seconds}; until flock {lock_path} /bin/sh -c {due}; do sleep 2; done"
+def _await_armed(trial: Trial) -> None:
+    deadline = time.monotonic() + timer.PATIENCE_SECONDS
+    while (progress := trial.progress) is None:
+        if time.monotonic() > deadline or not trial.host.exists(f"{trial.folder}/{PROGRAM}"):
+            raise HostError(f"It did not start; 'journalctl -u {trial.unit}' says why.")
+        time.sleep(0.02)
+    if progress.phase != "armed":
+        raise HostError(progress.cause)
 
 
-def revert_script(folder: str, steps: Sequence[Step]) -> tuple[str, dict[str, str]]:
-    """The script, and the files that it reads. It stops at a load that fails, so that it never opens the host."""
-    lines = [
-        "set -e",
-        "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
-        f"cd {shlex.quote(folder)}",
-        "rm -f notes.json",
-    ]
-    inputs = {}
-    for number, step in enumerate(steps):
-        if isinstance(step, Run):
-            inputs[f"{folder}/{number}"] = step.stdin or ""
-            # Through a pipe, because SELinux may keep iptables from reading our file.
-            lines.append(f"cat {number} | {shlex.join(step.argv)}")
-        elif isinstance(step, SetFile) and step.after is not None:
-            inputs[f"{folder}/{number}"] = step.after
-            lines.append(f"cat {number} > {shlex.quote(step.path)}")
-        elif isinstance(step, SetFile):
-            lines.append(f"rm -f {shlex.quote(step.path)}")
-    lines += ["echo The earlier firewall is back.", f"rm -r {shlex.quote(folder)}"]
-    return "".join(f"{line}\n" for line in lines), inputs
+def keeper_script(folder: str, python: str) -> str:
+    """Starts the timer again until it ends well. Between tries, a run can take the lock."""
+    return f"""cd {shlex.quote(folder)} || exit
+echo -1000 2>/dev/null > /proc/self/oom_score_adj
+until {shlex.quote(python)} -S {PROGRAM}; do
+    test -e {PROGRESS} || rm -f {PROGRAM}
+    sleep 2
+    test -e {PROGRAM} || break
+done
+"""
+
+
+def program(job: Job) -> bytes:
+    """The timer with its job, as an archive that Python runs. Ansible removes its own copy of our code at once."""
+    package = __name__.rsplit(".", 2)[0]
+    start = f"import pickle, sys, {timer.__name__} as timer\n"
+    start += "sys.exit(timer.main(pickle.loads(__loader__.get_data('job'))))\n"
+    files: dict[str, str | bytes] = {"__main__.py": start, "job": pickle.dumps(job)}
+    for name, module in list(sys.modules.items()):
+        if f"{package}.".startswith(f"{name}.") or name.startswith(f"{package}."):
+            path, loader = name.replace(".", "/"), getattr(module, "__loader__", None)
+            is_package = hasattr(module, "__path__")
+            files[f"{path}/__init__.py" if is_package else f"{path}.py"] = (
+                "" if is_package else loader.get_source(name)  # type: ignore[union-attr]
+            )
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as writer:
+        for path, content in files.items():
+            writer.writestr(zipfile.ZipInfo(path), content)
+    return archive.getvalue()

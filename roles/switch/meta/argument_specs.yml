@@ -39,6 +39,10 @@ argument_specs:
       hotpath_undrain_tasks:
         description: For C(apply) and C(restore), a tasks file of yours that puts it back.
         type: str
+      hotpath_fail_on_drift:
+        description: For C(apply) and C(restore), whether a host that ends as drifted fails the run.
+        type: bool
+        default: false
       hotpath_decision:
         description: As C(tune) writes it to C(decision.yml). The risks that it lists as accepted hold beside your own.
         type: dict

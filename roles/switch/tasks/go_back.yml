@@ -2,6 +2,7 @@
 - name: Note the failure
   ansible.builtin.set_fact:
     __switch_touched: "{{ __switch_survey | hotpath.linux._touched(__switch_results, __switch_first_results, __switch_due) }}"
+    __switch_reverted: "{{ __switch_results | hotpath.linux._reverted }}"
     __switch_was_healthy: "{{ __switch_probe.healthy | default(false) }}"
     __switch_interrupted: "{{ __switch_due | combine({'reboot': false}) }}"
     __switch_causes: ["{{ ansible_failed_result | hotpath.linux._cause }}"]
@@ -21,7 +22,8 @@
     - name: Choose the way back
       ansible.builtin.set_fact:
         __switch_rounds: >-
-          {{ __switch_survey | hotpath.linux._rounds(__switch_touched, __switch_was_healthy and not __switch_probe.healthy | default(true)) }}
+          {{ __switch_survey | hotpath.linux._rounds(
+               __switch_touched | reject('in', __switch_reverted) | list, __switch_was_healthy and not __switch_probe.healthy | default(true)) }}
         __switch_stage: undoing
 
     - name: Take it
@@ -54,7 +56,8 @@
 
 - name: Sum it up
   ansible.builtin.set_fact:
-    __switch_ending: "{{ __switch_stage | hotpath.linux._ending(__switch_causes, __switch_touched, __switch_rounds) }}"
+    __switch_ending: >-
+      {{ __switch_stage | hotpath.linux._ending(__switch_causes, __switch_touched, __switch_rounds, __switch_reverted, __switch_survey) }}
 
 - name: Report the failure
   ansible.builtin.fail:

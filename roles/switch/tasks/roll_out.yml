@@ -6,6 +6,8 @@
     __switch_alive: "{{ ansible_play_hosts | length }}"
     __switch_ending: {}
     __switch_drained: false
+    __switch_survey: {}
+    __switch_mending: {}
 
 - name: Decide whether the host takes part
   block:
@@ -16,6 +18,8 @@
 
     - name: Plan
       ansible.builtin.import_tasks: survey.yml
+      vars:
+        __switch_purpose: roll_out
       ignore_unreachable: true
 
     - name: Weigh the plan
@@ -29,6 +33,10 @@
     - name: Note why it cannot
       ansible.builtin.set_fact:
         __switch_admission: {outcome: untouched, reason: "{{ ansible_failed_result | hotpath.linux._cause }}"}
+
+- name: Bring a lost firewall back
+  ansible.builtin.include_tasks: mend.yml
+  when: __switch_survey | hotpath.linux._to_mend(__switch_admission) | length > 0
 
 - name: Look for a refusal in the batch # noqa: run-once[task] (the strategy is linear)
   ansible.builtin.set_fact:
@@ -61,7 +69,8 @@
   ansible.builtin.set_fact:
     __switch_report: >-
       {{ (__switch_admission or __switch_ending or (__switch_held and {'outcome': 'untouched'})
-          or (__switch_survey | hotpath.linux._success(__switch_results, __switch_states)))
+          or (__switch_results | hotpath.linux._success(__switch_states)))
+         | hotpath.linux._with_drift(__switch_survey, __switch_mending, {} if __switch_admission or __switch_ending or __switch_held else __switch_results)
          | combine({'drained': __switch_drained}) }}
 
 - name: Stop the roll-out after a failure

@@ -1,6 +1,6 @@
 ---
 - name: Plan every switch
   hotpath.linux._survey:
-    purpose: plan
+    purpose: "{{ __switch_purpose | default('plan') }}"
     wanted: "{{ __switch_states }}"
   register: __switch_survey

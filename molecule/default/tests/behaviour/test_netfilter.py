@@ -55,10 +55,12 @@ def test_nat_goes_only_by_name(api, undo):
         ),
     ],
 )
-def test_a_host_where_a_rule_could_be_lost_is_refused(api, undo, set_up, clean_up, cause):
-    undo.append(clean_up)
+def test_a_host_where_a_rule_could_be_lost_is_refused(api, set_up, clean_up, cause):
     api.sh(set_up)
-    assert cause in api.refusal("netfilter", state="nftables")
+    try:
+        assert cause in api.refusal("netfilter", state="nftables")
+    finally:
+        api.sh(clean_up)
 
 
 @pytest.mark.parametrize(

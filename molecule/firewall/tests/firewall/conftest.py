@@ -1,5 +1,7 @@
 import pytest
 
+from tests import real_host
+
 SAVED = "/etc/iptables/rules.v4"
 TABLES = {
     "filter": "INPUT FORWARD OUTPUT",
@@ -15,14 +17,16 @@ EMPTY = "".join(
 
 
 @pytest.fixture(autouse=True)
-def undo(api):
+def undo(api, monkeypatch):
     """Starts with a short blocklist. Takes the shell commands that undo a test's own set-up, after `original`."""
+    monkeypatch.setattr(real_host, "LONGEST_RUN", 150)
     before = api.snapshot()
     api.write("/root/empty.rules", EMPTY)
     api.sh(f"cp -a /etc/iptables /root/; sed -i 8,10004d {SAVED}; iptables-restore {SAVED}")
     commands = []
     yield commands
     try:
+        api.sh("rm -f /usr/local/sbin/*")
         if api.exists("/var/lib/hotpath"):
             api.switch("netfilter", state="original", accept="lost_rule_edits,unguarded_boot", confirm_timeout=0)
     finally:
@@ -56,3 +60,27 @@ def every_rule(api):
         return sorted(line.partition(" [")[0] for line in lines if line.startswith("-A") or " DROP [" in line)
 
     return read
+
+
+@pytest.fixture
+def wrap(api):
+    """Puts a shell script in front of one of the host's programs, which it reaches as `real`."""
+
+    def install(program, script):
+        api.write(f"/usr/local/sbin/{program}", f'#!/bin/sh\nreal() {{ /usr/sbin/{program} "$@"; }}\n{script}\n')
+        api.sh(f"chmod +x /usr/local/sbin/{program}")
+
+    return install
+
+
+@pytest.fixture
+def nft_backed(api, undo):
+    """Call it to have the same rules in the nft back end, as most hosts do."""
+
+    def move():
+        each = "for tool in iptables ip6tables; do update-alternatives --quiet --set $tool /usr/sbin/$tool-{}; done"
+        undo.append(each.format("legacy"))
+        api.sh(f"{each.format('nft')}; netfilter-persistent start")
+        api.sh("iptables-legacy-restore /root/empty.rules; ip6tables-legacy-restore /root/empty.rules")
+
+    return move

@@ -1,0 +1,95 @@
+"""What a revert makes of a table that others have changed, and the plumbing that carries it to the timer."""
+
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from plugins.module_utils._netfilter import dump, kernel, rulesets, trial
+from plugins.module_utils._netfilter.swaps import TableSwap
+from plugins.module_utils._netfilter.timer import PROGRAM, PROGRESS, Job
+from plugins.plugin_utils._calls import NoAnswer, within
+
+CHAINS = ["INPUT", "OUTPUT", "first", "second"]
+rules = st.builds(
+    "-s 192.0.2.{}/32 -j {}".format, st.integers(1, 6), st.sampled_from(["ACCEPT", "DROP", "first", "second"])
+)
+policies = st.sampled_from(["ACCEPT", "DROP"])
+chains = st.dictionaries(st.sampled_from(CHAINS), st.lists(rules, min_size=1, max_size=4))
+
+
+def table_of(policy, contents):
+    table = dump.Table("filter", {"INPUT": policy, "OUTPUT": "ACCEPT", "first": "-", "second": "-"}, contents)
+    return None if table.is_idle else table
+
+
+tables = st.builds(table_of, policies, chains)
+
+
+def lacking(one, other):
+    return rulesets.lacking({"filter": one} if one else {}, {"filter": other} if other else {})
+
+
+@given(tables, tables)
+def test_an_undisturbed_revert_gives_the_table_back_however_far_the_swap_got(before, after):
+    swap = TableSwap("", "iptables-legacy", "filter", before, after)
+    assert swap.reverted(after) == swap.reverted(before) == swap.reverted(None) == before
+
+
+@given(tables, tables, chains)
+def test_a_revert_keeps_the_earlier_rules_in_order_and_all_that_was_added(before, after, added):
+    old = after.rules if after else {}
+    added = {chain: [rule.replace("192.0.2", "203.0.113") for rule in added[chain]] for chain in added}
+    live = table_of("ACCEPT", {chain: added.get(chain, []) + old.get(chain, []) for chain in {*added, *old}})
+    swap = TableSwap("", "iptables-legacy", "filter", before, after)
+    result = swap.reverted(live)
+    assert lacking(before, result) == lacking(table_of("ACCEPT", added), result) == []
+    for chain, earlier in before.rules.items() if before else ():
+        assert result.rules[chain] == added.get(chain, []) + earlier
+    assert swap.reverted(result) == result or not before
+    for chain, contents in result.rules.items() if result else ():
+        assert {chain, *(rule.split()[-1] for rule in contents)} <= {*result.policies, "ACCEPT", "DROP"}
+
+
+@given(st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=30))
+def test_no_comment_in_a_listing_becomes_a_rule(comment):
+    escaped = f"x{comment}\n-A INPUT -j ACCEPT\n".replace("\\", "\\\\").replace('"', '\\"')
+    listing = f'*filter\n:INPUT DROP [0:0]\n-A INPUT -m comment --comment "{escaped}" -j DROP\nCOMMIT\n'
+    parsed = kernel.parse_listing(listing, kernel.BACKENDS["iptables-nft"])
+    assert parsed["filter"].rule_count == 1
+    assert dump.parse(dump.render(parsed), "test") == parsed
+
+
+def test_the_timers_program_needs_nothing_but_the_standard_library(tmp_path):
+    job = Job("token", [TableSwap("", "iptables-nft", "filter", table_of("DROP", {}), None)], 5, True)
+    (tmp_path / PROGRAM).write_bytes(trial.program(job))
+    load = f"import pickle, sys, zipfile; sys.path[0] = {PROGRAM!r}"
+    load += f"; print(pickle.loads(zipfile.ZipFile({PROGRAM!r}).read('job')))"
+    done = subprocess.run([sys.executable, "-S", "-c", load], cwd=tmp_path, capture_output=True, text=True)
+    assert done.stdout == f"{job}\n", done.stderr
+
+
+@pytest.mark.parametrize(("armed", "tries"), [(True, 3), (False, 1)])
+def test_a_timer_that_fails_is_started_again_once_it_was_armed(tmp_path, armed, tries):
+    python = tmp_path / "a python"
+    python.write_text(f"#!/bin/sh\n{f'touch {PROGRESS}' * armed}\necho try >> log; test $(wc -l < log) = 3\n")
+    python.chmod(0o755)
+    (tmp_path / PROGRAM).touch()
+    subprocess.run(["sh", "-c", "sleep() { :; }\n" + trial.keeper_script(str(tmp_path), str(python))], timeout=30)
+    assert ((tmp_path / "log").read_text().count("try"), (tmp_path / PROGRAM).exists()) == (tries, armed)
+
+
+def test_a_call_is_given_up_and_the_tasks_own_timeout_goes_on():
+    earlier = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    signal.alarm(600)
+    try:
+        with pytest.raises(NoAnswer), within(0.01):
+            time.sleep(30)
+        assert (signal.getsignal(signal.SIGALRM), signal.alarm(0) > 0) == (signal.default_int_handler, True)
+    finally:
+        signal.alarm(0)
+        signal.signal(signal.SIGALRM, earlier)
