@@ -1,3 +1,5 @@
+import re
+import subprocess
 from dataclasses import replace
 from pathlib import Path
 
@@ -5,14 +7,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils._audit import rules, stored
+from plugins.module_utils._audit import needs, rules, stored
+from plugins.module_utils._audit.auditctl import Abilities
 from plugins.module_utils._audit.facts import describe
 from plugins.module_utils._audit.kernel import Status
+from plugins.module_utils._audit.needs import Need
 from plugins.module_utils._audit.observe import JOURNALD_DROP_IN, Observed, is_off
 from plugins.module_utils._audit.planner import plan
-from plugins.module_utils._audit.rule_plan import ADD, APPEND, DELETE
+from plugins.module_utils._audit.rule_plan import APPEND, DELETE, PREPEND
 from plugins.module_utils._audit.stored import BACKUP, COMPILED, DIRECTORY, DROP_IN
 from plugins.module_utils._boot.state import Boot
+from plugins.module_utils._core import journal
 from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._core.host import Moment
 from plugins.module_utils._core.plan import Request, SetFile
@@ -24,15 +29,23 @@ CASES = Path(__file__).parents[1] / "cases/audit"
 WATCH, EXECVE, NEVER = "-w /etc/passwd -p wa", "-a always,exit -S execve", "-a never,task"
 ACCEPTED = Request("disabled", {"accept": ["silenced_audit_rules", "locked_audit_rules"]})
 DISABLED, ENABLED, ORIGINAL = Request("disabled"), Request("enabled"), Request("original")
+NO_PREPEND, NO_DELETE = Abilities(prepends=False), Abilities(prepends=False, deletes=False)
 
 
 def with_live(host, live):
     return replace(host, live_rules=live, status=replace(host.status, rule_count=len(live)))
 
 
+def concatenated(host):
+    """The lines that augenrules takes from the files."""
+    files = {**host.rule_files, DROP_IN: host.files[DROP_IN] or ""}
+    lines = "".join(files[path] for path in stored.in_order(files)).split("\n")
+    return [line for line in lines if line.strip() and not line.lstrip().startswith("#")]
+
+
 def booted(host, boot_id):
     """As augenrules and the kernel leave things."""
-    text = host.stored_text
+    text = "\n".join(concatenated(host))
     compiled = "".join(f"{line}\n" for line in ["-D", *rules.parse(text)])
     changed = {COMPILED: compiled, BACKUP: host.files[COMPILED]} if compiled != host.files[COMPILED] else {}
     live = [NEVER if rules.is_never_task(rule) else rule for rule in stored.in_kernel_order(text)]
@@ -59,6 +72,8 @@ def threads(host, *starts):
 
 def converge(host, request, record):
     planned = plan(host, request, record)
+    assert host.abilities.prepends or PREPEND not in planned.steps
+    assert host.abilities.deletes or DELETE not in planned.steps
     for step in planned.steps:
         if isinstance(step, SetFile):
             kind = "files" if step.path in host.files else "rule_files"
@@ -66,7 +81,7 @@ def converge(host, request, record):
         elif step == DELETE:
             host = with_live(host, [rule for rule in host.live_rules if rule != NEVER])
         else:
-            host = with_live(host, {ADD: [NEVER, *host.live_rules], APPEND: [*host.live_rules, NEVER]}[step])
+            host = with_live(host, {PREPEND: [NEVER, *host.live_rules], APPEND: [*host.live_rules, NEVER]}[step])
     if planned.steps or record.exists:
         record = replace(record.expecting(request, planned, []), began_at=record.began_at or Moment(host.boot_id, 19))
         record = replace(record, applied_at=record.applied_at or Moment(host.boot_id, 20))
@@ -90,9 +105,11 @@ def test_rules_read_the_same_however_they_are_saved(lines, separator, tabs):
     st.lists(st.sampled_from([WATCH, EXECVE, "-a task,never", "-a always,task -F uid=1", "-e 2"]), unique=True),
     st.lists(st.sampled_from([NEVER, "-w /added/at/run/time"]), unique=True),
     st.lists(st.tuples(st.sampled_from([ACCEPTED, ENABLED]), st.booleans()), min_size=1, max_size=3),
+    st.sampled_from(["0.rules", "a.rules"]),
+    st.sampled_from([Abilities(), NO_PREPEND, NO_DELETE]),
 )
-def test_any_host_converges_and_comes_back(lines, added, history):
-    found = host_with(*lines)
+def test_any_host_converges_and_comes_back(lines, added, history, name, abilities):
+    found = host_with(files={name: "\n".join(lines)}, abilities=abilities)
     found = with_live(found, list(dict.fromkeys([*found.live_rules, *added])))
     host, record = found, Record()
     for number, (request, reboot) in enumerate(history):
@@ -100,7 +117,7 @@ def test_any_host_converges_and_comes_back(lines, added, history):
         if reboot or plan(host, request, record).pending.reboot:
             host = booted(host, f"boot {number}")
         assert host.live_rules.count(NEVER) == (request is ACCEPTED)
-        assert stored.first_failure(host.stored_text, []) is None
+        assert describe(host)["load_failure"] is None
         settled = plan(host, request, record)
         assert (settled.steps, settled.unmet, settled.pending.reboot) == ([], [], False)
     host, record = converge(host, ORIGINAL, record)
@@ -182,13 +199,139 @@ def test_our_rule_goes_before_an_earlier_task_rule_or_the_user_is_told():
 
 
 def test_a_rule_that_stops_the_load_is_named_with_those_after_it():
-    host = case("rule-that-fails", missing_directories=["/opt/missing-example/conf"])
-    assert "/opt/missing-example/conf" in stored.watched_directories(host.stored_text)
+    host = case("rule-that-fails", missing={Need("directory", "/opt/missing-example/conf")})
     (warning,) = plan(with_live(host, []), ACCEPTED, Record()).warnings
     assert "stops at '-w /opt/missing-example" in warning
     assert "not loaded: -a always,exit" in warning
-    assert stored.first_failure(f"-i\n{host.stored_text}", host.missing_directories) is None
-    assert stored.first_failure("-A never,task\n-a task,never", []) == "-a task,never"
+    carrying_on = replace(host, rule_files={**host.rule_files, f"{DIRECTORY}/0.rules": "-i\n"})
+    assert describe(carrying_on)["load_failure"] is None
+    assert "stops at '-a task,never'" in describe(host_with("-A never,task", "-a task,never"))["load_failure"]
+
+
+def test_an_unknown_system_call_is_named_and_keeps_the_lock_from_loading():
+    fact = describe(case("unknown-syscall", missing={Need("system call", "stime", "b64")}))
+    assert re.search(r"stops at '.* -S stime .*50-site.rules: .*no system call stime .*; -e 2", fact["load_failure"])
+    assert not fact["locked_at_boot"]
+
+
+def test_an_unknown_user_before_ours_is_named_and_keeps_ours_from_loading(host):
+    found = case("unknown-user-before-ours")
+    found = replace(found, missing=needs.missing(host, rules.parse(stored.joined(found.rule_files))))
+    assert re.search(f"no user nosuchuser.* not loaded: .*{NEVER}", plan(found, ACCEPTED, Record()).warnings[0])
+    assert not describe(converge(found, ACCEPTED, Record())[0])["never_task_at_boot"]
+
+
+@pytest.mark.parametrize(
+    ("rule", "named"),
+    [
+        ("-a always,exit -F auid>=1000 -F auid!=unset -F auid!=-1 -C uid!=euid -S all -S 59 -k uid=x", []),
+        ("-a never,exit -F euid!=ann -F obj_gid=staff -F subj_user=x", ["user ann", "group staff"]),
+        ("-a exit,always -S open -F arch=b32 -S stime,5", ["system call open", "system call stime for arch=b32"]),
+        ("-a always,io_uring -S openat", []),
+        ("-a always,exit -F dir=/a/b -F exe=/c/d -F path=/e/f", ["directory /a/b", "directory /c", "directory /e"]),
+        ("-w /my\\ files/x/ -p wa", ["directory /my files"]),
+        ("-w / -p wa", ["directory /"]),
+    ],
+)
+def test_what_a_rule_needs_of_the_host(rule, named):
+    assert list(map(str, needs.of(rule))) == named
+
+
+@given(st.lists(st.sampled_from(["-a", "-w", "-F", "-S", "uid=", "path=/", "arch=", ",", "\\", "\0"]) | st.text()))
+def test_any_file_can_be_described(words):
+    assert "load_failure" in describe(host_with(" ".join(words)))
+
+
+def test_our_file_leaves_a_rule_without_its_newline_as_it_is():
+    host, _ = converge(case("no-final-newline-before-ours"), ACCEPTED, Record())
+    assert concatenated(host) == ["-w /etc/hosts -p wa -k names", NEVER]
+
+
+@given(
+    st.dictionaries(
+        st.sampled_from(["0.rules", "00-a.rules", "00-z.rules", "9.rules", "10.rules"]),
+        st.tuples(st.lists(st.sampled_from(["-w /{}", "# note", ""]), unique=True), st.sampled_from(["", "\n"])),
+    )
+)
+def test_a_missing_newline_is_named_exactly_where_it_changes_a_rule_and_never_through_us(shapes):
+    files = {name: "\n".join(lines).format(name) + end for name, (lines, end) in shapes.items()}
+    found = host_with(files=files)
+    meant = rules.parse(stored.joined(found.rule_files))
+    assert (describe(found)["load_failure"] is None) == (concatenated(found) == meant)
+    host, _ = converge(found, ACCEPTED, Record())
+    assert {NEVER, *set(meant).intersection(concatenated(found))} <= set(concatenated(host))
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ({path.name: path.read_text() for path in (CASES / "glued-already").iterdir()}, "10-a.rules has no newline"),
+        ({"1 a.rules": "# the end", "2.rules": f"{WATCH}\n"}, "1 a.rules has no newline"),
+        ({"1.rules": f"# mine\r{WATCH}\r{EXECVE}\r"}, "1.rules ends lines with a carriage return"),
+    ],
+)
+def test_the_advice_on_line_ends_mends_them(files, cause, tmp_path):
+    found = host_with(files=files)
+    (warning,) = plan(found, ACCEPTED, Record()).warnings
+    assert cause in warning
+    for name, text in files.items():
+        (tmp_path / name).write_bytes(text.encode())
+    command = re.search(r": ((echo|sed) .*?\.rules'?)\.", warning)[1]
+    subprocess.run(command.replace(DIRECTORY, str(tmp_path)), shell=True, check=True)
+    mended = {f"{DIRECTORY}/{path.name}": path.read_bytes().decode() for path in tmp_path.iterdir()}
+    mended = replace(found, rule_files=mended)
+    assert plan(mended, ACCEPTED, Record()).warnings == []
+    assert concatenated(mended) == re.findall(r"-[wa] [^\r\n]+", "\n".join(files[name] for name in sorted(files)))
+
+
+def test_a_byte_order_mark_is_named():
+    assert "starts with '\\ufeff'" in describe(host_with("\ufeff# mine", WATCH))["load_failure"]
+
+
+def test_an_auditctl_that_cannot_prepend_appends_and_says_what_that_leaves():
+    planned = plan(case("always-task-first", abilities=NO_PREPEND), ACCEPTED, Record())
+    assert (planned.steps[-1].argv, "partly off now" in planned.warnings[0]) == (("auditctl", *NEVER.split()), True)
+    assert "takes -A for a deletion" in describe(host_with("-A always,task", abilities=NO_PREPEND))["load_failure"]
+
+
+def test_an_auditctl_that_cannot_delete_gets_no_live_rule_that_would_have_to_stay():
+    planned = plan(host_with(abilities=NO_DELETE), DISABLED, Record())
+    assert ([step.path for step in planned.steps], planned.pending.reboot) == ([DROP_IN], True)
+
+
+def switched_with_prepend(found):
+    """As the release that stored -A left a host, after a boot. The journal is from a real run of it."""
+    record = journal.decode((CASES.parent / "formats/1/journals/syscall_audit.json").read_text(), "journal")
+    originals = {path: found.files[path] for path in record.things("files")}
+    record = replace(record, found={**record.found, "files": originals})
+    return booted(replace(found, files={**found.files, DROP_IN: record.files[DROP_IN][0]}), "second"), record
+
+
+@pytest.mark.parametrize("name", ["debian-default", "cis-immutable", "no-final-newline-before-ours"])
+@pytest.mark.parametrize("applies", [False, True])
+def test_a_file_with_prepend_is_replaced_without_a_restart_or_a_question_and_undone(name, applies):
+    found = case(name)
+    host, record = switched_with_prepend(found)
+    if applies:
+        planned = plan(host, DISABLED, record)
+        assert ([step.path for step in planned.steps], bool(planned.pending)) == ([DROP_IN], False)
+        host, record = converge(host, DISABLED, record)
+        assert (NEVER in concatenated(host), "-A" in host.files[DROP_IN]) == (True, False)
+        host = booted(host, "third")
+    assert converge(host, ORIGINAL, record)[0].files == found.files
+
+
+def test_a_host_whose_rules_stopped_at_our_prepend_is_told_to_load_them():
+    host, record = switched_with_prepend(host_with(WATCH, abilities=NO_PREPEND))
+    assert f"not loaded: {WATCH}" in describe(host)["load_failure"]
+    for request in (ACCEPTED, ORIGINAL):
+        assert "augenrules --load" in plan(with_live(host, []), request, record).warnings[0]
+
+
+def test_the_same_rule_in_a_later_file_of_theirs_stays_in_the_main_file():
+    host, record = converge(host_with(), DISABLED, Record())
+    host = booted(replace(host, rule_files={f"{DIRECTORY}/a.rules": f"{WATCH}\n{NEVER}\n"}), "second")
+    assert converge(host, ORIGINAL, record)[0].files[COMPILED] == f"-D\n{WATCH}\n{NEVER}\n"
 
 
 def test_a_hand_written_file_is_refused():
@@ -271,7 +414,7 @@ def test_journald_gets_a_setting_that_each_release_reads(version, last):
 def test_tidying_after_the_reboot_asks_for_no_restart():
     host, record = converge(host_with(WATCH, "-e 2"), ACCEPTED, Record())
     host, record = converge(booted(host, "second"), ORIGINAL, record)
-    host = replace(booted(host, "third"), files={**host.files, BACKUP: f"{rules.OUR_RULE}\n"})
+    host = replace(booted(host, "third"), files={**host.files, BACKUP: f"{NEVER}\n"})
     tidying = plan(host, ORIGINAL, record)
     assert ([step.path for step in tidying.steps], bool(tidying.pending)) == ([BACKUP], False)
     host, record = converge(host, ORIGINAL, record)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._core.errors import listed
 from . import rules, stored
 from .observe import Observed, is_off
 
@@ -12,7 +11,7 @@ _KEYS = ("enabled", "locked", "locked_at_boot", "switched_on_by", "never_task", 
 
 
 def describe(observed: Observed) -> dict[str, Any]:
-    status, live, text = observed.status, observed.live_rules, observed.stored_text
+    status, live, text = observed.status, observed.live_rules, observed.next_load.text
     if status is None:
         return {"summary": "unknown", "costs_time": None, "hook": "unknown", "rules": None, **dict.fromkeys(_KEYS)}
     hook = hook_of(observed)
@@ -43,13 +42,9 @@ def hook_of(observed: Observed) -> str:
 
 def load_failure(observed: Observed) -> str | None:
     """auditctl reports such a failure only to syslog."""
-    every = rules.parse(observed.stored_text)
-    failing = stored.first_failure(observed.stored_text, observed.missing_directories)
-    if failing is None:
-        return None
-    later = every[len(every) - every[::-1].index(failing) :]
-    cause = f"Loading {stored.DIRECTORY} stops at '{failing}': its directory is missing, or it stands twice."
-    return cause + (f" These later rules are not loaded: {listed(later, '; ')}." if later else "")
+    faults = observed.next_load.faults
+    reload = "The rules then load at the next boot, or with 'augenrules --load', which drops those added at run time."
+    return " ".join([*faults, reload]) if faults else None
 
 
 def _summary(observed: Observed, hook: str) -> str:

@@ -13,7 +13,7 @@ from .._core.host import Host, Moment
 from .._core.plan import Request
 from .._core.record import Record
 from .._systemd import processes, services, units
-from . import kernel, rules, stored
+from . import auditctl, kernel, loading, needs, rules, stored
 
 JOURNALD_DROP_IN = "/etc/systemd/journald.conf.d/zz-hotpath-audit.conf"
 _UNITS = ("auditd.service", "audit-rules.service", "systemd-journald-audit.socket")
@@ -30,7 +30,9 @@ class Observed:
     rule_files: dict[str, str] = field(default_factory=dict)
     # Our drop-ins, and the two files that augenrules writes.
     files: dict[str, str | None] = field(default_factory=dict)
-    missing_directories: list[str] = field(default_factory=list)
+    # What the stored rules name, and the host lacks.
+    missing: frozenset[needs.Need] = frozenset()
+    abilities: auditctl.Abilities = field(default_factory=auditctl.Abilities)
     services: list[services.Service] = field(default_factory=list)
     # By service. The rule is consulted for each thread, so an old process can hold a young one.
     thread_starts: dict[str, list[Moment]] = field(default_factory=dict)
@@ -56,9 +58,9 @@ class Observed:
         return None
 
     @property
-    def stored_text(self) -> str:
-        ours = self.files.get(stored.DROP_IN)
-        return stored.joined({**self.rule_files, **({stored.DROP_IN: ours} if ours else {})})
+    def next_load(self) -> loading.Load:
+        files = {**self.rule_files, stored.DROP_IN: self.files.get(stored.DROP_IN) or ""}
+        return loading.foresee(files, self.missing, self.abilities.prepends)
 
 
 def is_off(words: Sequence[str]) -> bool:
@@ -80,12 +82,11 @@ def observe(host: Host, request: Request, record: Record) -> Observed:
     return Observed(
         status=status,
         boot_id=boot_id,
-        live_rules=_live_rules(host, status),
+        live_rules=auditctl.live_rules(host, status),
         rule_files=rule_files,
         files={path: host.read(path) for path in (stored.DROP_IN, stored.COMPILED, stored.BACKUP, JOURNALD_DROP_IN)},
-        missing_directories=[
-            one for one in stored.watched_directories(stored.joined(rule_files)) if not host.exists(one)
-        ],
+        missing=needs.missing(host, rules.parse(stored.joined(rule_files))),
+        abilities=auditctl.abilities(host),
         services=found,
         thread_starts={
             one.unit.name: [start for process in one.processes for start in processes.thread_starts(host, process)]
@@ -97,15 +98,6 @@ def observe(host: Host, request: Request, record: Record) -> Observed:
         journald_listens=journald.active,
         systemd_version=int(re.findall(r"\d+", host.run(["systemctl", "--version"]))[0]) if journald.active else 0,
     )
-
-
-def _live_rules(host: Host, status: kernel.Status) -> list[str] | None:
-    if status.rule_count == 0 and host.has("auditctl"):
-        return []
-    listing = host.attempt(["auditctl", "-l"]) if host.has("auditctl") else None
-    # auditctl can print a complaint and still exit with 0.
-    readable = listing is not None and listing.status == 0 and listing.stdout.startswith(("-", "No rules"))
-    return rules.parse(listing.stdout) if listing and readable else None
 
 
 def _boot(host: Host, request: Request, record: Record) -> boot_state.Boot:

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from .._core.errors import Refusal
-from .._core.plan import Plan, Request, SetFile
+from .._core.plan import Plan, Request
 from .._core.record import Record
 from .._systemd.services import require_known
 from . import boot_plan, facts, rule_plan
 from .observe import Observed
-from .stored import BACKUP, COMPILED
 
 
 def plan(observed: Observed, request: Request, record: Record) -> Plan:
@@ -24,7 +23,10 @@ def plan(observed: Observed, request: Request, record: Record) -> Plan:
         boot_plan.release_journald(result, observed, record)
         rule_plan.add(result, observed, request, record)
         if request.state == "enabled" and not observed.status.enabled and not result.pending.reboot:
-            result.warnings.append("The kernel does not audit. We invent no protection: start auditd to have it.")
+            result.warnings.append(
+                "The kernel does not audit. To have it audit, install and start auditd, or run 'auditctl -e 1' where "
+                "auditd runs already. Then restart the services."
+            )
     elif record.things("journald") or (observed.switched_on_by == "journald" and not observed.loads_rules_at_boot):
         boot_plan.hold_journald_back(result, observed, record)
     elif observed.switched_on_by is None and not record.things("kernel"):
@@ -32,7 +34,7 @@ def plan(observed: Observed, request: Request, record: Record) -> Plan:
         result.warnings += filter(None, [facts.load_failure(observed)])
     else:
         rule_plan.add(result, observed, request, record)
-    result.only_tidies = all(isinstance(step, SetFile) and step.path in (COMPILED, BACKUP) for step in result.steps)
+    result.only_tidies = all(map(rule_plan.only_tidies, result.steps))
     if result.steps or record.exists:
         _add_restarts(result, observed, request, record)
     return result

@@ -5,8 +5,6 @@ from __future__ import annotations
 import re
 from typing import Iterable
 
-# -A puts the rule first, and among task rules the first match wins.
-OUR_RULE = "-A never,task"
 _SETTING = re.compile(r"-[befr]|--[\w-]+")
 
 
@@ -39,6 +37,11 @@ def exempts_everyone(rules: Iterable[str]) -> bool:
 
 def exempts_some(rules: Iterable[str]) -> bool:
     return any(_list_and_action(rule) == {"never", "task"} for rule in rules)
+
+
+def audits_some(rules: Iterable[str]) -> bool:
+    """Whether a task rule asks for auditing. Among task rules the first match wins."""
+    return any(_list_and_action(rule) == {"always", "task"} for rule in rules)
 
 
 def silenced(rules: Iterable[str]) -> list[str]:

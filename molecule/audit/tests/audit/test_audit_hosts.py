@@ -1,6 +1,7 @@
 """Audit as hosts really have it set up, in a real kernel. Each test leaves the virtual machine as it was found."""
 
 import json
+import re
 import subprocess
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from tests.real_host import succeeds
 CASES = Path(__file__).parents[4] / "tests/cases/audit"
 LEAVE = {"hotpath_allow_reboot": True, "hotpath_allow_restart": True, "hotpath_services": ["api"]}
 NEVER = "-a never,task"
+NAMES = "-w /etc/hosts -p wa -k names"
 
 
 def play(vm, playbook, **variables):
@@ -88,6 +90,72 @@ def test_a_rule_that_stops_the_load_is_reported(vm, case):
     assert "stops at '-w /opt/missing-example" in fact["load_failure"]
     assert "not loaded: -a always,exit" in fact["load_failure"]
     assert (fact["summary"], fact["costs_time"]) == ("on, no rules, paused by -e 0", True)
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("unknown-syscall", "system call stime"), ("unknown-user-before-ours", "user nosuchuser")]
+)
+def test_a_name_that_the_host_lacks_is_reported(vm, case, name, cause):
+    case(name, load="! augenrules --load")
+    fact = vm.fact("syscall_audit")
+    assert (live(vm), fact["locked"], fact["locked_at_boot"]) == (["No rules"], False, False)
+    assert re.search(f"has no {cause}.* not loaded: -w /etc/hosts", fact["load_failure"])
+
+
+def test_names_that_the_host_has_raise_no_alarm(vm, case):
+    case("debian-default")
+    rule = "-a always,exit -F arch=b32 -S stime,open -F uid=daemon -F gid!=adm -F auid!=unset -F dir=/etc"
+    vm.write("/etc/audit/rules.d/50-site.rules", f"{rule}\n")
+    vm.sh("augenrules --load")
+    assert (len(live(vm)), vm.fact("syscall_audit")["load_failure"]) == (1, None)
+
+
+def test_a_rule_without_its_newline_stays_as_it_is(vm, case):
+    before = case("no-final-newline-before-ours")
+    vm.switch("syscall_audit", state="disabled", accept="silenced_audit_rules")
+    vm.sh("auditctl -D; augenrules --load")
+    assert live(vm) == [NEVER, NAMES]
+    vm.switch("syscall_audit", state="original")
+    assert (live(vm), vm.snapshot()) == ([NAMES], before)
+
+
+def test_the_advice_for_two_glued_files_mends_them(vm, case):
+    case("glued-already", load="! augenrules --load")
+    advice = vm.fact("syscall_audit")["load_failure"]
+    vm.sh(re.search(r"Add the newline: (.*?\.rules)\.", advice)[1])
+    assert vm.switch("syscall_audit", state="disabled", accept="silenced_audit_rules")["after"]["load_failure"] is None
+    vm.switch("syscall_audit", state="original")
+    vm.sh(re.search(r"'(augenrules.*?)'", advice)[1])
+    assert live(vm) == [NAMES, "-w /etc/group -p wa -k people"]
+
+
+def test_a_file_with_prepend_and_its_journal_are_taken_over(vm, case):
+    before = case("debian-default")
+    stored = (CASES.parent / "formats/1/journals/syscall_audit.json").read_text()
+    ((path, (text,)),) = json.loads(stored)["record"]["files"].items()
+    vm.write("/var/lib/hotpath/syscall_audit.json", stored)
+    vm.write(path, text)
+    vm.sh("augenrules --load")
+    result = vm.switch("syscall_audit", state="disabled")
+    assert (result["changes"], any(result["pending"].values())) == ([f"write {path}"], False)
+    vm.sh("augenrules --load; ! grep -e -A /etc/audit/audit.rules")
+    assert live(vm) == [NEVER]
+    play(vm, "restore")
+    assert live(vm) == ["No rules"]
+    # The journal is another host's, which had no backup file.
+    assert [line for line in vm.snapshot() if ".prev" not in line] == [line for line in before if ".prev" not in line]
+    vm.sh("! grep -r never,task /etc/audit")
+
+
+def test_the_manuals_undo_by_hand_works(vm, case):
+    case("always-task-first")
+    rules, compiled = live(vm), vm.sh("cat /etc/audit/audit.rules")
+    vm.switch("syscall_audit", state="disabled", accept="silenced_audit_rules")
+    vm.sh("augenrules --load")
+    manual = (CASES.parents[2] / "docs/syscall_audit.md").read_text().partition("## Undoing it by hand")[2]
+    vm.sh(re.search(r"```sh\n(.*?)```", manual, re.DOTALL)[1])
+    vm.sh("rm -r /var/lib/hotpath")
+    assert (live(vm), vm.sh("cat /etc/audit/audit.rules"), vm.audits_the_api()) == (rules, compiled, True)
 
 
 def test_a_hand_written_file_is_refused(vm, case):
