@@ -4,9 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from plugins.module_utils._boot import cmdline, defaults, grub_generated, grubenv, loader, menu
+from plugins.module_utils._boot import cmdline, defaults, defaults_block, grub_generated, grubenv, loader, menu, state
 from plugins.module_utils._boot.cmdline import Edit
 from plugins.module_utils._core.errors import Refusal
+from plugins.module_utils._core.plan import Plan, Request
+from plugins.module_utils._core.record import Record
 
 WORDS = ["quiet", "console=tty0", "console=ttyS0,115200", 'x="a b"', "pti=on", "nopti", "nopti2", "xpti=on"]
 WORDS += ["spectre-v2=on", '"pti=on"', "$kept", "a*", "kvm.nx_huge_pages=force", "kvmxnx_huge_pages=1"]
@@ -137,6 +139,19 @@ DEBIAN = {"/boot/grub/grub.cfg": "menu"}
 )
 def test_a_grub_menu_alone_proves_nothing(files, running, name):
     assert loader.identify(Files(files), [running]) == name
+
+
+def test_a_stale_menu_is_met_with_the_whole_command_that_writes_it():
+    values, generator = defaults.Values("", ("", "")), ("grub2-mkconfig", "-o", "/boot/grub2/grub.cfg")
+    stale = grub_generated.read(generator[2], MENU, generator, defaults_block.Block(values, values, "", ""), {})
+    with pytest.raises(Refusal, match=f"add to the defaults .* run '{' '.join(generator)}'"):
+        stale.plan(Plan(), Request("disabled"), Record(), cmdline.Editor(KEYS, lambda _: Edit(("nopti",))))
+
+
+def test_a_loader_that_changed_under_our_parameters_names_the_way_back(host, monkeypatch):
+    monkeypatch.setattr(loader, "identify", lambda *_: "systemd-boot")
+    assert "undo it by hand" in state.observe(host, Record(Request("disabled"))).problem
+    assert "undo" not in state.observe(host, Record()).problem
 
 
 def test_tuned_sets_its_parameters_in_the_menu():

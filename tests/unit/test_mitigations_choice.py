@@ -158,6 +158,7 @@ def test_keep_overrules_the_words_of_others():
         ({"keep": ["its"], "preset": "all"}, "while spectre_v2 is off: its mitigation builds on"),
         ({"keep": ["its"], "vulnerabilities": ["pti"], "base": "spectre_v2=off"}, "while spectre_v2 is off"),
         ({"keep": ["meltdwn"]}, "Did you mean meltdown"),
+        ({"vulnerabilities": ["ghostwrite"]}, "switched. These can: .*meltdown"),
         ({"keep": ["pti"], "vulnerabilities": ["meltdown"]}, "in both"),
     ],
 )

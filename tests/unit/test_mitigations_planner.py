@@ -1,5 +1,6 @@
 """Whole plans on a model of a BLS host, the loader with the most command lines to keep in agreement."""
 
+import shlex
 from dataclasses import replace
 
 import pytest
@@ -295,6 +296,18 @@ def test_an_entry_with_kernelopts_written_out_gets_the_replaced_word_back(host):
     model.files[NEW] = entry(f"{model.environment['kernelopts']} audit=1")
     model.converge(ORIGINAL)
     assert model.files[NEW] == entry("root=/dev/a audit=1 mitigations=auto,nosmt")
+
+
+def test_the_advice_for_a_missing_kernelopts_keeps_what_the_host_boots_with(host):
+    model = Model(host, kernelopts=True)
+    booted = ["root=/dev/a", "rd.luks.uuid=1", 'a="b c"', "skew_tick=1"]
+    model.running, model.environment = ["BOOT_IMAGE=/vmlinuz", *booted], {"tuned_params": "skew_tick=1"}
+    with pytest.raises(Refusal, match="grub2-editenv") as refusal:
+        model.plan(DISABLED)
+    name, _, value = shlex.split(str(refusal.value).partition("grub2-editenv")[2])[-1].partition("=")
+    model.environment[name] = value
+    assert model.setup.next_boot == booted
+    assert model.converge(DISABLED).pending.reboot
 
 
 def test_an_unused_entry_without_its_variable_blocks_nothing(host):

@@ -27,7 +27,10 @@ def add_command_line(result: Plan, observed: Observed, request: Request, record:
         return
     wanted = setup.plan(result, request, record, Editor(["audit"], _lift if lifts else lambda _words: Edit()))
     if lifts and is_off(wanted):
-        raise Refusal("A variable of GRUB's, such as tuned_params, sets audit=0. Remove the parameter there.")
+        raise Refusal(
+            "A variable of GRUB's, such as tuned_params, sets audit=0. "
+            "Remove the parameter there, and from the tuned profile if one sets it."
+        )
     if request.state == "disabled" and is_off(wanted):
         result.gives_up.append(
             "The host's own audit=0 returns, so nothing at all is audited, not even logins and sudo."

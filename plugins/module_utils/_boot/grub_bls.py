@@ -8,6 +8,7 @@ back in its place, and overwrites the references in the defaults.
 from __future__ import annotations
 
 import re
+import shlex
 from dataclasses import dataclass, replace
 from typing import Mapping
 
@@ -22,6 +23,7 @@ ENTRIES = "/boot/loader/entries"
 KERNEL_CMDLINE = "/etc/kernel/cmdline"
 GRUBENV = "/boot/grub2/grubenv"
 
+_ADDED_BY_GRUB = ("BOOT_IMAGE", "initrd")
 _OPTIONS = re.compile(r"^options[ \t]+(.*)$", re.MULTILINE)
 _FIRST_LINE = re.compile(r"^[ \t]*([^#\s].*)$", re.MULTILINE)
 
@@ -69,7 +71,7 @@ class Bls:
             if path in self.places:
                 return grubenv.expanded(cmdline.split(self.places[path].line), self.environment)
         # The kernel's installer then copies the running line.
-        return cmdline.without(self.running, ("BOOT_IMAGE", "initrd"))
+        return cmdline.without(self.running, _ADDED_BY_GRUB)
 
     def plan(self, result: Plan, request: Request, record: Record, editor: cmdline.Editor) -> list[str]:
         # First, because RHEL 9 regenerates /etc/kernel/cmdline if the defaults are newer.
@@ -115,7 +117,13 @@ def read(
     if "kernelopts" in environment and any(place.uses_kernelopts for place in places):
         places.append(Place(GRUBENV, environment["kernelopts"], ""))
     elif places[0].uses_kernelopts:
-        raise Refusal(f"The entry that boots uses $kernelopts, which {GRUBENV} lacks. Run grub2-mkconfig first.")
+        # Not from GRUB's defaults, as grub2-mkconfig would: they may lack a parameter that the host boots with.
+        own = grubenv.expanded(cmdline.split(places[0].line), environment)
+        words = [word for word in cmdline.without(running, _ADDED_BY_GRUB) if word not in own]
+        raise Refusal(
+            f"The entry that boots uses $kernelopts, which {GRUBENV} lacks. To set it to the parameters that run now: "
+            + shlex.join(["grub2-editenv", GRUBENV, "set", f"kernelopts={' '.join(words)}"])
+        )
     seed = files.get(KERNEL_CMDLINE) or ""
     if _FIRST_LINE.search(seed):
         places.append(_in_file(KERNEL_CMDLINE, seed, _FIRST_LINE))
@@ -126,7 +134,7 @@ def _in_file(path: str, text: str, pattern: re.Pattern[str]) -> Place:
     found, *more = pattern.finditer(text)
     if more or "\r" in text:
         fault = "has its parameters on several lines" if more else "has Windows line endings"
-        raise Refusal(f"{path} {fault}. Save it with the parameters on one line, and with Unix line endings.")
+        raise Refusal(f"{path} {fault}. Save it with all its parameters on one line, and with Unix line endings.")
     return Place(path, found[1], "", text[: found.start(1)], text[found.end(1) :])
 
 

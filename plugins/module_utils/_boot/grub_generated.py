@@ -46,7 +46,8 @@ class GeneratedMenu:
         if not result.steps and configured != wanted:
             raise Refusal(
                 f"With our lines, GRUB's defaults give '{' '.join(configured)}' and not '{' '.join(wanted)}'. "
-                "If a drop-in sorts after ours, rename it."
+                "If a file in /etc/default/grub.d sorts after ours, give it a name that sorts before zz-hotpath and "
+                "still ends in .cfg."
             )
         ours = cmdline.only(wanted, editor.keys)
         if result.steps or any(cmdline.only(entry, editor.keys) != ours for entry in self.entries):
@@ -66,7 +67,8 @@ class GeneratedMenu:
             request.require_accepted(
                 "stale_boot_menu",
                 f"{self.path} boots with '{' '.join(in_menu)}', but GRUB's defaults say '{' '.join(configured)}', and "
-                f"regenerating it would apply that too. Bring them into agreement, and run {self.generator[0]} first.",
+                "regenerating it would apply that too. First add to the defaults each parameter that the host needs "
+                f"and they lack, take out any that it must not get, and run '{' '.join(self.generator)}'.",
             )
 
 
@@ -79,7 +81,8 @@ def read(
     if default is None or not default.ordinary or default.words is None:
         raise Refusal(
             f"The entry that boots from {path} is not an ordinary one that {generator[0]} made, so GRUB's defaults "
-            "do not reach it. Make a generated entry the default, or leave this switch out for this host."
+            "do not reach it. Add the parameters that it needs to GRUB's defaults and make a generated entry the "
+            "default, or leave this switch out for this host."
         )
     others = [entry.words for entry in entries if entry.ordinary and entry.words is not None and entry is not default]
     return GeneratedMenu(path, generator, defaults, [default.words, *others], environment)

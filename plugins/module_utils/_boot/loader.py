@@ -76,7 +76,10 @@ def observe(host: Host, name: str, record: Record, running: list[str], owner: st
         path, block = _rpm_menu(host), defaults_block.observe(host, record, owner)
         environment = _environment(host, path)
         if "kernelopts" in environment and host.resolve(_grubenv(path)) != host.resolve(grub_bls.GRUBENV):
-            raise Refusal(f"GRUB reads {_grubenv(path)}, but {grub_bls.GRUBENV} is no link to it. Restore that link.")
+            raise Refusal(
+                f"GRUB reads {_grubenv(path)}, but {grub_bls.GRUBENV} is no link to it. Restore that link, which "
+                f"keeps the other file as a backup: ln -sb {_grubenv(path)} {grub_bls.GRUBENV}"
+            )
         return grub_bls.observe(host, record, block, environment, running)
     raise Refusal(f"This host's boot loader is: {name}. Only GRUB is supported, so leave this switch out for it.")
 

@@ -28,7 +28,9 @@ def observe(host: Host, record: Record, owner: str = defaults.OWNER) -> Boot:
         name = loader.identify(host, running)
         return Boot(name, running, loader.observe(host, name, record, running, owner))
     except HotpathError as error:
-        return Boot(name, running, problem=str(error))
+        # Leaving the switch out, as some of these advise, would leave our parameters in.
+        way_back = " Until then our earlier change stays. The switch's manual page shows how to undo it by hand."
+        return Boot(name, running, problem=f"{error}{way_back if record.exists else ''}")
 
 
 def describe(boot: Boot) -> dict[str, Any]:

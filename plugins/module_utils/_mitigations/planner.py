@@ -32,10 +32,10 @@ def plan(observed: Observed, request: Request, record: Record) -> Plan:
     if edit and editor.edit_for(wanted):
         raise Refusal(
             f"The next boot would have '{' '.join(relevant(wanted))}': a variable of GRUB's, such as tuned_params, "
-            "overrules us. Remove the parameter there, or from the tuned profile that sets it."
+            "overrules us. Remove the parameter there, and from the tuned profile if one sets it."
         )
     if edit.add and len(" ".join(wanted).encode(errors="replace")) + _GENERATED_BYTES > cmdline.MAX_BYTES:
-        raise Refusal(f"The kernel command line would pass {cmdline.MAX_BYTES} bytes. Shorten it first.")
+        raise Refusal(f"The kernel command line would pass {cmdline.MAX_BYTES} bytes. Take unused parameters out.")
     result.pending.reboot = relevant(observed.boot.running) != relevant(wanted)
     if chosen:
         _advise(result, observed, request, chosen, replaced=[word for word in setup.base if word not in wanted])

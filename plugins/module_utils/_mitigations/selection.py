@@ -81,7 +81,9 @@ def _resolve(typed: Sequence[str]) -> list[Vulnerability]:
     for name in typed:
         spelling = name.lower().replace("-", "_").replace(" ", "_")
         if spelling not in _SPELLINGS:
-            nearest = difflib.get_close_matches(spelling, _SPELLINGS, n=1, cutoff=0)[0]
-            raise Refusal(f"'{name}' is not a vulnerability that can be switched. Did you mean {nearest}?")
+            # A far-fetched guess would have the user switch off another mitigation than they meant.
+            near = difflib.get_close_matches(spelling, _SPELLINGS, n=1, cutoff=0.8)
+            hint = f"Did you mean {near[0]}?" if near else f"These can: {', '.join(BY_NAME)}."
+            raise Refusal(f"'{name}' is not a vulnerability that can be switched. {hint}")
         found.append(_SPELLINGS[spelling])
     return found

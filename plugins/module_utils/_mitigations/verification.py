@@ -20,7 +20,7 @@ def snapshot(observed: Observed) -> dict[str, Any]:
 def still_on(observed: Observed, chosen: Selection) -> list[str]:
     return [
         f"The kernel booted with our parameters, yet {one.name} says '{observed.statuses[one.name].status}'. "
-        "Add it to keep, or go back with state=original."
+        "Move it to keep, with any that can only go off together with it, or go back with state=original."
         for one in chosen.off
         if observed.statuses[one.name].active and not observed.statuses[one.name].status.startswith(one.says_when_off)
     ]
@@ -44,7 +44,9 @@ def lost(observed: Observed, record: Record, chosen: Selection | None) -> list[s
     this_host = selection.of_host(observed.statuses, observed.machine)
     kept = [one.name for one in chosen.kept] if chosen else []
     return [
-        f"{name} was mitigated before and should be now, yet it says '{status.status}'."
+        f"{name} was mitigated before and should be now, yet it says '{status.status}'. "
+        "Compare /proc/cmdline with that of an earlier boot, and check that the microcode still loads "
+        "('journalctl -k -g microcode')."
         for name, status in observed.statuses.items()
         if name in found["active"]
         and status.exposure == "vulnerable"
