@@ -132,6 +132,21 @@ def test_refusals(daemon, cause):
         planned(daemon, ENGINE)
 
 
+def test_the_advice_for_a_flag_keeps_the_sites_profile():
+    with pytest.raises(Refusal, match=r"Put the flag's value into the file.*daemon-reload"):
+        planned(daemon_with(None, "dockerd --seccomp-profile=/site.json"), ENGINE)
+    moved = restarted(daemon_with('{"seccomp-profile": "/site.json"}'))
+    daemon, record = converge(moved, Request("disabled", {"engines": ["docker"], "accept": ACCEPT}), Record())
+    assert converge(daemon, ORIGINAL, record)[0].live.seccomp_profile == "/site.json"
+
+
+def test_a_container_that_is_left_out_as_advised_is_not_advised_on_again():
+    _, record = converge(running(daemon_with(None), "web"), WEB, Record())
+    assert "leave it out" in planned(daemon_with(None), WEB, record).warnings[0]
+    left_out = planned(daemon_with(None), Request("disabled"), record)
+    assert (left_out.warnings, bool(left_out.pending)) == (["The container web no longer exists."], False)
+
+
 def test_a_default_that_is_already_unconfined_is_left_alone():
     found = restarted(case("already-unconfined"))
     assert converge(found, ENGINE, Record(), settle=False) == (found, Record())

@@ -14,6 +14,10 @@ from .daemon import EARLIER_TEXTS, Daemon
 # In the journal: each key as we found it, and each setting that we made.
 _FOUND = "docker keys"
 _OURS = "docker settings"
+AFTER_REMOVING_A_FLAG = (
+    "'systemctl cat docker' shows where it comes from. Then run 'systemctl daemon-reload' and restart Docker, "
+    "which can leave containers without a restart policy down."
+)
 
 
 def was_changed(record: Record) -> bool:
@@ -65,7 +69,8 @@ def require_startable(daemon: Daemon, after: Mapping[str, Any]) -> None:
     if clashing:
         raise Refusal(
             f"Docker would not start again: {', '.join(clashing)} would be set both in {daemon.path} and by a flag of "
-            "dockerd. Remove the flag ('systemctl cat docker' shows where it comes from) or the key, and restart it."
+            "dockerd. Put the flag's value into the file, so that it is not lost, and then remove the flag. "
+            + AFTER_REMOVING_A_FLAG
         )
     if daemon.complaint:
         raise Refusal(f"Docker would not start again, whatever we change: {daemon.complaint}. Repair that first.")
@@ -76,7 +81,8 @@ def require_containers_return(daemon: Daemon, request: Request) -> None:
         request.require_accepted(
             "stopped_containers",
             f"Docker must restart, and these containers would stay down: {listed(daemon.stopped_by_restart)}. "
-            "Give them a restart policy ('docker update --restart unless-stopped NAME').",
+            "Give them a restart policy ('docker update --restart unless-stopped NAME'). One that was started with "
+            "--rm can have none, and the restart would delete it.",
         )
 
 

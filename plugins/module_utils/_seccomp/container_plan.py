@@ -40,7 +40,7 @@ def _needs_a_change(result: Plan, container: Container, request: Request) -> boo
             result.warnings.append(f"The container {name} is privileged. It is left alone; no filter is invented.")
         return container.unconfined and not container.privileged
     if container.unconfined and is_filtered(container.processes):
-        raise Refusal(_installs_its_own(name))
+        raise Refusal(f"{_installs_its_own(name)} Leave it out of containers.")
     if container.unconfined:
         result.warnings.append(f"The container {name} has no seccomp filter, so there is nothing to remove.")
     elif _is_custom(container.own_profile):
@@ -73,9 +73,11 @@ def _add_named(
     if request.state == "disabled":
         result.gives_up.append(f"The container {name} may make any system call.")
     if container is None:
-        result.warnings.append(f"The container {name} no longer exists. To forget it, leave it out of containers.")
         # A recreation that broke off has removed it.
-        result.pending.recreate += [name] if name in container_names(request) else []
+        named = name in container_names(request)
+        result.pending.recreate += [name] if named else []
+        way_out = " Recreate it or, to forget it, leave it out of containers." if named else ""
+        result.warnings.append(f"The container {name} no longer exists.{way_out}")
     elif _is_outdated(container, unconfined, profile, bare_default):
         result.pending.recreate.append(name)
     elif request.state == "disabled" and is_filtered(container.processes):

@@ -67,7 +67,7 @@ def _put_back(result: Plan, docker: Daemon, request: Request, record: Record) ->
         config.take_back(result, record, docker)
         return found
     if KEY in docker.flags:
-        raise Refusal(f"A flag of dockerd makes it unconfined. Remove --{KEY} where 'systemctl cat docker' shows it.")
+        raise Refusal(f"A flag of dockerd makes it unconfined. Remove --{KEY}. {config.AFTER_REMOVING_A_FLAG}")
     config.set_keys(result, record, docker, {KEY: None})
     result.keeps_record = True
     return BUILTIN

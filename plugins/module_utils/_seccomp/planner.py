@@ -69,10 +69,10 @@ def _require_undo_finished(observed: Observed, request: Request, record: Record)
     if record.state == "enabled" and unnamed:
         raise Refusal(
             f"{', '.join(unnamed)} was set to enabled, and one state holds for all that this switch has touched. "
-            "Run state=original first, or name these too."
+            "Run state=original first. Naming these too would take their filters away."
         )
     if record.state == "original" and unnamed:
         raise Refusal(
-            f"The restore of {', '.join(unnamed)} is unfinished. Finish what state=original leaves pending first, "
-            "or name these too."
+            f"The restore of {', '.join(unnamed)} is unfinished. Finish what state=original leaves pending first. "
+            "Naming these too would take their filters away again."
         )

@@ -14,7 +14,8 @@ from .observe import Observed, drop_in_path
 
 INHERITED = (
     "inherits a seccomp filter from PID 1, which we cannot remove. It comes from "
-    "SystemCallArchitectures in system.conf, or from the container that this host runs in."
+    "SystemCallArchitectures in system.conf, or from the container that this host runs in. "
+    "Leave seccomp out for this host."
 )
 
 
@@ -94,7 +95,8 @@ def _require_removable(service: Service, observed: Observed) -> None:
     if service.unit.properties.get("DynamicUser") == "yes":
         raise Refusal(
             f"{name} has DynamicUser=yes, which forces a seccomp filter whatever a drop-in says. "
-            "Give it a static User= first, or leave it out."
+            "Leave it out, or replace that line with a static User= and with the protection that it implies: "
+            "ProtectSystem=strict, ProtectHome=read-only, PrivateTmp=yes, RemoveIPC=yes and NoNewPrivileges=yes."
         )
 
 

@@ -46,7 +46,7 @@ def require_known(services: Sequence[Service], record: Record) -> None:
         if service.named and not unit.loaded and unit.name not in record.things("services"):
             raise Refusal(
                 f"systemd has no service {unit.name} (it is {unit.properties.get('LoadState')}). "
-                "Check its spelling and letter case with 'systemctl list-units --type=service'."
+                "Check its spelling and letter case with 'systemctl list-units --all --type=service'."
             )
 
 
