@@ -14,7 +14,9 @@ from ._verdict import UNJUDGED
 Stored = dict[str, Any]
 Plans = Mapping[str, Mapping[str, Any]]
 
-AFRESH = "run hotpath.linux.restore on its canaries, then tune with -e hotpath_resume=false"
+AFRESH = (
+    "run hotpath.linux.restore on its canaries, which undoes every switch there, then tune with -e hotpath_resume=false"
+)
 # A sample holds only for a step that is the same in these.
 _WORK = ("order", "repeat", "changes", "security_opts")
 
@@ -41,10 +43,13 @@ def require_ours(leftover: Mapping[str, Any], previews: Mapping[str, Mapping[str
     for switch in leftover["states"]:
         state, applied_at = previews[switch]["earlier_state"], previews[switch]["applied_at"]
         if state not in (None, "original") and not _is_ours(leftover, switch, applied_at):
+            others = ", ".join(name for name in leftover["states"] if name != switch)
+            # A fresh start forgets what the interrupted tuning had in hand.
+            first = f"put {others} back with state=original, " if others else ""
             raise Refusal(
                 f"{switch} is switched, and the interrupted tuning has no record of that change, so tune leaves it. "
-                "To resume, run hotpath.linux.restore and then tune again. "
-                "To keep it, leave it out of hotpath_steps and tune with -e hotpath_resume=false."
+                "To resume, run hotpath.linux.restore, which undoes every switch, and then tune again. "
+                f"To keep it, {first}leave it out of hotpath_steps and tune with -e hotpath_resume=false."
             )
 
 
@@ -98,7 +103,7 @@ def _require_alike(plans: Plans) -> None:
         if names := differing(shared(plans[first]), shared(plans[other])):
             raise Refusal(
                 f"{first} and {other} differ in {', '.join(names)}, and one decision cannot hold both. "
-                "Give them the same, or tune them apart."
+                "Give them the same, or tune them apart, each with its own hotpath_results_dir."
             )
 
 

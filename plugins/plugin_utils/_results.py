@@ -23,7 +23,8 @@ def readable(stored: Mapping[str, Any], name: str) -> Mapping[str, Any]:
     if str(version) not in map(str, range(1, newest + 1)):
         raise Refusal(
             f"This {name} has format version {version}, and this release reads up to {newest}. "
-            "Upgrade hotpath.linux, or run tune again."
+            "Upgrade hotpath.linux. Or restore the canaries with the release that wrote it, and tune again with "
+            "another hotpath_results_dir."
         )
     return stored
 

@@ -16,7 +16,7 @@ def scheduled(
     if preview["journalled"]:
         raise Refusal(
             f"{', '.join(preview['journalled'])} is already switched on this host, so there is no baseline. "
-            "Run hotpath.linux.restore first, or leave it out of hotpath_steps."
+            "Run hotpath.linux.restore first, which undoes every switch, or leave it out of hotpath_steps."
         )
     changes = bool(preview["changes"])
     reboot, restart = changes and preview["reboot"], list(preview["restart"]) if changes else []

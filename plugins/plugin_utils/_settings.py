@@ -44,7 +44,10 @@ def steps_of(typed: object, states: Mapping[str, str | None]) -> list[dict[str, 
         if names.count(name) > 1:
             raise Refusal(f"{name} is in hotpath_steps twice. Name it once.")
         if states[name] in ("original", "enabled"):
-            raise Refusal(f"{name}_state is {states[name]}, which leaves nothing to measure. Unset it for tune.")
+            raise Refusal(
+                f"{name}_state is {states[name]}, which leaves nothing to measure. "
+                f"Leave {name} out of hotpath_steps, or unset the state for tune with '-e {name}_state='."
+            )
     return [
         {
             "name": " + ".join(group),

@@ -40,9 +40,14 @@ def judged(samples: Mapping[str, Sequence[Sample]], settings: Mapping[str, Any],
     pays = verdict == "faster"
     if pays and (losers := _left_behind(pairs, confidence, least)):
         verdict, pays = "inconclusive", False
-        reason = f"The canaries disagree: {', '.join(losers)} did not share the gain. Tune them apart."
+        reason = (
+            f"The canaries disagree: {', '.join(losers)} did not share the gain. "
+            "Tune them apart, each with its own hotpath_results_dir."
+        )
     elif pays and p99.low > 0:
         pays, reason = False, f"Its p99 latency is clearly worse, by {p99.estimate:.1f}%."
+    elif verdict == "inconclusive" and measured.estimate < -least:
+        reason = "It looks slower, so more pairs would most likely only confirm that it does not pay."
     elif verdict == "inconclusive":
         # A gain that is large enough has to clear zero, and a smaller one has to be shown too small.
         total = pairs_needed(

@@ -66,6 +66,16 @@ def test_a_gain_with_a_clearly_worse_tail_is_not_kept():
     assert "p99 latency is clearly worse, by 100.0%" in result["reason"]
 
 
+def test_a_step_that_looks_slower_is_not_sent_for_more_pairs():
+    rates = iter([1000, 300, 1000, 1200, 1000, 400, 1000, 1300])
+    measured = samples(lambda *_: 1000)[:8]
+    for sample in sorted(measured, key=lambda one: (one["pair"], one["side"] == "after")):
+        sample["requests_per_second"] = next(rates)
+    result = _verdict.judged({"api": measured}, _settings.DEFAULTS, 1)
+    assert (result["verdict"], result["pairs_needed"]) == ("inconclusive", None)
+    assert "looks slower" in result["reason"]
+
+
 def test_a_pool_does_not_outvote_a_canary_that_got_slower():
     pool = {name: samples(lambda after, _: 1000 + 300 * after) for name in "abc"}
     result = _verdict.judged(pool | {"d": samples(lambda after, _: 1000 - 50 * after)}, _settings.DEFAULTS, 1)

@@ -48,6 +48,12 @@ def test_bad_steps_are_refused(typed):
         _settings.steps_of(typed, UNSET)
 
 
+def test_keeping_someone_elses_switch_does_not_forget_the_rest_of_the_step():
+    leftover = {"states": {"seccomp": "original", "syscall_audit": "original"}, "applied_at": {}}
+    with pytest.raises(Refusal, match="To keep it, put syscall_audit back"):
+        _plan.require_ours(leftover, {"seccomp": {"earlier_state": "disabled", "applied_at": None}})
+
+
 def test_settings_as_people_type_them():
     typed = {"pairs": "6", "min_gain_percent": "2.5%", "keep": "All"}
     assert _settings.tune_settings(typed) == {"pairs": 6, "min_gain_percent": 2.5, "keep": "all"}

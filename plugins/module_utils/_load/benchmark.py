@@ -34,7 +34,10 @@ def benchmark(host: Host, options: Mapping[str, Any], check_mode: bool, warn: Ca
     tool, package = tools.provide(host, options["tool"], options["install"], check_mode)
     if tool == "h2load":
         if max(options["duration"], options["warmup"]) > h2load.MAX_SECONDS:
-            raise Refusal(f"With h2load, duration and warmup may be {h2load.MAX_SECONDS} seconds at most. Raise runs.")
+            raise Refusal(
+                f"With h2load, duration and warmup may be {h2load.MAX_SECONDS} seconds at most. "
+                "Shorten them, and raise runs to measure as long."
+            )
         if set(map(str.lower, load.request.headers)) - _NO_SECRETS:
             warn("h2load takes headers only as arguments, so the process list shows them. With wrk it does not.")
     settings = {**load.request.without_secrets(), **{name: options[name] for name in _LIMITS}}

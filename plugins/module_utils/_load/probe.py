@@ -37,7 +37,10 @@ def await_success(load: Load, patience: int) -> None:
                 return
             if status not in _STARTING_UP or time.monotonic() >= deadline:
                 kind = "a redirect" if 300 <= status < 400 else "an error"
-                raise InvalidRun(f"The URL answers {status}, {kind}. Give a request that is answered with 2xx.")
+                patient = " If the service was still starting, raise startup_timeout." if status in _STARTING_UP else ""
+                raise InvalidRun(
+                    f"The URL answers {status}, {kind}. Give a request that is answered with 2xx.{patient}"
+                )
         time.sleep(_PAUSE)
 
 

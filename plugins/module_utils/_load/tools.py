@@ -28,7 +28,10 @@ def provide(host: Host, wanted: str, may_install: bool, check_mode: bool) -> tup
         raise Refusal(f"{missing} No package is known for it there, so install it by hand, or choose another tool.")
     tool, package = offers[0]
     if not may_install:
-        raise Refusal(f"{missing} Install the package {package} there, or allow that: hotpath_allow_install=true.")
+        where = " On RHEL and its rebuilds, first enable the CRB repository." if manager == "dnf" else ""
+        raise Refusal(
+            f"{missing} Install the package {package} there, or allow that: hotpath_allow_install=true.{where}"
+        )
     if not check_mode:
         _install(host, manager, package)
     return tool, package

@@ -63,7 +63,10 @@ def _require_possible(host: Host) -> None:
     if os.geteuid() != 0:
         raise Refusal("Sampling the kernel needs root. Set become: true.")
     if (host.read("/proc/sys/kernel/kptr_restrict") or "").strip() == "2":
-        raise Refusal("kernel.kptr_restrict=2 hides the kernel's symbols from perf. Set it to 1 to get a profile.")
+        raise Refusal(
+            "kernel.kptr_restrict=2 hides the kernel's symbols from perf. "
+            "Go without a profile, or set it to 1 for this run and back to 2 afterwards."
+        )
 
 
 def _sample(host: Host, seconds: float) -> str:
