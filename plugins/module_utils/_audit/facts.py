@@ -8,6 +8,11 @@ from . import rules, stored
 from .observe import Observed, is_off
 
 _KEYS = ("enabled", "locked", "locked_at_boot", "switched_on_by", "never_task", "never_task_at_boot", "load_failure")
+# Where no file has a -D, a load stops at the first rule that is loaded already.
+RELOAD = (
+    "Missing rules then load at the next boot, or with 'auditctl -D; augenrules --load', "
+    "which drops those added at run time."
+)
 
 
 def describe(observed: Observed) -> dict[str, Any]:
@@ -43,8 +48,7 @@ def hook_of(observed: Observed) -> str:
 def load_failure(observed: Observed) -> str | None:
     """auditctl reports such a failure only to syslog."""
     faults = observed.next_load.faults
-    reload = "The rules then load at the next boot, or with 'augenrules --load', which drops those added at run time."
-    return " ".join([*faults, reload]) if faults else None
+    return " ".join([*faults, RELOAD]) if faults else None
 
 
 def _summary(observed: Observed, hook: str) -> str:

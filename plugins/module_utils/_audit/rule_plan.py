@@ -159,10 +159,7 @@ def _load_remarks(observed: Observed, after: Observed, request: Request) -> list
         return [failure] if request.state != "original" or failure != before else []
     if not before:
         return []
-    return [
-        f"The files in {DIRECTORY} did not load whole, and with this change they do. Check 'auditctl -l'. Missing "
-        "rules load at the next boot, or with 'augenrules --load', which drops those added at run time."
-    ]
+    return [f"The files in {DIRECTORY} did not load whole, and this change mends that. {facts.RELOAD}"]
 
 
 def _remarks(observed: Observed, request: Request) -> list[str]:

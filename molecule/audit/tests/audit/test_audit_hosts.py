@@ -124,9 +124,9 @@ def test_the_advice_for_two_glued_files_mends_them(vm, case):
     advice = vm.fact("syscall_audit")["load_failure"]
     vm.sh(re.search(r"Add the newline: (.*?\.rules)\.", advice)[1])
     assert vm.switch("syscall_audit", state="disabled", accept="silenced_audit_rules")["after"]["load_failure"] is None
+    vm.sh(re.search(r"or with '(.*?)'", advice)[1])
+    assert live(vm) == [NEVER, NAMES, "-w /etc/group -p wa -k people"]
     vm.switch("syscall_audit", state="original")
-    vm.sh(re.search(r"'(augenrules.*?)'", advice)[1])
-    assert live(vm) == [NAMES, "-w /etc/group -p wa -k people"]
 
 
 def test_a_file_with_prepend_and_its_journal_are_taken_over(vm, case):
