@@ -323,7 +323,7 @@ def test_a_file_with_prepend_is_replaced_without_a_restart_or_a_question_and_und
 
 def test_a_host_whose_rules_stopped_at_our_prepend_is_told_to_load_them():
     host, record = switched_with_prepend(host_with(WATCH, abilities=NO_PREPEND))
-    assert f"not loaded: {WATCH}" in describe(host)["load_failure"]
+    assert re.search(f"apply syscall_audit again.* not loaded: {WATCH}", describe(host)["load_failure"])
     for request in (ACCEPTED, ORIGINAL):
         assert "augenrules --load" in plan(with_live(host, []), request, record).warnings[0]
 

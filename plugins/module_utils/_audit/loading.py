@@ -47,7 +47,9 @@ def foresee(files: Mapping[str, str], missing: Collection[needs.Need], prepends:
             seen.add(meaning)
         elif not carries_on:
             if not line.fault:
-                faults.append(f"Loading stops at '{words}' in {line.path}: {cause}.")
+                ours = ", or apply syscall_audit again, which rewrites that file"
+                rewritten = line.path == stored.DROP_IN and words == "-A never,task"
+                faults.append(f"Loading stops at '{words}' in {line.path}: {cause}{ours if rewritten else ''}.")
             later = [" ".join(one.text.split()) for one in lines[index + 1 :]]
             faults += [f"These later lines are not loaded: {listed(later, '; ')}."] if later else []
             break
