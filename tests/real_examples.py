@@ -4,7 +4,7 @@ import json
 
 import yaml
 
-from plugins.module_utils._switches import SWITCHES
+from plugins.module_utils._switches.register import SWITCHES
 from tests import documentation
 from tests.real_host import ansible, succeeds
 

@@ -3,7 +3,7 @@
 import json
 import subprocess
 
-from plugins.module_utils._switches import SWITCHES
+from plugins.module_utils._switches.register import SWITCHES
 from plugins.plugin_utils import _plan, _settings, _tuning
 
 MACHINE = {"architecture": "x86_64", "cpu_model": "Xeon", "cpus": 2, "kernel": "6.12.0-1-amd64"}

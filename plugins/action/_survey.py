@@ -9,7 +9,7 @@ from ansible.plugins.action import ActionBase
 
 from ..module_utils._core import health_url
 from ..module_utils._core.errors import HotpathError
-from ..module_utils._switches import SWITCHES
+from ..module_utils._switches.register import SWITCHES
 from ..plugin_utils import _requests
 from ..plugin_utils._calls import explained
 

@@ -16,7 +16,7 @@ from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.action import ActionBase
 
 from ..module_utils._core.errors import HotpathError, Refusal
-from ..module_utils._switches import SWITCHES
+from ..module_utils._switches.register import SWITCHES
 from ..plugin_utils import _announcements, _plan, _tuning
 from ..plugin_utils._results import plain, readable
 

@@ -23,7 +23,7 @@ from ansible.errors import AnsibleLookupError
 from ansible.plugins.lookup import LookupBase
 
 from ..module_utils._core.errors import HotpathError
-from ..module_utils._switches import SWITCHES
+from ..module_utils._switches.register import SWITCHES
 from ..plugin_utils._settings import state_of
 
 

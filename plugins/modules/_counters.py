@@ -37,7 +37,7 @@ from dataclasses import asdict
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._core.entry import respond
-from ..module_utils._load import counters
+from ..module_utils._measure.load import counters
 
 
 def main() -> None:

@@ -43,8 +43,8 @@ refusals:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _fleet
 from ..module_utils._core.entry import respond
+from ..module_utils._switches import survey
 
 
 def main() -> None:
@@ -57,9 +57,9 @@ def main() -> None:
     )
     wanted = module.params["wanted"]
     if module.params["purpose"] == "inspect":
-        respond(module, lambda host: _fleet.inspect(host, wanted))
+        respond(module, lambda host: survey.inspect(host, wanted))
     else:
-        answer = _fleet.roll_out if module.params["purpose"] == "roll_out" else _fleet.plan
+        answer = survey.roll_out if module.params["purpose"] == "roll_out" else survey.plan
         respond(module, lambda host: answer(module, host, wanted))
 
 

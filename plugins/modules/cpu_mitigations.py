@@ -108,7 +108,7 @@ options:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._core.entry import run_switch
-from ..module_utils._mitigations.switch import SWITCH
+from ..module_utils._switches.mitigations.switch import SWITCH
 
 
 def main() -> None:

@@ -137,7 +137,7 @@ tool_usage:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._core.entry import respond
-from ..module_utils._load.benchmark import benchmark
+from ..module_utils._measure.load.benchmark import benchmark
 
 
 def main() -> None:

@@ -148,8 +148,8 @@ options:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._netfilter.confirmation import run
-from ..module_utils._netfilter.switch import SWITCH
+from ..module_utils._switches.firewall.confirmation import run
+from ..module_utils._switches.firewall.switch import SWITCH
 
 
 def main() -> None:

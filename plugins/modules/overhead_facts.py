@@ -99,7 +99,7 @@ ansible_facts:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._core.entry import respond
-from ..module_utils._facts import gather
+from ..module_utils._switches.facts import gather
 
 
 def main() -> None:

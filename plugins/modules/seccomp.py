@@ -120,7 +120,7 @@ options:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._core.entry import run_switch
-from ..module_utils._seccomp.switch import SWITCH
+from ..module_utils._switches.seccomp.switch import SWITCH
 
 
 def main() -> None:

@@ -97,8 +97,8 @@ options:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._audit.switch import SWITCH
 from ..module_utils._core.entry import run_switch
+from ..module_utils._switches.audit.switch import SWITCH
 
 
 def main() -> None:

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ..module_utils._core.errors import listed
-from ..module_utils._switches import SWITCHES
+from ..module_utils._switches.register import SWITCHES
 from . import _outcome
 from ._layout import aligned, notes
 from ._roll_out import hardware_class

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
-from ..module_utils._switches import SWITCHES
+from ..module_utils._switches.register import SWITCHES
 
 
 def hardware_of(machine: Mapping[str, Any]) -> tuple[object, ...]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ..module_utils._profile.perf import BLIND_SPOTS
+from ..module_utils._measure.profile.perf import BLIND_SPOTS
 from ._flame import flame
 from ._groups import groups
 from ._html import escaped

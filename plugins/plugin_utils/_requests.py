@@ -8,7 +8,7 @@ from typing import Any
 from ..module_utils._core.errors import Refusal
 from ..module_utils._core.plan import Request
 from ..module_utils._core.switch import Switch
-from ..module_utils._switches import SWITCHES
+from ..module_utils._switches.register import SWITCHES
 from ._settings import names_of, state_of
 
 Variable = Callable[[str], object]

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..module_utils._core.errors import Refusal, listed
-from ..module_utils._load import counters
-from ..module_utils._load.run import PERCENTILES, InvalidRun
+from ..module_utils._measure.load import counters
+from ..module_utils._measure.load.run import PERCENTILES, InvalidRun
 
 Answer = Mapping[str, Any]
 

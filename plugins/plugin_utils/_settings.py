@@ -11,7 +11,7 @@ import yaml
 from ansible.module_utils.parsing.convert_bool import boolean
 
 from ..module_utils._core.errors import Refusal
-from ..module_utils._switches import SWITCHES
+from ..module_utils._switches.register import SWITCHES
 
 KEEP_POLICIES = ("paying", "all", "none")
 MAX_PAIRS = 200

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from plugins.module_utils._switches import SWITCHES
+from plugins.module_utils._switches.register import SWITCHES
 from tests import documentation
 from tests.distribution import ROOT
 

@@ -7,19 +7,30 @@ from pathlib import Path
 
 import pytest
 
-from plugins.module_utils._switches import SWITCHES
+from plugins.module_utils._switches.register import SWITCHES
 
 ROOT = Path(__file__).parents[2]
 PLUGINS = ROOT / "plugins"
-# A file may import from its own package, and from those of a lower rank. The rest of module_utils are subjects.
-RANKS = {"_core": 0, "_systemd": 1, "_boot": 1, "_docker": 2, "_switches": 4, "_facts": 5, "_fleet": 5}
-SUBJECT, CONTROLLER, ENTRY_POINT = 3, 6, 7
+# A file may import from its own package, and from those of a lower rank.
+RANKS = {
+    "_core": 0,
+    "_system/systemd": 1,
+    "_system/boot": 1,
+    "_system/docker": 2,
+    "_nft": 2,
+    "_switches/*": 3,
+    "_measure": 3,
+    "_switches": 4,
+}
+CONTROLLER, ENTRY_POINT = 6, 7
 FILES = sorted(PLUGINS.rglob("*.py"))
 
 
 def place_of(parts):
     if parts[0] == "module_utils":
-        return parts[1], RANKS.get(parts[1], SUBJECT)
+        inner = "/".join(parts[1:3])
+        home = inner if parts[1] != "_measure" and (PLUGINS / parts[0] / inner).is_dir() else parts[1]
+        return home, RANKS.get(home, RANKS["_switches/*"])
     return ("plugin_utils", CONTROLLER) if parts[0] == "plugin_utils" else ("/".join(parts), ENTRY_POINT)
 
 
@@ -56,9 +67,9 @@ def test_imports_point_down_and_need_nothing_beyond_ansible_core():
 @pytest.mark.parametrize(
     ("path", "target"),
     [
-        ("module_utils/_audit/planner.py", ("module_utils", "_seccomp", "planner")),
-        ("module_utils/_core/plan.py", ("module_utils", "_boot", "state")),
-        ("module_utils/_docker/daemon.py", ("module_utils", "_netfilter")),
+        ("module_utils/_switches/audit/planner.py", ("module_utils", "_switches", "seccomp", "planner")),
+        ("module_utils/_core/plan.py", ("module_utils", "_system", "boot", "state")),
+        ("module_utils/_system/docker/daemon.py", ("module_utils", "_switches", "firewall")),
         ("modules/seccomp.py", ("plugin_utils", "_outcome")),
         ("modules/seccomp.py", (None, "yaml")),
         ("plugin_utils/_statistics.py", (None, "scipy")),
@@ -82,10 +93,12 @@ def test_only_a_switchs_own_files_and_the_register_know_its_folder(name):
     folder = SWITCHES[name].plan.__module__.split(".")[-2]
     outside = [path for path in FILES if folder not in path.parts and path.stem != name]
     knowing = {path.name for path in outside for target in imports_of(path) if folder in target}
-    assert knowing == {"_switches.py"}
+    assert knowing == {"register.py"}
 
 
-@pytest.mark.parametrize(("module", "loads_it"), [("_fleet", False), ("_facts", False), ("_core.health", True)])
+@pytest.mark.parametrize(
+    ("module", "loads_it"), [("_switches.survey", False), ("_switches.facts", False), ("_core.health", True)]
+)
 def test_looking_at_a_host_loads_no_http_client(module, loads_it):
     """Each host compiles what a module imports, on every call."""
     script = f"import sys, plugins.module_utils.{module}; print('http.client' in sys.modules)"

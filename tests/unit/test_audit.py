@@ -7,23 +7,23 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils._audit import needs, rules, stored
-from plugins.module_utils._audit.auditctl import Abilities
-from plugins.module_utils._audit.facts import describe
-from plugins.module_utils._audit.kernel import Status
-from plugins.module_utils._audit.needs import Need
-from plugins.module_utils._audit.observe import JOURNALD_DROP_IN, Observed, is_off
-from plugins.module_utils._audit.planner import plan
-from plugins.module_utils._audit.rule_plan import APPEND, DELETE, PREPEND
-from plugins.module_utils._audit.stored import BACKUP, COMPILED, DIRECTORY, DROP_IN
-from plugins.module_utils._boot.state import Boot
 from plugins.module_utils._core import journal
 from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._core.host import Moment
 from plugins.module_utils._core.plan import Request, SetFile
 from plugins.module_utils._core.record import Record
-from plugins.module_utils._systemd.services import Service
-from plugins.module_utils._systemd.units import Unit
+from plugins.module_utils._switches.audit import needs, rules, stored
+from plugins.module_utils._switches.audit.auditctl import Abilities
+from plugins.module_utils._switches.audit.facts import describe
+from plugins.module_utils._switches.audit.kernel import Status
+from plugins.module_utils._switches.audit.needs import Need
+from plugins.module_utils._switches.audit.observe import JOURNALD_DROP_IN, Observed, is_off
+from plugins.module_utils._switches.audit.planner import plan
+from plugins.module_utils._switches.audit.rule_plan import APPEND, DELETE, PREPEND
+from plugins.module_utils._switches.audit.stored import BACKUP, COMPILED, DIRECTORY, DROP_IN
+from plugins.module_utils._system.boot.state import Boot
+from plugins.module_utils._system.systemd.services import Service
+from plugins.module_utils._system.systemd.units import Unit
 
 CASES = Path(__file__).parents[1] / "cases/audit"
 WATCH, EXECVE, NEVER = "-w /etc/passwd -p wa", "-a always,exit -S execve", "-a never,task"

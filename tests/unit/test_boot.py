@@ -4,11 +4,20 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from plugins.module_utils._boot import cmdline, defaults, defaults_block, grub_generated, grubenv, loader, menu, state
-from plugins.module_utils._boot.cmdline import Edit
 from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._core.plan import Plan, Request
 from plugins.module_utils._core.record import Record
+from plugins.module_utils._system.boot import (
+    cmdline,
+    defaults,
+    defaults_block,
+    grub_generated,
+    grubenv,
+    loader,
+    menu,
+    state,
+)
+from plugins.module_utils._system.boot.cmdline import Edit
 
 WORDS = ["quiet", "console=tty0", "console=ttyS0,115200", 'x="a b"', "pti=on", "nopti", "nopti2", "xpti=on"]
 WORDS += ["spectre-v2=on", '"pti=on"', "$kept", "a*", "kvm.nx_huge_pages=force", "kvmxnx_huge_pages=1"]

@@ -10,14 +10,14 @@ from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._core.host import Moment
 from plugins.module_utils._core.plan import Plan, Request, SetFile
 from plugins.module_utils._core.record import Record
-from plugins.module_utils._docker import config, flags, settings
-from plugins.module_utils._docker.containers import Container, profile_in
-from plugins.module_utils._docker.daemon import EARLIER_TEXTS, Daemon, Live, version_in
-from plugins.module_utils._seccomp.facts import describe
-from plugins.module_utils._seccomp.observe import Observed
-from plugins.module_utils._seccomp.planner import plan
-from plugins.module_utils._systemd.processes import Process
-from plugins.module_utils._systemd.units import Unit
+from plugins.module_utils._switches.seccomp.facts import describe
+from plugins.module_utils._switches.seccomp.observe import Observed
+from plugins.module_utils._switches.seccomp.planner import plan
+from plugins.module_utils._system.docker import config, flags, settings
+from plugins.module_utils._system.docker.containers import Container, profile_in
+from plugins.module_utils._system.docker.daemon import EARLIER_TEXTS, Daemon, Live, version_in
+from plugins.module_utils._system.systemd.processes import Process
+from plugins.module_utils._system.systemd.units import Unit
 
 CASES = Path(__file__).parents[1] / "cases/docker"
 ACCEPT = ["custom_seccomp_profile", "stopped_containers"]

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._core.status import blank_fact
-from plugins.module_utils._switches import SWITCHES
+from plugins.module_utils._switches.register import SWITCHES
 from plugins.plugin_utils import _drift, _inspection, _requests, _roll_out, _settings, _summary, _way_back
 
 NOTHING = {"reboot": False, "restart": [], "recreate": []}

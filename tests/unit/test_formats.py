@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from plugins.module_utils._core import journal
-from plugins.module_utils._switches import SWITCHES
+from plugins.module_utils._switches.register import SWITCHES
 from plugins.plugin_utils import _page, _results, _tables
 
 STORED = Path(__file__).parents[1] / "cases/formats"

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils._core import drop_in, journal, lock, survey
+from plugins.module_utils._core import drop_in, journal, lock, preflight
 from plugins.module_utils._core.errors import HostError, Refusal, VerificationError
 from plugins.module_utils._core.host import Moment
 from plugins.module_utils._core.lifecycle import Lifecycle
@@ -123,7 +123,7 @@ def test_original_keeps_the_lines_of_others(toy, host, tmp_path, edited, left):
 
 def test_a_switch_is_idle_exactly_when_a_call_would_write_nothing(toy, host, tmp_path):
     def check(request):
-        idle = survey.is_idle(toy().propose(request), journal.Journal(host, "toy", f"{tmp_path}/journal"))
+        idle = preflight.is_idle(toy().propose(request), journal.Journal(host, "toy", f"{tmp_path}/journal"))
         before = tree(tmp_path)
         toy().converge(request)
         assert idle == (tree(tmp_path) == before)
@@ -139,7 +139,7 @@ def test_a_switch_is_idle_exactly_when_a_call_would_write_nothing(toy, host, tmp
 def test_the_way_back_leads_to_the_earlier_request_only_if_that_is_in_force(toy, tmp_path):
     def way_back(request):
         switch = Switch("toy", "disabled", None, None, None)
-        return survey.way_back(switch, toy(), toy().propose(request))
+        return preflight.way_back(switch, toy(), toy().propose(request))
 
     other = Request("disabled", {"more": True})
     assert (way_back(OFF), way_back(ORIGINAL)) == ([ORIGINAL], [])

@@ -12,9 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.module_utils._core.errors import Refusal
-from plugins.module_utils._load import benchmark, counters, h2load, tools, wrk
-from plugins.module_utils._load.benchmark import load_of
-from plugins.module_utils._load.run import InvalidRun, require_valid
+from plugins.module_utils._measure.load import benchmark, counters, h2load, tools, wrk
+from plugins.module_utils._measure.load.benchmark import load_of
+from plugins.module_utils._measure.load.run import InvalidRun, require_valid
 
 KINDS = ["connection", "status", "timeout"]
 OPTIONS = {"duration": 1, "warmup": 0, "runs": 1, "connections": 1, "threads": 1, "timeout": 1, "startup_timeout": 0}

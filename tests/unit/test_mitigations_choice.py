@@ -6,14 +6,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils._boot.state import Boot
 from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._core.machine import Machine
 from plugins.module_utils._core.plan import Request
-from plugins.module_utils._mitigations import parameters, selection, tenants
-from plugins.module_utils._mitigations.observe import Observed, describe
-from plugins.module_utils._mitigations.sysfs import classify
-from plugins.module_utils._mitigations.table import BY_NAME
+from plugins.module_utils._switches.mitigations import parameters, selection, tenants
+from plugins.module_utils._switches.mitigations.observe import Observed, describe
+from plugins.module_utils._switches.mitigations.sysfs import classify
+from plugins.module_utils._switches.mitigations.table import BY_NAME
+from plugins.module_utils._system.boot.state import Boot
 
 INTEL = Machine("x86_64", "6.12", "GenuineIntel", "Xeon", 4, "Debian", False)
 AMD, ARM = replace(INTEL, cpu_vendor="AuthenticAMD"), replace(INTEL, architecture="aarch64", cpu_vendor="unknown")

@@ -7,20 +7,20 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from plugins.module_utils._audit import boot_plan
-from plugins.module_utils._audit import observe as audit
-from plugins.module_utils._boot import cmdline, defaults, defaults_block, grub_bls
-from plugins.module_utils._boot.grub_bls import ENTRIES, KERNEL_CMDLINE
-from plugins.module_utils._boot.state import Boot
 from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._core.host import Moment
 from plugins.module_utils._core.machine import Machine
 from plugins.module_utils._core.plan import Plan, Request, SetFile
 from plugins.module_utils._core.record import Record
-from plugins.module_utils._mitigations.observe import Observed
-from plugins.module_utils._mitigations.planner import plan
-from plugins.module_utils._mitigations.sysfs import classify
-from plugins.module_utils._mitigations.table import BY_NAME, KEYS
+from plugins.module_utils._switches.audit import boot_plan
+from plugins.module_utils._switches.audit import observe as audit
+from plugins.module_utils._switches.mitigations.observe import Observed
+from plugins.module_utils._switches.mitigations.planner import plan
+from plugins.module_utils._switches.mitigations.sysfs import classify
+from plugins.module_utils._switches.mitigations.table import BY_NAME, KEYS
+from plugins.module_utils._system.boot import cmdline, defaults, defaults_block, grub_bls
+from plugins.module_utils._system.boot.grub_bls import ENTRIES, KERNEL_CMDLINE
+from plugins.module_utils._system.boot.state import Boot
 
 INTEL = Machine("x86_64", "6.12", "GenuineIntel", "Xeon", 4, "Linux", False)
 NEW, OLD, NEWEST = (f"{ENTRIES}/id-5.14.0-{build}.el9.conf" for build in (10, 9, 11))

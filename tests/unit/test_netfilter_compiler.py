@@ -9,11 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.module_utils._core.errors import Refusal
-from plugins.module_utils._netfilter import dump, outline
-from plugins.module_utils._netfilter.compiler import compile_rules
-from plugins.module_utils._netfilter.model import Chain, Match, Origin, Rule, Verdict, complement, overlap
-from plugins.module_utils._netfilter.optimise import optimise
-from plugins.module_utils._netfilter.rule_parser import Untranslatable, parse_rule
+from plugins.module_utils._nft import dump, outline
+from plugins.module_utils._nft.compiler import compile_rules
+from plugins.module_utils._nft.model import Chain, Match, Origin, Rule, Verdict, complement, overlap
+from plugins.module_utils._nft.optimise import optimise
+from plugins.module_utils._nft.rule_parser import Untranslatable, parse_rule
 from tests.translation import cases
 from tests.translation.generate import Generator
 

@@ -16,17 +16,18 @@ from plugins.module_utils._core.lifecycle import Lifecycle
 from plugins.module_utils._core.plan import Live as LiveStep
 from plugins.module_utils._core.plan import Request, SetFile
 from plugins.module_utils._core.record import Record
-from plugins.module_utils._netfilter import boot, docker, dump, rulesets
-from plugins.module_utils._netfilter.alternatives import Alternatives, Selection
-from plugins.module_utils._netfilter.compiler import compile_rules
-from plugins.module_utils._netfilter.facts import describe
-from plugins.module_utils._netfilter.kernel import BACKENDS, Live, Native
-from plugins.module_utils._netfilter.modules import Module, Modules
-from plugins.module_utils._netfilter.observe import Observed
-from plugins.module_utils._netfilter.planner import is_lost, plan
-from plugins.module_utils._netfilter.swaps import TableSwap, TranslationSwap
-from plugins.module_utils._netfilter.switch import SWITCH
-from plugins.module_utils._systemd.units import Unit
+from plugins.module_utils._nft import dump
+from plugins.module_utils._nft.compiler import compile_rules
+from plugins.module_utils._switches.firewall import boot, docker, rulesets
+from plugins.module_utils._switches.firewall.alternatives import Alternatives, Selection
+from plugins.module_utils._switches.firewall.facts import describe
+from plugins.module_utils._switches.firewall.kernel import BACKENDS, Live, Native
+from plugins.module_utils._switches.firewall.modules import Module, Modules
+from plugins.module_utils._switches.firewall.observe import Observed
+from plugins.module_utils._switches.firewall.planner import is_lost, plan
+from plugins.module_utils._switches.firewall.swaps import TableSwap, TranslationSwap
+from plugins.module_utils._switches.firewall.switch import SWITCH
+from plugins.module_utils._system.systemd.units import Unit
 
 CASES = Path(__file__).parents[1] / "cases/iptables"
 RULES = "*filter\n:INPUT DROP [0:0]\n-A INPUT -p tcp -m tcp --dport 22 -j ACCEPT\nCOMMIT\n"

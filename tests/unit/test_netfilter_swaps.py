@@ -9,9 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils._netfilter import dump, kernel, rulesets, trial
-from plugins.module_utils._netfilter.swaps import TableSwap
-from plugins.module_utils._netfilter.timer import PROGRAM, PROGRESS, Job
+from plugins.module_utils._nft import dump
+from plugins.module_utils._switches.firewall import kernel, rulesets, trial
+from plugins.module_utils._switches.firewall.swaps import TableSwap
+from plugins.module_utils._switches.firewall.timer import PROGRAM, PROGRESS, Job
 from plugins.plugin_utils._calls import NoAnswer, within
 
 CHAINS = ["INPUT", "OUTPUT", "first", "second"]

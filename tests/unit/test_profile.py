@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils._profile import stacks, symbols
+from plugins.module_utils._measure.profile import stacks, symbols
 from plugins.plugin_utils import _flame
 
 FRAMES = st.lists(st.sampled_from(["do_syscall_64", "nf_hook_slow", "tcp_sendmsg", "__do_softirq"]), max_size=5)

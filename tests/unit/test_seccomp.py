@@ -9,13 +9,13 @@ from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._core.host import Moment
 from plugins.module_utils._core.plan import Request
 from plugins.module_utils._core.record import Record
-from plugins.module_utils._seccomp.directives import DIRECTIVES, in_force, shown_from_text, unprintable
-from plugins.module_utils._seccomp.facts import describe
-from plugins.module_utils._seccomp.observe import Observed, drop_in_path
-from plugins.module_utils._seccomp.planner import plan
-from plugins.module_utils._systemd.processes import Process, confinement_of, start_ticks
-from plugins.module_utils._systemd.services import Service
-from plugins.module_utils._systemd.units import RELOAD, UNIT_DIRECTORY, Unit, service_name
+from plugins.module_utils._switches.seccomp.directives import DIRECTIVES, in_force, shown_from_text, unprintable
+from plugins.module_utils._switches.seccomp.facts import describe
+from plugins.module_utils._switches.seccomp.observe import Observed, drop_in_path
+from plugins.module_utils._switches.seccomp.planner import plan
+from plugins.module_utils._system.systemd.processes import Process, confinement_of, start_ticks
+from plugins.module_utils._system.systemd.services import Service
+from plugins.module_utils._system.systemd.units import RELOAD, UNIT_DIRECTORY, Unit, service_name
 
 DISABLED, ORIGINAL = Request("disabled"), Request("original")
 

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.module_utils._core.errors import HotpathError, Refusal
-from plugins.module_utils._facts import choose
-from plugins.module_utils._switches import SWITCHES
+from plugins.module_utils._switches.facts import choose
+from plugins.module_utils._switches.register import SWITCHES
 from plugins.plugin_utils import _announcements, _plan, _results, _schedule, _settings, _tuning, _waterfall
 from tests.tunings import MACHINE, Interrupted, begin, figures, in_force, plan, tune
 

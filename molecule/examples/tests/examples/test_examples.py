@@ -4,7 +4,7 @@ import shutil
 import pytest
 import yaml
 
-from plugins.module_utils._switches import SWITCHES
+from plugins.module_utils._switches.register import SWITCHES
 from tests import documentation, tunings
 from tests.distribution import ROOT
 from tests.real_examples import NEED_A_KERNEL, check_module, check_role, run_plays, run_tasks

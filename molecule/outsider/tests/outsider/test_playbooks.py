@@ -1,6 +1,6 @@
 import json
 
-from plugins.module_utils._switches import SWITCHES
+from plugins.module_utils._switches.register import SWITCHES
 
 HOSTS = ("-e", "hotpath_hosts=api_servers")
 

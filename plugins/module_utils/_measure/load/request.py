@@ -1,0 +1,86 @@
+"""The request to send. Its query, header values and body may be secrets, so no message repeats them."""
+
+from __future__ import annotations
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any, Mapping
+from urllib.parse import urlsplit
+
+from ..._core.errors import Refusal
+
+# HEAD is missing because wrk waits for the body that its answer announces.
+METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
+MAX_BODY_BYTES = 10 * 2**20
+_HEADER_NAME = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
+_FRAMING = ("content-length", "transfer-encoding")
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    scheme: str
+    authority: str
+    target: str
+    headers: dict[str, str]
+    body: bytes | None
+
+    @property
+    def origin(self) -> str:
+        return f"{self.scheme}://{self.authority}"
+
+    def without_secrets(self) -> dict[str, Any]:
+        return {
+            "method": self.method,
+            "url": self.origin + self.target.partition("?")[0],
+            "headers": sorted(self.headers),
+            "body_bytes": len(self.body or b""),
+        }
+
+
+def request_of(options: Mapping[str, Any]) -> Request:
+    method = (options["method"] or "").strip().upper()
+    if method not in METHODS:
+        raise Refusal(f"method must be one of {', '.join(METHODS)}, and is '{method}'.")
+    headers, body = _headers(options["headers"] or {}), options["body"]
+    if isinstance(body, (dict, list)) and "content-type" not in map(str.lower, headers):
+        headers["Content-Type"] = "application/json"
+    content = b"" if body is None else (body if isinstance(body, str) else json.dumps(body)).encode()
+    if len(content) > MAX_BODY_BYTES:
+        raise Refusal(f"body has {len(content)} bytes, and the limit is {MAX_BODY_BYTES}. Send a smaller one.")
+    # Servers answer 411 to these methods without a length.
+    needs_length = method in ("POST", "PUT", "PATCH")
+    return Request(method, *_url_parts(options["url"] or ""), headers, content if content or needs_length else None)
+
+
+def _url_parts(typed: str) -> tuple[str, str, str]:
+    url = typed.strip()
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid or not re.fullmatch(r"[!-~]+", url):
+        raise Refusal("url must look like http://host:8080/path, with spaces and non-ASCII characters percent-encoded.")
+    if parts.username is not None:
+        raise Refusal("The load tools do not send credentials from the URL. Give an Authorization header in headers.")
+    return parts.scheme, parts.netloc, (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
+
+
+def _headers(typed: Mapping[str, Any]) -> dict[str, str]:
+    headers: dict[str, str] = {}
+    for name, value in typed.items():
+        if not _HEADER_NAME.fullmatch(name):
+            raise Refusal("headers has a key that is no header's name. Write it as {Name: value}.")
+        if name.lower() in _FRAMING:
+            raise Refusal(f"{name} follows from the body. Leave it out of headers.")
+        if name.lower() in map(str.lower, headers):
+            raise Refusal(f"{name} is in headers twice. Give it once.")
+        # A token that was read from a file ends in a line break.
+        text = value.strip() if isinstance(value, str) else json.dumps(value)
+        if not isinstance(value, (str, int, float)) or not re.fullmatch(r"[\t -~]+", text):
+            raise Refusal(f"The value of the header {name} must be one line of ASCII text, and not empty.")
+        # In another spelling, wrk would add a second one.
+        headers["Host" if name.lower() == "host" else name] = text
+    return headers

@@ -1,0 +1,75 @@
+"""iptables to nftables: parse, adapt, optimise, emit. All of the rules, or none."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Mapping, Sequence
+
+from .._core.errors import Refusal, listed
+from . import caveats, fragments, marks, untracked
+from .chain_parser import parse_family, too_deep
+from .dump import Tables
+from .emit import emit
+from .model import Chain, uses_tracking
+from .optimise import optimise
+
+_MOST_FAULTS_NAMED = 100
+
+
+@dataclass(frozen=True)
+class Compiled:
+    script: str
+    # By family, the digest of the outline that the loaded table has.
+    digests: dict[str, str]
+    # Plain sentences: what no longer behaves as it did, and what the user should know.
+    gives_up: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
+def compile_rules(families: Mapping[str, Tables], untracked_ports: Sequence[int] = ()) -> Compiled:
+    for port in untracked_ports:
+        if type(port) is not int or not 1 <= port <= 65535:
+            raise Refusal(f"untracked_ports takes TCP ports from 1 to 65535, and {port!r} is not one.")
+    ports = sorted(set(untracked_ports))
+    faults: list[str] = []
+    parsed = {family: parse_family(family, tables, faults) for family, tables in sorted(families.items()) if tables}
+    _require_translatable(faults + [fault for chains in parsed.values() for fault in too_deep(chains)])
+    exempting = [family for family, chains in parsed.items() if ports and uses_tracking(chains)]
+    adapted = {**parsed, **_exempted({family: parsed[family] for family in exempting}, ports)}
+    final = {
+        family: [optimise(chain) for chain in marks.spell_out(fragments.divert(family, chains))]
+        for family, chains in adapted.items()
+    }
+    _require_translatable([fault for chains in final.values() for fault in too_deep(chains)])
+    emitted = {family: emit(family, chains) for family, chains in final.items()}
+    return Compiled(
+        "".join(script for script, _ in emitted.values()),
+        {family: outline.digest() for family, (_, outline) in emitted.items()},
+        caveats.given_up(ports) if exempting else (),
+        (*caveats.on_limits(parsed.values()), *caveats.on_ports(ports, bool(exempting))),
+    )
+
+
+def _require_translatable(faults: Sequence[str]) -> None:
+    if faults:
+        raise Refusal(
+            f"Nothing was migrated, because these rules cannot be translated exactly: {_named(faults)}. "
+            "Rewrite them with what the manual page on translation lists, or use state=iptables_nft, "
+            "which moves rules to the nftables back end as they are."
+        )
+
+
+def _exempted(families: Mapping[str, list[Chain]], ports: Sequence[int]) -> dict[str, list[Chain]]:
+    faults: list[str] = []
+    result = {family: untracked.exempt(family, chains, ports, faults) for family, chains in families.items()}
+    faults += [fault for chains in result.values() for fault in too_deep(chains)]
+    if faults:
+        raise Refusal(
+            f"Nothing was migrated, because untracked_ports would change what these rules do: {_named(faults)}. "
+            "Make them leave those ports alone, or leave the ports out of untracked_ports."
+        )
+    return result
+
+
+def _named(faults: Sequence[str]) -> str:
+    return listed(list(dict.fromkeys(faults)), "; ", _MOST_FAULTS_NAMED)

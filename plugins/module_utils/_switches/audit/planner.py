@@ -1,0 +1,61 @@
+"""Chooses how auditing is switched on this host, and says which services have yet to follow."""
+
+from __future__ import annotations
+
+from ..._core.errors import Refusal
+from ..._core.plan import Plan, Request
+from ..._core.record import Record
+from ..._system.systemd.services import require_known
+from . import boot_plan, facts, rule_plan
+from .observe import Observed
+
+
+def plan(observed: Observed, request: Request, record: Record) -> Plan:
+    if observed.status is None:
+        raise Refusal(
+            "The kernel does not tell this host its audit state. In a container it belongs to the machine "
+            "underneath: switch it there, or leave syscall_audit out."
+        )
+    require_known(observed.services, record)
+    result = Plan()
+    boot_plan.add_command_line(result, observed, request, record)
+    if request.undoes:
+        boot_plan.release_journald(result, observed, record)
+        rule_plan.add(result, observed, request, record)
+        if request.state == "enabled" and not observed.status.enabled and not result.pending.reboot:
+            result.warnings.append(
+                "The kernel does not audit. To have it audit, install and start auditd, or run 'auditctl -e 1' where "
+                "auditd runs already. Then restart the services."
+            )
+    elif record.things("journald") or (observed.switched_on_by == "journald" and not observed.loads_rules_at_boot):
+        boot_plan.hold_journald_back(result, observed, record)
+    elif observed.switched_on_by is None and not record.things("kernel"):
+        result.warnings.append("Auditing was never switched on in this boot, so there is nothing to gain.")
+        result.warnings += filter(None, [facts.load_failure(observed)])
+    else:
+        rule_plan.add(result, observed, request, record)
+    result.only_tidies = all(map(rule_plan.only_tidies, result.steps))
+    if result.steps or record.exists:
+        _add_restarts(result, observed, request, record)
+    return result
+
+
+def _add_restarts(result: Plan, observed: Observed, request: Request, record: Record) -> None:
+    """The rule is consulted once, when a process or thread is created."""
+    result.found["services"] = {service.unit.name: {} for service in observed.services}
+    found = record.things("kernel") or result.found.get("kernel")
+    if not found or result.pending.reboot or observed.switched_on_by is None:
+        return
+    changing = bool(result.steps) and not result.only_tidies
+    if changing and not observed.services:
+        result.warnings.append("No service is named, and running processes stay as they are until they restart.")
+    ends_as_found = request.state == "original" or (request.state == "enabled" and not found["never_task"])
+    result.pending.restart = [
+        name
+        for name, starts in observed.thread_starts.items()
+        if any(
+            changing or record.is_newer_than(start)
+            for start in starts
+            if not (ends_as_found and record.began_after(start))
+        )
+    ]

@@ -1,0 +1,196 @@
+"""Plans the never,task rule, live and at boot.
+
+The live rule goes in and out through auditctl alone: a reload would drop rules that others added at run time.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ..._core import drop_in
+from ..._core.errors import Refusal, listed
+from ..._core.plan import Plan, Request, Run, SetFile, Step
+from ..._core.record import Record
+from . import facts, rules, stored
+from .observe import Observed, is_off
+from .stored import BACKUP, COMPILED, DIRECTORY, DROP_IN
+
+PREPEND = Run("add the audit rule never,task before the others", ("auditctl", "-A", "never,task"))
+APPEND = Run("add the audit rule never,task", ("auditctl", "-a", "never,task"))
+DELETE = Run("delete the audit rule never,task", ("auditctl", "-d", "never,task"))
+
+
+def add(result: Plan, observed: Observed, request: Request, record: Record) -> None:
+    if observed.live_rules is None and observed.status and observed.status.enabled:
+        if not request.undoes or record.things("kernel") or observed.status.rule_count:
+            way_out = "Install it (the package is auditd or audit), and check that 'auditctl -l' works"
+            raise Refusal(
+                f"The kernel audits for {observed.switched_on_by}, but auditctl is missing or cannot list the rules. "
+                + (f"{way_out}." if record.exists else f"{way_out}, or leave syscall_audit out for this host.")
+            )
+        return
+    steps_before = len(result.steps)
+    theirs = {path: stored.unlifted(text) for path, text in observed.rule_files.items()}
+    boot_rules = rules.parse(stored.joined(theirs))
+    stored_by_others = any(map(rules.is_never_task, boot_rules))
+    _plan_files(result, observed, request, record, theirs, stored_by_others)
+    compiled = _without_ours(observed.files[COMPILED] or "", observed, record)
+    changes_files = not all(map(only_tidies, result.steps[steps_before:])) and (stored_by_others or not request.undoes)
+    lifts_from_compiled = request.state == "enabled" and compiled != stored.without_exemption(compiled)
+    if request.state != "original" and (changes_files or (lifts_from_compiled and not stored_by_others)):
+        _require_generated(compiled, theirs)
+    if request.state == "original" or (request.undoes and not stored_by_others):
+        _clean_compiled(result, observed, record, stored_by_others)
+    found_live = _was_live(observed, record, stored_by_others)
+    _plan_live(result, observed, record, found_live if request.state == "original" else not request.undoes)
+    changing = not all(map(only_tidies, result.steps[steps_before:]))
+    if request.state == "enabled":
+        result.keeps_record |= stored_by_others or found_live
+    if request.state == "disabled" and (changing or record.exists):
+        _weigh_losses(result, observed, request, boot_rules, changing)
+    if changing and request.state != "original":
+        result.found["files"] = {path: observed.files[path] for path in (COMPILED, BACKUP)}
+        first = rules.exempts_everyone(observed.live_rules or [])
+        result.found["kernel"] = {"boot_id": observed.boot_id, "never_task": found_live, "first": first}
+    after = _after(observed, result.steps)
+    result.warnings += _load_remarks(observed, after, request)
+    if request.state != "original":
+        result.warnings += _remarks(after, request)
+
+
+def only_tidies(step: Step) -> bool:
+    """Whether the step leaves the exemption as it is, now and at boot. Rewording our own file does."""
+    if not isinstance(step, SetFile):
+        return False
+    return step.path in (COMPILED, BACKUP) or (step.path == DROP_IN and step.ours and step.before is not None)
+
+
+def _was_live(observed: Observed, record: Record, stored_by_others: bool) -> bool:
+    """Whether the live rule would be there without us."""
+    found = record.things("kernel")
+    if not found:
+        return any(map(rules.is_never_task, observed.live_rules or []))
+    return bool(found["never_task"]) if found["boot_id"] == observed.boot_id else stored_by_others
+
+
+def _plan_files(
+    result: Plan, observed: Observed, request: Request, record: Record, theirs: dict[str, str], stored_by_others: bool
+) -> None:
+    # A second copy would stop the loading of all rules after it.
+    if request.state == "disabled" and not stored_by_others:
+        drop_in.put(result, record, DROP_IN, observed.files[DROP_IN], stored.OUR_TEXT)
+    else:
+        drop_in.take_back(result, record, DROP_IN, observed.files[DROP_IN])
+    for path, text in theirs.items():
+        wanted = stored.lifted(text) if request.state == "enabled" else text
+        if wanted != observed.rule_files[path]:
+            result.steps.append(SetFile(path, observed.rule_files[path], wanted))
+
+
+def _plan_live(result: Plan, observed: Observed, record: Record, wanted: bool) -> None:
+    copies = sum(map(rules.is_never_task, observed.live_rules or []))
+    if wanted == bool(copies) or observed.live_rules is None or is_off(observed.boot.running):
+        return
+    # Without -d the rule could go in at once but not out, and whoever allows no reboot would be left with it.
+    if observed.abilities.deletes and not (observed.status and observed.status.locked):
+        found = record.things("kernel")
+        was_behind_another = found.get("never_task") and not found["first"]
+        goes_first = rules.audits_some(observed.live_rules) and observed.abilities.prepends and not was_behind_another
+        result.steps += [PREPEND if goes_first else APPEND] if wanted else [DELETE] * copies
+    elif not all(map(only_tidies, result.steps)) or not record.survived_a_boot(observed.boot_id):
+        result.pending.reboot = True
+        if not observed.abilities.deletes:
+            result.warnings.append(
+                "This release of auditctl cannot delete a rule, so the switch takes a reboot each way. "
+                "From 4.0.5 on it takes none."
+            )
+    else:
+        check = f"Check that they are loaded from {DIRECTORY} ('systemctl cat auditd audit-rules'), and reboot."
+        result.unmet.append(
+            f"The host has rebooted, yet never,task is {'not' if wanted else 'still'} among its audit rules, "
+            f"which only a boot can change. {facts.load_failure(observed) or check}"
+        )
+
+
+def _weigh_losses(result: Plan, observed: Observed, request: Request, boot_rules: list[str], changing: bool) -> None:
+    live, at_boot = rules.silenced(observed.live_rules or []), rules.silenced(boot_rules)
+    # auditctl lists a rule in other words than its file has, so only their number shows that some wait for a boot.
+    silenced = list(dict.fromkeys([*live, *(at_boot if len(at_boot) > len(live) else [])]))
+    if changing and observed.status and observed.status.locked:
+        request.require_accepted(
+            "locked_audit_rules",
+            "The audit rules are locked (-e 2), which suggests a compliance baseline. "
+            "The lock would stay, and the change would need a reboot.",
+        )
+    if changing and silenced:
+        request.require_accepted(
+            "silenced_audit_rules",
+            f"These audit rules would fall silent while auditctl still lists them: {listed(silenced, '; ')}.",
+        )
+    result.gives_up.append("System calls and file accesses of new processes can no longer be audited, host-wide.")
+    result.gives_up += [f"This rule falls silent, though auditctl still lists it: {rule}" for rule in silenced]
+
+
+def _require_generated(compiled: str, theirs: dict[str, str]) -> None:
+    stray = stored.strays(compiled, theirs)
+    if stray:
+        # Not "run augenrules": where the rules are locked it does nothing.
+        raise Refusal(
+            f"{COMPILED} holds rules that {DIRECTORY} lacks, and augenrules would erase them: "
+            f"{listed(stray, '; ')}. Copy those that you need into a file {DIRECTORY}/<name>.rules, "
+            f"and delete the others from {COMPILED}."
+        )
+
+
+def _after(observed: Observed, steps: list[Step]) -> Observed:
+    """With the files as the steps leave them, and with a rule that goes in last."""
+    written = {step.path: step.after for step in steps if isinstance(step, SetFile)}
+    return replace(
+        observed,
+        files={path: written.get(path, text) for path, text in observed.files.items()},
+        rule_files={path: written.get(path) or text for path, text in observed.rule_files.items()},
+        live_rules=[*(observed.live_rules or []), stored.OUR_RULE] if APPEND in steps else observed.live_rules,
+    )
+
+
+def _load_remarks(observed: Observed, after: Observed, request: Request) -> list[str]:
+    before, failure = facts.load_failure(observed), facts.load_failure(after)
+    if failure:
+        return [failure] if request.state != "original" or failure != before else []
+    if not before:
+        return []
+    return [f"The files in {DIRECTORY} did not load whole, and this change mends that. {facts.RELOAD}"]
+
+
+def _remarks(observed: Observed, request: Request) -> list[str]:
+    live = observed.live_rules or []
+    if request.undoes:
+        narrow = [rule for rule in live if rules.exempts_some([rule]) and not rules.is_never_task(rule)]
+        return [f"This rule exempts only some processes, and stays: {rule}" for rule in narrow]
+    remarks = []
+    at_boot = stored.in_kernel_order(observed.next_load.text)
+    for when, ordered in (("now", live), ("after a boot", at_boot)):
+        if any(map(rules.is_never_task, ordered)) and not rules.exempts_everyone(ordered):
+            remarks.append(f"Auditing is only partly off {when}: an always,task rule comes before never,task.")
+    if not observed.loads_rules_at_boot:
+        remarks.append("Neither auditd nor audit-rules is enabled, so nothing loads the rule at boot.")
+    return remarks
+
+
+def _without_ours(text: str, observed: Observed, record: Record) -> str:
+    return stored.without_ours(text, record.files.get(DROP_IN, []), stored.joined(observed.rule_files))
+
+
+def _clean_compiled(result: Plan, observed: Observed, record: Record, stored_by_others: bool) -> None:
+    """A boot since our change has carried it into augenrules' own files."""
+    originals = record.things("files")
+    for path, original in originals.items():
+        current = observed.files[path]
+        if current is None or current == original:
+            continue
+        cleaned = _without_ours(current, observed, record)
+        compiled_once = stored.without_exemption(cleaned) == stored.without_exemption(originals[COMPILED] or "")
+        if compiled_once and (path == BACKUP or (stored_by_others and cleaned == stored.without_exemption(cleaned))):
+            result.steps.append(SetFile(path, current, original))
+        elif cleaned != current:
+            result.steps.append(SetFile(path, current, None if original is None else cleaned))

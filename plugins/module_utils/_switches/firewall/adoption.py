@@ -1,0 +1,109 @@
+"""When rules that their owner has changed replace the journalled ones. A flushed firewall must never do so."""
+
+from __future__ import annotations
+
+from typing import Iterator, NamedTuple
+
+from ..._core.errors import Refusal, listed
+from ..._core.plan import Findings, Request
+from ..._core.record import Record
+from ..._nft import dump
+from . import alternatives, boot, found, rulesets
+from .kernel import BACKENDS, Backend
+from .observe import Observed
+
+
+class _Candidate(NamedTuple):
+    # The command that the rules go back to.
+    home: str
+    tables: dump.Tables
+    # The files of saved rules that go with them.
+    paths: list[str]
+
+
+def findings(observed: Observed, request: Request, record: Record) -> Findings:
+    if record.applied_at is None or record.state not in ("iptables_nft", "nftables"):
+        return {}
+    earlier, digests_now = found.rules(record), found.digests_of(observed.boot)
+    rules, digests = dict(earlier), dict(found.saved_digests(record))
+    seek = _edited_in_place if record.state == "iptables_nft" else _loaded_from_files
+    for one in seek(observed, request, record):
+        if rulesets.digest(one.tables) != rulesets.digest(earlier.get(one.home, {})):
+            rules[one.home] = one.tables
+        digests = {path: digest for path, digest in digests.items() if path not in one.paths}
+        digests.update({path: digests_now[path] for path in one.paths if path in digests_now})
+    if not rules or (rules == earlier and digests == found.saved_digests(record)):
+        return {}
+    moved = set(rulesets.on_nft(rules)).difference(rules) if record.state == "iptables_nft" else set()
+    return {**found.adopting(record, rules, digests), found.MOVED: dict.fromkeys(moved, True)}
+
+
+def _edited_in_place(observed: Observed, request: Request, record: Record) -> Iterator[_Candidate]:
+    """Under iptables_nft people go on using iptables."""
+    earlier = found.rules(record)
+    homes = {BACKENDS[command].family: command for command in earlier}
+    for command, tables in observed.live.iptables.items():
+        family, kind = BACKENDS[command]
+        if kind != "nft":
+            continue
+        moved = alternatives.were_moved(observed.alternatives, record, family)
+        home = homes.get(family, Backend(family, "legacy" if moved else "nft").command)
+        path = observed.boot.file_of(family)
+        in_file = observed.meaning_of(path).tables if path else None
+        journalled = earlier.get(home, {})
+        lost = _lost(journalled, tables, in_file)
+        if lost:
+            request.require_accepted("lost_rule_edits", _flushed(command, path if in_file else None, lost))
+        else:
+            # A move to nftables has its own check of the file.
+            known = request.state == "nftables" or in_file is None or _is_in_force(in_file, journalled, tables)
+            yield _Candidate(home, tables, [one for one, its in boot.FAMILY_OF.items() if its == family and known])
+
+
+def _is_in_force(in_file: dump.Tables, journalled: dump.Tables, live: dump.Tables) -> bool:
+    """Whether the live rules have what the file has gained, and lack what it has lost."""
+    removed = set(rulesets.lacking(journalled, in_file))
+    return not rulesets.lacking(in_file, live) and removed <= set(rulesets.lacking(journalled, live))
+
+
+def _lost(journalled: dump.Tables, live: dump.Tables, in_file: dump.Tables | None) -> list[str]:
+    missing = rulesets.lacking(journalled, live)
+    if missing and not in_file:
+        # With no second witness, only the loss of everything is taken for a flush.
+        return missing if len(missing) == len(rulesets.lacking(journalled, {})) else []
+    removed = set(rulesets.lacking(journalled, in_file)) if missing and in_file else set()
+    return [line for line in missing if line not in removed]
+
+
+def _flushed(command: str, path: str | None, lost: list[str]) -> str:
+    going_ahead = "Going ahead puts the journal's rules in place of the live ones."
+    if path is None:
+        return f"{command} has lost all the rules that the journal holds: {listed(lost, '; ')}. {going_ahead}"
+    return (
+        f"{command} has lost what the journal and {path} both hold: {listed(lost, '; ')}. Load the file again with "
+        f"{boot.how_to_load(path)} or, if those rules should go, remove them from it too. Then run this again. "
+        f"{going_ahead}"
+    )
+
+
+def _loaded_from_files(observed: Observed, request: Request, record: Record) -> Iterator[_Candidate]:
+    """Under nftables, a file that has changed and that the old loader has put in force."""
+    for path in found.resaved(observed.boot, record):
+        family, in_file = boot.FAMILY_OF[path], observed.meaning_of(path).tables
+        earlier = {one: tables for one, tables in found.rules(record).items() if BACKENDS[one].family == family}
+        live = {one: tables for one, tables in observed.live.iptables.items() if BACKENDS[one].family == family}
+        if not in_file or len({*live, *earlier}) != 1:
+            continue
+        for command, tables in live.items():
+            if rulesets.lacking(in_file, tables):
+                continue
+            removed = rulesets.lacking(rulesets.blocks(earlier.get(command, {})), tables)
+            if not removed or request.accepts("removed_rules"):
+                yield _Candidate(command, tables, [path])
+            elif not request.accepts("lost_rule_edits"):
+                raise Refusal(
+                    f"{path} has changed and is loaded, but it no longer has {listed(removed, '; ')}. If the file is "
+                    "right, add removed_rules to accept (hotpath_accept in the playbooks). If it was saved over by "
+                    "mistake, go back with state=original and both lost_rule_edits and unguarded_boot in accept, and "
+                    f"then save the rules with {boot.how_to_save(path)}."
+                )

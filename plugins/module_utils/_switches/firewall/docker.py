@@ -1,0 +1,151 @@
+"""Docker's part in the firewall, and taking it out of it where no container needs its networking."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from ..._core.errors import HotpathError, Refusal, listed
+from ..._core.host import Host
+from ..._core.plan import Plan, Request
+from ..._core.record import Record
+from ..._system.docker import config, daemon
+from ..._system.systemd import processes
+from . import owners
+from .rulesets import Rulesets
+
+GIVES_UP = "Docker has no bridge and writes no rules: only containers with host networking can reach the network."
+# Not cleared: nothing tells whether Docker turned it on, or the host is meant to route.
+STILL_FORWARDS = (
+    "Docker's FORWARD DROP policy goes, but net.ipv4.ip_forward stays 1 until the next boot, so the host routes its "
+    "neighbours' packets. Unless it should, set that and net.ipv6.conf.all.forwarding to 0 first."
+)
+# In the journal: each daemon that ran while we changed its file, with the settings that it had started with.
+_DAEMONS = "docker daemons"
+# dockerd refuses to start with one of the last three beside the others.
+_OFF = {
+    "iptables": False,
+    "ip6tables": False,
+    "bridge": "none",
+    "ip-forward": False,
+    "bip": None,
+    "bip6": None,
+    "icc": None,
+}
+
+
+@dataclass(frozen=True)
+class Docker:
+    # None where Docker is not in use, or could not be read.
+    daemon: daemon.Daemon | None = None
+    problem: str | None = None
+    # Tells this run of the daemon from any other.
+    identity: str | None = None
+
+    @property
+    def writes_iptables(self) -> bool:
+        """By its settings, and so from its next start on. What cannot be read may."""
+        if self.daemon is None or self.writes_nftables:
+            return self.problem is not None
+        ipv6 = _setting(self.daemon, "ip6tables", self.daemon.version >= (27,))
+        return bool(_setting(self.daemon, "iptables", True) or ipv6)
+
+    @property
+    def writes_nftables(self) -> bool:
+        return self.daemon is not None and _setting(self.daemon, "firewall-backend", "") == "nftables"
+
+
+def observe(host: Host, units_in_use: list[str], record: Record) -> Docker:
+    if not ({daemon.UNIT, "docker.socket"} & set(units_in_use) or config.was_changed(record)):
+        return Docker()
+    try:
+        found = daemon.observe(host)
+        _ = found.settings
+    except HotpathError as error:
+        return Docker(problem=str(error))
+    process = processes.read(host, int(found.unit.properties.get("MainPID", 0)), host.now().boot_id)
+    identity = f"{process.started.boot_id} {process.started.seconds_since_boot} {process.pid}" if process else None
+    return Docker(found if found.installed else None, identity=identity)
+
+
+def was_turned_off(record: Record) -> bool:
+    return config.was_changed(record)
+
+
+def turn_off(plan: Plan, docker: Docker, live: Rulesets, request: Request, record: Record) -> None:
+    involved = docker.writes_iptables or owners.DOCKER in owners.of_chains(live.values())
+    if involved:
+        found = _require_host_networking(docker, live)
+        request.require_accepted(
+            "docker_networking",
+            "Docker manages this firewall. No container needs its bridge, so its iptables and bridge can be turned "
+            f"off; no container could then publish a port. {STILL_FORWARDS}",
+        )
+        if docker.writes_iptables:
+            config.require_containers_return(found, request)
+            config.set_keys(plan, record, found, _keys_for(found))
+            _await_restart(plan, docker, record, {**found.settings, **_keys_for(found)})
+    elif docker.daemon and config.was_changed(record):
+        _await_restart(plan, docker, record, docker.daemon.settings)
+    if involved or config.was_changed(record):
+        plan.gives_up += [GIVES_UP, STILL_FORWARDS]
+
+
+def take_back(plan: Plan, docker: Docker, record: Record) -> None:
+    if config.was_changed(record) and docker.problem:
+        raise Refusal(f"Docker's settings cannot be put back. {docker.problem}")
+    if config.was_changed(record) and docker.daemon:
+        config.take_back(plan, record, docker.daemon)
+        _await_restart(plan, docker, record, config.as_found(record, docker.daemon))
+
+
+def _require_host_networking(docker: Docker, live: Rulesets) -> daemon.Daemon:
+    if docker.daemon is None or docker.daemon.live is None:
+        raise Refusal(
+            "This firewall is managed by Docker, and only a running Docker can say whether its containers need it. "
+            + (docker.problem or "Start docker.service, or disable it and its socket and remove its chains.")
+        )
+    # One that shares another container's network stands or falls with that one.
+    harmless = ("host", "none", "container")
+    needy = [one.name for one in docker.daemon.live.containers if one.network_mode.partition(":")[0] not in harmless]
+    if needy:
+        raise Refusal(
+            f"These containers need Docker's bridge or its rules: {listed(needy, most=50)}. "
+            "Recreate them with --network host, or remove them if they are only left over."
+        )
+    if any("DOCKER-INGRESS" in table.policies for tables in live.values() for table in tables.values()):
+        raise Refusal("Docker runs in a swarm, whose routing mesh needs iptables. Leave netfilter out for this host.")
+    return docker.daemon
+
+
+def _keys_for(found: daemon.Daemon) -> dict[str, Any]:
+    in_the_way = [f"--{name}" for name, value in _OFF.items() if value is None and name in found.flags]
+    if in_the_way:
+        raise Refusal(
+            f"Docker would not start with {', '.join(in_the_way)} once its bridge and iptables are off. "
+            "Remove that flag ('systemctl cat docker' shows where it comes from), and restart it."
+        )
+    # A key that a daemon does not know stops it too.
+    unknown = [] if found.version >= (20, 10) else ["ip6tables"]
+    set_by_flag = [name for name, value in _OFF.items() if name in found.flags and _setting(found, name, "") == value]
+    return {name: value for name, value in _OFF.items() if name not in (*unknown, *set_by_flag)}
+
+
+def _await_restart(plan: Plan, docker: Docker, record: Record, wanted: dict[str, Any]) -> None:
+    """A daemon that the journal does not know started after our last write."""
+    if docker.daemon and docker.identity:
+        running = record.things(_DAEMONS).get(docker.identity, _ours_among(docker.daemon.settings))
+        if running != _ours_among(wanted):
+            plan.found[_DAEMONS] = {docker.identity: running}
+            plan.pending.restart.append(daemon.UNIT)
+
+
+def _ours_among(settings: dict[str, Any]) -> dict[str, Any]:
+    return {name: settings.get(name) for name in _OFF}
+
+
+def _setting(found: daemon.Daemon, name: str, default: Any) -> Any:
+    if name not in found.flags:
+        return found.settings.get(name, default)
+    value = found.flags[name][-1]
+    return {"": True, "true": True, "1": True, "false": False, "0": False}.get(value.lower(), value)

@@ -1,0 +1,75 @@
+"""Finds what others have changed in the live rules that a move is about to replace."""
+
+from __future__ import annotations
+
+from typing import Sequence
+
+from ..._core.errors import listed
+from ..._core.plan import Request
+from ..._core.record import Record
+from ..._nft import emit
+from ..._nft.dump import Table
+from . import found, owners, rulesets
+from .kernel import BACKENDS
+from .observe import TRANSLATIONS, Observed
+from .rulesets import Rulesets
+
+
+def within_reach(live: Rulesets, rules: Rulesets, record: Record) -> Rulesets:
+    """The live tables that we emptied or filled. The others are none of our business."""
+    filled = record.things(found.MOVED) if rules else {}
+    reached = {
+        command: {name: table for name, table in tables.items() if command in filled or name in rules.get(command, {})}
+        for command, tables in live.items()
+    }
+    return {command: tables for command, tables in reached.items() if tables}
+
+
+def with_additions(rules: Rulesets, live: Rulesets) -> Rulesets:
+    """The rules, but for each table that is live whole, and with more, the live one."""
+
+    def fuller(command: str, table: Table) -> Table:
+        now = live.get(command, {}).get(table.name)
+        return now if now and not rulesets.lacking({table.name: table}, {table.name: now}) else table
+
+    return {command: {name: fuller(command, one) for name, one in tables.items()} for command, tables in rules.items()}
+
+
+def intact_translations(observed: Observed, record: Record) -> list[str]:
+    """The families whose table is as we loaded it."""
+    outlines = [digest for digests in record.things(TRANSLATIONS).values() for digest in digests.values()]
+    return [family for family, digest in observed.live.ours.items() if digest in outlines]
+
+
+def require_none(
+    observed: Observed, going: Rulesets, rules: Rulesets, request: Request, record: Record, more: Sequence[str] = ()
+) -> None:
+    """Each table that is about to go must be as the journal has it."""
+    moved = {one: tables for one, tables in rulesets.on_nft(rules).items() if one in record.things(found.MOVED)}
+    known = {**moved, **rules}
+    places, added = [], []
+    for command, tables in going.items():
+        edited = {name: one for name, one in tables.items() if not rulesets.same(one, known.get(command, {}).get(name))}
+        places += [f"the {name} table of {command}" for name in edited]
+        added += rulesets.lacking(edited, known.get(command, {}))
+    intact = intact_translations(observed, record)
+    places += [f"the nftables table {family} {emit.TABLE}" for family in observed.live.ours if family not in intact]
+    if places or more:
+        request.require_accepted("lost_rule_edits", _warning([*places, *more], added, owners.of_chains(going.values())))
+
+
+def native_namesakes(observed: Observed, rules: Rulesets) -> list[str]:
+    """Native tables that loading an nft-backed table of the same name would flush."""
+    backends = [(BACKENDS[command], name) for command, tables in rules.items() for name in tables]
+    names = [f"{backend.family} {name}" for backend, name in backends if backend.kind == "nft"]
+    return [f"the nftables table {name}" for name in names if name in (observed.live.others or [])]
+
+
+def _warning(places: list[str], added: list[str], programs: set[str]) -> str:
+    rules = f": {listed(added, '; ')}" if added else ""
+    restart = f" Restart {', '.join(sorted(programs))} then, so that it makes its chains again." if programs else ""
+    return (
+        f"Someone changed {', '.join(places)} outside this collection, and those changes would be lost{rules}. "
+        "Do not save the rules now: that would overwrite the saved firewall with a part of it. To keep the changes, "
+        f"note them, go back with state=original, and make them again with iptables.{restart}"
+    )

@@ -1,0 +1,69 @@
+"""The firewall as the journal has it, and how the files of saved rules stand to that."""
+
+from __future__ import annotations
+
+import hashlib
+from typing import Any
+
+from ..._core.plan import Findings
+from ..._core.record import Record
+from ..._nft import dump
+from . import rulesets, saved
+from .boot import Boot
+from .rulesets import Rulesets
+
+# In the journal: the commands of the nft back end that we moved legacy rules to.
+MOVED = "moved to"
+# In the journal, by number: the rules and the saved files as their owner has changed them since.
+_ADOPTED = "adopted"
+
+
+def rules(record: Record) -> Rulesets:
+    return {command: dump.parse(text, "the journal") for command, text in _latest(record, "iptables").items()}
+
+
+def saved_digests(record: Record) -> dict[str, str]:
+    return _latest(record, "saved")
+
+
+def first(rules: Rulesets | None, now: Boot) -> Findings:
+    """None for rules that stay where they are: later changes to those are not ours to undo."""
+    return {"saved": digests_of(now), **({} if rules is None else {"iptables": _texts(rules)})}
+
+
+def adopting(record: Record, rules: Rulesets, digests: dict[str, str]) -> Findings:
+    return {_ADOPTED: {str(len(record.things(_ADOPTED)) + 1): {"iptables": _texts(rules), "saved": digests}}}
+
+
+def digests_of(now: Boot) -> dict[str, str]:
+    """Of each file of saved rules that has any. Saving the same rules again does not change it."""
+    digests = {}
+    for path, text in now.saved.items():
+        tables = saved.as_written(text)
+        if tables is None:
+            digests[path] = hashlib.sha256(text.encode(errors="replace")).hexdigest()
+        elif tables:
+            digests[path] = rulesets.digest(tables)
+    return digests
+
+
+def resaved(now: Boot, record: Record) -> list[str]:
+    """The files that an enabled loader would load, where they are not as the journal has them."""
+    if not _latest(record, "iptables"):
+        return []
+    return [path for path in changed_at_boot(now, record) if path in now.saved]
+
+
+def changed_at_boot(now: Boot, record: Record) -> list[str]:
+    """The files of saved rules that have changed, or whose loader is no longer enabled."""
+    digests, earlier = digests_of(now), saved_digests(record)
+    return [path for path in {**earlier, **digests} if digests.get(path) != earlier.get(path)]
+
+
+def _latest(record: Record, kind: str) -> dict[str, Any]:
+    adopted = record.things(_ADOPTED)
+    return dict(adopted[str(len(adopted))][kind]) if adopted else record.things(kind)
+
+
+def _texts(rules: Rulesets) -> dict[str, str]:
+    return {command: dump.render(tables) for command, tables in rules.items()}

@@ -1,0 +1,204 @@
+"""Reads the live rules. Only what is loaded is asked, because asking for a table loads its modules."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from ..._core.errors import HostError, Refusal
+from ..._core.host import Host
+from ..._nft import dump, outline
+from ..._nft.dump import COMMANDS
+from ..._nft.emit import TABLE
+from . import netlink
+
+LEGACY_TABLE_LISTS = {"ip": "/proc/net/ip_tables_names", "ip6": "/proc/net/ip6_tables_names"}
+# The hooks that each legacy table registers as soon as it exists, with or without rules.
+_TABLE_HOOKS = {
+    "filter": ("input", "forward", "output"),
+    "nat": ("prerouting", "input", "output", "postrouting"),
+    "mangle": ("prerouting", "input", "forward", "output", "postrouting"),
+    "raw": ("prerouting", "output"),
+    "security": ("input", "forward", "output"),
+}
+_COMMENT = re.compile(r'--comment "(?:\\.|[^"\\])*"')
+
+
+class Backend(NamedTuple):
+    """One of the four places where iptables rules live."""
+
+    family: str
+    kind: str
+
+    @property
+    def command(self) -> str:
+        return f"{COMMANDS[self.family]}-{self.kind}"
+
+    @property
+    def program(self) -> str:
+        """Every iptables since 1.8 has this name for a back end. RHEL 8 has no iptables-nft."""
+        return f"xtables-{self.kind}-multi"
+
+    def argv(self, verb: str, *arguments: str) -> tuple[str, ...]:
+        return (self.program, f"{COMMANDS[self.family]}-{verb}", *arguments)
+
+
+BACKENDS = {one.command: one for one in (Backend(family, kind) for family in COMMANDS for kind in ("legacy", "nft"))}
+
+
+class Hook(NamedTuple):
+    """A place where packets enter a table."""
+
+    # legacy, nft (iptables on nftables) or native.
+    backend: str
+    family: str
+    table: str
+    hook: str
+
+
+@dataclass(frozen=True)
+class Native:
+    """A native nftables table."""
+
+    family: str
+    name: str
+    rules: int = 0
+    # By base chain.
+    policies: dict[str, str] = field(default_factory=dict)
+    # Whether one of its rules needs connection tracking.
+    tracks: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.family} {self.name}"
+
+
+@dataclass(frozen=True)
+class Live:
+    # By back end's command; only those with rules.
+    iptables: dict[str, dump.Tables]
+    # By family, the outline digest of our own table. Without nft to list it, that is empty.
+    ours: dict[str, str] = field(default_factory=dict)
+    # Ours among them. None without nft to list them.
+    native: list[Native] | None = field(default_factory=list)
+    hooks: list[Hook] = field(default_factory=list)
+
+    @property
+    def others(self) -> list[str] | None:
+        """The native tables of others, as "family name"."""
+        if self.native is None:
+            return None
+        return [str(table) for table in self.native if not _is_ours(table.family, table.name)]
+
+
+def observe(host: Host) -> Live:
+    if os.geteuid() != 0:
+        raise HostError("Reading the firewall needs root.")
+    legacy = {family: (host.read(path) or "").split() for family, path in LEGACY_TABLE_LISTS.items()}
+    hooks = [
+        Hook("legacy", family, table, hook)
+        for family, tables in legacy.items()
+        for table in sorted(tables)
+        for hook in _TABLE_HOOKS.get(table, ())
+    ]
+    backends = [Backend(family, "legacy") for family, tables in legacy.items() if tables]
+    loaded = nftables_may_be_loaded(host)
+    backends += [one for one in BACKENDS.values() if one.kind == "nft" and loaded and host.has(one.program)]
+    saved = {one.command: read_iptables(host, one) for one in backends}
+    iptables = {command: tables for command, tables in saved.items() if tables}
+    if not loaded:
+        return Live(iptables, hooks=hooks)
+    if not host.has("nft"):
+        return Live(iptables, dict.fromkeys(families_with_our_table(), ""), native=None, hooks=hooks)
+    names, nft_hooks = sort_chains([item["chain"] for item in _list(host, "list", "chains") if "chain" in item], saved)
+    # Only of our own tables do we need the sets, and those of others can hold millions of addresses.
+    listings = {name: _list(host, *([] if _is_ours(*name) else ["--terse"]), "list", "table", *name) for name in names}
+    return Live(
+        iptables=iptables,
+        ours={name[0]: outline.of_listing(listing).digest() for name, listing in listings.items() if _is_ours(*name)},
+        native=[_native(*name, listing) for name, listing in listings.items()],
+        hooks=hooks + nft_hooks,
+    )
+
+
+def read_iptables(host: Host, backend: Backend) -> dump.Tables:
+    return parse_listing(host.run(backend.argv("save")), backend)
+
+
+def parse_listing(text: str, backend: Backend) -> dump.Tables:
+    """iptables-save prints a line break in a comment as it is, and iptables-restore cannot read that back."""
+    return dump.parse(_COMMENT.sub(lambda comment: comment[0].replace("\n", " "), text), f"{backend.command}-save")
+
+
+def has_table(host: Host, backend: Backend, name: str) -> bool:
+    if backend.kind == "nft":
+        return name in netlink.tables(backend.family)
+    return name in (host.read(LEGACY_TABLE_LISTS[backend.family]) or "").split()
+
+
+def families_with_our_table() -> list[str]:
+    return [family for family in COMMANDS if TABLE in netlink.tables(family)]
+
+
+def read_ours(host: Host) -> dict[str, str]:
+    """As Live.ours, and nothing else."""
+    listings = {family: _list(host, "list", "table", family, TABLE) for family in families_with_our_table()}
+    return {family: outline.of_listing(listing).digest() for family, listing in listings.items()}
+
+
+def nftables_may_be_loaded(host: Host) -> bool:
+    if host.exists("/sys/module/nf_tables") or not host.exists("/proc/modules"):
+        return True
+    built_in = host.read(f"/lib/modules/{os.uname().release}/modules.builtin")
+    return built_in is None or "/nf_tables.ko" in built_in
+
+
+def sort_chains(
+    chains: list[dict[str, Any]], saved: dict[str, dump.Tables]
+) -> tuple[list[tuple[str, str]], list[Hook]]:
+    """The native tables and every hook, from what `nft list chains` and iptables-nft-save print."""
+    tables: dict[tuple[str, str], list[dict[str, Any]]] = {}
+    for chain in chains:
+        tables.setdefault((chain["family"], chain["table"]), []).append(chain)
+    native, hooks = [], []
+    for (family, name), members in sorted(tables.items()):
+        kind = "nft" if _belongs_to_iptables(family, name, members, saved) else "native"
+        hooks += [Hook(kind, family, name, chain["hook"]) for chain in members if "hook" in chain]
+        if kind == "native":
+            native.append((family, name))
+    return native, hooks
+
+
+def _belongs_to_iptables(family: str, name: str, chains: list[dict[str, Any]], saved: dict[str, dump.Tables]) -> bool:
+    command = Backend(family, "nft").command if family in COMMANDS else ""
+    if command not in saved or name not in _TABLE_HOOKS:
+        return False
+    if name not in saved[command]:
+        return all(chain["name"] == chain["hook"].upper() for chain in chains if "hook" in chain)
+    for chain in chains:
+        if chain["name"] not in saved[command][name].policies:
+            raise Refusal(
+                f"The nftables table {family} {name} has a chain {chain['name']} that {command}-save does not show, "
+                "so its rules are unknown. Move that chain to a table of its own."
+            )
+    return True
+
+
+def _is_ours(family: str, name: str) -> bool:
+    return family in COMMANDS and name == TABLE
+
+
+def _native(family: str, name: str, listing: list[dict[str, Any]]) -> Native:
+    rules = [item["rule"].get("expr") for item in listing if "rule" in item]
+    based = [item["chain"] for item in listing if "hook" in item.get("chain", {})]
+    tracks = any(chain.get("type") == "nat" for chain in based) or '{"ct' in json.dumps(rules)
+    return Native(family, name, len(rules), {chain["name"]: chain.get("policy", "accept") for chain in based}, tracks)
+
+
+def _list(host: Host, *words: str) -> list[dict[str, Any]]:
+    try:
+        return list(json.loads(host.run(["nft", "--json", *words]))["nftables"])
+    except ValueError as error:
+        raise HostError(f"'nft --json {' '.join(words)}' did not print valid JSON: {error}.") from error

@@ -1,0 +1,84 @@
+"""Reads the firewall, live and at boot."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from dataclasses import dataclass, field
+
+from ..._core.host import Host
+from ..._core.plan import Request
+from ..._core.record import Record
+from ..._nft import emit
+from . import alternatives, boot, docker, kernel, modules, owners, saved, trial
+from .alternatives import Alternatives
+from .docker import Docker
+from .modules import Modules
+from .saved import Meaning
+
+# In the journal: by the digest of each ruleset file that we wrote, the digests of the tables that it loads.
+TRANSLATIONS = "translations"
+
+
+@dataclass(frozen=True)
+class Observed:
+    live: kernel.Live
+    boot: boot.Boot
+    alternatives: Alternatives
+    modules: Modules = field(default_factory=Modules)
+    docker: Docker = field(default_factory=Docker)
+    # A script that makes our live tables again.
+    ours_script: str = ""
+    has_nft: bool = True
+    has_ipv6: bool = False
+    kernel_release: str = ""
+    # Whether a change is live, and its timer still runs.
+    unconfirmed: bool = False
+    # By path, what iptables-restore makes of those saved files that it was asked about.
+    meanings: dict[str, Meaning] = field(default_factory=dict)
+
+    def meaning_of(self, path: str) -> Meaning:
+        return self.meanings.get(path) or Meaning(saved.as_written(self.boot.saved.get(path, "")))
+
+    @property
+    def owners(self) -> set[str]:
+        """Those who write iptables rules."""
+        native = [table.name for table in self.live.native or []]
+        found = owners.of_chains(self.live.iptables.values()) | owners.of_units(self.boot.other_units, native)
+        return found | {owners.DOCKER} if self.docker.writes_iptables else found
+
+
+def observe(host: Host, request: Request, record: Record) -> Observed:
+    live, at_boot = kernel.observe(host), boot.observe(host)
+    pointing = alternatives.observe(host)
+    # Asking may load modules, so it comes before they are read, and not where they are meant to stay away.
+    is_idle = (record.state, request.state) in (("disabled", "disabled"), (None, "original"))
+    may_ask = not is_idle and at_boot.files[boot.MODULE_BLOCK] is None
+    meanings = saved.observe(host, at_boot.saved, live.iptables, pointing.backends, record, may_ask)
+    addresses = (host.read("/proc/net/if_inet6") or "").splitlines()
+    return Observed(
+        live=live,
+        boot=at_boot,
+        alternatives=pointing,
+        modules=modules.observe(host, for_unloading="disabled" in (request.state, record.state)),
+        docker=docker.observe(host, at_boot.other_units, record),
+        ours_script=_ours_script(host, live, at_boot.files[boot.RULESET] or "", record),
+        has_nft=host.has("nft"),
+        # The fourth field is the scope, and 00 is global.
+        has_ipv6=any(line.split()[3] == "00" for line in addresses),
+        kernel_release=os.uname().release,
+        unconfirmed=trial.live_trial(host) is not None,
+        meanings=meanings,
+    )
+
+
+def digest_of(ruleset: str) -> str:
+    return hashlib.sha256(ruleset.encode(errors="replace")).hexdigest()
+
+
+def _ours_script(host: Host, live: kernel.Live, ruleset: str, record: Record) -> str:
+    # The file where it can serve, because nft does not read every listing back as it printed it.
+    if record.things(TRANSLATIONS).get(digest_of(ruleset)) == live.ours:
+        return ruleset
+    listable = [family for family, digest in live.ours.items() if digest]
+    return "".join(host.run(["nft", "list", "table", family, emit.TABLE]) for family in listable)

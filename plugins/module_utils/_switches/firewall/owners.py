@@ -1,0 +1,93 @@
+"""Programs that rewrite the firewall while they run. A copy of their rules would go stale, or break them."""
+
+from __future__ import annotations
+
+import re
+from typing import Collection, Iterable
+
+from ..._nft.dump import Tables
+
+DOCKER = "Docker"
+_UNITS = {
+    "firewalld": ["firewalld"],
+    "ufw": ["ufw"],
+    "fail2ban": ["fail2ban"],
+    "Kubernetes": ["kubelet", "k3s", "k3s-agent", "rke2-server", "rke2-agent"],
+    "Tailscale": ["tailscaled"],
+    "sshguard": ["sshguard"],
+    "CSF": ["csf", "lfd"],
+    "CrowdSec": ["crowdsec-firewall-bouncer"],
+    "Shorewall": ["shorewall", "shorewall6", "shorewall-lite"],
+    "OpenVPN Access Server": ["openvpnas"],
+}
+BY_UNIT = {f"{unit}.service": owner for owner, units in _UNITS.items() for unit in units}
+# Each is a pattern for a chain's whole name.
+_CHAINS = {
+    DOCKER: "DOCKER.*",
+    "Kubernetes": "KUBE-.*",
+    "Calico": "cali-.*",
+    "Cilium": "CILIUM.*",
+    "a CNI plugin": "CNI-.*|FLANNEL-.*|WEAVE-.*",
+    "Podman": "NETAVARK.*",
+    "libvirt": "LIBVIRT_.*",
+    "ufw": "ufw6?-.*",
+    "fail2ban": "f2b-.*|fail2ban-.*",
+    "Tailscale": "ts-.*",
+    "firewalld": "IN_public.*",
+    "sshguard": "sshguard",
+    "CSF": "LOCALINPUT|LOCALOUTPUT",
+    "CrowdSec": "CROWDSEC_.*",
+    "Shorewall": "shorewall|sha-[lr]h-.*|net[-2]fw",
+    "OpenVPN Access Server": "AS0_.*",
+    "APF": "TALLOW|TDENY",
+    "cPHulk": "cphulk",
+    "Imunify360": ".*imunify360.*",
+    "psad": "PSAD_BLOCK_.*",
+    "fwknop": "FWKNOP_.*",
+    "miniupnpd": "MINIUPNPD.*",
+    "NetBird": "NETBIRD-.*",
+    "Proxmox": "PVEFW-.*",
+    "OpenStack": "neutron-.*",
+}
+# These have no chain of their own. Each is a pattern for a part of a rule.
+_RULES = {
+    "CrowdSec": r"--match-set crowdsec6?-",
+    "libvirt": r"-i virbr\d+ -p udp -m udp --dport 67 ",
+    "LXC": r"-i lxcbr\d+ -p udp -m udp --dport 67 ",
+    "LXD": r'--comment "generated for (?:LXD|Incus) ',
+    "wg-quick": r'--comment "wg-quick\(8\) rule',
+    "Azure's agent": r"-d 168\.63\.129\.16/32 -p tcp -m owner --uid-owner ",
+}
+_BY_NATIVE_TABLE = {
+    "docker-bridges": DOCKER,
+    "kube-proxy": "Kubernetes",
+    "firewalld": "firewalld",
+    "f2b-table": "fail2ban",
+    "netavark": "Podman",
+    "libvirt_network": "libvirt",
+    "sshguard": "sshguard",
+    "crowdsec": "CrowdSec",
+}
+# Where one of these has a native table, it writes no iptables rules.
+_EITHER_OR = {"sshguard", "CrowdSec"}
+
+
+def of_chains(rulesets: Iterable[Tables]) -> set[str]:
+    chains = "\n".join(chain for tables in rulesets for table in tables.values() for chain in table.policies)
+    return {owner for owner, pattern in _CHAINS.items() if re.search(f"^(?:{pattern})$", chains, re.MULTILINE)}
+
+
+def of_rules(rulesets: Iterable[Tables]) -> set[str]:
+    """These only add rules with the plain iptables command, so they follow a change of its back end."""
+    chains = (rules for tables in rulesets for table in tables.values() for rules in table.rules.values())
+    text = "\n".join(rule for rules in chains for rule in rules)
+    return {owner for owner, pattern in _RULES.items() if re.search(pattern, text)}
+
+
+def of_units(units: Iterable[str], native_tables: Collection[str]) -> set[str]:
+    return {BY_UNIT[unit] for unit in units if unit in BY_UNIT} - (of_native_tables(native_tables) & _EITHER_OR)
+
+
+def of_native_tables(names: Iterable[str]) -> set[str]:
+    """These stand in nobody's way, because their tables are never touched."""
+    return {_BY_NATIVE_TABLE[name] for name in names if name in _BY_NATIVE_TABLE}

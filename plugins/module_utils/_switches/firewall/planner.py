@@ -1,0 +1,285 @@
+"""Plans the firewall's moves: first the live rules, then what the next boot loads."""
+
+from __future__ import annotations
+
+import contextlib
+from dataclasses import replace
+
+from ..._core import drop_in
+from ..._core.drop_in import HEADER
+from ..._core.errors import Refusal
+from ..._core.plan import Findings, Plan, Request, Run, Step
+from ..._core.record import Record
+from ..._nft import dump
+from ..._nft.compiler import compile_rules
+from . import (
+    adoption,
+    alternatives,
+    boot,
+    docker,
+    edits,
+    found,
+    guards,
+    handover,
+    options,
+    owners,
+    persistence,
+    rulesets,
+    running,
+    saved,
+    saved_checks,
+    unloading,
+)
+from .boot import MODULE_BLOCK, RULESET
+from .kernel import BACKENDS, Backend
+from .observe import TRANSLATIONS, Observed, digest_of
+from .rulesets import Rulesets
+from .running import NO_TRANSLATION, Move
+from .swaps import Translation
+
+# In the journal: each file of saved rules, with its digest, that a change to nftables has warned of.
+_WARNED_OF = "warned of"
+
+
+def plan(observed: Observed, request: Request, record: Record) -> Move:
+    if observed.live.ours:
+        guards.require_nft_installed(observed)
+    adopted = adoption.findings(observed, request, record)
+    record = _with(record, adopted)
+    result = _move(observed, request, record)
+    result.protects = bool(result.on_trial) and request.state != "disabled" and _lacks_rules(observed, record)
+    if result.steps or request.state != record.state:
+        learnt = {**adopted, **_meanings(observed)}
+        result.found.update({kind: {**things, **result.found.get(kind, {})} for kind, things in learnt.items()})
+    return result
+
+
+def is_lost(observed: Observed, record: Record) -> bool:
+    if record.state == "disabled":
+        return False
+    with contextlib.suppress(Refusal):
+        record = _with(record, adoption.findings(observed, Request("observed"), record))
+    return _lacks_rules(observed, record)
+
+
+def _lacks_rules(observed: Observed, record: Record) -> bool:
+    """Whether some of what the journalled rules block now passes."""
+    translated = edits.intact_translations(observed, record)
+    families = {BACKENDS[command].family: tables for command, tables in found.rules(record).items()}
+    return any(
+        rulesets.lacking(rulesets.blocks(tables), rulesets.of_family(observed.live.iptables, family))
+        for family, tables in families.items()
+        if family not in translated
+    )
+
+
+def _with(record: Record, more: Findings) -> Record:
+    return replace(record, found={**record.found, **{kind: {**more[kind], **record.things(kind)} for kind in more}})
+
+
+def _meanings(observed: Observed) -> Findings:
+    """Later on, the modules that it takes to ask again may be gone."""
+    texts = {
+        saved.checksum(observed.boot.saved[path]): dump.render(meaning.tables)
+        for path, meaning in observed.meanings.items()
+        if meaning.tables is not None and not meaning.fault
+    }
+    return {saved.MEANINGS: texts} if texts else {}
+
+
+def _move(observed: Observed, request: Request, record: Record) -> Move:
+    if request.undoes:
+        return _put_back(observed, request, record)
+    options.require_fitting(request)
+    journalled = found.rules(record)
+    rules = journalled or observed.live.iptables
+    found_owners = observed.owners | owners.of_chains(rules.values())
+    if request.state != "iptables_nft":
+        found_owners |= owners.of_rules([*rules.values(), *observed.live.iptables.values()])
+    guards.require_sole_control(found_owners - {owners.DOCKER} if request.state == "disabled" else found_owners, record)
+    mover = {"nftables": _translate, "iptables_nft": _change_backend, "disabled": _remove}[request.state]
+    result = mover(observed, request, record, rules)
+    if result.steps:
+        guards.require_no_saving(observed.boot)
+    if result.steps and not journalled:
+        _note_as_found(result, observed, request, rules)
+    return result
+
+
+def _translate(observed: Observed, request: Request, record: Record, rules: Rulesets) -> Move:
+    edits.require_none(observed, observed.live.iptables, rules, request, record)
+    families = guards.by_family(rules)
+    compiled = compile_rules(families, options.untracked_ports(request))
+    guards.require_replaceable_loaders(observed.boot)
+    if RULESET not in record.files or (record.state != request.state and record.applied_at):
+        saved_checks.require_all_carried_over(observed, families, request)
+    if not families:
+        guards.require_nothing_held_back(observed.boot)
+        return Move(warnings=["There are no iptables rules, so there is nothing to migrate."])
+    guards.require_nft_installed(observed)
+    cautions = guards.require_nftables_usable(observed, rules, request, record)
+    ruleset = HEADER + compiled.script
+    # Between a confirmation and its last step, the file lags behind what is live.
+    underway = record.state == request.state and record.applied_at is None
+    underway = underway and digest_of(ruleset) in record.things(TRANSLATIONS)
+    loaded = observed.live.ours == compiled.digests and (underway or observed.boot.files[RULESET] == ruleset)
+    translation = None if loaded else Translation(compiled.digests, compiled.script)
+    result = running.change(
+        observed, observed.live.iptables, {}, translation, _groundwork(observed, record, not loaded)
+    )
+    result.found[TRANSLATIONS] = {digest_of(ruleset): compiled.digests}
+    resaved = dict(saved_checks.not_in_force(observed, rules, record, translated=True))
+    persistence.use_translation(
+        result, observed.boot, record, ruleset, handover.script(observed.boot, families, not resaved)
+    )
+    alternatives.take_back(result, observed.alternatives, record)
+    result.gives_up += [
+        "The same packets pass, but iptables no longer shows or changes the rules, nor counts hits.",
+        *compiled.gives_up,
+    ]
+    result.warnings += [*cautions, *compiled.warnings, *_one_family_only(observed, families)]
+    result.warnings += [] if options.untracked_ports(request) else _unseen_connections(result, rules, record)
+    _report_resaved(result, observed, record, resaved)
+    return result
+
+
+def _report_resaved(result: Move, observed: Observed, record: Record, resaved: dict[str, str]) -> None:
+    """A plan with steps only warns, and so does the one that verifies it: a failure would undo a working firewall."""
+    digests = found.digests_of(observed.boot)
+    versions = {path: f"{path} {digests.get(path)}" for path in observed.boot.saved}
+    if result.steps:
+        result.found[_WARNED_OF] = dict.fromkeys(versions.values(), True)
+    for path, message in resaved.items():
+        known = result.steps or versions[path] in record.things(_WARNED_OF)
+        for messages in (result.warnings, result.departures) if known else (result.unmet,):
+            messages.append(message)
+
+
+def _change_backend(observed: Observed, request: Request, record: Record, rules: Rulesets) -> Move:
+    live = observed.live.iptables
+    families = guards.by_family(rules)
+    wanted = rulesets.on_nft(rules)
+    replaced = {command: tables for command, tables in live.items() if tables != wanted.get(command)}
+    edits.require_none(observed, replaced, rules, request, record, edits.native_namesakes(observed, wanted))
+    groundwork = _groundwork(observed, record, any(command not in live for command in wanted))
+    result = running.change(observed, live, wanted, NO_TRANSLATION, groundwork)
+    pointing = Plan(found=result.found)
+    alternatives.choose_nft(pointing, observed.alternatives)
+    if pointing.steps:
+        checks = [_saved_rules_check(path, text) for path, text in observed.boot.saved.items() if text]
+        result.steps += [*checks, *pointing.steps]
+    persistence.use_old_loaders(result, observed, rules, request, record)
+    if result.steps:
+        result.warnings += guards.require_nftables_usable(observed, rules, request, record)
+        _note_differing_files(result, observed, rules, record)
+    result.found[found.MOVED] = dict.fromkeys(set(wanted).difference(rules), True)
+    result.warnings += [
+        "Long lists get slower on the nft back end, where each rule costs more than in legacy iptables. "
+        "state=nftables folds them into sets.",
+        *_one_family_only(observed, families),
+        *_throttles(rules),
+        *_unseen_connections(result, rules, record),
+    ]
+    return result
+
+
+def _remove(observed: Observed, request: Request, record: Record, rules: Rulesets) -> Move:
+    live, files = observed.live, observed.boot.files
+    edits.require_none(observed, live.iptables, rules, request, record)
+    # Containers that need the bridge come first, since no risk that the user accepts could help.
+    for_docker = Plan()
+    docker.turn_off(for_docker, observed.docker, live.iptables, request, record)
+    losses = guards.losses_of_removal(rules, observed, request)
+    guards.require_replaceable_loaders(observed.boot)
+    result = running.change(observed, live.iptables, {}, NO_TRANSLATION, [])
+    running.unhook_idle_tables(result, observed)
+    result.steps += for_docker.steps
+    result.gives_up, result.pending, result.found = losses + for_docker.gives_up, for_docker.pending, for_docker.found
+    if live.others:
+        result.warnings.append(f"These nftables tables are not ours and stay: {', '.join(live.others)}.")
+    blocking = bool(request.options.get("block_modules"))
+    if rules or losses or blocking or observed.boot.held_back:
+        persistence.use_nothing(result, observed.boot, request, record)
+    remaining = _other_users_of_nftables(observed)
+    if blocking:
+        unloading.block(result, observed.modules, remaining, record, files[MODULE_BLOCK])
+    else:
+        drop_in.take_back(result, record, MODULE_BLOCK, files[MODULE_BLOCK])
+    unloading.unload(result, observed.modules, remaining)
+    return result
+
+
+def _put_back(observed: Observed, request: Request, record: Record) -> Move:
+    # Once they are back, the rules are their owner's again. Docker rewrites its own at the restart that we wait for.
+    underway = record.request is not None and record.request.undoes
+    rules = {} if underway and record.applied_at and docker.was_turned_off(record) else found.rules(record)
+    if underway:
+        rules = edits.with_additions(rules, observed.live.iptables)
+    ours = edits.within_reach(observed.live.iptables, rules, record)
+    edits.require_none(observed, ours, rules, request, record, edits.native_namesakes(observed, rules))
+    groundwork = _groundwork(observed, record, any(command not in ours for command in rules))
+    result = running.change(observed, ours, rules, NO_TRANSLATION, groundwork)
+    alternatives.take_back(result, observed.alternatives, record)
+    persistence.use_old_loaders(result, observed, rules, request, record)
+    docker.take_back(result, observed.docker, record)
+    _note_differing_files(result, observed, rules or observed.live.iptables, record)
+    result.warnings += _unseen_connections(result, rules, record)
+    return result
+
+
+def _note_differing_files(result: Move, observed: Observed, rules: Rulesets, record: Record) -> None:
+    messages = [message for _, message in saved_checks.not_in_force(observed, rules, record, translated=False)]
+    result.warnings += messages
+    result.departures += messages
+
+
+def _groundwork(observed: Observed, record: Record, loads_rules: bool) -> list[Step]:
+    """Rules cannot be loaded while their modules are blocked."""
+    result = Plan()
+    drop_in.take_back(result, record, MODULE_BLOCK, observed.boot.files[MODULE_BLOCK])
+    return result.steps + (unloading.reloading(observed.modules, record) if loads_rules else [])
+
+
+def _saved_rules_check(path: str, text: str) -> Run:
+    backend = Backend(boot.FAMILY_OF[path], "nft")
+    return Run(f"check that {backend.command} can load {path}", backend.argv("restore", "--test"), text)
+
+
+def _other_users_of_nftables(observed: Observed) -> list[str]:
+    others = observed.live.others
+    users = ["tables that nft is not there to list"] if others is None else [f"the table {name}" for name in others]
+    users += [unit for unit in observed.boot.other_units if unit == "nftables.service"]
+    return users + ([owners.DOCKER] if observed.docker.writes_nftables else [])
+
+
+def _note_as_found(result: Move, observed: Observed, request: Request, rules: Rulesets) -> None:
+    moves_rules = bool(result.on_trial and rules)
+    result.found.update(found.first(rules if moves_rules else None, observed.boot))
+    if moves_rules and not observed.boot.saved and not observed.owners:
+        result.warnings.append(
+            "Nothing known loads these iptables rules at boot. If a script of yours does, they will come back."
+        )
+    if request.state != "iptables_nft" and not observed.owners:
+        result.warnings += saved_checks.unsaved(observed, rules)
+
+
+def _unseen_connections(result: Move, rules: Rulesets, record: Record) -> list[str]:
+    untracked = record.state == "disabled" or bool(record.request and record.request.options.get("untracked_ports"))
+    if not (result.on_trial and untracked and any(rulesets.using(rules, r"! --tcp-flags \S+ SYN"))):
+        return []
+    return [
+        "These rules drop connections that they did not see open. Those that opened while connections were not "
+        "tracked will hang: restart your service, so that its clients connect again."
+    ]
+
+
+def _one_family_only(observed: Observed, families: Rulesets) -> list[str]:
+    filtered = [family for family, tables in families.items() if "filter" in tables]
+    if len(filtered) != 1 or not observed.has_ipv6:
+        return []
+    return [f"iptables leaves {'IPv6' if filtered == ['ip'] else 'IPv4'} unfiltered on this host, before and after."]
+
+
+def _throttles(rules: Rulesets) -> list[str]:
+    limits = rulesets.using(rules, "-m (?:hashlimit|connlimit)")
+    return [f"This rule limits each client, and would throttle a benchmark: {rule}" for rule in list(limits)[:5]]

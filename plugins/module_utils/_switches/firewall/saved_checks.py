@@ -1,0 +1,90 @@
+"""Compares the files of saved rules with the rules that a move carries over, and says what to do about a difference."""
+
+from __future__ import annotations
+
+from typing import Iterator, Mapping
+
+from ..._core.errors import listed
+from ..._core.plan import Request
+from ..._core.record import Record
+from ..._nft import dump
+from . import found, rulesets
+from .boot import FAMILY_OF, how_to_load, how_to_save
+from .observe import Observed
+from .rulesets import Rulesets
+
+
+def require_all_carried_over(observed: Observed, families: Mapping[str, dump.Tables], request: Request) -> None:
+    """The rules become the boot rules, so one that is only in the saved files would be lost."""
+    for path in observed.boot.saved:
+        meaning, rules = observed.meaning_of(path), families.get(FAMILY_OF[path], {})
+        if meaning.tables is None:
+            cause = f"{path} cannot be compared with the live rules: {_unreadable(meaning.fault)}"
+        elif missing := rulesets.lacking(meaning.tables, rules):
+            cause = f"{path} holds what is not live: {listed(missing, '; ')}"
+        else:
+            continue
+        if rulesets.all_same(rulesets.of_family(observed.live.iptables, FAMILY_OF[path]), rules):
+            advice = _choice(path) if rules else f"Load the file with {how_to_load(path)} first."
+        else:
+            advice = "Go back with state=original first, and do not save the rules before that."
+        request.require_accepted("unsaved_rules", f"{cause}. Only the live rules carry over. {advice}")
+
+
+def require_loader_ready(observed: Observed, path: str, wanted: dump.Tables, request: Request) -> None:
+    """The next boot goes back to the old loader, whose file must hold the rules. With none, it cannot be compared."""
+    meaning = observed.meaning_of(path)
+    advice = f"Put that right in the file, or save the rules with {how_to_save(path)} straight after this run."
+    if path not in observed.boot.saved:
+        fault = f"no enabled loader reads {path}"
+        advice = f"Enable netfilter-persistent or iptables-services. {advice}"
+    elif meaning.tables is None or meaning.fault:
+        fault = f"{path} cannot be compared with the rules: {_unreadable(meaning.fault)}"
+    elif not wanted:
+        fault = f"{path} no longer holds the rules that it did"
+    elif missing := rulesets.lacking(wanted, meaning.tables):
+        fault = f"{path} lacks {listed(missing, '; ')}"
+    else:
+        return
+    request.require_accepted("unguarded_boot", f"The next boot may not have this firewall: {fault}. {advice}")
+
+
+def unsaved(observed: Observed, rules: Rulesets) -> Iterator[str]:
+    for path in observed.boot.saved:
+        tables = observed.meaning_of(path).tables
+        extra = [] if tables is None else rulesets.lacking(rulesets.of_family(rules, FAMILY_OF[path]), tables)
+        if extra:
+            yield (
+                f"These live rules are not in {path}: {listed(extra, '; ')}. If a program adds them, it will go on "
+                "using iptables, and our copy of its rules will grow stale. Then go back with state=original."
+            )
+
+
+def not_in_force(observed: Observed, rules: Rulesets, record: Record, translated: bool) -> Iterator[tuple[str, str]]:
+    """Each file that has changed since the switch and differs from the rules, with what to do about it."""
+    for path in found.resaved(observed.boot, record):
+        tables, live = observed.meaning_of(path).tables, rulesets.of_family(rules, FAMILY_OF[path])
+        if translated and tables is not None and not tables and live:
+            advice = (
+                "It has no rules, so it was probably saved from the emptied tables. Go back with state=original and "
+                f"unguarded_boot in accept, and then save the rules with {how_to_save(path)}."
+            )
+        elif translated:
+            advice = f"Load it with {how_to_load(path)}, and run this again."
+        elif tables is not None and rulesets.all_same(tables, live):
+            continue
+        elif tables is None or rulesets.lacking(tables, live):
+            advice = f"The next boot loads it. {_choice(path)}"
+        else:
+            advice = f"The next boot loads it, and it lacks some of the live rules. {_choice(path)}"
+        yield path, f"{path} has changed since the switch, and that change is not in force. {advice}"
+
+
+def _choice(path: str) -> str:
+    return f"If the live rules are right, save them with {how_to_save(path)}. If the file is, run {how_to_load(path)}."
+
+
+def _unreadable(fault: str | None) -> str:
+    if fault:
+        return f"iptables-restore does not load it ({fault})"
+    return "it is not as iptables-save writes it, and iptables-restore could not be asked"

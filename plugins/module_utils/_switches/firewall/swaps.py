@@ -1,0 +1,67 @@
+"""The steps that replace live rules. Each knows what it expects to find, so that nobody's change is overwritten."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ..._core.plan import Live
+from ..._nft.dump import Table
+from . import rulesets
+
+
+@dataclass(frozen=True)
+class TableSwap(Live):
+    """One table of one iptables back end. None stands for a table that does nothing."""
+
+    command: str
+    name: str
+    before: Table | None
+    after: Table | None
+
+    def additions(self, live: Table | None) -> dict[str, list[str]]:
+        """By chain, the live rules that are from neither side of the swap."""
+        added: dict[str, list[str]] = {}
+        for chain, rules in live.rules.items() if live else ():
+            known = {
+                rulesets.key(rule) for side in (self.before, self.after) if side for rule in side.rules.get(chain, [])
+            }
+            theirs = [rule for rule in rules if rulesets.key(rule) not in known]
+            if theirs:
+                added[chain] = theirs
+        return added
+
+    def reverted(self, live: Table | None) -> Table | None:
+        """The table as it was before, with what others have added since in front, where it is sure to be in force."""
+        if live is None:
+            return self.before
+        before, after = self.before or live.emptied(), self.after or Table(self.name)
+        closed = [chain for chain, policy in live.policies.items() if policy == "DROP" != after.policies.get(chain)]
+        table = Table(self.name, {**before.policies, **dict.fromkeys(closed, "DROP")}, dict(before.rules))
+        for chain, rules in self.additions(live).items():
+            table.rules[chain] = rules + before.rules.get(chain, [])
+            table.policies.setdefault(chain, "-" if live.policies[chain] == "-" else "ACCEPT")
+        while needed := _undeclared_targets(table, live):
+            table.policies.update(dict.fromkeys(needed, "-"))
+            table.rules.update({chain: live.rules[chain] for chain in needed if chain in live.rules})
+        return None if table.is_idle else table
+
+
+@dataclass(frozen=True)
+class Translation:
+    """Our own nftables tables."""
+
+    # By family; empty for no tables.
+    digests: dict[str, str]
+    script: str = ""
+
+
+@dataclass(frozen=True)
+class TranslationSwap(Live):
+    before: Translation
+    after: Translation
+
+
+def _undeclared_targets(table: Table, live: Table) -> list[str]:
+    words = (rule.split()[-2:] for rules in table.rules.values() for rule in rules)
+    targets = dict.fromkeys(pair[1] for pair in words if pair[:1] in (["-j"], ["-g"]))
+    return [chain for chain in targets if chain not in table.policies and live.policies.get(chain) == "-"]

@@ -1,0 +1,89 @@
+"""From a preset or names to the vulnerabilities whose mitigations go off on this CPU."""
+
+from __future__ import annotations
+
+import difflib
+from dataclasses import dataclass, field, replace
+from typing import Iterable, Mapping, Sequence
+
+from ..._core.errors import Refusal
+from ..._core.machine import Machine
+from ..._core.plan import Request
+from .sysfs import Status
+from .table import API_SERVER, BY_NAME, TABLE, Vulnerability
+
+_SPELLINGS = {spelling: one for one in TABLE for spelling in (one.name, *one.aliases)}
+
+
+@dataclass(frozen=True)
+class Selection:
+    architecture: str
+    intel: bool
+    # Those that a parameter can change on this CPU and kernel.
+    switchable: list[Vulnerability]
+    off: list[Vulnerability] = field(default_factory=list)
+    kept: list[Vulnerability] = field(default_factory=list)
+    # Asked for, but this kernel does not list them.
+    unreported: list[Vulnerability] = field(default_factory=list)
+    # Whether mitigations=off does the job.
+    by_one_word: bool = False
+
+    def taking_along(self, one: Vulnerability) -> list[Vulnerability]:
+        """Those that cannot go off on this CPU without this one."""
+        return [other for other in self.switchable if other is not one and one.name in other.coupled(self.intel)]
+
+    def require_independent(self, kept: Vulnerability, off: Sequence[Vulnerability]) -> None:
+        for other in self.taking_along(kept):
+            if other in off:
+                raise Refusal(
+                    f"{kept.name} cannot be kept while {other.name} is off: {other.coupling}. Keep both or neither."
+                )
+
+    def switching_off(self, asked: Iterable[Vulnerability]) -> Selection:
+        chosen = [one for one in asked if one in self.switchable and one not in self.kept]
+        for one in self.kept:
+            self.require_independent(one, chosen)
+        along = [one for one in self.switchable if any(other in chosen for other in self.taking_along(one))]
+        return replace(self, off=[one for one in self.switchable if one in chosen or one in along])
+
+    def widened(self) -> Selection:
+        return self.switching_off(TABLE)
+
+
+def of_host(statuses: Mapping[str, Status], machine: Machine) -> Selection:
+    switchable = [
+        one
+        for one in TABLE
+        if one.name in statuses and statuses[one.name].can_change and one.words(machine.architecture)
+    ]
+    return Selection(machine.architecture, machine.cpu_vendor == "GenuineIntel", switchable)
+
+
+def select(request: Request, statuses: Mapping[str, Status], machine: Machine) -> Selection:
+    named, kept = _resolve(request.names("vulnerabilities")), _resolve(request.names("keep"))
+    for one in named:
+        if one in kept:
+            raise Refusal(f"{one.name} is in both vulnerabilities and keep. Take it out of one.")
+    everything = request.options.get("preset") == "all" and not named
+    asked = named or ([] if everything else [BY_NAME[name] for name in API_SERVER])
+    host = of_host(statuses, machine)
+    return replace(
+        host,
+        kept=[one for one in host.switchable if one in kept],
+        unreported=[one for one in asked if one.name not in statuses and one not in kept],
+        # The parameter came with the mds file, in mainline and in the backports.
+        by_one_word=everything and not kept and "mds" in statuses,
+    ).switching_off(asked or TABLE)
+
+
+def _resolve(typed: Sequence[str]) -> list[Vulnerability]:
+    found = []
+    for name in typed:
+        spelling = name.lower().replace("-", "_").replace(" ", "_")
+        if spelling not in _SPELLINGS:
+            # A far-fetched guess would have the user switch off another mitigation than they meant.
+            near = difflib.get_close_matches(spelling, _SPELLINGS, n=1, cutoff=0.8)
+            hint = f"Did you mean {near[0]}?" if near else f"These can: {', '.join(BY_NAME)}."
+            raise Refusal(f"'{name}' is not a vulnerability that can be switched. {hint}")
+        found.append(_SPELLINGS[spelling])
+    return found

@@ -1,0 +1,15 @@
+"""Every switch, in the order that a roll-out applies them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .._core.switch import Switch
+from .audit import switch as audit
+from .firewall import switch as netfilter
+from .mitigations import switch as mitigations
+from .seccomp import switch as seccomp
+
+SWITCHES: dict[str, Switch[Any]] = {
+    subject.SWITCH.name: subject.SWITCH for subject in (mitigations, audit, seccomp, netfilter)
+}

@@ -1,0 +1,130 @@
+"""Says which containers must be recreated, and with which options. Only their owner knows how, so we never do it."""
+
+from __future__ import annotations
+
+from typing import Any, Mapping
+
+from ..._core.errors import Refusal, listed
+from ..._core.plan import Note, Plan, Request
+from ..._core.record import Record
+from ..._system.docker.containers import BUILTIN, UNCONFINED, Container, profile_in, with_profile
+from ..._system.docker.daemon import Daemon
+from ..._system.systemd.processes import is_filtered
+from .observe import Observed, container_names
+
+
+def add(
+    result: Plan, observed: Observed, docker: Daemon, request: Request, record: Record, default_unconfined: bool | None
+) -> None:
+    """`default_unconfined` is what this plan makes of Docker's default; None where it leaves that alone."""
+    if docker.live is None:
+        return
+    containers = {one.name: one for one in docker.live.containers}
+    bare_default = docker.live.seccomp_profile == UNCONFINED if default_unconfined is None else default_unconfined
+    journalled = record.things("containers")
+    names = list(dict.fromkeys([*container_names(request), *journalled]))
+    for name in names:
+        if name not in containers and name not in journalled:
+            raise Refusal(f"Docker has no container named '{name}'. It has: {listed(list(containers)) or 'none'}.")
+        if name in journalled or _needs_a_change(result, containers[name], request):
+            _add_named(result, name, containers.get(name), request, record, bare_default)
+    for one in containers.values():
+        if default_unconfined is not None and one.name not in result.returns["security_opts"]:
+            _add_follower(result, one, request, record, default_unconfined)
+
+
+def _needs_a_change(result: Plan, container: Container, request: Request) -> bool:
+    name = container.name
+    if request.undoes:
+        if container.unconfined and container.privileged:
+            result.warnings.append(f"The container {name} is privileged. It is left alone; no filter is invented.")
+        return container.unconfined and not container.privileged
+    if container.unconfined and is_filtered(container.processes):
+        raise Refusal(f"{_installs_its_own(name)} Leave it out of containers.")
+    if container.unconfined:
+        result.warnings.append(f"The container {name} has no seccomp filter, so there is nothing to remove.")
+    elif _is_custom(container.own_profile):
+        request.require_accepted("custom_seccomp_profile", f"The container {name} has a seccomp profile of its own.")
+    return not container.unconfined
+
+
+def _add_named(
+    result: Plan, name: str, container: Container | None, request: Request, record: Record, bare_default: bool
+) -> None:
+    found = record.things("containers").get(name) or _as_found(container, record)
+    if container and _is_custom(container.own_profile) and container.own_profile != profile_in(found["security_opts"]):
+        if not request.undoes:
+            raise Refusal(
+                f"The container {name} was given a seccomp profile after our first change, and the undo would not "
+                "bring that back. Run state=original first, which leaves it, and then this again."
+            )
+        result.returns["security_opts"][name] = container.security_opts
+        return
+    unconfined = found["unconfined"] if request.state == "original" else request.state == "disabled"
+    profile = UNCONFINED if request.state == "disabled" else _profile_to_return_to(found, unconfined, bare_default)
+    options = container.security_opts if container else found["security_opts"]
+    result.found.setdefault("containers", {})[name] = found
+    result.returns["security_opts"][name] = with_profile(options, profile)
+    result.keeps_record |= unconfined != found["unconfined"]
+    if name not in record.things("containers") or (record.request and record.request.state != request.state):
+        result.steps.append(
+            Note(f"ask for the container {name} {'without' if unconfined else 'with'} a seccomp filter")
+        )
+    if request.state == "disabled":
+        result.gives_up.append(f"The container {name} may make any system call.")
+    if container is None:
+        # A recreation that broke off has removed it.
+        named = name in container_names(request)
+        result.pending.recreate += [name] if named else []
+        way_out = " Recreate it or, to forget it, leave it out of containers." if named else ""
+        result.warnings.append(f"The container {name} no longer exists.{way_out}")
+    elif _is_outdated(container, unconfined, profile, bare_default):
+        result.pending.recreate.append(name)
+    elif request.state == "disabled" and is_filtered(container.processes):
+        result.unmet.append(f"{_installs_its_own(name)} Go back with state=original.")
+
+
+def _add_follower(result: Plan, container: Container, request: Request, record: Record, bare_default: bool) -> None:
+    """A container that nobody named, and that the change of the default reaches all the same."""
+    if not container.follows_default:
+        return
+    if request.state == "disabled":
+        outdated = container.running and not container.unconfined
+    else:
+        bare_before = record.things("engines").get("docker", {}).get("unconfined", [])
+        ours = request.state == "enabled" or container.id not in bare_before
+        outdated = container.unconfined and ours and not bare_default
+    if outdated:
+        result.pending.recreate.append(container.name)
+        result.returns["security_opts"][container.name] = container.security_opts
+
+
+def _as_found(container: Container | None, record: Record) -> dict[str, Any]:
+    if container is None:
+        return {}
+    engine = record.things("engines").get("docker")
+    # It may owe that to the default that we set.
+    ours = engine is not None and container.follows_default and container.id not in engine["unconfined"]
+    return {"unconfined": container.unconfined and not ours, "security_opts": container.security_opts}
+
+
+def _profile_to_return_to(found: Mapping[str, Any], unconfined: bool, bare_default: bool) -> str | None:
+    """The container's own option, as near to the one that it had as gives the wanted result."""
+    own = profile_in(found["security_opts"])
+    if own is not None and (own == UNCONFINED) == unconfined:
+        return own
+    return None if bare_default == unconfined else UNCONFINED if unconfined else BUILTIN
+
+
+def _is_outdated(container: Container, unconfined: bool, profile: str | None, bare_default: bool) -> bool:
+    # A stopped one takes the default when it starts.
+    bare = container.unconfined or (container.follows_default and not container.running and bare_default)
+    return bare != unconfined or (_is_custom(profile) and not _is_custom(container.own_profile))
+
+
+def _is_custom(profile: str | None) -> bool:
+    return profile not in (None, BUILTIN, UNCONFINED)
+
+
+def _installs_its_own(name: str) -> str:
+    return f"Docker gives the container {name} no seccomp filter, yet it has one: the program installs it itself."

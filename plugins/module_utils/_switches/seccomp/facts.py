@@ -1,0 +1,85 @@
+"""The seccomp fact: each process's mode, and what causes it."""
+
+from __future__ import annotations
+
+from typing import Any, Sequence
+
+from ..._system.docker.containers import BUILTIN, Container
+from ..._system.systemd.processes import Process, is_filtered
+from ..._system.systemd.services import Service
+from .directives import in_force
+from .observe import Observed
+
+_WORDS = {True: "filtered", False: "unfiltered", None: "not running"}
+
+
+def describe(observed: Observed) -> dict[str, Any]:
+    services = {service.unit.name: _service(service, observed) for service in observed.services}
+    containers = _containers(observed)
+    # A host may run hundreds of containers under the engine's default. The summary names those that were named.
+    named = {**services, **{f"container {name}": containers[name] for name in observed.container_names}}
+    words = {True: "", False: "not found", None: "unknown"}
+    summaries = [f"{name} {words[one['exists']] or _WORDS[one['filtered']]}" for name, one in named.items()]
+    engines = {"docker": _engine(observed)} if observed.engine or observed.container_names else {}
+    if observed.engine:
+        summaries.append(f"Docker's default {engines['docker']['profile'] or 'unknown'}")
+    running = [one for one in containers.values() if one["processes"]]
+    states = [one["filtered"] for one in [*named.values(), *running]]
+    return {
+        "summary": ", ".join(summaries) or "no service named",
+        "costs_time": True if any(states) else False if states and None not in states else None,
+        "init_is_filtered": observed.init_is_filtered,
+        "tied_to_store_bypass": observed.tied_to_store_bypass,
+        "services": services,
+        "containers": containers,
+        "engines": engines,
+    }
+
+
+def _service(service: Service, observed: Observed) -> dict[str, Any]:
+    unit = service.unit
+    directives = [one.name for one in in_force(unit.properties)] if unit.loaded else []
+    cause = "DynamicUser" if unit.properties.get("DynamicUser") == "yes" else "directives" if directives else None
+    return {"exists": unit.loaded, "directives": directives, **_live(service.processes, cause, observed)}
+
+
+def _containers(observed: Observed) -> dict[str, dict[str, Any]]:
+    live = observed.docker.live if observed.docker else None
+    missing = {"exists": None if live is None else False, "profile": None, "security_opts": None}
+    result = {name: {**missing, **_live([], None, observed)} for name in observed.container_names}
+    for one in live.containers if live else []:
+        if observed.engine or one.name in result:
+            cause = None if one.unconfined else "profile"
+            described = {"exists": True, "profile": _profile(one), "security_opts": one.security_opts}
+            result[one.name] = {**described, **_live(one.processes, cause, observed)}
+    return result
+
+
+def _profile(container: Container) -> str:
+    if container.own_profile is not None:
+        return container.own_profile if container.unconfined or container.own_profile == BUILTIN else "custom"
+    return "privileged" if container.privileged else "unconfined default" if container.unconfined else "default"
+
+
+def _engine(observed: Observed) -> dict[str, Any]:
+    docker = observed.docker
+    live = docker.live if docker else None
+    return {
+        "installed": docker.installed if docker else None,
+        "running": bool(live) if docker else None,
+        "version": ".".join(map(str, docker.version)) or None if docker else None,
+        "profile": live.seccomp_profile if live else None,
+        "live_restore": live.live_restore if live else None,
+        "problem": observed.docker_problem,
+    }
+
+
+def _live(processes: Sequence[Process], configured_cause: str | None, observed: Observed) -> dict[str, Any]:
+    filtered = is_filtered(processes)
+    cause = "PID 1" if observed.init_is_filtered else configured_cause or ("program" if filtered else None)
+    return {
+        "filtered": filtered,
+        "cause": None if filtered is False else cause,
+        "confinement": sorted({process.confinement for process in processes if process.confinement}),
+        "processes": [{"pid": process.pid, "mode": process.seccomp_mode} for process in processes],
+    }

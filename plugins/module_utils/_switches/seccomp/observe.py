@@ -1,0 +1,90 @@
+"""Reads which filters services and containers are configured with, and which their processes carry."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field, replace
+
+from ..._core.errors import HotpathError
+from ..._core.host import Host
+from ..._core.plan import Request
+from ..._core.record import Record
+from ..._system.docker import daemon
+from ..._system.systemd import processes, services
+from ..._system.systemd.units import UNIT_DIRECTORY, Unit
+from . import directives
+from .directives import DIRECTIVES
+
+_DROP_IN = "hotpath-seccomp.conf"
+_STORE_BYPASS = "/sys/devices/system/cpu/vulnerabilities/spec_store_bypass"
+_PROPERTIES = ["DynamicUser", "NoNewPrivileges", "DropInPaths", *(one.name for one in DIRECTIVES)]
+
+
+@dataclass(frozen=True)
+class Observed:
+    services: list[services.Service]
+    # By service, then by path: each drop-in that is ours or would be.
+    drop_ins: dict[str, dict[str, str | None]]
+    init_is_filtered: bool
+    # Whether each filtered process also pays for the store-bypass mitigation, as before Linux 5.16.
+    tied_to_store_bypass: bool | None = None
+    # None where no container or engine is named or journalled, and where `docker_problem` says why not.
+    docker: daemon.Daemon | None = None
+    docker_problem: str | None = None
+    container_names: list[str] = field(default_factory=list)
+    engine: bool = False
+    # Our drop-ins under a name that has become an alias, through which they still apply.
+    renamed: dict[str, str | None] = field(default_factory=dict)
+
+
+def drop_in_path(unit: Unit) -> str:
+    """Drop-ins apply in name order, whichever folder holds them, and ours must come last."""
+    names = map(os.path.basename, unit.properties.get("DropInPaths", "").split())
+    last = max((name for name in names if not name.endswith(_DROP_IN)), default="")
+    return f"{_folder(unit)}zz-{_DROP_IN}" if last < f"zz-{_DROP_IN}" else f"{_folder(unit)}{last}.{_DROP_IN}"
+
+
+def container_names(request: Request) -> list[str]:
+    return [name.lstrip("/") for name in request.names("containers")]
+
+
+def observe(host: Host, request: Request, record: Record) -> Observed:
+    found = [_readable(host, service) for service in services.observe(host, request, record, _PROPERTIES)]
+    init, store_bypass = processes.read(host, 1, host.now().boot_id), host.read(_STORE_BYPASS)
+    names = list(dict.fromkeys([*container_names(request), *record.things("containers")]))
+    engine = bool(request.names("engines") or record.things("engines"))
+    docker, problem = None, None
+    try:
+        docker = daemon.observe(host) if names or engine else None
+    except HotpathError as error:
+        problem = str(error)
+    drop_ins = {service.unit.name: _drop_ins(host, service.unit, record) for service in found}
+    placed = {path for files in drop_ins.values() for path in files}
+    return Observed(
+        services=found,
+        drop_ins=drop_ins,
+        init_is_filtered=bool(init and init.seccomp_mode),
+        tied_to_store_bypass=None if store_bypass is None else "and seccomp" in store_bypass,
+        docker=docker,
+        docker_problem=problem,
+        container_names=names,
+        engine=engine,
+        renamed={path: host.read(path) for path in record.files if path not in placed},
+    )
+
+
+def _readable(host: Host, service: services.Service) -> services.Service:
+    unit = service.unit
+    hidden = directives.unprintable(unit.properties)
+    text = host.run(["systemctl", "cat", "--", unit.name]) if hidden and unit.loaded else ""
+    shown = {one.name: directives.shown_from_text(one, text) for one in hidden}
+    return replace(service, unit=Unit({**unit.properties, **shown}))
+
+
+def _drop_ins(host: Host, unit: Unit, record: Record) -> dict[str, str | None]:
+    written = [path for path in record.files if path.startswith(_folder(unit))]
+    return {path: host.read(path) for path in [*written, drop_in_path(unit)]}
+
+
+def _folder(unit: Unit) -> str:
+    return f"{UNIT_DIRECTORY}/{unit.name}.d/"

@@ -1,0 +1,78 @@
+"""Plans a seccomp request, over services, Docker's default and containers."""
+
+from __future__ import annotations
+
+from ..._core.errors import HostError, Refusal
+from ..._core.plan import Plan, Request
+from ..._core.record import Record
+from ..._system.docker.daemon import Daemon
+from . import container_plan, engine_plan, service_plan
+from .observe import Observed, container_names
+
+
+def plan(observed: Observed, request: Request, record: Record) -> Plan:
+    if request.state == "original":
+        known = [name for name in container_names(request) if name in record.things("containers")]
+        request = Request("original", {"containers": known})
+    unknown = [name for name in request.names("engines") if name.lower() != "docker"]
+    if unknown:
+        raise Refusal(f"'{unknown[0]}' is not a supported engine. The only one is docker.")
+    engine = bool(request.names("engines") or record.things("engines"))
+    with_docker = engine or bool(container_names(request) or record.things("containers"))
+    if not request.undoes:
+        if not with_docker and not observed.services:
+            raise Refusal(
+                "Nothing is named. List the API's systemd services in services (hotpath_services), "
+                "or its Docker containers in containers."
+            )
+        _require_undo_finished(observed, request, record)
+    result = Plan(returns={"security_opts": {}})
+    service_plan.add(result, observed, request, record)
+    if with_docker:
+        docker = _docker(observed, request, record)
+        if not docker.installed:
+            result.warnings.append("Docker is no longer installed.")
+        elif docker.live is None:
+            result.keeps_record = True
+            result.warnings.append(
+                "Docker does not run, so its containers were not checked. Start it, and run this again."
+            )
+        switches_default = engine and (docker.installed or request.undoes)
+        default_unconfined = engine_plan.add(result, docker, request, record) if switches_default else None
+        container_plan.add(result, observed, docker, request, record, default_unconfined)
+    return result
+
+
+def _docker(observed: Observed, request: Request, record: Record) -> Daemon:
+    docker = observed.docker
+    if docker is None:
+        raise HostError(observed.docker_problem)
+    new = [name for name in container_names(request) if name not in record.things("containers")]
+    if not new and (record.things("engines") or not request.names("engines")):
+        return docker
+    if not docker.installed:
+        raise Refusal(
+            "This host has no docker.service with dockerd. Rootless Docker, snaps and Podman are not supported."
+        )
+    if docker.live is None:
+        raise Refusal("Docker does not run, and looking must not start it. Start it, and run this again.")
+    if observed.init_is_filtered and not request.undoes:
+        raise Refusal(f"Every container {service_plan.INHERITED}")
+    return docker
+
+
+def _require_undo_finished(observed: Observed, request: Request, record: Record) -> None:
+    """A request adds to what the journal holds, but must not weaken again what is on its way back."""
+    unnamed = [service.unit.name for service in observed.services if not service.named]
+    unnamed += [name for name in record.things("containers") if name not in container_names(request)]
+    unnamed += [] if request.names("engines") else ["Docker's default"] * len(record.things("engines"))
+    if record.state == "enabled" and unnamed:
+        raise Refusal(
+            f"{', '.join(unnamed)} was set to enabled, and one state holds for all that this switch has touched. "
+            "Run state=original first. Naming these too would take their filters away."
+        )
+    if record.state == "original" and unnamed:
+        raise Refusal(
+            f"The restore of {', '.join(unnamed)} is unfinished. Finish what state=original leaves pending first. "
+            "Naming these too would take their filters away again."
+        )

@@ -1,0 +1,98 @@
+"""Which boot loader starts this host. A file of GRUB's proves nothing, so the others are ruled out first."""
+
+from __future__ import annotations
+
+import os
+from typing import Mapping, Protocol, Sequence
+
+from ..._core import machine
+from ..._core.errors import Refusal
+from ..._core.host import Host
+from ..._core.plan import Plan, Request
+from ..._core.record import Record
+from . import cmdline, defaults_block, defaults_drop_in, grub_bls, grub_generated, grubenv, menu
+
+GRUB_DEBIAN = "GRUB (Debian)"
+GRUB_RPM = "GRUB (RPM)"
+GRUB_BLS = "GRUB (BLS)"
+
+_DEBIAN_MENU = "/boot/grub/grub.cfg"
+_RPM_MENU = "/boot/grub2/grub.cfg"
+_LOADER_INFO = "/sys/firmware/efi/efivars/LoaderInfo-4a67b082-0a4c-41cf-b6c7-440b29bb8c4f"
+_MARKERS = (
+    ("proxmox-boot-tool", "/etc/kernel/proxmox-boot-uuids"),
+    ("ostree", "/run/ostree-booted"),
+    ("Raspberry Pi firmware", "/boot/firmware/cmdline.txt"),
+    ("zipl", "/etc/zipl.conf"),
+)
+
+
+class Setup(Protocol):
+    """A loader's configuration, as observed."""
+
+    @property
+    def next_boot(self) -> list[str]: ...
+
+    @property
+    def new_kernel(self) -> list[str]: ...
+
+    @property
+    def base(self) -> list[str]:
+        """What the next boot would get without us."""
+
+    def plan(self, result: Plan, request: Request, record: Record, editor: cmdline.Editor) -> list[str]:
+        """Add the steps that make the edit, in place of any earlier one. Returns what the next boot then gets."""
+
+
+def identify(host: Host, running: Sequence[str]) -> str:
+    if machine.observe(host).container:
+        return "none (container)"
+    if "systemd-boot" in (host.read(_LOADER_INFO) or "").replace("\0", ""):
+        return "systemd-boot"
+    for name, marker in _MARKERS:
+        if host.exists(marker):
+            return name
+    # GRUB adds BOOT_IMAGE; a kernel that the hypervisor or the firmware loads directly has none.
+    if not any(word.startswith("BOOT_IMAGE=") for word in running):
+        return "unknown (not GRUB)"
+    if host.exists(_DEBIAN_MENU) and host.has("update-grub"):
+        return GRUB_DEBIAN
+    text = host.read(_rpm_menu(host))
+    if text and menu.loads_bls(text):
+        return GRUB_BLS
+    return GRUB_RPM if text and host.has("grub2-mkconfig") else "unknown"
+
+
+def observe(host: Host, name: str, record: Record, running: list[str], owner: str) -> Setup:
+    if name == GRUB_DEBIAN:
+        drop_in = defaults_drop_in.observe(host, owner)
+        text = host.read(_DEBIAN_MENU) or ""
+        return grub_generated.read(_DEBIAN_MENU, text, ("update-grub",), drop_in, _environment(host, _DEBIAN_MENU))
+    if name == GRUB_RPM:
+        path, block = _rpm_menu(host), defaults_block.observe(host, record, owner)
+        generator = ("grub2-mkconfig", "-o", path)
+        return grub_generated.read(path, host.read(path) or "", generator, block, _environment(host, path))
+    if name == GRUB_BLS:
+        path, block = _rpm_menu(host), defaults_block.observe(host, record, owner)
+        environment = _environment(host, path)
+        if "kernelopts" in environment and host.resolve(_grubenv(path)) != host.resolve(grub_bls.GRUBENV):
+            raise Refusal(
+                f"GRUB reads {_grubenv(path)}, but {grub_bls.GRUBENV} is no link to it. Restore that link, which "
+                f"keeps the other file as a backup: ln -sb {_grubenv(path)} {grub_bls.GRUBENV}"
+            )
+        return grub_bls.observe(host, record, block, environment, running)
+    raise Refusal(f"This host's boot loader is: {name}. Only GRUB is supported, so leave this switch out for it.")
+
+
+def _rpm_menu(host: Host) -> str:
+    """Older releases keep the whole menu on the EFI partition; newer ones only a stub that points back."""
+    efi = host.resolve("/etc/grub2-efi.cfg")
+    return efi if host.exists("/sys/firmware/efi") and "### BEGIN" in (host.read(efi) or "") else _RPM_MENU
+
+
+def _environment(host: Host, menu_path: str) -> Mapping[str, str]:
+    return grubenv.parse(host.read(_grubenv(menu_path)) or "")
+
+
+def _grubenv(menu_path: str) -> str:
+    return f"{os.path.dirname(menu_path)}/grubenv"

@@ -1,0 +1,101 @@
+"""Plans changes to daemon.json, a file that we share with its owner and between switches."""
+
+from __future__ import annotations
+
+import json
+from typing import Any, Mapping
+
+from ..._core.errors import Refusal, listed
+from ..._core.plan import Plan, Request, SetFile
+from ..._core.record import Record
+from . import flags, settings
+from .daemon import EARLIER_TEXTS, Daemon
+
+# In the journal: each key as we found it, and each setting that we made.
+_FOUND = "docker keys"
+_OURS = "docker settings"
+AFTER_REMOVING_A_FLAG = (
+    "'systemctl cat docker' shows where it comes from. Then run 'systemctl daemon-reload' and restart Docker, "
+    "which can leave containers without a restart policy down."
+)
+
+
+def was_changed(record: Record) -> bool:
+    return bool(record.things(_FOUND))
+
+
+def set_keys(plan: Plan, record: Record, daemon: Daemon, wanted: Mapping[str, Any]) -> None:
+    """Give keys their values; None removes one. Refuses where the daemon would not start afterwards."""
+    current = daemon.settings
+    changes = {key: value for key, value in wanted.items() if current.get(key) != value}
+    if not changes:
+        return
+    for key, found in record.things(_FOUND).items():
+        if key in changes and as_found(record, daemon).get(key) != found.get(key):
+            raise Refusal(
+                f"Someone has changed {key} in {daemon.path} since our first change, and the undo would not bring "
+                "that back. Run state=original first, which leaves it, and then this again."
+            )
+    after = _changed(current, changes)
+    require_startable(daemon, after)
+    plan.found[_FOUND] = {key: {key: current[key]} if key in current else {} for key in changes}
+    plan.found[_OURS] = {json.dumps(change): True for change in changes.items()}
+    plan.found[EARLIER_TEXTS] = {daemon.path: list(dict.fromkeys([daemon.text, *daemon.earlier_texts]))}
+    _write(plan, record, daemon, after)
+
+
+def as_found(record: Record, daemon: Daemon) -> dict[str, Any]:
+    """The settings without ours. A key that someone has set since stays theirs."""
+    result = daemon.settings
+    for key, found in record.things(_FOUND).items():
+        if json.dumps([key, result.get(key)]) in record.things(_OURS):
+            result = {**result, **found} if found else _changed(result, {key: None})
+    return result
+
+
+def take_back(plan: Plan, record: Record, daemon: Daemon) -> None:
+    if was_changed(record) and as_found(record, daemon) != daemon.settings:
+        _write(plan, record, daemon, as_found(record, daemon))
+
+
+def require_startable(daemon: Daemon, after: Mapping[str, Any]) -> None:
+    """An old fault in the file shows only at the next start, which would be ours."""
+    if daemon.unit.needs_reload:
+        raise Refusal(
+            "Docker's unit has changed on disk, so the flags of its next start are unknown. "
+            "Run 'systemctl daemon-reload', and then this again."
+        )
+    clashing = flags.clashes(daemon.flags, after)
+    if clashing:
+        raise Refusal(
+            f"Docker would not start again: {', '.join(clashing)} would be set both in {daemon.path} and by a flag of "
+            "dockerd. Put the flag's value into the file, so that it is not lost, and then remove the flag. "
+            + AFTER_REMOVING_A_FLAG
+        )
+    if daemon.complaint:
+        raise Refusal(f"Docker would not start again, whatever we change: {daemon.complaint}. Repair that first.")
+
+
+def require_containers_return(daemon: Daemon, request: Request) -> None:
+    if daemon.stopped_by_restart:
+        request.require_accepted(
+            "stopped_containers",
+            f"Docker must restart, and these containers would stay down: {listed(daemon.stopped_by_restart)}. "
+            "Give them a restart policy ('docker update --restart unless-stopped NAME'). One that was started with "
+            "--rm can have none, and the restart would delete it.",
+        )
+
+
+def _changed(current: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in {**current, **changes}.items() if key not in changes or value is not None}
+
+
+def _write(plan: Plan, record: Record, daemon: Daemon, after: dict[str, Any]) -> None:
+    earlier = record.things(EARLIER_TEXTS).get(daemon.path, [])
+    same = [text for text in earlier if settings.parse(text, daemon.path) == after]
+    text = same[0] if same else settings.render(after, daemon.text)
+    if text is not None and not text.strip():
+        plan.warnings.append(
+            f"{daemon.path} is empty again, as it was. Older daemons, such as 19.03, do not start with that."
+        )
+    plan.steps.append(SetFile(daemon.path, daemon.text, text))

@@ -1,0 +1,91 @@
+"""Docker's containers, running or stopped."""
+
+from __future__ import annotations
+
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Any, Sequence
+
+from ..._core.errors import HostError
+from ..._core.host import Host
+from ..systemd import processes
+
+UNCONFINED = "unconfined"
+BUILTIN = "builtin"
+_SECCOMP_OPTION = re.compile(r"seccomp[=:](.*)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Container:
+    name: str
+    id: str
+    running: bool
+    network_mode: str = "bridge"
+    restart_policy: str = "no"
+    privileged: bool = False
+    security_opts: list[str] = field(default_factory=list)
+    # Docker saves this when a container starts under an unconfined default, and only recreating it clears it.
+    saved_as_unconfined: bool = False
+    processes: list[processes.Process] = field(default_factory=list)
+
+    @property
+    def own_profile(self) -> str | None:
+        return profile_in(self.security_opts)
+
+    @property
+    def follows_default(self) -> bool:
+        return self.own_profile is None and not self.privileged
+
+    @property
+    def unconfined(self) -> bool:
+        """Whether Docker gives it no filter."""
+        if not self.follows_default:
+            return self.own_profile in (None, UNCONFINED)
+        return self.saved_as_unconfined or processes.is_filtered(self.processes) is False
+
+
+def profile_in(security_opts: Sequence[str]) -> str | None:
+    """unconfined, builtin, or a profile's JSON. The last option wins."""
+    found = [match[1] for match in map(_SECCOMP_OPTION.fullmatch, security_opts) if match]
+    return found[-1] if found else None
+
+
+def with_profile(security_opts: Sequence[str], profile: str | None) -> list[str]:
+    others = [option for option in security_opts if not _SECCOMP_OPTION.fullmatch(option)]
+    return others if profile is None else [*others, f"seccomp={profile}"]
+
+
+def observe(host: Host, client: Sequence[str], data_root: str) -> list[Container]:
+    ids = host.run([*client, "ps", "--all", "--quiet", "--no-trunc"]).split()
+    if not ids:
+        return []
+    output = host.attempt([*client, "container", "inspect", *ids])
+    # One that was removed meanwhile fails the command, which still describes the others.
+    if output.status != 0 and "No such container" not in output.stderr:
+        raise HostError(f"Docker did not describe its containers: {output.stderr.strip()[-300:]}")
+    return sorted((_read(host, one, data_root) for one in json.loads(output.stdout)), key=lambda one: one.name)
+
+
+def _read(host: Host, described: dict[str, Any], data_root: str) -> Container:
+    name, state, config = described["Name"].lstrip("/"), described["State"], described["HostConfig"]
+    # The API does not show the saved profile, and a stopped container has no process to ask.
+    saved = json.loads(host.read(f"{data_root}/containers/{described['Id']}/config.v2.json") or "{}")
+    return Container(
+        name=name,
+        id=described["Id"],
+        running=state["Running"],
+        network_mode=config["NetworkMode"],
+        restart_policy=config["RestartPolicy"]["Name"] or "no",
+        privileged=config["Privileged"],
+        security_opts=config["SecurityOpt"] or [],
+        saved_as_unconfined=saved.get("SeccompProfile") == UNCONFINED,
+        processes=_processes(host, state["Pid"], described["Id"], name) if state["Pid"] else [],
+    )
+
+
+def _processes(host: Host, pid: int, container_id: str, name: str) -> list[processes.Process]:
+    """Both of Docker's cgroup drivers put the ID in the group's name. An init in the container sits deeper."""
+    group = re.search(rf":(/.*?{container_id}[^/\n]*)", host.read(f"/proc/{pid}/cgroup") or "")
+    main = processes.read(host, pid, host.now().boot_id)
+    return processes.in_group(host, group[1], name) if group else [main] if main else []

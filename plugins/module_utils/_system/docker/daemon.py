@@ -1,0 +1,134 @@
+"""Reads Docker's daemon. One that is stopped is never woken through its socket."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Any, Mapping
+
+from ..._core import journal
+from ..._core.errors import HostError, HotpathError, Refusal
+from ..._core.host import Host
+from ..systemd import units
+from . import containers, flags, settings
+from .containers import Container
+
+UNIT = "docker.service"
+# The journal's kind for the texts that the file has had.
+EARLIER_TEXTS = "docker file"
+_DEFAULT_PATH = "/etc/docker/daemon.json"
+_DEFAULT_SOCKET = "unix:///var/run/docker.sock"
+
+
+@dataclass(frozen=True)
+class Live:
+    """What the running daemon says of itself, which can differ from its file."""
+
+    seccomp_profile: str | None
+    live_restore: bool
+    containers: list[Container]
+
+
+@dataclass(frozen=True)
+class Daemon:
+    unit: units.Unit
+    # Of the program on disk, which the next start runs.
+    version: tuple[int, ...] = ()
+    # Those of the running process and those of its next start.
+    flags: dict[str, list[str]] = field(default_factory=dict)
+    path: str = _DEFAULT_PATH
+    text: str | None = None
+    # What `dockerd --validate` has against the file.
+    complaint: str | None = None
+    # The file before any switch changed it, so that it comes back in whichever order they are undone.
+    earlier_texts: list[str | None] = field(default_factory=list)
+    # None unless it runs.
+    live: Live | None = None
+
+    @property
+    def installed(self) -> bool:
+        return self.unit.loaded
+
+    @property
+    def broken(self) -> bool:
+        """Failed, or between two of systemd's attempts to start it."""
+        return self.unit.failed or self.unit.properties.get("SubState") == "auto-restart"
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Raises Refusal for a file that is not valid."""
+        return settings.parse(self.text, self.path)
+
+    @property
+    def stopped_by_restart(self) -> list[str]:
+        """The running containers that would not come back. They outlive it only if both daemons have live-restore."""
+        keeps = self.settings.get("live-restore") or self.flags.get("live-restore", ["false"])[-1] != "false"
+        if self.live is None or (self.live.live_restore and keeps):
+            return []
+        lasting = ("always", "unless-stopped")
+        return [one.name for one in self.live.containers if one.running and one.restart_policy not in lasting]
+
+
+def observe(host: Host) -> Daemon:
+    (unit,) = units.show(host, [UNIT], ["MainPID", "SubState"])
+    if not unit.loaded or not host.has("dockerd"):
+        return Daemon(units.Unit({**unit.properties, "LoadState": "not-found"}), text=host.read(_DEFAULT_PATH))
+    shown = host.run(["systemctl", "show", f"--property={flags.PROPERTIES}", UNIT])
+    next_start = flags.of_unit(shown, [host.read(path) or "" for path in flags.environment_files(shown)])
+    running = (host.read(f"/proc/{unit.properties['MainPID']}/cmdline") or "").split("\0")[:-1]
+    all_flags = {**flags.parse(running), **flags.parse(next_start)}
+    path = all_flags.get("config-file", [_DEFAULT_PATH])[-1]
+    text, version = host.read(path), version_in(host.run(["dockerd", "--version"]))
+    up = unit.properties["ActiveState"] in ("active", "reloading")
+    return Daemon(
+        unit=unit,
+        version=version,
+        flags=all_flags,
+        path=path,
+        text=text,
+        complaint=_complaint(host, path) if text is not None and version >= (23,) else None,
+        earlier_texts=_earlier_texts(host, path),
+        live=_ask(host, _socket(flags.parse(running), text, path)) if up else None,
+    )
+
+
+def version_in(text: str) -> tuple[int, ...]:
+    found = re.search(r"(\d+)\.(\d+)", text)
+    return tuple(map(int, found.groups())) if found else ()
+
+
+def _complaint(host: Host, path: str) -> str | None:
+    output = host.attempt(["dockerd", "--validate", f"--config-file={path}"])
+    return None if output.status == 0 else output.stderr.strip()[-500:]
+
+
+def _earlier_texts(host: Host, path: str) -> list[str | None]:
+    texts = []
+    for name in host.names_in(journal.DIRECTORY):
+        # Another switch's damaged journal is that switch's to report.
+        with contextlib.suppress(HotpathError):
+            if name.endswith(".json"):
+                texts += journal.Journal(host, name[: -len(".json")]).load().things(EARLIER_TEXTS).get(path, [])
+    return texts
+
+
+def _socket(running: Mapping[str, list[str]], text: str | None, path: str) -> str:
+    hosts = running.get("host", [])
+    with contextlib.suppress(Refusal):
+        hosts = hosts or settings.parse(text, path).get("hosts") or []
+    sockets = [one for one in hosts if str(one).startswith("unix:///")]
+    return sockets[0] if sockets else _DEFAULT_SOCKET
+
+
+def _ask(host: Host, socket: str) -> Live:
+    # Named, because root's context or DOCKER_HOST may point at another machine.
+    client = ["timeout", "60", "docker", f"--host={socket}"]
+    info = json.loads(host.run([*client, "info", "--format={{json .}}"]))
+    if info.get("ServerErrors"):
+        raise HostError(f"Docker runs, but does not answer on {socket}: {' '.join(info['ServerErrors'])}")
+    prefix = "name=seccomp,profile="
+    profiles = [option[len(prefix) :] for option in info["SecurityOptions"] or [] if option.startswith(prefix)]
+    found = containers.observe(host, client, info["DockerRootDir"])
+    return Live(profiles[0] if profiles else None, info["LiveRestoreEnabled"], found)
