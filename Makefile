@@ -7,15 +7,17 @@ COLLECTION := .cache/collections/ansible_collections/hotpath/linux
 LAB_PACKAGES := debian-archive-keyring e2fsprogs iproute2 mmdebstrap netcat-openbsd openssh-client \
 	qemu-system-x86 qemu-utils systemd-container
 LAB := .venv/bin/python -m tests.lab
-LONG_SCENARIOS := test-loaders test-reboots test-audit test-docker test-firewall test-firewall-vm test-tuning \
-	test-profile test-fleet test-outsider test-examples test-examples-vm
-LONG_TESTS := $(LONG_SCENARIOS) test-translation test-browser test-oldest-python
+# The suites of tests/integration, by the kind of lab that they need.
+CONTAINER_SUITES := test-loaders test-docker test-firewall test-tuning test-outsider test-examples
+VM_SUITES := test-reboots test-audit test-firewall-vm test-profile test-examples-vm
+LONG_SUITES := $(CONTAINER_SUITES) $(VM_SUITES) test-fleet
+LONG_TESTS := $(LONG_SUITES) test-translation test-browser test-oldest-python
 
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.cache/collections
 
 .NOTPARALLEL:
-.PHONY: demo demo-vm picture test test-fast test-long test-container test-vm $(LONG_TESTS)
+.PHONY: demo demo-vm picture test test-fast test-long test-container test-vm test-behaviour $(LONG_TESTS)
 .PHONY: benchmark-compiler benchmark-firewall benchmark-fleet lint unit tools lab-tools lab-down browser interpreters
 
 demo: lab-tools
@@ -27,7 +29,7 @@ demo-vm: lab-tools
 picture: browser demo
 	.venv/bin/python tests/browser/picture.py
 
-test: test-fast test-container test-vm
+test: test-fast test-container test-behaviour test-vm
 
 test-fast: lint unit
 
@@ -43,10 +45,16 @@ unit: tools
 
 test-long: $(LONG_TESTS)
 
-test-container test-vm $(LONG_SCENARIOS): test-%: lab-tools
-	$(LAB) guard molecule test --scenario-name $(subst -,_,$(subst container,default,$*)) 2>&1 | tee -i .cache/molecule-$*.log
+test-container test-vm: test-%: lab-tools
+	$(LAB) guard molecule test --scenario-name $(subst container,default,$*) 2>&1 | tee -i .cache/molecule-$*.log
 	@# Molecule calls both of these a success.
 	@! grep -E 'no tests found|Missing playbook' .cache/molecule-$*.log
+
+test-behaviour $(CONTAINER_SUITES): KIND := container
+$(VM_SUITES): KIND := vm
+test-fleet: KIND := fleet
+test-behaviour $(LONG_SUITES): test-%: lab-tools
+	$(LAB) guard sh -c '$(LAB) up $(KIND) && pytest tests/integration/$(subst -,_,$*)'
 
 test-outsider: interpreters
 
@@ -54,7 +62,7 @@ test-oldest-python: tools
 	.venv/bin/python -m tests.oldest_python
 
 interpreters: tools
-	.venv/bin/python -m tests.interpreters
+	.venv/bin/python -m tests.support.interpreters
 
 test-browser: browser
 	.venv/bin/pytest tests/browser
@@ -65,7 +73,7 @@ browser: tools
 
 test-translation: export HOTPATH_RULESETS ?= 150
 test-translation: lab-tools
-	$(LAB) guard sh -c '$(LAB) up container && pytest molecule/default/tests/behaviour/test_translation.py'
+	$(LAB) guard sh -c '$(LAB) up container && pytest tests/integration/behaviour/test_translation.py'
 	$(LAB) guard sh -c '$(LAB) up vm && pytest tests/translation'
 
 benchmark-compiler: tools

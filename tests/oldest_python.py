@@ -5,10 +5,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests import interpreters
-from tests.distribution import ROOT
+from tests.support import interpreters
+from tests.support.distribution import ROOT
 
-SUBJECTS = ("audit", "boot", "docker", "mitigations_choice", "mitigations_planner")
+SUBJECTS = ("switches/audit", "system/test_boot.py", "switches/seccomp/test_docker.py", "switches/mitigations")
 
 version = interpreters.OLDEST_HOST_PYTHON
 tools = interpreters.environment(f"host{version}", [version], "hypothesis", "pytest")
@@ -16,5 +16,5 @@ with tempfile.TemporaryDirectory() as folder:
     # No supported ansible-core installs on this Python, but the oldest one's module_utils run on it.
     (package,) = interpreters.core("oldest").parent.glob("lib/*/site-packages/ansible")
     Path(folder, "ansible").symlink_to(package)
-    tests = [f"tests/unit/test_{subject}.py" for subject in SUBJECTS]
+    tests = [f"tests/unit/{subject}" for subject in SUBJECTS]
     sys.exit(subprocess.run([tools / "pytest", "-o", f"pythonpath=. {folder}", *tests], cwd=ROOT).returncode)

@@ -13,5 +13,4 @@ scenario:
     - idempotence
     - side_effect restore.yml
     - verify tests/as_found
-    - verify tests/behaviour
     - destroy

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from tests.lab import hosts
-from tests.real_host import ansible, close_connections, play, succeeds
+from tests.support.real_host import ansible, close_connections, play, succeeds
 
 HOSTS, PAIRS = 20, 4
 REPORT = Path(__file__).parents[2] / "playbooks/tasks/inspect_report.yml"

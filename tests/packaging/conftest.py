@@ -1,6 +1,6 @@
 import pytest
 
-from tests import distribution
+from tests.support import distribution
 
 
 @pytest.fixture(scope="session")

@@ -3,7 +3,7 @@
 import json
 import re
 
-from tests import distribution
+from tests.support import distribution
 
 FOLDERS = {"docs", "examples", "meta", "playbooks", "plugins", "roles"}
 FILES = {"CHANGELOG.md", "COPYING", "README.md"}

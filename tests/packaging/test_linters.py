@@ -12,7 +12,7 @@ from importlib.resources import files
 import pytest
 import yaml
 
-from tests.distribution import COLLECTION, ROOT, run
+from tests.support.distribution import COLLECTION, ROOT, run
 
 # `ansible-test sanity` would download its own pip first.
 VALIDATE = files("ansible_test") / "_util/controller/sanity/validate-modules/validate.py"

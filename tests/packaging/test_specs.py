@@ -5,8 +5,8 @@ import re
 import pytest
 
 from plugins.module_utils._switches.register import SWITCHES
-from tests import documentation
-from tests.distribution import ROOT
+from tests.support import documentation
+from tests.support.distribution import ROOT
 
 ROLL_OUT_ONLY = {"hotpath_drain_tasks", "hotpath_undrain_tasks"}
 # The modules take these from the variables hotpath_*, or from their own action.

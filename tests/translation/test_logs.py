@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.real_host import RealHost
+from tests.support.real_host import RealHost
 
 from .cases import flow
 from .compare import Trial, assert_same, through_iptables

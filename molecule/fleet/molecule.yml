@@ -1,9 +1,0 @@
----
-ansible:
-  env:
-    LAB_KIND: fleet
-scenario:
-  test_sequence:
-    - create
-    - verify tests/fleet
-    - destroy

@@ -1,9 +1,0 @@
----
-ansible:
-  env:
-    LAB_KIND: vm
-scenario:
-  test_sequence:
-    - create
-    - verify tests/profile
-    - destroy

@@ -1,9 +1,0 @@
----
-ansible:
-  env:
-    LAB_KIND: container
-scenario:
-  test_sequence:
-    - create
-    - verify tests/tuning
-    - destroy

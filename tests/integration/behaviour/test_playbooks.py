@@ -1,0 +1,47 @@
+import yaml
+
+from tests.support.real_host import ansible, outcomes, succeeds
+
+
+def test_inspect_has_a_row_for_each_host_and_changes_nothing(api, undo):
+    # The virtual machine is not running in this scenario.
+    lines = succeeds(api.play("inspect", hotpath_hosts="all", hotpath_services=["api"])).splitlines()
+    rows = {line.split()[0].strip('"'): line for line in lines if "  " in line.strip() and line.strip()[0] == '"'}
+    assert "api.service filtered" in rows["api"]
+    assert "iptables-legacy, 10007 rules" in rows["api"]
+    assert "none" in rows["client"]
+    assert (rows["vm"].split()[1], rows["vm"].count("unknown")) == ("unreachable", 7)
+
+
+def test_apply_plans_every_switch_before_it_changes_one(api):
+    before = api.snapshot()
+    done = api.play("apply", seccomp_state="disabled", hotpath_services=["api"], netfilter_state="disabled")
+    assert done.returncode != 0
+    assert "open_firewall" in done.stdout
+    assert api.snapshot() == before
+
+
+def test_a_failed_health_check_is_undone_and_stops_the_roll_out(api, small_firewall):
+    before = api.snapshot()
+    health = {"hotpath_health_url": "http://127.0.0.1:8080/broken", "hotpath_health_retries": 1}
+    done = api.play("apply", hotpath_hosts="api,client", netfilter_state="nftables", **health)
+    assert done.returncode != 0
+    assert "Status code was 500" in done.stdout
+    assert (outcomes(done), api.snapshot()) == ({"undone": "api", "untouched": "client"}, before)
+
+
+def test_only_inspect_runs_without_named_hosts():
+    for playbook in ("tune", "apply", "restore"):
+        done = ansible("ansible-playbook", f"hotpath.linux.{playbook}")
+        assert done.returncode != 0
+        assert "hotpath_hosts=PATTERN" in done.stdout
+
+
+def test_a_role_respects_the_check_mode_keyword(api, tmp_path):
+    before = api.snapshot(), api.sh("systemctl show api -p MainPID")
+    role = {"role": "hotpath.linux.seccomp", "seccomp_state": "disabled", "seccomp_services": ["api"]}
+    play = {"hosts": "api", "gather_facts": False, "check_mode": True, "roles": [role]}
+    (tmp_path / "site.yml").write_text(yaml.safe_dump([play]))
+    printed = succeeds(ansible("ansible-playbook", str(tmp_path / "site.yml"), "-e", "hotpath_allow_restart=true"))
+    assert "changed=1 " in printed
+    assert (api.snapshot(), api.sh("systemctl show api -p MainPID")) == before

@@ -1,0 +1,23 @@
+"""One short tuning. The scenario `tuning` has the rest."""
+
+from tests.support.real_tuning import TUNING, stored, succeeds
+
+
+def test_tune_then_restore_then_apply_its_decision(api, api_firewall, undo, tmp_path):
+    as_found = api.snapshot()
+    # Two pairs are too few for a verdict to count on.
+    variables = {**TUNING, "hotpath_steps": "netfilter", "hotpath_keep": "all"}
+    printed = succeeds(api.play("tune", cwd=tmp_path, **variables))
+    assert f"Report: {tmp_path}/hotpath-results/report.html" in printed
+    hosts, decision = stored(tmp_path)
+    (step,) = hosts["api"]["steps"]
+    assert [sample["side"] for sample in step["samples"]] == ["before", "after", "after", "before"]
+    assert step["gain_percent"]["estimate"] > 0
+    assert decision["netfilter_state"] == "nftables"
+    assert [one["kernel"] for one in decision["hotpath_decision"]["measured_on"]] == [api.sh("uname -r")]
+    assert (api.iptables_rules(), api_firewall()) == ([], "guarded")
+
+    succeeds(api.play("restore"))
+    assert api.snapshot() == as_found
+    succeeds(api.play("apply", "-e", f"@{tmp_path}/hotpath-results/decision.yml"))
+    assert api.iptables_rules() == []

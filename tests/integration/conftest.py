@@ -1,0 +1,12 @@
+"""Each suite runs against a lab that is up. The Makefile says which kind it needs."""
+
+import os
+import sys
+from pathlib import Path
+
+from tests.support.distribution import ROOT
+from tests.support.fixtures import api, api_firewall, client, vm, vm_firewall  # noqa: F401
+
+# What make sets, for a pytest that is started by hand.
+os.environ["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+os.environ["ANSIBLE_COLLECTIONS_PATH"] = str(ROOT / ".cache/collections")

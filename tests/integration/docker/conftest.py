@@ -1,0 +1,69 @@
+"""A real Docker daemon, with an image made from the lab host's own nginx and busybox."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.lab.hosts import SSH_CONFIG
+
+CASES = Path(__file__).parents[3] / "tests/cases/docker"
+IMAGE = r"""
+    mkdir -p /tmp/image/run /tmp/image/var/lib/nginx /tmp/image/var/log/nginx; cd /tmp/image
+    cp -L --parents /usr/sbin/nginx /usr/bin/busybox /etc/nginx/api.conf $(ldd /usr/sbin/nginx | grep -o '/[^ ]*') .
+    cp --parents /etc/passwd /etc/group .; chmod -R a+rwX run var
+    tar -c . | docker import - lab-api
+"""
+
+
+class Docker:
+    # Nested in the lab's container, runc cannot grant capabilities.
+    OPTIONS = ("--cap-drop=ALL", "--user=33", "--restart=unless-stopped", "--stop-timeout=1")
+    COMMAND = ("/usr/sbin/nginx", "-c", "/etc/nginx/api.conf")
+    FILE = "/etc/docker/daemon.json"
+
+    def __init__(self, host):
+        self.host = host
+
+    def restart(self):
+        self.host.sh("systemctl reset-failed docker docker.socket; systemctl restart docker")
+
+    def run(self, name, *options):
+        self.host.sh(" ".join(["docker run -d --name", name, *self.OPTIONS, *options, "lab-api", *self.COMMAND]))
+
+    def may_unshare(self, name):
+        """Docker's profile forbids this call, which otherwise needs no privilege."""
+        done = self.host.infra.run(f"docker exec {name} /usr/bin/busybox unshare -U /usr/bin/busybox true")
+        assert done.rc == 0 or "Operation not permitted" in done.stderr, done
+        return done.rc == 0
+
+    def install(self, case):
+        command = ["ssh", "-F", SSH_CONFIG, self.host.name, f"cat > {self.FILE}"]
+        subprocess.run(command, input=(CASES / f"{case}.json").read_bytes(), check=True)
+
+    def recreation(self, **options_by_name):
+        """The variables that let the role recreate these containers through the shipped example."""
+        described = {
+            name: {"options": [*self.OPTIONS, *options], "image": "lab-api", "command": self.COMMAND}
+            for name, options in options_by_name.items()
+        }
+        example = Path(__file__).parents[3] / "examples/recreate_container.yml"
+        return {"hotpath_allow_restart": True, "seccomp_recreate_tasks": str(example), "containers_to_run": described}
+
+
+@pytest.fixture(scope="session")
+def daemon(api):
+    api.sh("systemctl start docker")
+    if not api.sh("docker images -q lab-api"):
+        api.sh(IMAGE)
+    return Docker(api)
+
+
+@pytest.fixture
+def docker(api, daemon):
+    yield daemon
+    left = api.sh("ls /var/lib/hotpath 2>/dev/null || true")
+    api.sh(f"rm -rf {daemon.FILE} /var/lib/hotpath /etc/systemd/system/docker.service.d; systemctl daemon-reload")
+    daemon.restart()
+    api.sh("docker ps -aq | xargs -r docker rm -f")
+    assert left == ""

@@ -1,0 +1,170 @@
+import json
+
+import pytest
+
+from tests.support.faults import kill_sweep
+from tests.support.real_host import succeeds
+
+ENGINE = {"state": "disabled", "engines": "docker"}
+OVERRIDE = "/etc/systemd/system/docker.service.d/test.conf"
+
+
+def play(api, playbook, **variables):
+    return succeeds(api.play(playbook, **variables))
+
+
+def test_a_forbidden_call_fails_then_succeeds_then_fails_in_a_named_container(api, docker):
+    docker.run("web", "--security-opt=no-new-privileges")
+    docker.run("other")
+    leave, before = docker.recreation(web=[]), api.snapshot()
+    assert not docker.may_unshare("web")
+    fact = api.fact("seccomp", containers="web")["containers"]
+    assert (list(fact), fact["web"]["cause"], fact["web"]["profile"]) == (["web"], "profile", "default")
+    assert [process["mode"] for process in fact["web"]["processes"]] == [2, 2], "the master and its worker"
+
+    asked = api.switch("seccomp", state="disabled", containers="web")
+    assert asked["pending"] == {"reboot": False, "restart": [], "recreate": ["web"]}
+    assert asked["security_opts"] == {"web": ["no-new-privileges", "seccomp=unconfined"]}
+    assert "still needs new containers for web" in play(api, "apply", seccomp_state="disabled")
+    assert not docker.may_unshare("web")
+
+    play(api, "apply", seccomp_state="disabled", **leave)
+    assert (docker.may_unshare("web"), docker.may_unshare("other")) == (True, False)
+    assert "changed=0" in play(api, "apply", seccomp_state="disabled", seccomp_containers="web", **leave)
+
+    play(api, "restore", **leave)
+    assert not docker.may_unshare("web")
+    assert api.sh("docker inspect -f {{.HostConfig.SecurityOpt}} web") == "[no-new-privileges]"
+    assert api.snapshot() == before
+
+
+def test_the_default_goes_and_comes_back_and_what_it_touched_is_pending(api, docker):
+    docker.install("typical")
+    docker.restart()
+    for name, *options in (["web"], ["job"], ["idle"], ["own", "--security-opt=seccomp=builtin"]):
+        docker.run(name, *options)
+    api.sh("docker stop idle")
+    before, settings = api.snapshot(), json.loads(api.sh(f"cat {docker.FILE}"))
+
+    play(api, "apply", seccomp_state="disabled", seccomp_engines="Docker", hotpath_allow_restart=True)
+    assert json.loads(api.sh(f"cat {docker.FILE}")) == {**settings, "seccomp-profile": "unconfined"}
+    assert [docker.may_unshare(name) for name in ("web", "job", "own")] == [True, True, False]
+
+    api.sh("docker stop job")
+    assert "new containers for job, web" in play(api, "restore", hotpath_allow_restart=True)
+    assert docker.may_unshare("web"), "a restart does not bring the filter back"
+    assert api.fact("seccomp")["pending"]["recreate"] == ["job", "web"]
+
+    play(api, "restore", **docker.recreation(web=[], job=[]))
+    assert [docker.may_unshare(name) for name in ("web", "job")] == [False, False]
+    assert api.snapshot() == before
+
+
+def test_a_live_restored_container_is_pending_until_it_is_replaced(api, docker):
+    docker.install("live-restore")
+    docker.restart()
+    docker.run("web", "--restart=no")
+    api.switch("seccomp", **ENGINE)
+    docker.restart()
+    assert api.switch("seccomp", **ENGINE)["pending"] == {"reboot": False, "restart": [], "recreate": ["web"]}
+    assert not docker.may_unshare("web")
+    api.switch("seccomp", state="original")
+    docker.restart()
+    assert not any(api.switch("seccomp", state="original")["pending"].values())
+
+
+def test_a_daemon_that_does_not_come_back_gets_its_file_back(api, docker):
+    docker.run("web")
+    api.write(OVERRIDE, f"[Service]\nExecStartPre=sh -c '! grep -qs unconfined {docker.FILE}'\n")
+    api.sh("systemctl daemon-reload")
+    before = api.snapshot()
+    done = api.play("apply", seccomp_state="disabled", seccomp_engines=["docker"], hotpath_allow_restart=True)
+    assert done.returncode != 0
+    assert "This run's changes (seccomp) were undone" in done.stdout, done.stdout[-5000:]
+    assert (api.sh("systemctl is-active docker"), docker.may_unshare("web")) == ("active", False)
+    assert api.snapshot() == before
+
+
+@pytest.mark.parametrize(
+    ("case", "cause"),
+    [
+        ("flag-conflict-hosts", "hosts would be set both"),
+        ("invalid-comment", "not valid JSON"),
+        ("custom-seccomp", "add custom_seccomp_profile"),
+    ],
+)
+def test_a_file_that_is_not_safe_to_change_is_refused(api, docker, case, cause):
+    docker.install(case)
+    assert cause in api.refusal("seccomp", **ENGINE)
+
+
+def test_what_only_the_next_start_would_trip_over_is_refused(api, docker):
+    api.write(docker.FILE, '{"no-such-key": 1}')
+    assert "no-such-key" in api.refusal("seccomp", **ENGINE)
+    api.sh(f"rm {docker.FILE}")
+    api.write("/run/docker-flags", '# Flags\nDOCKER_OPTS="--debug \\\n  --seccomp-profile builtin"\n')
+    api.write(OVERRIDE, "[Service]\nEnvironmentFile=/run/docker-flags\n")
+    api.sh("systemctl daemon-reload")
+    assert "seccomp-profile would be set both" in api.refusal("seccomp", **ENGINE)
+
+
+def test_bad_names_and_containers_that_would_stay_down_are_refused(api, docker):
+    docker.run("once", "--restart=no")
+    assert "stay down: once" in api.refusal("seccomp", **ENGINE)
+    assert "no container named 'Once'. It has: once" in api.refusal("seccomp", state="disabled", containers="Once")
+    done = api.play("apply", seccomp_state="disabled", seccomp_containers="once", seccomp_recreate_tasks="missing.yml")
+    assert "neither beside the playbook nor" in done.stdout
+
+
+def test_looking_does_not_wake_a_stopped_daemon(api, docker):
+    api.sh("systemctl stop docker.service; systemctl is-active docker.socket")
+    fact = api.fact("seccomp", engines="docker", containers="web")
+    assert (fact["engines"]["docker"]["running"], fact["containers"]["web"]["exists"]) == (False, None)
+    assert "Docker does not run" in api.refusal("seccomp", **ENGINE)
+    assert api.sh("systemctl is-active docker || true") == "inactive"
+
+
+def test_enabled_lifts_what_others_did_and_original_puts_it_back(api, docker):
+    docker.install("already-unconfined")
+    docker.restart()
+    docker.run("web", "--security-opt=seccomp=unconfined")
+    docker.run("job")
+    before, leave = api.snapshot(), docker.recreation(web=[], job=[])
+    untouched = api.switch("seccomp", **ENGINE)
+    assert (untouched["changed"], any(untouched["pending"].values())) == (False, False)
+
+    play(api, "apply", seccomp_state="enabled", seccomp_engines="docker", seccomp_containers="web", **leave)
+    assert [docker.may_unshare(name) for name in ("web", "job")] == [False, False]
+    play(api, "restore", **leave)
+    assert [docker.may_unshare(name) for name in ("web", "job")] == [True, True]
+    assert api.snapshot() == before
+
+
+def test_tune_measures_a_containerised_api(api, docker, tmp_path):
+    docker.run("web", "--publish=8081:8080")
+    tuning = {
+        "hotpath_steps": ["seccomp"],
+        "seccomp_containers": ["web"],
+        "hotpath_pairs": 2,
+        "hotpath_keep": "none",
+        "hotpath_results_dir": str(tmp_path),
+        "benchmark_url": "http://192.0.2.1:8081/",
+        "benchmark_clients": ["client"],
+        "benchmark_duration": 1,
+        "benchmark_warmup": 0,
+    }
+    assert "Name the tasks that recreate them" in api.play("tune", **tuning).stdout
+    began = api.sh("date +%s.%N")
+    play(api, "tune", **tuning, **docker.recreation(web=["--publish=8081:8080"]))
+    (step,) = json.loads((tmp_path / "results.json").read_text())["hosts"]["api"]["steps"]
+    assert [sample["side"] for sample in step["samples"]] == ["before", "after", "after", "before"]
+    made = api.sh(f"docker events --since {began} --until $(date +%s.%N) --filter event=create --format {{{{.ID}}}}")
+    assert len(made.split()) >= 4, "both sides get a new container"
+    assert not docker.may_unshare("web")
+
+
+def test_a_kill_at_every_step_loses_nothing(api, docker):
+    docker.install("typical")
+    docker.restart()
+    valid = f"dockerd --validate --config-file {docker.FILE}"
+    kill_sweep(api, "seccomp", ENGINE, "docker info | grep 'Profile: unconfined'", valid)

@@ -1,0 +1,73 @@
+import json
+import shutil
+
+import pytest
+import yaml
+
+from plugins.module_utils._switches.register import SWITCHES
+from tests import tunings
+from tests.support import documentation
+from tests.support.distribution import ROOT
+from tests.support.real_examples import NEED_A_KERNEL, check_module, check_role, run_plays, run_tasks
+from tests.support.real_host import succeeds
+
+MANUAL = documentation.manual_examples()
+CONTAINER = """
+    systemctl start docker; tar -c -C / usr/bin/busybox | docker import - sleeper
+    docker run -d --name api --cap-drop=ALL --network=none --stop-timeout=1 sleeper /usr/bin/busybox sleep 3600
+"""
+
+
+@pytest.fixture
+def with_container(api):
+    """Docker leaves firewall rules behind, so the tests that take this come last."""
+    if api.infra.run("docker inspect --type container api").rc != 0:
+        api.sh(CONTAINER)
+
+
+@pytest.mark.parametrize("name", sorted(set(documentation.MODULES) - NEED_A_KERNEL - {"seccomp"}))
+def test_a_modules_examples(api, tmp_path, name):
+    check_module(api, tmp_path, name)
+
+
+@pytest.mark.parametrize("name", sorted(set(SWITCHES) - NEED_A_KERNEL))
+def test_a_switch_roles_example(api, tmp_path, name):
+    check_role(api, tmp_path, name)
+
+
+def test_the_example_of_benchmark(api, tmp_path):
+    assert check_role(api, tmp_path, "benchmark")["requests_per_second"] > 0
+
+
+def test_the_example_of_tuning_report(api, tmp_path):
+    results = tunings.begin(api=tunings.plan())
+    tunings.tune(results, lambda _, switched: 1000 + 200 * len(switched))
+    (tmp_path / "hotpath-results").mkdir()
+    (tmp_path / "hotpath-results/results.json").write_text(json.dumps(results))
+    check_role(api, tmp_path, "tuning_report")
+    assert json.loads((tmp_path / "published/results.json").read_text()) == results
+
+
+@pytest.mark.parametrize("name", MANUAL)
+def test_the_manuals_yaml(api, tmp_path, name):
+    """Plays, roles and tasks run. Variables must be ones that we read, and go through a preview."""
+    # The example of draining calls a tool of the reader's own.
+    example, before = yaml.safe_load(MANUAL[name].replace("/usr/local/bin/balancer", "/bin/true")), api.snapshot()
+    shutil.copytree(ROOT / "examples", tmp_path, dirs_exist_ok=True)
+    if isinstance(example, dict):
+        source = "".join(path.read_text() for part in ("roles", "playbooks") for path in (ROOT / part).rglob("*.yml"))
+        assert [variable for variable in example if variable not in source] == []
+        known = {key: one for role in documentation.ROLES for key, one in documentation.role(role)["options"].items()}
+        check = {"argument_spec": {variable: known[variable] for variable in example if variable in known}}
+        run_tasks(api, tmp_path, [{"ansible.builtin.validate_argument_spec": check, "vars": example}])
+        has_state = any(f"{switch}_state" in example for switch in SWITCHES)
+        succeeds(api.play("apply" if has_state else "inspect", "--check", cwd=tmp_path, **example))
+    else:
+        part = {"hosts": "api_servers", "gather_facts": False, "roles" if "role" in example[0] else "tasks": example}
+        run_plays(api, tmp_path, example if "hosts" in example[0] else [part])
+        succeeds(api.play("restore", hotpath_allow_restart=True))
+    assert api.snapshot() == before
+
+
+def test_the_examples_of_seccomp(api, with_container, tmp_path):
+    check_module(api, tmp_path, "seccomp")

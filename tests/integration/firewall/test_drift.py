@@ -1,0 +1,73 @@
+"""A host that has left its state, as inspect and apply show it and mend it."""
+
+import re
+
+import pytest
+
+from tests.support.firewall_trials import kill_the_controller
+from tests.support.real_host import outcomes, succeeds
+
+NFTABLES = {"netfilter_state": "nftables"}
+STRICT = {"hotpath_fail_on_drift": True}
+ELSEWHERE = {"hotpath_decision": {"version": 1, "measured_on": [{"cpu_model": "Other", "kernel": "4.4.0"}]}}
+
+
+@pytest.fixture
+def flushed_by_the_service(api, undo):
+    api.switch("netfilter", state="nftables")
+    undo.append("systemctl stop nftables")
+    api.sh("systemctl start nftables")
+
+
+def test_only_drift_gives_the_exit_code_and_only_when_asked_for(api):
+    api.switch("netfilter", state="nftables")
+    runs = [("inspect",), ("apply", "--check")]
+    assert [api.play(*run, **NFTABLES, **STRICT).returncode for run in runs] == [0, 0]
+    assert outcomes(done := api.play("apply", "--check", netfilter_state="iptables_nft", **STRICT)) == {
+        "would change": "api"
+    }
+    assert done.returncode == 0
+    api.sh("nft flush ruleset")
+    assert [api.play(*run, **NFTABLES).returncode for run in runs] == [0, 0]
+    assert [api.play(*run, **NFTABLES, **STRICT).returncode != 0 for run in runs] == [True, True]
+    assert api.play("apply", "--check", seccomp_state="original", **STRICT).returncode != 0
+
+
+def test_a_firewall_that_nftables_service_has_flushed_is_shown_and_mended(api, api_firewall, flushed_by_the_service):
+    assert re.search(r"none \[nftables, drifted\]", succeeds(api.play("inspect")))
+    assert outcomes(api.play("apply", "--check", **NFTABLES)) == {"drifted": "api"}
+    assert (outcomes(api.play("apply", **NFTABLES)), api_firewall()) == ({"done": "api"}, "guarded")
+
+
+def test_a_refusal_does_not_hide_drift(api):
+    api.switch("netfilter", state="nftables")
+    api.sh("nft flush ruleset; iptables -N f2b-api; iptables -A INPUT -j f2b-api")
+    assert "[nftables, drifted]" in succeeds(api.play("inspect"))
+    for flags, more in [(["--check"], {}), ([], {}), ([], ELSEWHERE)]:
+        done = api.play("apply", *flags, **NFTABLES, **more)
+        assert (outcomes(done), done.returncode != 0) == ({"drifted": "api"}, True)
+        assert "Its rules are not all in force" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("variables", "outcome"),
+    [({**NFTABLES, **ELSEWHERE}, "skipped"), ({"seccomp_state": "original"}, "done")],
+    ids=["other hardware", "another switch"],
+)
+def test_apply_mends_a_lost_firewall_that_it_would_pass_over(api, api_firewall, variables, outcome):
+    api.switch("netfilter", state="nftables", untracked_ports=[8080])
+    api.sh("nft flush ruleset")
+    assert outcomes(api.play("apply", "--check", **variables)) == {"drifted": "api"}
+    done = api.play("apply", **variables)
+    assert (done.returncode, outcomes(done), api_firewall()) == (0, {outcome: "api"}, "guarded")
+    assert "had lost its rules, and has them again" in done.stdout
+    assert "notrack" in api.sh("nft list ruleset")
+
+
+def test_a_timer_that_runs_is_shown(api, tmp_path):
+    kill_the_controller(api, tmp_path, state="nftables", confirm_timeout=600)
+    done = api.play("inspect", **STRICT)
+    checked = api.play("apply", "--check", **NFTABLES)
+    api.switch("netfilter", state="original")
+    assert ("revert by timer" in done.stdout, done.returncode != 0) == (True, True)
+    assert outcomes(checked) == {"drifted": "api"}

@@ -1,0 +1,103 @@
+"""Files of saved rules as people write and change them, and iptables as other distributions have it."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.support.real_host import outcomes
+
+CASES = Path(__file__).parents[3] / "tests/cases/iptables"
+SAVED = "/etc/iptables/rules.v4"
+BLOCKED = "--interface 198.18.0.4 http://192.0.2.1:8080/"
+NEIGHBOUR = "--interface 198.18.0.5 http://192.0.2.1:8080/"
+CLOSED = "http://192.0.2.1:9090/"
+
+
+def with_ssh(name):
+    ssh = "-I INPUT -p tcp --dport ssh -j ACCEPT\n-A INPUT -m state --state ESTABLISHED -j ACCEPT\n"
+    return (CASES / f"{name}.rules").read_text().replace("COMMIT", f"{ssh}COMMIT")
+
+
+@pytest.mark.parametrize("case", ["saved-flush-line", "saved-m-tcp-before-p", "saved-other-spellings"])
+@pytest.mark.parametrize("kind", ["legacy", "nft"])
+def test_a_file_in_another_spelling_counts_as_live(api, firewall, nft_backed, case, kind):
+    if kind == "nft":
+        nft_backed()
+    firewall(with_ssh(case))
+    api.switch("netfilter", "--check", state="nftables")
+    assert "are not in" not in api.switch("netfilter", state="disabled", accept="open_firewall")["printed"]
+    assert not api.switch("netfilter", state="disabled", accept="open_firewall")["changed"]
+    api.switch("netfilter", "--check", state="nftables")
+    api.switch("netfilter", state="nftables")
+    assert not api.fact("netfilter")["drifted"]
+
+
+def test_a_rule_that_is_only_in_such_a_file_is_named_as_iptables_spells_it(api, firewall):
+    firewall(with_ssh("saved-other-spellings"))
+    api.sh("iptables -D INPUT -p tcp --dport 443 -j ACCEPT")
+    assert "not live: -A INPUT -p tcp -m tcp --dport 443 -j ACCEPT." in api.refusal("netfilter", state="nftables")
+
+
+def test_a_file_that_does_not_load_does_not_take_over_the_boot_unasked(api):
+    api.switch("netfilter", state="nftables")
+    api.sh(f"sed -i '/-i lo/i -A INPUT -p tcp --dport nonsense -j ACCEPT' {SAVED}")
+    assert "iptables-restore does not load it" in api.refusal("netfilter", state="original")
+
+
+def test_a_comment_that_ends_in_a_line_break_moves_and_comes_back(api, api_firewall):
+    api.sh("iptables -A INPUT -s 203.0.113.1 -m comment --comment 'from a template\n' -j DROP")
+    api.switch("netfilter", state="nftables")
+    assert "203.0.113.1" in api.sh("nft list ruleset")
+    api.switch("netfilter", state="original")
+    assert '-A INPUT -s 203.0.113.1/32 -m comment --comment "from a template " -j DROP' in api.iptables_rules()
+
+
+def test_disabled_converges_where_an_emptied_table_gets_its_chains_back(api, nft_backed, wrap):
+    """So it is with iptables up to 1.8.5."""
+    nft_backed()
+    chain = "nft add chain ip filter INPUT '{ type filter hook input priority 0; }'"
+    again = f'[ "$1 $4" != "iptables-restore " ] || {{ nft add table ip filter; {chain}; }}'
+    wrap("xtables-nft-multi", f'real "$@" || exit; {again}')
+    api.switch("netfilter", state="disabled", accept="open_firewall")
+    assert api.sh("nft list ruleset") == ""
+
+
+@pytest.mark.parametrize("event", ["restart", "boot"])
+@pytest.mark.parametrize("kind", ["legacy", "nft"])
+def test_changed_rules_come_into_force_without_a_run_and_apply_translates_them(
+    api, client, api_firewall, nft_backed, event, kind
+):
+    def happen():
+        api.reboot() if event == "boot" else api.sh("systemctl restart netfilter-persistent")
+        return client.reaches(BLOCKED, NEIGHBOUR, CLOSED)
+
+    if kind == "nft":
+        nft_backed()
+    api.switch("netfilter", state="nftables")
+    assert (happen(), api.iptables_rules()) == ({NEIGHBOUR}, [])
+    api.sh(f"sed -i '/-i lo/i -A INPUT -s 198.18.0.5 -j DROP\\n-A INPUT -p tcp --dport 9090 -j ACCEPT' {SAVED}")
+    assert api.fact("netfilter")["drifted"]
+    assert "Load it with 'systemctl restart netfilter-persistent'" in api.refusal("netfilter", state="nftables")
+    assert happen() == {CLOSED}
+    assert outcomes(api.play("apply", netfilter_state="nftables")) == {"done": "api"}
+    assert (happen(), api.iptables_rules(), api.fact("netfilter")["drifted"]) == ({CLOSED}, [], False)
+    api.switch("netfilter", state="original")
+    assert client.reaches(BLOCKED, NEIGHBOUR, CLOSED) == {CLOSED}
+
+
+def test_a_block_that_is_taken_out_of_the_file_goes_only_by_name(api, client, api_firewall):
+    api.switch("netfilter", state="nftables")
+    api.sh(f"sed -i /198.18.0.4/d {SAVED}; systemctl restart netfilter-persistent")
+    assert api_firewall() == "guarded"
+    assert "add removed_rules to accept" in api.refusal("netfilter", state="nftables")
+    api.switch("netfilter", state="nftables", accept="removed_rules")
+    assert (client.reaches(BLOCKED, CLOSED), api.iptables_rules()) == ({BLOCKED}, [])
+
+
+def test_a_rules_text_stays_text_in_the_script_that_hands_over(api):
+    api.write("/root/comment", "$(touch /root/ran) `touch /root/ran` \"END' \\ é")
+    api.sh('iptables -A INPUT -s 203.0.113.1 -m comment --comment "$(cat /root/comment)" -j DROP')
+    api.sh("netfilter-persistent save")
+    api.switch("netfilter", state="nftables")
+    api.sh(f"echo '# changed' >> {SAVED}; systemctl restart netfilter-persistent")
+    assert (api.exists("/root/ran"), "hotpath" in api.sh("nft list tables")) == (False, False)

@@ -1,0 +1,139 @@
+"""What restore may call done, and whether following our advice leads there."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.support.real_host import outcomes, succeeds
+
+ROOT = Path(__file__).parents[3]
+SAVED = "/etc/iptables/rules.v4"
+BAN = "-s 198.18.0.5/32 -j DROP"
+RISKS = "open_firewall,lost_nat"
+
+
+def commands_in(message):
+    return re.findall(r"'((?:systemctl|iptables-save|ip6tables-save) [^']+)'", message)
+
+
+def journal(api):
+    return api.sh("cat /var/lib/hotpath/netfilter.json")
+
+
+def test_a_flushed_firewall_is_not_taken_for_the_found_one(api, api_firewall):
+    rules = api.iptables_rules()
+    api.switch("netfilter", state="iptables_nft")
+    api.sh("nft flush ruleset; iptables -I INPUT -s 203.0.113.1 -j DROP")
+    kept, done = journal(api), api.play("restore")
+    assert (done.returncode != 0, outcomes(done), journal(api)) == (True, {"drifted": "api"}, kept)
+    api.sh(commands_in(done.stdout)[0])
+    assert outcomes(api.play("restore")) == {"done": "api"}
+    assert (api.iptables_rules(), api_firewall()) == (rules, "guarded")
+
+
+def test_our_tables_are_seen_without_nft(api, api_firewall):
+    api.switch("netfilter", state="nftables")
+    api.sh("mv /usr/sbin/nft /root/")
+    try:
+        done = api.play("restore")
+    finally:
+        api.sh("mv /root/nft /usr/sbin/")
+    assert (done.returncode != 0, "Install the nftables package" in done.stdout) == (True, True)
+    succeeds(api.play("restore"))
+    assert ("hotpath" in api.sh("nft list tables"), api_firewall()) == (False, "guarded")
+
+
+@pytest.mark.parametrize("state", ["nftables", "disabled"])
+def test_without_its_journal_a_host_is_not_done_and_the_manuals_steps_lead_back(api, api_firewall, state):
+    before = api.snapshot()
+    api.switch("netfilter", state=state, accept=RISKS)
+    api.sh("rm -r /var/lib/hotpath")
+    assert "follow 'Undoing it by hand'" in api.refusal("netfilter", state="original")
+    section = (ROOT / "docs/netfilter.md").read_text().partition("## Undoing it by hand")[2]
+    for block in re.findall(r"```sh\n(.*?)```", section, re.DOTALL):
+        api.infra.run("bash -c %s", block)
+        assert api_firewall() == "guarded"
+    api.sh("rmdir /etc/systemd/system/netfilter-persistent.service.d")
+    assert (api.switch("netfilter", state="original")["changed"], api.snapshot()) == (False, before)
+
+
+@pytest.mark.parametrize("state", ["nftables", "disabled"])
+@pytest.mark.parametrize("edit", [f"iptables -A INPUT {BAN}", f"iptables -N f2b-api; iptables -A f2b-api {BAN}"])
+def test_the_advice_on_a_later_edit_loses_no_rule(api, api_firewall, state, edit):
+    rules, saved = api.iptables_rules(), api.sh(f"cat {SAVED}")
+    api.switch("netfilter", state=state, accept=RISKS)
+    api.sh(edit)
+    assert "with state=original" in api.refusal("netfilter", state=state, accept=RISKS)
+    message = api.refusal("netfilter", state="original")
+    assert ("Do not save the rules now" in message, BAN in message) == (True, True)
+    assert ("Restart fail2ban" in message) == ("f2b" in edit)
+    api.switch("netfilter", state="original", accept=re.search(r"add (\w+) to accept", message)[1])
+    api.sh(edit)
+    assert (len(api.iptables_rules()), api.sh(f"cat {SAVED}")) == (len(rules) + 1, saved)
+
+
+@pytest.mark.parametrize("then", ["true", "reboot"])
+@pytest.mark.parametrize("edit", ["true", f"iptables -A INPUT {BAN}"], ids=["empty", "one rule"])
+def test_rules_that_were_saved_over_open_nothing_and_the_advice_writes_them_back(api, api_firewall, edit, then):
+    rules, closed = api.iptables_rules(), lambda: "9090" not in str(api_firewall()) and api_firewall() != "open"
+    api.switch("netfilter", state="nftables")
+    api.sh(f"{edit}; iptables-save > {SAVED}")
+    if then == "reboot":
+        api.reboot()
+    assert closed()
+    message = api.module("netfilter", state="nftables")["msg"]
+    assert "with state=original" in message
+    api.switch("netfilter", state="original", accept=re.findall("lost_rule_edits|unguarded_boot", message))
+    api.sh(commands_in(message)[0])
+    api.reboot()
+    assert (api.iptables_rules(), api_firewall()) == (rules, "guarded")
+
+
+@pytest.mark.parametrize("state", ["nftables", "iptables_nft", "disabled"])
+def test_restore_names_an_edited_file_that_is_not_in_force(api, state):
+    api.switch("netfilter", state=state, accept=RISKS)
+    api.sh(f"sed -i '/-i lo/i -A INPUT {BAN}' {SAVED}")
+    summary = succeeds(api.play("restore")).rpartition("Print the summary")[2]
+    assert f"{SAVED} has changed since the switch, and that change is not in force" in summary
+    api.sh(commands_in(summary)[-1])
+    assert f"-A INPUT {BAN}" in api.iptables_rules()
+
+
+@pytest.mark.parametrize("state", ["nftables", "disabled"])
+def test_after_a_boot_the_old_loader_is_active_again_and_has_not_run(api, state):
+    api.sh(f"iptables -A INPUT {BAN}")
+    rules, unit = api.iptables_rules(), api.sh("systemctl cat netfilter-persistent")
+    api.switch("netfilter", state=state, accept=RISKS)
+    api.reboot()
+    api.switch("netfilter", state="original")
+    assert api.infra.run("systemctl is-active netfilter-persistent").stdout.strip() == "active"
+    assert (api.iptables_rules(), api.sh("systemctl cat netfilter-persistent")) == (rules, unit)
+    api.sh("systemctl restart netfilter-persistent")
+    assert len(api.iptables_rules()) == len(rules) - 1
+
+
+@pytest.mark.parametrize("choice", [0, 1], ids=["save", "load"])
+def test_either_answer_to_unsaved_rules_leads_on(api, api_firewall, choice):
+    api.sh("iptables -D INPUT 1")
+    api.sh(commands_in(api.refusal("netfilter", state="nftables"))[choice])
+    api.switch("netfilter", state="nftables")
+    assert api_firewall() == "guarded"
+
+
+def test_the_advice_on_nftables_service_leaves_the_firewall_alone(api, api_firewall, undo, nft_backed):
+    nft_backed()
+    api.sh("systemctl enable nftables")
+    undo.append("systemctl disable nftables")
+    api.sh(commands_in(api.refusal("netfilter", state="nftables"))[0])
+    assert api_firewall() == "guarded"
+    api.switch("netfilter", state="nftables")
+
+
+def test_the_advice_on_rules_in_both_back_ends_locks_nobody_out(api):
+    api.sh(f"iptables-nft -A INPUT -p tcp --dport 22 -j ACCEPT; iptables-nft -A INPUT -p tcp --dport 8080 {BAN}")
+    api.sh("iptables-nft -P INPUT DROP")
+    assert "set the policies of the first to ACCEPT" in api.refusal("netfilter", state="nftables")
+    api.sh(f"iptables -I INPUT -p tcp --dport 8080 {BAN}; iptables-nft -P INPUT ACCEPT; iptables-nft -F")
+    api.switch("netfilter", state="nftables")
+    assert "198.18.0.5" in api.sh("nft list table ip hotpath")

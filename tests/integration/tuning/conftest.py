@@ -1,0 +1,15 @@
+import pytest
+
+from tests.support.real_tuning import succeeds
+
+
+@pytest.fixture
+def undo(api, client):
+    """A list for the shell commands that take back a test's set-up on `api`. Both hosts must then be as they were."""
+    before, commands = (api.snapshot(), client.snapshot()), []
+    yield commands
+    if api.exists("/var/lib/hotpath") or client.exists("/var/lib/hotpath"):
+        succeeds(api.play("restore", hotpath_hosts="api,client", hotpath_allow_restart=True))
+    for command in reversed(commands):
+        api.sh(command)
+    assert (api.snapshot(), client.snapshot()) == before

@@ -1,0 +1,144 @@
+import json
+import os
+import shutil
+import signal
+import subprocess
+
+import pytest
+
+from tests.support.real_host import INVENTORY
+from tests.support.real_tuning import TUNING, stored, succeeds
+
+DROP_INS = "/etc/systemd/system/api.service.d"
+ANSWER_500 = "sed -i 's/return 200/return 500/' /run/api.conf"
+
+
+@pytest.fixture
+def idle(api, client):
+    """A service that serves no request, so that its filter cannot matter."""
+    unit = "/run/systemd/system/idle.service"
+    for host in (api, client):
+        host.write(unit, "[Service]\nExecStart=/usr/bin/sleep infinity\nSystemCallFilter=@system-service\n")
+        host.sh("systemctl daemon-reload; systemctl start idle")
+    yield
+    for host in (api, client):
+        host.sh(f"systemctl stop idle; rm {unit}; systemctl daemon-reload")
+
+
+def test_a_step_without_effect_is_undone_and_the_long_blocklist_is_kept(api, api_firewall, idle, undo, tmp_path):
+    # By design, one run in eighty would keep the idle service's step.
+    began = api.sh("date +%s.%N")
+    # seccomp_state is an extra variable here, and must not keep tune from going back.
+    variables = {**TUNING, "hotpath_services": "idle", "hotpath_pairs": 5, "seccomp_state": "disabled"}
+    succeeds(api.play("tune", cwd=tmp_path, **variables))
+    hosts, decision = stored(tmp_path)
+    seccomp, netfilter = hosts["api"]["steps"]
+    assert (len(seccomp["samples"]), seccomp["kept"]) == (10, False)
+    assert (netfilter["verdict"], netfilter["kept"]) == ("faster", True)
+    starts = api.sh(f"journalctl -u idle --since @{began} | grep -c Started")
+    assert int(starts) >= 10, "both sides of each pair get a restart"
+    assert (decision.pop("hotpath_decision")["rejected"], decision) == (["seccomp"], {"netfilter_state": "nftables"})
+    assert "netfilter: faster" in (tmp_path / "hotpath-results/report.html").read_text()
+    assert (api.seccomp_modes("idle"), api.iptables_rules(), api_firewall()) == ({"2"}, [], "guarded")
+
+    assert "netfilter is already switched" in api.play("tune", cwd=tmp_path, **TUNING).stdout
+    assert stored(tmp_path)[0] == hosts
+    succeeds(api.play("restore"))
+    roll_out = ("-e", f"@{tmp_path}/hotpath-results/decision.yml")
+    succeeds(api.play("apply", *roll_out, **variables))
+    assert (api.iptables_rules(), api.seccomp_modes("idle")) == ([], {"2"})
+    assert "changed=0 " in succeeds(api.play("apply", *roll_out))
+
+
+def test_canaries_take_turns_and_are_pooled_and_the_total_is_measured(api, client, idle, undo, tmp_path):
+    variables = {**TUNING, "hotpath_services": "idle", "hotpath_keep": "all", "hotpath_hosts": "api,client"}
+    # Only like loads are pooled, so each sends its own.
+    succeeds(api.play("tune", cwd=tmp_path, **variables | {"benchmark_clients": []}))
+    hosts, decision = stored(tmp_path)
+    (first, blocklist), (second, no_firewall) = hosts["api"]["steps"], hosts["client"]["steps"]
+    assert (first["canaries"], first["gain_percent"]) == (["api", "client"], second["gain_percent"])
+    one, other = sorted([sample["at"] for sample in step["samples"]] for step in (first, second))
+    assert max(one) < min(other)
+    assert (blocklist["kept"], no_firewall["verdict"]) == (True, "nothing to change")
+    assert (len(hosts["api"]["total"]["samples"]), hosts["client"]["total"]) == (4, None)
+    assert (decision["seccomp_state"], "netfilter_state" in decision) == ("disabled", False)
+    assert (api.seccomp_modes("idle"), client.seccomp_modes("idle"), api.iptables_rules()) == ({"0"}, {"0"}, [])
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"hotpath_steps": ["netfilter", "seccomp"], "hotpath_allow_restart": "no"}, "hotpath_allow_restart=true"),
+        ({"hotpath_steps": ["netfilter", "cpu_mitigations"]}, "boot loader"),
+        ({"hotpath_steps": ["firewall"]}, "'firewall' in hotpath_steps is not one of"),
+        ({"benchmark_url": "http://192.0.2.1:8080/moved"}, "a redirect"),
+        ({"benchmark_clients": "client,nobody"}, "no host of the inventory"),
+        ({"hotpath_health_url": "http://127.0.0.1:8080/broken", "hotpath_health_retries": 1}, "500"),
+        ({"hotpath_results_dir": "/dev/null/results"}, "Check hotpath_results_dir"),
+    ],
+)
+def test_tune_refuses_before_any_change(api, tmp_path, change, cause):
+    before = api.snapshot(), api.sh("systemctl show api -p MainPID")
+    done = api.play("tune", cwd=tmp_path, **{**TUNING, **change})
+    assert done.returncode != 0
+    assert cause in done.stdout
+    assert "Take each step" not in done.stdout
+    assert (api.snapshot(), api.sh("systemctl show api -p MainPID")) == before
+
+
+def test_check_mode_prints_the_plan_and_writes_nothing(api, undo, tmp_path):
+    printed = succeeds(api.play("tune", "--check", cwd=tmp_path, **TUNING))
+    assert "api, seccomp: 4 samples, with up to 5 restarts of api.service" in printed
+    assert "api gets no kernel profile. This host is a container" in printed
+    assert (list(tmp_path.iterdir()), api.exists("/var/lib/hotpath")) == ([], False)
+
+
+@pytest.mark.parametrize(
+    ("fault", "change", "cause"),
+    [
+        ("exit 1", {}, "api.service"),
+        (ANSWER_500, {"hotpath_health_url": "http://127.0.0.1:8080/"}, "500"),
+        (ANSWER_500, {}, "answers 500"),
+    ],
+    ids=["restart", "health check", "benchmark"],
+)
+def test_a_step_that_breaks_the_service_is_undone(api, undo, tmp_path, fault, change, cause):
+    undo.append(f"rm -r {DROP_INS}; systemctl daemon-reload; systemctl reset-failed api; systemctl restart api")
+    script = f"cp /etc/nginx/api.conf /run\nif [ -e {DROP_INS}/zz-hotpath-seccomp.conf ]; then {fault}; fi\n"
+    api.write(f"{DROP_INS}/prepare.sh", script)
+    start = f"ExecStartPre=+/bin/sh {DROP_INS}/prepare.sh\nExecStart=\nExecStart=/usr/sbin/nginx -c /run/api.conf\n"
+    api.write(f"{DROP_INS}/picky.conf", f"[Service]\n{start}")
+    api.sh("systemctl daemon-reload; systemctl reset-failed api; systemctl restart api")
+    before = api.snapshot()
+    done = api.play("tune", cwd=tmp_path, **TUNING, hotpath_health_retries=1, **change)
+    assert done.returncode != 0
+    assert "The step in hand was undone" in done.stdout, done.stdout[-5000:]
+    failed, unreached = stored(tmp_path)[0]["api"]["steps"]
+    assert (failed["verdict"], failed["kept"], unreached["samples"]) == ("invalid", False, [])
+    assert cause in failed["reason"]
+    assert (api.snapshot(), api.seccomp_modes()) == (before, {"2"})
+    assert api.reaches("http://127.0.0.1:8080/", seconds=5)
+
+
+def test_a_killed_tuning_resumes(api, undo, tmp_path):
+    before = api.snapshot()
+    variables = {**TUNING, "hotpath_steps": "netfilter", "hotpath_keep": "none"}
+    argv = ["ansible-playbook", "-i", INVENTORY, "hotpath.linux.tune", "-e", "hotpath_hosts=api"]
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    argv += ["-e", json.dumps(variables)]
+    with subprocess.Popen(argv, cwd=tmp_path, text=True, start_new_session=True, **streams) as run:
+        assert any("sample 2 of 4 (after)" in line for line in run.stdout)
+        os.killpg(run.pid, signal.SIGKILL)
+    saved = stored(tmp_path)[0]["api"]["steps"][0]["samples"]
+    assert (len(saved), api.iptables_rules()) == (2, [])
+    shutil.copytree(tmp_path / "hotpath-results", tmp_path / "stale")
+
+    printed = succeeds(api.play("tune", cwd=tmp_path, **variables))
+    assert "Resuming the tuning" in printed
+    (step,) = stored(tmp_path)[0]["api"]["steps"]
+    assert (len(step["samples"]), step["samples"][:2]) == (4, saved)
+    assert api.snapshot() == before
+
+    succeeds(api.play("apply", netfilter_state="nftables"))
+    stale = api.play("tune", cwd=tmp_path, hotpath_results_dir="stale", **variables)
+    assert ("has no record of that change" in stale.stdout, api.iptables_rules()) == (True, [])

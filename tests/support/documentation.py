@@ -1,0 +1,35 @@
+"""Reads what ansible-doc shows, and the manual's YAML."""
+
+import ast
+import re
+
+import yaml
+
+from tests.support.distribution import ROOT
+
+MODULES = sorted(path.stem for path in (ROOT / "plugins/modules").glob("[!_]*.py"))
+ROLES = sorted(path.name for path in (ROOT / "roles").iterdir())
+
+
+def module(name, section):
+    statements = ast.parse((ROOT / f"plugins/modules/{name}.py").read_text()).body
+    (text,) = (one.value.value for one in statements if isinstance(one, ast.Assign) and one.targets[0].id == section)
+    return yaml.safe_load(text)
+
+
+def role(name):
+    return yaml.safe_load((ROOT / f"roles/{name}/meta/argument_specs.yml").read_text())["argument_specs"]["main"]
+
+
+def defaults(name):
+    path = ROOT / f"roles/{name}/defaults/main.yml"
+    return yaml.safe_load(path.read_text()) if path.exists() else {}
+
+
+def manual_examples():
+    """By page and number, the text of each YAML block."""
+    return {
+        f"{page.name}-{number}": text
+        for page in sorted([ROOT / "README.md", *(ROOT / "docs").glob("*.md")])
+        for number, text in enumerate(re.findall(r"^```ya?ml\n(.*?)^```", page.read_text(), re.M | re.S), 1)
+    }

@@ -1,0 +1,164 @@
+"""What the tests ask of a lab host. Evidence comes from the host's own tools, never from the collection."""
+
+import json
+import os
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+
+import testinfra
+
+from tests.lab.hosts import SSH_CONFIG
+from tests.lab.system import STATE
+
+INVENTORY = Path(__file__).parents[1] / "lab/inventory.yml"
+FINGERPRINT = (
+    "find /etc -printf '%p %y %m %u:%g %l\\n' | sort; find /etc -type f -print0 | sort -z | xargs -0 sha256sum"
+)
+IPTABLES = (
+    "for tool in iptables-save ip6tables-save; do $tool -t filter; done | grep -v '^#' | sed 's/ \\[[0-9:]*\\]$//'"
+)
+SNAPSHOT = f"{FINGERPRINT}; {IPTABLES}; nft list tables | grep hotpath || true; ls -A /var/lib/hotpath* 2>&1 || true"
+# In seconds. A run that hangs fails its test.
+LONGEST_RUN = 7200
+# For counting remote calls.
+ONE_EXEC_A_CALL = ("-e", "ansible_pipelining=true ansible_python_interpreter=/usr/bin/python3")
+VULNERABILITIES = "cd /sys/devices/system/cpu/vulnerabilities && grep . *"
+
+
+def ansible(*argv, cwd=None):
+    command = [argv[0], "-i", str(INVENTORY), *argv[1:]]
+    # As a user would run it: without the configuration and colours that Molecule sets.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")}
+    environment |= {"ANSIBLE_COLLECTIONS_PATH": os.environ["ANSIBLE_COLLECTIONS_PATH"], "ANSIBLE_NOCOLOR": "1"}
+    # Into a file, since a worker that hangs would keep a pipe open.
+    with tempfile.TemporaryFile("w+") as output:
+        streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": subprocess.STDOUT}
+        done = subprocess.run(command, cwd=cwd, env=environment, timeout=LONGEST_RUN, **streams)
+        output.seek(0)
+        done.stdout = output.read()
+    return done
+
+
+def close_connections():
+    """Ansible's and the tests' own. A firewall that has come back may drop their packets."""
+    for socket in filter(Path.is_socket, STATE.iterdir()):
+        subprocess.run(["ssh", "-S", socket, "-O", "exit", "any"], capture_output=True)
+
+
+def play(hosts, playbook, *flags, cwd=None, **variables):
+    variables = json.dumps({"hotpath_hosts": ",".join(map(str, hosts)), **variables})
+    return ansible("ansible-playbook", *_listed(hosts), f"hotpath.linux.{playbook}", "-e", variables, *flags, cwd=cwd)
+
+
+def succeeds(done):
+    assert done.returncode == 0, done.stdout[-5000:]
+    assert "DEPRECATION" not in done.stdout
+    return done.stdout
+
+
+def outcomes(done):
+    """The rows of a roll-out's closing summary."""
+    assert "Print the summary" in done.stdout, done.stdout[-5000:]
+    print(done.stdout.rpartition("Print the summary")[2])
+    return dict(re.findall(r'^ +"([a-z ]+?)  +\d+  +(.+?)",?$', done.stdout, re.MULTILINE))
+
+
+def _listed(hosts):
+    """The fleet's hosts are not in the inventory file."""
+    return "-i", "".join(f"{host}," for host in hosts)
+
+
+class RealHost:
+    def __init__(self, name):
+        self.name = name
+        # Under emulation a new connection takes seconds.
+        shared = f"-o ControlPath={STATE}/tests-{name}"
+        self.infra = testinfra.get_host(f"ssh://{name}", ssh_config=str(SSH_CONFIG), ssh_extra_args=shared, timeout=30)
+
+    def __str__(self):
+        return self.name
+
+    def sh(self, script):
+        return self.infra.check_output("sh -ec %s", script)
+
+    def write(self, path, text):
+        self.infra.check_output("mkdir -p $(dirname %s) && printf %%s %s > %s", path, text, path)
+
+    def exists(self, path):
+        return self.infra.file(path).exists
+
+    def module(self, name, *flags, **options):
+        """A module's result, with `failed` and what Ansible printed around it."""
+        arguments = json.dumps(options) if options else ""
+        done = ansible("ansible", *_listed([self]), self.name, "-m", f"hotpath.linux.{name}", "-a", arguments, *flags)
+        assert " => {" in done.stdout, done.stdout
+        result, _ = json.JSONDecoder().raw_decode(done.stdout, done.stdout.index(" => {") + 4)
+        return {**result, "failed": done.returncode != 0, "printed": done.stdout}
+
+    def switch(self, name, *flags, **options):
+        result = self.module(name, *flags, **options)
+        assert not result["failed"], result["printed"]
+        return result
+
+    def refusal(self, name, **options):
+        """The message of a call that must fail and leave the host as it was."""
+        before = self.snapshot()
+        result = self.module(name, **options)
+        assert result["failed"], result
+        assert self.snapshot() == before
+        assert "Traceback" not in result["printed"]
+        return result["msg"]
+
+    def fact(self, subject, **options):
+        return self.switch("overhead_facts", gather_subset=subject, **options)["ansible_facts"][f"hotpath_{subject}"]
+
+    def play(self, playbook, *flags, cwd=None, **variables):
+        return play([self], playbook, *flags, cwd=cwd, **variables)
+
+    def wait_for_ssh(self):
+        done = ansible("ansible", *_listed([self]), self.name, "-m", "ansible.builtin.wait_for_connection")
+        assert done.returncode == 0, done.stdout
+
+    def reboot(self):
+        booted = "test_command='systemctl is-system-running --wait'"
+        done = ansible("ansible", *_listed([self]), self.name, "-m", "ansible.builtin.reboot", "-a", booted)
+        assert done.returncode == 0, done.stdout
+
+    def snapshot(self):
+        return self.sh(SNAPSHOT).splitlines()
+
+    def as_found(self, name, read):
+        """(Now, when first asked). Each scenario asks before it changes anything."""
+        now, store = read(), STATE / f"as-found-{name}.json"
+        if not store.exists():
+            store.write_text(json.dumps(now))
+        return now, json.loads(store.read_text())
+
+    def seccomp_modes(self, service="api"):
+        script = f"for pid in $(cat /sys/fs/cgroup$(systemctl show --value -p ControlGroup {service})/cgroup.procs); do"
+        return set(self.sh(script + " sed -n 's/^Seccomp:\\t//p' /proc/$pid/status; done").split())
+
+    def iptables_rules(self):
+        return [line for line in self.sh(IPTABLES).splitlines() if line.startswith("-A")]
+
+    def vulnerabilities(self):
+        return dict(line.split(":", 1) for line in self.sh(VULNERABILITIES).splitlines())
+
+    def reaches(self, *visits, prefix="", seconds=1):
+        """Those of the visits (curl's arguments) that get an answer, all tried at once."""
+        curl = f"{prefix} curl -gsf -o /dev/null --connect-timeout {seconds}"
+        script = "".join(f"({curl} {visit} && echo '{visit}') & " for visit in visits)
+        return set(self.sh(script + "wait").splitlines())
+
+    def audits_the_api(self):
+        """Whether a rule on accept4 records the running API's next connection."""
+        key = self.sh("cat /proc/sys/kernel/random/uuid")
+        rule = f"always,exit -F arch=b64 -S accept4 -F exe=/usr/sbin/nginx -k {key}"
+        # A restart returns before the API listens.
+        visit = "curl -sf --retry 30 --retry-connrefused --retry-delay 1 http://127.0.0.1:8080/"
+        self.sh(f"auditctl -a {rule}; {visit}; auditctl -d {rule}; auditctl -m end-{key}")
+        # Records arrive in order, so once the marker is there, a missing one will not come.
+        self.sh(f"timeout 60 sh -c 'until grep -q end-{key} /var/log/audit/audit.log; do sleep 1; done'")
+        return self.infra.run(f"grep 'type=SYSCALL.*comm=\"nginx\".*{key}' /var/log/audit/audit.log").rc == 0

@@ -1,0 +1,655 @@
+"""The planner against a model of a host, so that every order of states and every interruption is cheap to try."""
+
+import copy
+import hashlib
+from dataclasses import replace
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from plugins.module_utils._core.errors import HostError, HotpathError, Refusal
+from plugins.module_utils._core.host import Moment
+from plugins.module_utils._core.lifecycle import Lifecycle
+from plugins.module_utils._core.plan import Live as LiveStep
+from plugins.module_utils._core.plan import Request, SetFile
+from plugins.module_utils._core.record import Record
+from plugins.module_utils._nft import dump
+from plugins.module_utils._nft.compiler import compile_rules
+from plugins.module_utils._switches.firewall import boot, docker, rulesets
+from plugins.module_utils._switches.firewall.alternatives import Alternatives, Selection
+from plugins.module_utils._switches.firewall.facts import describe
+from plugins.module_utils._switches.firewall.kernel import BACKENDS, Live, Native
+from plugins.module_utils._switches.firewall.modules import Module, Modules
+from plugins.module_utils._switches.firewall.observe import Observed
+from plugins.module_utils._switches.firewall.planner import is_lost, plan
+from plugins.module_utils._switches.firewall.swaps import TableSwap, TranslationSwap
+from plugins.module_utils._switches.firewall.switch import SWITCH
+from plugins.module_utils._system.systemd.units import Unit
+
+CASES = Path(__file__).parents[3] / "cases/iptables"
+RULES = "*filter\n:INPUT DROP [0:0]\n-A INPUT -p tcp -m tcp --dport 22 -j ACCEPT\nCOMMIT\n"
+SAVED = {"ip": "/etc/iptables/rules.v4", "ip6": "/etc/iptables/rules.v6"}
+DROP_IN = boot.DROP_INS[boot.PERSISTENT]
+RISKS = ["open_firewall", "lost_nat"]
+EVERY_RISK = [*RISKS, "docker_networking", "lost_rule_edits", "unsaved_rules", "unguarded_boot"]
+OPEN = RULES.replace("DROP", "ACCEPT").replace("22", "443")
+EDITED = RULES.replace("-A INPUT", "-A INPUT -s 203.0.113.9/32 -j DROP\n-A INPUT")
+NAT = "*nat\n:PREROUTING ACCEPT [0:0]\n-A PREROUTING -p tcp -m tcp --dport 80 -j REDIRECT --to-ports 8080\nCOMMIT\n"
+MOVES = ["nftables", "iptables_nft", "disabled"]
+
+
+class Model:
+    def __init__(self, rules=RULES, command="iptables-legacy", saved=None, **setting):
+        self.family, self.tables = BACKENDS[command].family, dump.parse(rules, "test")
+        self.iptables = {command: self.tables} if self.tables else {}
+        self.script, self.enabled, self.active = "", False, False
+        self.backend = BACKENDS[command].kind
+        self.files = dict.fromkeys(boot.OUR_FILES)
+        self.saved = {SAVED[self.family]: rules if saved is None else saved}
+        self.setting, self.modules, self.record = setting, Modules(), Record()
+        self.versions, self.loader_active = [self.tables], True
+
+    def observe(self):
+        unit = {"Id": boot.UNIT, "UnitFileState": "enabled" * self.enabled, "ActiveState": "active" * self.active}
+        loader = Unit({"Id": boot.PERSISTENT, "UnitFileState": "enabled", "ActiveState": "active" * self.loader_active})
+        selections = {"iptables": Selection(False, f"/usr/sbin/iptables-{self.backend}")}
+        return Observed(
+            Live(dict(self.iptables), self.translated[1]),
+            boot.Boot(Unit(unit), [loader], self.saved, dict(self.files), **self.setting),
+            Alternatives({"iptables": self.backend}, selections, {"iptables": "/usr/sbin/iptables-nft"}),
+            self.modules,
+            ours_script=self.script,
+            has_ipv6=True,
+        )
+
+    @property
+    def translated(self):
+        """The tables that our live script was made from, and its digests."""
+        if not self.script:
+            return {}, {}
+        compiled = (
+            (one, compile_rules({self.family: one}, ports)) for ports in ([], [8080]) for one in self.versions if one
+        )
+        return next((tables, one.digests) for tables, one in compiled if self.script.endswith(one.script))
+
+    @property
+    def in_force(self):
+        return [*self.iptables.values(), *filter(None, self.translated[:1])]
+
+    def edit(self, rules):
+        """As an admin would, with the plain iptables command."""
+        self.iptables[f"iptables-{self.backend}"] = dump.parse(rules, "test")
+        self.versions.append(dump.parse(rules, "test"))
+        return self
+
+    def save(self):
+        self.saved = {SAVED["ip"]: dump.render(self.iptables.get(f"iptables-{self.backend}", {}))}
+        return self
+
+    def converge(self, state, *accept, failing=None):
+        """Through the real lifecycle, with its verification and recovery."""
+
+        def perform(step):
+            if step.purpose == failing:
+                raise HostError("It broke.")
+            self.perform(step)
+
+        def keep(record=None):
+            self.record = record or Record()
+
+        now = Moment("boot", 0)
+        host = SimpleNamespace(missing_parents=lambda _: [], now=lambda: now, discard_draft=str, resolve=str)
+        journal = SimpleNamespace(load=lambda: self.record, save=keep, drop=keep)
+        lifecycle = Lifecycle(replace(SWITCH, observe=lambda *_: self.observe()), host, journal)
+        lifecycle.perform = perform
+        return lifecycle.converge(Request(state, {"accept": list(accept)}))
+
+    def plan(self, state, **options):
+        return plan(self.observe(), Request(state, {"accept": RISKS, **options}), self.record)
+
+    def steps(self, state, **options):
+        """Yields each step once it is done. A caller that stops early has interrupted the change."""
+        move = self.plan(state, **options)
+        if move.steps or self.record.exists:
+            self.record = self.record.expecting(Request(state, {"accept": RISKS, **options}), move, [])
+        for step in move.steps:
+            self.perform(step)
+            yield step
+        self.record = replace(self.record, applied_at=Moment("boot", 0))
+        if state == "original":
+            self.record = Record()
+
+    def switch(self, state, **options):
+        list(self.steps(state, **options))
+        return self
+
+    def perform(self, step):
+        if isinstance(step, SetFile):
+            self.files[step.path] = step.after
+        elif isinstance(step, LiveStep):
+            assert self.files[boot.MODULE_BLOCK] is None, "the kernel cannot load a blocked module"
+            self._swap(step)
+        elif step.purpose.startswith("mark "):
+            self.loader_active = True
+        elif step.argv[-1] == "--test":
+            pass
+        elif step.argv[0] == "update-alternatives":
+            self.backend = step.argv[-1].rpartition("-")[2]
+        elif step.argv == ("rm", "-f", boot.UNIT_LINK):
+            self.enabled = False
+        elif step.argv[1] in ("enable", "disable"):
+            assert self.files[boot.UNIT_FILE], "systemctl does not find the unit"
+            self.enabled = step.argv[1] == "enable"
+        elif step.argv[1] == "restart":
+            self.active, self.script = True, self.files[boot.RULESET]
+        elif step.argv[1] == "stop":
+            self.active = False
+        else:
+            assert step.argv[1] == "daemon-reload"
+
+    def undo(self, step):
+        if isinstance(step, TableSwap):
+            step = replace(step, before=self._table(step), after=step.reverted(self._table(step)))
+        else:
+            step = replace(step, before=step.after, after=step.before)
+        self.perform(step)
+
+    def _table(self, step):
+        return self.iptables.get(step.command, {}).get(step.name)
+
+    def _swap(self, step):
+        if isinstance(step, TranslationSwap):
+            assert step.before.digests == self.translated[1]
+            self.script = step.after.script
+            return
+        assert self._table(step) == step.before
+        tables = {**self.iptables.pop(step.command, {}), step.name: step.after}
+        if tables := {name: one for name, one in tables.items() if one}:
+            self.iptables[step.command] = tables
+
+    def reboot(self):
+        self.active = bool(self.enabled and self.files[boot.RULESET] and self.files[boot.UNIT_FILE])
+        self.script, self.iptables = self.files[boot.RULESET] if self.active else "", {}
+        return self.restart_loader()
+
+    def restart_loader(self):
+        text, stands_by = self.saved[SAVED["ip"]], self.files[DROP_IN] == boot.standing_by(boot.PERSISTENT)
+        unchanged = f"checksum={hashlib.sha256(text.encode()).hexdigest()}" in (self.files[boot.HANDOVER] or "")
+        self.loader_active = not (self.active and unchanged if stands_by else self.files[DROP_IN])
+        if self.loader_active and not self.files[boot.MODULE_BLOCK] and (saved := dump.parse(text, "test")):
+            self.iptables = {**self.iptables, f"iptables-{self.backend}": saved}
+            if stands_by and not rulesets.lacking(rulesets.blocks(self.translated[0]), saved):
+                self.script = ""
+        return self
+
+    @property
+    def guarded(self):
+        """Now, and after a reboot."""
+        return tuple(bool(host.iptables or host.script) for host in (self, copy.copy(self).reboot()))
+
+    @property
+    def everything(self):
+        return dict(self.iptables), bool(self.script), self.enabled, self.active, self.backend, dict(self.files)
+
+
+commands = st.sampled_from(["iptables-legacy", "iptables-nft"])
+requests = st.sampled_from([*((state, {}) for state in [*MOVES, "original"]), ("disabled", {"block_modules": True})])
+
+
+@given(commands, st.lists(st.tuples(requests, st.integers(1, 14), st.booleans())))
+def test_no_interruption_or_reboot_opens_the_host_and_original_always_comes_back(command, calls):
+    host = Model(command=command)
+    found = host.everything
+    for (state, options), most, reboots in [*calls, (("original", {}), 99, False)]:
+        before = host.guarded
+        for number, _ in enumerate(host.steps(state, **options), 1):
+            assert state == "disabled" or all(now >= then for now, then in zip(host.guarded, before, strict=True))
+            before = host.guarded
+            if number == most:
+                break
+        else:
+            assert host.plan(state, **options).steps == []
+            assert host.guarded == (state != "disabled",) * 2
+        if reboots:
+            host.reboot()
+    assert host.everything == found
+
+
+@given(commands, st.lists(requests, min_size=1, max_size=4), st.integers(0, 4))
+def test_the_revert_takes_back_any_part_of_a_trial_and_never_opens_the_host(command, calls, done):
+    host = Model(command=command)
+    *earlier, (state, options) = calls
+    for one, its_options in earlier:
+        host.switch(one, **its_options)
+    before, guarded, move = host.everything, host.guarded, host.plan(state, **options)
+    for step in move.steps[: min(done, move.on_trial)]:
+        host.perform(step)
+        assert host.guarded[1] == guarded[1]
+    for step in reversed(move.steps[: min(done, move.on_trial)]):
+        was_guarded = host.guarded[0]
+        host.undo(step)
+        assert host.guarded[0] or not (was_guarded and guarded[0])
+    assert host.everything == before
+    assert not [step for step in move.steps[move.on_trial :] if isinstance(step, LiveStep)]
+
+
+@given(commands, st.lists(st.sampled_from([*MOVES, "original", "edit", "save"]), max_size=12))
+@example("iptables-legacy", ["nftables", "edit", "save", "original"])
+@example("iptables-legacy", ["iptables_nft", "edit", "save", "nftables", "iptables_nft", "edit", "original"])
+@example("iptables-legacy", ["disabled", "save", "nftables", "nftables", "iptables_nft"])
+@example("iptables-nft", ["edit", "nftables", "iptables_nft"])
+def test_among_an_admins_edits_and_saves_a_move_keeps_the_rules_or_refuses_untouched(command, events):
+    host, state, rules = Model(command=command), "original", RULES
+    for number, event in enumerate(events):
+        if event == "save":
+            host.save()
+        elif event == "edit" and state in ("original", "iptables_nft"):
+            rules = rules.replace("COMMIT", f"-A INPUT -s 203.0.113.{number}/32 -j DROP\nCOMMIT")
+            host.edit(rules)
+        elif event == "edit":
+            host.edit(OPEN)
+        else:
+            before, booted = host.everything, copy.copy(host).reboot().in_force
+            wanted, was_saved = [dump.parse(rules, "test")], host.saved[SAVED["ip"]] == rules
+            try:
+                host.converge(event, *RISKS, "lost_rule_edits", "unsaved_rules")
+            except HotpathError as error:
+                assert (host.everything, was_saved) == (before, False)
+                assert "unguarded_boot" in str(error) or (state == event == "nftables" and "not in force" in str(error))
+                continue
+            state, boots = event, copy.copy(host).reboot().in_force
+            if state == "disabled":
+                assert host.in_force == boots == []
+                continue
+            assert wanted[0] in host.in_force
+            assert state == "original" or host.in_force == wanted
+            if state == "nftables" or was_saved or (state == "iptables_nft" and booted == wanted):
+                assert boots == wanted
+            assert not booted or boots[0]["filter"].policies["INPUT"] == "DROP"
+
+
+@pytest.mark.parametrize("state", ["original", "iptables_nft"])
+@pytest.mark.parametrize("start", ["nftables", "disabled"])
+@pytest.mark.parametrize(
+    ("saved", "fault"),
+    [(OPEN, "lacks -P INPUT DROP"), (RULES.replace("22", "23"), "lacks -A INPUT"), ("-I", "cannot be compared")],
+)
+def test_a_changed_file_that_lacks_the_rules_does_not_take_over_the_boot_unasked(start, state, saved, fault):
+    host = Model().switch(start)
+    host.saved = {SAVED["ip"]: saved}
+    with pytest.raises(Refusal, match=f"{fault}.*unguarded_boot"):
+        host.plan(state)
+    host.saved = {SAVED["ip"]: EDITED}
+    assert host.plan(state).steps
+
+
+@pytest.mark.parametrize("saved", [{}, {SAVED["ip"]: ""}, {SAVED["ip"]: OPEN}])
+def test_iptables_nft_does_not_drop_the_only_boot_firewall_unasked(saved):
+    host = Model()
+    host.saved = saved
+    host.converge("nftables", "unsaved_rules")
+    with pytest.raises(Refusal, match="unguarded_boot"):
+        host.plan("iptables_nft")
+    assert host.plan("original").steps
+    host.converge("iptables_nft", "unguarded_boot")
+
+
+@pytest.mark.parametrize("detour", [[], ["nftables"], ["disabled"], ["nftables", "iptables_nft"]])
+def test_rules_changed_under_iptables_nft_carry_over_and_come_back(detour):
+    host = Model().switch("iptables_nft").edit(EDITED + NAT).save()
+    for state in [*detour, "original"]:
+        assert not [one for one in host.converge(state, *RISKS).plan.warnings if "has changed" in one]
+        assert host.in_force == ([] if state == "disabled" else [dump.parse(EDITED + NAT, "test")])
+    assert list(host.iptables) == ["iptables-legacy"]
+
+
+def test_rules_first_made_under_iptables_nft_follow_the_command_back():
+    host = Model("").switch("iptables_nft").edit(RULES)
+    host.converge("original")
+    assert host.iptables == {"iptables-legacy": dump.parse(RULES, "test")}
+
+
+def test_a_failed_move_from_iptables_nft_goes_back_to_the_live_rules():
+    host = Model().switch("iptables_nft").edit(EDITED).save()
+    before = host.everything
+    with pytest.raises(HostError, match="The change was undone"):
+        host.converge("nftables", failing=f"enable {boot.UNIT}")
+    assert host.everything == before
+
+
+def test_a_unit_whose_file_was_deleted_is_still_disabled():
+    host = Model().switch("nftables")
+    host.files[boot.UNIT_FILE] = None
+    assert host.switch("original").everything == Model().everything
+
+
+def test_a_second_migration_does_not_skip_the_saved_rules():
+    host = Model().switch("nftables").switch("iptables_nft")
+    host.saved = {SAVED["ip"]: EDITED}
+    with pytest.raises(Refusal, match="unsaved_rules"):
+        host.plan("nftables")
+
+
+def test_a_changed_file_fails_an_idle_call_but_never_undoes_the_firewall():
+    host = Model().switch("disabled").save()
+    for _ in range(2):
+        assert "not in force" in " ".join(host.converge("nftables").plan.warnings)
+        assert host.guarded == (True, True)
+    host.saved = {SAVED["ip"]: EDITED}
+    with pytest.raises(HotpathError, match="not in force"):
+        host.converge("nftables")
+    assert host.guarded == (True, True)
+
+
+def test_nothing_to_migrate_is_no_success_while_the_loader_is_held_back():
+    host = Model("", saved=RULES).switch("disabled")
+    with pytest.raises(Refusal, match=r"stay disabled.*state=original"):
+        host.plan("nftables", accept=EVERY_RISK)
+
+
+@pytest.mark.parametrize("start", ["iptables_nft", "nftables"])
+@pytest.mark.parametrize(
+    ("rules", "cause"), [(RULES + NAT, "add lost_nat"), (RULES.replace("-j", "-m set --match-set a src -j"), "ipset")]
+)
+def test_removal_weighs_rules_that_came_after_the_switch(start, rules, cause):
+    with pytest.raises(Refusal, match=cause):
+        Model().switch(start).edit(rules).plan("disabled", accept=["open_firewall", "lost_rule_edits"])
+
+
+def test_removal_assumes_the_worst_of_a_file_that_it_cannot_read():
+    host = Model("", saved=RULES.replace("-A", "-I"))
+    for risk in RISKS:
+        with pytest.raises(Refusal, match=f"rules.v4.*add {risk} "):
+            host.plan("disabled", accept=[one for one in RISKS if one != risk])
+    host.converge("disabled", *RISKS)
+    assert host.files[DROP_IN]
+
+
+def test_taking_docker_out_says_that_the_host_still_forwards():
+    daemon = SimpleNamespace(live=SimpleNamespace(containers=[]), flags={}, settings={"iptables": False}, version=(26,))
+    observed = replace(case("docker-host").observe(), docker=docker.Docker(daemon))
+    with pytest.raises(Refusal, match=r"ip_forward stays 1.*add docker_networking"):
+        plan(observed, Request("disabled", {"accept": RISKS}), Record())
+    move = plan(observed, Request("disabled", {"accept": EVERY_RISK}), Record())
+    assert "ip_forward stays 1" in " ".join(move.gives_up)
+
+
+@pytest.mark.parametrize(
+    ("host", "cause"),
+    [
+        (Model(saved=RULES.replace("22", "23")), "--dport 23 -j ACCEPT.*add unsaved_rules"),
+        (Model(saved=RULES.replace("COMMIT", ":FORWARD DROP [0:0]\nCOMMIT")), "-P FORWARD DROP"),
+        (Model(saved="nonsense"), "add unsaved_rules"),
+        (Model(other_units=["firewalld.service"]), "managed by firewalld"),
+        (Model(other_units=["tailscaled.service"]), "managed by Tailscale"),
+        (Model(other_units=["iptables.service"]), "depends on iptables.service"),
+        (Model(other_units=["nftables.service"]), "add flushed_by_nftables_service"),
+        (Model(other_plugins=["10-ipset"]), "plugin 10-ipset"),
+        (Model(saves_by_itself=["IPTABLES_SAVE_ON_STOP"]), "IPTABLES_SAVE_ON_STOP would overwrite"),
+    ],
+)
+def test_refusals(host, cause):
+    with pytest.raises(Refusal, match=cause):
+        host.plan("nftables")
+
+
+@pytest.mark.parametrize(
+    ("state", "options", "cause"),
+    [
+        ("iptables_nft", {"untracked_ports": [80]}, "needs state=nftables"),
+        ("nftables", {"block_modules": True}, "needs state=disabled"),
+        ("nftables", {"untracked_ports": [0, 80, 65536]}, "not 0, 65536"),
+        ("nftables", {"untracked_ports": list(range(1, 1002))}, "at most 1000"),
+    ],
+)
+def test_options_that_do_not_fit(state, options, cause):
+    with pytest.raises(Refusal, match=cause):
+        Model().plan(state, **options)
+
+
+def test_rules_that_only_the_next_boot_would_load_are_not_dropped_unasked():
+    with pytest.raises(Refusal, match="open_firewall"):
+        Model("", saved=RULES).plan("disabled", accept=[])
+
+
+@pytest.mark.parametrize("saved", [{}, {SAVED["ip"]: "*filter\n:INPUT ACCEPT [0:0]\nCOMMIT\n"}])
+def test_going_back_to_a_loader_with_nothing_to_load_is_refused(saved):
+    host = Model().switch("nftables")
+    host.saved = saved
+    with pytest.raises(Refusal, match="unguarded_boot"):
+        host.plan("original")
+
+
+def test_a_detour_through_disabled_does_not_skip_the_saved_rules():
+    with pytest.raises(Refusal, match="unsaved_rules"):
+        Model(saved=RULES.replace("22", "23")).switch("disabled").plan("nftables")
+
+
+def test_nat_stays_in_legacy_iptables_on_a_kernel_where_nftables_would_ignore_it():
+    observed = replace(case("nat-redirect").observe(), kernel_release="4.14.355-275.amzn2.x86_64")
+    with pytest.raises(Refusal, match=r"Linux 4\.18 or later"):
+        plan(observed, Request("iptables_nft"), Record())
+
+
+def test_modules_are_unloaded_last_and_those_that_stay_have_a_reason():
+    host = Model()
+    loaded = {"iptable_filter": Module([], 1), "nf_conntrack": Module(["openvswitch"], 1)}
+    host.modules = Modules({**loaded, "nf_defrag_ipv4": Module(["nf_conntrack"], 1), "xt_LOG": Module([], None)})
+    move = host.plan("disabled", block_modules=True)
+    assert move.steps[-1].purpose == "unload the modules iptable_filter"
+    assert "install iptable_filter /bin/false" in move.steps[-2].after
+    assert "nf_conntrack" not in move.steps[-2].after
+    idle = Model("")
+    idle.modules = host.modules
+    assert idle.plan("disabled").returns["kept_modules"] == {
+        "iptable_filter": "a program, or a rule that is not ours, uses it",
+        "nf_conntrack": "openvswitch needs it",
+        "nf_defrag_ipv4": "nf_conntrack needs it",
+        "xt_LOG": "this kernel cannot unload it",
+    }
+
+
+def case(name):
+    return Model((CASES / f"{name}.rules").read_text(), "ip6tables-legacy" if name == "ipv6" else "iptables-legacy")
+
+
+@pytest.mark.parametrize("state", MOVES)
+@pytest.mark.parametrize(
+    ("name", "owner"),
+    [
+        ("docker-host", "Docker"),
+        ("ufw", "ufw"),
+        ("fail2ban", "fail2ban"),
+        ("kube-proxy", "Kubernetes"),
+        ("owner-sshguard", "sshguard"),
+        ("owner-csf", "CSF"),
+        ("owner-openvpn-access-server", "OpenVPN Access Server"),
+        ("owner-fail2ban-old-prefix", "fail2ban"),
+    ],
+)
+def test_no_accepted_risk_takes_over_another_programs_chains(name, owner, state):
+    assert describe(case(name).observe())["owners"] == [owner]
+    with pytest.raises(Refusal, match=f"managed by {owner}"):
+        case(name).plan(state, accept=EVERY_RISK)
+
+
+@pytest.mark.parametrize(
+    ("name", "state", "match", "count"),
+    [
+        ("ipset", "nftables", "-m set", 2),
+        ("ipset", "disabled", "-m set", 2),
+        ("recent-guards-ssh", "nftables", "-m recent", 3),
+        ("string-match", "nftables", "-m string", 2),
+        ("hashlimit-connlimit", "nftables", "limit-", 2),
+    ],
+)
+def test_each_rule_that_would_be_lost_is_named(name, state, match, count):
+    host = case(name)
+    rules = [rule for rules in host.tables["filter"].rules.values() for rule in rules if match in rule]
+    with pytest.raises(Refusal) as refusal:
+        host.plan(state, accept=EVERY_RISK)
+    assert sum(rule in str(refusal.value) for rule in rules) == count
+
+
+@pytest.mark.parametrize(
+    ("name", "rules", "tracked"),
+    [("web-server", 6, True), ("nat-redirect", 6, True), ("ipv6", 9, True), ("counters", 4, True)],
+)
+def test_an_ordinary_firewall_carries_over_and_comes_back(name, rules, tracked):
+    host = case(name)
+    found, facts = host.everything, describe(host.observe())
+    assert facts["summary"] == f"iptables-legacy, {rules} rules"
+    assert facts["connection_tracking"]["needed_by_rules"] == tracked
+    assert f"leaves {'IPv4' if name == 'ipv6' else 'IPv6'} unfiltered" in " ".join(host.plan("nftables").warnings)
+    host.switch("nftables")
+    assert (host.iptables, f"table {host.family} hotpath {{" in host.script) == ({}, True)
+    assert host.switch("original").everything == found
+
+
+@pytest.mark.parametrize(("name", "risk"), [("web-server", "open_firewall"), ("nat-redirect", "lost_nat")])
+def test_removal_needs_each_risk_by_name(name, risk):
+    with pytest.raises(Refusal, match=f"add {risk} "):
+        case(name).plan("disabled", accept=[one for one in RISKS if one != risk])
+
+
+def test_empty_tables_leave_nothing_to_migrate():
+    move = case("empty-accept").plan("nftables")
+    assert (move.steps, move.warnings) == ([], ["There are no iptables rules, so there is nothing to migrate."])
+
+
+def test_a_table_that_iptables_cannot_show_is_never_taken_for_empty():
+    with pytest.raises(Refusal, match="cannot show all rules"):
+        case("incompatible-table")
+
+
+STRAY = "*filter\n:INPUT ACCEPT [0:0]\n-A INPUT -s 203.0.113.1/32 -j DROP\nCOMMIT\n"
+MORE_OPEN = RULES.replace("COMMIT", "-A INPUT -p tcp -m tcp --dport 443 -j ACCEPT\nCOMMIT")
+
+
+@pytest.mark.parametrize("state", [*MOVES, "original"])
+@pytest.mark.parametrize("saved", [{SAVED["ip"]: RULES}, {}])
+def test_a_flushed_firewall_with_one_new_rule_never_replaces_the_journalled_one(state, saved):
+    host = Model()
+    host.saved = saved
+    host.switch("iptables_nft").edit(STRAY)
+    assert is_lost(host.observe(), host.record)
+    with pytest.raises(Refusal, match=r"has lost .*-P INPUT DROP.*add lost_rule_edits"):
+        host.plan(state)
+    host.converge("original", "lost_rule_edits")
+    assert host.in_force == [dump.parse(RULES, "test")]
+
+
+def test_a_rule_that_is_gone_from_the_file_too_was_removed_on_purpose():
+    host = Model(EDITED).switch("iptables_nft").edit(RULES).save()
+    assert not is_lost(host.observe(), host.record)
+    assert host.converge("original").plan.departures == []
+    assert host.in_force == [dump.parse(RULES, "test")]
+
+
+@pytest.mark.parametrize("start", MOVES)
+def test_going_back_names_a_changed_file_that_is_not_in_force(start):
+    host = Model().switch(start)
+    host.saved = {SAVED["ip"]: EDITED}
+    (departure,) = host.converge("original").plan.departures
+    assert "rules.v4 has changed since the switch, and that change is not in force" in departure
+
+
+@pytest.mark.parametrize("state", [*MOVES, "original"])
+@pytest.mark.parametrize("changed", [EDITED, MORE_OPEN])
+def test_saved_rules_that_the_old_loader_has_put_in_force_carry_over(state, changed):
+    host = Model().switch("nftables")
+    host.saved = {SAVED["ip"]: changed}
+    host.versions.append(dump.parse(changed, "test"))
+    assert host.restart_loader().in_force == [dump.parse(changed, "test")]
+    assert host.converge(state, *RISKS).plan.departures == []
+    assert host.in_force == host.reboot().in_force == ([] if state == "disabled" else [dump.parse(changed, "test")])
+
+
+def test_saved_rules_that_block_less_replace_the_translation_only_by_name():
+    host = Model(EDITED).switch("nftables")
+    host.saved = {SAVED["ip"]: RULES}
+    host.versions.append(dump.parse(RULES, "test"))
+    assert dump.parse(EDITED, "test") in host.reboot().in_force
+    with pytest.raises(Refusal, match=r"no longer has -A INPUT -s 203.0.113.9/32 -j DROP.*add removed_rules"):
+        host.plan("nftables")
+    host.converge("nftables", "removed_rules")
+    assert host.in_force == host.reboot().in_force == [dump.parse(RULES, "test")]
+
+
+@pytest.mark.parametrize("state", ["nftables", "iptables_nft"])
+def test_a_firewall_that_nftables_service_has_flushed_comes_back_unasked(state):
+    host = Model().switch(state)
+    host.script, host.iptables, host.setting = "", {}, {"other_units": ["nftables.service"]}
+    assert is_lost(host.observe(), host.record)
+    assert "nftables.service is in use" in " ".join(host.converge(state).plan.warnings)
+    assert (host.guarded, is_lost(host.observe(), host.record)) == ((True, True), False)
+
+
+def test_a_firewall_that_has_returned_stays_when_a_later_step_fails():
+    host = Model().switch("disabled")
+    with pytest.raises(HostError, match="Mend the cause"):
+        host.converge("nftables", failing=f"enable {boot.UNIT}")
+    assert host.guarded[0]
+
+
+@pytest.mark.parametrize("state", ["nftables", "disabled"])
+def test_going_back_without_a_journal_is_no_success(state):
+    host = Model().switch(state)
+    host.record = Record()
+    with pytest.raises(Refusal, match="no journal"):
+        host.converge("original")
+
+
+@pytest.mark.parametrize("state", ["nftables", "disabled"])
+def test_live_rules_that_the_saved_file_lacks_are_named(state):
+    assert "not in /etc/iptables/rules.v4: -A INPUT -s 203.0.113.9/32" in " ".join(
+        Model(EDITED, saved=RULES).plan(state).warnings
+    )
+    assert not [warning for warning in Model().plan(state).warnings if "not in /etc" in warning]
+
+
+@pytest.mark.parametrize("state", [*MOVES, "original"])
+@pytest.mark.parametrize("start", ["nftables", "disabled"])
+def test_no_refusal_advises_saving_while_the_tables_are_emptied(start, state):
+    edited, unsaved = Model().switch(start).edit(STRAY), Model(saved=EDITED).switch("disabled")
+    for host, request in ((edited, state), (unsaved, "nftables")):
+        with pytest.raises(Refusal, match=r"(?i)do not save the rules"):
+            host.plan(request)
+
+
+@pytest.mark.parametrize("state", ["nftables", "disabled"])
+@pytest.mark.parametrize(
+    ("rule", "owner"),
+    [
+        ("-m set --match-set crowdsec-blacklists src -j DROP", "CrowdSec"),
+        ("-i virbr0 -p udp -m udp --dport 67 -j ACCEPT", "libvirt"),
+        ("-d 168.63.129.16/32 -p tcp -m owner --uid-owner 0 -j ACCEPT", "Azure's agent"),
+    ],
+)
+def test_an_owner_without_a_chain_is_known_by_its_rules(rule, owner, state):
+    host = Model(RULES.replace("COMMIT", f"-A INPUT {rule}\nCOMMIT"))
+    with pytest.raises(Refusal, match=f"managed by {owner}"):
+        host.plan(state, accept=EVERY_RISK)
+    assert host.plan("iptables_nft").steps
+
+
+@pytest.mark.parametrize(("unit", "owner"), [("sshguard", "sshguard"), ("lfd", "CSF"), ("shorewall", "Shorewall")])
+def test_an_owner_that_has_added_nothing_yet_is_known_by_its_unit(unit, owner):
+    with pytest.raises(Refusal, match=f"managed by {owner}"):
+        Model(other_units=[f"{unit}.service"]).plan("nftables")
+
+
+def test_an_owner_with_a_native_table_is_not_in_the_way():
+    observed = Model(other_units=["sshguard.service"]).observe()
+    observed = replace(observed, live=replace(observed.live, native=[Native("ip", "sshguard")]))
+    assert plan(observed, Request("nftables"), Record()).steps
+
+
+@pytest.mark.parametrize("start", [("disabled", {}), ("nftables", {"untracked_ports": [8080]})])
+def test_going_back_warns_of_connections_that_the_rules_will_cut(start):
+    rule = "-A INPUT -p tcp -m tcp ! --tcp-flags FIN,SYN,RST,ACK SYN -m conntrack --ctstate NEW -j DROP"
+    host = Model(RULES.replace("-A INPUT", f"{rule}\n-A INPUT")).switch(start[0], **start[1])
+    assert "will hang" in " ".join(host.plan("original").warnings)
