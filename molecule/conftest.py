@@ -1,1 +1,1 @@
-from tests.support.fixtures import api, api_firewall, client, vm, vm_firewall  # noqa: F401
+from tests.support.fixtures import api, api_firewall, client, vm, vm_firewall

@@ -13,6 +13,9 @@ options:
     type: list
     elements: str
     default: []
+  tuning:
+    description: Private to the playbook C(tune), and may change. The journal notes which tuning asked for a change.
+    type: str
 attributes:
   check_mode:
     description: Returns the plan and writes nothing.

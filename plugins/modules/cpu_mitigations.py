@@ -91,18 +91,10 @@ previewed:
   description: Private to the roles, and may change. Whether this was check mode.
   returned: success
   type: bool
-applied_at:
-  description: Private to the roles, and may change. When the journal's latest change ended.
-  returned: success
-  type: dict
 earlier_state:
   description: Private to the roles, and may change. The state that the journal held before the call.
   returned: success
   type: str
-options:
-  description: Private to the roles, and may change. The options in force.
-  returned: success
-  type: dict
 """
 
 from ansible.module_utils.basic import AnsibleModule

@@ -132,38 +132,18 @@ previewed:
   description: Private to the roles, and may change. Whether this was check mode.
   returned: success
   type: bool
-applied_at:
-  description: Private to the roles, and may change. When the journal's latest change ended.
-  returned: success
-  type: dict
 earlier_state:
   description: Private to the roles, and may change. The state that the journal held before the call.
   returned: success
   type: str
-options:
-  description: Private to the roles, and may change. The options in force.
-  returned: success
-  type: dict
 """
 
-from ansible.module_utils.basic import AnsibleModule
-
-from ..module_utils._switches.firewall.confirmation import run
+from ..module_utils._core.timer.confirmation import run_timed_switch
 from ..module_utils._switches.firewall.switch import SWITCH
 
 
 def main() -> None:
-    module = AnsibleModule(
-        argument_spec={
-            **SWITCH.argument_spec,
-            # The action plugin supplies these.
-            "health_url": {"type": "str"},
-            "health_retries": {"type": "int", "default": 15},
-            "confirmation": {"type": "dict"},
-        },
-        supports_check_mode=True,
-    )
-    run(module)
+    run_timed_switch(SWITCH)
 
 
 if __name__ == "__main__":

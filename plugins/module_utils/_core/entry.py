@@ -14,7 +14,7 @@ from .errors import HotpathError, Refusal, Reverted
 from .host import Host
 from .journal import Journal
 from .lifecycle import Lifecycle, Outcome, Proposal
-from .plan import Request, Run, SetFile, Step
+from .plan import Request, Run, SetFile, SetValue, Step
 from .status import blank_fact
 from .switch import Switch
 
@@ -48,6 +48,7 @@ def _switch(module: AnsibleModule, host: Host, switch: Switch[Any]) -> dict[str,
 
 def request_of(module: AnsibleModule, switch: Switch[Any]) -> Request:
     require_root(switch)
+    switch.check_procedure(module.params)
     return switch.request(module.params)
 
 
@@ -58,7 +59,6 @@ def require_root(switch: Switch[Any]) -> None:
 
 def result_of(module: AnsibleModule, switch: Switch[Any], outcome: Outcome) -> dict[str, Any]:
     result = {**plan_result(module, outcome.proposal), "after": outcome.after, "pending": asdict(outcome.pending)}
-    result["applied_at"] = outcome.record.applied_at and asdict(outcome.record.applied_at)
     if not module.check_mode:
         # It saves the roles a round trip.
         fact = {**blank_fact(), **outcome.after, "switched": outcome.record.state, "pending": result["pending"]}
@@ -77,7 +77,6 @@ def plan_result(module: AnsibleModule, proposal: Proposal) -> dict[str, Any]:
         "gives_up": plan.gives_up,
         "departures": plan.departures,
         "earlier_state": proposal.record.state,
-        "options": proposal.request.options,
         **plan.returns,
     }
     if module._diff:
@@ -88,7 +87,7 @@ def plan_result(module: AnsibleModule, proposal: Proposal) -> dict[str, Any]:
 def _diff_of(step: Step) -> dict[str, str]:
     if isinstance(step, Run):
         return {"prepared": f"# {step.purpose}\n$ {shlex.join(step.argv)}\n"}
-    if not isinstance(step, SetFile):
+    if not isinstance(step, (SetFile, SetValue)):
         return {"prepared": f"# {step.purpose}\n"}
     return {
         "before_header": step.path,

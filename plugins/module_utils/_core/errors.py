@@ -12,6 +12,11 @@ class HotpathError(Exception):
 class Refusal(HotpathError):
     """The request was turned down before any write."""
 
+    def __init__(self, message: str, risk: str | None = None) -> None:
+        super().__init__(message)
+        # The name that lifts it, if one does.
+        self.risk = risk
+
 
 class HostError(HotpathError):
     """A file could not be read or written, or a command failed."""

@@ -5,6 +5,6 @@ from __future__ import annotations
 from .errors import Refusal
 
 
-def require_usable(url: str, option: str) -> None:
-    if url and not url.lower().startswith(("http://", "https://")):
+def require_usable(url: str | None, option: str) -> None:
+    if url and url.strip() and not url.strip().lower().startswith(("http://", "https://")):
         raise Refusal(f"{option} must begin with http:// or https://.")

@@ -110,6 +110,11 @@ class Host:
         finally:
             self.discard_draft(path)
 
+    def set_value(self, path: str, value: str) -> None:
+        """A file of the kernel's takes its value in one write, and can be neither made nor replaced."""
+        with _reporting("write", path), open(os.open(path, os.O_WRONLY), "wb", buffering=0) as file:
+            file.write(_encode(value))
+
     def discard_draft(self, path: str) -> None:
         """Remove what a killed write to this path left beside it."""
         self.remove(draft_of(path))

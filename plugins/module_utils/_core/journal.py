@@ -13,7 +13,7 @@ from .plan import Request
 from .record import Record
 
 DIRECTORY = "/var/lib/hotpath"
-VERSION = 1
+VERSION = 2
 
 
 class Journal:

@@ -8,9 +8,10 @@ from typing import Any
 from .errors import HotpathError, Refusal, VerificationError, listed
 from .host import Host
 from .journal import Journal
-from .plan import Live, Note, Pending, Plan, Request, Run, SetFile, Step
+from .plan import Live, Note, Pending, Plan, Request, Run, SetFile, SetValue, Step
 from .record import Record
 from .switch import UNKNOWN, Switch
+from .timer import trial
 
 UNDONE = "The change was undone."
 WAY_OUT = "Mend the cause and run this again, or go back with state=original."
@@ -24,10 +25,11 @@ class Proposal:
     record: Record
     facts: dict[str, Any]
     plan: Plan
+    undoes: bool
 
     @property
     def protects(self) -> bool:
-        return self.request.undoes or self.plan.protects
+        return self.undoes or self.plan.protects
 
 
 @dataclass(frozen=True)
@@ -56,11 +58,12 @@ class Lifecycle:
 
     def propose(self, request: Request, record: Record | None = None) -> Proposal:
         record = record or self._open_record(request)
-        return Proposal(request, record, *self._survey(request, record))
+        return Proposal(request, record, *self._survey(request, record), self._switch.undoes(request))
 
     def foresee(self, request: Request) -> Proposal:
         """A proposal to show, not to carry out."""
-        on_trial = self._switch.unconfirmed and self._switch.unconfirmed(self._host)
+        live = trial.live_trial(self._host, self._switch.name) if self._switch.timer else None
+        on_trial = live and live.record
         if not on_trial:
             return self.propose(request)
         # Only that record knows what the revert will bring back, and the guards must see it.
@@ -102,7 +105,7 @@ class Lifecycle:
     def _open_record(self, request: Request) -> Record:
         """The journal's record, less what an undo has finished with since, through a restart or reboot."""
         record = self._journal.load()
-        if record.request is None or not record.request.undoes or request.undoes:
+        if record.request is None or not self._switch.undoes(record.request) or self._switch.undoes(request):
             return record
         rest = self._survey(record.request, record)[1]
         if rest.steps or rest.keeps_record:
@@ -137,7 +140,7 @@ class Lifecycle:
                 undone = listed([step.purpose for step in plan.steps], "; ")
                 raise VerificationError(f"The host does not show the change. Without effect: {undone}.")
         # Also without a record: a run that was killed in its first write left a draft of one.
-        if request.undoes and not plan.keeps_record:
+        if self._switch.undoes(request) and not plan.keeps_record:
             self._tidy(record)
             if not plan.pending or not record.exists:
                 self._journal.drop()
@@ -166,6 +169,8 @@ class Lifecycle:
         assert not isinstance(step, Live)
         if isinstance(step, Run):
             self._host.run(step.argv, step.stdin)
+        elif isinstance(step, SetValue):
+            self._host.set_value(step.path, step.after)
         elif isinstance(step, SetFile) and step.after is None:
             self._host.remove(step.path)
         elif isinstance(step, SetFile) and step.after is not None:

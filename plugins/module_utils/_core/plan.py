@@ -15,10 +15,8 @@ Findings = Dict[str, Dict[str, Any]]
 class Request:
     state: str
     options: dict[str, Any] = field(default_factory=dict)
-
-    @property
-    def undoes(self) -> bool:
-        return self.state in ("original", "enabled")
+    # The tuning that asks. By it, one that was killed knows its own change.
+    tuning: str | None = field(default=None, compare=False)
 
     def names(self, option: str) -> list[str]:
         """A list option, without the blanks that 'a, b' or an empty variable leave in it."""
@@ -29,7 +27,7 @@ class Request:
 
     def require_accepted(self, risk: str, cause: str) -> None:
         if not self.accepts(risk):
-            raise Refusal(f"{cause} To go ahead all the same, add {risk} to accept (hotpath_accept in the playbooks).")
+            raise Refusal(f"{cause} To go ahead all the same, add {risk} to accept (hotpath_accept in the playbooks).", risk)
 
 
 @dataclass(frozen=True)
@@ -45,6 +43,19 @@ class SetFile:
     @property
     def purpose(self) -> str:
         return f"{'remove' if self.after is None else 'write'} {self.path}"
+
+
+@dataclass(frozen=True)
+class SetValue:
+    """Give a setting under /proc or /sys a new value. It lasts until the next boot."""
+
+    path: str
+    before: str
+    after: str
+
+    @property
+    def purpose(self) -> str:
+        return f"set {self.path} to {self.after}"
 
 
 @dataclass(frozen=True)
@@ -68,7 +79,7 @@ class Live:
     purpose: str
 
 
-Step = Union[SetFile, Run, Note, Live]
+Step = Union[SetFile, SetValue, Run, Note, Live]
 
 
 @dataclass
@@ -86,6 +97,10 @@ class Plan:
     """The way from what was observed to what was asked. A host that has arrived gets a plan without steps."""
 
     steps: list[Step] = field(default_factory=list)
+    # How many of the first steps run under the revert timer. The others wait until that change is confirmed.
+    on_trial: int = 0
+    # Whether the kernel can be asked beforehand if it would take the undo of those.
+    rehearsable: bool = True
     # What the undo will need; journalled before the first step.
     found: Findings = field(default_factory=dict)
     # What is still needed once the steps are done.

@@ -20,8 +20,8 @@ def is_idle(proposal: Proposal, journal: Journal) -> bool:
     if not _is_settled(proposal.plan):
         return False
     if record.request is None:
-        return not (request.undoes and journal.has_leftovers())
-    if request.undoes and not proposal.plan.keeps_record:
+        return not (proposal.undoes and journal.has_leftovers())
+    if proposal.undoes and not proposal.plan.keeps_record:
         return False
     return record.applied_at is not None and _without_accept(record.request) == _without_accept(request)
 

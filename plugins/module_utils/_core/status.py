@@ -25,7 +25,7 @@ class Status:
     # Whether the protection that the journal's state should give is gone.
     lost: bool = False
     # Why the request that was tried out would be refused.
-    refusal: str | None = None
+    refusal: HotpathError | None = None
 
 
 def status_of(switch: Switch[Any], host: Host, request: Request, try_out: bool = False) -> Status:
@@ -56,5 +56,5 @@ def status_of(switch: Switch[Any], host: Host, request: Request, try_out: bool =
         try:
             switch.plan(observed, request, record)
         except HotpathError as error:
-            status.refusal = str(error)
+            status.refusal = error
     return status

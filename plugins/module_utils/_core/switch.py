@@ -3,17 +3,44 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Callable, Generic, Mapping, Sequence, TypeVar
+from typing import TYPE_CHECKING, Any, Callable, Generic, Mapping, NamedTuple, Sequence, TypeVar
 
+from . import health_url
+from .errors import Refusal
 from .host import Host
 from .plan import Plan, Request
 from .record import Record
+
+if TYPE_CHECKING:
+    from .timer.performer import Performer
 
 Observed = TypeVar("Observed")
 # The facts of a subject that could not be read.
 UNKNOWN = {"summary": "unknown", "costs_time": None}
 # An option that is a list of names.
 NAMES = {"type": "list", "elements": "str", "default": []}
+# For a protection that is on or off.
+ENABLED_OR_ORIGINAL = ("enabled", "original")
+# They say how a change is made, not which, so neither the journal nor tune's decision holds them.
+TIMER_OPTIONS: dict[str, dict[str, Any]] = {
+    "confirm_timeout": {"type": "int", "default": 120},
+    "external_health_url": {"type": "str", "no_log": True},
+    "health_url": {"type": "str", "no_log": True},
+    "health_retries": {"type": "int", "default": 15},
+    "health_validate_certs": {"type": "bool", "default": True},
+}
+_TIMEOUT_RANGE = (5, 3600)
+
+
+class Timer(NamedTuple):
+    """What the revert timer needs of a switch whose changes can cut the connection."""
+
+    # What is changed, for messages: "firewall".
+    subject: str
+    # Reads the host, and gives the words that follow "the host has".
+    in_force: Callable[[Host], str]
+    # A function, so that only a call which changes something imports the class.
+    performer: Callable[[], type[Performer]]
 
 
 @dataclass(frozen=True)
@@ -29,16 +56,17 @@ class Switch(Generic[Observed]):
     # Pure. The facts, among them `summary` (a few words) and `costs_time` (true, false or null).
     describe: Callable[[Observed], dict[str, Any]]
     states: tuple[str, ...] = ("enabled", "disabled", "original")
+    # The states that take our change back, and the journal with it.
+    undoing: tuple[str, ...] = ("original",)
     # Those that say which change is wanted, as in an argument spec.
     options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     # The options to which a later request adds. The record holds their names under the same word.
     cumulative: tuple[str, ...] = ()
-    # Options that say how a change is made, not which, so that neither the journal nor tune's decision holds them.
-    procedure: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
-    # Raises Refusal where the procedure, as the module's parameters have it, cannot be followed on this host.
-    check_procedure: Callable[[Host, Mapping[str, Any]], None] | None = None
-    # The record of a change that is live, and that the host will revert unless it is confirmed.
-    unconfirmed: Callable[[Host], Record | None] | None = None
+    # Lists of protections to keep. A decision adds to a host's own, and never replaces it.
+    protective: tuple[str, ...] = ()
+    # Lists that limit the change. Where a decision has none, a host's own holds.
+    narrowing: tuple[str, ...] = ()
+    timer: Timer | None = None
     # Pure. Whether the journal's state is meant to protect the host, and that protection is gone.
     lost: Callable[[Observed, Record], bool] | None = None
     # Pure. Raises Refusal where the host shows a change of ours, though no journal says how to undo it.
@@ -47,13 +75,37 @@ class Switch(Generic[Observed]):
     spent_risks: tuple[str, ...] = ()
 
     @property
+    def procedure(self) -> Mapping[str, Mapping[str, Any]]:
+        return TIMER_OPTIONS if self.timer else {}
+
+    @property
     def argument_spec(self) -> dict[str, Any]:
         state = {"type": "str", "required": True, "choices": list(self.states)}
-        return {"state": state, **self.options, **self.procedure, "accept": NAMES}
+        return {"state": state, **self.options, **self.procedure, "accept": NAMES, "tuning": {"type": "str"}}
+
+    def check_procedure(self, parameters: Mapping[str, Any]) -> None:
+        if not self.timer:
+            return
+        seconds, (least, most) = parameters["confirm_timeout"], _TIMEOUT_RANGE
+        if seconds != 0 and not least <= seconds <= most:
+            raise Refusal(f"confirm_timeout must be {least} to {most} seconds, or 0 for no timer.")
+        health_url.require_usable(parameters["external_health_url"], "external_health_url")
+        health_url.require_usable(parameters["health_url"], "health_url (hotpath_health_url in the playbooks)")
+
+    def undoes(self, request: Request) -> bool:
+        return request.state in self.undoing
 
     def request(self, parameters: Mapping[str, Any]) -> Request:
-        options = {name: parameters[name] for name in (*self.options, "accept") if parameters[name]}
-        return Request(parameters["state"], options)
+        """An option is left out only where it is unset, or as empty as its default."""
+        options = {
+            name: parameters[name]
+            for name, spec in {**self.options, "accept": NAMES}.items()
+            if parameters[name] or parameters[name] not in (None, spec.get("default"))
+        }
+        return Request(parameters["state"], options, parameters.get("tuning"))
+
+    def all_options(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: given.get(name, spec.get("default")) for name, spec in self.options.items()}
 
     def unspent(self, risks: Sequence[str]) -> list[str]:
         return [name for name in risks if name.lower() not in self.spent_risks]

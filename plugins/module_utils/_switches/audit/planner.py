@@ -19,7 +19,7 @@ def plan(observed: Observed, request: Request, record: Record) -> Plan:
     require_known(observed.services, record)
     result = Plan()
     boot_plan.add_command_line(result, observed, request, record)
-    if request.undoes:
+    if request.state != "disabled":
         boot_plan.release_journald(result, observed, record)
         rule_plan.add(result, observed, request, record)
         if request.state == "enabled" and not observed.status.enabled and not result.pending.reboot:

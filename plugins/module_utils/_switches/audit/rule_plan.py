@@ -22,7 +22,7 @@ DELETE = Run("delete the audit rule never,task", ("auditctl", "-d", "never,task"
 
 def add(result: Plan, observed: Observed, request: Request, record: Record) -> None:
     if observed.live_rules is None and observed.status and observed.status.enabled:
-        if not request.undoes or record.things("kernel") or observed.status.rule_count:
+        if request.state == "disabled" or record.things("kernel") or observed.status.rule_count:
             way_out = "Install it (the package is auditd or audit), and check that 'auditctl -l' works"
             raise Refusal(
                 f"The kernel audits for {observed.switched_on_by}, but auditctl is missing or cannot list the rules. "
@@ -35,14 +35,14 @@ def add(result: Plan, observed: Observed, request: Request, record: Record) -> N
     stored_by_others = any(map(rules.is_never_task, boot_rules))
     _plan_files(result, observed, request, record, theirs, stored_by_others)
     compiled = _without_ours(observed.files[COMPILED] or "", observed, record)
-    changes_files = not all(map(only_tidies, result.steps[steps_before:])) and (stored_by_others or not request.undoes)
+    changes_files = not all(map(only_tidies, result.steps[steps_before:])) and (stored_by_others or request.state == "disabled")
     lifts_from_compiled = request.state == "enabled" and compiled != stored.without_exemption(compiled)
     if request.state != "original" and (changes_files or (lifts_from_compiled and not stored_by_others)):
         _require_generated(compiled, theirs)
-    if request.state == "original" or (request.undoes and not stored_by_others):
+    if request.state == "original" or (request.state != "disabled" and not stored_by_others):
         _clean_compiled(result, observed, record, stored_by_others)
     found_live = _was_live(observed, record, stored_by_others)
-    _plan_live(result, observed, record, found_live if request.state == "original" else not request.undoes)
+    _plan_live(result, observed, record, found_live if request.state == "original" else request.state == "disabled")
     changing = not all(map(only_tidies, result.steps[steps_before:]))
     if request.state == "enabled":
         result.keeps_record |= stored_by_others or found_live
@@ -164,7 +164,7 @@ def _load_remarks(observed: Observed, after: Observed, request: Request) -> list
 
 def _remarks(observed: Observed, request: Request) -> list[str]:
     live = observed.live_rules or []
-    if request.undoes:
+    if request.state != "disabled":
         narrow = [rule for rule in live if rules.exempts_some([rule]) and not rules.is_never_task(rule)]
         return [f"This rule exempts only some processes, and stays: {rule}" for rule in narrow]
     remarks = []

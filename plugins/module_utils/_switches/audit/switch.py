@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from ..._core.switch import NAMES, Switch
+from ..._core.switch import ENABLED_OR_ORIGINAL, NAMES, Switch
 from .facts import describe
 from .observe import observe
 from .planner import plan
 
 SWITCH = Switch(
-    "syscall_audit", "disabled", observe, plan, describe, options={"services": NAMES}, cumulative=("services",)
+    "syscall_audit", "disabled", observe, plan, describe, undoing=ENABLED_OR_ORIGINAL, options={"services": NAMES}, cumulative=("services",)
 )

@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 from ..._core.host import Host
 from ..._core.plan import Request
 from ..._core.record import Record
+from ..._core.timer import trial
 from ..._nft import emit
-from . import alternatives, boot, docker, kernel, modules, owners, saved, trial
+from . import alternatives, boot, docker, kernel, modules, owners, saved
 from .alternatives import Alternatives
 from .docker import Docker
 from .modules import Modules
@@ -67,7 +68,7 @@ def observe(host: Host, request: Request, record: Record) -> Observed:
         # The fourth field is the scope, and 00 is global.
         has_ipv6=any(line.split()[3] == "00" for line in addresses),
         kernel_release=os.uname().release,
-        unconfirmed=trial.live_trial(host) is not None,
+        unconfirmed=trial.live_trial(host, "netfilter") is not None,
         meanings=meanings,
     )
 

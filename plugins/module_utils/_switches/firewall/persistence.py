@@ -81,7 +81,7 @@ def _require_loaders_ready(observed: Observed, rules: Rulesets, request: Request
     now, families = observed.boot, {BACKENDS[command].family: tables for command, tables in rules.items()}
     doubtful = found.changed_at_boot(now, record)
     # `original` promises the boot that it found. iptables_nft promises the firewall that our unit loads.
-    if now.unit.enabled and not request.undoes:
+    if now.unit.enabled and request.state != "original":
         for family in families:
             doubtful.append(now.file_of(family) or next(path for path in FAMILY_OF if FAMILY_OF[path] == family))
     for path in doubtful:

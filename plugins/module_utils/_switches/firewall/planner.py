@@ -34,19 +34,20 @@ from .boot import MODULE_BLOCK, RULESET
 from .kernel import BACKENDS, Backend
 from .observe import TRANSLATIONS, Observed, digest_of
 from .rulesets import Rulesets
-from .running import NO_TRANSLATION, Move
+from .running import NO_TRANSLATION
 from .swaps import Translation
 
 # In the journal: each file of saved rules, with its digest, that a change to nftables has warned of.
 _WARNED_OF = "warned of"
 
 
-def plan(observed: Observed, request: Request, record: Record) -> Move:
+def plan(observed: Observed, request: Request, record: Record) -> Plan:
     if observed.live.ours:
         guards.require_nft_installed(observed)
     adopted = adoption.findings(observed, request, record)
     record = _with(record, adopted)
     result = _move(observed, request, record)
+    result.returns.setdefault("kept_modules", {})
     result.protects = bool(result.on_trial) and request.state != "disabled" and _lacks_rules(observed, record)
     if result.steps or request.state != record.state:
         learnt = {**adopted, **_meanings(observed)}
@@ -87,8 +88,8 @@ def _meanings(observed: Observed) -> Findings:
     return {saved.MEANINGS: texts} if texts else {}
 
 
-def _move(observed: Observed, request: Request, record: Record) -> Move:
-    if request.undoes:
+def _move(observed: Observed, request: Request, record: Record) -> Plan:
+    if request.state == "original":
         return _put_back(observed, request, record)
     options.require_fitting(request)
     journalled = found.rules(record)
@@ -106,7 +107,7 @@ def _move(observed: Observed, request: Request, record: Record) -> Move:
     return result
 
 
-def _translate(observed: Observed, request: Request, record: Record, rules: Rulesets) -> Move:
+def _translate(observed: Observed, request: Request, record: Record, rules: Rulesets) -> Plan:
     edits.require_none(observed, observed.live.iptables, rules, request, record)
     families = guards.by_family(rules)
     compiled = compile_rules(families, options.untracked_ports(request))
@@ -115,7 +116,7 @@ def _translate(observed: Observed, request: Request, record: Record, rules: Rule
         saved_checks.require_all_carried_over(observed, families, request)
     if not families:
         guards.require_nothing_held_back(observed.boot)
-        return Move(warnings=["There are no iptables rules, so there is nothing to migrate."])
+        return Plan(warnings=["There are no iptables rules, so there is nothing to migrate."])
     guards.require_nft_installed(observed)
     cautions = guards.require_nftables_usable(observed, rules, request, record)
     ruleset = HEADER + compiled.script
@@ -143,7 +144,7 @@ def _translate(observed: Observed, request: Request, record: Record, rules: Rule
     return result
 
 
-def _report_resaved(result: Move, observed: Observed, record: Record, resaved: dict[str, str]) -> None:
+def _report_resaved(result: Plan, observed: Observed, record: Record, resaved: dict[str, str]) -> None:
     """A plan with steps only warns, and so does the one that verifies it: a failure would undo a working firewall."""
     digests = found.digests_of(observed.boot)
     versions = {path: f"{path} {digests.get(path)}" for path in observed.boot.saved}
@@ -155,7 +156,7 @@ def _report_resaved(result: Move, observed: Observed, record: Record, resaved: d
             messages.append(message)
 
 
-def _change_backend(observed: Observed, request: Request, record: Record, rules: Rulesets) -> Move:
+def _change_backend(observed: Observed, request: Request, record: Record, rules: Rulesets) -> Plan:
     live = observed.live.iptables
     families = guards.by_family(rules)
     wanted = rulesets.on_nft(rules)
@@ -183,7 +184,7 @@ def _change_backend(observed: Observed, request: Request, record: Record, rules:
     return result
 
 
-def _remove(observed: Observed, request: Request, record: Record, rules: Rulesets) -> Move:
+def _remove(observed: Observed, request: Request, record: Record, rules: Rulesets) -> Plan:
     live, files = observed.live, observed.boot.files
     edits.require_none(observed, live.iptables, rules, request, record)
     # Containers that need the bridge come first, since no risk that the user accepts could help.
@@ -209,9 +210,9 @@ def _remove(observed: Observed, request: Request, record: Record, rules: Ruleset
     return result
 
 
-def _put_back(observed: Observed, request: Request, record: Record) -> Move:
+def _put_back(observed: Observed, request: Request, record: Record) -> Plan:
     # Once they are back, the rules are their owner's again. Docker rewrites its own at the restart that we wait for.
-    underway = record.request is not None and record.request.undoes
+    underway = record.request is not None and record.request.state == "original"
     rules = {} if underway and record.applied_at and docker.was_turned_off(record) else found.rules(record)
     if underway:
         rules = edits.with_additions(rules, observed.live.iptables)
@@ -227,7 +228,7 @@ def _put_back(observed: Observed, request: Request, record: Record) -> Move:
     return result
 
 
-def _note_differing_files(result: Move, observed: Observed, rules: Rulesets, record: Record) -> None:
+def _note_differing_files(result: Plan, observed: Observed, rules: Rulesets, record: Record) -> None:
     messages = [message for _, message in saved_checks.not_in_force(observed, rules, record, translated=False)]
     result.warnings += messages
     result.departures += messages
@@ -252,7 +253,7 @@ def _other_users_of_nftables(observed: Observed) -> list[str]:
     return users + ([owners.DOCKER] if observed.docker.writes_nftables else [])
 
 
-def _note_as_found(result: Move, observed: Observed, request: Request, rules: Rulesets) -> None:
+def _note_as_found(result: Plan, observed: Observed, request: Request, rules: Rulesets) -> None:
     moves_rules = bool(result.on_trial and rules)
     result.found.update(found.first(rules if moves_rules else None, observed.boot))
     if moves_rules and not observed.boot.saved and not observed.owners:
@@ -263,7 +264,7 @@ def _note_as_found(result: Move, observed: Observed, request: Request, rules: Ru
         result.warnings += saved_checks.unsaved(observed, rules)
 
 
-def _unseen_connections(result: Move, rules: Rulesets, record: Record) -> list[str]:
+def _unseen_connections(result: Plan, rules: Rulesets, record: Record) -> list[str]:
     untracked = record.state == "disabled" or bool(record.request and record.request.options.get("untracked_ports"))
     if not (result.on_trial and untracked and any(rulesets.using(rules, r"! --tcp-flags \S+ SYN"))):
         return []

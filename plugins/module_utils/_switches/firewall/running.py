@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from ..._core.plan import Plan, Step
 from . import rulesets
 from .kernel import BACKENDS
@@ -14,18 +12,9 @@ from .swaps import TableSwap, Translation, TranslationSwap
 NO_TRANSLATION = Translation({})
 
 
-@dataclass
-class Move(Plan):
-    """A plan whose first steps change what is live. The others wait until that is confirmed."""
-
-    on_trial: int = 0
-    # Whether the kernel can be asked beforehand if it would take the earlier rules back.
-    rehearsable: bool = True
-
-
 def change(
     observed: Observed, before: Rulesets, after: Rulesets, translation: Translation | None, groundwork: list[Step]
-) -> Move:
+) -> Plan:
     """From some of the live iptables tables to others. The translation replaces our own tables; None leaves them."""
     loads: list[Step] = []
     removals: list[Step] = []
@@ -42,10 +31,10 @@ def change(
     elif translation and ours.digests:
         removals.append(TranslationSwap("delete the translated firewall", ours, translation))
     steps = [*groundwork, *loads, *removals]
-    return Move(steps=steps, on_trial=len(steps), rehearsable=not groundwork)
+    return Plan(steps=steps, on_trial=len(steps), rehearsable=not groundwork)
 
 
-def unhook_idle_tables(move: Move, observed: Observed) -> None:
+def unhook_idle_tables(move: Plan, observed: Observed) -> None:
     """A table of the nft back end without rules may still have its hooks. Call this before other steps are added."""
     for command, backend in BACKENDS.items():
         hooked = {one.table for one in observed.live.hooks if (one.backend, one.family) == ("nft", backend.family)}

@@ -13,7 +13,7 @@ import time
 from typing import IO, Callable, Optional
 
 from ..._core.errors import HostError, VerificationError, listed
-from ..._core.host import Host
+from ..._core.timer.performer import Interference, Performer
 from ..._core.plan import Run, SetFile, Step
 from ..._nft import dump, emit
 from ..._nft.dump import Table
@@ -27,17 +27,8 @@ _WAIT = ("--wait", "10")
 _MOST_ATTEMPTS = 20
 
 
-class Interference(VerificationError):
-    """The step found other rules than the plan had read, and did nothing."""
-
-
-class Swapper:
-    def __init__(self, host: Host, folder: str) -> None:
-        self._host = host
-        self._folder = folder
-
+class Swapper(Performer):
     def prepare_undo(self, step: Step, rehearse: bool) -> None:
-        """Afterwards the undo needs no room on any disk."""
         if isinstance(step, TableSwap) and step.before and rehearse:
             self._host.run(BACKENDS[step.command].argv("restore", *_WAIT, "--test"), _text_of(step.before))
         elif isinstance(step, TranslationSwap) and step.before.script:
@@ -50,26 +41,15 @@ class Swapper:
             self._swap_table(step)
         elif isinstance(step, TranslationSwap):
             self._swap_translation(step)
-        elif isinstance(step, SetFile):
-            self._set_file(step.path, step.after)
-        elif isinstance(step, Run):
-            self._host.run(step.argv, step.stdin)
+        else:
+            super().perform(step)
 
     def undo(self, step: Step) -> list[str]:
-        """Returns what the user must know about changes that others made meanwhile."""
         if isinstance(step, TableSwap):
             return self._revert_table(step)
         if isinstance(step, TranslationSwap):
             return self._revert_translation(step)
-        if isinstance(step, SetFile):
-            self._set_file(step.path, step.before)
-        return []
-
-    def _set_file(self, path: str, content: str | None) -> None:
-        if content is None:
-            self._host.remove(path)
-        elif content != self._host.read(path):
-            self._host.write(path, content)
+        return super().undo(step)
 
     def _swap_table(self, step: TableSwap) -> None:
         def if_as_expected(live: Table | None) -> Table | None:

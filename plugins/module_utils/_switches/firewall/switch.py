@@ -2,24 +2,30 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ..._core.switch import Switch
-from . import trial
-from .facts import describe
+from ..._core.switch import Switch, Timer
+from . import kernel
+from .facts import describe, in_force
 from .guards import require_no_remains
 from .observe import observe
 from .planner import is_lost, plan
+
+if TYPE_CHECKING:
+    from .swapper import Swapper
 
 _STATES = ("iptables_nft", "nftables", "disabled", "original")
 _OPTIONS: dict[str, dict[str, Any]] = {
     "untracked_ports": {"type": "list", "elements": "int", "default": []},
     "block_modules": {"type": "bool", "default": False},
 }
-_PROCEDURE: dict[str, dict[str, Any]] = {
-    "confirm_timeout": {"type": "int", "default": 120},
-    "external_health_url": {"type": "str"},
-}
+
+
+def _swapper() -> type[Swapper]:
+    from .swapper import Swapper
+
+    return Swapper
+
 
 SWITCH = Switch(
     "netfilter",
@@ -28,10 +34,8 @@ SWITCH = Switch(
     plan,
     describe,
     _STATES,
-    _OPTIONS,
-    procedure=_PROCEDURE,
-    check_procedure=trial.check_procedure,
-    unconfirmed=trial.live_record,
+    options=_OPTIONS,
+    timer=Timer("firewall", lambda host: in_force(kernel.observe(host)), _swapper),
     lost=is_lost,
     require_no_remains=require_no_remains,
     spent_risks=("lost_rule_edits", "removed_rules"),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..._core.switch import NAMES, Switch
+from ..._core.switch import ENABLED_OR_ORIGINAL, NAMES, Switch
 from .observe import describe, observe
 from .planner import plan
 
@@ -14,4 +14,4 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "keep": NAMES,
 }
 
-SWITCH = Switch("cpu_mitigations", "disabled", observe, plan, describe, options=_OPTIONS)
+SWITCH = Switch("cpu_mitigations", "disabled", observe, plan, describe, undoing=ENABLED_OR_ORIGINAL, options=_OPTIONS, protective=("keep",), narrowing=("vulnerabilities",))

@@ -35,7 +35,7 @@ def add(
 
 def _needs_a_change(result: Plan, container: Container, request: Request) -> bool:
     name = container.name
-    if request.undoes:
+    if request.state != "disabled":
         if container.unconfined and container.privileged:
             result.warnings.append(f"The container {name} is privileged. It is left alone; no filter is invented.")
         return container.unconfined and not container.privileged
@@ -53,7 +53,7 @@ def _add_named(
 ) -> None:
     found = record.things("containers").get(name) or _as_found(container, record)
     if container and _is_custom(container.own_profile) and container.own_profile != profile_in(found["security_opts"]):
-        if not request.undoes:
+        if request.state == "disabled":
             raise Refusal(
                 f"The container {name} was given a seccomp profile after our first change, and the undo would not "
                 "bring that back. Run state=original first, which leaves it, and then this again."

@@ -17,14 +17,14 @@ KEY = "seccomp-profile"
 def add(result: Plan, docker: Daemon, request: Request, record: Record) -> bool:
     """Returns whether the default is unconfined once Docker has restarted."""
     steps_before = len(result.steps)
-    profile = (_put_back if request.undoes else _unconfine)(result, docker, request, record)
+    profile = (_put_back if request.state != "disabled" else _unconfine)(result, docker, request, record)
     live, changing = docker.live, len(result.steps) > steps_before
     if live and changing:
         bare = [one.id for one in live.containers if one.unconfined]
         result.found["engines"] = {"docker": {"unconfined": bare}}
     # A reload does not pick the key up, so ask the daemon and not its file.
     outdated = live is not None and (live.seccomp_profile == UNCONFINED) != (profile == UNCONFINED)
-    if live and outdated and not request.undoes and (changing or not record.things("engines")):
+    if live and outdated and request.state == "disabled" and (changing or not record.things("engines")):
         config.require_startable(docker, {**docker.settings, **({KEY: profile} if changing else {})})
         config.require_containers_return(docker, request)
     elif live and outdated:
@@ -35,7 +35,7 @@ def add(result: Plan, docker: Daemon, request: Request, record: Record) -> bool:
             result.warnings.append(
                 f"Docker's restart leaves these containers down: {listed(docker.stopped_by_restart)}."
             )
-    if outdated or (docker.broken and request.undoes):
+    if outdated or (docker.broken and request.state != "disabled"):
         result.pending.restart.append(UNIT)
     elif docker.broken:
         result.unmet.append("Docker does not start; 'journalctl -u docker' says why. Go back with state=original.")

@@ -19,7 +19,7 @@ def plan(observed: Observed, request: Request, record: Record) -> Plan:
         raise Refusal(f"'{unknown[0]}' is not a supported engine. The only one is docker.")
     engine = bool(request.names("engines") or record.things("engines"))
     with_docker = engine or bool(container_names(request) or record.things("containers"))
-    if not request.undoes:
+    if request.state == "disabled":
         if not with_docker and not observed.services:
             raise Refusal(
                 "Nothing is named. List the API's systemd services in services (hotpath_services), "
@@ -37,7 +37,7 @@ def plan(observed: Observed, request: Request, record: Record) -> Plan:
             result.warnings.append(
                 "Docker does not run, so its containers were not checked. Start it, and run this again."
             )
-        switches_default = engine and (docker.installed or request.undoes)
+        switches_default = engine and (docker.installed or request.state != "disabled")
         default_unconfined = engine_plan.add(result, docker, request, record) if switches_default else None
         container_plan.add(result, observed, docker, request, record, default_unconfined)
     return result
@@ -56,7 +56,7 @@ def _docker(observed: Observed, request: Request, record: Record) -> Daemon:
         )
     if docker.live is None:
         raise Refusal("Docker does not run, and looking must not start it. Start it, and run this again.")
-    if observed.init_is_filtered and not request.undoes:
+    if observed.init_is_filtered and request.state == "disabled":
         raise Refusal(f"Every container {service_plan.INHERITED}")
     return docker
 

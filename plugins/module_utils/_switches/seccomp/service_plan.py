@@ -23,11 +23,11 @@ def add(result: Plan, observed: Observed, request: Request, record: Record) -> N
     require_known(observed.services, record)
     steps_before = len(result.steps)
     for service in observed.services:
-        if request.undoes:
+        if request.state != "disabled":
             _put_back(result, service, observed, record)
         elif service.unit.loaded:
             _clear(result, service, observed, record)
-    for path, text in observed.renamed.items() if request.undoes else ():
+    for path, text in observed.renamed.items() if request.state != "disabled" else ():
         drop_in.take_back(result, record, path, text)
     ours = [service for service in observed.services if service.unit.name in record.things("services")]
     if len(result.steps) > steps_before or any(service.unit.needs_reload for service in ours):

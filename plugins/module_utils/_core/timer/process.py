@@ -1,6 +1,6 @@
 """The process that makes a live change, and reverts it unless it is confirmed in time.
 
-It runs as a service of its own, so it depends on no connection. It changes the firewall only after the controller has
+It runs as a service of its own, so it depends on no connection. It changes the host only after the controller has
 said "go", when no answer is on its way that the change could cut off. It is started again whenever it dies or fails,
 and goes on from its progress file. It imports nothing of Ansible's.
 """
@@ -13,59 +13,30 @@ import os
 import shutil
 import subprocess
 import time
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from typing import Any, Callable, Sequence
 
-from ..._core import lock
-from ..._core.errors import HotpathError
-from ..._core.host import Host
-from ..._core.plan import Step
-from .swapper import Interference, Swapper
+from .. import lock
+from ..errors import HotpathError
+from ..host import Host
+from ..plan import Step
+from .performer import Interference, Performer
+from .trial import GO, OBJECTION, PROGRAM, PROGRESS, Progress, directory_of, ended_of, read_progress, uptime
 
-DIRECTORY = "/run/hotpath-netfilter"
-# The last progress of the latest trial that was not kept.
-ENDED = f"{DIRECTORY}.ended"
-# In a trial's folder. The controller makes GO; a module writes to OBJECTION why the change must be reverted.
-PROGRAM, PROGRESS, GO, OBJECTION = "timer.pyz", "progress.json", "go", "objection"
 PATIENCE_SECONDS = 60
 # For the controller's "go" command to end.
 _HEAD_START_SECONDS = 0.2
 
 
-@dataclass
-class Progress:
-    token: str
-    # In order: armed, changing, changed, reverting, ended. While a revert fails, it is stuck.
-    phase: str = "armed"
-    # The steps that a revert must undo.
-    begun: int = 0
-    # As in /proc/uptime. The first is None without a timer.
-    due: float | None = None
-    changed_at: float | None = None
-    # Why the change is reverted, why that fails, and what others changed meanwhile.
-    cause: str = ""
-    fault: str = ""
-    remarks: list[str] = field(default_factory=list)
-    # Whether the firewall was touched at all.
-    went: bool = False
-
-
 @dataclass(frozen=True)
 class Job:
+    switch: str
     token: str
     steps: Sequence[Step]
     # 0 for no timer.
     seconds: int
     rehearse: bool
-
-
-def read_progress(host: Host, path: str) -> Progress | None:
-    text = host.read(path)
-    return Progress(**json.loads(text)) if text else None
-
-
-def uptime(host: Host) -> float:
-    return float((host.read("/proc/uptime") or "").split()[0])
+    performer: type[Performer] = Performer
 
 
 def main(job: Job) -> int:
@@ -75,8 +46,8 @@ def main(job: Job) -> int:
 class _Timer:
     def __init__(self, host: Host, job: Job) -> None:
         self._host, self._job = host, job
-        self._folder = f"{DIRECTORY}/{job.token}"
-        self._swapper = Swapper(host, self._folder)
+        self._folder = f"{directory_of(job.switch)}/{job.token}"
+        self._performer = job.performer(host, self._folder)
         self._progress = read_progress(host, f"{self._folder}/{PROGRESS}") or Progress(job.token)
 
     def run(self) -> int:
@@ -92,7 +63,7 @@ class _Timer:
     def _arm(self) -> bool:
         try:
             for step in self._job.steps:
-                self._swapper.prepare_undo(step, self._job.rehearse)
+                self._performer.prepare_undo(step, self._job.rehearse)
         except HotpathError as error:
             self._note(cause=f"The change could not have been reverted: {error}", phase="reverting")
             return False
@@ -120,9 +91,9 @@ class _Timer:
         for number, step in enumerate(self._job.steps):
             self._note(phase="changing", begun=number + 1, went=True)
             try:
-                self._swapper.perform(step)
+                self._performer.perform(step)
             except HotpathError as error:
-                # A table that someone else has changed is theirs, and was not touched.
+                # What someone else has changed is theirs, and was not touched.
                 self._note(phase="reverting", cause=str(error), begun=number + (not isinstance(error, Interference)))
                 return
         self._note(phase="changed", changed_at=uptime(self._host))
@@ -133,7 +104,7 @@ class _Timer:
             self._note(phase="reverting", cause=self._host.read(f"{self._folder}/{OBJECTION}") or self._own_cause())
         while progress.begun:
             try:
-                remarks = self._swapper.undo(self._job.steps[progress.begun - 1])
+                remarks = self._performer.undo(self._job.steps[progress.begun - 1])
             except HotpathError as error:
                 # It must not go on: each later step removes rules that the failed one was to replace.
                 print(f"The revert failed, and is tried again: {error}")
@@ -141,17 +112,17 @@ class _Timer:
                 return
             self._note(begun=progress.begun - 1, remarks=progress.remarks + remarks)
         progress.phase = "ended"
-        self._save(ENDED)
-        print(progress.cause, "The firewall is as it was before.", *progress.remarks, flush=True)
+        self._save(ended_of(self._job.switch))
+        print(progress.cause, "The change was undone.", *progress.remarks, flush=True)
         shutil.rmtree(self._folder)
-        self._host.remove_directory_if_empty(DIRECTORY)
+        self._host.remove_directory_if_empty(directory_of(self._job.switch))
 
     def _own_cause(self) -> str:
         return {
             "armed": "The controller did not start the change in time.",
             "changing": "The process that made the change died, perhaps for want of memory.",
             "changed": f"The change was not confirmed over a new connection within {self._job.seconds} seconds, so the "
-            "host reverted it. Check that the rules let a new SSH connection in. On a slow host, raise "
+            "host reverted it. Check that it lets a new SSH connection in. On a slow host, raise "
             "confirm_timeout.",
         }[self._progress.phase]
 

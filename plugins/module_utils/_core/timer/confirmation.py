@@ -1,52 +1,51 @@
 """The module's calls. The first arms the timer; a later one, over a new connection, keeps the change or says why not.
 
-No call touches the live rules itself, since that could cut the connection that its answer needs. An answer with the
+No call touches what is live itself, since that could cut the connection that its answer needs. An answer with the
 key `trial` asks the controller to let the timer work, and then to call again.
 """
 
 from __future__ import annotations
 
+import uuid
 from dataclasses import replace
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..._core import entry, health, lock
-from ..._core.errors import HostError, HotpathError, Refusal, Reverted, VerificationError, listed
-from ..._core.health_url import require_usable
-from ..._core.host import Host
-from ..._core.journal import Journal
-from ..._core.lifecycle import UNDONE, WAY_OUT, Lifecycle, Outcome, Proposal
-from ..._core.plan import Request
-from ..._core.record import Record
-from . import facts, kernel, timer, trial
-from .running import Move
-from .switch import SWITCH
-from .timer import Progress
-from .trial import Trial
+from .. import entry, lock
+from ..errors import HostError, HotpathError, Refusal, Reverted, VerificationError, listed
+from ..host import Host
+from ..journal import Journal
+from ..lifecycle import UNDONE, WAY_OUT, Lifecycle, Outcome, Proposal
+from ..plan import Request
+from ..record import Record
+from ..switch import Switch
+from . import trial
+from .trial import OBJECTION, Progress, Trial
 
 # The revert of 200,000 rules may hold the lock.
 _LOCK_PATIENCE_SECONDS = 120
 _PATIENCE_WITHOUT_TIMER_SECONDS = 540
 
 
-def run(module: AnsibleModule) -> None:
-    entry.respond(module, lambda host: _Call(module, host).answer())
+def run_timed_switch(switch: Switch[Any]) -> None:
+    module = AnsibleModule({**switch.argument_spec, "confirmation": {"type": "dict"}}, supports_check_mode=True)
+    entry.respond(module, lambda host: _Call(module, host, switch).answer())
 
 
 class _Call:
-    def __init__(self, module: AnsibleModule, host: Host) -> None:
+    def __init__(self, module: AnsibleModule, host: Host, switch: Switch[Any]) -> None:
+        assert switch.timer
+        self._switch, self._timer = switch, switch.timer
         self._module = module
         self._host = host
-        self._request: Request = entry.request_of(module, SWITCH)
-        self._journal = Journal(host, SWITCH.name)
-        self._lifecycle = Lifecycle(SWITCH, host, self._journal)
+        self._request: Request = entry.request_of(module, switch)
+        self._journal = Journal(host, switch.name)
+        self._lifecycle = Lifecycle(switch, host, self._journal)
         self._seconds: int = module.params["confirm_timeout"]
         self._health_url: str = (module.params["health_url"] or "").strip()
 
     def answer(self) -> dict[str, Any]:
-        trial.check_procedure(self._host, self._module.params)
-        require_usable(self._health_url, "health_url (hotpath_health_url in the playbooks)")
         if self._module.check_mode:
             return self._report(self._lifecycle.preview(self._request))
         confirmation = self._module.params["confirmation"]
@@ -56,16 +55,16 @@ class _Call:
             return self._begin(after_revert=bool(confirmation))
 
     def _begin(self, after_revert: bool) -> dict[str, Any]:
-        if abandoned := trial.live_trial(self._host):
+        if abandoned := trial.live_trial(self._host, self._switch.name):
             return self._take_over(abandoned, after_revert)
-        for one in trial.all_trials(self._host):
+        for one in trial.all_trials(self._host, self._switch.name):
             one.close()
         # A run may have been killed just after it made this.
-        self._host.remove_directory_if_empty(timer.DIRECTORY)
-        ended = trial.take_ended(self._host)
+        self._host.remove_directory_if_empty(trial.directory_of(self._switch.name))
+        ended = trial.take_ended(self._host, self._switch.name)
         warnings = []
         if ended and ended.went:
-            warnings = ["An earlier change of the firewall was never confirmed, and was reverted.", *ended.remarks]
+            warnings = [f"An earlier change of the {self._timer.subject} was never confirmed, and was reverted.", *ended.remarks]
         for warning in warnings:
             self._module.warn(warning)
         proposal = self._lifecycle.propose(self._request)
@@ -79,8 +78,8 @@ class _Call:
         progress = abandoned.progress
         if progress is None or (tried_already and progress.phase != "stuck"):
             raise Refusal(
-                f"Another change of the firewall waits for its confirmation. Run this again when {abandoned.unit} has "
-                "ended. Do not stop that unit: it reverts the change."
+                f"Another change of the {self._timer.subject} waits for its confirmation. Run this again when "
+                f"{abandoned.unit} has ended. Do not stop that unit: it reverts the change."
             )
         if tried_already:
             raise self._stuck(abandoned, progress)
@@ -89,27 +88,32 @@ class _Call:
 
     def _try(self, proposal: Proposal, failure: str = "") -> dict[str, Any]:
         """`failure` is why the change is made, where it undoes another."""
+        from .arming import arm
+        from .process import Job
+
         move = proposal.plan
-        assert isinstance(move, Move)
         checks_health = bool(self._health_url and self._seconds and not failure)
-        # A service that is down already must not keep the firewall from coming back.
-        if checks_health and proposal.protects and health.fault(self._health_url):
+        # A service that is down already must not keep a protection from coming back.
+        if checks_health and proposal.protects and self._health_fault():
             checks_health = False
             move.warnings.append("The health check failed before the change too, so it did not hold the change up.")
         notes = {
             "check_health": checks_health,
             "protects": proposal.protects,
-            "earlier": facts.in_force(kernel.observe(self._host)),
+            "earlier": self._timer.in_force(self._host),
             "warnings": move.warnings,
             "result": entry.plan_result(self._module, proposal),
         }
         record = proposal.record.expecting(proposal.request, move, [])
-        armed = trial.arm(self._host, move.steps[: move.on_trial], self._seconds, move.rehearsable, record, notes)
+        token, steps = uuid.uuid4().hex[:12], move.steps[: move.on_trial]
+        job = Job(self._switch.name, token, steps, self._seconds, move.rehearsable, self._timer.performer())
+        armed = arm(self._host, job, record, notes)
         return self._ask_controller(armed, "undo" if failure else "change", failure)
 
     def _ask_controller(self, one: Trial, purpose: str, failure: str = "") -> dict[str, Any]:
-        notes, awaits_revert = one.notes, self._host.exists(f"{one.folder}/{timer.OBJECTION}")
+        notes, awaits_revert = one.notes, self._host.exists(f"{one.folder}/{OBJECTION}")
         order = {
+            "subject": self._timer.subject,
             "command": one.command,
             "seconds": 0 if purpose == "abandoned" else self._seconds,
             "patience": self._seconds or _PATIENCE_WITHOUT_TIMER_SECONDS,
@@ -124,7 +128,7 @@ class _Call:
     def _confirm(
         self, token: str, purpose: str, failure: str, connection: str, external_fault: str | None
     ) -> dict[str, Any]:
-        one = Trial(self._host, token)
+        one = Trial(self._host, self._switch.name, token)
         notes = one.notes
         # Outside the lock, so that it cannot hold the timer up.
         objection = self._objection(one, notes, connection, external_fault)
@@ -134,7 +138,7 @@ class _Call:
                 return self._finish_forgotten(earlier, failure)
             if progress.phase in ("ended", "stuck"):
                 raise self._not_kept(one, progress, failure)
-            if progress.phase != "changed" or self._host.exists(f"{one.folder}/{timer.OBJECTION}"):
+            if progress.phase != "changed" or self._host.exists(f"{one.folder}/{OBJECTION}"):
                 return self._ask_controller(one, purpose, failure)
             try:
                 rest = self._keep(one, objection)
@@ -142,10 +146,10 @@ class _Call:
                 one.object(str(error))
                 return self._ask_controller(one, purpose, failure)
             if external_fault:
-                self._module.warn(f"The firewall is back, but the check from the controller failed: {external_fault}.")
+                self._module.warn(f"The {self._timer.subject} is back, but the check from the controller failed: {external_fault}.")
             if connection == "not_ssh" and self._seconds:
                 self._module.warn(
-                    "This connection is not SSH, so nothing has shown that SSH still passes the firewall."
+                    f"This connection is not SSH, so nothing has shown that SSH still passes the {self._timer.subject}."
                 )
             return self._finish(rest, earlier, notes, failure)
 
@@ -160,9 +164,14 @@ class _Call:
             )
         if external_fault and not notes["protects"]:
             return f"The health check from the controller failed: {external_fault}."
-        left = progress.due - timer.uptime(self._host)
-        fault = notes["check_health"] and health.fault(self._health_url, self._module.params["health_retries"], left)
+        left = progress.due - trial.uptime(self._host)
+        fault = notes["check_health"] and self._health_fault(self._module.params["health_retries"], left)
         return f"The health check failed: {fault}." if fault else None
+
+    def _health_fault(self, retries: int = 0, seconds: float = 0) -> str | None:
+        from .. import health
+
+        return health.fault(self._health_url, self._module.params["health_validate_certs"], retries, seconds)
 
     def _keep(self, one: Trial, objection: str | None) -> Proposal:
         """Journals the live change and stops its timer. Returns what is left to do."""
@@ -170,11 +179,11 @@ class _Call:
         if objection or record is None or record.request is None:
             raise VerificationError(objection)
         # What the user gave up was there before the change. Whatever is in the way now has come since.
-        request = SWITCH.without_spent_risks(record.request)
+        request = self._switch.without_spent_risks(record.request)
         try:
             rest = self._lifecycle.propose(request, record)
         except Refusal as error:
-            raise VerificationError("Someone changed the firewall during the move. Run this again.") from error
+            raise VerificationError(f"Someone changed the {self._timer.subject} during the move. Run this again.") from error
         if left := _live_steps(rest):
             raise VerificationError(f"The host does not show the change. Without effect: {listed(left, '; ')}.")
         # The journal has the old rules before the trial's copy of them goes.
@@ -184,8 +193,8 @@ class _Call:
 
     def _finish_forgotten(self, record: Record, failure: str) -> dict[str, Any]:
         """The answer of the call that kept the change may have been lost."""
-        if not failure and record.state == self._request.state and not trial.live_trial(self._host):
-            rest = self._lifecycle.propose(SWITCH.without_spent_risks(self._request))
+        if not failure and record.state == self._request.state and not trial.live_trial(self._host, self._switch.name):
+            rest = self._lifecycle.propose(self._switch.without_spent_risks(self._request))
             if not _live_steps(rest):
                 return {**self._finish(rest, record, {}), "changed": True}
         forgotten = "The host no longer knows of this change: it has rebooted, or another run has taken over."
@@ -223,7 +232,7 @@ class _Call:
     def _not_kept(self, one: Trial, progress: Progress, failure: str) -> HotpathError:
         if progress.phase == "stuck":
             return self._stuck(one, progress, failure)
-        trial.take_ended(self._host)
+        trial.take_ended(self._host, self._switch.name)
         story = " ".join([progress.cause, *progress.remarks])
         return self._undo_failed(failure, story) if failure else Reverted(f"{story} {UNDONE} {self._in_force()}")
 
@@ -235,17 +244,16 @@ class _Call:
 
     def _in_force(self) -> str:
         try:
-            return f"The host now has {facts.in_force(kernel.observe(self._host))}."
+            return f"The host now has {self._timer.in_force(self._host)}."
         except HotpathError as error:
-            return f"Its firewall cannot be read, so assume that it has none: {error}"
+            return f"Its {self._timer.subject} cannot be read, so assume that it has none: {error}"
 
     def _report(self, outcome: Outcome, warnings: list[str] | None = None) -> dict[str, Any]:
         # Which modules stay is known only once the others are gone.
         for warning in dict.fromkeys([*(warnings or outcome.plan.warnings), *outcome.rest.warnings]):
             self._module.warn(warning)
-        return {"kept_modules": {}, **entry.result_of(self._module, SWITCH, outcome), **outcome.rest.returns}
+        return {**entry.result_of(self._module, self._switch, outcome), **outcome.rest.returns}
 
 
 def _live_steps(proposal: Proposal) -> list[str]:
-    move = proposal.plan
-    return [step.purpose for step in move.steps[: move.on_trial]] if isinstance(move, Move) else []
+    return [step.purpose for step in proposal.plan.steps[: proposal.plan.on_trial]]
