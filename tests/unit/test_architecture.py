@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from plugins.module_utils._switches.register import SWITCHES
+from tests.support.purity import Sources
 
 ROOT = Path(__file__).parents[2]
 PLUGINS = ROOT / "plugins"
@@ -79,13 +80,74 @@ def test_a_wrong_import_is_found(path, target):
     assert list(faults_of(PLUGINS / path, [target]))
 
 
+def host_code():
+    """The source of each module, by its dotted name."""
+    paths = [path for path in FILES if "module_utils" in path.parts]
+    return {".".join(path.relative_to(ROOT).with_suffix("").parts): path.read_text() for path in paths}
+
+
+def ways_out_of_pure_code(texts):
+    pure = [name for name in texts if name.endswith(("planner", "_plan", ".plan", "parser")) or "._nft." in name]
+    assert len(pure) > 25
+    sources = Sources(texts)
+    return {name: ways for name in pure if (ways := sources.ways_out(name))}
+
+
 def test_no_parser_or_planner_reaches_the_host():
-    pure = [
-        path for path in FILES if path.stem.endswith(("planner", "_plan", "parser")) and "module_utils" in path.parts
-    ]
-    assert len(pure) > 10
-    doors = {"Host", "subprocess", "AnsibleModule", "shutil", "pathlib"}
-    assert [(path.name, target) for path in pure for target in imports_of(path) if doors & set(target)] == []
+    assert ways_out_of_pure_code(host_code()) == {}
+
+
+@pytest.mark.parametrize("name", ["_switches.new_planner", "_system.new_parser", "_nft.new"])
+def test_each_kind_of_pure_code_is_checked(name):
+    module = f"plugins.module_utils.{name}"
+    assert list(ways_out_of_pure_code({**host_code(), module: "open('/etc/passwd')"})) == [module]
+
+
+HELPER = """
+import os
+def harmless(path): return os.path.basename(path)
+def harmful(): return _inner()
+def _inner(): os.remove('x')
+"""
+
+
+def ways_out_of(code):
+    texts = {
+        "ours.planner": code,
+        "ours.helper": HELPER,
+        "ours.host": (PLUGINS / "module_utils/_core/host.py").read_text(),
+    }
+    return Sources(texts).ways_out("ours.planner")
+
+
+@pytest.mark.parametrize(
+    ("code", "way"),
+    [
+        ("import os\ndef plan(): os.system('true')", "os.system"),
+        ("import os.path\ndef plan(): return os.path.exists('x')", "os.path.exists"),
+        ("def plan():\n from os import popen as p\n p('true')", "os.popen"),
+        ("import subprocess as s\nclass Plan:\n def make(self): s.run('true')", "subprocess.run"),
+        ("from pathlib import Path\nTEXT = Path('x').read_text()", "pathlib.Path"),
+        ("import io\nio.FileIO('x')", "io.FileIO"),
+        ("import os\ngetattr(os, 'system')('true')", "os"),
+        ("def plan(): return open('x').read()", "open"),
+        ("def plan(read=open): return read('x')", "open"),
+        ("import os\ndef plan(os=os): os.system('true')", "os"),
+        ("__import__('os').system('true')", "__import__"),
+        ("eval('1')", "eval"),
+        ("def plan(seen): seen.method.__globals__['os'].system('true')", "__globals__"),
+        ("from .host import Host\ndef plan(host: Host): host.read('x')", "open"),
+        ("from .helper import harmful\ndef plan(): harmful()", "os.remove"),
+        ("from . import helper\ndef plan(): helper.harmful()", "os.remove"),
+        ("from . import helper\ndef plan(): helper.os.system('true')", "os.system"),
+    ],
+)
+def test_a_way_to_the_host_is_found(code, way):
+    assert way in [found.partition(": ")[2] for found in ways_out_of(code)]
+
+
+def test_the_harmless_part_of_a_helper_may_be_used():
+    assert ways_out_of("import re\nfrom . import helper\ndef plan(): return re.compile(helper.harmless('x'))") == []
 
 
 @pytest.mark.parametrize("name", SWITCHES)
