@@ -26,10 +26,11 @@ def idle(api, client):
 
 
 def test_a_step_without_effect_is_undone_and_the_long_blocklist_is_kept(api, api_firewall, idle, undo, tmp_path):
-    # By design, one run in eighty would keep the idle service's step.
     began = api.sh("date +%s.%N")
     # seccomp_state is an extra variable here, and must not keep tune from going back.
     variables = {**TUNING, "hotpath_services": "idle", "hotpath_pairs": 5, "seccomp_state": "disabled"}
+    # Noise does not double the throughput, and the long blocklist costs several times that.
+    variables["hotpath_min_gain_percent"] = 100
     succeeds(api.play("tune", cwd=tmp_path, **variables))
     hosts, decision = stored(tmp_path)
     seccomp, netfilter = hosts["api"]["steps"]
