@@ -1,4 +1,4 @@
-"""What an installation holds. The scenario `outsider` runs both kinds."""
+"""What an installation holds. The suite `outsider` runs both kinds."""
 
 import json
 import re

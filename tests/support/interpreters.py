@@ -1,4 +1,4 @@
-"""Finds the oldest and newest supported Pythons, and installs the oldest and newest ansible-core, under .cache."""
+"""Finds the oldest and newest supported Pythons, and installs the ansible-cores to test with, under .cache."""
 
 import shutil
 import sys
@@ -8,8 +8,12 @@ from tests.support.distribution import ROOT, output, run
 
 CACHE = ROOT / ".cache/interpreters"
 OLDEST_HOST_PYTHON = "3.8"
-# Each ansible-core, with the Pythons that it runs on.
-CORES = {"oldest": ("2.18", ["3.11", "3.12", "3.13"]), "newest": ("2.22", ["3.13", "3.14", "3.12"])}
+# Each ansible-core, with the Pythons that will do. An old one gets its oldest Python, which may lack our syntax.
+CORES = {
+    "unsupported": ("2.14", ["3.9"]),
+    "oldest": ("2.16", ["3.10"]),
+    "newest": ("2.22", ["3.13", "3.14", "3.12"]),
+}
 
 
 def python(*versions):

@@ -61,22 +61,33 @@ def hosts(api, client):
     return api, client
 
 
-@pytest.fixture(scope="session", params=interpreters.CORES)
-def installation(request, hosts, tmp_path_factory):
+@pytest.fixture(scope="session")
+def install(hosts):
+    """Makes a copy of the repository for an ansible-core, with the collection from a source."""
+
+    def copy(age, source, scratch):
+        folder = shutil.copytree(Path(__file__).parent / "repository", scratch / "repository")
+        requirements = folder / "requirements.yml"
+        requirements.write_text(requirements.read_text().replace("SOURCE", source))
+        repository = Repository(folder, interpreters.core(age))
+        done = repository.run("ansible-galaxy", "collection", "install", "--requirements-file", requirements)
+        assert done.returncode == 0, done.stdout
+        assert f"[core {interpreters.CORES[age][0]}." in repository.run("ansible", "--version").stdout
+        return repository
+
+    return copy
+
+
+@pytest.fixture(scope="session", params=["oldest", "newest"])
+def installation(request, hosts, install, tmp_path_factory):
     """The oldest core takes the archive and meets the hosts' oldest Python. The newest takes the git URL."""
     oldest, scratch = request.param == "oldest", tmp_path_factory.mktemp(request.param)
     for host in hosts:
         python = copy_python(interpreters.OLDEST_HOST_PYTHON, host) if oldest else "/usr/bin/python3"
         host.sh(f"ln -sf {python} /usr/local/bin/deploy-python")
-    folder = shutil.copytree(Path(__file__).parent / "repository", scratch / "repository")
     source = distribution.archive(scratch) if oldest else distribution.git_url(scratch)
-    requirements = folder / "requirements.yml"
-    requirements.write_text(requirements.read_text().replace("SOURCE", source))
-    repository = Repository(folder, interpreters.core(request.param))
-    done = repository.run("ansible-galaxy", "collection", "install", "--requirements-file", requirements)
-    assert done.returncode == 0, done.stdout
+    repository = install(request.param, source, scratch)
 
-    assert f"[core {interpreters.CORES[request.param][0]}." in repository.run("ansible", "--version").stdout
     facts = repository.run("ansible", "api1", "-m", "setup", "-a", "gather_subset=!all,!min,platform,user").stdout
     assert '"ansible_user_id": "deploy"' in facts, facts
     assert (f'"ansible_python_version": "{interpreters.OLDEST_HOST_PYTHON}.' in facts) == oldest
