@@ -8,16 +8,29 @@ LAB_PACKAGES := debian-archive-keyring e2fsprogs iproute2 mmdebstrap netcat-open
 	qemu-system-x86 qemu-utils systemd-container
 LAB := .venv/bin/python -m tests.lab
 # The suites of tests/integration, by the kind of lab that they need.
-CONTAINER_SUITES := test-loaders test-docker test-firewall test-tuning test-outsider test-examples
+CONTAINER_SUITES := test-loaders test-docker test-firewall test-tuning test-outsider test-examples test-upgrade
 VM_SUITES := test-reboots test-audit test-firewall-vm test-profile test-examples-vm
 LONG_SUITES := $(CONTAINER_SUITES) $(VM_SUITES) test-fleet
 LONG_TESTS := $(LONG_SUITES) test-translation test-browser test-oldest-python
+# What `make test` takes from the long suites: a lock-out, a resumed tuning, a kill sweep and draining.
+ESSENTIAL_ON_CONTAINER := \
+	tests/integration/firewall/test_lock_out.py::test_losing_the_nat_that_ssh_comes_through_is_reverted \
+	tests/integration/tuning/test_tune.py::test_a_killed_tuning_resumes
+ESSENTIAL_ON_FLEET := \
+	tests/integration/fleet/test_faults.py::test_seccomp_survives_a_kill_at_every_step \
+	tests/integration/fleet/test_roll_out.py::test_the_third_of_five_fails_its_health_check_and_is_undone_and_the_rest_are_untouched
+# The lab in which `make test` runs the virtual machine, beside the containers.
+VM_LAB := $(or $(HOTPATH_LAB),lab).vm
 
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.cache/collections
 
+# Targets share one lab, so they take turns.
+ifndef TWO_LABS
 .NOTPARALLEL:
-.PHONY: demo demo-vm picture test test-fast test-long test-container test-vm test-behaviour $(LONG_TESTS)
+endif
+.PHONY: demo demo-vm picture test test-fast test-long test-container test-vm test-behaviour test-essential $(LONG_TESTS)
+.PHONY: first-lab second-lab list-long
 .PHONY: benchmark-compiler benchmark-firewall benchmark-fleet lint unit tools lab-tools lab-down browser interpreters
 
 demo: lab-tools
@@ -29,7 +42,16 @@ demo-vm: lab-tools
 picture: browser demo
 	.venv/bin/python tests/browser/picture.py
 
-test: test-fast test-container test-behaviour test-vm
+# An emulated machine keeps one core busy for most of the time, so all else runs on the other.
+test: lab-tools
+	$(LAB) build
+	$(MAKE) --jobs=2 --output-sync=line TWO_LABS=yes first-lab second-lab
+
+first-lab:
+	$(MAKE) TWO_LABS= test-fast test-container test-behaviour test-essential
+
+second-lab:
+	$(MAKE) TWO_LABS= HOTPATH_LAB=$(VM_LAB) test-vm
 
 test-fast: lint unit
 
@@ -45,6 +67,9 @@ unit: tools
 
 test-long: $(LONG_TESTS)
 
+list-long:
+	@echo $(LONG_TESTS)
+
 test-container test-vm: test-%: lab-tools
 	$(LAB) guard molecule test --scenario-name $(subst container,default,$*) 2>&1 | tee -i .cache/molecule-$*.log
 	@# Molecule calls both of these a success.
@@ -55,6 +80,10 @@ $(VM_SUITES): KIND := vm
 test-fleet: KIND := fleet
 test-behaviour $(LONG_SUITES): test-%: lab-tools
 	$(LAB) guard sh -c '$(LAB) up $(KIND) && pytest tests/integration/$(subst -,_,$*)'
+
+test-essential: lab-tools
+	$(LAB) guard sh -c '$(LAB) up container && pytest $(ESSENTIAL_ON_CONTAINER)'
+	$(LAB) guard sh -c '$(LAB) up fleet && pytest $(ESSENTIAL_ON_FLEET)'
 
 test-outsider: interpreters
 
@@ -87,6 +116,7 @@ benchmark-fleet: lab-tools
 
 lab-down: tools
 	$(LAB) down
+	HOTPATH_LAB=$(VM_LAB) $(LAB) down
 
 tools: $(VENV)
 	@mkdir -p $(dir $(COLLECTION))

@@ -10,9 +10,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 FILES = Path(__file__).resolve().parent / "files"
-# Labs of different names can run side by side.
+# Labs of different names can run side by side. Those whose names differ only after a dot share their images.
 _NAME = f"hotpath-{os.environ.get('HOTPATH_LAB') or 'lab'}"
-CACHE = Path("/var/cache", _NAME)
+CACHE = Path("/var/cache", _NAME.partition(".")[0])
 STATE = Path("/run", _NAME)
 # Every namespace and control group starts with this, which is how teardown finds them.
 PREFIX = f"{_NAME}-"

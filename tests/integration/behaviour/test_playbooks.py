@@ -4,7 +4,7 @@ from tests.support.real_host import ansible, outcomes, succeeds
 
 
 def test_inspect_has_a_row_for_each_host_and_changes_nothing(api, undo):
-    # The virtual machine is not running in this scenario.
+    # The virtual machine is not running in this lab.
     lines = succeeds(api.play("inspect", hotpath_hosts="all", hotpath_services=["api"])).splitlines()
     rows = {line.split()[0].strip('"'): line for line in lines if "  " in line.strip() and line.strip()[0] == '"'}
     assert "api.service filtered" in rows["api"]

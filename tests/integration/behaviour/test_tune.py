@@ -1,4 +1,4 @@
-"""One short tuning. The scenario `tuning` has the rest."""
+"""One short tuning. The suite `tuning` has the rest."""
 
 from tests.support.real_tuning import TUNING, stored, succeeds
 

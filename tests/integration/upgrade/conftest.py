@@ -1,0 +1,68 @@
+import contextlib
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.support import real_host
+from tests.support.distribution import COLLECTION, ROOT, output, run
+from tests.support.fixtures import FORBIDDEN
+
+FIRST_RELEASE = "7f5ecba"
+
+
+@pytest.fixture(scope="session")
+def first_release(tmp_path_factory):
+    """Call it for a block in which Ansible finds the first release in place of the working tree."""
+    folder = tmp_path_factory.mktemp("first-release")
+    archive = folder / "release.tar"
+    done = run("git", "archive", f"--prefix={COLLECTION}/", f"--output={archive}", FIRST_RELEASE, cwd=ROOT)
+    if done.returncode:
+        pytest.fail(
+            f"These tests need commit {FIRST_RELEASE}, the first release. Run them in a clone with the full history; "
+            f"`git fetch --unshallow` completes a shallow one. git says: {done.stdout}",
+            pytrace=False,
+        )
+    output("tar", "-xf", archive, "-C", folder)
+
+    @contextlib.contextmanager
+    def installed():
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("ANSIBLE_COLLECTIONS_PATH", str(folder))
+            yield
+
+    return installed
+
+
+@pytest.fixture(autouse=True)
+def as_found(api, monkeypatch):
+    """The host's snapshot. Whatever a failed test leaves switched is restored for the next one."""
+    monkeypatch.setattr(real_host, "LONGEST_RUN", 600)
+    before = api.snapshot()
+    yield before
+    if api.exists("/var/lib/hotpath"):
+        real_host.succeeds(api.play("restore", hotpath_allow_restart=True))
+    assert api.snapshot() == before
+
+
+@pytest.fixture
+def intruder(client, api_firewall):
+    """Call it for a block during which forbidden connections are tried without pause. It yields those that got in."""
+
+    @contextlib.contextmanager
+    def knocking():
+        got_in, stop = set(), threading.Event()
+
+        def knock():
+            while not stop.is_set():
+                got_in.update(client.reaches(*FORBIDDEN, seconds=0.5))
+
+        with ThreadPoolExecutor() as pool:
+            knocker = pool.submit(knock)
+            try:
+                yield got_in
+            finally:
+                stop.set()
+            knocker.result()
+
+    return knocking
