@@ -40,7 +40,8 @@ def on_limits(families: Iterable[Sequence[Chain]]) -> Iterator[str]:
         for chains in families
         for chain in chains
         for rule in chain.rules
-        if rule.protocol in (None, TCP) and rule.verdict.kind not in ("log", "count") and rule.tests("limit")
+        if rule.protocol in (None, TCP) and not rule.verdict.only_watches
+        if any(match.limits_rate for match in rule.matches)
     )
     if throttles:
         yield (

@@ -6,7 +6,7 @@ import re
 from typing import Iterator, Mapping, Sequence
 
 from .dump import COMMANDS, Table, Tables
-from .model import NAT_KINDS, Chain, Origin, Rule
+from .model import Chain, Origin, Rule
 from .rule_parser import Untranslatable, parse_rule
 
 # The kernel follows no more jumps than this from a built-in chain.
@@ -19,7 +19,6 @@ _BUILT_IN = {
     "filter": ("INPUT", "FORWARD", "OUTPUT"),
     "security": ("INPUT", "FORWARD", "OUTPUT"),
 }
-_ONLY_IN = {"reject": "filter", "notrack": "raw", **dict.fromkeys(NAT_KINDS, "nat")}
 
 
 def parse_family(family: str, tables: Tables, faults: list[str]) -> list[Chain]:
@@ -34,7 +33,7 @@ def parse_family(family: str, tables: Tables, faults: list[str]) -> list[Chain]:
 
 def too_deep(chains: Sequence[Chain]) -> list[str]:
     """The rules that jump further than the kernel follows. A loop has such rules too."""
-    jumps = {chain.name: [rule for rule in chain.rules if rule.verdict.kind in ("jump", "goto")] for chain in chains}
+    jumps = {chain.name: [rule for rule in chain.rules if rule.verdict.calls] for chain in chains}
     reached = {chain.name for chain in chains if chain.hook}
     for _ in range(MAX_DEPTH):
         reached = {rule.verdict.argument for name in reached for rule in jumps[name]}
@@ -74,11 +73,11 @@ def _parse_rule(origin: Origin, family: str, table: str, user_chains: Mapping[st
     """More than one where the rule holds an either-or."""
     parsed = parse_rule(origin.text, family, user_chains)
     verdict, origins = parsed.verdict, (origin._replace(comments=parsed.comments) if parsed.comments else origin,)
-    if _ONLY_IN.get(verdict.kind, table) != table:
+    if verdict.only_in_table not in ("", table):
         raise Untranslatable("its table")
-    if verdict.kind in ("jump", "goto"):
+    if verdict.calls:
         verdict = verdict._replace(argument=user_chains[verdict.argument])
-    bucket = f"{origin.place} {origin.number}"
+    owner = f"{origin.place} {origin.number}"
     for matches in parsed.alternatives:
-        own = (match._replace(names=(*match.names, bucket)) if match.field == "limit" else match for match in matches)
+        own = (match._replace(owner=owner) if match.has_memory else match for match in matches)
         yield Rule(tuple(own), verdict, parsed.protocol, origins)

@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Mapping, Sequence
+from typing import Mapping, NamedTuple, Sequence
 
 from .._core.errors import Refusal, listed
-from . import caveats, fragments, marks, untracked
+from . import caveats, fragments, untracked
 from .chain_parser import parse_family, too_deep
 from .dump import Tables
 from .emit import emit
-from .model import Chain, uses_tracking
+from .model import Chain, Rule, uses_tracking
 from .optimise import optimise
+from .targets import Jump
 
 _MOST_FAULTS_NAMED = 100
 
 
-@dataclass(frozen=True)
-class Compiled:
+class Compiled(NamedTuple):
     script: str
     # By family, the digest of the outline that the loaded table has.
     digests: dict[str, str]
@@ -37,7 +36,7 @@ def compile_rules(families: Mapping[str, Tables], untracked_ports: Sequence[int]
     exempting = [family for family, chains in parsed.items() if ports and uses_tracking(chains)]
     adapted = {**parsed, **_exempted({family: parsed[family] for family in exempting}, ports)}
     final = {
-        family: [optimise(chain) for chain in marks.spell_out(fragments.divert(family, chains))]
+        family: [optimise(chain) for chain in _spelled_out(fragments.divert(family, chains))]
         for family, chains in adapted.items()
     }
     _require_translatable([fault for chains in final.values() for fault in too_deep(chains)])
@@ -69,6 +68,19 @@ def _exempted(families: Mapping[str, list[Chain]], ports: Sequence[int]) -> dict
             "Make them leave those ports alone, or leave the ports out of untracked_ports."
         )
     return result
+
+
+def _spelled_out(chains: Sequence[Chain]) -> list[Chain]:
+    """With a jump to a chain of its own for each verdict that needs one."""
+    verdicts = dict.fromkeys(rule.verdict for chain in chains for rule in chain.rules)
+    helpers = {verdict: helper for verdict in verdicts if (helper := verdict.as_chain())}
+    if not helpers:
+        return list(chains)
+
+    def spelled(rule: Rule) -> Rule:
+        return rule._replace(verdict=Jump(helpers[rule.verdict].name)) if rule.verdict in helpers else rule
+
+    return [*(chain._replace(rules=tuple(map(spelled, chain.rules))) for chain in chains), *helpers.values()]
 
 
 def _named(faults: Sequence[str]) -> str:

@@ -7,7 +7,9 @@ from __future__ import annotations
 
 from typing import Sequence
 
-from .model import HEADER_FIELDS, Chain, Match, Rule, uses_tracking
+from .extension import Match
+from .ip_matches import Fragment
+from .model import Chain, Rule, uses_tracking
 from .specialise import Specialiser
 
 # IPv4 is reassembled before the input hook, and a host's own packets are cut up after the last one.
@@ -19,10 +21,10 @@ def divert(family: str, chains: Sequence[Chain]) -> list[Chain]:
         return list(chains)
     specialiser = Specialiser(chains)
     diversions = {
-        chain.name: Rule((Match("fragment"),), specialiser.copy(chain, "fragments", _knows), note="later fragments")
+        chain.name: Rule((Fragment(),), specialiser.copy(chain, "fragments", _knows), note="later fragments")
         for chain in chains
         if chain.hook in _HOOKS[family]
-        and any(rule.tests(*HEADER_FIELDS) for rule in specialiser.met(chain, lambda _: None))
+        and any(match.needs_header for rule in specialiser.met(chain, lambda _: None) for match in rule.matches)
     }
     return [
         *(one._replace(rules=(diversions[one.name], *one.rules)) if one.name in diversions else one for one in chains),
@@ -31,6 +33,6 @@ def divert(family: str, chains: Sequence[Chain]) -> list[Chain]:
 
 
 def _knows(match: Match) -> bool | None:
-    if match.field == "fragment":
+    if isinstance(match, Fragment):
         return not match.negated
-    return False if match.field in HEADER_FIELDS else None
+    return False if match.needs_header else None

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Iterable, NamedTuple, Tuple
+from typing import TYPE_CHECKING, Iterable, NamedTuple, Tuple
+
+if TYPE_CHECKING:
+    from .extension import Match, Verdict
 
 # Lowest and highest value, both included.
 Interval = Tuple[int, int]
@@ -15,55 +18,14 @@ PROTOCOLS = {
 }  # fmt: skip
 TCP, UDP = PROTOCOLS["tcp"], PROTOCOLS["udp"]
 ICMP = {"ip": PROTOCOLS["icmp"], "ip6": PROTOCOLS["ipv6-icmp"]}
+# As nft names them.
+HEADERS = {TCP: "tcp", UDP: "udp", ICMP["ip"]: "icmp", ICMP["ip6"]: "icmpv6"}
 TCP_FLAGS = {"fin": 1, "syn": 2, "rst": 4, "psh": 8, "ack": 16, "urg": 32}
 FIN, SYN, RST, PSH, ACK, URG = TCP_FLAGS.values()
 # A packet is in exactly one of these. In the first three it belongs to a connection.
 TRACKED_STATES = ("established", "related", "new")
 STATES = (*TRACKED_STATES, "invalid", "untracked")
 ALL_BITS = 0xFFFFFFFF
-
-# What is read from the transport header. "header" only asks that there be one.
-HEADER_FIELDS = ("header", "sport", "dport", "flags", "type", "code")
-CONNECTION_FIELDS = ("state", "nat", "connmark")
-# In the order that they are emitted. Only a limit has a memory, so no match may move across one.
-FIELDS = (
-    "iifname", "oifname", "saddr", "daddr", "fragment", "hops", "protocol", *HEADER_FIELDS, "mark", *CONNECTION_FIELDS,
-    "limit",
-)  # fmt: skip
-
-NAT_KINDS = ("dnat", "snat", "masquerade", "redirect")
-CONNMARK_KINDS = ("connmark", "save_mark", "restore_mark")
-# These end the packet's way through its table.
-TERMINAL_KINDS = ("accept", "drop", "reject", *NAT_KINDS)
-# A packet meets at most one of these in a chain. After any other it goes on to the next rule.
-FINAL_KINDS = (*TERMINAL_KINDS, "return", "goto")
-
-
-class Match(NamedTuple):
-    field: str
-    negated: bool = False
-    # Addresses, ports and other numbers.
-    intervals: tuple[Interval, ...] = ()
-    # An interface; states; kinds of NAT; a limit's rate and its bucket; or the fields of a concatenation.
-    names: tuple[str, ...] = ()
-    # The bits of the flags or the mark that are compared.
-    mask: int = ALL_BITS
-    boxes: tuple[Box, ...] = ()
-
-
-class Verdict(NamedTuple):
-    # One of the kinds above, or jump, log, mark, notrack, or count for a rule without a target.
-    kind: str
-    # The chain to go to, the answer to reject with, or the log's prefix.
-    argument: str = ""
-    # Of NAT and of the log, in nft's words.
-    options: tuple[str, ...] = ()
-    addresses: Interval | None = None
-    ports: Interval | None = None
-    # A mark loses the bits of the mask, and then has those of the value flipped.
-    # Where one mark is copied to the other, the value holds the bits that are taken from the source.
-    value: int = 0
-    mask: int = 0
 
 
 class Origin(NamedTuple):
@@ -87,8 +49,9 @@ class Rule(NamedTuple):
     # What a rule of our own is for.
     note: str = ""
 
-    def tests(self, *fields: str) -> bool:
-        return any(match.field in fields for match in self.matches)
+    @property
+    def has_memory(self) -> bool:
+        return self.verdict.has_memory or any(match.has_memory for match in self.matches)
 
 
 class Chain(NamedTuple):
@@ -101,14 +64,10 @@ class Chain(NamedTuple):
     policy: str = ""
 
 
-def exactly(field: str, value: int, negated: bool = False, mask: int = ALL_BITS) -> Match:
-    return Match(field, negated, ((value, value),), mask=mask)
-
-
 def uses_tracking(chains: Iterable[Chain]) -> bool:
     """One such rule makes the kernel track, and so reassemble, every packet of the family."""
     return any(
-        rule.tests(*CONNECTION_FIELDS) or rule.verdict.kind in NAT_KINDS + CONNMARK_KINDS
+        rule.verdict.of_connection or any(match.of_connection for match in rule.matches)
         for chain in chains
         for rule in chain.rules
     )

@@ -9,11 +9,17 @@ import heapq
 from itertools import groupby, product
 from typing import Iterable, Iterator, Sequence
 
-from .model import FINAL_KINDS, Box, Chain, Interval, Match, Rule, merged
+from .declarations import Declarations
+from .extension import Match
+from .model import Box, Chain, Interval, Rule, merged
 
-_KEYS = ("saddr", "daddr", "sport", "dport")
 # Up to this many plain lookups read better than one concatenation, and cost no more.
 _MOST_PLAIN_LOOKUPS = 3
+
+
+class Concatenation(Match, has_memory=False):
+    def text(self, rule: Rule, table: Declarations) -> str:
+        return table.lookup(self.keys, self.boxes, rule)
 
 
 def optimise(chain: Chain) -> Chain:
@@ -24,18 +30,14 @@ def optimise(chain: Chain) -> Chain:
 
 
 def _may_fold(rule: Rule) -> bool:
-    return rule.verdict.kind in FINAL_KINDS and not rule.note and not rule.tests("limit")
-
-
-def _is_key(match: Match) -> bool:
-    return match.field in _KEYS and not match.negated
+    return rule.verdict.is_final and not rule.note and not rule.has_memory
 
 
 def _by_shape(run: Iterable[Rule]) -> Iterable[list[Rule]]:
     """Rules that differ only in their addresses and ports."""
     shapes: dict[object, list[Rule]] = {}
     for rule in run:
-        shape = tuple(match.field if _is_key(match) else match for match in rule.matches)
+        shape = tuple(type(match) if match.is_key and not match.negated else match for match in rule.matches)
         shapes.setdefault((rule.protocol, shape), []).append(rule)
     return shapes.values()
 
@@ -59,7 +61,7 @@ def _fold(rules: Sequence[Rule]) -> Iterator[Rule]:
 
 
 def _concatenated(rules: Sequence[Rule], places: Sequence[int]) -> Iterator[Rule]:
-    fields = tuple(rules[0].matches[place].field for place in places)
+    keys = tuple(type(rules[0].matches[place]) for place in places)
     boxes = {box for rule in rules for box in product(*(rule.matches[place].intervals for place in places))}
     # A hash of exact values is the fastest set, so those are kept apart from the ranges.
     points = {box for box in boxes if all(low == high for low, high in box)}
@@ -71,9 +73,9 @@ def _concatenated(rules: Sequence[Rule], places: Sequence[int]) -> Iterator[Rule
     tests: list[tuple[Match, ...]] = []
     for layer in layers:
         if len(layer) > _MOST_PLAIN_LOOKUPS:
-            tests.append((Match("concatenation", names=fields, boxes=tuple(layer)),))
+            tests.append((Concatenation(keys=keys, boxes=tuple(layer)),))
         else:
-            tests += (tuple(Match(field, intervals=(one,)) for field, one in zip(fields, box)) for box in layer)
+            tests += (tuple(key(intervals=(one,)) for key, one in zip(keys, box)) for box in layer)
     for index, added in enumerate(tests):
         yield whole._replace(matches=(*rest, *added), origins=ends if index else whole.origins)
 

@@ -8,7 +8,6 @@ from __future__ import annotations
 import hashlib
 import ipaddress
 import json
-from dataclasses import dataclass, field
 from typing import Any, Sequence
 
 from .model import Box, Interval, merged
@@ -16,12 +15,12 @@ from .model import Box, Interval, merged
 _OUR_TYPES = ("ipv4_addr", "ipv6_addr", "inet_service")
 
 
-@dataclass
 class Outline:
-    policies: dict[str, str | None] = field(default_factory=dict)
-    labels: dict[str, list[str | None]] = field(default_factory=dict)
-    sets: dict[str, Sequence[Interval | Box]] = field(default_factory=dict)
-    dormant: bool = False
+    def __init__(self) -> None:
+        self.policies: dict[str, str | None] = {}
+        self.labels: dict[str, list[str | None]] = {}
+        self.sets: dict[str, Sequence[Interval | Box]] = {}
+        self.dormant = False
 
     def digest(self) -> str:
         return hashlib.sha256(json.dumps(vars(self), sort_keys=True).encode()).hexdigest()

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import Callable, Iterable, Iterator, Mapping, Optional, Sequence
 
-from .model import FINAL_KINDS, TERMINAL_KINDS, Chain, Match, Rule, Verdict
+from .extension import Match, Verdict
+from .model import Chain, Rule
+from .targets import Accept, Count, Drop, Goto, Jump, Return
 
 # Whether every packet of a kind meets a match, or none does. None where that depends on the packet.
 Knowledge = Callable[[Match], Optional[bool]]
@@ -23,26 +25,26 @@ class Specialiser:
         """Where to send such a packet in place of the built-in chain. It never comes back from there.
 
         With outcomes, the copy only asks what the chain would do: it logs and marks nothing, and where the chain
-        gives a verdict, the copy gives the outcome for that kind of verdict.
+        gives a verdict, the copy gives the outcome for that verdict's fate.
         """
         name = f"{base.name}_{suffix}"
         rules = self._rules(base, suffix, knows, outcomes)
-        if any(rule.verdict.kind in ("goto", "return") and not self._ends(rule.verdict) for rule in rules):
+        if any(rule.verdict.is_final and not self._ends(rule.verdict) for rule in rules):
             self._chains[f"{name}_rules"] = Chain(f"{name}_rules", tuple(rules))
-            rules = [Rule((), Verdict("jump", f"{name}_rules"), note=f"the rules of {base.name}")]
-        policy = outcomes[base.policy] if outcomes else Verdict(base.policy)
+            rules = [Rule((), Jump(f"{name}_rules"), note=f"the rules of {base.name}")]
+        policy = outcomes[base.policy] if outcomes else {"accept": Accept(), "drop": Drop()}[base.policy]
         return self.chain(name, [*rules, Rule((), policy, note=f"the policy of {base.name}")])
 
     def chain(self, name: str, rules: Sequence[Rule]) -> Verdict:
         """A verdict that runs these rules, of which the last must end every packet's way."""
         kept = list(rules[: 1 + next(index for index, rule in enumerate(rules) if self._is_last(rule))])
-        while len(kept) > 1 and kept[-2].verdict == kept[-1].verdict and not kept[-2].tests("limit"):
+        while len(kept) > 1 and kept[-2].verdict == kept[-1].verdict and not kept[-2].has_memory:
             del kept[-2]
         if len(kept) == 1:
             return kept[0].verdict
         self._chains[name] = Chain(name, tuple(kept))
         self._terminal.add(name)
-        return Verdict("goto", name)
+        return Goto(name)
 
     def reached(self, verdicts: Iterable[Verdict]) -> list[Chain]:
         """The copies that these verdicts lead to, directly or not."""
@@ -50,7 +52,7 @@ class Specialiser:
         waiting = list(verdicts)
         for verdict in waiting:
             name = verdict.argument
-            if verdict.kind in ("jump", "goto") and name not in found and name not in self._originals:
+            if verdict.calls and name not in found and name not in self._originals:
                 found[name] = self._chains[name]
                 waiting += [rule.verdict for rule in found[name].rules]
         return list(found.values())
@@ -61,7 +63,7 @@ class Specialiser:
         for chain in waiting:
             for rule in _narrowed(chain.rules, knows):
                 yield rule
-                if rule.verdict.kind in ("jump", "goto") and rule.verdict.argument not in seen:
+                if rule.verdict.calls and rule.verdict.argument not in seen:
                     seen.add(rule.verdict.argument)
                     waiting.append(self._chains[rule.verdict.argument])
 
@@ -69,12 +71,12 @@ class Specialiser:
         rules = []
         for rule in _narrowed(chain.rules, knows):
             verdict = rule.verdict
-            if verdict.kind in ("jump", "goto"):
+            if verdict.calls:
                 verdict = self._call(verdict, suffix, knows, outcomes)
-            elif outcomes and verdict.kind != "return":
-                verdict = outcomes.get(verdict.kind, Verdict("count"))
-            # A limit is used up even by a rule that does nothing else.
-            if verdict.kind != "count" or (rule.tests("limit") and not outcomes):
+            elif outcomes and not isinstance(verdict, Return):
+                verdict = outcomes.get(verdict.fate, Count())
+            # A match with memory sees the packet even in a rule that does nothing else.
+            if not isinstance(verdict, Count) or (rule.has_memory and not outcomes):
                 rules.append(rule._replace(verdict=verdict))
                 if self._is_last(rules[-1]):
                     break
@@ -85,16 +87,16 @@ class Specialiser:
         name = f"{call.argument}_{suffix}"
         if name not in self._chains:
             rules = self._rules(self._chains[call.argument], suffix, knows, outcomes)
-            while rules and rules[-1].verdict.kind == "return" and not rules[-1].tests("limit"):
+            while rules and isinstance(rules[-1].verdict, Return) and not rules[-1].has_memory:
                 rules.pop()
             self._chains[name] = Chain(name, tuple(rules))
         copied = self._chains[name].rules
         if not copied:
-            return Verdict("count" if call.kind == "jump" else "return")
-        return copied[0].verdict if self._is_last(copied[0]) else Verdict(call.kind, name)
+            return Return() if call.is_final else Count()
+        return copied[0].verdict if self._is_last(copied[0]) else call._replace(argument=name)
 
     def _ends(self, verdict: Verdict) -> bool:
-        return verdict.kind in TERMINAL_KINDS or (verdict.kind == "goto" and verdict.argument in self._terminal)
+        return bool(verdict.fate) or (isinstance(verdict, Goto) and verdict.argument in self._terminal)
 
     def _is_last(self, rule: Rule) -> bool:
         return not rule.matches and self._ends(rule.verdict)
@@ -109,12 +111,12 @@ def _narrowed(rules: Iterable[Rule], knows: Knowledge) -> Iterator[Rule]:
             if known is None:
                 still_open.append(match)
             elif not known:
-                # The rule fails here, but has used up any limit before this point.
-                while still_open and still_open[-1].field != "limit":
+                # The rule fails here, but any match with memory before this point has seen the packet.
+                while still_open and not still_open[-1].has_memory:
                     still_open.pop()
-                verdict = Verdict("count")
+                verdict = Count()
                 break
-        if still_open or verdict.kind != "count":
+        if still_open or not isinstance(verdict, Count):
             yield rule._replace(matches=tuple(still_open), verdict=verdict)
-        if not still_open and verdict.kind in FINAL_KINDS:
+        if not still_open and verdict.is_final:
             return

@@ -1,13 +1,14 @@
-"""The targets that we translate. Each function raises ValueError for what we cannot carry over exactly."""
+"""The targets that decide where a packet goes next, or take note of it."""
 
 from __future__ import annotations
 
-from typing import Mapping
+from typing import ClassVar, Mapping
 
 from . import values
-from .model import ALL_BITS, NAT_KINDS, TCP, UDP, Verdict
+from .declarations import Declarations
+from .extension import Reading, Verdict
+from .model import HEADERS, ICMP, TCP
 
-_NAT_FLAGS = {"--random": "random", "--random-fully": "fully-random", "--persistent": "persistent"}
 _LOG_FLAGS = {
     "--log-tcp-sequence": "flags tcp sequence",
     "--log-tcp-options": "flags tcp options",
@@ -36,85 +37,82 @@ _REJECTIONS = {
     },
 }
 
-# Each target's options, with the number of values that each takes.
-TARGETS: dict[str, dict[str, int]] = {
-    "ACCEPT": {},
-    "DROP": {},
-    "RETURN": {},
-    "REJECT": {"--reject-with": 1},
-    "LOG": {"--log-prefix": 1, "--log-level": 1, **dict.fromkeys(_LOG_FLAGS, 0)},
-    "DNAT": {"--to-destination": 1, "--random": 0, "--persistent": 0},
-    "SNAT": {"--to-source": 1, **dict.fromkeys(_NAT_FLAGS, 0)},
-    "MASQUERADE": {"--to-ports": 1, "--random": 0, "--random-fully": 0},
-    "REDIRECT": {"--to-ports": 1, "--random": 0},
-    "NOTRACK": {},
-    "CT": {"--notrack": 0},
-    "MARK": {"--set-xmark": 1, "--set-mark": 1},
-    "CONNMARK": {
-        "--set-xmark": 1,
-        "--set-mark": 1,
-        "--save-mark": 0,
-        "--restore-mark": 0,
-        "--nfmask": 1,
-        "--ctmask": 1,
-    },
-}
+
+class Accept(Verdict, has_memory=False):
+    options: ClassVar = {"ACCEPT": {}}
+    keyword, fate, is_final = "accept", "accept", True
 
 
-def verdict(target: str, options: Mapping[str, str], protocol: int | None, family: str) -> Verdict:
-    if target == "REJECT":
-        return _reject(options.get("--reject-with"), protocol, family)
-    if target == "LOG":
-        return _log(options)
-    if target in ("MARK", "CONNMARK"):
-        return _mark(target.lower(), options)
-    if target.lower() in NAT_KINDS:
-        return _nat(target.lower(), options, protocol, family)
-    if target == "CT" and not options:
-        raise ValueError(target)
-    return Verdict("notrack" if target == "CT" else target.lower())
+class Drop(Verdict, has_memory=False):
+    options: ClassVar = {"DROP": {}}
+    keyword, fate, is_final = "drop", "drop", True
 
 
-def _reject(answer: str | None, protocol: int | None, family: str) -> Verdict:
-    if answer == "tcp-reset" and protocol == TCP:
-        return Verdict("reject", answer)
-    if answer is not None and answer not in _REJECTIONS[family]:
-        raise ValueError(answer)
-    return Verdict("reject", _REJECTIONS[family][answer] if answer else "port-unreachable")
+class Return(Verdict, has_memory=False):
+    options: ClassVar = {"RETURN": {}}
+    keyword, is_final = "return", True
 
 
-def _log(options: Mapping[str, str]) -> Verdict:
-    prefix = options.get("--log-prefix", "")
-    # nft has no way to escape a quote.
-    if '"' in prefix or not prefix.isprintable() or len(prefix) > 127:
-        raise ValueError(prefix)
-    given = options.get("--log-level", "4")
-    name = given if given in _LOG_LEVELS else _LOG_LEVELS[values.number(given, 7)]
-    level = [] if name == "warn" else [f"level {name}"]
-    return Verdict("log", prefix, (*level, *(words for name, words in _LOG_FLAGS.items() if name in options)))
+class Jump(Verdict, has_memory=False):
+    keyword, calls = "jump", True
 
 
-def _mark(kind: str, options: Mapping[str, str]) -> Verdict:
-    actions = options.keys() - {"--nfmask", "--ctmask"}
-    packet, connection = (values.bits(options.get(name, str(ALL_BITS))) for name in ("--nfmask", "--ctmask"))
-    if actions == {"--save-mark"}:
-        return Verdict("save_mark", value=packet, mask=connection)
-    if actions == {"--restore-mark"}:
-        return Verdict("restore_mark", value=connection, mask=packet)
-    if len(options) != 1 or not actions:
-        raise ValueError(options)
-    value, mask = values.masked(*options.values())
-    return Verdict(kind, value=value, mask=mask | value if "--set-mark" in options else mask)
+class Goto(Verdict, has_memory=False):
+    keyword, calls, is_final = "goto", True, True
 
 
-def _nat(kind: str, options: Mapping[str, str], protocol: int | None, family: str) -> Verdict:
-    if kind in ("dnat", "snat"):
-        addresses, ports = values.nat_destination(
-            options.get("--to-destination", options.get("--to-source", "")), family
-        )
-    else:
-        addresses, ports = None, values.port_range(options["--to-ports"], "-") if "--to-ports" in options else None
-    if ports and (protocol not in (TCP, UDP) or ports[0] == 0):
-        raise ValueError(ports)
-    flags = tuple(word for name, word in _NAT_FLAGS.items() if name in options)
-    return Verdict(kind, options=flags, addresses=addresses, ports=ports)
+class Count(Verdict, has_memory=False):
+    """Of a rule without a target."""
+
+    keyword, only_watches = "counter", True
+
+
+class Reject(Verdict, has_memory=False):
+    options: ClassVar = {"REJECT": {"--reject-with": 1}}
+    fate, is_final, only_in_table = "drop", True, "filter"
+
+    @classmethod
+    def parse(cls, target: str, options: Mapping[str, str], reading: Reading) -> Verdict:
+        answer, known = options.get("--reject-with"), _REJECTIONS[reading.family]
+        if answer == "tcp-reset" and reading.protocol == TCP:
+            return cls("tcp reset")
+        if answer is not None and answer not in known:
+            raise ValueError(answer)
+        return cls(f"{HEADERS[ICMP[reading.family]]} type {known[answer] if answer else 'port-unreachable'}")
+
+    def text(self, table: Declarations) -> str:
+        return f"reject with {self.argument}"
+
+
+class Log(Verdict, has_memory=False):
+    options: ClassVar = {"LOG": {"--log-prefix": 1, "--log-level": 1, **dict.fromkeys(_LOG_FLAGS, 0)}}
+    only_watches = True
+
+    @classmethod
+    def parse(cls, target: str, options: Mapping[str, str], reading: Reading) -> Verdict:
+        prefix = options.get("--log-prefix", "")
+        # nft has no way to escape a quote.
+        if '"' in prefix or not prefix.isprintable() or len(prefix) > 127:
+            raise ValueError(prefix)
+        given = options.get("--log-level", "4")
+        name = given if given in _LOG_LEVELS else _LOG_LEVELS[values.number(given, 7)]
+        level = [] if name == "warn" else [f"level {name}"]
+        return cls(prefix, (*level, *(words for name, words in _LOG_FLAGS.items() if name in options)))
+
+    def text(self, table: Declarations) -> str:
+        prefix = self.argument
+        # nft reads a $ in a log prefix as a variable, but not within the value of one.
+        if "$" in prefix:
+            prefix = "$" + table.name(prefix, "log_prefix", lambda name: [f'define {name} = "{self.argument}"'])
+        return " ".join(["log", *[f'prefix "{prefix}"'] * bool(prefix), *self.flags])
+
+
+class Notrack(Verdict, has_memory=False):
+    options: ClassVar = {"NOTRACK": {}, "CT": {"--notrack": 0}}
+    keyword, only_in_table = "notrack", "raw"
+
+    @classmethod
+    def parse(cls, target: str, options: Mapping[str, str], reading: Reading) -> Verdict:
+        if target == "CT" and not options:
+            raise ValueError(target)
+        return cls()

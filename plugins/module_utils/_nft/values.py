@@ -5,11 +5,8 @@ from __future__ import annotations
 import ipaddress
 import re
 
-from .model import ALL_BITS, PROTOCOLS, TCP_FLAGS, Interval, merged
+from .model import ALL_BITS, Interval, merged
 
-_PROTOCOL_NAMES = {**PROTOCOLS, "icmpv6": 58}
-# ip6tables looks past these to the protocol behind them, and nftables does not always.
-_EXTENSION_HEADERS = (43, 44, 51, 59, 60)
 # iptables-save prints numbers. These are the names that people write in saved files.
 ICMP_NAMES = {
     "ip": {
@@ -26,18 +23,6 @@ ICMP_NAMES = {
         "redirect": "137",
     },
 }  # fmt: skip
-_FLAG_NAMES = {**TCP_FLAGS, "all": sum(TCP_FLAGS.values()), "none": 0}
-_PERIODS = ("second", "minute", "hour", "day")
-
-
-def network(text: str, family: str) -> tuple[Interval, ...]:
-    parsed = (ipaddress.IPv4Network if family == "ip" else ipaddress.IPv6Network)(text, strict=False)
-    mask = text.partition("/")[2]
-    # Python reads 0.0.0.255 as an inverted mask; iptables takes it as it stands.
-    if "%" in text or ("." in mask and mask != str(parsed.netmask)):
-        raise ValueError(text)
-    low = int(parsed.network_address)
-    return ((low, low + (1 << parsed.max_prefixlen - parsed.prefixlen) - 1),)
 
 
 def address_range(text: str, family: str) -> Interval:
@@ -63,44 +48,6 @@ def nat_destination(text: str, family: str) -> tuple[Interval | None, Interval |
     if not addresses and not port_text:
         raise ValueError(text)
     return address_range(addresses, family) if addresses else None, port_range(port_text, "-") if port_text else None
-
-
-def protocol(text: str, family: str) -> int:
-    result = _PROTOCOL_NAMES.get(text.lower()) or number(text, 255, least=1)
-    if family == "ip6" and result in _EXTENSION_HEADERS:
-        raise ValueError(text)
-    return result
-
-
-def interface(text: str) -> str:
-    """The name as nftables writes it: a final + becomes *."""
-    if not re.fullmatch(r"[A-Za-z0-9_.:@-]{1,15}|[A-Za-z0-9_.:@-]{1,14}\+", text):
-        raise ValueError(text)
-    return text.replace("+", "*")
-
-
-def tcp_flags(text: str) -> int:
-    bits = 0
-    for name in text.lower().split(","):
-        if name not in _FLAG_NAMES:
-            raise ValueError(text)
-        bits |= _FLAG_NAMES[name]
-    return bits
-
-
-def icmp_type(text: str, family: str) -> list[int]:
-    """The type and, if given, the code. Empty for any type."""
-    if family == "ip" and re.fullmatch(r"any|255(/\d+)?", text):
-        return []
-    return [number(part, 255) for part in ICMP_NAMES[family].get(text.lower(), text).split("/", 1)]
-
-
-def rate(text: str) -> str:
-    count, _, unit = text.partition("/")
-    periods = [period for period in _PERIODS if unit and period.startswith(unit)]
-    if not periods:
-        raise ValueError(text)
-    return f"{number(count, ALL_BITS, least=1)}/{periods[0]}"
 
 
 def masked(text: str) -> tuple[int, int]:

@@ -2,18 +2,24 @@
 
 import random
 import re
+from collections import Counter
 from itertools import combinations, pairwise, product
+from typing import ClassVar
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.module_utils._core.errors import Refusal
-from plugins.module_utils._nft import dump, outline
+from plugins.module_utils._nft import dump, outline, register
 from plugins.module_utils._nft.compiler import compile_rules
-from plugins.module_utils._nft.model import Chain, Match, Origin, Rule, Verdict, complement, overlap
+from plugins.module_utils._nft.extension import Match, Verdict
+from plugins.module_utils._nft.ip_matches import DestinationAddress, SourceAddress
+from plugins.module_utils._nft.model import Chain, Origin, Rule, complement, overlap
 from plugins.module_utils._nft.optimise import optimise
 from plugins.module_utils._nft.rule_parser import Untranslatable, parse_rule
+from plugins.module_utils._nft.targets import Accept, Count, Drop, Jump
+from plugins.module_utils._nft.transport_matches import DestinationPort
 from tests.translation import cases
 from tests.translation.generate import Generator
 
@@ -109,9 +115,9 @@ def test_a_comment_stays_text(comment):
     assert re.fullmatch(r'accept comment "[ !#%-\[\]-~]{1,128}"', code[5])
 
 
-KEYS = ("saddr", "daddr", "dport")
+KEYS = (SourceAddress, DestinationAddress, DestinationPort)
 intervals = st.tuples(st.integers(0, 4), st.sampled_from([0, 0, 1, 2])).map(lambda pair: ((pair[0], sum(pair)),))
-verdicts = st.sampled_from([Verdict("drop"), Verdict("accept"), Verdict("jump", "x"), Verdict("count")])
+verdicts = st.sampled_from([Drop(), Accept(), Jump("x"), Count()])
 
 
 @st.composite
@@ -121,11 +127,11 @@ def runs(draw):
     matches = [st.tuples(st.just(one), st.sampled_from([False] * 7 + [True]), intervals) for one in fields]
     origins = (Origin("INPUT", 1, ""),)
     drawn = draw(st.lists(st.tuples(*matches), min_size=1, max_size=9))
-    return [Rule(tuple(Match(*match) for match in rule), verdict, origins=origins) for rule in drawn]
+    return [Rule(tuple(kind(*operands) for kind, *operands in rule), verdict, origins=origins) for rule in drawn]
 
 
 def meets(packet, match):
-    fields, boxes = (match.names, match.boxes) if match.boxes else ([match.field], zip(match.intervals))
+    fields, boxes = (match.keys, match.boxes) if match.boxes else ([type(match)], zip(match.intervals))
     inside = (all(low <= packet[one] <= high for one, (low, high) in zip(fields, box, strict=True)) for box in boxes)
     return any(inside) != match.negated
 
@@ -136,7 +142,7 @@ def walk(rules, packet):
     for rule in rules:
         if all(meets(packet, match) for match in rule.matches):
             met.append(rule.verdict)
-            if rule.verdict.kind in ("accept", "drop"):
+            if rule.verdict in (Accept(), Drop()):
                 break
     return met
 
@@ -249,6 +255,83 @@ def test_ports_that_need_tracking_are_refused_naming_the_rule(table, chain, rule
     compiled(text)
     with pytest.raises(Refusal, match=re.escape(f"-A {chain} {rule} ({reason}")):
         compiled(text, [80])
+
+
+def test_every_match_and_target_declares_its_memory():
+    memories = {kind.__name__: vars(kind)["has_memory"] for kind in (*register.MATCHES, *register.TARGETS)}
+    assert {name for name, has_memory in memories.items() if has_memory} == {"Limit", "SetConnmark", "SaveMark"}
+    for base in (Match, Verdict, SourceAddress):
+        with pytest.raises(TypeError, match="has_memory"):
+            type("Silent", (base,), {})
+
+
+def test_no_name_is_registered_twice():
+    for kinds, named in ((register.MATCHES, register.MATCH_NAMED), (register.TARGETS, register.TARGET_NAMED)):
+        assert [name for kind in kinds for name in kind.options] == list(named)
+
+
+def test_matches_of_two_kinds_differ_whatever_their_operands():
+    assert SourceAddress.exactly(1) != DestinationAddress.exactly(1)
+    assert len({SourceAddress.exactly(1), DestinationAddress.exactly(1), SourceAddress.exactly(1)}) == 2
+
+
+class Tally(Match, has_memory=True):
+    """A match that no pass has heard of."""
+
+    options: ClassVar = {"tally": {}}
+
+    @classmethod
+    def parse(cls, options, reading):
+        yield [(cls(),)]
+
+    def text(self, rule, table):
+        return f"tally name {table.name(self, 'tally', lambda name: [f'tally {name} {{}}'])}"
+
+
+class Trap(Verdict, has_memory=True):
+    is_final = True
+
+
+@pytest.mark.parametrize("kind", [one for one in (*register.MATCHES, *register.TARGETS, Tally, Trap) if one.has_memory])
+def test_a_rule_with_memory_is_never_folded(kind):
+    matches, verdict = ((kind(),), Drop()) if issubclass(kind, Match) else ((), kind())
+    rules = tuple(Rule((SourceAddress.exactly(number), *matches), verdict) for number in (1, 2, 2, 1))
+    assert optimise(Chain("INPUT", rules)).rules == rules
+
+
+@pytest.fixture(params=[*(name for name, kind in register.MATCH_NAMED.items() if kind.has_memory), "tally"])
+def remembering(request, monkeypatch):
+    monkeypatch.setitem(register.MATCH_NAMED, "tally", Tally)
+    monkeypatch.setitem(register.PLACES, Tally, len(register.PLACES))
+    return request.param
+
+
+def test_no_match_moves_across_one_with_memory(remembering):
+    text = script(f"-p tcp -m mark --mark 1 -m {remembering} -m tcp --dport 22 -j DROP")
+    assert re.search(rf"meta l4proto tcp meta mark == 0x1 {remembering} .* tcp dport 22 drop", text)
+
+
+def test_no_packet_meets_a_match_with_memory_twice(remembering):
+    with pytest.raises(Refusal, match="because of --ports 22"):
+        script(f"-p tcp -m {remembering} -m multiport --ports 22 -j DROP")
+    with pytest.raises(Refusal, match="lets a connection in by"):
+        compiled(saved(STATEFUL, f"-p tcp --dport 80 -m {remembering} -j ACCEPT"), [80])
+
+
+@pytest.mark.parametrize(
+    ("chain", "rule", "ports"),
+    [
+        ("INPUT", "-p tcp -m multiport --ports 22 -m {} -j DROP", ()),
+        ("FORWARD", "-p tcp -m {} -m tcp --dport 22 -j DROP", ()),
+        ("INPUT", "-m {} -m state --state NEW -j LOG", [80]),
+    ],
+    ids=["alternatives", "fragments", "untracked"],
+)
+def test_the_copies_of_a_rule_share_its_memory_and_another_rule_does_not(remembering, chain, rule, ports):
+    text = compiled(saved(*[rule.format(remembering)] * 2).replace("INPUT", chain), ports).script
+    uses = Counter(re.findall(rf'{remembering} name (\S+) .*comment "(rule \d)"', text))
+    assert len(uses) == len({name for name, _ in uses}) == len({origin for _, origin in uses}) == 2
+    assert min(uses.values()) > 1
 
 
 @pytest.mark.parametrize("port", [0, 65536, "80", True])

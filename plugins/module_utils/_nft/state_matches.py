@@ -1,0 +1,72 @@
+"""Matches on what earlier packets left behind: a connection's state, or a limit's bucket."""
+
+from __future__ import annotations
+
+from typing import ClassVar, Iterator, Sequence
+
+from . import values
+from .declarations import Declarations
+from .extension import Alternatives, Match, Option, Packets, Reading
+from .model import ALL_BITS, STATES, TRACKED_STATES, Rule
+
+_NAT_STATES = ("snat", "dnat")
+_PERIODS = ("second", "minute", "hour", "day")
+
+
+class State(Match, has_memory=False):
+    options: ClassVar = {"conntrack": {"--ctstate": 1}, "state": {"--state": 1}}
+    of_connection = "state"
+
+    @classmethod
+    def parse_option(cls, option: Option, reading: Reading) -> Alternatives:
+        named, negated = set(option.values[0].lower().split(",")), option.negated
+        chosen = tuple(state for state in STATES if (state in named) != negated)
+        nat = NatStatus(negated, names=tuple(kind for kind in _NAT_STATES if kind in named))
+        if not named <= {*STATES, *_NAT_STATES} or not (chosen or (nat.names and not negated)):
+            raise ValueError(named)
+        if not nat.names:
+            return [(cls(names=chosen),)]
+        # nftables can ask about NAT only where there is a connection.
+        certain = tuple(state for state in chosen if not negated or state not in TRACKED_STATES)
+        depending = tuple(state for state in TRACKED_STATES if state not in named)
+        alternatives: Alternatives = [(cls(names=certain),), (cls(names=depending), nat)]
+        return [matches for matches in alternatives if matches[0].names]
+
+    def holds_for(self, packets: Packets) -> bool | None:
+        return packets.state in self.names if packets.state else None
+
+    def text(self, rule: Rule, table: Declarations) -> str:
+        return f"ct state {','.join(self.names)}"
+
+
+class NatStatus(Match, has_memory=False):
+    """SNAT and DNAT are not states, but facts about a connection that hold beside its state."""
+
+    of_connection = "state"
+
+    def holds_for(self, packets: Packets) -> bool | None:
+        return False if packets.state else None
+
+    def text(self, rule: Rule, table: Declarations) -> str:
+        return f"ct status & ({'|'.join(self.names)}) {'==' if self.negated else '!='} 0"
+
+
+class Limit(Match, has_memory=True):
+    options: ClassVar = {"limit": {"--limit": 1, "--limit-burst": 1}}
+    limits_rate = True
+
+    @classmethod
+    def parse(cls, options: Sequence[Option], reading: Reading) -> Iterator[Alternatives]:
+        given = {option.name: option.values[0] for option in options}
+        count, _, unit = given.get("--limit", "3/hour").partition("/")
+        periods = [period for period in _PERIODS if unit and period.startswith(unit)]
+        if not periods or any(option.negated for option in options):
+            raise ValueError(options)
+        burst = values.number(given.get("--limit-burst", "5"), 10_000, least=1)
+        yield [(cls(names=(f"rate {values.number(count, ALL_BITS, least=1)}/{periods[0]} burst {burst} packets",)),)]
+
+    def text(self, rule: Rule, table: Declarations) -> str:
+        if table.uses[self] == 1:
+            return f"limit {self.names[0]}"
+        bucket = table.name(self, "bucket", lambda name: [f"limit {name} {{ {self.names[0]}; }}"])
+        return f'limit name "{bucket}"'
