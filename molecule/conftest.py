@@ -1,1 +1,0 @@
-from tests.support.fixtures import api, api_firewall, client, vm, vm_firewall

@@ -1,36 +1,31 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Hands the module the variables of each switch's role, which a playbook would otherwise have to list."""
+"""inspect's one call to each host. A host that fails is a row of the table, so the task itself does not."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from ansible.plugins.action import ActionBase
-
-from ..module_utils._core import health_url
-from ..module_utils._core.errors import HotpathError
+from ..module_utils._core.errors import HostError, HotpathError
 from ..module_utils._switches.register import SWITCHES
-from ..plugin_utils import _requests
-from ..plugin_utils._calls import explained
+from ..plugin_utils._action import Action
+from ..plugin_utils._input import requests
+from ..plugin_utils._remote import Unreachable
 
 
-class ActionModule(ActionBase):
-    def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
-        super().run(tmp, task_vars)
-        purpose = self._task.args["purpose"]
-
-        def variable(name: str) -> object:
-            return self._templar.template(task_vars.get(name))
-
+class ActionModule(Action):
+    def inspect(self) -> dict[str, Any]:
+        self.warn_of_slips()
         try:
-            if purpose != "inspect":
-                health_url.require_usable(str(variable("hotpath_health_url") or "").strip(), "hotpath_health_url")
-            states = _requests.worth_trying(variable) if purpose == "inspect" else self._task.args["wanted"]
-            wanted = {name: _requests.parameters(SWITCHES[name], states[name], variable) for name in states}
+            states = {name: requests.worth_trying(name, self.variables) for name in SWITCHES}
+            wanted = {name: requests.parameters(name, state, self.variables) for name, state in states.items()}
+            try:
+                return self._look(wanted)
+            except HostError:
+                self.remote.give_up_root()
+                return self._look(wanted)
         except HotpathError as error:
-            return {"failed": True, "msg": str(error)}
-        arguments = {"purpose": purpose, "wanted": wanted}
-        try:
-            return explained(self._execute_module("hotpath.linux._survey", arguments, task_vars=task_vars))
-        finally:
-            self._remove_tmp_path(self._connection._shell.tmpdir)
+            return {"lost": isinstance(error, Unreachable), "msg": str(error)}
+
+    def _look(self, wanted: dict[str, requests.Parameters]) -> dict[str, Any]:
+        arguments = {"purpose": "inspect", "wanted": {name: requests.without_urls(one) for name, one in wanted.items()}}
+        return {"found": self.remote.require(self.remote.module("_survey", arguments))["found"]}

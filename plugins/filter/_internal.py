@@ -8,70 +8,41 @@ short_description: Private to the collection's own roles and playbooks
 version_added: 0.1.0
 author: hotpath.linux maintainers (!UNKNOWN)
 description:
-  - Calls the function of the same name in C(plugins/plugin_utils/). It may differ or go in any release.
+  - Prepares what the reports show. It may differ or go in any release.
 """
 
 import functools
+import json
 from collections.abc import Callable
 from typing import Any
 
 from ansible.errors import AnsibleFilterError
 
 from ..module_utils._core.errors import HotpathError
-from ..plugin_utils import (
-    _drift,
-    _inspection,
-    _outcome,
-    _page,
-    _requests,
-    _results,
-    _roll_out,
-    _sample,
-    _settings,
-    _summary,
-    _tables,
-    _way_back,
-)
+from ..plugin_utils._codec import plain
+from ..plugin_utils._input.variables import truth
+from ..plugin_utils._report import inspection, page, tables
+from ..plugin_utils._tune import decision, results
+
+
+def _of_results(show: Callable[..., Any]) -> Callable[..., Any]:
+    return functools.wraps(show)(lambda stored: show(results.read(plain(stored)).standing))
+
+
+def results_text(stored: Any) -> str:
+    """A file of an earlier version stays as it is."""
+    given = plain(stored)
+    read = results.read(given)
+    return results.text_of(read) if given["version"] == results.VERSION else json.dumps(given, indent=1) + "\n"
+
 
 _FUNCTIONS: tuple[Callable[..., Any], ...] = (
-    _drift.to_mend,
-    _drift.with_drift,
-    _inspection.fleet_json,
-    _inspection.fleet_table,
-    _inspection.unproven,
-    _outcome.cause,
-    _outcome.combined,
-    _outcome.due,
-    _outcome.lost_connection,
-    _outcome.still_needed,
-    _outcome.without_effect,
-    _page.page,
-    _requests.accepted,
-    _results.decision_text,
-    _results.readable,
-    _results.to_apply,
-    _roll_out.admission,
-    _roll_out.any_failure,
-    _roll_out.is_failure,
-    _roll_out.objection,
-    _roll_out.success,
-    _roll_out.work,
-    _sample.clients_of,
-    _sample.jobs_of,
-    _sample.load_of,
-    _sample.load_problem,
-    _sample.sample,
-    _settings.steps_of,
-    _settings.tasks_file,
-    _settings.truth,
-    _settings.tune_settings,
-    _summary.summary,
-    _tables.verdict_table,
-    _way_back.ending,
-    _way_back.reverted,
-    _way_back.rounds,
-    _way_back.states_in,
-    _way_back.touched,
+    inspection.fleet_json,
+    inspection.fleet_table,
+    inspection.unproven,
+    results_text,
+    truth,
+    *map(_of_results, (decision.decision_text, page.page, tables.verdict_table)),
 )
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _health
-short_description: Require that a URL answers 200 (private)
+short_description: Ask whether a URL answers 200 (private)
 version_added: 0.1.0
 author: hotpath.linux maintainers (!UNKNOWN)
 description:
@@ -23,6 +23,10 @@ options:
     description: Further attempts, two seconds apart.
     type: int
     default: 0
+  validate_certs:
+    description: Whether the certificate of an HTTPS URL must be valid.
+    type: bool
+    default: true
 """
 
 EXAMPLES = r"""
@@ -33,10 +37,10 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-healthy:
-  description: Whether it answered 200. The module fails if not.
-  returned: always
-  type: bool
+fault:
+  description: Why it did not answer 200, or null.
+  returned: success
+  type: str
 """
 
 import math
@@ -48,13 +52,15 @@ from ..module_utils._core import health
 
 def main() -> None:
     module = AnsibleModule(
-        argument_spec={"url": {"type": "str", "required": True}, "retries": {"type": "int", "default": 0}},
+        argument_spec={
+            "url": {"type": "str", "required": True, "no_log": True},
+            "retries": {"type": "int", "default": 0},
+            "validate_certs": {"type": "bool", "default": True},
+        },
         supports_check_mode=True,
     )
-    fault = health.fault(module.params["url"].strip(), module.params["retries"], math.inf)
-    if fault:
-        module.fail_json(msg=f"The health check failed: {fault}.", healthy=False)
-    module.exit_json(changed=False, healthy=True)
+    fault = health.fault(module.params["url"], module.params["validate_certs"], module.params["retries"], math.inf)
+    module.exit_json(changed=False, fault=fault)
 
 
 if __name__ == "__main__":

@@ -22,16 +22,13 @@ options:
     required: true
     choices: [inspect, plan, roll_out]
   wanted:
-    description: By switch, its module's parameters. The action fills them in from the roles' variables.
+    description: By switch, its module's parameters. The controller has checked them.
     type: dict
     required: true
 """
 
 EXAMPLES = r"""
-- name: Plan two switches
-  hotpath.linux._survey:
-    purpose: plan
-    wanted: {seccomp: original, netfilter: original}
+# Only the collection's own actions call it.
 """
 
 RETURN = r"""
@@ -44,7 +41,6 @@ refusals:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._core.entry import respond
-from ..module_utils._switches import survey
 
 
 def main() -> None:
@@ -56,10 +52,15 @@ def main() -> None:
         supports_check_mode=True,
     )
     wanted = module.params["wanted"]
+    # The host compiles whatever is imported, on every call.
     if module.params["purpose"] == "inspect":
-        respond(module, lambda host: survey.inspect(host, wanted))
+        from ..module_utils._switches.inspection import inspect
+
+        respond(module, lambda host: inspect(host, wanted))
     else:
-        answer = survey.roll_out if module.params["purpose"] == "roll_out" else survey.plan
+        from ..module_utils._switches.survey import plan, roll_out
+
+        answer = roll_out if module.params["purpose"] == "roll_out" else plan
         respond(module, lambda host: answer(module, host, wanted))
 
 

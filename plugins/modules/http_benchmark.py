@@ -138,28 +138,11 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._core.entry import respond
 from ..module_utils._measure.load.benchmark import benchmark
+from ..module_utils._measure.load.options import OPTIONS
 
 
 def main() -> None:
-    module = AnsibleModule(
-        argument_spec={
-            "url": {"type": "str", "required": True, "no_log": True},
-            "method": {"type": "str", "default": "GET"},
-            "headers": {"type": "dict", "default": {}, "no_log": True},
-            "body": {"type": "raw", "no_log": True},
-            "tool": {"type": "str", "choices": ["auto", "wrk", "h2load"], "default": "auto"},
-            "install": {"type": "bool", "default": False},
-            "duration": {"type": "int", "default": 10},
-            "warmup": {"type": "int", "default": 2},
-            "runs": {"type": "int", "default": 1},
-            "connections": {"type": "int", "default": 64},
-            "threads": {"type": "int", "default": 2},
-            "timeout": {"type": "int", "default": 5},
-            "startup_timeout": {"type": "int", "default": 60},
-            "start_at": {"type": "float"},
-        },
-        supports_check_mode=True,
-    )
+    module = AnsibleModule(argument_spec=OPTIONS, supports_check_mode=True)
     options = dict(module.params)
     # Ansible masks whatever contains a no_log value, so "X-Version: 2" would wipe out every figure with a 2 in it.
     # The call has been logged by now; from here on, the secrets are left out instead of masked.

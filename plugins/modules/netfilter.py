@@ -60,6 +60,12 @@ options:
       - The variable C(hotpath_health_retries) replaces the default.
     type: int
     default: 15
+  health_validate_certs:
+    description:
+      - Whether the certificate of an HTTPS health URL must be valid.
+      - The variable C(hotpath_health_validate_certs) replaces the default.
+    type: bool
+    default: true
   confirmation:
     description: Private to the module's action plugin, which refuses it from a task.
     type: dict

@@ -11,9 +11,10 @@ import subprocess
 import sys
 from typing import NamedTuple
 
+from plugins.plugin_utils._statistics import gain
+
 from plugins.module_utils._nft import dump
 from plugins.module_utils._nft.compiler import compile_rules
-from plugins.plugin_utils._statistics import gain
 from tests.lab import hosts
 from tests.lab.system import STATE
 

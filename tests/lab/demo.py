@@ -30,6 +30,5 @@ def run(kind: str) -> None:
 def _play(*arguments: str) -> None:
     run_attached(
         ["ansible-playbook", "-i", str(_HERE / "inventory.yml"), *arguments],
-        ANSIBLE_CALLBACK_PLUGINS=str(_HERE / "callbacks"),
-        ANSIBLE_STDOUT_CALLBACK="messages",
+        ANSIBLE_STDOUT_CALLBACK="hotpath.linux.progress",
     )

@@ -58,7 +58,12 @@ def require_root(switch: Switch[Any]) -> None:
 
 
 def result_of(module: AnsibleModule, switch: Switch[Any], outcome: Outcome) -> dict[str, Any]:
-    result = {**plan_result(module, outcome.proposal), "after": outcome.after, "pending": asdict(outcome.pending)}
+    result = {
+        **switch.returns,
+        **plan_result(module, outcome.proposal),
+        "after": outcome.after,
+        "pending": asdict(outcome.pending),
+    }
     if not module.check_mode:
         # It saves the roles a round trip.
         fact = {**blank_fact(), **outcome.after, "switched": outcome.record.state, "pending": result["pending"]}

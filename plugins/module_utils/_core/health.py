@@ -38,7 +38,7 @@ def _ask(url: str, validate_certs: bool, redirects: int = _MOST_REDIRECTS) -> st
         if 300 <= status < 400:
             if redirects and _page(target) == _page(url):
                 return _ask(target, validate_certs, redirects - 1)
-            return f"It answers {status}, a redirect to another page, which may be one for maintenance. Name that page if it is the right one"
+            return f"It answers {status}, a redirect to another page. If that page is the one to check, name its URL"
     except (ValueError, http.client.InvalidURL):
         return "The URL is not valid"
     except (OSError, http.client.HTTPException) as error:

@@ -27,7 +27,9 @@ class Request:
 
     def require_accepted(self, risk: str, cause: str) -> None:
         if not self.accepts(risk):
-            raise Refusal(f"{cause} To go ahead all the same, add {risk} to accept (hotpath_accept in the playbooks).", risk)
+            raise Refusal(
+                f"{cause} To go ahead all the same, add {risk} to accept (hotpath_accept in the playbooks).", risk
+            )
 
 
 @dataclass(frozen=True)

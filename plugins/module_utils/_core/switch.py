@@ -67,6 +67,10 @@ class Switch(Generic[Observed]):
     # Lists that limit the change. Where a decision has none, a host's own holds.
     narrowing: tuple[str, ...] = ()
     timer: Timer | None = None
+    # The return values that only this switch has, as they are where a plan sets none.
+    returns: Mapping[str, Any] = field(default_factory=dict)
+    # Why tune cannot measure it where nothing restarts or reboots, if that is so.
+    if_nothing_restarts: str = ""
     # Pure. Whether the journal's state is meant to protect the host, and that protection is gone.
     lost: Callable[[Observed, Record], bool] | None = None
     # Pure. Raises Refusal where the host shows a change of ours, though no journal says how to undo it.

@@ -1,10 +1,20 @@
 ---
+- name: Plan the load
+  hotpath.linux._benchmark:
+    job: begin
+  register: __benchmark_plan
+
 - name: Measure
   ansible.builtin.include_tasks: measure.yml
-  # Hosts with different items take turns. Servers that share a client would otherwise measure each other.
-  loop: ["{{ inventory_hostname if __benchmark_clients else 'all at once' }}"]
+  # Hosts with different items take turns.
+  loop: ["{{ __benchmark_plan.turn }}"]
   loop_control:
     loop_var: __benchmark_turn
+
+- name: Require a valid run
+  ansible.builtin.fail:
+    msg: "{{ benchmark_result.problem }}"
+  when: benchmark_result.problem is defined
 
 - name: Print the warnings
   ansible.builtin.debug:

@@ -16,11 +16,11 @@
         src: "{{ __tuning_report_file }}.j2"
         dest: "{{ __tuning_report_dir }}/{{ __tuning_report_file }}"
         mode: "0644"
-      loop: [results.json, decision.yml, report.html]
+      loop: "{{ __tuning_report_files }}"
       loop_control:
         loop_var: __tuning_report_file
 
 - name: Print the verdicts
   ansible.builtin.debug:
-    msg: "{{ __tuning_report_results | hotpath.linux._verdict_table + ['Report: ' ~ __tuning_report_dir ~ '/report.html'] }}"
+    msg: "{{ tuning_report_results | hotpath.linux._verdict_table + ['Report: ' ~ __tuning_report_dir ~ '/report.html'] }}"
   when: tuning_report_summary | hotpath.linux._truth('tuning_report_summary')

@@ -76,7 +76,7 @@ def program(job: Job) -> bytes:
     """The timer with its job, as an archive that Python runs. Ansible removes its own copy of our code at once."""
     package = __name__.rsplit(".", 3)[0]
     start = f"import pickle, sys, {process.__name__} as timer\n"
-    start += "sys.exit(process.main(pickle.loads(__loader__.get_data('job'))))\n"
+    start += "sys.exit(timer.main(pickle.loads(__loader__.get_data('job'))))\n"
     files: dict[str, str | bytes] = {"__main__.py": start, "job": pickle.dumps(job)}
     for name, module in list(sys.modules.items()):
         if f"{package}.".startswith(f"{name}.") or name.startswith(f"{package}."):

@@ -64,7 +64,10 @@ class _Call:
         ended = trial.take_ended(self._host, self._switch.name)
         warnings = []
         if ended and ended.went:
-            warnings = [f"An earlier change of the {self._timer.subject} was never confirmed, and was reverted.", *ended.remarks]
+            warnings = [
+                f"An earlier change of the {self._timer.subject} was never confirmed, and was reverted.",
+                *ended.remarks,
+            ]
         for warning in warnings:
             self._module.warn(warning)
         proposal = self._lifecycle.propose(self._request)
@@ -146,7 +149,9 @@ class _Call:
                 one.object(str(error))
                 return self._ask_controller(one, purpose, failure)
             if external_fault:
-                self._module.warn(f"The {self._timer.subject} is back, but the check from the controller failed: {external_fault}.")
+                self._module.warn(
+                    f"The {self._timer.subject} is back, but the check from the controller failed: {external_fault}."
+                )
             if connection == "not_ssh" and self._seconds:
                 self._module.warn(
                     f"This connection is not SSH, so nothing has shown that SSH still passes the {self._timer.subject}."
@@ -183,7 +188,9 @@ class _Call:
         try:
             rest = self._lifecycle.propose(request, record)
         except Refusal as error:
-            raise VerificationError(f"Someone changed the {self._timer.subject} during the move. Run this again.") from error
+            raise VerificationError(
+                f"Someone changed the {self._timer.subject} during the move. Run this again."
+            ) from error
         if left := _live_steps(rest):
             raise VerificationError(f"The host does not show the change. Without effect: {listed(left, '; ')}.")
         # The journal has the old rules before the trial's copy of them goes.

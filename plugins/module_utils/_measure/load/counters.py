@@ -5,8 +5,12 @@ from __future__ import annotations
 import os
 import time
 from dataclasses import dataclass
+from typing import Sequence
 
 from ..._core.host import Host
+
+_SYSCTL = "/proc/sys/net/netfilter/nf_conntrack_"
+FILES = ("/proc/stat", f"{_SYSCTL}count", f"{_SYSCTL}max", "/proc/net/stat/nf_conntrack")
 
 
 @dataclass(frozen=True)
@@ -31,14 +35,13 @@ class Usage:
 
 
 def read(host: Host) -> Counters:
-    sysctl = "/proc/sys/net/netfilter/nf_conntrack_"
-    return Counters(
-        time.time(),
-        *cpu_seconds(host.read("/proc/stat") or "", os.sysconf("SC_CLK_TCK")),
-        int(host.read(f"{sysctl}count") or 0),
-        int(host.read(f"{sysctl}max") or 0),
-        drops(host.read("/proc/net/stat/nf_conntrack") or ""),
-    )
+    return parse(time.time(), os.sysconf("SC_CLK_TCK"), [host.read(path) or "" for path in FILES])
+
+
+def parse(clock: float, ticks_per_second: int, texts: Sequence[str]) -> Counters:
+    """`texts` are those of FILES, and empty where one is missing."""
+    stat, count, limit, table = texts
+    return Counters(clock, *cpu_seconds(stat, ticks_per_second), int(count or 0), int(limit or 0), drops(table))
 
 
 def cpu_seconds(stat: str, ticks_per_second: int) -> tuple[float, float, float]:

@@ -35,7 +35,9 @@ def add(result: Plan, observed: Observed, request: Request, record: Record) -> N
     stored_by_others = any(map(rules.is_never_task, boot_rules))
     _plan_files(result, observed, request, record, theirs, stored_by_others)
     compiled = _without_ours(observed.files[COMPILED] or "", observed, record)
-    changes_files = not all(map(only_tidies, result.steps[steps_before:])) and (stored_by_others or request.state == "disabled")
+    changes_files = not all(map(only_tidies, result.steps[steps_before:])) and (
+        stored_by_others or request.state == "disabled"
+    )
     lifts_from_compiled = request.state == "enabled" and compiled != stored.without_exemption(compiled)
     if request.state != "original" and (changes_files or (lifts_from_compiled and not stored_by_others)):
         _require_generated(compiled, theirs)

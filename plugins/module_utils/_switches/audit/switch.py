@@ -8,5 +8,13 @@ from .observe import observe
 from .planner import plan
 
 SWITCH = Switch(
-    "syscall_audit", "disabled", observe, plan, describe, undoing=ENABLED_OR_ORIGINAL, options={"services": NAMES}, cumulative=("services",)
+    "syscall_audit",
+    "disabled",
+    observe,
+    plan,
+    describe,
+    undoing=ENABLED_OR_ORIGINAL,
+    options={"services": NAMES},
+    cumulative=("services",),
+    if_nothing_restarts="The audit rule binds only new processes. Name the running API in hotpath_services.",
 )

@@ -47,7 +47,6 @@ def plan(observed: Observed, request: Request, record: Record) -> Plan:
     adopted = adoption.findings(observed, request, record)
     record = _with(record, adopted)
     result = _move(observed, request, record)
-    result.returns.setdefault("kept_modules", {})
     result.protects = bool(result.on_trial) and request.state != "disabled" and _lacks_rules(observed, record)
     if result.steps or request.state != record.state:
         learnt = {**adopted, **_meanings(observed)}

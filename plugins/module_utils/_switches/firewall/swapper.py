@@ -12,9 +12,9 @@ import termios
 import time
 from typing import IO, Callable, Optional
 
-from ..._core.errors import HostError, VerificationError, listed
+from ..._core.errors import HostError, listed
+from ..._core.plan import Step
 from ..._core.timer.performer import Interference, Performer
-from ..._core.plan import Run, SetFile, Step
 from ..._nft import dump, emit
 from ..._nft.dump import Table
 from . import kernel, netlink, rulesets

@@ -36,6 +36,7 @@ SWITCH = Switch(
     _STATES,
     options=_OPTIONS,
     timer=Timer("firewall", lambda host: in_force(kernel.observe(host)), _swapper),
+    returns={"kept_modules": {}},
     lost=is_lost,
     require_no_remains=require_no_remains,
     spent_risks=("lost_rule_edits", "removed_rules"),

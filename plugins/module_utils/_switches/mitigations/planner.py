@@ -22,7 +22,7 @@ _GENERATED_BYTES = 160
 def plan(observed: Observed, request: Request, record: Record) -> Plan:
     setup = observed.boot.setup
     if setup is None:
-        raise Refusal(observed.boot.problem)
+        raise Refusal(str(observed.boot.problem))
     chosen = _choose(observed, request)
     editor = _editor(observed, request, chosen)
     result = Plan()

@@ -14,4 +14,14 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "keep": NAMES,
 }
 
-SWITCH = Switch("cpu_mitigations", "disabled", observe, plan, describe, undoing=ENABLED_OR_ORIGINAL, options=_OPTIONS, protective=("keep",), narrowing=("vulnerabilities",))
+SWITCH = Switch(
+    "cpu_mitigations",
+    "disabled",
+    observe,
+    plan,
+    describe,
+    undoing=ENABLED_OR_ORIGINAL,
+    options=_OPTIONS,
+    protective=("keep",),
+    narrowing=("vulnerabilities",),
+)

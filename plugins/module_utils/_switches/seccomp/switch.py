@@ -9,4 +9,13 @@ from .planner import plan
 
 _NAMED = ("services", "containers", "engines")
 
-SWITCH = Switch("seccomp", "disabled", observe, plan, describe, undoing=ENABLED_OR_ORIGINAL, options=dict.fromkeys(_NAMED, NAMES), cumulative=_NAMED)
+SWITCH = Switch(
+    "seccomp",
+    "disabled",
+    observe,
+    plan,
+    describe,
+    undoing=ENABLED_OR_ORIGINAL,
+    options=dict.fromkeys(_NAMED, NAMES),
+    cumulative=_NAMED,
+)

@@ -8,13 +8,13 @@ import time
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from plugins.plugin_utils._calls import NoAnswer, within
 
 from plugins.module_utils._core.timer import trial
 from plugins.module_utils._core.timer.process import PROGRAM, PROGRESS, Job
 from plugins.module_utils._nft import dump
 from plugins.module_utils._switches.firewall import kernel, rulesets
 from plugins.module_utils._switches.firewall.swaps import TableSwap
-from plugins.plugin_utils._calls import NoAnswer, within
 
 CHAINS = ["INPUT", "OUTPUT", "first", "second"]
 rules = st.builds(

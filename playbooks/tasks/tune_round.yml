@@ -1,0 +1,30 @@
+---
+- name: Judge what is measured, and plan the next round # noqa: run-once[task] (the strategy is linear)
+  hotpath.linux._tune:
+    job: round
+  run_once: true
+  register: __tune_round
+
+- name: Print the verdicts # noqa: run-once[task] (the strategy is linear)
+  ansible.builtin.debug:
+    msg: "{{ __tune_round.lines }}"
+  run_once: true
+  when: __tune_round.lines | length > 0
+
+- name: Take the round
+  block:
+    - name: Give each canary its turns
+      ansible.builtin.include_tasks: tune_turn.yml
+      loop: "{{ __tune_round.turns[inventory_hostname] }}"
+      loop_control:
+        loop_var: __tune_turn
+
+  rescue:
+    - name: Leave the way back to the next round
+      hotpath.linux._tune:
+        job: stop
+        failed: "{{ ansible_failed_result | default({}) }}"
+
+- name: Take the next round
+  ansible.builtin.include_tasks: tune_round.yml
+  when: __tune_round.goes_on

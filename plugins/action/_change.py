@@ -1,0 +1,41 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The one action that changes a host, for the roles and for apply, restore and tune."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..plugin_utils._action import Action
+from ..plugin_utils._change import jobs, roll_out
+from ..plugin_utils._change.replay import Replay
+from ..plugin_utils._change.role import RoleJob
+from ..plugin_utils._change.target import Target
+from ..plugin_utils._remote import cause_of
+from ..plugin_utils._tune.session import TurnJob
+
+
+class ActionModule(Action):
+    def role(self, switch: str) -> dict[str, Any]:
+        self.warn_of_slips()
+        return jobs.start(RoleJob.read(switch, self.variables), self.remote, self.host)
+
+    def admit(self, playbook: str) -> dict[str, Any]:
+        self.warn_of_slips()
+        roll_out.admit(Target(self.remote, Replay([])), self.host, playbook, self.variables)
+        return {}
+
+    def roll_out(self) -> dict[str, Any]:
+        return jobs.start(roll_out.RollOutJob.of(self.host), self.remote, self.host)
+
+    def put_back(self) -> dict[str, Any]:
+        return jobs.start(TurnJob(self.host, clears=True), self.remote, self.host)
+
+    def turn(self) -> dict[str, Any]:
+        return jobs.start(TurnJob(self.host), self.remote, self.host)
+
+    def note_failure(self, failed: dict[str, Any]) -> dict[str, Any]:
+        jobs.note_failure(cause_of(failed), self.host)
+        return {}
+
+    def resume(self) -> dict[str, Any]:
+        return jobs.resume(self.remote, self.host)

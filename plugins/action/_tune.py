@@ -1,0 +1,97 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The tasks of tune that change no host."""
+
+from __future__ import annotations
+
+import atexit
+from typing import Any
+
+from ansible.utils.display import Display
+
+from ..module_utils._core.errors import HotpathError, Refusal
+from ..plugin_utils._action import Action
+from ..plugin_utils._benchmark import figures, measurement
+from ..plugin_utils._change.replay import Replay
+from ..plugin_utils._change.target import Target
+from ..plugin_utils._codec import plain
+from ..plugin_utils._remote import cause_of
+from ..plugin_utils._report import announcements
+from ..plugin_utils._tune import planning, scheduler, session
+from ..plugin_utils._tune.asked import Asked
+from ..plugin_utils._tune.model import Judged, Sampled
+from ..plugin_utils._tune.store import OF_THIS_RUN
+
+
+class ActionModule(Action):
+    def read(self) -> dict[str, Any]:
+        self.warn_of_slips()
+        asked = Asked.read(self.host, self.variables)
+        session.ASKED.put(asked, self.host)
+        return {"calls": measurement.begin(asked.load, "check")}
+
+    def open(self) -> dict[str, Any]:
+        store = session.open_store(self.variables, self._canaries(), self.remote.check_mode)
+        return {"folder": str(store.folder), "switched": store.switched}
+
+    def propose(self) -> dict[str, Any]:
+        asked, checked = session.ASKED.require(self.host), measurement.UNDER_WAY.require(self.host)
+        proposal = planning.propose(Target(self.remote, Replay([])), asked, checked)
+        session.PROPOSALS.put(proposal, self.host)
+        return {"calls": measurement.begin(asked.load, "install") if proposal.missing else []}
+
+    def begin(self) -> dict[str, Any]:
+        store, proposals = OF_THIS_RUN.require(), {name: session.PROPOSALS.require(name) for name in self._canaries()}
+        if self.remote.check_mode and store.switched:
+            return {"lines": ["tune would put back what an interrupted tuning left switched, and then plan the rest."]}
+        results, remarks = session.opening(store.results, proposals, session.now())
+        if not self.remote.check_mode:
+            store.take_over(results)
+        missing = dict.fromkeys(package for proposal in proposals.values() for package in proposal.missing)
+        installs = [f"To be installed for the load: {package}" for package in missing]
+        return {"lines": [*remarks, *announcements.plan(results.standing), *installs]}
+
+    def require_installed(self) -> dict[str, Any]:
+        figures.require_answers(measurement.UNDER_WAY.require(self.host))
+        return {}
+
+    def round(self) -> dict[str, Any]:
+        standing, events = session.close_round(self.variables.typed["ansible_play_hosts"])
+        turns = {
+            name: [f"{name}, {n + 1}" for n in range(scheduler.turns(standing, name))] for name in standing.canaries
+        }
+        lines = [announcements.verdict(event) for event in events if isinstance(event, Judged)]
+        return {"lines": lines, "turns": turns, "goes_on": any(turns.values())}
+
+    def record(self) -> dict[str, Any]:
+        try:
+            event = session.record(self.host)
+        except HotpathError as error:
+            return session.stopping(str(error))
+        if not isinstance(event, Sampled):
+            return {}
+        progress = announcements.progress(OF_THIS_RUN.require().standing, event)
+        return {"progress": plain(progress), "text": announcements.progress_text(progress)}
+
+    def stop(self, failed: dict[str, Any]) -> dict[str, Any]:
+        if not failed.get("is_logged"):
+            session.note_failure(self.host, cause_of(failed))
+        return {}
+
+    def end(self) -> dict[str, Any]:
+        problem = session.problem(OF_THIS_RUN.require().standing)
+        OF_THIS_RUN.clear()
+        return {"failed": True, "msg": problem} if problem else {}
+
+    def _canaries(self) -> list[str]:
+        wanted, present = (self.variables.typed[name] for name in ("ansible_play_hosts_all", "ansible_play_hosts"))
+        if lost := [name for name in wanted if name not in present]:
+            raise Refusal(f"{', '.join(lost)} could not be planned, so no canary is tuned.")
+        return list(map(str, present))
+
+
+@atexit.register
+def _name_what_is_switched() -> None:
+    """After Ctrl-C no task runs. Ansible loads this file in its main process too, which ends last."""
+    store = OF_THIS_RUN.get()
+    if store and store.is_written and store.switched:
+        Display().warning(session.problem(store.standing))

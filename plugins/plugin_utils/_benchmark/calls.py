@@ -1,0 +1,76 @@
+"""The remote calls that one measurement takes, in order. An action reaches one host, so a task loops over them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from ...module_utils._core.errors import Refusal, listed
+from ...module_utils._measure.load.options import OPTIONS
+from .._input.names import LOAD_OPTIONS
+from .._input.variables import Variables, items_of, module_arguments
+
+# To check that it can be sent, to install the tool, to measure, and to measure beside perf.
+Purpose = Literal["check", "install", "sample", "profile"]
+Kind = Literal[
+    "check", "install", "warm up", "counters", "start perf", "start load", "load", "collect load", "collect perf"
+]
+
+
+@dataclass(frozen=True)
+class Call:
+    kind: Kind
+    host: str
+
+
+@dataclass(frozen=True)
+class LoadSettings:
+    server: str
+    clients: list[str]
+    # Those of http_benchmark, which hold secrets.
+    arguments: dict[str, Any] = field(repr=False)
+    start_delay: float = 4
+
+    @classmethod
+    def read(cls, server: str, variables: Variables) -> LoadSettings:
+        given = {option: variables.value(f"benchmark_{option}") for option in LOAD_OPTIONS}
+        if not given["url"]:
+            raise Refusal("Name what to request in benchmark_url, such as http://192.0.2.1:8080/.")
+        given["install"] = variables.truth("hotpath_allow_install")
+        arguments = module_arguments("benchmark", OPTIONS, given)
+        if arguments["runs"] < 1:
+            raise Refusal("benchmark_runs must be at least 1.")
+        clients = clients_of(variables.value("benchmark_clients"), variables.typed["groups"]["all"])
+        return cls(server, clients, arguments, variables.number("benchmark_start_delay", whole=False))
+
+    @property
+    def senders(self) -> list[str]:
+        return self.clients or [self.server]
+
+    @property
+    def seconds(self) -> int:
+        return int(self.arguments["runs"] * self.arguments["duration"])
+
+    def calls(self, purpose: Purpose) -> list[Call]:
+        if purpose == "check" or purpose == "install":
+            return [Call(purpose, sender) for sender in self.senders]
+        first, *others = self.senders
+        if not self.clients and purpose == "sample":
+            # The load's own call reads the server's counters.
+            return [Call("load", first)]
+        beside = [Call("start perf", self.server)] if purpose == "profile" else []
+        beside += [Call("start load", other) for other in others]
+        # Apart, so that it stays out of the server's CPU time. It also waits for a service that is starting.
+        warm_up = [Call("warm up", first)] if self.arguments["warmup"] or beside else []
+        collect = [Call("collect perf" if call.kind == "start perf" else "collect load", call.host) for call in beside]
+        counters = Call("counters", self.server)
+        return [*warm_up, counters, *beside, Call("load", first), counters, *collect]
+
+
+def clients_of(typed: object, inventory: Sequence[str]) -> list[str]:
+    names = list(dict.fromkeys(filter(None, (name.strip(" \t[]'\"") for name in items_of(",".join(items_of(typed)))))))
+    unknown = [name for name in names if name not in inventory and name != "localhost"]
+    if unknown:
+        raise Refusal(f"benchmark_clients names {listed(unknown)}, which is no host of the inventory. Add it there.")
+    return names

@@ -1,0 +1,159 @@
+"""The answers of all clients, and the server's counters, as one result."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ...module_utils._measure.load import counters
+from ...module_utils._measure.load.run import PERCENTILES, InvalidRun
+from .._codec import decode, plain
+from .measurement import Measurement
+
+# A client that runs alone for a while gets the whole server, which would inflate the sum.
+_LEAST_OVERLAP = 0.9
+_LEAST_PROFILED = 0.5
+_SATURATED = 0.85
+_LEAST_KERNEL_PERCENT = 5
+_TIMING = "Give every host the same time, as with NTP, or raise benchmark_start_delay."
+ON_THE_SERVER = (
+    "The load ran on the server itself. It competed for the CPU, gained from each step too, and went over loopback, "
+    "which most firewalls accept early. Set benchmark_clients."
+)
+LITTLE_KERNEL_TIME = (
+    f"The server spent under {_LEAST_KERNEL_PERCENT}% of its busy time in the kernel, so no step is likely to pay."
+)
+
+
+@dataclass(frozen=True)
+class ServerCpu:
+    microseconds_per_request: float
+    kernel_percent: float
+
+
+@dataclass(frozen=True)
+class Figures:
+    requests_per_second: float
+    latency_ms: dict[str, float]
+    server_cpu: ServerCpu
+    # They hold no figure, so that tune can tell when one repeats.
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class _Period:
+    started_at: float
+    seconds: float
+
+
+@dataclass(frozen=True)
+class _Sent(_Period):
+    requests_per_second: float
+    latency_ms: dict[str, float]
+    runs: list[dict[str, Any]]
+    host_usage: counters.Usage
+    tool_usage: dict[str, float]
+
+
+def figures_of(measured: Measurement) -> Figures:
+    server, readings = measured.settings.server, measured.readings
+    if len(readings) == 2 and counters.usage(*readings).conntrack_full:
+        raise InvalidRun(counters.table_full(server))
+    require_answers(measured)
+    sent = {sender: decode(_Sent, answer) for sender, answer in measured.sent.items()}
+    _require_simultaneous(sent, readings)
+    cpu = _server_cpu(sent[server].host_usage if server in sent else counters.usage(*readings), sent, server)
+    return Figures(
+        round(sum(one.requests_per_second for one in sent.values()), 2),
+        {name: max(one.latency_ms[name] for one in sent.values()) for name in PERCENTILES},
+        cpu,
+        _warnings(sent, cpu, server),
+    )
+
+
+def require_answers(measured: Measurement) -> None:
+    if measured.problems:
+        raise InvalidRun(" ".join(dict.fromkeys(measured.problems)))
+
+
+def load_of(measured: Measurement) -> dict[str, Any]:
+    """The settings, without their secrets."""
+    tools = {sender: answer["tool"] for sender, answer in measured.sent.items()}
+    return {
+        **next(iter(measured.sent.values()))["load"],
+        "senders": tools,
+        "on_the_server": measured.settings.server in tools,
+    }
+
+
+def profile_of(measured: Measurement) -> dict[str, Any] | None:
+    """Of a measurement that has its figures."""
+    if measured.profile is None or "problem" in measured.profile:
+        return measured.profile
+    perf, load = decode(_Period, measured.profile), decode(_Period, next(iter(measured.sent.values())))
+    if _overlap([perf, load]) < _LEAST_PROFILED:
+        apart = abs(perf.started_at - load.started_at)
+        return {"problem": f"perf and the load did not run at the same time: they began {apart:.0f} s apart. {_TIMING}"}
+    return {key: measured.profile[key] for key in ("samples", "shares_percent", "stacks", "blind_spots")}
+
+
+def published(measured: Measurement, check_mode: bool) -> dict[str, Any]:
+    """The fact benchmark_result."""
+    try:
+        if check_mode:
+            require_answers(measured)
+            return {"requests_per_second": None, "latency_ms": None, "load": load_of(measured), "warnings": []}
+        figures = plain(figures_of(measured))
+    except InvalidRun as error:
+        return {"problem": str(error)}
+    runs = [{"client": sender, **run} for sender, answer in measured.sent.items() for run in answer["runs"]]
+    return {**figures, "runs": runs, "load": load_of(measured), "profile": profile_of(measured)}
+
+
+def _overlap(periods: Sequence[_Period]) -> float:
+    """The share of the longest during which all ran."""
+    together = min(one.started_at + one.seconds for one in periods) - max(one.started_at for one in periods)
+    return max(together / max(one.seconds for one in periods), 0)
+
+
+def _require_simultaneous(sent: Mapping[str, _Sent], readings: Sequence[counters.Counters]) -> None:
+    if len(sent) == 1:
+        return
+    before, after = readings
+    for sender, one in sent.items():
+        if one.started_at < before.clock or one.started_at + one.seconds > after.clock:
+            raise InvalidRun(f"The clock of {sender} differs from the server's. {_TIMING}")
+    if (overlap := _overlap(list(sent.values()))) < _LEAST_OVERLAP:
+        raise InvalidRun(f"The run is invalid: the clients ran together for only {overlap:.0%} of it. {_TIMING}")
+
+
+def _server_cpu(usage: counters.Usage, sent: Mapping[str, _Sent], server: str) -> ServerCpu:
+    own = sent[server].tool_usage if server in sent else {}
+    user = max(usage.user_seconds - own.get("user_seconds", 0), 0)
+    kernel = max(usage.kernel_seconds - own.get("kernel_seconds", 0), 0)
+    requests = sum(run["requests"] for one in sent.values() for run in one.runs)
+    return ServerCpu(
+        round(1e6 * (user + kernel) / requests, 2), round(100 * kernel / (user + kernel), 1) if kernel else 0.0
+    )
+
+
+def _warnings(sent: Mapping[str, _Sent], cpu: ServerCpu, server: str) -> list[str]:
+    return [
+        *([ON_THE_SERVER] if server in sent else []),
+        *(
+            f"The load tool on {name} was short of CPU, so the figures may be its limit and not the server's. "
+            "Raise benchmark_threads, or add to benchmark_clients."
+            for name, one in sent.items()
+            if _saturated(one, shared=name == server)
+        ),
+        *([LITTLE_KERNEL_TIME] if cpu.kernel_percent < _LEAST_KERNEL_PERCENT else []),
+    ]
+
+
+def _saturated(sent: _Sent, shared: bool) -> bool:
+    tool, host = sent.tool_usage, sent.host_usage
+    if tool["user_seconds"] + tool["kernel_seconds"] >= _SATURATED * tool["threads"] * sent.seconds:
+        return True
+    busy = host.user_seconds + host.kernel_seconds
+    return not shared and busy > _SATURATED * (busy + host.idle_seconds)

@@ -1,0 +1,195 @@
+"""One host's change: switch, restart or reboot, verify, check, and after a failure the rollback."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from ...module_utils._core.errors import HotpathError, Refusal, Reverted, VerificationError, listed
+from .._codec import decode
+from .._input.requests import Parameters, going_back
+from .._remote import Unreachable
+from .model import Interruptions, Outcome, Planned, Policy, Result
+from .replay import UserTasks
+from .service_check import ServiceCheck
+from .target import Target
+
+
+class Change:
+    def __init__(
+        self,
+        target: Target,
+        policy: Policy,
+        requests: Mapping[str, Parameters],
+        plans: Mapping[str, Planned],
+        repeat: Interruptions | None = None,
+    ) -> None:
+        """`repeat` is done even with nothing pending, so that tune treats both sides of a pair alike."""
+        self._target, self._policy, self._requests, self._plans = target, policy, requests, plans
+        self._repeat = repeat or Interruptions()
+        # Each switch's latest return values; until it is called, those of its plan.
+        self.returned = {name: plan.returned for name, plan in plans.items() if plan.returned}
+        self._check = ServiceCheck(target, policy)
+        # How each container was made. Once failed tasks have removed it, the host no longer shows that.
+        self._containers = dict(self._repeat.recreate)
+        for result in self.results.values():
+            self._containers.update(result.containers)
+        self._interrupted = Interruptions()
+        self._touched: set[str] = set()
+        self._reverted: set[str] = set()
+        self._was_healthy = False
+        # Whether the switches came into the state that was asked for, whatever the check then said.
+        self.arrived = False
+        self.undone: list[str] = []
+        self.cause = ""
+
+    @property
+    def results(self) -> dict[str, Result]:
+        return {name: decode(Result, returned) for name, returned in self.returned.items()}
+
+    @property
+    def pending(self) -> Interruptions:
+        return Interruptions.of_all(result.needs for result in self.results.values())
+
+    @property
+    def disturbs(self) -> bool:
+        """Before the run: whether it has anything to change, restart or reboot."""
+        return any(result.changes for result in self.results.values()) or bool(self.pending.allowed_by(self._policy))
+
+    def run(self, was_drained: bool = False, load_follows: bool = False) -> Outcome:
+        if self._target.check_mode:
+            return self._preview()
+        plans = self._plans.values()
+        # A host that we never changed must not hold up the restore of the others.
+        needs_check = self.disturbs or was_drained or bool(self._repeat) or any(not plan.undoes for plan in plans)
+        try:
+            if all(plan.idle for plan in plans):
+                self._show_plans()
+            else:
+                if self.disturbs and any(plan.protects and not plan.idle for plan in plans):
+                    self._was_healthy = self._check.is_healthy(patiently=False)
+                self._converge(self._requests, self._repeat)
+            self.arrived = not self.pending
+            if needs_check:
+                self._check.require_well(load_follows)
+        except HotpathError as error:
+            self.cause = str(error)
+            return self._roll_back(self.cause)
+        return self._success()
+
+    def _preview(self) -> Outcome:
+        self._show_plans()
+        changes = [change for result in self.results.values() for change in result.changes]
+        return Outcome("would change", f"A real run would {listed(changes, '; ')}.") if changes else self._success()
+
+    def _show_plans(self) -> None:
+        for plan in self._plans.values():
+            self._target.show({**plan.returned, "warnings": plan.cautions})
+
+    def _success(self) -> Outcome:
+        return Outcome("pending", f"It needs {self.pending.as_needs()}.") if self.pending else Outcome("done")
+
+    def _converge(self, requests: Mapping[str, Parameters], repeat: Interruptions) -> None:
+        results = self._call(requests)
+        wanted = {name: options for result in results.values() for name, options in result.wanted_containers.items()}
+        repeat = replace(repeat, recreate={name: wanted.get(name, found) for name, found in repeat.recreate.items()})
+        needed = Interruptions.of_all([repeat, *(result.needs for result in results.values())])
+        if not (due := needed.allowed_by(self._policy)):
+            return
+        # This run now brings into effect what an earlier one may have left pending.
+        self._touched |= {name for name, result in results.items() if _settles(due, result.needs)}
+        self._interrupt(due, needed)
+        _require_effect(due, Interruptions.of_all(result.needs for result in self._call(requests).values()))
+
+    def _call(self, requests: Mapping[str, Parameters]) -> dict[str, Result]:
+        for name, parameters in requests.items():
+            try:
+                self.returned[name] = self._target.switch(name, parameters)
+            except HotpathError as error:
+                self.returned[name] = {"failed": True, "msg": str(error)}
+                # A refusal wrote nothing. It may come from another run's lock, whose change is not ours to undo.
+                if not isinstance(error, Refusal):
+                    self._touched.add(name)
+                if isinstance(error, Reverted):
+                    self._reverted.add(name)
+                raise
+            if self.returned[name]["changed"]:
+                self._touched.add(name)
+        return {name: decode(Result, self.returned[name]) for name in requests}
+
+    def _interrupt(self, due: Interruptions, needed: Interruptions) -> None:
+        self._check.watch([*needed.restart, *self._policy.services] if due.reboot else due.restart, list(due.recreate))
+        self._interrupted = due
+        if due.reboot:
+            self._target.reboot(self._policy.reboot_timeout)
+        if due.restart:
+            self._target.restart(due.restart)
+        for container, options in due.recreate.items():
+            self._target.run_tasks(UserTasks(self._policy.recreate_tasks, True, container, options))
+        self._check.note_start()
+
+    def _roll_back(self, cause: str) -> Outcome:
+        touched = [name for name in self._requests if name in self._touched and not self._plans[name].idle]
+        try:
+            self._target.await_answer(self._policy.reconnect_timeout)
+            harmed = self._was_healthy and not self._check.is_healthy(patiently=True)
+        except Unreachable:
+            left = f"This run's change of {', '.join(touched)} may be in force." if touched else "It was not changed."
+            return Outcome("lost", f"{cause} The host does not answer. {left}", sound=False, stays=bool(touched))
+        if not touched:
+            return Outcome("untouched", f"{cause} This run changed nothing there.", sound=False)
+        # A protection that has returned is removed again only where it has harmed a service that was healthy.
+        ways = {
+            name: self._plans[name].way_back
+            for name in reversed(touched)
+            if name not in self._reverted and (harmed or not self._plans[name].protects)
+        }
+        try:
+            self._take(ways)
+        except HotpathError as error:
+            return Outcome("failed", f"{cause} Undoing this run's changes failed too: {error}", sound=False, stays=True)
+        self.undone = [name for name in touched if ways.get(name) or name in self._reverted]
+        return self._after_rollback(cause, touched)
+
+    def _take(self, ways: Mapping[str, list[Parameters]]) -> None:
+        # What a failed restart left down, or a failed recreation left missing, shows as pending nowhere.
+        made = {name: self._containers.get(name, options) for name, options in self._interrupted.recreate.items()}
+        repeat = Interruptions(False, self._interrupted.restart, made)
+        for index in range(max(map(len, ways.values()), default=0)):
+            self.arrived = False
+            turn = {name: going_back(self._requests[name], way[index]) for name, way in ways.items() if way[index:]}
+            self._converge(turn, Interruptions() if index else repeat)
+
+    def _after_rollback(self, cause: str, touched: list[str]) -> Outcome:
+        weakened = [name for name in self.undone if self._plans[name].protects]
+        loss = f" So the protection of {', '.join(weakened)} is still off." if weakened else ""
+        if staying := [name for name in touched if name not in self.undone]:
+            kept = f"{cause} This run did not undo {', '.join(staying)}, since that could remove a protection."
+            return Outcome("failed", f"{kept}{loss} inspect shows what is in force.", sound=False)
+        told = f"{cause} This run's changes ({', '.join(touched)}) were undone.{loss}"
+        try:
+            self._check.require_well()
+        except HotpathError as error:
+            return Outcome("undone", f"{told} After that: {error}", sound=False)
+        return Outcome("undone", told)
+
+
+def _settles(due: Interruptions, pending: Interruptions) -> bool:
+    return bool((due.reboot and pending) or (due.restart and pending.restart) or (due.recreate and pending.recreate))
+
+
+def _require_effect(done: Interruptions, pending: Interruptions) -> None:
+    if done.reboot and pending.reboot:
+        raise VerificationError(
+            "The host rebooted, but not into the state that was set. Compare /proc/cmdline with the boot menu: "
+            "another entry or another loader may be in use."
+        )
+    if stuck := [service for service in pending.restart if done.reboot or service in done.restart]:
+        raise VerificationError(
+            f"{', '.join(stuck)} was restarted, yet processes from before the change remain. Check its KillMode."
+        )
+    if stuck := [container for container in pending.recreate if container in done.recreate]:
+        raise VerificationError(
+            f"Your seccomp_recreate_tasks ran, yet {', '.join(stuck)} is not as asked. "
+            "They must remove the container and make it anew, with seccomp_security_opts."
+        )

@@ -1,0 +1,52 @@
+"""Starts a job on a host, and resumes it after the user's tasks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...module_utils._core.errors import HostError
+from .._codec import plain
+from .._remote import Remote
+from .._scratch import Scratch
+from .replay import Pause, Replay
+from .target import Target
+
+# It gives the task's result. It holds all that it reads of the variables, which the user's tasks may change.
+Job = Callable[[Target], dict[str, Any]]
+
+
+@dataclass
+class _Started:
+    job: Job
+    answers: list[Any] = field(default_factory=list)
+    tasks_error: HostError | None = None
+
+
+# The latest last: the user's tasks may use our roles too.
+_PAUSED = Scratch[list[_Started]]("paused-jobs")
+
+
+def start(job: Job, remote: Remote, host: str) -> dict[str, Any]:
+    return _run(_Started(job), remote, host)
+
+
+def note_failure(cause: str, host: str) -> None:
+    paused = _PAUSED.require(host)
+    paused[-1].tasks_error = HostError(cause)
+    _PAUSED.put(paused, host)
+
+
+def resume(remote: Remote, host: str) -> dict[str, Any]:
+    *earlier, latest = _PAUSED.require(host)
+    _PAUSED.put(earlier, host)
+    return _run(_Started(latest.job, [*latest.answers, latest.tasks_error]), remote, host)
+
+
+def _run(started: _Started, remote: Remote, host: str) -> dict[str, Any]:
+    try:
+        return started.job(Target(remote, Replay(started.answers)))
+    except Pause as pause:
+        _PAUSED.put([*(_PAUSED.get(host) or []), started], host)
+        return {"paused_for": plain(pause.tasks)}

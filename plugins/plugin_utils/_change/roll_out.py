@@ -1,0 +1,181 @@
+"""One host's part in apply or restore: whether it takes part, then drain, change and undrain."""
+
+from __future__ import annotations
+
+import contextlib
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ...module_utils._core.errors import HotpathError
+from ...module_utils._switches.register import SWITCHES
+from .._input import requests
+from .._input.decision import Decision, decision_in
+from .._input.requests import Parameters
+from .._input.variables import Variables, names_of
+from .._remote import Unreachable
+from .._scratch import Scratch
+from . import drift, hardware
+from .change import Change
+from .drift import Mending
+from .model import Outcome, Policy, Survey
+from .replay import UserTasks
+from .target import Target
+
+
+@dataclass(frozen=True)
+class Report:
+    """A host's row in the summary."""
+
+    outcome: Outcome
+    # Whether the run stops here.
+    stops: bool = False
+    # Whether it ends with an error.
+    fails: bool = False
+    drained: bool = False
+
+
+UNREACHED = Report(Outcome("untouched"))
+_DROPPED = Report(Outcome("lost", "The connection broke in your drain or undrain tasks."), True, True, drained=True)
+
+
+@dataclass(frozen=True)
+class Order:
+    """What the variables ask of one host."""
+
+    requests: dict[str, Parameters]
+    policy: Policy
+    drain_tasks: str = ""
+    undrain_tasks: str = ""
+    # Where the host's hardware must match it.
+    decision: Decision | None = None
+    fails_on_drift: bool = False
+
+    @classmethod
+    def read(cls, playbook: str, variables: Variables) -> Order:
+        applies = playbook == "apply"
+        states = requests.to_apply(variables) if applies else dict.fromkeys(reversed(SWITCHES), "original")
+        matches = applies and states and hardware.OTHER_HARDWARE not in names_of(variables.value("hotpath_accept"))
+        return cls(
+            {name: requests.parameters(name, state, variables) for name, state in states.items()},
+            Policy.read(variables),
+            variables.tasks_file("hotpath_drain_tasks"),
+            variables.tasks_file("hotpath_undrain_tasks"),
+            decision_in(variables) if matches else None,
+            variables.truth("hotpath_fail_on_drift"),
+        )
+
+
+@dataclass(frozen=True)
+class Admission:
+    order: Order
+    survey: Survey
+    mending: Mending
+
+    def report(self, outcome: Outcome, drained: bool, departures: dict[str, list[str]] | None = None) -> Report:
+        shown = drift.with_drift(outcome, self.survey, self.mending, departures)
+        stops = outcome.failed or bool(self.mending.failure)
+        return Report(shown, stops, stops or (shown.status == "drifted" and self.order.fails_on_drift), drained)
+
+
+REPORTS = Scratch[Report]("reports")
+_ADMITTED = Scratch[Admission]("admissions")
+# Set once a host of the batch is refused or lost.
+_HELD = Scratch[bool]("held")
+
+
+def admit(target: Target, host: str, playbook: str, variables: Variables) -> None:
+    """Plans the host. It leaves the report that holds if the host is not changed."""
+    try:
+        order = Order.read(playbook, variables)
+        target.show({"warnings": requests.replaced_protections(variables) if playbook == "apply" else []})
+        survey = target.survey(order.requests, with_drift=True)
+    except Unreachable as error:
+        report = Report(Outcome("lost", f"{error} It was not changed."), stops=True, fails=True)
+    except HotpathError as error:
+        report = Report(Outcome("untouched", str(error)), stops=True, fails=True)
+    else:
+        mismatch = order.decision and hardware.mismatch(survey.machine, order.decision)
+        admission = Admission(order, survey, _mend(target, order, survey, variables, skipped=bool(mismatch)))
+        outcome = Outcome("skipped", mismatch) if mismatch else Outcome("untouched", survey.objection)
+        report = admission.report(outcome, survey.drained)
+        if not outcome.reason:
+            _ADMITTED.put(admission, host)
+    REPORTS.put(report, host)
+    if report.stops and not target.check_mode:
+        _HELD.put(True)
+
+
+def _mend(target: Target, order: Order, survey: Survey, variables: Variables, skipped: bool) -> Mending:
+    """No drain and no way back: the host gets only the protection that its journal says it has."""
+    mending = Mending()
+    for name in [] if target.check_mode else drift.to_mend(survey, {} if skipped else order.requests):
+        try:
+            own = requests.parameters(name, "original", variables)
+            target.switch(name, requests.going_back(own, survey.drift[name].request))
+        except HotpathError as error:
+            return replace(mending, failure=str(error))
+        mending = replace(mending, mended=(*mending.mended, name))
+    return mending
+
+
+@dataclass(frozen=True)
+class RollOutJob:
+    host: str
+    # None for a host that takes no part.
+    admission: Admission | None
+
+    @classmethod
+    def of(cls, host: str) -> RollOutJob:
+        return cls(host, None if _HELD.get() else _ADMITTED.get(host))
+
+    def __call__(self, target: Target) -> dict[str, Any]:
+        if self.admission:
+            target.once(lambda: REPORTS.put(_DROPPED, self.host))
+            REPORTS.put(_roll_out(target, self.admission), self.host)
+        return {}
+
+
+def _roll_out(target: Target, admission: Admission) -> Report:
+    order, survey, drained = admission.order, admission.survey, admission.survey.drained
+    change = Change(target, order.policy, order.requests, survey.plans)
+    drains = bool(order.drain_tasks or order.undrain_tasks) and not target.check_mode
+    if drains and change.disturbs:
+        try:
+            target.mark_drained(True)
+            drained = True
+            _run(target, order.drain_tasks)
+        except HotpathError as error:
+            return admission.report(Outcome("untouched", str(error)), drained)
+    outcome = change.run(survey.drained)
+    if outcome.status == "done" and not order.requests:
+        outcome = Outcome("done", "The decision keeps no step, so there is nothing to apply.")
+    settled = not outcome.failed and not target.check_mode
+    departures = {name: result.departures for name, result in change.results.items()} if settled else None
+    if drains and drained and outcome.sound:
+        try:
+            _run(target, order.undrain_tasks)
+            drained = False
+            with contextlib.suppress(Unreachable):
+                target.mark_drained(False)
+        except HotpathError as error:
+            before = outcome if outcome.failed else Outcome("failed", "It was switched.")
+            outcome = replace(before, reason=f"{before.reason} Undraining it failed: {error}")
+    return admission.report(outcome, drained, departures)
+
+
+def _run(target: Target, tasks_file: str) -> None:
+    if tasks_file:
+        target.run_tasks(UserTasks(tasks_file))
+
+
+def close_batch() -> bool:
+    """Whether the roll-out stops. Ansible's own list of the batch lacks the hosts that it has dropped."""
+    stops = bool(_HELD.get()) or any(REPORTS.require(host).stops for host in _ADMITTED.hosts())
+    _ADMITTED.clear()
+    return stops
+
+
+def forget() -> None:
+    """Another roll-out may follow in the same run."""
+    for scratch in (REPORTS, _ADMITTED, _HELD):
+        scratch.clear()

@@ -1,0 +1,121 @@
+"""All that a job can do to its host. A call that fails raises a HotpathError."""
+
+from __future__ import annotations
+
+import functools
+import shlex
+import time
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from ...module_utils._core.errors import HotpathError
+from ...module_utils._switches.survey import DRAINED
+from .._codec import decode
+from .._input.requests import Parameters, without_urls
+from .._remote import Remote, Unreachable
+from . import liveness
+from .confirmation import call_switch
+from .model import Policy, Survey
+from .replay import Replay, UserTasks
+
+Arguments = ParamSpec("Arguments")
+Answer = TypeVar("Answer")
+# SSH answers before the services are up.
+_HAS_BOOTED = "sh -c '! systemctl is-system-running | grep -qE \"initializing|starting\"'"
+
+
+def _recorded(
+    method: Callable[Concatenate[Target, Arguments], Answer],
+) -> Callable[Concatenate[Target, Arguments], Answer]:
+    @functools.wraps(method)
+    def call(target: Target, /, *arguments: Arguments.args, **named: Arguments.kwargs) -> Answer:
+        return target.once(lambda: method(target, *arguments, **named))
+
+    return call
+
+
+class Target:
+    def __init__(self, remote: Remote, replay: Replay) -> None:
+        self._remote = remote
+        self._replay = replay
+
+    @property
+    def check_mode(self) -> bool:
+        return self._remote.check_mode
+
+    def once(self, call: Callable[[], Answer]) -> Answer:
+        return self._replay.once(call)
+
+    def run_tasks(self, tasks: UserTasks) -> None:
+        self._replay.pause_for(tasks)
+
+    @_recorded
+    def survey(self, requests: Mapping[str, Parameters], with_drift: bool = False) -> Survey:
+        wanted = {name: without_urls(asked) for name, asked in requests.items()}
+        arguments = {"purpose": "roll_out" if with_drift else "plan", "wanted": wanted}
+        return decode(Survey, self._remote.require(self._remote.module("_survey", arguments)))
+
+    @_recorded
+    def switch(self, name: str, parameters: Parameters) -> dict[str, Any]:
+        return self._remote.require(call_switch(self._remote, name, parameters))
+
+    @_recorded
+    def show(self, result: Mapping[str, Any]) -> None:
+        """Gives Ansible a result's warnings, diff and facts, in place of a call."""
+        self._remote.gathered.take(result)
+
+    @_recorded
+    def gather_facts(self, arguments: Parameters) -> None:
+        self._remote.require(self._remote.module("overhead_facts", arguments))
+
+    @_recorded
+    def reboot(self, seconds: int) -> None:
+        self._remote.require(self._remote.action("reboot", {"reboot_timeout": seconds, "test_command": _HAS_BOOTED}))
+
+    @_recorded
+    def restart(self, services: Sequence[str]) -> None:
+        self._remote.gathered.changed = True
+        sockets = [f"{service.removesuffix('.service')}.socket" for service in services]
+        # Without the reset, tune's restarts or a crash loop would run into the start limit of a unit or its socket.
+        self._remote.shell(
+            f"systemctl reset-failed -- {shlex.join([*services, *sockets])} 2>/dev/null; "
+            f"systemctl restart -- {shlex.join(services)}"
+        )
+
+    @_recorded
+    def running(self, services: Sequence[str], containers: Sequence[str]) -> dict[str, str]:
+        return liveness.parse(self._remote.shell(liveness.script(services, containers)))
+
+    @_recorded
+    def health_fault(self, policy: Policy, retries: int) -> str | None:
+        arguments = {"url": policy.health_url, "retries": retries, "validate_certs": policy.health_validate_certs}
+        fault: str | None = self._remote.require(self._remote.module("_health", arguments))["fault"]
+        return fault
+
+    @_recorded
+    def profile_problem(self) -> str:
+        with self._remote.looking_only():
+            return str(self._remote.module("kernel_profile", {}).get("msg", ""))
+
+    @_recorded
+    def boot_id(self) -> str:
+        return self._remote.shell("cat /proc/sys/kernel/random/boot_id").strip()
+
+    @_recorded
+    def mark_drained(self, drained: bool) -> None:
+        self._remote.shell(f"rm -f {DRAINED}" + (f" && umask 077 && touch {DRAINED}" if drained else ""))
+
+    @_recorded
+    def await_answer(self, seconds: int) -> None:
+        try:
+            self._remote.require(self._remote.action("wait_for_connection", {"timeout": seconds}))
+        except HotpathError as error:
+            raise Unreachable("The host does not answer.") from error
+
+    @_recorded
+    def now(self) -> float:
+        return time.monotonic()
+
+    @_recorded
+    def sleep_until(self, moment: float) -> None:
+        time.sleep(max(moment - time.monotonic(), 0))

@@ -1,0 +1,80 @@
+"""Reads hotpath_decision. People edit that file, and a slip must not send a rejected step out."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...module_utils._core.errors import Refusal
+from ...module_utils._switches.register import SWITCHES
+from .variables import Variables, names_of, truth
+
+VERSION = 2
+# A decision adds to these lists. Given with -e, its own would replace the host's.
+ADDED_TO = [f"{name}_{option}" for name, switch in SWITCHES.items() for option in switch.protective]
+
+
+@dataclass(frozen=True)
+class Decision:
+    version: int = VERSION
+    finished: bool = True
+    measured_on: list[dict[str, str]] = field(default_factory=list)
+    rejected: list[str] = field(default_factory=list)
+    # By switch.
+    accepted: dict[str, list[str]] = field(default_factory=dict)
+    # By variable.
+    adds: dict[str, list[str]] = field(default_factory=dict)
+
+
+def decision_in(variables: Variables) -> Decision | None:
+    typed = variables.value("hotpath_decision")
+    if typed is None:
+        return None
+    # A role may be given only the accepted risks.
+    given = {"version": 1, **typed} if isinstance(typed, Mapping) else {}
+    return Decision(
+        version_of(given, "decision.yml", VERSION),
+        truth(given.get("finished", True), "finished in decision.yml"),
+        _machines(given.get("measured_on") or []),
+        _known(names_of(given.get("rejected")), "rejected", list(SWITCHES)),
+        _lists(given, "accepted", list(SWITCHES), "the risks by role, as in {netfilter: [open_firewall]}"),
+        _lists(given, "adds", ADDED_TO, "lists by variable, as in {cpu_mitigations_keep: [mds]}"),
+    )
+
+
+def version_of(stored: object, name: str, newest: int) -> int:
+    version = stored.get("version") if isinstance(stored, Mapping) else None
+    if str(version) not in map(str, range(1, newest + 1)):
+        raise Refusal(
+            f"This {name} has format version {version}, and this release reads up to {newest}. "
+            "Upgrade hotpath.linux. Or restore the canaries with the release that wrote it, and tune again with "
+            "another hotpath_results_dir."
+        )
+    return int(str(version))
+
+
+def _machines(typed: Any) -> list[dict[str, str]]:
+    if not isinstance(typed, list) or not all(
+        isinstance(one, dict) and isinstance(one.get("kernel"), str) for one in typed
+    ):
+        raise Refusal(
+            "measured_on in decision.yml must be a list, each item with a cpu_model and a kernel. "
+            'Quote a kernel such as "6.10", which YAML reads as the number 6.1.'
+        )
+    return [{"cpu_model": str(one.get("cpu_model")), "kernel": one["kernel"]} for one in typed]
+
+
+def _lists(given: Mapping[str, Any], key: str, known: list[str], form: str) -> dict[str, list[str]]:
+    typed = given.get(key) or {}
+    if not isinstance(typed, Mapping):
+        raise Refusal(f"{key} in decision.yml must name {form}.")
+    lists = {name.strip().lower(): names_of(items) for name, items in typed.items()}
+    _known(list(lists), key, known)
+    return lists
+
+
+def _known(names: list[str], key: str, known: list[str]) -> list[str]:
+    if unknown := [name for name in names if name not in known]:
+        raise Refusal(f"'{unknown[0]}' under {key} in decision.yml is not one of {', '.join(known)}.")
+    return names

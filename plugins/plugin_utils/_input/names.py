@@ -1,0 +1,82 @@
+"""The names of our public variables, and those that nearly are."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable
+
+from ...module_utils._measure.load.options import OPTIONS
+from ...module_utils._switches.register import SWITCHES
+
+# The variables that belong to no one role, with their defaults.
+SHARED: dict[str, object] = {
+    "hotpath_accept": [],
+    "hotpath_allow_install": False,
+    "hotpath_allow_reboot": False,
+    "hotpath_allow_restart": False,
+    "hotpath_decision": None,
+    "hotpath_drain_tasks": None,
+    "hotpath_fail_on_drift": False,
+    "hotpath_health_retries": 15,
+    "hotpath_health_url": None,
+    "hotpath_health_validate_certs": True,
+    "hotpath_hosts": None,
+    "hotpath_inspect_file": None,
+    "hotpath_keep": "paying",
+    "hotpath_min_gain_percent": 2,
+    "hotpath_pairs": 8,
+    "hotpath_profile": True,
+    "hotpath_reboot_timeout": 900,
+    "hotpath_reconnect_timeout": 60,
+    "hotpath_results_dir": "hotpath-results",
+    "hotpath_resume": True,
+    "hotpath_serial": None,
+    "hotpath_services": [],
+    "hotpath_steps": None,
+    "hotpath_undrain_tasks": None,
+}
+LOAD_OPTIONS = [option for option in OPTIONS if option not in ("install", "start_at")]
+DEFAULTS: dict[str, object] = {
+    **SHARED,
+    **{
+        f"{name}_{option}": None
+        for name, switch in SWITCHES.items()
+        for option in ("state", "accept", *switch.options, *switch.procedure)
+    },
+    "seccomp_recreate_tasks": None,
+    **{f"benchmark_{option}": None for option in LOAD_OPTIONS},
+    "benchmark_clients": [],
+    "benchmark_profile": False,
+    "benchmark_start_delay": 4,
+    **dict.fromkeys(("tuning_report_dir", "tuning_report_results", "tuning_report_summary")),
+}
+_SET_BY_US = {
+    *(f"hotpath_{subject}" for subject in (*SWITCHES, "boot", "host")),
+    *(f"{role}_result" for role in (*SWITCHES, "benchmark")),
+    "seccomp_container",
+    "seccomp_security_opts",
+}
+_PREFIXES = tuple(f"{prefix}_" for prefix in ("hotpath", "benchmark", "tuning_report", *SWITCHES))
+_LEAST_LIKENESS = 0.75
+
+
+def slips(names: Iterable[str]) -> list[str]:
+    """A warning for each name that has one of our prefixes and is nearly one of our variables."""
+    strangers = [name for name in names if name.lower().startswith(_PREFIXES)]
+    meant = {name: _meant(name.lower()) for name in strangers if name not in DEFAULTS and name not in _SET_BY_US}
+    return [
+        f"{name} is not a variable of hotpath.linux, and has no effect. Did you mean {right}?"
+        for name, right in sorted(meant.items())
+        if right
+    ]
+
+
+def _meant(name: str) -> str | None:
+    """The prefix is left out, or it would make all of our names alike."""
+    prefix = next(prefix for prefix in _PREFIXES if name.startswith(prefix))
+    stems = {known.removeprefix(prefix): known for known in DEFAULTS if known.startswith(prefix)}
+    # As in seccomp_allow_restart.
+    shared = {known.removeprefix("hotpath_"): known for known in SHARED}
+    stem = name.removeprefix(prefix)
+    nearest = difflib.get_close_matches(stem, stems, 1, _LEAST_LIKENESS)
+    return stems[nearest[0]] if nearest else shared.get(stem)

@@ -1,0 +1,71 @@
+"""What the user's variables ask of each switch, also where its role and the role's defaults are not loaded."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ...module_utils._core.errors import Refusal
+from ...module_utils._switches.register import SWITCHES
+from .decision import ADDED_TO, Decision, decision_in
+from .names import SHARED
+from .variables import Variables, module_arguments, names_of
+
+# A module's arguments.
+Parameters = dict[str, Any]
+
+
+def parameters(name: str, state: str, variables: Variables) -> Parameters:
+    switch, decision = SWITCHES[name], decision_in(variables) or Decision()
+    given: Parameters = {"state": state}
+    for option in (*switch.options, *switch.procedure, "accept"):
+        given[option] = variables.value(f"{name}_{option}")
+        if option in switch.protective:
+            given[option] = _joined(given[option], decision.adds.get(f"{name}_{option}", []))
+        elif given[option] is None and f"hotpath_{option}" in SHARED:
+            given[option] = variables.value(f"hotpath_{option}")
+    given["accept"] = _joined(given["accept"], decision.accepted.get(name, []))
+    checked = module_arguments(name, switch.argument_spec, given)
+    switch.check_procedure(checked)
+    return checked
+
+
+def going_back(asked: Parameters, earlier: Mapping[str, Any]) -> Parameters:
+    """The service may still be down, and its health check must not revert the way back."""
+    return {**without_urls(asked), **earlier}
+
+
+def without_urls(asked: Parameters) -> Parameters:
+    return {name: value for name, value in asked.items() if not name.endswith("health_url")}
+
+
+def worth_trying(name: str, variables: Variables) -> str:
+    """The state that tune would try."""
+    state = variables.state(name)
+    return state if state and state not in SWITCHES[name].undoing else SWITCHES[name].fast_state
+
+
+def to_apply(variables: Variables) -> dict[str, str]:
+    """The inventory may still hold the target of a step that tune rejected. That one must not go out."""
+    states = {name: state for name in SWITCHES if (state := variables.state(name))}
+    decision = decision_in(variables)
+    if decision is None and not states:
+        raise Refusal("No state is set. Pass -e @decision.yml, or set a variable such as netfilter_state.")
+    if decision and not decision.finished:
+        raise Refusal("This decision.yml is of a tuning that has not finished. Run tune again to resume it.")
+    return {name: state for name, state in states.items() if not (decision and name in decision.rejected)}
+
+
+def replaced_protections(variables: Variables) -> list[str]:
+    """Warnings for a decision.yml of version 1, which set these lists itself."""
+    decision = decision_in(variables)
+    return [
+        f"If decision.yml sets {name}, that replaces each host's own list. To add to it instead, move the line "
+        "under hotpath_decision as 'adds: {" + name + ": [...]}', and set version to 2."
+        for name in ADDED_TO
+        if decision and decision.version == 1 and variables.value(name)
+    ]
+
+
+def _joined(own: object, decided: list[str]) -> list[str]:
+    return list(dict.fromkeys([*names_of(own), *decided]))

@@ -1,0 +1,102 @@
+"""A host's variables, as they are really typed, to checked values."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from ansible.module_utils.parsing.convert_bool import boolean
+
+from ...module_utils._core.errors import Refusal
+from .._codec import plain
+from . import names
+
+_OUR_PLAYBOOKS = Path(__file__).resolve().parents[3] / "playbooks"
+
+
+class Variables:
+    def __init__(
+        self, typed: Mapping[str, Any], render: Callable[[str, object], object] = lambda _, value: value
+    ) -> None:
+        # Ansible's own, such as groups, are read from here.
+        self.typed = typed
+        self._render = render
+
+    def value(self, name: str) -> Any:
+        given = plain(self._render(name, self.typed[name])) if name in self.typed else None
+        return names.DEFAULTS[name] if given is None else given
+
+    def text(self, name: str) -> str:
+        """The default where it is empty."""
+        return str(self.value(name) or names.DEFAULTS[name] or "").strip()
+
+    def truth(self, name: str) -> bool:
+        return truth(self.value(name), name)
+
+    def number(self, name: str, least: float = 0, most: float = math.inf, whole: bool = True) -> float:
+        typed = self.value(name)
+        try:
+            number = float(str(names.DEFAULTS[name] if typed == "" else typed).rstrip("% " * name.endswith("percent")))
+        except ValueError:
+            number = math.nan
+        if not (least <= number <= most and math.isfinite(number)) or (whole and not number.is_integer()):
+            limits = f"from {least} to {most}" if math.isfinite(most) else f"from {least} up"
+            kind = f"a whole number {limits}" if whole else f"a number {limits}, such as 2 or 2.5"
+            raise Refusal(f"{name} must be {kind}, and is '{typed}'.")
+        return int(number) if whole else number
+
+    def state(self, switch: str) -> str | None:
+        typed = self.value(f"{switch}_state")
+        if typed is not None and not isinstance(typed, str):
+            raise Refusal(
+                f"{switch}_state is {typed}, which is no state; YAML reads a bare off, on, yes or no as a boolean. "
+                "Write the state's name, such as disabled or original."
+            )
+        return (typed or "").strip().lower() or None
+
+    def tasks_file(self, name: str) -> str:
+        """Where the user's tasks are; empty if none are named."""
+        if not (typed := self.text(name)):
+            return ""
+        playbooks = Path(self.typed.get("playbook_dir", "."))
+        # Our own restore.yml must not pass for the user's.
+        beside = [] if playbooks.resolve() == _OUR_PLAYBOOKS else [playbooks]
+        for folder in (*beside, Path.cwd()):
+            if (path := folder / Path(typed).expanduser()).is_file():
+                return str(path.absolute())
+        raise Refusal(
+            f"{name} names {typed}, which is neither beside the playbook nor in the working directory. "
+            "Give its full path."
+        )
+
+    def slips(self) -> list[str]:
+        return names.slips(name for name in self.typed if isinstance(name, str))
+
+
+def truth(typed: object, variable: str) -> bool:
+    """As argument_specs reads it. The filter bool takes a Y, which has passed there, for false."""
+    try:
+        return bool(boolean(typed or False))
+    except TypeError:
+        raise Refusal(f"{variable} must be true or false, and is '{typed}'.") from None
+
+
+def items_of(typed: object) -> list[str]:
+    """A list, also as Ansible's modules take one: a single item, or several with commas between."""
+    items = typed if isinstance(typed, Sequence) and not isinstance(typed, str) else str(typed or "").split(",")
+    return [text for item in items if (text := str(item).strip())]
+
+
+def names_of(typed: object) -> list[str]:
+    return [item.lower() for item in items_of(typed)]
+
+
+def module_arguments(role: str, spec: Mapping[str, Any], given: Mapping[str, object]) -> dict[str, Any]:
+    """Converted as the module would, with its defaults."""
+    checked = ArgumentSpecValidator(dict(spec)).validate({name: one for name, one in given.items() if one is not None})
+    if checked.error_messages:
+        raise Refusal(f"A variable of the role {role} is wrong: {checked.error_messages[0]}.")
+    return dict(checked.validated_parameters)

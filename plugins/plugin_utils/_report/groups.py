@@ -1,0 +1,96 @@
+"""The results as they are shown: canaries that were judged together appear once."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ...module_utils._core.machine import Machine
+from .._tune.comparable import hardware_of
+from .._tune.model import SIDES, TOTAL, Sampled, Side, Verdict
+from .._tune.standing import Standing
+
+
+@dataclass(frozen=True)
+class Row:
+    """A step or the total, over the canaries of a group."""
+
+    name: str
+    states: dict[str, str]
+    accepted: list[str]
+    changes: list[str]
+    gives_up: list[str]
+    verdict: Verdict
+    kept: bool
+    samples: list[Sampled]
+    profiles: dict[Side, list[dict[str, Any]]]
+
+
+@dataclass(frozen=True)
+class Group:
+    canaries: list[str]
+    machine: Machine
+    loads: dict[str, dict[str, Any]]
+    rows: list[Row]
+    notes: list[str]
+
+
+def groups(standing: Standing) -> list[Group]:
+    alike = defaultdict(list)
+    for name, canary in standing.canaries.items():
+        evidence = [canary.evidence[step] for step in _row_names(standing, name)]
+        outcomes = [(one.verdict and one.verdict.verdict, one.pooled_with) for one in evidence]
+        alike[hardware_of(canary.plan.machine), repr(outcomes), standing.kept(name)].append(name)
+    return [_group(standing, names) for names in alike.values()]
+
+
+def _row_names(standing: Standing, canary: str) -> list[str]:
+    total = standing.canaries[canary].evidence[TOTAL]
+    return [*standing.step_names, *([TOTAL] if total.samples or total.verdict else [])]
+
+
+def _group(standing: Standing, names: list[str]) -> Group:
+    canaries = {name: standing.canaries[name] for name in names}
+    rows = [_row(standing, names, step) for step in _row_names(standing, names[0])]
+    notes = [warning for row in rows for warning in _usual_warnings(row.samples)]
+    for name, canary in canaries.items():
+        notes += [f"{name} has no kernel profile. {canary.plan.profile_problem}"] if canary.plan.profile_problem else []
+        notes += [
+            f"{name}, {step}, has no kernel profile. {profile['problem']}"
+            for step, evidence in canary.evidence.items()
+            for profile in evidence.profiles.values()
+            if "problem" in profile
+        ]
+    if rows[-1].name == TOTAL and rows[-1].verdict.gain_percent and rows[-1].verdict.verdict != "faster":
+        notes.append(
+            "Together, the kept steps did not prove faster than the baseline. Look again before you roll them out."
+        )
+    loads = {name: canary.plan.load for name, canary in canaries.items()}
+    return Group(names, canaries[names[0]].plan.machine, loads, rows, list(dict.fromkeys(notes)))
+
+
+def _row(standing: Standing, names: Sequence[str], name: str) -> Row:
+    canaries = [standing.canaries[one] for one in names]
+    evidence = [canary.evidence[name] for canary in canaries]
+    shown = map(canaries[0].plan.step, canaries[0].chosen if name == TOTAL else [name])
+    steps = [] if name == TOTAL else [canary.plan.step(name) for canary in canaries]
+    return Row(
+        name,
+        {switch: state for step in shown for switch, state in step.states.items()},
+        sorted({risk for step in steps for options in step.options.values() for risk in options["accept"]}),
+        list(dict.fromkeys(change for step in steps for change in step.changes)),
+        list(dict.fromkeys(loss for step in steps for loss in step.gives_up)),
+        evidence[0].verdict or Verdict("not judged"),
+        name in standing.kept(names[0]),
+        [sample for one in evidence for sample in one.samples],
+        {side: [one.profiles[side] for one in evidence if "stacks" in one.profiles.get(side, {})] for side in SIDES},
+    )
+
+
+def _usual_warnings(samples: Sequence[Sampled]) -> list[str]:
+    """Those of at least half the samples of a side."""
+    sides = Counter(sample.side for sample in samples)
+    seen = Counter((warning, sample.side) for sample in samples for warning in sample.figures.warnings)
+    return [warning for (warning, side), count in seen.items() if 2 * count >= sides[side]]

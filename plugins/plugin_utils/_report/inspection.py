@@ -1,0 +1,117 @@
+"""What inspect prints and saves: one row for each group of like hosts."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from ...module_utils._core.errors import listed
+from ...module_utils._switches.register import SWITCHES
+from .._change.hardware import hardware_class
+from .._remote import cause_of
+from .layout import aligned, notes
+
+VERSION = 1
+_COLUMNS = ("hosts", "hardware", *SWITCHES, "could gain from", "pending", "would be refused")
+# Hosts that differ only in how many rules they have are alike.
+_RULE_COUNT = re.compile(r"(\d+)(?= rule)")
+
+Answer = Mapping[str, Any]
+Variables = Mapping[str, Mapping[str, Any]]
+
+
+def fleet_table(hosts: Sequence[str], variables: Variables) -> list[str]:
+    answers = _answers(hosts, variables)
+    rows = [[listed(group["hosts"], most=3), *group["cells"]] for group in _groups(answers)]
+    return [*aligned([_COLUMNS, *rows]), *notes(_notes(answers))]
+
+
+def fleet_json(hosts: Sequence[str], variables: Variables) -> str:
+    answers = _answers(hosts, variables)
+    groups = [dict(zip(_COLUMNS, [group["hosts"], *group["cells"]], strict=True)) for group in _groups(answers)]
+    stored = {
+        host: {
+            "error": None if "switches" in answer else cause_of(answer),
+            **{key: answer.get(key) for key in ("machine", "switches", "refusals")},
+        }
+        for host, answer in answers.items()
+    }
+    return json.dumps({"version": VERSION, "groups": groups, "hosts": stored}) + "\n"
+
+
+def unproven(hosts: Sequence[str], variables: Variables) -> str:
+    """For hotpath_fail_on_drift: the hosts that have drifted, or cannot be shown not to have. Empty for none."""
+    drifted, unknown = [], []
+    for host, answer in _answers(hosts, variables).items():
+        facts = list(answer.get("switches", {}).values())
+        if any(fact["drifted"] or fact.get("unconfirmed") for fact in facts):
+            drifted.append(host)
+        elif not facts or any(fact["switched"] == "unknown" for fact in facts):
+            unknown.append(host)
+    groups = (("Drifted", drifted), ("Could not be checked for drift", unknown))
+    return " ".join(f"{title}: {listed(names)}." for title, names in groups if names)
+
+
+def _answers(hosts: Sequence[str], variables: Variables) -> dict[str, Answer]:
+    results = {host: variables[host].get("__inspect_answer") or {"msg": "An earlier play failed"} for host in hosts}
+    return {host: json.loads(result["found"]) if "found" in result else result for host, result in results.items()}
+
+
+def _groups(answers: Mapping[str, Answer]) -> list[dict[str, Any]]:
+    """The largest first."""
+    alike: dict[tuple[str, ...], dict[str, list[str]]] = defaultdict(dict)
+    for host, answer in answers.items():
+        cells = _cells(answer)
+        alike[tuple(_RULE_COUNT.sub("0", cell) for cell in cells)][host] = cells
+    return [
+        {"hosts": list(rows), "cells": [_merged(column) for column in zip(*rows.values(), strict=True)]}
+        for rows in sorted(alike.values(), key=len, reverse=True)
+    ]
+
+
+def _merged(cells: Sequence[str]) -> str:
+    """Cells that differ only in their rule counts, as one with the range of each."""
+    columns = zip(*(_RULE_COUNT.split(cell) for cell in set(cells)), strict=True)
+    return "".join(
+        f"{min(parts, key=int)}-{max(parts, key=int)}" if len(set(parts)) > 1 else parts[0] for parts in columns
+    )
+
+
+def _cells(answer: Answer) -> list[str]:
+    if "switches" not in answer:
+        return ["unreachable" if answer.get("lost") else "failed", *["unknown"] * (len(_COLUMNS) - 2)]
+    facts = {name: answer["switches"][name] for name in SWITCHES}
+    refused = [f"{name} ({risk})" if risk else name for name, risk in answer["risks"].items()]
+    costly = [name for name, fact in facts.items() if fact["costs_time"]]
+    lists = [costly, _pending(list(facts.values())), refused]
+    hardware = hardware_class(answer["machine"]["cpu_model"], answer["machine"]["kernel"])
+    return [hardware, *map(_state, facts.values()), *(", ".join(one) or "-" for one in lists)]
+
+
+def _state(fact: Mapping[str, Any]) -> str:
+    marks = [fact["switched"]] if fact["switched"] not in (None, "unknown") else []
+    marks += ["drifted"] if fact["drifted"] else []
+    return str(fact["summary"]) + (f" [{', '.join(marks)}]" if marks else "")
+
+
+def _pending(facts: Sequence[Mapping[str, Any]]) -> list[str]:
+    reboot = ["reboot"] if any(fact["pending"]["reboot"] for fact in facts) else []
+    named = {f"{kind} {one}" for fact in facts for kind in ("restart", "recreate") for one in fact["pending"][kind]}
+    revert = ["unconfirmed change"] if any(fact.get("unconfirmed") for fact in facts) else []
+    return [*reboot, *sorted(named), *revert]
+
+
+def _notes(answers: Mapping[str, Answer]) -> Iterator[tuple[str, str]]:
+    for host, answer in answers.items():
+        for name in answer.get("switches", {}):
+            if name in answer["refusals"]:
+                yield host, f"{name} would be refused. {answer['refusals'][name]}"
+            for problem in answer["switches"][name]["problems"]:
+                yield host, f"{name}: {problem}"
+    # Last, because each of these names its host, and so they may be many.
+    for host, answer in answers.items():
+        if "switches" not in answer:
+            yield host, cause_of(answer)

@@ -1,0 +1,24 @@
+"""Tables and notes as lines of text."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from ...module_utils._core.errors import listed
+
+_MOST_NOTES = 30
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows]
+
+
+def notes(by_host: Iterable[tuple[str, str]]) -> list[str]:
+    """Each text once, behind the hosts that it concerns."""
+    hosts = defaultdict(list)
+    for host, text in by_host:
+        hosts[text].append(host)
+    lines = [f"{listed(names, most=3)}: {text}" for text, names in hosts.items()]
+    return lines[:_MOST_NOTES] + ([f"{len(lines) - _MOST_NOTES} more notes."] if len(lines) > _MOST_NOTES else [])

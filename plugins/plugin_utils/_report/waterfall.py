@@ -1,0 +1,70 @@
+"""The geometry of the report's waterfall. Positions are percentages of the chart's width."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from .._tune.model import TOTAL
+from .._tune.statistics import Gain
+from .groups import Row
+
+_TICKS = 5
+
+
+def waterfall(rows: Sequence[Row]) -> dict[str, Any] | None:
+    """A step's bar starts where the steps kept before it end. The total's is its own measurement, from the baseline."""
+    level, spans = 1.0, []
+    for row in rows:
+        gain = row.verdict.gain_percent
+        spans.append(gain and _span(gain, 1.0 if row.name == TOTAL else level))
+        if row.kept and gain:
+            level *= 1 + gain.estimate / 100
+    drawn = [span for span in spans if span]
+    if not drawn:
+        return None
+    low, high = _extent(drawn)
+
+    def position(value: float) -> float:
+        return round(100 * (min(max(value, low), high) - low) / (high - low), 2)
+
+    gap = _round_gap((high - low) / _TICKS)
+    ticks = [gap * index for index in range(math.ceil(low / gap), math.floor(high / gap) + 1)]
+    return {
+        "ticks": [{"x": position(tick), "label": f"{tick:+,g}%" if tick else "0"} for tick in ticks],
+        "zero": position(0),
+        "bars": [
+            span and _bar({key: position(value) for key, value in span.items()}, span, low, high) for span in spans
+        ],
+    }
+
+
+def _span(gain: Gain, level: float) -> dict[str, float]:
+    """In percent above the baseline."""
+    ends = {"start": 0, "end": gain.estimate, "low": gain.low, "high": gain.high}
+    return {key: level * (100 + value) - 100 for key, value in ends.items()}
+
+
+def _extent(spans: Sequence[Mapping[str, float]]) -> tuple[float, float]:
+    """A wild interval runs off the chart, rather than shrinking every bar to nothing."""
+    ends = [0, *(span[key] for span in spans for key in ("start", "end"))]
+    reach = max(max(ends) - min(ends), 20)
+    low = max(min(0, *(span["low"] for span in spans)), min(ends) - reach)
+    high = min(max(0, *(span["high"] for span in spans)), max(ends) + reach)
+    margin = max(high - low, 1) * 0.03
+    return min(low, *ends) - margin, max(high, *ends) + margin
+
+
+def _bar(at: Mapping[str, float], span: Mapping[str, float], low: float, high: float) -> dict[str, Any]:
+    return {
+        **at,
+        "x": min(at["start"], at["end"]),
+        "width": round(max(abs(at["end"] - at["start"]), 0.3), 2),
+        "caps": [at[key] for key in ("low", "high") if low <= span[key] <= high],
+    }
+
+
+def _round_gap(least: float) -> float:
+    power = 10.0 ** math.floor(math.log10(least))
+    return next(factor * power for factor in (1, 2, 5, 10) if factor * power >= least)

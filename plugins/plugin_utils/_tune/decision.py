@@ -1,0 +1,74 @@
+"""decision.yml: each state that every canary kept, with the options that it was measured with."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+import yaml
+
+from ...module_utils._switches.register import SWITCHES
+from .._codec import plain
+from .._input.decision import Decision
+from .comparable import value_of
+from .standing import Standing
+
+
+def decision(standing: Standing) -> dict[str, Any]:
+    """The variables for apply."""
+    first, *others = [_kept(standing, name) for name in standing.canaries]
+    kept = {
+        switch: _common(choice, [other[switch] for other in others])
+        for switch, choice in first.items()
+        if all(switch in other for other in others)
+    }
+    variables, accepted, adds = {}, {}, {}
+    for name, choice in kept.items():
+        for option, value in choice.items():
+            # Given with -e, a variable of their own would beat the host's.
+            if option == "accept":
+                accepted.update({name: value} if value else {})
+            elif option in SWITCHES[name].protective:
+                adds.update({f"{name}_{option}": value} if value else {})
+            elif value or option not in SWITCHES[name].narrowing:
+                variables[f"{name}_{option}"] = value
+    plans = [canary.plan for canary in standing.canaries.values()]
+    machines = sorted({(plan.machine.cpu_model, plan.machine.kernel) for plan in plans})
+    about = Decision(
+        finished=bool(standing.finished),
+        measured_on=[{"cpu_model": model, "kernel": kernel} for model, kernel in machines],
+        rejected=sorted({switch for step in plans[0].steps for switch in step.states} - set(kept)),
+        accepted=accepted,
+        adds=adds,
+    )
+    return dict(plain({"hotpath_decision": about, **variables}))
+
+
+def decision_text(standing: Standing) -> str:
+    return yaml.dump(decision(standing), Dumper=_Dumper, sort_keys=False)
+
+
+class _Dumper(yaml.SafeDumper):
+    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
+        super().increase_indent(flow, indentless=False)  # People commit the file, and ansible-lint wants this.
+
+    def represent_str(self, data: str) -> yaml.ScalarNode:
+        """Ansible would run a template in a variables file, so a host's text that looks like one is marked."""
+        return self.represent_scalar("!unsafe", data) if re.search(r"\{[{%#]", data) else super().represent_str(data)
+
+
+_Dumper.add_representer(str, _Dumper.represent_str)
+
+
+def _kept(standing: Standing, name: str) -> dict[str, dict[str, Any]]:
+    steps = map(standing.canaries[name].plan.step, standing.kept(name))
+    return {switch: {"state": state, **step.options[switch]} for step in steps for switch, state in step.states.items()}
+
+
+def _common(choice: dict[str, Any], others: list[dict[str, Any]]) -> dict[str, Any]:
+    """The plan lets canaries differ only in their own names and risks. Those are left to the inventory."""
+    return {
+        option: value
+        for option, value in choice.items()
+        if all(value_of(other.get(option)) == value_of(value) for other in others)
+    }

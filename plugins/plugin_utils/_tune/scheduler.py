@@ -1,0 +1,143 @@
+"""What a tuning does next. Pure: starting, resuming and going back after a failure all follow from the standing."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+from .._change.model import Interruptions
+from .model import SIDES, TOTAL, Configuration, Side
+from .standing import CanaryStanding, Standing
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One step on top of those kept before it, or all kept steps against none."""
+
+    name: str
+    configurations: dict[Side, Configuration]
+    repeat: Interruptions
+
+    @property
+    def steps(self) -> Configuration:
+        return self.configurations["after"][len(self.configurations["before"]) :]
+
+
+@dataclass(frozen=True)
+class Move:
+    to: Configuration
+    # Those whose switches are called.
+    steps: Configuration
+    repeat: Interruptions = field(default_factory=Interruptions)
+    # The comparison whose sample follows.
+    for_step: str | None = None
+    # Whether it takes back what a failure or an interruption has left.
+    puts_back: bool = False
+
+
+@dataclass(frozen=True)
+class Sample:
+    step: str
+    pair: int
+    side: Side
+
+
+@dataclass(frozen=True)
+class Profile:
+    """It has a load of its own, because perf would slow a sample."""
+
+    step: str
+    side: Side
+
+
+def slot(index: int) -> tuple[int, Side]:
+    """A sample's pair and side. Every other pair is reversed, so that a host which drifts favours neither side."""
+    return index // 2 + 1, SIDES[(index + index // 2) % 2]
+
+
+def next_action(standing: Standing, name: str) -> Move | Sample | Profile | None:
+    """None while the canary waits for the others or for a verdict, and at the end."""
+    if standing.failures:
+        return _after_failure(standing, name)
+    canary, comparison = standing.canaries[name], comparison_of(standing, name)
+    if comparison is None or not _may_sample(canary, comparison):
+        return _move(canary, canary.chosen)
+    evidence, sides = canary.evidence[comparison.name], comparison.configurations
+    if evidence.samples and not canary.plan.profile_problem:
+        side = evidence.samples[-1].side
+        if side not in evidence.profiles and canary.on == sides[side]:
+            return Profile(comparison.name, side)
+    if not samples_left(standing, name, comparison):
+        return _move(canary, canary.chosen)
+    pair, side = slot(len(evidence.samples))
+    if canary.on == sides[side] and canary.moved_for == comparison.name:
+        return Sample(comparison.name, pair, side)
+    # Two samples that shared one switch would not be independent, and would make the interval too narrow.
+    if canary.on == sides[side] and not comparison.repeat:
+        side = "after" if side == "before" else "before"
+    return Move(sides[side], comparison.steps, comparison.repeat, comparison.name)
+
+
+def putting_back(canary: CanaryStanding, to: Configuration) -> Move | None:
+    """What a failed restart left down, or a failed recreation removed, is pending nowhere. So it is asked for."""
+    steps = tuple(step for step in canary.maybe_on if step not in to)
+    return Move(to, steps, replace(_repeat_of(canary, steps), reboot=False), puts_back=True) if steps else None
+
+
+def current_step(standing: Standing) -> str | None:
+    """The first without a verdict. All canaries get theirs together."""
+    canaries = standing.canaries.values()
+    for name in standing.step_names:
+        if any(canary.evidence[name].verdict is None for canary in canaries):
+            return name
+    # A single kept step was itself measured against the baseline.
+    due = any(len(canary.chosen) > 1 and canary.evidence[TOTAL].verdict is None for canary in canaries)
+    return TOTAL if due else None
+
+
+def comparison_of(standing: Standing, name: str) -> Comparison | None:
+    canary, step = standing.canaries[name], current_step(standing)
+    chosen = canary.chosen
+    if step == TOTAL and len(chosen) > 1:
+        return Comparison(TOTAL, {"before": (), "after": chosen}, _repeat_of(canary, chosen))
+    if step is None or step == TOTAL or not canary.plan.step(step).changes:
+        return None
+    return Comparison(step, {"before": chosen, "after": (*chosen, step)}, canary.plan.step(step).repeat)
+
+
+def samples_left(standing: Standing, name: str, comparison: Comparison) -> int:
+    return 2 * standing.settings.pairs - len(standing.canaries[name].evidence[comparison.name].samples)
+
+
+def turns(standing: Standing, name: str) -> int:
+    """Before the next verdict. In a turn the canary makes any moves, and then at most one load follows."""
+    if next_action(standing, name) is None:
+        return 0
+    canary, comparison = standing.canaries[name], comparison_of(standing, name)
+    if standing.failures or comparison is None or not (left := samples_left(standing, name, comparison)):
+        return 1
+    profiles = 0 if canary.plan.profile_problem else len(SIDES) - len(canary.evidence[comparison.name].profiles)
+    _, last_side = slot(2 * standing.settings.pairs - 1)
+    return left + profiles + (comparison.configurations[last_side] != canary.chosen)
+
+
+def _may_sample(canary: CanaryStanding, comparison: Comparison) -> bool:
+    """The steps kept before it come first, in a move of their own, so that a failure there is not the new step's."""
+    return canary.on in comparison.configurations.values()
+
+
+def _move(canary: CanaryStanding, to: Configuration) -> Move | None:
+    return None if canary.on == to else Move(to, canary.in_order(set(canary.on) ^ set(to)))
+
+
+def _after_failure(standing: Standing, name: str) -> Move | None:
+    if any(failure.halts for failure in standing.failures):
+        return None
+    failed = standing.failures[0].canary
+    # No other canary is restarted while that one may be down.
+    if failed and failed != name and standing.in_hand(failed):
+        return None
+    return putting_back(standing.canaries[name], standing.kept(name))
+
+
+def _repeat_of(canary: CanaryStanding, steps: Configuration) -> Interruptions:
+    return Interruptions.of_all(canary.plan.step(step).repeat for step in steps)

@@ -1,0 +1,171 @@
+"""One run of the playbook tune, task by task. Between tasks, its state is in the store."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+import uuid
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ...module_utils._core.errors import HotpathError, Refusal
+from ...module_utils._measure.load.run import InvalidRun
+from .._benchmark import figures, measurement
+from .._benchmark.measurement import Measurement
+from .._change.target import Target
+from .._input.variables import Variables
+from .._scratch import Scratch
+from . import judge, planning, resuming, scheduler
+from .asked import Asked
+from .model import Event, Failed, Finished, Judged, Planned, Profiled, Sampled
+from .planning import Proposal
+from .results import Results
+from .scheduler import Profile, Sample
+from .standing import Standing, left_in_hand
+from .store import OF_THIS_RUN, Store
+from .turn import Turn
+
+ASKED = Scratch[Asked]("asked")
+PROPOSALS = Scratch[Proposal]("proposals")
+
+
+def open_store(variables: Variables, canaries: Sequence[str], check_mode: bool) -> Store:
+    store = Store(Path(variables.text("hotpath_results_dir")).expanduser().resolve(), None)
+    earlier = store.load() if variables.truth("hotpath_resume") else None
+    if earlier and not earlier.standing.finished:
+        resuming.require_present(earlier.standing, canaries)
+        store.results = Results(earlier.tuning, uuid.uuid4().hex, earlier.log)
+        if not check_mode:
+            store.take_over(store.results)
+    OF_THIS_RUN.put(store)
+    return store
+
+
+@dataclass(frozen=True)
+class TurnJob:
+    canary: str
+    # Whether it is the one before the plan.
+    clears: bool = False
+
+    def __call__(self, target: Target) -> dict[str, Any]:
+        asked, results = ASKED.require(self.canary), target.once(lambda: OF_THIS_RUN.require().results)
+        if results is None:
+            return {}
+        turn = Turn(target, self.canary, asked, results.tuning, results.standing, _append)
+        if self.clears:
+            try:
+                turn.put_back_everything()
+            except HotpathError as error:
+                raise Refusal(f"{error} {left_in_hand(turn.standing)}".rstrip()) from error
+            return {}
+        if turn.standing.failures and not scheduler.next_action(turn.standing, self.canary):
+            return stopping("The tuning has stopped.")
+        try:
+            load = turn.take()
+        except HotpathError as error:
+            return stopping(str(error))
+        return {
+            "calls": measurement.begin(asked.load, "sample" if isinstance(load, Sample) else "profile") if load else []
+        }
+
+
+def stopping(cause: str) -> dict[str, Any]:
+    """For a failure that the log has. The task fails, so that Ansible drops the turns that it has queued."""
+    return {"failed": True, "msg": cause, "is_logged": True}
+
+
+def opening(earlier: Results | None, proposals: Mapping[str, Proposal], now: str) -> tuple[Results, list[str]]:
+    """The results to go on with, and remarks on the earlier ones."""
+    planning.require_sound(proposals)
+    settings = next(iter(proposals.values())).settings
+    planned = Planned(now, settings, {name: proposal.canary for name, proposal in proposals.items()})
+    fresh = Results(uuid.uuid4().hex, uuid.uuid4().hex, [planned])
+    if earlier is None:
+        return fresh, []
+    standing = earlier.standing
+    if difference := resuming.difference(standing, planned):
+        return fresh, [f"Not resuming the tuning of {standing.started}, because {difference} changed."]
+    outdated = resuming.outdated(standing, planned)
+    remarks = [f"Resuming the tuning of {standing.started}. To start afresh: {resuming.AFRESH}."]
+    remarks += [f"{one.canary}, {one.step} starts again, because {reason}." for one, reason in outdated.items()]
+    return Results(earlier.tuning, earlier.run, [*earlier.log, planned, *outdated]), remarks
+
+
+def record(canary: str) -> Event | None:
+    """Takes in the load that the canary's turn has sent, if it sent one."""
+    store = OF_THIS_RUN.require()
+    load = scheduler.next_action(store.standing, canary)
+    if not isinstance(load, Sample | Profile):
+        return None
+    event = outcome_of(canary, load, measurement.UNDER_WAY.require(canary))
+    store.append(event)
+    if isinstance(event, Failed):
+        raise InvalidRun(event.cause)
+    return event
+
+
+def outcome_of(canary: str, load: Sample | Profile, measured: Measurement) -> Event:
+    try:
+        found = figures.figures_of(measured)
+    except InvalidRun as error:
+        if isinstance(load, Sample):
+            return Failed(canary, load.step, str(error))
+        return Profiled(canary, load.step, load.side, {"problem": str(error)})
+    if isinstance(load, Sample):
+        return Sampled(canary, load.step, load.pair, load.side, round(time.time(), 1), found)
+    return Profiled(canary, load.step, load.side, figures.profile_of(measured) or {})
+
+
+def note_failure(canary: str, cause: str) -> None:
+    """For a task that failed by itself. The log must hear of it, or the scheduler would ask for the same again."""
+    store = OF_THIS_RUN.require()
+    with contextlib.suppress(HotpathError):
+        store.append(Failed(canary, None, f"A task failed on {canary}: {cause}", halts=bool(store.standing.failures)))
+
+
+def close_round(present: Sequence[str]) -> tuple[Standing, list[Event]]:
+    store = OF_THIS_RUN.require()
+    events = between_rounds(store.standing, present, now())
+    # The standing has the failure, and the next round puts the canaries back.
+    with contextlib.suppress(HotpathError):
+        store.append(*events)
+    return store.standing, events
+
+
+def between_rounds(standing: Standing, present: Sequence[str], now: str) -> list[Event]:
+    """The verdicts that are due, and the end. It takes them into the standing."""
+    lost = [name for name in standing.canaries if name not in present]
+    events: list[Event] = []
+    if lost and not any(failure.halts for failure in standing.failures):
+        events.append(Failed(None, None, f"{', '.join(lost)} was lost.", halts=True))
+        standing.take(events[-1])
+    verdicts: Sequence[Judged]
+    while verdicts := judge.due_verdicts(standing):
+        for verdict in verdicts:
+            standing.take(verdict)
+        events += verdicts
+    if not standing.failures and not any(scheduler.turns(standing, name) for name in standing.canaries):
+        events.append(Finished(now))
+        standing.take(events[-1])
+    return events
+
+
+def problem(standing: Standing) -> str:
+    """Why the tuning has not finished, and how the canaries are left. Empty if it has."""
+    if standing.finished and not standing.failures:
+        return ""
+    left = left_in_hand(standing) or "The step in hand was undone."
+    kept = [f"{', '.join(steps)} on {name}" for name in standing.canaries if (steps := standing.kept(name))]
+    staying = f" Kept so far: {'; '.join(kept)}." if kept else ""
+    cause = standing.failure or "The tuning was interrupted."
+    return f"{cause} {left}{staying} Run tune again to resume, or hotpath.linux.restore to go back."
+
+
+def now() -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+
+
+def _append(event: Event) -> None:
+    OF_THIS_RUN.require().append(event)

@@ -1,0 +1,155 @@
+"""Where a tuning stands: its log, folded."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from .model import (
+    TOTAL,
+    Canary,
+    Configuration,
+    Discarded,
+    Event,
+    Failed,
+    Finished,
+    Judged,
+    Moved,
+    Moving,
+    Planned,
+    Profiled,
+    Sampled,
+    Settings,
+    Side,
+    Verdict,
+)
+
+INVALID = "invalid"
+
+
+@dataclass
+class Evidence:
+    """What is known of one step, or of the total, on one canary."""
+
+    samples: list[Sampled] = field(default_factory=list)
+    profiles: dict[Side, dict[str, Any]] = field(default_factory=dict)
+    verdict: Verdict | None = None
+    pooled_with: list[str] = field(default_factory=list)
+
+
+@dataclass
+class CanaryStanding:
+    plan: Canary
+    evidence: defaultdict[str, Evidence] = field(default_factory=lambda: defaultdict(Evidence))
+    on: Configuration = ()
+    # Steps whose move has begun and has not been seen to end.
+    unsure: Configuration = ()
+    # The step that the latest move was for, until a sample has used it up.
+    moved_for: str | None = None
+
+    def in_order(self, names: Iterable[str]) -> Configuration:
+        wanted = set(names)
+        return tuple(step.name for step in self.plan.steps if step.name in wanted)
+
+    @property
+    def chosen(self) -> Configuration:
+        return self.in_order(name for name, one in self.evidence.items() if one.verdict and one.verdict.chosen)
+
+    @property
+    def maybe_on(self) -> Configuration:
+        return self.in_order([*self.on, *self.unsure])
+
+
+@dataclass
+class Standing:
+    settings: Settings
+    started: str
+    canaries: dict[str, CanaryStanding] = field(default_factory=dict)
+    resumed: list[str] = field(default_factory=list)
+    finished: str | None = None
+    failures: list[Failed] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, log: Iterable[Event]) -> Standing:
+        first, *rest = log
+        if not isinstance(first, Planned):
+            raise ValueError("the log does not begin with a plan")
+        standing = cls(first.settings, first.at, {name: CanaryStanding(plan) for name, plan in first.canaries.items()})
+        for event in rest:
+            standing.take(event)
+        return standing
+
+    def take(self, event: Event) -> None:
+        match event:
+            case Planned():
+                self._resume(event)
+            case Discarded():
+                self.canaries[event.canary].evidence[event.step] = Evidence()
+            case Moving():
+                canary = self.canaries[event.canary]
+                canary.unsure = canary.in_order([*canary.unsure, *event.steps])
+            case Moved():
+                canary = self.canaries[event.canary]
+                canary.on, canary.unsure, canary.moved_for = event.to, (), event.for_step
+            case Sampled():
+                self.canaries[event.canary].evidence[event.step].samples.append(event)
+                self.canaries[event.canary].moved_for = None
+            case Profiled():
+                self.canaries[event.canary].evidence[event.step].profiles[event.side] = event.profile
+            case Judged():
+                for name in event.canaries:
+                    evidence = self.canaries[name].evidence[event.step]
+                    evidence.verdict, evidence.pooled_with = event.verdict, event.canaries
+            case Failed():
+                self.failures.append(event)
+                if event.canary and event.step:
+                    self.canaries[event.canary].evidence[event.step].verdict = Verdict(INVALID, event.cause)
+            case Finished():
+                self.finished = event.at
+
+    @property
+    def step_names(self) -> list[str]:
+        return [step.name for step in next(iter(self.canaries.values())).plan.steps]
+
+    @property
+    def failure(self) -> str | None:
+        told = [
+            f"The step {one.step} failed on {one.canary}. {one.cause}" if one.step else one.cause
+            for one in self.failures
+        ]
+        return " ".join(told) or None
+
+    def kept(self, name: str) -> Configuration:
+        """The chosen steps that are known to be in force. A failed step takes those on top of it along."""
+        canary, failed = self.canaries[name], {one.step for one in self.failures}
+        kept = []
+        for step in [] if TOTAL in failed else self.step_names:
+            if step in failed or (step in canary.chosen and (step not in canary.on or step in canary.unsure)):
+                break
+            kept.append(step)
+        return canary.in_order(set(kept) & set(canary.chosen))
+
+    def in_hand(self, name: str) -> Configuration:
+        """The steps that may be switched, and are not kept."""
+        return tuple(step for step in self.canaries[name].maybe_on if step not in self.kept(name))
+
+    def _resume(self, planned: Planned) -> None:
+        self.resumed.append(planned.at)
+        self.settings, self.failures = planned.settings, []
+        earlier, self.canaries = self.canaries, {name: CanaryStanding(plan) for name, plan in planned.canaries.items()}
+        for name, canary in self.canaries.items():
+            for step, known in earlier[name].evidence.items():
+                # The other half of a pair would come late.
+                canary.evidence[step] = Evidence(known.samples[: len(known.samples) // 2 * 2], known.profiles)
+
+
+def left_in_hand(standing: Standing) -> str:
+    """A sentence on what is neither kept nor known to be undone; empty if there is nothing."""
+    unsure = [
+        f"{', '.join(switch for step in steps for switch in canary.plan.step(step).states)} on {name}"
+        for name, canary in standing.canaries.items()
+        if (steps := standing.in_hand(name))
+    ]
+    return f"This may still be switched: {'; '.join(unsure)}." if unsure else ""

@@ -1,0 +1,112 @@
+"""A canary's turn: the moves that the scheduler asks for, up to the next load."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ...module_utils._core.errors import HotpathError, Refusal, VerificationError
+from .._change.change import Change
+from .._change.model import Planned
+from .._change.target import Target
+from .._input.requests import Parameters, without_urls
+from .._remote import Unreachable
+from . import resuming, scheduler
+from .asked import Asked
+from .comparable import hardware_of
+from .model import Event, Failed, Moved, Moving
+from .scheduler import Move, Profile, Sample
+from .standing import Standing
+
+
+@dataclass(frozen=True)
+class Turn:
+    target: Target
+    name: str
+    asked: Asked
+    tuning: str
+    # As it was when the turn began; the turn then keeps it up to date.
+    standing: Standing
+    save: Callable[[Event], None]
+
+    def take(self) -> Sample | Profile | None:
+        """Raises what fails, once the log has it."""
+        while isinstance(action := scheduler.next_action(self.standing, self.name), Move):
+            self._move(action)
+        return action
+
+    def put_back_everything(self) -> None:
+        """Before a run plans, so that it finds the canary as the interrupted one did."""
+        canary = self.standing.canaries.get(self.name)
+        if canary is None or (move := scheduler.putting_back(canary, ())) is None:
+            return
+        policy, reboots = self.asked.policy, any(canary.plan.step(step).repeat.reboot for step in move.steps)
+        self.target.await_answer(policy.reboot_timeout if reboots else policy.reconnect_timeout)
+        survey = self.target.survey(self._requests(move))
+        if survey.refusals:
+            raise Refusal(survey.objection)
+        resuming.require_ours(self.tuning, canary.plan, survey.plans)
+        if not self.target.check_mode:
+            self._change(move)
+
+    def _move(self, move: Move) -> None:
+        try:
+            if move.puts_back:
+                self.target.await_answer(self.asked.policy.reconnect_timeout)
+            self._change(move)
+            if move.for_step:
+                self._require_same_machine()
+        except HotpathError as error:
+            if move.puts_back:
+                self._note(Failed(self.name, None, f"Then, while {self.name} was put back: {error}", halts=True))
+            else:
+                step = move.for_step or move.steps[0]
+                self._note(Failed(self.name, step, str(error), halts=isinstance(error, Unreachable)))
+            raise
+
+    def _change(self, move: Move) -> None:
+        self._note(Moving(self.name, move.steps))
+        requests = self._requests(move)
+        # A protection that is put back stays, whatever happens next.
+        plans = dict.fromkeys(
+            requests, Planned(protects=move.puts_back, way_back=[] if move.puts_back else [{"state": "original"}])
+        )
+        change = Change(self.target, self.asked.policy, requests, plans, move.repeat)
+        outcome = change.run(load_follows=bool(move.for_step))
+        if change.arrived:
+            self._note(Moved(self.name, move.to, move.for_step))
+        elif outcome.status == "undone" and outcome.sound and set(change.undone) == set(requests):
+            self._note(Moved(self.name, tuple(step for step in move.to if step not in move.steps)))
+        if outcome.status != "done":
+            reason = change.cause if move.puts_back and change.cause else outcome.reason
+            raise (Unreachable if outcome.status == "lost" else VerificationError)(reason)
+
+    def _requests(self, move: Move) -> dict[str, Parameters]:
+        """What goes off comes first, the last step first."""
+        plan, requests = self.standing.canaries[self.name].plan, {}
+        for step in reversed(move.steps):
+            if step not in move.to:
+                requests.update({switch: self.asked.originals[switch] for switch in reversed(plan.step(step).states)})
+        for step in move.steps:
+            if step in move.to:
+                requests.update(self.asked.steps[step])
+        return {
+            switch: {**(without_urls(asked) if move.puts_back else asked), "tuning": self.tuning}
+            for switch, asked in requests.items()
+        }
+
+    def _require_same_machine(self) -> None:
+        plan = self.standing.canaries[self.name].plan
+        if self.target.boot_id() == plan.boot_id:
+            return
+        planned, now = hardware_of(plan.machine), hardware_of(self.target.survey({}).machine)
+        if now != planned:
+            raise VerificationError(
+                f"The CPU or kernel has changed since the plan, from {', '.join(map(str, planned))} to "
+                f"{', '.join(map(str, now))}, as after a reboot into a newer kernel. "
+                "The next tuning starts afresh on it."
+            )
+
+    def _note(self, event: Event) -> None:
+        self.standing.take(event)
+        self.target.once(lambda: self.save(event))
