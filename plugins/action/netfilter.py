@@ -50,7 +50,7 @@ class ActionModule(ActionBase):
         result = self._call(arguments, task_vars)
         began: dict[str, float] = {}
         while trial := result.get("trial"):
-            due = began.setdefault(trial["confirmation"]["token"], time.monotonic()) + trial["seconds"]
+            due = began.setdefault(trial["confirmation"]["token"], time.monotonic()) + trial["patience"]
             result = self._follow(trial, due, arguments, task_vars)
         return result
 

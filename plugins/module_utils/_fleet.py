@@ -88,6 +88,7 @@ def _plan(module: AnsibleModule, host: Host, switch: Switch[Any], parameters: Ma
     accepted = proposal.request.names("accept")
     return {
         "idle": idle,
+        "state": proposal.request.state,
         "undoes": proposal.request.undoes,
         "protects": proposal.protects,
         "result": {**result, "changed": False},

@@ -8,8 +8,6 @@ from typing import Any
 from ._roll_out import is_failure
 
 Answer = Mapping[str, Any]
-# With these, the run has not brought the host to any state.
-_PASSED_OVER = ("untouched", "skipped")
 
 
 def to_mend(survey: Answer, admission: Answer) -> dict[str, Any]:
@@ -18,7 +16,15 @@ def to_mend(survey: Answer, admission: Answer) -> dict[str, Any]:
         return {}
     named = [] if admission.get("outcome") == "skipped" else [*survey["plans"], *survey["refusals"]]
     drift = survey["drift"]
-    return {name: drift[name]["request"] for name in drift if drift[name]["lost"] and name not in named}
+    # Where the run asks for that same state, the failure of another switch must not come in between.
+    staying = [
+        name
+        for name in survey["plans"]
+        if survey["plans"][name]["state"] == drift.get(name, {}).get("request", {}).get("state")
+    ]
+    return {
+        name: drift[name]["request"] for name in drift if drift[name]["lost"] and (name in staying or name not in named)
+    }
 
 
 def with_drift(report: Answer, survey: Answer, mending: Answer, results: Mapping[str, Answer]) -> dict[str, Any]:
@@ -26,17 +32,17 @@ def with_drift(report: Answer, survey: Answer, mending: Answer, results: Mapping
     if "drift" not in survey:
         return dict(report)
     mended = [] if mending.get("failure") else list(mending.get("requests") or {})
-    changed = not survey["previewed"] and report["outcome"] not in _PASSED_OVER
+    changed = not survey["previewed"] and report["outcome"] in ("done", "pending")
     settled = [*mended, *(survey["plans"] if changed else [])]
     told = report.get("reason", "")
     drift = [_drifted(name, one, told) for name, one in survey["drift"].items() if name not in settled]
     drift += [
-        f"A change of its {name} is not confirmed, and its timer will revert it."
+        f"A change of its {name} is not confirmed. Its timer reverts it; without one, a run for {name} or a boot does."
         for name in survey["unconfirmed"]
         if name not in settled
     ]
     notes = [f"Its {name} had lost its rules, and has them again." for name in mended]
-    if changed and report["outcome"] in ("done", "pending"):
+    if changed:
         for name in survey["plans"]:
             # Once it is restored, a host has no journal to drift from.
             (notes if survey["plans"][name]["undoes"] else drift).extend(results[name]["departures"])

@@ -100,7 +100,7 @@ def _state(fact: Mapping[str, Any]) -> str:
 def _pending(facts: Sequence[Mapping[str, Any]]) -> list[str]:
     reboot = ["reboot"] if any(fact["pending"]["reboot"] for fact in facts) else []
     named = {f"{kind} {one}" for fact in facts for kind in ("restart", "recreate") for one in fact["pending"][kind]}
-    revert = ["revert by timer"] if any(fact.get("unconfirmed") for fact in facts) else []
+    revert = ["unconfirmed change"] if any(fact.get("unconfirmed") for fact in facts) else []
     return [*reboot, *sorted(named), *revert]
 
 

@@ -84,9 +84,13 @@ def test_a_decision_holds_for_one_cpu_model_on_one_kernel_series(measured, accep
     assert _roll_out.admission(survey, {"measured_on": measured}, accept).get("outcome") == outcome
 
 
-def drifting(previewed=False, lost=False, named=("netfilter",), refusals=None):
+def drifting(previewed=False, lost=False, named=("netfilter",), refusals=None, state="disabled"):
     drift = {"summary": "none", "problems": [], "lost": lost, "request": {"state": "nftables"}}
-    survey = {"machine": MACHINE, "plans": {name: {"undoes": False} for name in named}, "refusals": refusals or {}}
+    survey = {
+        "machine": MACHINE,
+        "plans": {name: {"undoes": False, "state": state} for name in named},
+        "refusals": refusals or {},
+    }
     return {**survey, "drift": {"netfilter": drift}, "unconfirmed": [], "previewed": previewed}
 
 
@@ -106,6 +110,11 @@ def test_no_skip_or_refusal_hides_drift(previewed, report, fails):
     assert report.get("reason", "") in shown["reason"]
 
 
+def test_a_failure_does_not_hide_that_the_firewall_is_lost():
+    shown = _drift.with_drift({"outcome": "undone", "reason": "It broke."}, drifting(lost=True), {}, {})
+    assert "Its rules are not all in force" in shown["reason"]
+
+
 @pytest.mark.parametrize(("named", "outcome"), [("netfilter", "done"), ("seccomp", "drifted")])
 def test_a_run_ends_only_the_drift_of_the_switches_that_it_names(named, outcome):
     shown = _drift.with_drift({"outcome": "done"}, drifting(named=[named]), {}, {named: {"departures": []}})
@@ -117,6 +126,7 @@ def test_a_run_ends_only_the_drift_of_the_switches_that_it_names(named, outcome)
     [
         (drifting(lost=True), {"outcome": "skipped"}, True),
         (drifting(lost=True, named=["seccomp"]), {}, True),
+        (drifting(lost=True, state="nftables"), {}, True),
         (drifting(lost=True), {}, False),
         (drifting(lost=False), {"outcome": "skipped"}, False),
         (drifting(lost=True, previewed=True), {"outcome": "skipped"}, False),

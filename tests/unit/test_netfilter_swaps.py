@@ -49,10 +49,34 @@ def test_a_revert_keeps_the_earlier_rules_in_order_and_all_that_was_added(before
     result = swap.reverted(live)
     assert lacking(before, result) == lacking(table_of("ACCEPT", added), result) == []
     for chain, earlier in before.rules.items() if before else ():
-        assert result.rules[chain] == added.get(chain, []) + earlier
+        assert [rule for rule in result.rules[chain] if "192.0.2" in rule] == earlier
+        if chain in old:
+            assert result.rules[chain] == added.get(chain, []) + earlier
     assert swap.reverted(result) == result or not before
     for chain, contents in result.rules.items() if result else ():
         assert {chain, *(rule.split()[-1] for rule in contents)} <= {*result.policies, "ACCEPT", "DROP"}
+
+
+@pytest.mark.parametrize(
+    ("rule", "first", "in_front"),
+    [
+        ("-s 203.0.113.1/32 -j DROP", [], True),
+        (
+            "-p tcp -m tcp --dport 22 -j first",
+            ["-s 203.0.113.1/32 -j REJECT --reject-with tcp-reset", "-j RETURN"],
+            True,
+        ),
+        ("-j first", ["-j DROP"], False),
+        ("-j DROP", [], False),
+        ("! -s 203.0.113.1/32 -j DROP", [], False),
+        ("-s 192.0.2.0/24 -j ACCEPT", [], False),
+    ],
+)
+def test_of_the_rules_added_to_an_emptied_chain_only_bans_go_in_front(rule, first, in_front):
+    earlier = "-s 192.0.2.1/32 -j DROP"
+    swap = TableSwap("", "iptables-legacy", "filter", table_of("DROP", {"INPUT": [earlier]}), None)
+    result = swap.reverted(table_of("ACCEPT", {"INPUT": [rule], **({"first": first} if first else {})}))
+    assert result.rules["INPUT"] == ([rule, earlier] if in_front else [earlier, rule])
 
 
 @given(st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=30))

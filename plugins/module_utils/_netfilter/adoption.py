@@ -57,6 +57,26 @@ def _edited_in_place(observed: Observed, request: Request, record: Record) -> It
             # A move to nftables has its own check of the file.
             known = request.state == "nftables" or in_file is None or _is_in_force(in_file, journalled, tables)
             yield _Candidate(home, tables, [one for one, its in boot.FAMILY_OF.items() if its == family and known])
+    for family, home in homes.items():
+        if not rulesets.of_family(observed.live.iptables, family):
+            yield from _saved_before_a_flush(observed, request, record, home)
+
+
+def _saved_before_a_flush(observed: Observed, request: Request, record: Record, home: str) -> Iterator[_Candidate]:
+    """The journal knows nothing of a port that was closed since the last run, and would open it again."""
+    path = observed.boot.file_of(BACKENDS[home].family)
+    in_file = observed.meaning_of(path).tables if path in found.resaved(observed.boot, record) and path else None
+    if not path or not in_file:
+        return
+    if removed := rulesets.lacking(rulesets.blocks(found.rules(record)[home]), in_file):
+        request.require_accepted(
+            "lost_rule_edits",
+            f"The live rules are gone, and {path} has changed since the switch: it no longer has "
+            f"{listed(removed, '; ')}. If the file is right, load it with {boot.how_to_load(path)} and run this "
+            "again. Going ahead loads the journal's rules instead.",
+        )
+    else:
+        yield _Candidate(home, in_file, [path])
 
 
 def _is_in_force(in_file: dump.Tables, journalled: dump.Tables, live: dump.Tables) -> bool:
@@ -68,16 +88,26 @@ def _is_in_force(in_file: dump.Tables, journalled: dump.Tables, live: dump.Table
 def _lost(journalled: dump.Tables, live: dump.Tables, in_file: dump.Tables | None) -> list[str]:
     missing = rulesets.lacking(journalled, live)
     if missing and not in_file:
-        # With no second witness, only the loss of everything is taken for a flush.
-        return missing if len(missing) == len(rulesets.lacking(journalled, {})) else []
+        return missing if _looks_flushed(journalled, live) else []
     removed = set(rulesets.lacking(journalled, in_file)) if missing and in_file else set()
     return [line for line in missing if line not in removed]
+
+
+def _looks_flushed(journalled: dump.Tables, live: dump.Tables) -> bool:
+    """With no second witness: a DROP policy is gone, or all rules of a table, or all of a chain that had several."""
+    for name, table in journalled.items():
+        chains = [{chain: rules} for chain, rules in table.rules.items() if len(rules) > 1]
+        parts = [dump.Table(name, {}, rules) for rules in (table.rules, *chains)]
+        parts += [dump.Table(name, {chain: policy}) for chain, policy in table.policies.items()]
+        if any(0 < len(rulesets.lines(part)) == len(rulesets.lacking({name: part}, live)) for part in parts):
+            return True
+    return False
 
 
 def _flushed(command: str, path: str | None, lost: list[str]) -> str:
     going_ahead = "Going ahead puts the journal's rules in place of the live ones."
     if path is None:
-        return f"{command} has lost all the rules that the journal holds: {listed(lost, '; ')}. {going_ahead}"
+        return f"{command} seems to have been flushed. It has lost {listed(lost, '; ')}. {going_ahead}"
     return (
         f"{command} has lost what the journal and {path} both hold: {listed(lost, '; ')}. Load the file again with "
         f"{boot.how_to_load(path)} or, if those rules should go, remove them from it too. Then run this again. "

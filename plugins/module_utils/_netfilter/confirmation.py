@@ -27,6 +27,7 @@ from .trial import Trial
 
 # The revert of 200,000 rules may hold the lock.
 _LOCK_PATIENCE_SECONDS = 120
+_PATIENCE_WITHOUT_TIMER_SECONDS = 540
 
 
 def run(module: AnsibleModule) -> None:
@@ -111,6 +112,7 @@ class _Call:
         order = {
             "command": one.command,
             "seconds": 0 if purpose == "abandoned" else self._seconds,
+            "patience": self._seconds or _PATIENCE_WITHOUT_TIMER_SECONDS,
             "awaits_revert": awaits_revert,
             "checks_outside": bool(self._seconds and purpose == "change" and not awaits_revert),
             "retries": 0 if notes.get("protects") else self._module.params["health_retries"],

@@ -13,6 +13,8 @@ from .._core.drop_in import HEADER
 from . import dump, emit, rulesets, saved
 from .boot import HANDOVER, UNCHANGED, Boot
 
+_LOADER_RAN = "/run/hotpath-nftables/loader-ran"
+
 
 def script(now: Boot, families: Mapping[str, dump.Tables], translates_saved: bool) -> str:
     """`translates_saved` is false where the saved files have changed since the rules were taken."""
@@ -23,9 +25,15 @@ checksum={checksum}
 
 if [ "$1" = compare ]; then
     rm -f {UNCHANGED}
-    [ "$(cat /dev/null {" ".join(now.saved)} 2>/dev/null | sha256sum)" != "$checksum  -" ] || touch {UNCHANGED}
+    [ "$(cat /dev/null {" ".join(now.saved)} 2>/dev/null | sha256sum)" = "$checksum  -" ] || exit 0
+    # An edit may have been loaded, and then taken back.
+    for family in {" ".join(sorted(families))}; do
+        nft list tables | grep -qx "table $family {emit.TABLE}" || exit 0
+    done
+    [ -e {_LOADER_RAN} ] && {{ iptables-save; ip6tables-save; }} 2>/dev/null | grep -aq '^-A' || touch {UNCHANGED}
     exit 0
 fi
+touch {_LOADER_RAN} 2>/dev/null
 
 # Whether a table of iptables has every line that file 3 has.
 has() {{

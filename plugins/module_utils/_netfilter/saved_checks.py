@@ -33,7 +33,10 @@ def require_all_carried_over(observed: Observed, families: Mapping[str, dump.Tab
 def require_loader_ready(observed: Observed, path: str, wanted: dump.Tables, request: Request) -> None:
     """The next boot goes back to the old loader, whose file must hold the rules. With none, it cannot be compared."""
     meaning = observed.meaning_of(path)
-    advice = f"Put that right in the file, or save the rules with {how_to_save(path)} straight after this run."
+    advice = (
+        f"Put that right in the file. Or go ahead, and save the rules with {how_to_save(path)} once that run has "
+        "succeeded; before that, it would save the emptied tables."
+    )
     if path not in observed.boot.saved:
         fault = f"no enabled loader reads {path}"
         advice = f"Enable netfilter-persistent or iptables-services. {advice}"
@@ -63,6 +66,9 @@ def not_in_force(observed: Observed, rules: Rulesets, record: Record, translated
     """Each file that has changed since the switch and differs from the rules, with what to do about it."""
     for path in found.resaved(observed.boot, record):
         tables, live = observed.meaning_of(path).tables, rulesets.of_family(rules, FAMILY_OF[path])
+        choice = _choice(path)
+        if not rulesets.all_same(rulesets.of_family(observed.live.iptables, FAMILY_OF[path]), live):
+            choice = f"Do not save the rules until a run has brought them back to iptables. Then choose. {choice}"
         if translated and tables is not None and not tables and live:
             advice = (
                 "It has no rules, so it was probably saved from the emptied tables. Go back with state=original and "
@@ -73,9 +79,9 @@ def not_in_force(observed: Observed, rules: Rulesets, record: Record, translated
         elif tables is not None and rulesets.all_same(tables, live):
             continue
         elif tables is None or rulesets.lacking(tables, live):
-            advice = f"The next boot loads it. {_choice(path)}"
+            advice = f"The next boot loads it. {choice}"
         else:
-            advice = f"The next boot loads it, and it lacks some of the live rules. {_choice(path)}"
+            advice = f"The next boot loads it, and it lacks some of the live rules. {choice}"
         yield path, f"{path} has changed since the switch, and that change is not in force. {advice}"
 
 

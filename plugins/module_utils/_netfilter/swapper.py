@@ -90,7 +90,7 @@ class Swapper:
             live = self._read(backend, step.name)
             if not rulesets.same(live, with_additions(live)):
                 self._replace(backend, step.name, with_additions)
-            fate = "They are still in force, in front of the earlier ones"
+            fate = "They are still there, but check their place: bans went in front of the earlier rules"
         except HostError:
             if not added:
                 raise

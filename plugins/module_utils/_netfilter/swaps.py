@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 
 from .._core.plan import Live
 from . import rulesets
 from .dump import Table
+
+_BAN = re.compile(r"^-s .* -j (DROP|REJECT)\b")
 
 
 @dataclass(frozen=True)
@@ -31,14 +34,18 @@ class TableSwap(Live):
         return added
 
     def reverted(self, live: Table | None) -> Table | None:
-        """The table as it was before, with what others have added since in front, where it is sure to be in force."""
+        """The table as it was before, with what others have added since."""
         if live is None:
             return self.before
         before, after = self.before or live.emptied(), self.after or Table(self.name)
         closed = [chain for chain, policy in live.policies.items() if policy == "DROP" != after.policies.get(chain)]
         table = Table(self.name, {**before.policies, **dict.fromkeys(closed, "DROP")}, dict(before.rules))
         for chain, rules in self.additions(live).items():
-            table.rules[chain] = rules + before.rules.get(chain, [])
+            # In an emptied chain, -I and -A look alike. In front, a catch-all could lock everyone out, or let them in.
+            known = [place for place, rule in enumerate(live.rules[chain]) if rule not in rules]
+            leading = live.rules[chain][: known[0]] if known else []
+            cut = max((n for n, rule in enumerate(rules, 1) if rule in leading or _is_ban(rule, live)), default=0)
+            table.rules[chain] = rules[:cut] + before.rules.get(chain, []) + rules[cut:]
             table.policies.setdefault(chain, "-" if live.policies[chain] == "-" else "ACCEPT")
         while needed := _undeclared_targets(table, live):
             table.policies.update(dict.fromkeys(needed, "-"))
@@ -59,6 +66,14 @@ class Translation:
 class TranslationSwap(Live):
     before: Translation
     after: Translation
+
+
+def _is_ban(rule: str, live: Table) -> bool:
+    """Whether it blocks named sources and does nothing else, by itself or in a chain of its own."""
+    target = rule.split()[-1] if rule else ""
+    if live.policies.get(target) == "-":
+        return all(one == "-j RETURN" or _BAN.search(one) for one in live.rules.get(target, []))
+    return bool(_BAN.search(rule))
 
 
 def _undeclared_targets(table: Table, live: Table) -> list[str]:

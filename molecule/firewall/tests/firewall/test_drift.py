@@ -69,5 +69,21 @@ def test_a_timer_that_runs_is_shown(api, tmp_path):
     done = api.play("inspect", **STRICT)
     checked = api.play("apply", "--check", **NFTABLES)
     api.switch("netfilter", state="original")
-    assert ("revert by timer" in done.stdout, done.returncode != 0) == (True, True)
+    assert ("unconfirmed change" in done.stdout, done.returncode != 0) == (True, True)
     assert outcomes(checked) == {"drifted": "api"}
+
+
+def test_a_mend_does_not_open_what_was_closed_and_saved_since_the_switch(api, client, api_firewall):
+    api.switch("netfilter", state="iptables_nft")
+    api.sh("iptables -I INPUT -s 198.18.0.5 -j DROP; netfilter-persistent save; nft flush ruleset")
+    assert outcomes(api.play("apply", seccomp_state="original")) == {"done": "api"}
+    assert client.reaches("--interface 198.18.0.5 http://192.0.2.1:8080/", "http://192.0.2.1:9090/") == set()
+
+
+def test_a_switch_that_fails_does_not_keep_the_firewall_from_being_mended(api, api_firewall, undo):
+    api.switch("netfilter", state="nftables")
+    folder = "/etc/systemd/system/api.service.d"
+    api.sh(f"nft flush ruleset; mkdir {folder}; mount -t tmpfs -o ro tmpfs {folder}")
+    done = api.play("apply", **NFTABLES, seccomp_state="disabled", hotpath_services="api")
+    api.sh(f"umount {folder}; rmdir {folder}")
+    assert (outcomes(done), api_firewall()) == ({"undone": "api"}, "guarded")

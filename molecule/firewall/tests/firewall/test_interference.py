@@ -50,7 +50,7 @@ def test_a_rule_added_before_the_confirmation_outlasts_the_revert(api, kind, ban
     flags = before_the_confirmation(tmp_path, f"iptables {BAN}")
     result = api.module("netfilter", *flags, state="nftables", accept=accept)
     assert banned_and_guarded()
-    assert "still in force, in front of the earlier ones: -A INPUT -s 198.18.0.5/32 -j DROP" in result["msg"]
+    assert "bans went in front of the earlier rules: -A INPUT -s 198.18.0.5/32 -j DROP" in result["msg"]
     assert "not in /etc/iptables/rules.v4" in api.switch("netfilter", state="nftables")["printed"]
     assert banned_and_guarded()
 
@@ -73,3 +73,14 @@ def test_a_rule_added_to_our_table_before_the_confirmation_stays(api, undo, bann
     flags = before_the_confirmation(tmp_path, "nft insert rule ip hotpath INPUT ip saddr 198.18.0.5 drop")
     assert "ip hotpath meanwhile, so it stays" in api.module("netfilter", *flags, state="nftables")["msg"]
     assert (banned_and_guarded(), len(api.iptables_rules())) == (True, 10)
+
+
+def test_a_catch_all_that_was_appended_does_not_lock_the_host_out_after_the_revert(api, api_firewall, tmp_path):
+    result = api.module(
+        "netfilter",
+        *before_the_confirmation(tmp_path, "iptables -A INPUT -j DROP"),
+        state="nftables",
+        confirm_timeout=12,
+    )
+    assert ("check their place" in result["msg"], api_firewall()) == (True, "guarded")
+    assert [rule for rule in api.iptables_rules() if rule == "-A INPUT -j DROP"] == ["-A INPUT -j DROP"]

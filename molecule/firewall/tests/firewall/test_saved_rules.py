@@ -101,3 +101,22 @@ def test_a_rules_text_stays_text_in_the_script_that_hands_over(api):
     api.switch("netfilter", state="nftables")
     api.sh(f"echo '# changed' >> {SAVED}; systemctl restart netfilter-persistent")
     assert (api.exists("/root/ran"), "hotpath" in api.sh("nft list tables")) == (False, False)
+
+
+@pytest.mark.parametrize(
+    "edit",
+    ["/-i lo/i -A INPUT -p tcp --dport 9090 -j ACCEPT", "/198.18.0.4/d; /-i lo/i -A INPUT -s 198.18.0.5 -j DROP"],
+    ids=["handed over", "beside ours"],
+)
+@pytest.mark.parametrize("flushes", [False, True])
+def test_an_edit_that_is_taken_back_is_no_longer_in_force(api, api_firewall, undo, edit, flushes):
+    if flushes:
+        api.sh("echo FLUSH_ON_STOP=1 >> /etc/default/netfilter-persistent")
+        undo.append("sed -i '$d' /etc/default/netfilter-persistent")
+    api.switch("netfilter", state="nftables")
+    api.sh(f"cp {SAVED} /root/earlier; sed -i '{edit}' {SAVED}; systemctl restart netfilter-persistent")
+    api.sh(f"cp /root/earlier {SAVED}; systemctl reset-failed; systemctl restart netfilter-persistent")
+    assert api_firewall() == "guarded"
+    api.switch("netfilter", state="nftables")
+    api.sh("systemctl reset-failed; systemctl restart netfilter-persistent")
+    assert (api_firewall(), api.iptables_rules()) == ("guarded", [])

@@ -137,3 +137,19 @@ def test_the_advice_on_rules_in_both_back_ends_locks_nobody_out(api):
     api.sh(f"iptables -I INPUT -p tcp --dport 8080 {BAN}; iptables-nft -P INPUT ACCEPT; iptables-nft -F")
     api.switch("netfilter", state="nftables")
     assert "198.18.0.5" in api.sh("nft list table ip hotpath")
+
+
+def test_a_flush_is_seen_without_a_saved_file(api, undo):
+    api.sh("iptables -P FORWARD DROP; systemctl disable netfilter-persistent")
+    undo.append("systemctl enable netfilter-persistent")
+    api.switch("netfilter", state="iptables_nft")
+    api.sh("iptables -P INPUT ACCEPT; iptables -F")
+    assert "seems to have been flushed" in api.refusal("netfilter", state="original")
+
+
+def test_no_message_advises_saving_while_the_tables_are_empty(api):
+    api.switch("netfilter", state="nftables")
+    api.sh(f"sed -i '/-i lo/i -A INPUT {BAN}' {SAVED}")
+    assert "Do not save the rules until" in api.switch("netfilter", "--check", state="original")["printed"]
+    api.sh(f"sed -i /198.18.0.4/d {SAVED}")
+    assert "once that run has succeeded" in api.refusal("netfilter", state="original")
