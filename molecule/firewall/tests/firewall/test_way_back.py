@@ -82,8 +82,10 @@ def test_rules_that_were_saved_over_open_nothing_and_the_advice_writes_them_back
     if then == "reboot":
         api.reboot()
     assert closed()
-    message = api.module("netfilter", state="nftables")["msg"]
-    assert "with state=original" in message
+    result = api.module("netfilter", state="nftables")
+    # A boot also loads the IPv6 rules. A run that has those to take over advises in a warning.
+    (message,) = result["departures"] if (edit, then) == ("true", "reboot") else [result["msg"]]
+    assert ("with state=original" in message, message in result["printed"], closed()) == (True, True, True)
     api.switch("netfilter", state="original", accept=re.findall("lost_rule_edits|unguarded_boot", message))
     api.sh(commands_in(message)[0])
     api.reboot()
