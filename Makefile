@@ -15,7 +15,7 @@ LONG_TESTS := $(LONG_SUITES) test-translation test-browser test-oldest-python
 # What `make test` takes from the long suites: a lock-out, a resumed tuning, a kill sweep and draining.
 ESSENTIAL_ON_CONTAINER := \
 	tests/integration/firewall/test_lock_out.py::test_losing_the_nat_that_ssh_comes_through_is_reverted \
-	tests/integration/tuning/test_tune.py::test_a_killed_tuning_resumes
+	tests/integration/tuning/test_interruptions.py::test_a_killed_tuning_resumes
 ESSENTIAL_ON_FLEET := \
 	tests/integration/fleet/test_faults.py::test_seccomp_survives_a_kill_at_every_step \
 	tests/integration/fleet/test_roll_out.py::test_the_third_of_five_fails_its_health_check_and_is_undone_and_the_rest_are_untouched

@@ -23,8 +23,8 @@
 
 - name: Plan each step
   hotpath.linux._tune:
-    job: propose
-  register: __tune_proposed
+    job: assess
+  register: __tune_assessed
 
 - name: Schedule the tuning # noqa: run-once[task] (the strategy is linear)
   hotpath.linux._tune:
@@ -38,12 +38,12 @@
   run_once: true
 
 - name: Install what the load needs
-  when: __tune_proposed.calls | length > 0 and not ansible_check_mode
+  when: __tune_assessed.calls | length > 0 and not ansible_check_mode
   block:
     - name: Install it
       ansible.builtin.import_tasks: tune_load.yml
       vars:
-        __tune_calls: "{{ __tune_proposed.calls }}"
+        __tune_calls: "{{ __tune_assessed.calls }}"
 
     - name: Require that it is there
       hotpath.linux._tune:

@@ -33,20 +33,23 @@ class ActionModule(Action):
         store = session.open_store(self.variables, self._canaries(), self.remote.check_mode)
         return {"folder": str(store.folder), "switched": store.switched}
 
-    def propose(self) -> dict[str, Any]:
+    def assess(self) -> dict[str, Any]:
         asked, checked = session.ASKED.require(self.host), measurement.UNDER_WAY.require(self.host)
-        proposal = planning.propose(Target(self.remote, Replay([])), asked, checked)
-        session.PROPOSALS.put(proposal, self.host)
-        return {"calls": measurement.begin(asked.load, "install") if proposal.missing else []}
+        assessment = planning.assess(Target(self.remote, Replay([])), asked, checked)
+        session.ASSESSMENTS.put(assessment, self.host)
+        return {"calls": measurement.begin(asked.load, "install") if assessment.missing else []}
 
     def begin(self) -> dict[str, Any]:
-        store, proposals = OF_THIS_RUN.require(), {name: session.PROPOSALS.require(name) for name in self._canaries()}
+        store, assessments = (
+            OF_THIS_RUN.require(),
+            {name: session.ASSESSMENTS.require(name) for name in self._canaries()},
+        )
         if self.remote.check_mode and store.switched:
             return {"lines": ["tune would put back what an interrupted tuning left switched, and then plan the rest."]}
-        results, remarks = session.opening(store.results, proposals, session.now())
+        results, remarks = session.opening(store.results, assessments, session.now())
         if not self.remote.check_mode:
             store.take_over(results)
-        missing = dict.fromkeys(package for proposal in proposals.values() for package in proposal.missing)
+        missing = dict.fromkeys(package for assessment in assessments.values() for package in assessment.missing)
         installs = [f"To be installed for the load: {package}" for package in missing]
         return {"lines": [*remarks, *announcements.plan(results.standing), *installs]}
 

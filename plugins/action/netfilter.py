@@ -26,10 +26,13 @@ class ActionModule(ActionBase):
             raise AnsibleActionFail("confirmation is the module's own business. Leave it out.")
         variables = Variables(task_vars, lambda _, typed: self._templar.template(typed))
         arguments = {**{name: variables.value(f"hotpath_{name}") for name in _SHARED_OPTIONS}, **self._task.args}
+        remote = Remote(self, task_vars)
         try:
             arguments["health_validate_certs"] = truth(arguments["health_validate_certs"], "health_validate_certs")
-            return call_switch(Remote(self, task_vars), "netfilter", arguments)
+            return call_switch(remote, "netfilter", arguments)
         except Unreachable as error:
             raise AnsibleConnectionFailure(str(error)) from None
         except HotpathError as error:
             return {"failed": True, "msg": str(error)}
+        finally:
+            remote.tidy()

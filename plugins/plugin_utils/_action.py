@@ -25,6 +25,7 @@ class Action(ActionBase):
             answer = getattr(self, arguments.pop("job"))(**arguments)
         except HotpathError as error:
             answer = {"failed": True, "msg": str(error)}
+        self.remote.tidy()
         return {**{key: value for key, value in vars(self.remote.gathered).items() if value}, **answer}
 
     def warn_of_slips(self) -> None:

@@ -13,12 +13,14 @@ from ansible.plugins.action import ActionBase
 
 from ..module_utils._core.errors import HostError, HotpathError, Refusal, Reverted
 from ._codec import plain
+from ._time_limit import NoAnswer, within
 
 _KILLED = (-signal.SIGKILL, 128 + signal.SIGKILL)
 _OUT_OF_MEMORY = (
     "The module was killed on the host, most likely because memory ran out; 'journalctl -k' there says so. "
     "100,000 firewall rules need about 300 MB. Free some memory and run this again."
 )
+_TIDY_SECONDS = 30
 # Login scripts may print too.
 _MARK = "hotpath-answer:"
 
@@ -61,10 +63,13 @@ class Remote:
     def module(self, name: str, arguments: Mapping[str, Any], background_seconds: int = 0) -> dict[str, Any]:
         """Its result, also where it failed."""
         action = self._action
-        with self._calling(action), self._task_with(async_val=background_seconds):
+        with self._calling(), self._task_with(async_val=background_seconds):
             result = action._execute_module(
                 f"hotpath.linux.{name}", dict(arguments), task_vars=self._variables, wrap_async=bool(background_seconds)
             )
+        if background_seconds:
+            # The job removes it when it ends.
+            action._connection._shell.tmpdir = None
         if result.get("failed") and result.get("rc") in _KILLED:
             # Ansible says only that it failed.
             return {"failed": True, "rc": result["rc"], "msg": _OUT_OF_MEMORY}
@@ -77,8 +82,12 @@ class Remote:
         shared = {part: getattr(ours, f"_{part}") for part in ("connection", "play_context", "loader", "templar")}
         loaders = ours._shared_loader_obj
         theirs = loaders.action_loader.get(task.action, task=task, shared_loader_obj=loaders, **shared)
-        with self._calling(theirs):
-            return dict(theirs.run(task_vars=self._variables))
+        # It would not outlast a reboot.
+        self.tidy()
+        with self._calling():
+            result = dict(theirs.run(task_vars=self._variables))
+            theirs.cleanup()
+        return result
 
     def shell(self, script: str, as_root: bool = True) -> str:
         """What it prints. A shell answers in a tenth of a module's time."""
@@ -86,7 +95,7 @@ class Remote:
         exported = f"export {environment}; " if environment else ""
         # Through a pipe, so that no program sees a terminal.
         command = f"text=$(exec 2>&1; {exported}{script}); printf '{_MARK}%s %s' $? \"$text\""
-        with self._calling(self._action):
+        with self._calling():
             answer = self._action._low_level_execute_command(command, sudoable=as_root)
         _, found, rest = "\n".join(answer["stdout_lines"]).partition(_MARK)
         if not found:
@@ -105,11 +114,17 @@ class Remote:
         ansibles_own = ("invocation", "warnings", "deprecations")
         return dict(plain({key: result[key] for key in result if key not in ansibles_own and key[0] != "_"}))
 
+    def tidy(self) -> None:
+        """Removes the host's folder for temporary files. Calls share it, which saves each three round trips."""
+        with contextlib.suppress(HotpathError, NoAnswer), self._calling(), within(_TIDY_SECONDS):
+            self._action.cleanup()
+
     def reconnect(self) -> None:
         """The next call opens a new connection, if Ansible can close this one."""
         self._action._connection.reset()
 
     def give_up_root(self) -> None:
+        self.tidy()
         self._action._connection.set_become_plugin(None)
 
     def looking_only(self) -> contextlib.AbstractContextManager[None]:
@@ -128,17 +143,15 @@ class Remote:
                 setattr(task, name, value)
 
     @contextlib.contextmanager
-    def _calling(self, action: ActionBase) -> Iterator[None]:
+    def _calling(self) -> Iterator[None]:
         try:
             yield
-            action.cleanup()
-        except AnsibleConnectionFailure as error:
-            raise Unreachable(sentence(f"The connection broke: {error}")) from error
-        except AnsibleError as error:
-            raise HostError(sentence(error)) from error
-        finally:
+        except (AnsibleError, NoAnswer) as error:
             # Or Ansible would try to remove it over a connection that may be dead.
-            action._connection._shell.tmpdir = None
+            self._action._connection._shell.tmpdir = None
+            if isinstance(error, AnsibleConnectionFailure):
+                raise Unreachable(sentence(f"The connection broke: {error}")) from error
+            raise error if isinstance(error, NoAnswer) else HostError(sentence(error)) from None
 
 
 def cause_of(failed: Mapping[str, Any]) -> str:

@@ -1,8 +1,14 @@
 """Short tunings of the lab's container."""
 
+import contextlib
 import json
+import os
+import signal
+import subprocess
 
 import yaml
+
+from tests.support.real_host import INVENTORY
 
 LOAD = {
     "benchmark_url": "http://192.0.2.1:8080/",
@@ -20,13 +26,54 @@ TUNING = {
 }
 
 
-def succeeds(done):
-    assert done.returncode == 0, done.stdout[-5000:]
-    assert "DEPRECATION" not in done.stdout
-    return done.stdout
+def stored(folder, name="hotpath-results"):
+    """By canary, what the log says of its `steps` and its `total`; and the decision."""
+    log = json.loads((folder / name / "results.json").read_text())["log"]
+    hosts = {}
+    for canary, plan in [event for event in log if event["event"] == "planned"][-1]["canaries"].items():
+        events = [event for event in log if canary == event.get("canary") or canary in event.get("canaries", [])]
+        total = _step(events, "total")
+        steps = [_step(events, step["name"]) for step in plan["steps"]]
+        hosts[canary] = {"steps": steps, "total": total if total["samples"] else None}
+    return hosts, yaml.safe_load((folder / name / "decision.yml").read_text())
 
 
-def stored(folder):
-    """The canaries' results, and the decision."""
-    results = json.loads((folder / "hotpath-results/results.json").read_text())
-    return results["hosts"], yaml.safe_load((folder / "hotpath-results/decision.yml").read_text())
+def _step(events, name):
+    step = {"name": name, "samples": [], "profiles": {}, "verdict": None, "kept": False}
+    for event in events:
+        match event["event"], event.get("step") == name:
+            case "planned", _:
+                step["samples"] = step["samples"][: len(step["samples"]) // 2 * 2]
+            case "moved", _:
+                step["kept"] = name in event["to"]
+            case "discarded", True:
+                step["samples"] = []
+            case "sampled", True:
+                step["samples"].append(event | event["figures"])
+            case "profiled", True:
+                step["profiles"][event["side"]] = event["profile"]
+            case "judged", True:
+                step |= event["verdict"] | {"canaries": event["canaries"]}
+            case "failed", True:
+                step |= {"verdict": "invalid", "reason": event["cause"]}
+    return step
+
+
+@contextlib.contextmanager
+def tuning_in_background(folder, variables):
+    """Its process, in a group of its own, whose output can be read line by line."""
+    argv = [
+        "ansible-playbook",
+        "-i",
+        INVENTORY,
+        "hotpath.linux.tune",
+        "-e",
+        json.dumps({"hotpath_hosts": "api", **variables}),
+    ]
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen(argv, cwd=folder, text=True, start_new_session=True, **streams) as run:
+        try:
+            yield run
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(run.pid, signal.SIGKILL)

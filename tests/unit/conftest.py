@@ -2,6 +2,7 @@ import shutil
 import subprocess
 
 import pytest
+from ansible import constants
 from hypothesis import settings
 
 from plugins.module_utils._core.host import Host
@@ -26,3 +27,16 @@ class PlainModule:
 @pytest.fixture(scope="session")
 def host():
     return Host(PlainModule())
+
+
+@pytest.fixture
+def scratch(tmp_path_factory, monkeypatch):
+    """Each call begins another run of Ansible, and gives its private folder."""
+
+    def begin(folder=None):
+        folder = folder or tmp_path_factory.mktemp("run")
+        monkeypatch.setattr(constants, "DEFAULT_LOCAL_TMP", str(folder))
+        return folder
+
+    begin()
+    return begin

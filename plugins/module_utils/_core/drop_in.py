@@ -22,7 +22,7 @@ def put(plan: Plan, record: Record, path: str, current: str | None, wanted: str 
             f"{path} holds text that this collection did not write. "
             "Move what you need from it into a file of your own, delete it, and run this again."
         )
-    plan.steps.append(SetFile(path, current, wanted, ours=True))
+    plan.operations.append(SetFile(path, current, wanted, ours=True))
 
 
 def take_back(plan: Plan, record: Record, path: str, current: str | None) -> None:
@@ -32,10 +32,10 @@ def take_back(plan: Plan, record: Record, path: str, current: str | None) -> Non
     ours = {line.strip() for content in record.files[path] for line in content.splitlines()} | {""}
     lines = current.splitlines(keepends=True)
     if all(line.strip() in ours for line in lines):
-        plan.steps.append(SetFile(path, current, None))
+        plan.operations.append(SetFile(path, current, None))
         return
     # Their settings still need the section that they stand in.
     theirs = "".join(line for line in lines if line.strip() not in ours or line.startswith("["))
     plan.warnings.append(f"Someone edited {path}. Their lines stay in it; check that they should.")
     if theirs != current:
-        plan.steps.append(SetFile(path, current, theirs))
+        plan.operations.append(SetFile(path, current, theirs))

@@ -13,8 +13,8 @@ from . import lock
 from .errors import HotpathError, Refusal, Reverted
 from .host import Host
 from .journal import Journal
-from .lifecycle import Lifecycle, Outcome, Proposal
-from .plan import Request, Run, SetFile, SetValue, Step
+from .lifecycle import Applied, Lifecycle, Proposal
+from .plan import Operation, Request, Run, SetFile, SetValue
 from .status import blank_fact
 from .switch import Switch
 
@@ -57,7 +57,7 @@ def require_root(switch: Switch[Any]) -> None:
         raise Refusal(f"{switch.name} needs root, in check mode too. Set become: true.")
 
 
-def result_of(module: AnsibleModule, switch: Switch[Any], outcome: Outcome) -> dict[str, Any]:
+def result_of(module: AnsibleModule, switch: Switch[Any], outcome: Applied) -> dict[str, Any]:
     result = {
         **switch.returns,
         **plan_result(module, outcome.proposal),
@@ -72,12 +72,12 @@ def result_of(module: AnsibleModule, switch: Switch[Any], outcome: Outcome) -> d
 
 
 def plan_result(module: AnsibleModule, proposal: Proposal) -> dict[str, Any]:
-    """The part of the result that is known before the first step."""
+    """The part of the result that is known before the first operation."""
     plan = proposal.plan
     result = {
-        "changed": bool(plan.steps),
+        "changed": bool(plan.operations),
         "previewed": module.check_mode,
-        "changes": [step.purpose for step in plan.steps],
+        "changes": [operation.purpose for operation in plan.operations],
         "before": proposal.facts,
         "gives_up": plan.gives_up,
         "departures": plan.departures,
@@ -85,18 +85,18 @@ def plan_result(module: AnsibleModule, proposal: Proposal) -> dict[str, Any]:
         **plan.returns,
     }
     if module._diff:
-        result["diff"] = [_diff_of(step) for step in plan.steps]
+        result["diff"] = [_diff_of(operation) for operation in plan.operations]
     return result
 
 
-def _diff_of(step: Step) -> dict[str, str]:
-    if isinstance(step, Run):
-        return {"prepared": f"# {step.purpose}\n$ {shlex.join(step.argv)}\n"}
-    if not isinstance(step, (SetFile, SetValue)):
-        return {"prepared": f"# {step.purpose}\n"}
+def _diff_of(operation: Operation) -> dict[str, str]:
+    if isinstance(operation, Run):
+        return {"prepared": f"# {operation.purpose}\n$ {shlex.join(operation.argv)}\n"}
+    if not isinstance(operation, (SetFile, SetValue)):
+        return {"prepared": f"# {operation.purpose}\n"}
     return {
-        "before_header": step.path,
-        "after_header": step.path,
-        "before": step.before or "",
-        "after": step.after or "",
+        "before_header": operation.path,
+        "after_header": operation.path,
+        "before": operation.before or "",
+        "after": operation.after or "",
     }

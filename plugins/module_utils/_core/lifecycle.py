@@ -8,7 +8,7 @@ from typing import Any
 from .errors import HotpathError, Refusal, VerificationError, listed
 from .host import Host
 from .journal import Journal
-from .plan import Live, Note, Pending, Plan, Request, Run, SetFile, SetValue, Step
+from .plan import LiveChange, Note, Operation, Pending, Plan, Request, Run, SetFile, SetValue
 from .record import Record
 from .switch import UNKNOWN, Switch
 from .timer import trial
@@ -33,7 +33,7 @@ class Proposal:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Applied:
     proposal: Proposal
     after: dict[str, Any]
     # The plan for the host as it is afterwards; in a preview, the proposal's own.
@@ -68,30 +68,30 @@ class Lifecycle:
             return self.propose(request)
         # Only that record knows what the revert will bring back, and the guards must see it.
         proposal = self.propose(request, on_trial)
-        proposal.plan.steps.insert(0, Note("revert the unconfirmed change, and plan again"))
+        proposal.plan.operations.insert(0, Note("revert the unconfirmed change, and plan again"))
         return replace(proposal, record=self._journal.load())
 
-    def preview(self, request: Request) -> Outcome:
+    def preview(self, request: Request) -> Applied:
         proposal = self.foresee(request)
-        if not proposal.plan.steps:
+        if not proposal.plan.operations:
             _require_met(proposal.plan)
-        return Outcome(proposal, proposal.facts, proposal.plan, proposal.record)
+        return Applied(proposal, proposal.facts, proposal.plan, proposal.record)
 
-    def converge(self, request: Request) -> Outcome:
+    def converge(self, request: Request) -> Applied:
         proposal = self.propose(request)
         try:
             return self.attempt(proposal)
         except HotpathError as error:
-            if not proposal.plan.steps:
+            if not proposal.plan.operations:
                 raise
             # No longer a Refusal, which promises that nothing was written.
             kind = VerificationError if isinstance(error, Refusal) else type(error)
             raise kind(f"{error} {self._recover(proposal)}") from error
 
-    def attempt(self, proposal: Proposal) -> Outcome:
+    def attempt(self, proposal: Proposal) -> Applied:
         """Carries it out, and leaves a failure to the caller."""
         after, rest = self._carry_out(proposal.request, proposal.record, proposal.plan, proposal.facts)
-        return Outcome(proposal, after, rest, self._journal.load())
+        return Applied(proposal, after, rest, self._journal.load())
 
     def undo_of(self, failed: Request, earlier: Record, protects: bool) -> Request | None:
         """The state before a change that failed, where there is one that can be asked for."""
@@ -108,7 +108,7 @@ class Lifecycle:
         if record.request is None or not self._switch.undoes(record.request) or self._switch.undoes(request):
             return record
         rest = self._survey(record.request, record)[1]
-        if rest.steps or rest.keeps_record:
+        if rest.operations or rest.keeps_record:
             return record
         if not rest.pending:
             return Record(directories=record.directories, written=record.written)
@@ -131,13 +131,13 @@ class Lifecycle:
     def _carry_out(
         self, request: Request, record: Record, plan: Plan, facts: dict[str, Any]
     ) -> tuple[dict[str, Any], Plan]:
-        if plan.steps or record.exists:
+        if plan.operations or record.exists:
             record = self._apply(request, record, plan)
-        if plan.steps:
+        if plan.operations:
             # The proof of a change is that the host, observed anew, needs none.
             facts, plan = self._survey(request, record)
-            if plan.steps:
-                undone = listed([step.purpose for step in plan.steps], "; ")
+            if plan.operations:
+                undone = listed([operation.purpose for operation in plan.operations], "; ")
                 raise VerificationError(f"The host does not show the change. Without effect: {undone}.")
         # Also without a record: a run that was killed in its first write left a draft of one.
         if self._switch.undoes(request) and not plan.keeps_record:
@@ -148,7 +148,7 @@ class Lifecycle:
         return facts, plan
 
     def _apply(self, request: Request, record: Record, plan: Plan) -> Record:
-        written = [self._target(step) for step in plan.steps if isinstance(step, SetFile)]
+        written = [self._target(operation) for operation in plan.operations if isinstance(operation, SetFile)]
         directories = [directory for path in written for directory in self._host.missing_parents(path)]
         expecting = replace(
             record.expecting(request, plan, directories),
@@ -157,28 +157,28 @@ class Lifecycle:
         )
         if expecting != record:
             self._journal.save(expecting)
-        for step in plan.steps:
-            self.perform(step)
+        for operation in plan.operations:
+            self.perform(operation)
         if expecting.applied_at is not None:
             return expecting
         applied = replace(expecting, applied_at=self._host.now())
         self._journal.save(applied)
         return applied
 
-    def perform(self, step: Step) -> None:
-        assert not isinstance(step, Live)
-        if isinstance(step, Run):
-            self._host.run(step.argv, step.stdin)
-        elif isinstance(step, SetValue):
-            self._host.set_value(step.path, step.after)
-        elif isinstance(step, SetFile) and step.after is None:
-            self._host.remove(step.path)
-        elif isinstance(step, SetFile) and step.after is not None:
-            self._host.write(self._target(step), step.after)
+    def perform(self, operation: Operation) -> None:
+        assert not isinstance(operation, LiveChange)
+        if isinstance(operation, Run):
+            self._host.run(operation.argv, operation.stdin)
+        elif isinstance(operation, SetValue):
+            self._host.set_value(operation.path, operation.after)
+        elif isinstance(operation, SetFile) and operation.after is None:
+            self._host.remove(operation.path)
+        elif isinstance(operation, SetFile) and operation.after is not None:
+            self._host.write(self._target(operation), operation.after)
 
-    def _target(self, step: SetFile) -> str:
+    def _target(self, operation: SetFile) -> str:
         """A link in the place of our own file is replaced. A shared file is edited where its link leads."""
-        return step.path if step.ours else self._host.resolve(step.path)
+        return operation.path if operation.ours else self._host.resolve(operation.path)
 
     def _tidy(self, record: Record) -> None:
         for path in record.written:

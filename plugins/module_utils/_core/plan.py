@@ -75,13 +75,13 @@ class Note:
 
 
 @dataclass(frozen=True)
-class Live:
+class LiveChange:
     """A change that could cut the connection, and so is made only under a timer."""
 
     purpose: str
 
 
-Step = Union[SetFile, SetValue, Run, Note, Live]
+Operation = Union[SetFile, SetValue, Run, Note, LiveChange]
 
 
 @dataclass
@@ -96,28 +96,28 @@ class Pending:
 
 @dataclass
 class Plan:
-    """The way from what was observed to what was asked. A host that has arrived gets a plan without steps."""
+    """The way from what was observed to what was asked. A host that has arrived gets a plan without operations."""
 
-    steps: list[Step] = field(default_factory=list)
-    # How many of the first steps run under the revert timer. The others wait until that change is confirmed.
+    operations: list[Operation] = field(default_factory=list)
+    # How many of the first operations run under the revert timer. The others wait until that change is confirmed.
     on_trial: int = 0
     # Whether the kernel can be asked beforehand if it would take the undo of those.
     rehearsable: bool = True
-    # What the undo will need; journalled before the first step.
+    # What the undo will need; journalled before the first operation.
     found: Findings = field(default_factory=dict)
-    # What is still needed once the steps are done.
+    # What is still needed once the operations are done.
     pending: Pending = field(default_factory=Pending)
     gives_up: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     # For `enabled` where it lifts what someone else did: that is a change of ours, with an undo of its own.
     keeps_record: bool = False
-    # Whether the steps only tidy files, so that no process that runs now is outdated by them.
+    # Whether the operations only tidy files, so that no process that runs now is outdated by them.
     only_tidies: bool = False
-    # Where the kernel contradicts the request, and no step, restart or reboot will change that.
+    # Where the kernel contradicts the request, and no operation, restart or reboot will change that.
     unmet: list[str] = field(default_factory=list)
     # Where the host departs from the request in a way that only its owner can settle, and that fails no run.
     departures: list[str] = field(default_factory=list)
-    # Whether the steps bring back a protection that is missing, though they are no undo.
+    # Whether the operations bring back a protection that is missing, though they are no undo.
     protects: bool = False
     # Return values that only this switch has.
     returns: dict[str, Any] = field(default_factory=dict)

@@ -54,7 +54,7 @@ def _plan_of(request: Request, lifecycle: Lifecycle, proposal: Proposal) -> Plan
 
 
 def _is_settled(plan: Plan) -> bool:
-    return not (plan.steps or plan.pending or plan.unmet)
+    return not (plan.operations or plan.pending or plan.unmet)
 
 
 def _without_accept(request: Request) -> Request:

@@ -19,9 +19,9 @@ class Record:
     directories: list[str] = field(default_factory=list)
     # Every file that we began to write. A killed run leaves a draft beside it.
     written: list[str] = field(default_factory=list)
-    # Just before the first step.
+    # Just before the first operation.
     began_at: Moment | None = None
-    # When the latest steps ended; None while they run, and after an interruption.
+    # When the latest operations ended; None while they run, and after an interruption.
     applied_at: Moment | None = None
 
     @property
@@ -57,14 +57,14 @@ class Record:
     def expecting(self, request: Request, plan: Plan, new_directories: list[str]) -> Record:
         """The record that can undo this plan too. The first record of a thing wins."""
         files = dict(self.files)
-        for step in plan.steps:
-            if isinstance(step, SetFile) and step.ours and step.after is not None:
-                files[step.path] = list(dict.fromkeys([*files.get(step.path, []), step.after]))
+        for operation in plan.operations:
+            if isinstance(operation, SetFile) and operation.ours and operation.after is not None:
+                files[operation.path] = list(dict.fromkeys([*files.get(operation.path, []), operation.after]))
         return replace(
             self,
             request=request,
             found={kind: {**plan.found.get(kind, {}), **self.things(kind)} for kind in {**plan.found, **self.found}},
             files=files,
             directories=sorted({*self.directories, *new_directories}),
-            applied_at=None if plan.steps and not plan.only_tidies else self.applied_at,
+            applied_at=None if plan.operations and not plan.only_tidies else self.applied_at,
         )

@@ -18,7 +18,7 @@ def blank_fact() -> dict[str, Any]:
 
 
 @dataclass
-class Status:
+class Condition:
     fact: dict[str, Any]
     # The journal's.
     request: Request | None = None
@@ -28,9 +28,9 @@ class Status:
     refusal: HotpathError | None = None
 
 
-def status_of(switch: Switch[Any], host: Host, request: Request, try_out: bool = False) -> Status:
+def condition_of(switch: Switch[Any], host: Host, request: Request, try_out: bool = False) -> Condition:
     """The request is tried out only on a switch that costs time."""
-    status, host = Status(blank_fact()), host.for_looking()
+    status, host = Condition(blank_fact()), host.for_looking()
     fact = status.fact
     try:
         record = Journal(host, switch.name).load()
@@ -45,10 +45,10 @@ def status_of(switch: Switch[Any], host: Host, request: Request, try_out: bool =
             status.lost = bool(switch.lost and switch.lost(observed, record))
             # What a run was once allowed to discard does not cover what has come since.
             plan = switch.plan(observed, switch.without_spent_risks(record.request), record)
-            fact.update(pending=asdict(plan.pending), drifted=bool(plan.steps or plan.unmet or plan.departures))
+            fact.update(pending=asdict(plan.pending), drifted=bool(plan.operations or plan.unmet or plan.departures))
             fact["problems"] += [*plan.unmet, *plan.departures]
     except HotpathError as error:
-        # A host that is in the journal's state gives a plan without steps, and never an error.
+        # A host that is in the journal's state gives a plan without operations, and never an error.
         fact["drifted"] = record.exists
         fact["problems"].append(str(error))
         return status

@@ -51,7 +51,7 @@ class Switch(Generic[Observed]):
     fast_state: str
     # Reads the host and changes nothing.
     observe: Callable[[Host, Request, Record], Observed]
-    # Pure. Raises Refusal.
+    # Pure. Raises Refusal. It imports the planner when called: the controller needs none, and a look only some.
     plan: Callable[[Observed, Request, Record], Plan]
     # Pure. The facts, among them `summary` (a few words) and `costs_time` (true, false or null).
     describe: Callable[[Observed], dict[str, Any]]

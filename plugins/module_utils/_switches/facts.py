@@ -10,7 +10,7 @@ from .._core.errors import Refusal
 from .._core.host import Host
 from .._core.plan import Request
 from .._core.record import Record
-from .._core.status import status_of
+from .._core.status import condition_of
 from .._system.boot import state as boot
 from .register import SWITCHES
 
@@ -35,4 +35,4 @@ def _fact(host: Host, subject: str, named: dict[str, Any]) -> dict[str, Any]:
         return {**asdict(machine.observe(host)), "boot_id": host.now().boot_id}
     if subject == "boot":
         return boot.describe(boot.observe(host, Record()))
-    return status_of(SWITCHES[subject], host, Request("observed", named)).fact
+    return condition_of(SWITCHES[subject], host, Request("observed", named)).fact

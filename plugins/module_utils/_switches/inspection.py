@@ -15,7 +15,7 @@ def inspect(host: Host, wanted: Mapping[str, Mapping[str, Any]]) -> dict[str, An
     facts, refusals, risks = {}, {}, {}
     for name, parameters in wanted.items():
         switch = SWITCHES[name]
-        found = status.status_of(switch, host, switch.request(parameters), try_out=True)
+        found = status.condition_of(switch, host, switch.request(parameters), try_out=True)
         facts[name] = found.fact
         if found.refusal:
             refusals[name], risks[name] = str(found.refusal), getattr(found.refusal, "risk", None)

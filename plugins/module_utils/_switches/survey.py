@@ -11,7 +11,7 @@ from .._core import entry, machine, preflight, status
 from .._core.errors import HotpathError, Refusal
 from .._core.host import Host
 from .._core.journal import Journal
-from .._core.lifecycle import Lifecycle, Outcome
+from .._core.lifecycle import Applied, Lifecycle
 from .._core.plan import Request
 from .._core.switch import Switch
 from .._core.timer import trial
@@ -37,7 +37,7 @@ def roll_out(module: AnsibleModule, host: Host, wanted: Mapping[str, Mapping[str
     answer, drift = plan(module, host, wanted), {}
     for name, switch in SWITCHES.items():
         if Journal(host, name).exists and not _is_proven(answer["plans"].get(name)):
-            found = status.status_of(switch, host, Request("observed"))
+            found = status.condition_of(switch, host, Request("observed"))
             if found.request and found.fact["drifted"]:
                 drift[name] = {
                     "summary": found.fact["summary"],
@@ -59,7 +59,7 @@ def _plan(module: AnsibleModule, host: Host, switch: Switch[Any], parameters: Ma
     lifecycle = Lifecycle(switch, host, journal)
     proposal = lifecycle.foresee(switch.request(parameters))
     # A real undo still has its journal to tidy before it fails.
-    if proposal.plan.unmet and not proposal.plan.steps and (module.check_mode or not proposal.undoes):
+    if proposal.plan.unmet and not proposal.plan.operations and (module.check_mode or not proposal.undoes):
         raise Refusal(" ".join(proposal.plan.unmet))
     idle, record = preflight.is_idle(proposal, journal), proposal.record
     accepted = proposal.request.names("accept")
@@ -67,7 +67,7 @@ def _plan(module: AnsibleModule, host: Host, switch: Switch[Any], parameters: Ma
         "idle": idle,
         "undoes": proposal.undoes,
         "protects": proposal.protects,
-        "returned": entry.result_of(module, switch, Outcome(proposal, proposal.facts, proposal.plan, record)),
+        "returned": entry.result_of(module, switch, Applied(proposal, proposal.facts, proposal.plan, record)),
         "cautions": proposal.plan.warnings,
         "way_back": [
             {**_parameters(switch, one), "accept": switch.unspent([*one.names("accept"), *accepted])}

@@ -9,7 +9,7 @@ from ...module_utils._core.errors import HotpathError, Refusal, Reverted, Verifi
 from .._codec import decode
 from .._input.requests import Parameters, going_back
 from .._remote import Unreachable
-from .model import Interruptions, Outcome, Planned, Policy, Result
+from .model import Interruptions, Outcome, Policy, Result, SwitchPlan
 from .replay import UserTasks
 from .service_check import ServiceCheck
 from .target import Target
@@ -21,7 +21,7 @@ class Change:
         target: Target,
         policy: Policy,
         requests: Mapping[str, Parameters],
-        plans: Mapping[str, Planned],
+        plans: Mapping[str, SwitchPlan],
         repeat: Interruptions | None = None,
     ) -> None:
         """`repeat` is done even with nothing pending, so that tune treats both sides of a pair alike."""

@@ -121,7 +121,7 @@ class Journalled:
 
 
 @dataclass(frozen=True)
-class Planned:
+class SwitchPlan:
     """One switch's plan, as its host made it."""
 
     # Whether a call would do nothing at all.
@@ -151,7 +151,7 @@ class Survey:
     machine: Machine
     boot_id: str
     drained: bool
-    plans: dict[str, Planned]
+    plans: dict[str, SwitchPlan]
     refusals: dict[str, str]
     drift: dict[str, Drift] = field(default_factory=dict)
     unconfirmed: list[str] = field(default_factory=list)

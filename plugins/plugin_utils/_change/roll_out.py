@@ -55,9 +55,10 @@ class Order:
         applies = playbook == "apply"
         states = requests.to_apply(variables) if applies else dict.fromkeys(reversed(SWITCHES), "original")
         matches = applies and states and hardware.OTHER_HARDWARE not in names_of(variables.value("hotpath_accept"))
+        policy = Policy.read(variables)
         return cls(
             {name: requests.parameters(name, state, variables) for name, state in states.items()},
-            Policy.read(variables),
+            policy,
             variables.tasks_file("hotpath_drain_tasks"),
             variables.tasks_file("hotpath_undrain_tasks"),
             decision_in(variables) if matches else None,

@@ -20,7 +20,7 @@ from .model import Canary, Settings, Step
 
 
 @dataclass(frozen=True)
-class Proposal:
+class Assessment:
     settings: Settings
     canary: Canary
     refusals: list[str]
@@ -28,7 +28,7 @@ class Proposal:
     missing: list[str]
 
 
-def propose(target: Target, asked: Asked, checked: Measurement) -> Proposal:
+def assess(target: Target, asked: Asked, checked: Measurement) -> Assessment:
     refusals, steps, load = [], [], {}
     try:
         figures.require_answers(checked)
@@ -45,7 +45,7 @@ def propose(target: Target, asked: Asked, checked: Measurement) -> Proposal:
         target.show({"warnings": [caution for plan in survey.plans.values() for caution in plan.cautions]})
     profile_problem = target.profile_problem() if asked.profiles else "hotpath_profile is false."
     missing = [answer["installed"] for answer in checked.sent.values() if answer["installed"]]
-    return Proposal(
+    return Assessment(
         asked.settings, Canary(survey.machine, survey.boot_id, load, profile_problem, steps), refusals, missing
     )
 
@@ -94,11 +94,11 @@ def objections(step: Step, survey: Survey, policy: Policy) -> Iterator[str]:
         yield from filter(None, (SWITCHES[switch].if_nothing_restarts for switch in survey.plans))
 
 
-def require_sound(proposals: Mapping[str, Proposal]) -> None:
-    refusals = [f"{name}: {refusal}" for name, proposal in proposals.items() for refusal in proposal.refusals]
-    first, *others = proposals
+def require_sound(assessments: Mapping[str, Assessment]) -> None:
+    refusals = [f"{name}: {refusal}" for name, assessment in assessments.items() for refusal in assessment.refusals]
+    first, *others = assessments
     for other in others:
-        if names := differing(_shared(proposals[first]), _shared(proposals[other])):
+        if names := differing(_shared(assessments[first]), _shared(assessments[other])):
             refusals.append(
                 f"{first} and {other} differ in {', '.join(names)}, and one decision cannot hold both. "
                 "Give them the same, or tune them apart, each with its own hotpath_results_dir."
@@ -107,10 +107,10 @@ def require_sound(proposals: Mapping[str, Proposal]) -> None:
         raise Refusal("\n".join(refusals))
 
 
-def _shared(proposal: Proposal) -> dict[str, object]:
-    steps = proposal.canary.steps
+def _shared(assessment: Assessment) -> dict[str, object]:
+    steps = assessment.canary.steps
     return {
         "hotpath_steps": [step.name for step in steps],
-        **{f"hotpath_{name}": value for name, value in asdict(proposal.settings).items()},
+        **{f"hotpath_{name}": value for name, value in asdict(assessment.settings).items()},
         **{name: value for step in steps for name, value in shared_variables_of(step).items()},
     }

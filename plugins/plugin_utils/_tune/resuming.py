@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import asdict
 
 from ...module_utils._core.errors import Refusal
-from .._change.model import Planned as SwitchPlan
+from .._change.model import SwitchPlan
 from .comparable import differing, hardware_of, load_of, variables_of
 from .judge import measured_steps
 from .model import TOTAL, Canary, Discarded, Planned, Step

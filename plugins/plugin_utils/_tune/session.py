@@ -20,7 +20,7 @@ from .._scratch import Scratch
 from . import judge, planning, resuming, scheduler
 from .asked import Asked
 from .model import Event, Failed, Finished, Judged, Planned, Profiled, Sampled
-from .planning import Proposal
+from .planning import Assessment
 from .results import Results
 from .scheduler import Profile, Sample
 from .standing import Standing, left_in_hand
@@ -28,7 +28,7 @@ from .store import OF_THIS_RUN, Store
 from .turn import Turn
 
 ASKED = Scratch[Asked]("asked")
-PROPOSALS = Scratch[Proposal]("proposals")
+ASSESSMENTS = Scratch[Assessment]("assessments")
 
 
 def open_store(variables: Variables, canaries: Sequence[str], check_mode: bool) -> Store:
@@ -76,11 +76,11 @@ def stopping(cause: str) -> dict[str, Any]:
     return {"failed": True, "msg": cause, "is_logged": True}
 
 
-def opening(earlier: Results | None, proposals: Mapping[str, Proposal], now: str) -> tuple[Results, list[str]]:
+def opening(earlier: Results | None, assessments: Mapping[str, Assessment], now: str) -> tuple[Results, list[str]]:
     """The results to go on with, and remarks on the earlier ones."""
-    planning.require_sound(proposals)
-    settings = next(iter(proposals.values())).settings
-    planned = Planned(now, settings, {name: proposal.canary for name, proposal in proposals.items()})
+    planning.require_sound(assessments)
+    settings = next(iter(assessments.values())).settings
+    planned = Planned(now, settings, {name: assessment.canary for name, assessment in assessments.items()})
     fresh = Results(uuid.uuid4().hex, uuid.uuid4().hex, [planned])
     if earlier is None:
         return fresh, []

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...module_utils._core.errors import HotpathError, Refusal, VerificationError
 from .._change.change import Change
-from .._change.model import Planned
+from .._change.model import SwitchPlan
 from .._change.target import Target
 from .._input.requests import Parameters, without_urls
 from .._remote import Unreachable
@@ -69,9 +69,13 @@ class Turn:
         requests = self._requests(move)
         # A protection that is put back stays, whatever happens next.
         plans = dict.fromkeys(
-            requests, Planned(protects=move.puts_back, way_back=[] if move.puts_back else [{"state": "original"}])
+            requests, SwitchPlan(protects=move.puts_back, way_back=[] if move.puts_back else [{"state": "original"}])
         )
-        change = Change(self.target, self.asked.policy, requests, plans, move.repeat)
+        policy = self.asked.policy
+        # A switch with a revert timer asks the URL itself, before its change is confirmed.
+        if move.for_step and not move.repeat and all(_asks(one, policy.health_url) for one in requests.values()):
+            policy = replace(policy, health_url="")
+        change = Change(self.target, policy, requests, plans, move.repeat)
         outcome = change.run(load_follows=bool(move.for_step))
         if change.arrived:
             self._note(Moved(self.name, move.to, move.for_step))
@@ -110,3 +114,7 @@ class Turn:
     def _note(self, event: Event) -> None:
         self.standing.take(event)
         self.target.once(lambda: self.save(event))
+
+
+def _asks(parameters: Parameters, url: str) -> bool:
+    return bool(parameters.get("confirm_timeout")) and parameters.get("health_url") == url

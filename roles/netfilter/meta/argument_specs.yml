@@ -46,6 +46,9 @@ argument_specs:
       netfilter_health_retries:
         description: How often to ask again before a change is confirmed. The default is O(hotpath_health_retries).
         type: int
+      netfilter_health_validate_certs:
+        description: Whether the certificates of these URLs must be valid. The default is O(hotpath_health_validate_certs).
+        type: bool
       netfilter_external_health_url:
         description: A URL that must answer the controller with 200 before a change is confirmed.
         type: str
@@ -77,6 +80,10 @@ argument_specs:
         description: How often to ask again, two seconds apart.
         type: int
         default: 15
+      hotpath_health_validate_certs:
+        description: Whether the certificate of an HTTPS health URL must be valid. Turn it off for a service's own.
+        type: bool
+        default: true
       hotpath_accept:
         description: Risks that you accept, by name, for every switch.
         type: list

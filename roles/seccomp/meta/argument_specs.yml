@@ -77,6 +77,10 @@ argument_specs:
         description: How often to ask again, two seconds apart.
         type: int
         default: 15
+      hotpath_health_validate_certs:
+        description: Whether the certificate of an HTTPS health URL must be valid. Turn it off for a service's own.
+        type: bool
+        default: true
       hotpath_accept:
         description: Risks that you accept, by name, for every switch.
         type: list

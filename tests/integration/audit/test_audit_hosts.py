@@ -10,6 +10,7 @@ import pytest
 from tests.lab.hosts import SSH_CONFIG
 from tests.support.faults import kill_sweep
 from tests.support.real_host import succeeds
+from tests.support.real_tuning import stored
 
 CASES = Path(__file__).parents[3] / "tests/cases/audit"
 LEAVE = {"hotpath_allow_reboot": True, "hotpath_allow_restart": True, "hotpath_services": ["api"]}
@@ -186,7 +187,7 @@ def test_tune_measures_audit_and_seccomp_as_one_step(vm, tmp_path):
         "hotpath_results_dir": str(tmp_path),
     }
     play(vm, "tune", hotpath_steps=[["syscall_audit", "seccomp"]], benchmark_connections=4, **load, **settings)
-    (step,) = json.loads((tmp_path / "results.json").read_text())["hosts"]["vm"]["steps"]
+    (step,) = stored(tmp_path, ".")[0]["vm"]["steps"]
     assert (step["name"], len(step["samples"])) == ("syscall_audit + seccomp", 4)
     assert (vm.audits_the_api(), vm.seccomp_modes()) == (False, {"0"})
     play(vm, "restore")

@@ -1,6 +1,7 @@
 """One short tuning. The suite `tuning` has the rest."""
 
-from tests.support.real_tuning import TUNING, stored, succeeds
+from tests.support.real_host import succeeds
+from tests.support.real_tuning import TUNING, stored
 
 
 def test_tune_then_restore_then_apply_its_decision(api, api_firewall, undo, tmp_path):

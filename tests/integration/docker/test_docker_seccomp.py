@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.faults import kill_sweep
 from tests.support.real_host import succeeds
+from tests.support.real_tuning import stored
 
 ENGINE = {"state": "disabled", "engines": "docker"}
 OVERRIDE = "/etc/systemd/system/docker.service.d/test.conf"
@@ -156,7 +157,7 @@ def test_tune_measures_a_containerised_api(api, docker, tmp_path):
     assert "Name the tasks that recreate them" in api.play("tune", **tuning).stdout
     began = api.sh("date +%s.%N")
     play(api, "tune", **tuning, **docker.recreation(web=["--publish=8081:8080"]))
-    (step,) = json.loads((tmp_path / "results.json").read_text())["hosts"]["api"]["steps"]
+    (step,) = stored(tmp_path, ".")[0]["api"]["steps"]
     assert [sample["side"] for sample in step["samples"]] == ["before", "after", "after", "before"]
     made = api.sh(f"docker events --since {began} --until $(date +%s.%N) --filter event=create --format {{{{.ID}}}}")
     assert len(made.split()) >= 4, "both sides get a new container"

@@ -5,6 +5,8 @@ import pytest
 from tests.lab.hosts import fleet_names
 from tests.support.real_host import RealHost
 
+DROP_INS = "/etc/systemd/system/api.service.d"
+
 
 @pytest.fixture(scope="session")
 def fleet():
@@ -42,3 +44,19 @@ def balancer(tmp_path):
             return lines
 
     return Balancer()
+
+
+@pytest.fixture
+def picky(fleet):
+    """Makes a host's API run a shell command before it starts."""
+    hosts = set()
+
+    def install(host, command, start="/usr/sbin/nginx -c /etc/nginx/api.conf"):
+        hosts.add(host)
+        host.write("/root/start", f"#!/bin/sh\n{command}\nexec {start}\n")
+        host.write(f"{DROP_INS}/picky.conf", "[Service]\nExecStart=\nExecStart=/bin/sh /root/start\n")
+        host.sh("systemctl daemon-reload")
+
+    yield install
+    for host in hosts:
+        host.sh(f"rm -r {DROP_INS}; systemctl daemon-reload; systemctl reset-failed api; systemctl restart api")

@@ -12,22 +12,6 @@ DROP_INS = "/etc/systemd/system/api.service.d"
 OURS = f"{DROP_INS}/zz-hotpath-seccomp.conf"
 
 
-@pytest.fixture
-def picky(fleet):
-    """Makes a host's API run a shell command before it starts."""
-    hosts = set()
-
-    def install(host, command, start="/usr/sbin/nginx -c /etc/nginx/api.conf"):
-        hosts.add(host)
-        host.write("/root/start", f"#!/bin/sh\n{command}\nexec {start}\n")
-        host.write(f"{DROP_INS}/picky.conf", "[Service]\nExecStart=\nExecStart=/bin/sh /root/start\n")
-        host.sh("systemctl daemon-reload")
-
-    yield install
-    for host in hosts:
-        host.sh(f"rm -r {DROP_INS}; systemctl daemon-reload; systemctl reset-failed api; systemctl restart api")
-
-
 def started(host):
     return host.sh("systemctl show api -p InvocationID")
 

@@ -1,6 +1,7 @@
 import json
 
 from plugins.module_utils._switches.register import SWITCHES
+from tests.support.real_tuning import stored
 
 HOSTS = ("-e", "hotpath_hosts=api_servers")
 
@@ -17,7 +18,7 @@ def test_tune_and_then_apply_a_decision_that_windows_has_saved(repository, api):
     typed = "hotpath_steps=Seccomp hotpath_pairs=2 hotpath_keep=All hotpath_allow_restart=yes benchmark_clients=load1"
     repository.play("hotpath.linux.tune", *HOSTS, "-e", typed)
     results = repository.folder / "hotpath-results"
-    (step,) = json.loads((results / "results.json").read_text())["hosts"]["api1"]["steps"]
+    (step,) = stored(repository.folder)[0]["api1"]["steps"]
     assert [sample["requests_per_second"] > 0 for sample in step["samples"]] == [True] * 4
     assert "api1" in (results / "report.html").read_text()
     assert api.seccomp_modes() == {"0"}

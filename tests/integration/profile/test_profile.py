@@ -1,6 +1,7 @@
 """What needs a kernel of its own: perf, and the size of the conntrack table."""
 
-from tests.support.real_tuning import stored, succeeds
+from tests.support.real_host import succeeds
+from tests.support.real_tuning import stored
 
 URL = "http://127.0.0.1:8080/"
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.real_tuning import succeeds
+from tests.support.real_host import succeeds
 
 
 @pytest.fixture

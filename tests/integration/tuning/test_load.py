@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tests.support.real_host import ansible
-from tests.support.real_tuning import LOAD, succeeds
+from tests.support.real_host import ansible, succeeds
+from tests.support.real_tuning import LOAD
 
 QUICK = {"duration": 1, "warmup": 0, "startup_timeout": 5, "connections": 4, "threads": 1}
 BODY = 'hidden-body "quoted" \\ ]] é'

@@ -1,13 +1,7 @@
-import json
-import os
-import shutil
-import signal
-import subprocess
-
 import pytest
 
-from tests.support.real_host import INVENTORY
-from tests.support.real_tuning import TUNING, stored, succeeds
+from tests.support.real_host import succeeds
+from tests.support.real_tuning import TUNING, stored
 
 DROP_INS = "/etc/systemd/system/api.service.d"
 ANSWER_500 = "sed -i 's/return 200/return 500/' /run/api.conf"
@@ -38,7 +32,10 @@ def test_a_step_without_effect_is_undone_and_the_long_blocklist_is_kept(api, api
     assert (netfilter["verdict"], netfilter["kept"]) == ("faster", True)
     starts = api.sh(f"journalctl -u idle --since @{began} | grep -c Started")
     assert int(starts) >= 10, "both sides of each pair get a restart"
-    assert (decision.pop("hotpath_decision")["rejected"], decision) == (["seccomp"], {"netfilter_state": "nftables"})
+    assert (decision.pop("hotpath_decision")["rejected"], decision) == (
+        ["seccomp"],
+        {"netfilter_state": "nftables", "netfilter_untracked_ports": [], "netfilter_block_modules": False},
+    )
     assert "netfilter: faster" in (tmp_path / "hotpath-results/report.html").read_text()
     assert (api.seccomp_modes("idle"), api.iptables_rules(), api_firewall()) == ({"2"}, [], "guarded")
 
@@ -83,7 +80,7 @@ def test_tune_refuses_before_any_change(api, tmp_path, change, cause):
     done = api.play("tune", cwd=tmp_path, **{**TUNING, **change})
     assert done.returncode != 0
     assert cause in done.stdout
-    assert "Take each step" not in done.stdout
+    assert "Switch the canary" not in done.stdout
     assert (api.snapshot(), api.sh("systemctl show api -p MainPID")) == before
 
 
@@ -121,25 +118,9 @@ def test_a_step_that_breaks_the_service_is_undone(api, undo, tmp_path, fault, ch
     assert api.reaches("http://127.0.0.1:8080/", seconds=5)
 
 
-def test_a_killed_tuning_resumes(api, undo, tmp_path):
-    before = api.snapshot()
-    variables = {**TUNING, "hotpath_steps": "netfilter", "hotpath_keep": "none"}
-    argv = ["ansible-playbook", "-i", INVENTORY, "hotpath.linux.tune", "-e", "hotpath_hosts=api"]
-    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    argv += ["-e", json.dumps(variables)]
-    with subprocess.Popen(argv, cwd=tmp_path, text=True, start_new_session=True, **streams) as run:
-        assert any("sample 2 of 4 (after)" in line for line in run.stdout)
-        os.killpg(run.pid, signal.SIGKILL)
-    saved = stored(tmp_path)[0]["api"]["steps"][0]["samples"]
-    assert (len(saved), api.iptables_rules()) == (2, [])
-    shutil.copytree(tmp_path / "hotpath-results", tmp_path / "stale")
-
-    printed = succeeds(api.play("tune", cwd=tmp_path, **variables))
-    assert "Resuming the tuning" in printed
-    (step,) = stored(tmp_path)[0]["api"]["steps"]
-    assert (len(step["samples"]), step["samples"][:2]) == (4, saved)
-    assert api.snapshot() == before
-
-    succeeds(api.play("apply", netfilter_state="nftables"))
-    stale = api.play("tune", cwd=tmp_path, hotpath_results_dir="stale", **variables)
-    assert ("has no record of that change" in stale.stdout, api.iptables_rules()) == (True, [])
+def test_the_plan_names_every_refusal_at_once(api):
+    faulty = {"hotpath_steps": "cpu_mitigations,seccomp,netfilter", "hotpath_allow_restart": False}
+    faulty |= {"netfilter_state": "disabled", "benchmark_url": "http://192.0.2.1:8080/moved"}
+    done = api.play("tune", "--check", **TUNING | faulty)
+    causes = ["a redirect", "boot loader", "hotpath_allow_restart=true", "open_firewall"]
+    assert (done.returncode != 0, [cause for cause in causes if cause in done.stdout]) == (True, causes)

@@ -1,16 +1,13 @@
 """Today's code takes over the hosts and files that the first release left. Evidence is public output, and the host."""
 
 import json
-import os
 import re
-import signal
-import subprocess
 
 import pytest
 
 from tests.support.fixtures import FORBIDDEN
-from tests.support.real_host import INVENTORY, outcomes, succeeds
-from tests.support.real_tuning import TUNING
+from tests.support.real_host import outcomes, succeeds
+from tests.support.real_tuning import TUNING, tuning_in_background
 
 LEAVE = {"hotpath_allow_restart": True, "hotpath_health_url": "http://127.0.0.1:8080/"}
 FIREWALL_TUNING = {**TUNING, "hotpath_steps": "netfilter"}
@@ -59,13 +56,9 @@ def test_a_switched_host_is_inspected_applied_and_restored(
 
 def test_a_killed_tuning_is_resumed(api, api_firewall, first_release, intruder, as_found, tmp_path):
     variables = {**FIREWALL_TUNING, "hotpath_keep": "none"}
-    argv = ["ansible-playbook", "-i", INVENTORY, "hotpath.linux.tune", "-e", "hotpath_hosts=api"]
-    argv += ["-e", json.dumps(variables)]
-    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     with intruder() as got_in:
-        with first_release(), subprocess.Popen(argv, cwd=tmp_path, text=True, start_new_session=True, **streams) as run:
+        with first_release(), tuning_in_background(tmp_path, variables) as run:
             assert any("sample 2 of 4 (after)" in line for line in run.stdout)
-            os.killpg(run.pid, signal.SIGKILL)
         assert (api.iptables_rules(), api_firewall()) == ([], "guarded")
 
         printed = succeeds(api.play("tune", cwd=tmp_path, **variables))

@@ -50,7 +50,7 @@ def toy(host, tmp_path):
                 drop_in.put(result, record, path, observed["file"], "off\n")
             wanted = record.things("kernel").get("value", observed["live"]) if request.undoes else "off"
             if observed["live"] != wanted:
-                result.steps.append(Run("tell the kernel", ("sh", "-c", script, wanted, kernel)))
+                result.operations.append(Run("tell the kernel", ("sh", "-c", script, wanted, kernel)))
             return result
 
         switch = Switch("toy", "disabled", lambda on, *_: {"file": on.read(path), "live": on.read(kernel)}, plan, dict)
@@ -74,7 +74,7 @@ def test_preview_gives_the_same_plan_and_writes_nothing(toy, tmp_path):
 def test_a_second_run_writes_nothing_and_original_leaves_no_trace(toy, tmp_path):
     toy().converge(OFF)
     switched = tree(tmp_path)
-    assert toy().converge(OFF).plan.steps == []
+    assert toy().converge(OFF).plan.operations == []
     assert tree(tmp_path) == switched
     toy().converge(ORIGINAL)
     assert tree(tmp_path) == {"kernel": "on"}

@@ -26,7 +26,7 @@ _INHERITED = ("LD_LIBRARY_PATH", "PYTHONHOME")
 
 
 def arm(host: Host, job: Job, record: Record, notes: Any) -> Trial:
-    """Changes nothing yet. It refuses unless the timer runs, and could revert the steps."""
+    """Changes nothing yet. It refuses unless the timer runs, and could revert the operations."""
     trial = Trial(host, job.switch, job.token)
     files: dict[str, str | bytes] = {
         "record.json": journal.encode(record),

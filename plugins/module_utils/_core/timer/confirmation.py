@@ -16,12 +16,12 @@ from .. import entry, lock
 from ..errors import HostError, HotpathError, Refusal, Reverted, VerificationError, listed
 from ..host import Host
 from ..journal import Journal
-from ..lifecycle import UNDONE, WAY_OUT, Lifecycle, Outcome, Proposal
+from ..lifecycle import UNDONE, WAY_OUT, Applied, Lifecycle, Proposal
 from ..plan import Request
 from ..record import Record
 from ..switch import Switch
 from . import trial
-from .trial import OBJECTION, Progress, Trial
+from .trial import OBJECTION, Trial, TrialState
 
 # The revert of 200,000 rules may hold the lock.
 _LOCK_PATIENCE_SECONDS = 120
@@ -71,7 +71,7 @@ class _Call:
         for warning in warnings:
             self._module.warn(warning)
         proposal = self._lifecycle.propose(self._request)
-        if _live_steps(proposal):
+        if _live_operations(proposal):
             proposal.plan.warnings += warnings
             return self._try(proposal)
         result = self._finish(proposal, proposal.record, {})
@@ -108,8 +108,8 @@ class _Call:
             "result": entry.plan_result(self._module, proposal),
         }
         record = proposal.record.expecting(proposal.request, move, [])
-        token, steps = uuid.uuid4().hex[:12], move.steps[: move.on_trial]
-        job = Job(self._switch.name, token, steps, self._seconds, move.rehearsable, self._timer.performer())
+        token, operations = uuid.uuid4().hex[:12], move.operations[: move.on_trial]
+        job = Job(self._switch.name, token, operations, self._seconds, move.rehearsable, self._timer.performer())
         armed = arm(self._host, job, record, notes)
         return self._ask_controller(armed, "undo" if failure else "change", failure)
 
@@ -191,7 +191,7 @@ class _Call:
             raise VerificationError(
                 f"Someone changed the {self._timer.subject} during the move. Run this again."
             ) from error
-        if left := _live_steps(rest):
+        if left := _live_operations(rest):
             raise VerificationError(f"The host does not show the change. Without effect: {listed(left, '; ')}.")
         # The journal has the old rules before the trial's copy of them goes.
         self._journal.save(rest.record)
@@ -202,19 +202,19 @@ class _Call:
         """The answer of the call that kept the change may have been lost."""
         if not failure and record.state == self._request.state and not trial.live_trial(self._host, self._switch.name):
             rest = self._lifecycle.propose(self._switch.without_spent_risks(self._request))
-            if not _live_steps(rest):
+            if not _live_operations(rest):
                 return {**self._finish(rest, record, {}), "changed": True}
         forgotten = "The host no longer knows of this change: it has rebooted, or another run has taken over."
         raise VerificationError(f"{failure} {forgotten} {self._in_force()}".lstrip())
 
     def _finish(self, rest: Proposal, earlier: Record, notes: dict[str, Any], failure: str = "") -> dict[str, Any]:
-        """The steps that touch no live rule."""
+        """The operations that touch no live rule."""
         try:
             outcome = self._lifecycle.attempt(rest)
         except HotpathError as error:
             if failure:
                 raise self._undo_failed(failure, error) from error
-            if not rest.plan.steps and not notes:
+            if not rest.plan.operations and not notes:
                 raise
             return self._undo(str(error), rest.request, earlier, notes.get("protects", rest.protects))
         if failure:
@@ -227,7 +227,7 @@ class _Call:
             raise HostError(f"{failure} {self._in_force()} {WAY_OUT}")
         try:
             proposal = self._lifecycle.propose(request, self._journal.load())
-            if _live_steps(proposal):
+            if _live_operations(proposal):
                 return self._try(proposal, failure)
         except HotpathError as error:
             raise self._undo_failed(failure, error) from error
@@ -236,14 +236,14 @@ class _Call:
     def _undo_failed(self, failure: str, error: object) -> HotpathError:
         return HostError(f"{failure} Undoing it failed too: {error} {self._in_force()} {WAY_OUT}")
 
-    def _not_kept(self, one: Trial, progress: Progress, failure: str) -> HotpathError:
+    def _not_kept(self, one: Trial, progress: TrialState, failure: str) -> HotpathError:
         if progress.phase == "stuck":
             return self._stuck(one, progress, failure)
         trial.take_ended(self._host, self._switch.name)
         story = " ".join([progress.cause, *progress.remarks])
         return self._undo_failed(failure, story) if failure else Reverted(f"{story} {UNDONE} {self._in_force()}")
 
-    def _stuck(self, one: Trial, progress: Progress, failure: str = "") -> HotpathError:
+    def _stuck(self, one: Trial, progress: TrialState, failure: str = "") -> HotpathError:
         return HostError(
             f"{failure} {progress.cause} The revert failed: {progress.fault} {self._in_force()} Mend the cause: "
             f"{one.unit} tries again every 2 seconds. A reboot also ends the change.".lstrip()
@@ -255,12 +255,12 @@ class _Call:
         except HotpathError as error:
             return f"Its {self._timer.subject} cannot be read, so assume that it has none: {error}"
 
-    def _report(self, outcome: Outcome, warnings: list[str] | None = None) -> dict[str, Any]:
+    def _report(self, outcome: Applied, warnings: list[str] | None = None) -> dict[str, Any]:
         # Which modules stay is known only once the others are gone.
         for warning in dict.fromkeys([*(warnings or outcome.plan.warnings), *outcome.rest.warnings]):
             self._module.warn(warning)
         return {**entry.result_of(self._module, self._switch, outcome), **outcome.rest.returns}
 
 
-def _live_steps(proposal: Proposal) -> list[str]:
-    return [step.purpose for step in proposal.plan.steps[: proposal.plan.on_trial]]
+def _live_operations(proposal: Proposal) -> list[str]:
+    return [operation.purpose for operation in proposal.plan.operations[: proposal.plan.on_trial]]

@@ -1,14 +1,14 @@
-"""Performs the steps of a trial, and takes them back. A switch with live steps of its own extends it."""
+"""Performs the operations of a trial, and takes them back. A switch with live operations of its own extends it."""
 
 from __future__ import annotations
 
 from ..errors import VerificationError
 from ..host import Host
-from ..plan import Run, SetFile, SetValue, Step
+from ..plan import Operation, Run, SetFile, SetValue
 
 
 class Interference(VerificationError):
-    """The step found something else than the plan had read, and did nothing."""
+    """The operation found something else than the plan had read, and did nothing."""
 
 
 class Performer:
@@ -16,23 +16,23 @@ class Performer:
         self._host = host
         self._folder = folder
 
-    def prepare_undo(self, step: Step, rehearse: bool) -> None:
+    def prepare_undo(self, operation: Operation, rehearse: bool) -> None:
         """Afterwards the undo needs no room on any disk."""
 
-    def perform(self, step: Step) -> None:
-        if isinstance(step, SetFile):
-            self._set_file(step.path, step.after)
-        elif isinstance(step, SetValue):
-            self._host.set_value(step.path, step.after)
-        elif isinstance(step, Run):
-            self._host.run(step.argv, step.stdin)
+    def perform(self, operation: Operation) -> None:
+        if isinstance(operation, SetFile):
+            self._set_file(operation.path, operation.after)
+        elif isinstance(operation, SetValue):
+            self._host.set_value(operation.path, operation.after)
+        elif isinstance(operation, Run):
+            self._host.run(operation.argv, operation.stdin)
 
-    def undo(self, step: Step) -> list[str]:
+    def undo(self, operation: Operation) -> list[str]:
         """Returns what the user must know about changes that others made meanwhile."""
-        if isinstance(step, SetFile):
-            self._set_file(step.path, step.before)
-        elif isinstance(step, SetValue) and (self._host.read(step.path) or "").strip() != step.before:
-            self._host.set_value(step.path, step.before)
+        if isinstance(operation, SetFile):
+            self._set_file(operation.path, operation.before)
+        elif isinstance(operation, SetValue) and (self._host.read(operation.path) or "").strip() != operation.before:
+            self._host.set_value(operation.path, operation.before)
         return []
 
     def _set_file(self, path: str, content: str | None) -> None:

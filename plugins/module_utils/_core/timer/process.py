@@ -19,9 +19,9 @@ from typing import Any, Callable, Sequence
 from .. import lock
 from ..errors import HotpathError
 from ..host import Host
-from ..plan import Step
+from ..plan import Operation
 from .performer import Interference, Performer
-from .trial import GO, OBJECTION, PROGRAM, PROGRESS, Progress, directory_of, ended_of, read_progress, uptime
+from .trial import GO, OBJECTION, PROGRAM, PROGRESS, TrialState, directory_of, ended_of, read_progress, uptime
 
 PATIENCE_SECONDS = 60
 # For the controller's "go" command to end.
@@ -32,7 +32,7 @@ _HEAD_START_SECONDS = 0.2
 class Job:
     switch: str
     token: str
-    steps: Sequence[Step]
+    operations: Sequence[Operation]
     # 0 for no timer.
     seconds: int
     rehearse: bool
@@ -48,7 +48,7 @@ class _Timer:
         self._host, self._job = host, job
         self._folder = f"{directory_of(job.switch)}/{job.token}"
         self._performer = job.performer(host, self._folder)
-        self._progress = read_progress(host, f"{self._folder}/{PROGRESS}") or Progress(job.token)
+        self._progress = read_progress(host, f"{self._folder}/{PROGRESS}") or TrialState(job.token)
 
     def run(self) -> int:
         progress = self._progress
@@ -62,8 +62,8 @@ class _Timer:
 
     def _arm(self) -> bool:
         try:
-            for step in self._job.steps:
-                self._performer.prepare_undo(step, self._job.rehearse)
+            for operation in self._job.operations:
+                self._performer.prepare_undo(operation, self._job.rehearse)
         except HotpathError as error:
             self._note(cause=f"The change could not have been reverted: {error}", phase="reverting")
             return False
@@ -88,10 +88,10 @@ class _Timer:
         if self._progress.due is not None and uptime(self._host) >= self._progress.due:
             self._note(phase="reverting", cause="Another run kept the host locked.")
             return
-        for number, step in enumerate(self._job.steps):
+        for number, operation in enumerate(self._job.operations):
             self._note(phase="changing", begun=number + 1, went=True)
             try:
-                self._performer.perform(step)
+                self._performer.perform(operation)
             except HotpathError as error:
                 # What someone else has changed is theirs, and was not touched.
                 self._note(phase="reverting", cause=str(error), begun=number + (not isinstance(error, Interference)))
@@ -104,9 +104,9 @@ class _Timer:
             self._note(phase="reverting", cause=self._host.read(f"{self._folder}/{OBJECTION}") or self._own_cause())
         while progress.begun:
             try:
-                remarks = self._performer.undo(self._job.steps[progress.begun - 1])
+                remarks = self._performer.undo(self._job.operations[progress.begun - 1])
             except HotpathError as error:
-                # It must not go on: each later step removes rules that the failed one was to replace.
+                # It must not go on: each later operation removes rules that the failed one was to replace.
                 print(f"The revert failed, and is tried again: {error}")
                 self._note(phase="stuck", fault=str(error))
                 return

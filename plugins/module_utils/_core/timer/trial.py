@@ -19,11 +19,11 @@ PROGRAM, PROGRESS, GO, OBJECTION = "timer.pyz", "progress.json", "go", "objectio
 
 
 @dataclass
-class Progress:
+class TrialState:
     token: str
     # In order: armed, changing, changed, reverting, ended. While a revert fails, it is stuck.
     phase: str = "armed"
-    # The steps that a revert must undo.
+    # The operations that a revert must undo.
     begun: int = 0
     # As in /proc/uptime. The first is None without a timer.
     due: float | None = None
@@ -51,7 +51,7 @@ class Trial:
         return f"hotpath-revert-{self.token}.service"
 
     @property
-    def progress(self) -> Progress | None:
+    def progress(self) -> TrialState | None:
         """None once it is kept, and where the host knows nothing of it."""
         running = self.host.exists(f"{self.folder}/{PROGRAM}")
         progress = read_progress(self.host, f"{self.folder}/{PROGRESS}") if running else None
@@ -108,9 +108,9 @@ def ended_of(switch: str) -> str:
     return f"{directory_of(switch)}.ended"
 
 
-def read_progress(host: Host, path: str) -> Progress | None:
+def read_progress(host: Host, path: str) -> TrialState | None:
     text = host.read(path)
-    return Progress(**json.loads(text)) if text else None
+    return TrialState(**json.loads(text)) if text else None
 
 
 def uptime(host: Host) -> float:
@@ -125,7 +125,7 @@ def live_trial(host: Host, switch: str) -> Trial | None:
     return next((one for one in all_trials(host, switch) if one.is_live), None)
 
 
-def take_ended(host: Host, switch: str) -> Progress | None:
+def take_ended(host: Host, switch: str) -> TrialState | None:
     """How the latest trial that was not kept ended. It is told once."""
     progress = read_progress(host, ended_of(switch))
     host.remove(ended_of(switch))

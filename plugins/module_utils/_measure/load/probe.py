@@ -10,7 +10,7 @@ import threading
 import time
 from typing import Iterator
 
-from .request import Request
+from .request import HttpRequest
 from .run import InvalidRun, Load
 
 _STARTING_UP = (502, 503)
@@ -80,7 +80,7 @@ def _connect(load: Load) -> http.client.HTTPConnection:
     return http.client.HTTPSConnection(load.request.authority, timeout=load.timeout, context=context)
 
 
-def _status(connection: http.client.HTTPConnection, request: Request) -> int:
+def _status(connection: http.client.HTTPConnection, request: HttpRequest) -> int:
     connection.request(request.method, request.target, request.body, request.headers)
     answer = connection.getresponse()
     deadline = time.monotonic() + (connection.timeout or 0)

@@ -18,7 +18,7 @@ _FRAMING = ("content-length", "transfer-encoding")
 
 
 @dataclass(frozen=True)
-class Request:
+class HttpRequest:
     method: str
     scheme: str
     authority: str
@@ -39,7 +39,7 @@ class Request:
         }
 
 
-def request_of(options: Mapping[str, Any]) -> Request:
+def request_of(options: Mapping[str, Any]) -> HttpRequest:
     method = (options["method"] or "").strip().upper()
     if method not in METHODS:
         raise Refusal(f"method must be one of {', '.join(METHODS)}, and is '{method}'.")
@@ -51,7 +51,7 @@ def request_of(options: Mapping[str, Any]) -> Request:
         raise Refusal(f"body has {len(content)} bytes, and the limit is {MAX_BODY_BYTES}. Send a smaller one.")
     # Servers answer 411 to these methods without a length.
     needs_length = method in ("POST", "PUT", "PATCH")
-    return Request(method, *_url_parts(options["url"] or ""), headers, content if content or needs_length else None)
+    return HttpRequest(method, *_url_parts(options["url"] or ""), headers, content if content or needs_length else None)
 
 
 def _url_parts(typed: str) -> tuple[str, str, str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ..._core.errors import HotpathError
 from ..._core.host import Host
-from .request import Request
+from .request import HttpRequest
 
 PERCENTILES = {"p50": 50, "p90": 90, "p99": 99}
 _ERRORS = {
@@ -23,7 +23,7 @@ class InvalidRun(HotpathError):
 
 @dataclass(frozen=True)
 class Load:
-    request: Request
+    request: HttpRequest
     connections: int
     threads: int
     timeout: int

@@ -6,7 +6,7 @@ import json
 import tempfile
 
 from ..._core.host import Host
-from .request import Request
+from .request import HttpRequest
 from .run import PERCENTILES, InvalidRun, Load, Tally, output_of
 
 _MARK = "hotpath-figures "
@@ -33,7 +33,7 @@ def run(host: Host, load: Load, seconds: int) -> Tally:
         return parse(output_of(host, ["wrk", *words, f"--script={file.name}", f"{load.request.origin}/"]))
 
 
-def script(request: Request) -> str:
+def script(request: HttpRequest) -> str:
     fields = {"method": request.method.encode(), "path": request.target.encode(), "body": request.body}
     fields.update({f"headers[{_quoted(name.encode())}]": value.encode() for name, value in request.headers.items()})
     return "".join(f"wrk.{name} = {_quoted(value)}\n" for name, value in fields.items() if value is not None) + _HOOK

@@ -23,7 +23,7 @@ def abilities(host: Host) -> Abilities:
     return Abilities(prepends=False, deletes=_means_delete(host, "-d"))
 
 
-def live_rules(host: Host, status: kernel.Status) -> list[str] | None:
+def live_rules(host: Host, status: kernel.KernelStatus) -> list[str] | None:
     if status.rule_count == 0 and host.has("auditctl"):
         return []
     listing = host.attempt(["auditctl", "-l"]) if host.has("auditctl") else None

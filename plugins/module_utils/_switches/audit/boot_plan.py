@@ -55,7 +55,7 @@ def hold_journald_back(result: Plan, observed: Observed, record: Record) -> None
     result.gives_up.append("The journal gets no audit records at all, those of logins and sudo included.")
     if observed.switched_on_by is None:
         return
-    if result.steps or not record.survived_a_boot(observed.boot_id):
+    if result.operations or not record.survived_a_boot(observed.boot_id):
         result.pending.reboot = True
     else:
         result.unmet.append(
@@ -65,9 +65,9 @@ def hold_journald_back(result: Plan, observed: Observed, record: Record) -> None
 
 
 def release_journald(result: Plan, observed: Observed, record: Record) -> None:
-    steps_before = len(result.steps)
+    operations_before = len(result.operations)
     drop_in.take_back(result, record, JOURNALD_DROP_IN, observed.files[JOURNALD_DROP_IN])
-    changing = len(result.steps) > steps_before
+    changing = len(result.operations) > operations_before
     if record.things("journald") and observed.switched_on_by is None:
         result.pending.reboot |= changing or not record.survived_a_boot(observed.boot_id)
 

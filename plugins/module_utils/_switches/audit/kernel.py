@@ -15,7 +15,7 @@ _HEADER = struct.Struct("=IHHII")
 
 
 @dataclass(frozen=True)
-class Status:
+class KernelStatus:
     # 0 off, 1 on, 2 on and locked.
     enabled: int
     # Of the program that takes the records; 0 for none.
@@ -27,7 +27,7 @@ class Status:
         return self.enabled == 2
 
 
-def status() -> Status | None:
+def status() -> KernelStatus | None:
     """None where the kernel will not say: without root, or in a container."""
     try:
         with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, _NETLINK_AUDIT) as link:
@@ -37,10 +37,10 @@ def status() -> Status | None:
             if _HEADER.unpack_from(reply)[1] != _AUDIT_GET:
                 return None
             _, enabled, _, pid = struct.unpack_from("=IIII", reply, _HEADER.size)
-            return Status(enabled, pid, _count_rules(link))
+            return KernelStatus(enabled, pid, _count_rules(link))
     except OSError as error:
         # A kernel without audit, or booted with audit=0, has no such socket.
-        return Status(0) if error.errno == errno.EPROTONOSUPPORT else None
+        return KernelStatus(0) if error.errno == errno.EPROTONOSUPPORT else None
 
 
 def _count_rules(link: socket.socket) -> int:

@@ -14,7 +14,7 @@ _MOVED = re.compile(r"\s*(-D(?=\s*$)|-[bfe])")
 
 
 @dataclass(frozen=True)
-class Load:
+class Loading:
     # The lines that come into force.
     text: str
     # Why some do not, each with its way out.
@@ -29,7 +29,7 @@ class _Line:
     fault: str | None = None
 
 
-def foresee(files: Mapping[str, str], missing: Collection[needs.Need], prepends: bool) -> Load:
+def foresee(files: Mapping[str, str], missing: Collection[needs.Need], prepends: bool) -> Loading:
     """As far as that can be told without loading them."""
     read = _read(files)
     lines = _arranged([line for line in read if _says_something(line.text)])
@@ -53,7 +53,7 @@ def foresee(files: Mapping[str, str], missing: Collection[needs.Need], prepends:
             later = [" ".join(one.text.split()) for one in lines[index + 1 :]]
             faults += [f"These later lines are not loaded: {listed(later, '; ')}."] if later else []
             break
-    return Load("\n".join(loaded), faults)
+    return Loading("\n".join(loaded), faults)
 
 
 def _read(files: Mapping[str, str]) -> list[_Line]:

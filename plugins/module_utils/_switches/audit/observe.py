@@ -22,7 +22,7 @@ _UNITS = ("auditd.service", "audit-rules.service", "systemd-journald-audit.socke
 @dataclass(frozen=True)
 class Observed:
     # None where the kernel will not say; nothing else is read then.
-    status: kernel.Status | None
+    status: kernel.KernelStatus | None
     boot_id: str
     # None where they cannot be listed.
     live_rules: list[str] | None = None
@@ -58,7 +58,7 @@ class Observed:
         return None
 
     @property
-    def next_load(self) -> loading.Load:
+    def next_load(self) -> loading.Loading:
         files = {**self.rule_files, stored.DROP_IN: self.files.get(stored.DROP_IN) or ""}
         return loading.foresee(files, self.missing, self.abilities.prepends)
 

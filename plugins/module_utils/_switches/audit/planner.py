@@ -34,8 +34,8 @@ def plan(observed: Observed, request: Request, record: Record) -> Plan:
         result.warnings += filter(None, [facts.load_failure(observed)])
     else:
         rule_plan.add(result, observed, request, record)
-    result.only_tidies = all(map(rule_plan.only_tidies, result.steps))
-    if result.steps or record.exists:
+    result.only_tidies = all(map(rule_plan.only_tidies, result.operations))
+    if result.operations or record.exists:
         _add_restarts(result, observed, request, record)
     return result
 
@@ -46,7 +46,7 @@ def _add_restarts(result: Plan, observed: Observed, request: Request, record: Re
     found = record.things("kernel") or result.found.get("kernel")
     if not found or result.pending.reboot or observed.switched_on_by is None:
         return
-    changing = bool(result.steps) and not result.only_tidies
+    changing = bool(result.operations) and not result.only_tidies
     if changing and not observed.services:
         result.warnings.append("No service is named, and running processes stay as they are until they restart.")
     ends_as_found = request.state == "original" or (request.state == "enabled" and not found["never_task"])

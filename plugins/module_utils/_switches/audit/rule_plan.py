@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from ..._core import drop_in
 from ..._core.errors import Refusal, listed
-from ..._core.plan import Plan, Request, Run, SetFile, Step
+from ..._core.plan import Operation, Plan, Request, Run, SetFile
 from ..._core.record import Record
 from . import facts, rules, stored
 from .observe import Observed, is_off
@@ -29,13 +29,13 @@ def add(result: Plan, observed: Observed, request: Request, record: Record) -> N
                 + (f"{way_out}." if record.exists else f"{way_out}, or leave syscall_audit out for this host.")
             )
         return
-    steps_before = len(result.steps)
+    operations_before = len(result.operations)
     theirs = {path: stored.unlifted(text) for path, text in observed.rule_files.items()}
     boot_rules = rules.parse(stored.joined(theirs))
     stored_by_others = any(map(rules.is_never_task, boot_rules))
     _plan_files(result, observed, request, record, theirs, stored_by_others)
     compiled = _without_ours(observed.files[COMPILED] or "", observed, record)
-    changes_files = not all(map(only_tidies, result.steps[steps_before:])) and (
+    changes_files = not all(map(only_tidies, result.operations[operations_before:])) and (
         stored_by_others or request.state == "disabled"
     )
     lifts_from_compiled = request.state == "enabled" and compiled != stored.without_exemption(compiled)
@@ -45,7 +45,7 @@ def add(result: Plan, observed: Observed, request: Request, record: Record) -> N
         _clean_compiled(result, observed, record, stored_by_others)
     found_live = _was_live(observed, record, stored_by_others)
     _plan_live(result, observed, record, found_live if request.state == "original" else request.state == "disabled")
-    changing = not all(map(only_tidies, result.steps[steps_before:]))
+    changing = not all(map(only_tidies, result.operations[operations_before:]))
     if request.state == "enabled":
         result.keeps_record |= stored_by_others or found_live
     if request.state == "disabled" and (changing or record.exists):
@@ -54,17 +54,19 @@ def add(result: Plan, observed: Observed, request: Request, record: Record) -> N
         result.found["files"] = {path: observed.files[path] for path in (COMPILED, BACKUP)}
         first = rules.exempts_everyone(observed.live_rules or [])
         result.found["kernel"] = {"boot_id": observed.boot_id, "never_task": found_live, "first": first}
-    after = _after(observed, result.steps)
+    after = _after(observed, result.operations)
     result.warnings += _load_remarks(observed, after, request)
     if request.state != "original":
         result.warnings += _remarks(after, request)
 
 
-def only_tidies(step: Step) -> bool:
-    """Whether the step leaves the exemption as it is, now and at boot. Rewording our own file does."""
-    if not isinstance(step, SetFile):
+def only_tidies(operation: Operation) -> bool:
+    """Whether the operation leaves the exemption as it is, now and at boot. Rewording our own file does."""
+    if not isinstance(operation, SetFile):
         return False
-    return step.path in (COMPILED, BACKUP) or (step.path == DROP_IN and step.ours and step.before is not None)
+    return operation.path in (COMPILED, BACKUP) or (
+        operation.path == DROP_IN and operation.ours and operation.before is not None
+    )
 
 
 def _was_live(observed: Observed, record: Record, stored_by_others: bool) -> bool:
@@ -86,7 +88,7 @@ def _plan_files(
     for path, text in theirs.items():
         wanted = stored.lifted(text) if request.state == "enabled" else text
         if wanted != observed.rule_files[path]:
-            result.steps.append(SetFile(path, observed.rule_files[path], wanted))
+            result.operations.append(SetFile(path, observed.rule_files[path], wanted))
 
 
 def _plan_live(result: Plan, observed: Observed, record: Record, wanted: bool) -> None:
@@ -98,8 +100,8 @@ def _plan_live(result: Plan, observed: Observed, record: Record, wanted: bool) -
         found = record.things("kernel")
         was_behind_another = found.get("never_task") and not found["first"]
         goes_first = rules.audits_some(observed.live_rules) and observed.abilities.prepends and not was_behind_another
-        result.steps += [PREPEND if goes_first else APPEND] if wanted else [DELETE] * copies
-    elif not all(map(only_tidies, result.steps)) or not record.survived_a_boot(observed.boot_id):
+        result.operations += [PREPEND if goes_first else APPEND] if wanted else [DELETE] * copies
+    elif not all(map(only_tidies, result.operations)) or not record.survived_a_boot(observed.boot_id):
         result.pending.reboot = True
         if not observed.abilities.deletes:
             result.warnings.append(
@@ -144,14 +146,14 @@ def _require_generated(compiled: str, theirs: dict[str, str]) -> None:
         )
 
 
-def _after(observed: Observed, steps: list[Step]) -> Observed:
-    """With the files as the steps leave them, and with a rule that goes in last."""
-    written = {step.path: step.after for step in steps if isinstance(step, SetFile)}
+def _after(observed: Observed, operations: list[Operation]) -> Observed:
+    """With the files as the operations leave them, and with a rule that goes in last."""
+    written = {operation.path: operation.after for operation in operations if isinstance(operation, SetFile)}
     return replace(
         observed,
         files={path: written.get(path, text) for path, text in observed.files.items()},
         rule_files={path: written.get(path) or text for path, text in observed.rule_files.items()},
-        live_rules=[*(observed.live_rules or []), stored.OUR_RULE] if APPEND in steps else observed.live_rules,
+        live_rules=[*(observed.live_rules or []), stored.OUR_RULE] if APPEND in operations else observed.live_rules,
     )
 
 
@@ -193,6 +195,6 @@ def _clean_compiled(result: Plan, observed: Observed, record: Record, stored_by_
         cleaned = _without_ours(current, observed, record)
         compiled_once = stored.without_exemption(cleaned) == stored.without_exemption(originals[COMPILED] or "")
         if compiled_once and (path == BACKUP or (stored_by_others and cleaned == stored.without_exemption(cleaned))):
-            result.steps.append(SetFile(path, current, original))
+            result.operations.append(SetFile(path, current, original))
         elif cleaned != current:
-            result.steps.append(SetFile(path, current, None if original is None else cleaned))
+            result.operations.append(SetFile(path, current, None if original is None else cleaned))

@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
+from ..._core.plan import Plan, Request
+from ..._core.record import Record
 from ..._core.switch import ENABLED_OR_ORIGINAL, NAMES, Switch
 from .facts import describe
-from .observe import observe
-from .planner import plan
+from .observe import Observed, observe
+
+
+def _plan(observed: Observed, request: Request, record: Record) -> Plan:
+    from .planner import plan
+
+    return plan(observed, request, record)
+
 
 SWITCH = Switch(
     "syscall_audit",
     "disabled",
     observe,
-    plan,
+    _plan,
     describe,
     undoing=ENABLED_OR_ORIGINAL,
     options={"services": NAMES},

@@ -17,7 +17,7 @@ _DATABASES = ("/var/lib/dpkg/alternatives", "/var/lib/alternatives")
 
 
 @dataclass(frozen=True)
-class Selection:
+class Alternative:
     automatic: bool
     value: str
 
@@ -27,7 +27,7 @@ class Alternatives:
     # By command: legacy, nft or unknown.
     backends: dict[str, str]
     # By group.
-    selections: dict[str, Selection]
+    selections: dict[str, Alternative]
     nft_choices: dict[str, str]
 
 
@@ -39,7 +39,7 @@ def observe(host: Host) -> Alternatives:
         lines = "".join(host.read(f"{folder}/{name}") or "" for folder in _DATABASES).splitlines()
         value = host.link_target(f"/etc/alternatives/{name}")
         if lines and value:
-            result.selections[name] = Selection(lines[0] == "auto", value)
+            result.selections[name] = Alternative(lines[0] == "auto", value)
             for choice in (line for line in lines if line.endswith(f"/{name}-nft")):
                 result.nft_choices[name] = choice
     return result
@@ -55,7 +55,7 @@ def choose_nft(plan: Plan, now: Alternatives) -> None:
                 "Install the package that has it (iptables 1.8 or later, or iptables-nft)."
             )
         plan.found.setdefault(_KIND, {})[name] = asdict(now.selections[name])
-        plan.steps.append(_select(name, Selection(False, now.nft_choices[name])))
+        plan.operations.append(_select(name, Alternative(False, now.nft_choices[name])))
 
 
 def were_moved(now: Alternatives, record: Record, family: str) -> bool:
@@ -66,12 +66,12 @@ def were_moved(now: Alternatives, record: Record, family: str) -> bool:
 
 def take_back(plan: Plan, now: Alternatives, record: Record) -> None:
     for name, stored in record.things(_KIND).items():
-        found, current = Selection(**stored), now.selections.get(name)
+        found, current = Alternative(**stored), now.selections.get(name)
         if current and current != found and not (found.automatic and current.automatic):
-            plan.steps.append(_select(name, found))
+            plan.operations.append(_select(name, found))
 
 
-def _select(name: str, selection: Selection) -> Run:
+def _select(name: str, selection: Alternative) -> Run:
     if selection.automatic:
         return Run(f"let the alternatives choose {name} again", ("update-alternatives", "--auto", name))
     return Run(f"point {name} at {selection.value}", ("update-alternatives", "--set", name, selection.value))

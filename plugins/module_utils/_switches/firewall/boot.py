@@ -89,7 +89,7 @@ def how_to_save(path: str) -> str:
 
 
 @dataclass(frozen=True)
-class Boot:
+class BootFirewall:
     unit: units.Unit
     # The old loaders that are installed.
     loaders: list[units.Unit]
@@ -112,7 +112,7 @@ class Boot:
         return [loader for loader, path in DROP_INS.items() if self.files[path] is not None]
 
 
-def observe(host: Host) -> Boot:
+def observe(host: Host) -> BootFirewall:
     unit, *shown = units.show(host, [UNIT, *LOADERS, *_OTHER_UNITS], ["ExecStart"])
     # On Debian, iptables.service is an alias of netfilter-persistent.
     distinct = {one.name: one for one in shown if one.loaded}.values()
@@ -124,7 +124,7 @@ def observe(host: Host) -> Boot:
     enabled = [loader.name for loader in loaders if loader.enabled]
     plugins = host.names_in(_PLUGINS) if PERSISTENT in enabled else []
     services = [one.name.partition(".")[0] for one in loaders if one.name != PERSISTENT and (one.enabled or one.active)]
-    return Boot(
+    return BootFirewall(
         # Until it is reloaded, systemd shows a unit as it was before an interrupted run enabled or disabled it.
         unit=units.Unit({**unit.properties, "UnitFileState": "enabled" if host.link_target(UNIT_LINK) else "disabled"}),
         loaders=loaders,

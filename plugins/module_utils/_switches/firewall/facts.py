@@ -73,6 +73,6 @@ def _tracking(observed: Observed) -> dict[str, Any]:
     }
 
 
-def _loaders(now: boot.Boot) -> list[str]:
+def _loaders(now: boot.BootFirewall) -> list[str]:
     known = [unit.name for unit in (now.unit, *now.loaders) if unit.enabled and unit.name not in now.held_back]
     return known + [unit for unit in now.other_units if "tables." in unit or unit.startswith(("ufw", "firewalld"))]

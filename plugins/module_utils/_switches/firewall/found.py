@@ -9,7 +9,7 @@ from ..._core.plan import Findings
 from ..._core.record import Record
 from ..._nft import dump
 from . import rulesets, saved
-from .boot import Boot
+from .boot import BootFirewall
 from .rulesets import Rulesets
 
 # In the journal: the commands of the nft back end that we moved legacy rules to.
@@ -26,7 +26,7 @@ def saved_digests(record: Record) -> dict[str, str]:
     return _latest(record, "saved")
 
 
-def first(rules: Rulesets | None, now: Boot) -> Findings:
+def first(rules: Rulesets | None, now: BootFirewall) -> Findings:
     """None for rules that stay where they are: later changes to those are not ours to undo."""
     return {"saved": digests_of(now), **({} if rules is None else {"iptables": _texts(rules)})}
 
@@ -35,7 +35,7 @@ def adopting(record: Record, rules: Rulesets, digests: dict[str, str]) -> Findin
     return {_ADOPTED: {str(len(record.things(_ADOPTED)) + 1): {"iptables": _texts(rules), "saved": digests}}}
 
 
-def digests_of(now: Boot) -> dict[str, str]:
+def digests_of(now: BootFirewall) -> dict[str, str]:
     """Of each file of saved rules that has any. Saving the same rules again does not change it."""
     digests = {}
     for path, text in now.saved.items():
@@ -47,14 +47,14 @@ def digests_of(now: Boot) -> dict[str, str]:
     return digests
 
 
-def resaved(now: Boot, record: Record) -> list[str]:
+def resaved(now: BootFirewall, record: Record) -> list[str]:
     """The files that an enabled loader would load, where they are not as the journal has them."""
     if not _latest(record, "iptables"):
         return []
     return [path for path in changed_at_boot(now, record) if path in now.saved]
 
 
-def changed_at_boot(now: Boot, record: Record) -> list[str]:
+def changed_at_boot(now: BootFirewall, record: Record) -> list[str]:
     """The files of saved rules that have changed, or whose loader is no longer enabled."""
     digests, earlier = digests_of(now), saved_digests(record)
     return [path for path in {**earlier, **digests} if digests.get(path) != earlier.get(path)]

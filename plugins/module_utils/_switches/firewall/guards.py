@@ -35,7 +35,7 @@ def require_no_remains(observed: Observed) -> None:
         )
 
 
-def require_replaceable_loaders(now: boot.Boot) -> None:
+def require_replaceable_loaders(now: boot.BootFirewall) -> None:
     loaders = [unit for unit in now.other_units if unit in boot.LOADERS]
     loaders += [f"netfilter-persistent's plugin {name}" for name in now.other_plugins]
     if loaders:
@@ -45,7 +45,7 @@ def require_replaceable_loaders(now: boot.Boot) -> None:
         )
 
 
-def require_no_saving(now: boot.Boot) -> None:
+def require_no_saving(now: boot.BootFirewall) -> None:
     if now.saves_by_itself:
         raise Refusal(
             f"{' and '.join(now.saves_by_itself)} would overwrite the saved rules with the emptied tables at the "
@@ -95,7 +95,7 @@ def require_nftables_usable(observed: Observed, rules: Rulesets, request: Reques
     return []
 
 
-def require_nothing_held_back(now: boot.Boot) -> None:
+def require_nothing_held_back(now: boot.BootFirewall) -> None:
     if now.held_back or now.files[boot.MODULE_BLOCK] is not None:
         raise Refusal(
             "There are no iptables rules to migrate, and the firewall would stay disabled, also at boot. Go back with "

@@ -12,12 +12,12 @@ from typing import Mapping
 from ..._core.drop_in import HEADER
 from ..._nft import dump, emit
 from . import rulesets, saved
-from .boot import HANDOVER, UNCHANGED, Boot
+from .boot import HANDOVER, UNCHANGED, BootFirewall
 
 _LOADER_RAN = "/run/hotpath-nftables/loader-ran"
 
 
-def script(now: Boot, families: Mapping[str, dump.Tables], translates_saved: bool) -> str:
+def script(now: BootFirewall, families: Mapping[str, dump.Tables], translates_saved: bool) -> str:
     """`translates_saved` is false where the saved files have changed since the rules were taken."""
     earlier = re.search(r"^checksum=(\w+)$", now.files[HANDOVER] or "", re.MULTILINE)
     checksum = saved.checksum("".join(now.saved.values())) if translates_saved else earlier[1] if earlier else "none"

@@ -24,7 +24,7 @@ TRANSLATIONS = "translations"
 @dataclass(frozen=True)
 class Observed:
     live: kernel.Live
-    boot: boot.Boot
+    boot: boot.BootFirewall
     alternatives: Alternatives
     modules: Modules = field(default_factory=Modules)
     docker: Docker = field(default_factory=Docker)

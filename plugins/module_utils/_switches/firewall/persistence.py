@@ -1,4 +1,4 @@
-"""Plans what the next boot loads. At every step, it loads one of the two firewalls."""
+"""Plans what the next boot loads. At every operation, it loads one of the two firewalls."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from .boot import (
     UNIT_FILE,
     UNIT_LINK,
     UNIT_TEXT,
-    Boot,
+    BootFirewall,
     standing_by,
     switched_off,
 )
@@ -38,16 +38,16 @@ systemctl daemon-reload && systemctl start "$1"
 rm -f "$folder/zzz-hotpath.conf"; rmdir "$folder"; systemctl daemon-reload"""
 
 
-def use_translation(plan: Plan, now: Boot, record: Record, ruleset: str, handover: str) -> None:
-    start = len(plan.steps)
+def use_translation(plan: Plan, now: BootFirewall, record: Record, ruleset: str, handover: str) -> None:
+    start = len(plan.operations)
     drop_in.put(plan, record, RULESET, now.files[RULESET], ruleset)
     drop_in.put(plan, record, UNIT_FILE, now.files[UNIT_FILE], UNIT_TEXT)
-    if len(plan.steps) > start or not now.unit.active:
+    if len(plan.operations) > start or not now.unit.active:
         # It loads what is live already, and so proves the path that the next boot takes.
-        plan.steps += [RELOAD, Run(f"start {UNIT}", ("systemctl", "restart", UNIT))]
-    start = len(plan.steps)
+        plan.operations += [RELOAD, Run(f"start {UNIT}", ("systemctl", "restart", UNIT))]
+    start = len(plan.operations)
     if not now.unit.enabled:
-        plan.steps.append(Run(f"enable {UNIT}", ("systemctl", "enable", "--no-reload", UNIT)))
+        plan.operations.append(Run(f"enable {UNIT}", ("systemctl", "enable", "--no-reload", UNIT)))
     if now.loaders:
         drop_in.put(plan, record, HANDOVER, now.files[HANDOVER], handover)
         drop_in.put(plan, record, COMPARER_FILE, now.files[COMPARER_FILE], COMPARER_TEXT)
@@ -55,24 +55,24 @@ def use_translation(plan: Plan, now: Boot, record: Record, ruleset: str, handove
     _reload_if_needed(plan, now, record, start)
 
 
-def use_nothing(plan: Plan, now: Boot, request: Request, record: Record) -> None:
-    start = len(plan.steps)
+def use_nothing(plan: Plan, now: BootFirewall, request: Request, record: Record) -> None:
+    start = len(plan.operations)
     _hold_loaders_back(plan, now, record, switched_off)
     _retire_translation(plan, now, request, record)
     _reload_if_needed(plan, now, record, start)
 
 
 def use_old_loaders(plan: Plan, observed: Observed, rules: Rulesets, request: Request, record: Record) -> None:
-    now, start = observed.boot, len(plan.steps)
+    now, start = observed.boot, len(plan.operations)
     # One that a boot has skipped cannot be reloaded, and what requires it would start it.
     skipped = [one.name for one in now.loaders if one.name in now.held_back and one.enabled and not one.active]
     # Starting iptables-services would stop firewalld.
     skipped = [] if "firewalld.service" in now.other_units else skipped
-    plan.steps += [Run(f"mark {name} as started", ("sh", "-c", _MARK_ACTIVE, "sh", name)) for name in skipped]
+    plan.operations += [Run(f"mark {name} as started", ("sh", "-c", _MARK_ACTIVE, "sh", name)) for name in skipped]
     for path in DROP_INS.values():
         drop_in.take_back(plan, record, path, now.files[path])
     _retire_translation(plan, now, request, record)
-    if len(plan.steps) > start:
+    if len(plan.operations) > start:
         _require_loaders_ready(observed, rules, request, record)
     _reload_if_needed(plan, now, record, start)
 
@@ -89,24 +89,24 @@ def _require_loaders_ready(observed: Observed, rules: Rulesets, request: Request
             saved_checks.require_loader_ready(observed, path, families.get(FAMILY_OF[path], {}), request)
 
 
-def _hold_loaders_back(plan: Plan, now: Boot, record: Record, content: Callable[[str], str]) -> None:
+def _hold_loaders_back(plan: Plan, now: BootFirewall, record: Record, content: Callable[[str], str]) -> None:
     for loader in now.loaders:
         path = DROP_INS[loader.name]
         drop_in.put(plan, record, path, now.files[path], content(loader.name))
 
 
-def _retire_translation(plan: Plan, now: Boot, request: Request, record: Record) -> None:
+def _retire_translation(plan: Plan, now: BootFirewall, request: Request, record: Record) -> None:
     if RULESET not in record.files:
         return
     if now.unit.enabled and now.files[UNIT_FILE] is None:
         # systemctl cannot disable a unit whose file someone deleted.
-        plan.steps.append(Run(f"disable {UNIT}", ("rm", "-f", UNIT_LINK)))
+        plan.operations.append(Run(f"disable {UNIT}", ("rm", "-f", UNIT_LINK)))
     elif now.unit.enabled:
-        plan.steps.append(Run(f"disable {UNIT}", ("systemctl", "disable", "--no-reload", UNIT)))
+        plan.operations.append(Run(f"disable {UNIT}", ("systemctl", "disable", "--no-reload", UNIT)))
     if now.unit.active:
-        plan.steps.append(Run(f"stop {UNIT}", ("systemctl", "stop", UNIT)))
+        plan.operations.append(Run(f"stop {UNIT}", ("systemctl", "stop", UNIT)))
     elif now.unit.failed:
-        plan.steps.append(Run(f"clear the failure of {UNIT}", ("systemctl", "reset-failed", UNIT)))
+        plan.operations.append(Run(f"clear the failure of {UNIT}", ("systemctl", "reset-failed", UNIT)))
     for path in (UNIT_FILE, COMPARER_FILE, HANDOVER):
         drop_in.take_back(plan, record, path, now.files[path])
     if drop_in.is_foreign(record, RULESET, now.files[RULESET]):
@@ -121,7 +121,7 @@ def _retire_translation(plan: Plan, now: Boot, request: Request, record: Record)
         drop_in.take_back(plan, record, RULESET, now.files[RULESET])
 
 
-def _reload_if_needed(plan: Plan, now: Boot, record: Record, start: int) -> None:
+def _reload_if_needed(plan: Plan, now: BootFirewall, record: Record, start: int) -> None:
     interrupted = record.exists and record.applied_at is None
-    if len(plan.steps) > start or (interrupted and any(unit.needs_reload for unit in (now.unit, *now.loaders))):
-        plan.steps.append(RELOAD)
+    if len(plan.operations) > start or (interrupted and any(unit.needs_reload for unit in (now.unit, *now.loaders))):
+        plan.operations.append(RELOAD)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from ..._core import drop_in
 from ..._core.drop_in import HEADER
 from ..._core.errors import Refusal
-from ..._core.plan import Findings, Plan, Request, Run, Step
+from ..._core.plan import Findings, Operation, Plan, Request, Run
 from ..._core.record import Record
 from ..._nft import dump
 from ..._nft.compiler import compile_rules
@@ -48,7 +48,7 @@ def plan(observed: Observed, request: Request, record: Record) -> Plan:
     record = _with(record, adopted)
     result = _move(observed, request, record)
     result.protects = bool(result.on_trial) and request.state != "disabled" and _lacks_rules(observed, record)
-    if result.steps or request.state != record.state:
+    if result.operations or request.state != record.state:
         learnt = {**adopted, **_meanings(observed)}
         result.found.update({kind: {**things, **result.found.get(kind, {})} for kind, things in learnt.items()})
     return result
@@ -99,9 +99,9 @@ def _move(observed: Observed, request: Request, record: Record) -> Plan:
     guards.require_sole_control(found_owners - {owners.DOCKER} if request.state == "disabled" else found_owners, record)
     mover = {"nftables": _translate, "iptables_nft": _change_backend, "disabled": _remove}[request.state]
     result = mover(observed, request, record, rules)
-    if result.steps:
+    if result.operations:
         guards.require_no_saving(observed.boot)
-    if result.steps and not journalled:
+    if result.operations and not journalled:
         _note_as_found(result, observed, request, rules)
     return result
 
@@ -119,7 +119,7 @@ def _translate(observed: Observed, request: Request, record: Record, rules: Rule
     guards.require_nft_installed(observed)
     cautions = guards.require_nftables_usable(observed, rules, request, record)
     ruleset = HEADER + compiled.script
-    # Between a confirmation and its last step, the file lags behind what is live.
+    # Between a confirmation and its last operation, the file lags behind what is live.
     underway = record.state == request.state and record.applied_at is None
     underway = underway and digest_of(ruleset) in record.things(TRANSLATIONS)
     loaded = observed.live.ours == compiled.digests and (underway or observed.boot.files[RULESET] == ruleset)
@@ -144,13 +144,13 @@ def _translate(observed: Observed, request: Request, record: Record, rules: Rule
 
 
 def _report_resaved(result: Plan, observed: Observed, record: Record, resaved: dict[str, str]) -> None:
-    """A plan with steps only warns, and so does the one that verifies it: a failure would undo a working firewall."""
+    """A plan with work only warns, and so does the one that verifies it: a failure would undo a working firewall."""
     digests = found.digests_of(observed.boot)
     versions = {path: f"{path} {digests.get(path)}" for path in observed.boot.saved}
-    if result.steps:
+    if result.operations:
         result.found[_WARNED_OF] = dict.fromkeys(versions.values(), True)
     for path, message in resaved.items():
-        known = result.steps or versions[path] in record.things(_WARNED_OF)
+        known = result.operations or versions[path] in record.things(_WARNED_OF)
         for messages in (result.warnings, result.departures) if known else (result.unmet,):
             messages.append(message)
 
@@ -165,11 +165,11 @@ def _change_backend(observed: Observed, request: Request, record: Record, rules:
     result = running.change(observed, live, wanted, NO_TRANSLATION, groundwork)
     pointing = Plan(found=result.found)
     alternatives.choose_nft(pointing, observed.alternatives)
-    if pointing.steps:
+    if pointing.operations:
         checks = [_saved_rules_check(path, text) for path, text in observed.boot.saved.items() if text]
-        result.steps += [*checks, *pointing.steps]
+        result.operations += [*checks, *pointing.operations]
     persistence.use_old_loaders(result, observed, rules, request, record)
-    if result.steps:
+    if result.operations:
         result.warnings += guards.require_nftables_usable(observed, rules, request, record)
         _note_differing_files(result, observed, rules, record)
     result.found[found.MOVED] = dict.fromkeys(set(wanted).difference(rules), True)
@@ -193,7 +193,7 @@ def _remove(observed: Observed, request: Request, record: Record, rules: Ruleset
     guards.require_replaceable_loaders(observed.boot)
     result = running.change(observed, live.iptables, {}, NO_TRANSLATION, [])
     running.unhook_idle_tables(result, observed)
-    result.steps += for_docker.steps
+    result.operations += for_docker.operations
     result.gives_up, result.pending, result.found = losses + for_docker.gives_up, for_docker.pending, for_docker.found
     if live.others:
         result.warnings.append(f"These nftables tables are not ours and stay: {', '.join(live.others)}.")
@@ -233,11 +233,11 @@ def _note_differing_files(result: Plan, observed: Observed, rules: Rulesets, rec
     result.departures += messages
 
 
-def _groundwork(observed: Observed, record: Record, loads_rules: bool) -> list[Step]:
+def _groundwork(observed: Observed, record: Record, loads_rules: bool) -> list[Operation]:
     """Rules cannot be loaded while their modules are blocked."""
     result = Plan()
     drop_in.take_back(result, record, MODULE_BLOCK, observed.boot.files[MODULE_BLOCK])
-    return result.steps + (unloading.reloading(observed.modules, record) if loads_rules else [])
+    return result.operations + (unloading.reloading(observed.modules, record) if loads_rules else [])
 
 
 def _saved_rules_check(path: str, text: str) -> Run:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..._core.plan import Plan, Step
+from ..._core.plan import Operation, Plan
 from . import rulesets
 from .kernel import BACKENDS
 from .observe import Observed
@@ -13,11 +13,11 @@ NO_TRANSLATION = Translation({})
 
 
 def change(
-    observed: Observed, before: Rulesets, after: Rulesets, translation: Translation | None, groundwork: list[Step]
+    observed: Observed, before: Rulesets, after: Rulesets, translation: Translation | None, groundwork: list[Operation]
 ) -> Plan:
     """From some of the live iptables tables to others. The translation replaces our own tables; None leaves them."""
-    loads: list[Step] = []
-    removals: list[Step] = []
+    loads: list[Operation] = []
+    removals: list[Operation] = []
     for command in sorted({*before, *after}):
         old, new = before.get(command, {}), after.get(command, {})
         for name in {**old, **new}:
@@ -30,16 +30,16 @@ def change(
         loads.append(TranslationSwap("load the translated firewall", ours, translation))
     elif translation and ours.digests:
         removals.append(TranslationSwap("delete the translated firewall", ours, translation))
-    steps = [*groundwork, *loads, *removals]
-    return Plan(steps=steps, on_trial=len(steps), rehearsable=not groundwork)
+    operations = [*groundwork, *loads, *removals]
+    return Plan(operations=operations, on_trial=len(operations), rehearsable=not groundwork)
 
 
 def unhook_idle_tables(move: Plan, observed: Observed) -> None:
-    """A table of the nft back end without rules may still have its hooks. Call this before other steps are added."""
+    """A table of the nft back end without rules may still have its hooks. Call this before adding to the plan."""
     for command, backend in BACKENDS.items():
         hooked = {one.table for one in observed.live.hooks if (one.backend, one.family) == ("nft", backend.family)}
         idle = sorted(hooked.difference(observed.live.iptables.get(command, {}))) if backend.kind == "nft" else []
-        move.steps += [
+        move.operations += [
             TableSwap(f"unhook the idle {name} table of {command}", command, name, None, None) for name in idle
         ]
-    move.on_trial = len(move.steps)
+    move.on_trial = len(move.operations)

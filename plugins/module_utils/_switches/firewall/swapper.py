@@ -1,4 +1,4 @@
-"""Performs a live step, and takes it back. Between reading a table and replacing it, no rule can get lost."""
+"""Performs a live operation, and takes it back. Between reading a table and replacing it, no rule can get lost."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ import time
 from typing import IO, Callable, Optional
 
 from ..._core.errors import HostError, listed
-from ..._core.plan import Step
+from ..._core.plan import Operation
 from ..._core.timer.performer import Interference, Performer
 from ..._nft import dump, emit
 from ..._nft.dump import Table
@@ -28,58 +28,60 @@ _MOST_ATTEMPTS = 20
 
 
 class Swapper(Performer):
-    def prepare_undo(self, step: Step, rehearse: bool) -> None:
-        if isinstance(step, TableSwap) and step.before and rehearse:
-            self._host.run(BACKENDS[step.command].argv("restore", *_WAIT, "--test"), _text_of(step.before))
-        elif isinstance(step, TranslationSwap) and step.before.script:
-            path = self._file_of(step.before)
+    def prepare_undo(self, operation: Operation, rehearse: bool) -> None:
+        if isinstance(operation, TableSwap) and operation.before and rehearse:
+            self._host.run(BACKENDS[operation.command].argv("restore", *_WAIT, "--test"), _text_of(operation.before))
+        elif isinstance(operation, TranslationSwap) and operation.before.script:
+            path = self._file_of(operation.before)
             if rehearse:
                 self._host.run(["nft", "--check", "-f", path])
 
-    def perform(self, step: Step) -> None:
-        if isinstance(step, TableSwap):
-            self._swap_table(step)
-        elif isinstance(step, TranslationSwap):
-            self._swap_translation(step)
+    def perform(self, operation: Operation) -> None:
+        if isinstance(operation, TableSwap):
+            self._swap_table(operation)
+        elif isinstance(operation, TranslationSwap):
+            self._swap_translation(operation)
         else:
-            super().perform(step)
+            super().perform(operation)
 
-    def undo(self, step: Step) -> list[str]:
-        if isinstance(step, TableSwap):
-            return self._revert_table(step)
-        if isinstance(step, TranslationSwap):
-            return self._revert_translation(step)
-        return super().undo(step)
+    def undo(self, operation: Operation) -> list[str]:
+        if isinstance(operation, TableSwap):
+            return self._revert_table(operation)
+        if isinstance(operation, TranslationSwap):
+            return self._revert_translation(operation)
+        return super().undo(operation)
 
-    def _swap_table(self, step: TableSwap) -> None:
+    def _swap_table(self, operation: TableSwap) -> None:
         def if_as_expected(live: Table | None) -> Table | None:
-            if not rulesets.same(live, step.before):
-                raise Interference(f"Someone changed the {step.name} table of {step.command} during the move.")
-            return step.after
+            if not rulesets.same(live, operation.before):
+                raise Interference(
+                    f"Someone changed the {operation.name} table of {operation.command} during the move."
+                )
+            return operation.after
 
-        self._replace(BACKENDS[step.command], step.name, if_as_expected)
+        self._replace(BACKENDS[operation.command], operation.name, if_as_expected)
 
-    def _revert_table(self, step: TableSwap) -> list[str]:
-        backend, added = BACKENDS[step.command], {}
+    def _revert_table(self, operation: TableSwap) -> list[str]:
+        backend, added = BACKENDS[operation.command], {}
 
         def with_additions(live: Table | None) -> Table | None:
-            added.update(step.additions(live))
-            return step.reverted(live)
+            added.update(operation.additions(live))
+            return operation.reverted(live)
 
         try:
-            # What kept the step from working would keep its undo from ever ending.
-            live = self._read(backend, step.name)
+            # What kept the operation from working would keep its undo from ever ending.
+            live = self._read(backend, operation.name)
             if not rulesets.same(live, with_additions(live)):
-                self._replace(backend, step.name, with_additions)
+                self._replace(backend, operation.name, with_additions)
             fate = "They are still there, but check their place: bans went in front of the earlier rules"
         except HostError:
             if not added:
                 raise
             # The host must not stay open for their sake.
-            self._replace(backend, step.name, lambda _: step.before)
+            self._replace(backend, operation.name, lambda _: operation.before)
             fate = "They could not be loaded beside the earlier ones, so add them again"
         rules = [f"-A {chain} {rule}" for chain in added for rule in added[chain]]
-        place = f"the {step.name} table of {step.command}"
+        place = f"the {operation.name} table of {operation.command}"
         return [f"Someone added rules to {place} meanwhile. {fate}: {listed(rules, '; ')}."] if rules else []
 
     def _read(self, backend: Backend, name: str) -> Table | None:
@@ -121,24 +123,27 @@ class Swapper(Performer):
         if restore.returncode:
             raise HostError(f"'{' '.join(argv)}' failed with status {restore.returncode}: {printed[-1000:]}")
 
-    def _swap_translation(self, step: TranslationSwap) -> None:
+    def _swap_translation(self, operation: TranslationSwap) -> None:
         def attempt(generation: bytes) -> bool:
-            if kernel.read_ours(self._host) != step.before.digests:
+            if kernel.read_ours(self._host) != operation.before.digests:
                 raise Interference(f"Someone changed the nftables table {emit.TABLE} during the move.")
-            return self._install(step.after, generation)
+            return self._install(operation.after, generation)
 
         _until_undisturbed(attempt)
 
-    def _revert_translation(self, step: TranslationSwap) -> list[str]:
-        known = {*step.before.digests.values(), *step.after.digests.values()}
+    def _revert_translation(self, operation: TranslationSwap) -> list[str]:
+        known = {*operation.before.digests.values(), *operation.after.digests.values()}
         edited: list[str] = []
 
         def attempt(generation: bytes) -> bool:
             edited[:] = [family for family, digest in kernel.read_ours(self._host).items() if digest not in known]
-            return bool(edited) or self._install(step.before, generation)
+            return bool(edited) or self._install(operation.before, generation)
 
         # Two translations can have the same digests, and then only a load makes sure.
-        if kernel.read_ours(self._host) != step.before.digests or step.before.digests == step.after.digests:
+        if (
+            kernel.read_ours(self._host) != operation.before.digests
+            or operation.before.digests == operation.after.digests
+        ):
             _until_undisturbed(attempt)
         return [f"Someone changed the nftables table {one} {emit.TABLE} meanwhile, so it stays." for one in edited]
 

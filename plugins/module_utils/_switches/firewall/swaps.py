@@ -1,11 +1,11 @@
-"""The steps that replace live rules. Each knows what it expects to find, so that nobody's change is overwritten."""
+"""The operations that replace live rules. Each knows what it expects, so that nobody's change is overwritten."""
 
 from __future__ import annotations
 
 import re
 from dataclasses import dataclass
 
-from ..._core.plan import Live
+from ..._core.plan import LiveChange
 from ..._nft.dump import Table
 from . import rulesets
 
@@ -13,7 +13,7 @@ _BAN = re.compile(r"^-s .* -j (DROP|REJECT)\b")
 
 
 @dataclass(frozen=True)
-class TableSwap(Live):
+class TableSwap(LiveChange):
     """One table of one iptables back end. None stands for a table that does nothing."""
 
     command: str
@@ -63,7 +63,7 @@ class Translation:
 
 
 @dataclass(frozen=True)
-class TranslationSwap(Live):
+class TranslationSwap(LiveChange):
     before: Translation
     after: Translation
 

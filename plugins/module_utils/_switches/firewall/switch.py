@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from ..._core.plan import Plan, Request
+from ..._core.record import Record
 from ..._core.switch import Switch, Timer
 from . import kernel
 from .facts import describe, in_force
 from .guards import require_no_remains
-from .observe import observe
-from .planner import is_lost, plan
+from .observe import Observed, observe
 
 if TYPE_CHECKING:
     from .swapper import Swapper
@@ -27,17 +28,29 @@ def _swapper() -> type[Swapper]:
     return Swapper
 
 
+def _plan(observed: Observed, request: Request, record: Record) -> Plan:
+    from .planner import plan
+
+    return plan(observed, request, record)
+
+
+def _is_lost(observed: Observed, record: Record) -> bool:
+    from .planner import is_lost
+
+    return is_lost(observed, record)
+
+
 SWITCH = Switch(
     "netfilter",
     "nftables",
     observe,
-    plan,
+    _plan,
     describe,
     _STATES,
     options=_OPTIONS,
     timer=Timer("firewall", lambda host: in_force(kernel.observe(host)), _swapper),
     returns={"kept_modules": {}},
-    lost=is_lost,
+    lost=_is_lost,
     require_no_remains=require_no_remains,
     spent_risks=("lost_rule_edits", "removed_rules"),
 )

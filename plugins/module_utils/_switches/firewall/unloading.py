@@ -7,7 +7,7 @@ from typing import Sequence
 from ..._core import drop_in
 from ..._core.drop_in import HEADER
 from ..._core.errors import listed
-from ..._core.plan import Plan, Run, Step
+from ..._core.plan import Operation, Plan, Run
 from ..._core.record import Record
 from .boot import MODULE_BLOCK
 from .modules import SETTINGS, Module, Modules
@@ -33,10 +33,10 @@ _RELOAD = f'modprobe -qa "$@"; while read -r name value; do echo "$value" > "{SE
 
 
 def unload(plan: Plan, now: Modules, remaining: Sequence[str]) -> None:
-    """`remaining` says what else may have rules in nftables. Call this last: earlier steps free the modules."""
+    """`remaining` says what else may have rules in nftables. Call this last: earlier operations free the modules."""
     kept = _kept(now, remaining)
     loaded = now.loaded or {}
-    if plan.steps:
+    if plan.operations:
         going = [name for name in loaded if name not in kept]
     else:
         kept = _with_dependencies(loaded, {**_in_use(loaded), **kept})
@@ -46,7 +46,7 @@ def unload(plan: Plan, now: Modules, remaining: Sequence[str]) -> None:
             going = []
         _report(plan, now, kept)
     if going:
-        plan.steps.append(Run(f"unload the modules {listed(going)}", ("sh", "-c", _UNLOAD, "sh", *going)))
+        plan.operations.append(Run(f"unload the modules {listed(going)}", ("sh", "-c", _UNLOAD, "sh", *going)))
     if "nf_conntrack" in going:
         # No rule loads the helpers again, and nothing would set the sysctls.
         helpers = [name for name in going if name.startswith(("nf_conntrack", "nf_nat"))]
@@ -54,7 +54,7 @@ def unload(plan: Plan, now: Modules, remaining: Sequence[str]) -> None:
         plan.found["tracking"] = {"modules": helpers, "settings": settings}
 
 
-def reloading(now: Modules, record: Record) -> list[Step]:
+def reloading(now: Modules, record: Record) -> list[Operation]:
     """What must come before the rules do, where we unloaded connection tracking."""
     found = record.things("tracking")
     if not found or now.tracking:

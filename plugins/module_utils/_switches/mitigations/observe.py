@@ -16,7 +16,7 @@ from .table import BY_NAME
 
 @dataclass(frozen=True)
 class Observed:
-    statuses: dict[str, sysfs.Status]
+    statuses: dict[str, sysfs.Exposure]
     boot: boot_state.Boot
     machine: machine.Machine
     # The evidence, if any.

@@ -39,7 +39,7 @@ def plan(observed: Observed, request: Request, record: Record) -> Plan:
     result.pending.reboot = relevant(observed.boot.running) != relevant(wanted)
     if chosen:
         _advise(result, observed, request, chosen, replaced=[word for word in setup.base if word not in wanted])
-    if result.steps:
+    if result.operations:
         result.found["kernel"] = verification.snapshot(observed)
     elif not edit and relevant(wanted) != relevant(setup.base):
         result.keeps_record = True
@@ -86,7 +86,7 @@ def _advise(result: Plan, observed: Observed, request: Request, chosen: Selectio
     if chosen.unreported:
         names = ", ".join(one.name for one in chosen.unreported)
         result.warnings.append(f"This kernel does not report {names}. That does not mean that the CPU is safe from it.")
-    if not result.steps or not chosen.off:
+    if not result.operations or not chosen.off:
         return
     if observed.virtual_machines:
         request.require_accepted(

@@ -9,7 +9,7 @@ from typing import Iterable, Mapping, Sequence
 from ..._core.errors import Refusal
 from ..._core.machine import Machine
 from ..._core.plan import Request
-from .sysfs import Status
+from .sysfs import Exposure
 from .table import API_SERVER, BY_NAME, TABLE, Vulnerability
 
 _SPELLINGS = {spelling: one for one in TABLE for spelling in (one.name, *one.aliases)}
@@ -50,7 +50,7 @@ class Selection:
         return self.switching_off(TABLE)
 
 
-def of_host(statuses: Mapping[str, Status], machine: Machine) -> Selection:
+def of_host(statuses: Mapping[str, Exposure], machine: Machine) -> Selection:
     switchable = [
         one
         for one in TABLE
@@ -59,7 +59,7 @@ def of_host(statuses: Mapping[str, Status], machine: Machine) -> Selection:
     return Selection(machine.architecture, machine.cpu_vendor == "GenuineIntel", switchable)
 
 
-def select(request: Request, statuses: Mapping[str, Status], machine: Machine) -> Selection:
+def select(request: Request, statuses: Mapping[str, Exposure], machine: Machine) -> Selection:
     named, kept = _resolve(request.names("vulnerabilities")), _resolve(request.names("keep"))
     for one in named:
         if one in kept:

@@ -31,7 +31,7 @@ _FIXED = (
 
 
 @dataclass(frozen=True)
-class Status:
+class Exposure:
     status: str
     exposure: str
     active: bool | None
@@ -41,15 +41,15 @@ class Status:
         return not self.status.lower().startswith(_FIXED)
 
 
-def classify(text: str) -> Status:
+def classify(text: str) -> Exposure:
     status = text.strip()
     words = status.lower()
     if words.startswith("kvm: "):
         words = words[len("kvm: ") :]
     if words.startswith("not affected"):
-        return Status(status, "not_affected", False)
+        return Exposure(status, "not_affected", False)
     if words.startswith(("vulnerable", "processor vulnerable", "mitigation: vulnerable", "mitigation: none")):
-        return Status(status, "vulnerable", words.startswith(_VULNERABLE_BUT_RUNNING))
+        return Exposure(status, "vulnerable", words.startswith(_VULNERABLE_BUT_RUNNING))
     if words.startswith("mitigation"):
-        return Status(status, "mitigated", not _MITIGATED_FOR_FREE.match(words))
-    return Status(status, "unknown", None)
+        return Exposure(status, "mitigated", not _MITIGATED_FOR_FREE.match(words))
+    return Exposure(status, "unknown", None)

@@ -67,7 +67,7 @@ def _add_named(
     result.returns["security_opts"][name] = with_profile(options, profile)
     result.keeps_record |= unconfined != found["unconfined"]
     if name not in record.things("containers") or (record.request and record.request.state != request.state):
-        result.steps.append(
+        result.operations.append(
             Note(f"ask for the container {name} {'without' if unconfined else 'with'} a seccomp filter")
         )
     if request.state == "disabled":

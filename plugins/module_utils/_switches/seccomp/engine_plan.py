@@ -16,9 +16,9 @@ KEY = "seccomp-profile"
 
 def add(result: Plan, docker: Daemon, request: Request, record: Record) -> bool:
     """Returns whether the default is unconfined once Docker has restarted."""
-    steps_before = len(result.steps)
+    operations_before = len(result.operations)
     profile = (_put_back if request.state != "disabled" else _unconfine)(result, docker, request, record)
-    live, changing = docker.live, len(result.steps) > steps_before
+    live, changing = docker.live, len(result.operations) > operations_before
     if live and changing:
         bare = [one.id for one in live.containers if one.unconfined]
         result.found["engines"] = {"docker": {"unconfined": bare}}

@@ -21,7 +21,7 @@ INHERITED = (
 
 def add(result: Plan, observed: Observed, request: Request, record: Record) -> None:
     require_known(observed.services, record)
-    steps_before = len(result.steps)
+    operations_before = len(result.operations)
     for service in observed.services:
         if request.state != "disabled":
             _put_back(result, service, observed, record)
@@ -30,8 +30,8 @@ def add(result: Plan, observed: Observed, request: Request, record: Record) -> N
     for path, text in observed.renamed.items() if request.state != "disabled" else ():
         drop_in.take_back(result, record, path, text)
     ours = [service for service in observed.services if service.unit.name in record.things("services")]
-    if len(result.steps) > steps_before or any(service.unit.needs_reload for service in ours):
-        result.steps.append(units.RELOAD)
+    if len(result.operations) > operations_before or any(service.unit.needs_reload for service in ours):
+        result.operations.append(units.RELOAD)
 
 
 def _clear(result: Plan, service: Service, observed: Observed, record: Record) -> None:
@@ -43,7 +43,7 @@ def _clear(result: Plan, service: Service, observed: Observed, record: Record) -
         return
     _require_removable(service, observed)
     lost = [one for one in directives.DIRECTIVES if one in active or one in cleared]
-    steps_before = len(result.steps)
+    operations_before = len(result.operations)
     if any(one not in directives.reset_by(files[path]) for one in active):
         drop_in.put(result, record, path, files[path], directives.render(lost))
         for overtaken in sorted(set(files) - {path}):
@@ -53,7 +53,7 @@ def _clear(result: Plan, service: Service, observed: Observed, record: Record) -
     result.gives_up += [f"{name} may {one.allows} ({one.label})." for one in lost]
     if found["implied_no_new_privileges"]:
         result.gives_up.append(f"{name} may gain privileges through setuid programs, unless you set NoNewPrivileges.")
-    changing = len(result.steps) > steps_before or service.unit.needs_reload
+    changing = len(result.operations) > operations_before or service.unit.needs_reload
     filtered = [process for process in service.processes if process.seccomp_mode]
     if active and not changing:
         result.unmet.append(
@@ -102,10 +102,10 @@ def _require_removable(service: Service, observed: Observed) -> None:
 
 def _put_back(result: Plan, service: Service, observed: Observed, record: Record) -> None:
     name = service.unit.name
-    steps_before = len(result.steps)
+    operations_before = len(result.operations)
     for path, text in observed.drop_ins[name].items():
         drop_in.take_back(result, record, path, text)
-    changing = len(result.steps) > steps_before or service.unit.needs_reload
+    changing = len(result.operations) > operations_before or service.unit.needs_reload
     configured = service.unit.loaded and bool(directives.in_force(service.unit.properties))
     bare = [one.started for one in service.processes if not one.seccomp_mode and not record.began_after(one.started)]
     outdated = bare and (changing or (configured and any(map(record.is_newer_than, bare))))

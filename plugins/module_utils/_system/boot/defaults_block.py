@@ -42,7 +42,7 @@ class Block:
         same_lines = sorted((wanted or "").split("\n")) == sorted((self.content or "").split("\n"))
         in_force = bool(edit) and same_lines and sorted(self.configured.words) == sorted(edit.of(self.base.words))
         if wanted != self.content and not in_force:
-            result.steps.append(SetFile(PATH, self.content, wanted))
+            result.operations.append(SetFile(PATH, self.content, wanted))
         found = record.things("defaults").get("words", self.base.words)
         stuck = [word for word in self.base.words if word in record.things("added") and word not in [*found, *edit.add]]
         if stuck:

@@ -14,7 +14,7 @@ from typing import Mapping
 
 from ..._core.errors import Refusal
 from ..._core.host import Host
-from ..._core.plan import Plan, Request, Run, SetFile, Step
+from ..._core.plan import Operation, Plan, Request, Run, SetFile
 from ..._core.record import Record
 from . import cmdline, cmdline_undo, grubenv
 from .defaults_block import Block
@@ -43,7 +43,7 @@ class Place:
     def uses_kernelopts(self) -> bool:
         return "kernelopts" in map(grubenv.variable_of, cmdline.split(self.line))
 
-    def step_to(self, line: str) -> Step:
+    def operation_to(self, line: str) -> Operation:
         if self.path == GRUBENV:
             return Run(f"set kernelopts in {GRUBENV}", ("grub2-editenv", GRUBENV, "set", f"kernelopts={line}"))
         return SetFile(self.path, self.head + self.line + self.tail, self.head + line + self.tail)
@@ -86,7 +86,7 @@ class Bls:
             lines[path] = " ".join(edit.of(words)) if edit else place.base
             cmdline_undo.note(result, path, place.base, edit)
             if lines[path] != place.line:
-                result.steps.append(place.step_to(lines[path]))
+                result.operations.append(place.operation_to(lines[path]))
         result.found["seed"] = {"path": next(path for path in (GRUBENV, KERNEL_CMDLINE, *lines) if path in lines)}
         return self._booting(lines)
 

@@ -42,19 +42,19 @@ class GeneratedMenu:
         configured, base = self.defaults.configured.words, self.defaults.base.words
         edit = editor.edit_for(base)
         self.defaults.plan(result, record, edit)
-        wanted = edit.of(base) if result.steps or edit else configured
-        if not result.steps and configured != wanted:
+        wanted = edit.of(base) if result.operations or edit else configured
+        if not result.operations and configured != wanted:
             raise Refusal(
                 f"With our lines, GRUB's defaults give '{' '.join(configured)}' and not '{' '.join(wanted)}'. "
                 "If a file in /etc/default/grub.d sorts after ours, give it a name that sorts before zz-hotpath and "
                 "still ends in .cfg."
             )
         ours = cmdline.only(wanted, editor.keys)
-        if result.steps or any(cmdline.only(entry, editor.keys) != ours for entry in self.entries):
+        if result.operations or any(cmdline.only(entry, editor.keys) != ours for entry in self.entries):
             touched = {*map(cmdline.key_of, edit.add), *edit.drop_keys}
             self._require_fresh(request, {*touched, *record.things("keys")})
             result.found["keys"] = dict.fromkeys(sorted(touched), True)
-            result.steps.append(Run(f"regenerate {self.path}", self.generator))
+            result.operations.append(Run(f"regenerate {self.path}", self.generator))
         return grubenv.expanded(wanted, self.environment)
 
     def _require_fresh(self, request: Request, our_keys: set[str]) -> None:

@@ -41,7 +41,7 @@ class Setup(Protocol):
         """What the next boot would get without us."""
 
     def plan(self, result: Plan, request: Request, record: Record, editor: cmdline.Editor) -> list[str]:
-        """Add the steps that make the edit, in place of any earlier one. Returns what the next boot then gets."""
+        """Add the operations that make the edit, in place of any earlier one. Returns what the next boot then gets."""
 
 
 def identify(host: Host, running: Sequence[str]) -> str:

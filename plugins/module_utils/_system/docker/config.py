@@ -98,4 +98,4 @@ def _write(plan: Plan, record: Record, daemon: Daemon, after: dict[str, Any]) ->
         plan.warnings.append(
             f"{daemon.path} is empty again, as it was. Older daemons, such as 19.03, do not start with that."
         )
-    plan.steps.append(SetFile(daemon.path, daemon.text, text))
+    plan.operations.append(SetFile(daemon.path, daemon.text, text))

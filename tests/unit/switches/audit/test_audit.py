@@ -15,7 +15,7 @@ from plugins.module_utils._core.record import Record
 from plugins.module_utils._switches.audit import needs, rules, stored
 from plugins.module_utils._switches.audit.auditctl import Abilities
 from plugins.module_utils._switches.audit.facts import describe
-from plugins.module_utils._switches.audit.kernel import Status
+from plugins.module_utils._switches.audit.kernel import KernelStatus
 from plugins.module_utils._switches.audit.needs import Need
 from plugins.module_utils._switches.audit.observe import JOURNALD_DROP_IN, Observed, is_off
 from plugins.module_utils._switches.audit.planner import plan
@@ -49,7 +49,7 @@ def booted(host, boot_id):
     compiled = "".join(f"{line}\n" for line in ["-D", *rules.parse(text)])
     changed = {COMPILED: compiled, BACKUP: host.files[COMPILED]} if compiled != host.files[COMPILED] else {}
     live = [NEVER if rules.is_never_task(rule) else rule for rule in stored.in_kernel_order(text)]
-    host = replace(host, status=Status(2 if stored.locks(text) else 1, 9), files={**host.files, **changed})
+    host = replace(host, status=KernelStatus(2 if stored.locks(text) else 1, 9), files={**host.files, **changed})
     return replace(with_live(host, live), boot_id=boot_id, thread_starts={"api.service": [Moment(boot_id, 10)]})
 
 
@@ -57,7 +57,7 @@ def host_with(*lines, files=None, **changes):
     files = {f"{DIRECTORY}/{name}": text for name, text in (files or {"a.rules": "\n".join(lines)}).items()}
     api = Service(Unit({"Id": "api.service", "LoadState": "loaded"}), [])
     ours = dict.fromkeys([DROP_IN, COMPILED, BACKUP, JOURNALD_DROP_IN])
-    return replace(booted(Observed(Status(1), "", [], files, ours, services=[api]), "boot"), **changes)
+    return replace(booted(Observed(KernelStatus(1), "", [], files, ours, services=[api]), "boot"), **changes)
 
 
 def case(name, **changes):
@@ -72,20 +72,20 @@ def threads(host, *starts):
 
 def converge(host, request, record):
     planned = plan(host, request, record)
-    assert host.abilities.prepends or PREPEND not in planned.steps
-    assert host.abilities.deletes or DELETE not in planned.steps
-    for step in planned.steps:
-        if isinstance(step, SetFile):
-            kind = "files" if step.path in host.files else "rule_files"
-            host = replace(host, **{kind: {**getattr(host, kind), step.path: step.after}})
-        elif step == DELETE:
+    assert host.abilities.prepends or PREPEND not in planned.operations
+    assert host.abilities.deletes or DELETE not in planned.operations
+    for operation in planned.operations:
+        if isinstance(operation, SetFile):
+            kind = "files" if operation.path in host.files else "rule_files"
+            host = replace(host, **{kind: {**getattr(host, kind), operation.path: operation.after}})
+        elif operation == DELETE:
             host = with_live(host, [rule for rule in host.live_rules if rule != NEVER])
         else:
-            host = with_live(host, {PREPEND: [NEVER, *host.live_rules], APPEND: [*host.live_rules, NEVER]}[step])
-    if planned.steps or record.exists:
+            host = with_live(host, {PREPEND: [NEVER, *host.live_rules], APPEND: [*host.live_rules, NEVER]}[operation])
+    if planned.operations or record.exists:
         record = replace(record.expecting(request, planned, []), began_at=record.began_at or Moment(host.boot_id, 19))
         record = replace(record, applied_at=record.applied_at or Moment(host.boot_id, 20))
-    assert plan(host, request, record).steps == []
+    assert plan(host, request, record).operations == []
     return host, record
 
 
@@ -119,7 +119,7 @@ def test_any_host_converges_and_comes_back(lines, added, history, name, abilitie
         assert host.live_rules.count(NEVER) == (request is ACCEPTED)
         assert describe(host)["load_failure"] is None
         settled = plan(host, request, record)
-        assert (settled.steps, settled.unmet, settled.pending.reboot) == ([], [], False)
+        assert (settled.operations, settled.unmet, settled.pending.reboot) == ([], [], False)
     host, record = converge(host, ORIGINAL, record)
     assert (host.files, host.rule_files) == (found.files, found.rule_files)
     if plan(host, ORIGINAL, record).pending.reboot:
@@ -132,9 +132,9 @@ def test_any_host_converges_and_comes_back(lines, added, history, name, abilitie
 @pytest.mark.parametrize(
     ("host", "summary", "hook", "costs_time"),
     [
-        (host_with(status=Status(0), auditd_has_run=False), "never enabled", "never_enabled", False),
-        (host_with(status=Status(0), boot=Boot("", ["audit=OFF"])), "audit=0", "never_enabled", False),
-        (host_with(status=Status(0)), "on, no rules, paused by -e 0", "all", True),
+        (host_with(status=KernelStatus(0), auditd_has_run=False), "never enabled", "never_enabled", False),
+        (host_with(status=KernelStatus(0), boot=Boot("", ["audit=OFF"])), "audit=0", "never_enabled", False),
+        (host_with(status=KernelStatus(0)), "on, no rules, paused by -e 0", "all", True),
         (host_with(), "on, no rules", "all", True),
         (host_with(WATCH, EXECVE), "on, 2 rules", "all", True),
         (host_with(NEVER), "never,task", "none", False),
@@ -179,7 +179,7 @@ def test_compliance_rules_are_listed_stay_locked_and_take_a_reboot():
         with pytest.raises(Refusal, match=f"add {missing}"):
             plan(found, Request("disabled", {"accept": [accepted]}), Record())
     planned = plan(found, ACCEPTED, Record())
-    assert [step.path for step in planned.steps] == [DROP_IN]
+    assert [operation.path for operation in planned.operations] == [DROP_IN]
     assert (sum("falls silent" in loss for loss in planned.gives_up), planned.pending.reboot) == (5, True)
     host, record = converge(found, ACCEPTED, Record())
     assert describe(booted(host, "next"))["summary"] == "never,task, locked"
@@ -187,7 +187,7 @@ def test_compliance_rules_are_listed_stay_locked_and_take_a_reboot():
 
 
 def test_the_lock_at_boot_follows_version_order_and_the_kernel_says_what_holds_now():
-    fact = describe(case("immutable-overridden", status=Status(2)))
+    fact = describe(case("immutable-overridden", status=KernelStatus(2)))
     assert (fact["locked"], fact["locked_at_boot"]) == (True, False)
 
 
@@ -290,13 +290,16 @@ def test_a_byte_order_mark_is_named():
 
 def test_an_auditctl_that_cannot_prepend_appends_and_says_what_that_leaves():
     planned = plan(case("always-task-first", abilities=NO_PREPEND), ACCEPTED, Record())
-    assert (planned.steps[-1].argv, "partly off now" in planned.warnings[0]) == (("auditctl", *NEVER.split()), True)
+    assert (planned.operations[-1].argv, "partly off now" in planned.warnings[0]) == (
+        ("auditctl", *NEVER.split()),
+        True,
+    )
     assert "takes -A for a deletion" in describe(host_with("-A always,task", abilities=NO_PREPEND))["load_failure"]
 
 
 def test_an_auditctl_that_cannot_delete_gets_no_live_rule_that_would_have_to_stay():
     planned = plan(host_with(abilities=NO_DELETE), DISABLED, Record())
-    assert ([step.path for step in planned.steps], planned.pending.reboot) == ([DROP_IN], True)
+    assert ([operation.path for operation in planned.operations], planned.pending.reboot) == ([DROP_IN], True)
 
 
 def switched_with_prepend(found):
@@ -314,7 +317,7 @@ def test_a_file_with_prepend_is_replaced_without_a_restart_or_a_question_and_und
     host, record = switched_with_prepend(found)
     if applies:
         planned = plan(host, DISABLED, record)
-        assert ([step.path for step in planned.steps], bool(planned.pending)) == ([DROP_IN], False)
+        assert ([operation.path for operation in planned.operations], bool(planned.pending)) == ([DROP_IN], False)
         host, record = converge(host, DISABLED, record)
         assert (NEVER in concatenated(host), "-A" in host.files[DROP_IN]) == (True, False)
         host = booted(host, "third")
@@ -357,7 +360,7 @@ def test_only_rules_that_fall_silent_are_listed():
 
 def journald_only(**changes):
     alone = {"auditd_has_run": False, "loads_rules_at_boot": False, "journald_listens": True, "systemd_version": 257}
-    return host_with(status=Status(1), live_rules=None, **{**alone, **changes})
+    return host_with(status=KernelStatus(1), live_rules=None, **{**alone, **changes})
 
 
 def test_journald_is_held_back_across_a_reboot_in_both_directions():
@@ -366,7 +369,7 @@ def test_journald_is_held_back_across_a_reboot_in_both_directions():
     assert plan(host, DISABLED, record).pending.reboot
     assert not plan(host, ORIGINAL, record).pending, "it never booted without auditing"
     assert "in spite of" in plan(replace(host, boot_id="next"), DISABLED, record).unmet[0]
-    quiet = replace(host, status=Status(0), boot_id="next")
+    quiet = replace(host, status=KernelStatus(0), boot_id="next")
     assert not plan(quiet, DISABLED, record).pending
     host, record = converge(quiet, ORIGINAL, record)
     assert (host.files[JOURNALD_DROP_IN], plan(host, ORIGINAL, record).pending.reboot) == (None, True)
@@ -379,7 +382,7 @@ def test_journald_is_held_back_across_a_reboot_in_both_directions():
         (host_with(WATCH, live_rules=None), DISABLED, "auditctl is missing"),
         (journald_only(systemd_version=245), DISABLED, "before systemd 246"),
         (host_with(status=None), DISABLED, "does not tell"),
-        (host_with(status=Status(0), boot=Boot("zipl", ["audit=0"], None, "It is zipl.")), ENABLED, "It is zipl"),
+        (host_with(status=KernelStatus(0), boot=Boot("zipl", ["audit=0"], None, "It is zipl.")), ENABLED, "It is zipl"),
     ],
 )
 def test_refusals(host, request_, cause):
@@ -388,8 +391,8 @@ def test_refusals(host, request_, cause):
 
 
 def test_a_host_that_never_audited_is_left_alone():
-    planned = plan(host_with(WATCH, status=Status(0), auditd_has_run=False), DISABLED, Record())
-    assert (planned.steps, "nothing to gain" in planned.warnings[0]) == ([], True)
+    planned = plan(host_with(WATCH, status=KernelStatus(0), auditd_has_run=False), DISABLED, Record())
+    assert (planned.operations, "nothing to gain" in planned.warnings[0]) == ([], True)
 
 
 @pytest.mark.parametrize(("text", "request_"), [("-D\n-b 16384\n", ACCEPTED), (f"{NEVER}\n", ENABLED)])
@@ -407,8 +410,8 @@ def test_a_rule_that_waits_for_the_next_boot_is_listed_too():
 
 @pytest.mark.parametrize(("version", "last"), [(246, "Audit="), (258, "Audit=keep")])
 def test_journald_gets_a_setting_that_each_release_reads(version, last):
-    (step,) = plan(journald_only(systemd_version=version), DISABLED, Record()).steps
-    assert step.after.splitlines()[-2:] == ["Audit=no", last]
+    (operation,) = plan(journald_only(systemd_version=version), DISABLED, Record()).operations
+    assert operation.after.splitlines()[-2:] == ["Audit=no", last]
 
 
 def test_tidying_after_the_reboot_asks_for_no_restart():
@@ -416,6 +419,6 @@ def test_tidying_after_the_reboot_asks_for_no_restart():
     host, record = converge(booted(host, "second"), ORIGINAL, record)
     host = replace(booted(host, "third"), files={**host.files, BACKUP: f"{NEVER}\n"})
     tidying = plan(host, ORIGINAL, record)
-    assert ([step.path for step in tidying.steps], bool(tidying.pending)) == ([BACKUP], False)
+    assert ([operation.path for operation in tidying.operations], bool(tidying.pending)) == ([BACKUP], False)
     host, record = converge(host, ORIGINAL, record)
     assert not plan(host, ORIGINAL, record).pending

@@ -13,13 +13,13 @@ from hypothesis import strategies as st
 from plugins.module_utils._core.errors import HostError, HotpathError, Refusal
 from plugins.module_utils._core.host import Moment
 from plugins.module_utils._core.lifecycle import Lifecycle
-from plugins.module_utils._core.plan import Live as LiveStep
+from plugins.module_utils._core.plan import LiveChange as LiveStep
 from plugins.module_utils._core.plan import Request, SetFile
 from plugins.module_utils._core.record import Record
 from plugins.module_utils._nft import dump
 from plugins.module_utils._nft.compiler import compile_rules
 from plugins.module_utils._switches.firewall import boot, docker, rulesets
-from plugins.module_utils._switches.firewall.alternatives import Alternatives, Selection
+from plugins.module_utils._switches.firewall.alternatives import Alternative, Alternatives
 from plugins.module_utils._switches.firewall.facts import describe
 from plugins.module_utils._switches.firewall.kernel import BACKENDS, Live, Native
 from plugins.module_utils._switches.firewall.modules import Module, Modules
@@ -55,10 +55,10 @@ class Model:
     def observe(self):
         unit = {"Id": boot.UNIT, "UnitFileState": "enabled" * self.enabled, "ActiveState": "active" * self.active}
         loader = Unit({"Id": boot.PERSISTENT, "UnitFileState": "enabled", "ActiveState": "active" * self.loader_active})
-        selections = {"iptables": Selection(False, f"/usr/sbin/iptables-{self.backend}")}
+        selections = {"iptables": Alternative(False, f"/usr/sbin/iptables-{self.backend}")}
         return Observed(
             Live(dict(self.iptables), self.translated[1]),
-            boot.Boot(Unit(unit), [loader], self.saved, dict(self.files), **self.setting),
+            boot.BootFirewall(Unit(unit), [loader], self.saved, dict(self.files), **self.setting),
             Alternatives({"iptables": self.backend}, selections, {"iptables": "/usr/sbin/iptables-nft"}),
             self.modules,
             ours_script=self.script,
@@ -92,10 +92,10 @@ class Model:
     def converge(self, state, *accept, failing=None):
         """Through the real lifecycle, with its verification and recovery."""
 
-        def perform(step):
-            if step.purpose == failing:
+        def perform(operation):
+            if operation.purpose == failing:
                 raise HostError("It broke.")
-            self.perform(step)
+            self.perform(operation)
 
         def keep(record=None):
             self.record = record or Record()
@@ -110,65 +110,67 @@ class Model:
     def plan(self, state, **options):
         return plan(self.observe(), Request(state, {"accept": RISKS, **options}), self.record)
 
-    def steps(self, state, **options):
-        """Yields each step once it is done. A caller that stops early has interrupted the change."""
+    def operations(self, state, **options):
+        """Yields each operation once it is done. A caller that stops early has interrupted the change."""
         move = self.plan(state, **options)
-        if move.steps or self.record.exists:
+        if move.operations or self.record.exists:
             self.record = self.record.expecting(Request(state, {"accept": RISKS, **options}), move, [])
-        for step in move.steps:
-            self.perform(step)
-            yield step
+        for operation in move.operations:
+            self.perform(operation)
+            yield operation
         self.record = replace(self.record, applied_at=Moment("boot", 0))
         if state == "original":
             self.record = Record()
 
     def switch(self, state, **options):
-        list(self.steps(state, **options))
+        list(self.operations(state, **options))
         return self
 
-    def perform(self, step):
-        if isinstance(step, SetFile):
-            self.files[step.path] = step.after
-        elif isinstance(step, LiveStep):
+    def perform(self, operation):
+        if isinstance(operation, SetFile):
+            self.files[operation.path] = operation.after
+        elif isinstance(operation, LiveStep):
             assert self.files[boot.MODULE_BLOCK] is None, "the kernel cannot load a blocked module"
-            self._swap(step)
-        elif step.purpose.startswith("mark "):
+            self._swap(operation)
+        elif operation.purpose.startswith("mark "):
             self.loader_active = True
-        elif step.argv[-1] == "--test":
+        elif operation.argv[-1] == "--test":
             pass
-        elif step.argv[0] == "update-alternatives":
-            self.backend = step.argv[-1].rpartition("-")[2]
-        elif step.argv == ("rm", "-f", boot.UNIT_LINK):
+        elif operation.argv[0] == "update-alternatives":
+            self.backend = operation.argv[-1].rpartition("-")[2]
+        elif operation.argv == ("rm", "-f", boot.UNIT_LINK):
             self.enabled = False
-        elif step.argv[1] in ("enable", "disable"):
+        elif operation.argv[1] in ("enable", "disable"):
             assert self.files[boot.UNIT_FILE], "systemctl does not find the unit"
-            self.enabled = step.argv[1] == "enable"
-        elif step.argv[1] == "restart":
+            self.enabled = operation.argv[1] == "enable"
+        elif operation.argv[1] == "restart":
             self.active, self.script = True, self.files[boot.RULESET]
-        elif step.argv[1] == "stop":
+        elif operation.argv[1] == "stop":
             self.active = False
         else:
-            assert step.argv[1] == "daemon-reload"
+            assert operation.argv[1] == "daemon-reload"
 
-    def undo(self, step):
-        if isinstance(step, TableSwap):
-            step = replace(step, before=self._table(step), after=step.reverted(self._table(step)))
+    def undo(self, operation):
+        if isinstance(operation, TableSwap):
+            operation = replace(
+                operation, before=self._table(operation), after=operation.reverted(self._table(operation))
+            )
         else:
-            step = replace(step, before=step.after, after=step.before)
-        self.perform(step)
+            operation = replace(operation, before=operation.after, after=operation.before)
+        self.perform(operation)
 
-    def _table(self, step):
-        return self.iptables.get(step.command, {}).get(step.name)
+    def _table(self, operation):
+        return self.iptables.get(operation.command, {}).get(operation.name)
 
-    def _swap(self, step):
-        if isinstance(step, TranslationSwap):
-            assert step.before.digests == self.translated[1]
-            self.script = step.after.script
+    def _swap(self, operation):
+        if isinstance(operation, TranslationSwap):
+            assert operation.before.digests == self.translated[1]
+            self.script = operation.after.script
             return
-        assert self._table(step) == step.before
-        tables = {**self.iptables.pop(step.command, {}), step.name: step.after}
+        assert self._table(operation) == operation.before
+        tables = {**self.iptables.pop(operation.command, {}), operation.name: operation.after}
         if tables := {name: one for name, one in tables.items() if one}:
-            self.iptables[step.command] = tables
+            self.iptables[operation.command] = tables
 
     def reboot(self):
         self.active = bool(self.enabled and self.files[boot.RULESET] and self.files[boot.UNIT_FILE])
@@ -205,13 +207,13 @@ def test_no_interruption_or_reboot_opens_the_host_and_original_always_comes_back
     found = host.everything
     for (state, options), most, reboots in [*calls, (("original", {}), 99, False)]:
         before = host.guarded
-        for number, _ in enumerate(host.steps(state, **options), 1):
+        for number, _ in enumerate(host.operations(state, **options), 1):
             assert state == "disabled" or all(now >= then for now, then in zip(host.guarded, before, strict=True))
             before = host.guarded
             if number == most:
                 break
         else:
-            assert host.plan(state, **options).steps == []
+            assert host.plan(state, **options).operations == []
             assert host.guarded == (state != "disabled",) * 2
         if reboots:
             host.reboot()
@@ -225,15 +227,15 @@ def test_the_revert_takes_back_any_part_of_a_trial_and_never_opens_the_host(comm
     for one, its_options in earlier:
         host.switch(one, **its_options)
     before, guarded, move = host.everything, host.guarded, host.plan(state, **options)
-    for step in move.steps[: min(done, move.on_trial)]:
-        host.perform(step)
+    for operation in move.operations[: min(done, move.on_trial)]:
+        host.perform(operation)
         assert host.guarded[1] == guarded[1]
-    for step in reversed(move.steps[: min(done, move.on_trial)]):
+    for operation in reversed(move.operations[: min(done, move.on_trial)]):
         was_guarded = host.guarded[0]
-        host.undo(step)
+        host.undo(operation)
         assert host.guarded[0] or not (was_guarded and guarded[0])
     assert host.everything == before
-    assert not [step for step in move.steps[move.on_trial :] if isinstance(step, LiveStep)]
+    assert not [operation for operation in move.operations[move.on_trial :] if isinstance(operation, LiveStep)]
 
 
 @given(commands, st.lists(st.sampled_from([*MOVES, "original", "edit", "save"]), max_size=12))
@@ -283,7 +285,7 @@ def test_a_changed_file_that_lacks_the_rules_does_not_take_over_the_boot_unasked
     with pytest.raises(Refusal, match=f"{fault}.*unguarded_boot"):
         host.plan(state)
     host.saved = {SAVED["ip"]: EDITED}
-    assert host.plan(state).steps
+    assert host.plan(state).operations
 
 
 @pytest.mark.parametrize("saved", [{}, {SAVED["ip"]: ""}, {SAVED["ip"]: OPEN}])
@@ -293,7 +295,7 @@ def test_iptables_nft_does_not_drop_the_only_boot_firewall_unasked(saved):
     host.converge("nftables", "unsaved_rules")
     with pytest.raises(Refusal, match="unguarded_boot"):
         host.plan("iptables_nft")
-    assert host.plan("original").steps
+    assert host.plan("original").operations
     host.converge("iptables_nft", "unguarded_boot")
 
 
@@ -439,9 +441,9 @@ def test_modules_are_unloaded_last_and_those_that_stay_have_a_reason():
     loaded = {"iptable_filter": Module([], 1), "nf_conntrack": Module(["openvswitch"], 1)}
     host.modules = Modules({**loaded, "nf_defrag_ipv4": Module(["nf_conntrack"], 1), "xt_LOG": Module([], None)})
     move = host.plan("disabled", block_modules=True)
-    assert move.steps[-1].purpose == "unload the modules iptable_filter"
-    assert "install iptable_filter /bin/false" in move.steps[-2].after
-    assert "nf_conntrack" not in move.steps[-2].after
+    assert move.operations[-1].purpose == "unload the modules iptable_filter"
+    assert "install iptable_filter /bin/false" in move.operations[-2].after
+    assert "nf_conntrack" not in move.operations[-2].after
     idle = Model("")
     idle.modules = host.modules
     assert idle.plan("disabled").returns["kept_modules"] == {
@@ -517,7 +519,7 @@ def test_removal_needs_each_risk_by_name(name, risk):
 
 def test_empty_tables_leave_nothing_to_migrate():
     move = case("empty-accept").plan("nftables")
-    assert (move.steps, move.warnings) == ([], ["There are no iptables rules, so there is nothing to migrate."])
+    assert (move.operations, move.warnings) == ([], ["There are no iptables rules, so there is nothing to migrate."])
 
 
 def test_a_table_that_iptables_cannot_show_is_never_taken_for_empty():
@@ -633,7 +635,7 @@ def test_an_owner_without_a_chain_is_known_by_its_rules(rule, owner, state):
     host = Model(RULES.replace("COMMIT", f"-A INPUT {rule}\nCOMMIT"))
     with pytest.raises(Refusal, match=f"managed by {owner}"):
         host.plan(state, accept=EVERY_RISK)
-    assert host.plan("iptables_nft").steps
+    assert host.plan("iptables_nft").operations
 
 
 @pytest.mark.parametrize(("unit", "owner"), [("sshguard", "sshguard"), ("lfd", "CSF"), ("shorewall", "Shorewall")])
@@ -645,7 +647,7 @@ def test_an_owner_that_has_added_nothing_yet_is_known_by_its_unit(unit, owner):
 def test_an_owner_with_a_native_table_is_not_in_the_way():
     observed = Model(other_units=["sshguard.service"]).observe()
     observed = replace(observed, live=replace(observed.live, native=[Native("ip", "sshguard")]))
-    assert plan(observed, Request("nftables"), Record()).steps
+    assert plan(observed, Request("nftables"), Record()).operations
 
 
 @pytest.mark.parametrize("start", [("disabled", {}), ("nftables", {"untracked_ports": [8080]})])

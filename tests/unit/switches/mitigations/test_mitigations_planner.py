@@ -76,14 +76,14 @@ class Model:
         observed = Observed(statuses, Boot("BLS", self.running, self.setup), INTEL, None, [])
         return plan(replace(observed, **self.changes), request, self.record)
 
-    def converge(self, request, steps=99):
+    def converge(self, request, operations=99):
         result = self.plan(request)
         self.record = self.record.expecting(request, result, [])
-        for step in result.steps[:steps]:
-            if isinstance(step, SetFile):
-                self.files[step.path] = step.after
+        for operation in result.operations[:operations]:
+            if isinstance(operation, SetFile):
+                self.files[operation.path] = operation.after
             else:
-                self.environment["kernelopts"] = step.argv[-1].partition("=")[2]
+                self.environment["kernelopts"] = operation.argv[-1].partition("=")[2]
         return result
 
     def reboot(self, **texts):
@@ -100,9 +100,9 @@ class Model:
 def test_any_command_line_survives_any_requests_and_interruptions(host, line, other, kernelopts, calls):
     model = Model(host, line, other, kernelopts)
     found = dict(model.files), dict(model.environment)
-    for request, steps in calls:
-        if len(model.converge(request, steps).steps) <= steps:
-            assert model.plan(request).steps == []
+    for request, operations in calls:
+        if len(model.converge(request, operations).operations) <= operations:
+            assert model.plan(request).operations == []
             assert model.setup.next_boot == model.setup.new_kernel == model.setup.defaults.configured.words
         assert cmdline.without(model.setup.next_boot, KEYS) == cmdline.without(cmdline.split(line), KEYS)
     model.converge(ORIGINAL)
@@ -128,7 +128,7 @@ def test_lifting_audit_0_shares_the_command_line_with_the_mitigations(host, kern
     calls = [(mitigations, DISABLED), (lifting, Request("enabled"))][:: -1 if audit_first else 1]
     for model, request in calls:
         assert model.converge(request).pending.reboot
-    assert [model.plan(request).steps for model, request in calls] == [[], []]
+    assert [model.plan(request).operations for model, request in calls] == [[], []]
     for words in (lifting.setup.next_boot, lifting.setup.new_kernel, lifting.setup.defaults.configured.words):
         assert {"audit=0", "audit_backlog_limit=9", "pti=off"} & set(words) == {"audit_backlog_limit=9", "pti=off"}
     for model, _ in reversed(calls):
@@ -141,7 +141,7 @@ def test_a_kernel_installed_meanwhile_is_restored_too(host):
     model.converge(DISABLED)
     model.files[NEWEST] = entry(model.files[KERNEL_CMDLINE].strip())
     del model.files[OLD]
-    assert model.plan(DISABLED).steps == []
+    assert model.plan(DISABLED).operations == []
     model.converge(ORIGINAL)
     assert model.files[NEWEST] == entry("root=/dev/a pti=on quiet")
     assert OLD not in model.files
@@ -151,7 +151,7 @@ def test_a_new_kernel_without_our_words_is_drift(host):
     model = Model(host)
     model.converge(DISABLED)
     model.files[NEWEST] = entry("root=/dev/a")
-    assert [step.path for step in model.plan(DISABLED).steps] == [NEWEST]
+    assert [operation.path for operation in model.plan(DISABLED).operations] == [NEWEST]
 
 
 def test_what_others_add_meanwhile_stays_and_our_words_go(host):
@@ -198,7 +198,7 @@ def test_a_reboot_stays_pending_without_any_step(host):
     model = Model(host)
     model.converge(DISABLED)
     again = model.plan(DISABLED)
-    assert (again.steps, again.pending.reboot, again.unmet) == ([], True, [])
+    assert (again.operations, again.pending.reboot, again.unmet) == ([], True, [])
 
 
 def test_the_kernel_is_held_to_what_was_asked(host):
@@ -239,7 +239,7 @@ def test_a_hypervisor_is_refused_unless_accepted(host):
     model = Model(host, virtual_machines="kvm_intel is in use")
     with pytest.raises(Refusal, match=r"kvm_intel is in use.*add virtual_machines to accept"):
         model.plan(DISABLED)
-    assert model.plan(Request("disabled", {"accept": ["Virtual_Machines"]})).steps
+    assert model.plan(Request("disabled", {"accept": ["Virtual_Machines"]})).operations
 
 
 @pytest.mark.parametrize(
@@ -271,7 +271,7 @@ def test_our_word_in_an_edited_line_of_the_defaults_fails_the_undo_and_keeps_the
     model.files[defaults.PATH] = model.files[defaults.PATH].replace('LINUX="', 'LINUX="audit=1 ')
     model.converge(ORIGINAL)
     rest = model.plan(ORIGINAL)
-    assert (rest.steps, rest.keeps_record) == ([], True)
+    assert (rest.operations, rest.keeps_record) == ([], True)
     assert "still gives 'mitigations=off'" in rest.unmet[0]
 
 
@@ -312,7 +312,7 @@ def test_the_advice_for_a_missing_kernelopts_keeps_what_the_host_boots_with(host
 
 def test_an_unused_entry_without_its_variable_blocks_nothing(host):
     model = Model(host, other="$kernelopts")
-    assert model.converge(DISABLED).steps
+    assert model.converge(DISABLED).operations
     assert model.files[OLD] == entry("$kernelopts")
 
 
@@ -322,4 +322,4 @@ def test_a_word_that_the_owner_sets_after_the_undo_is_theirs(host):
     model.converge(ORIGINAL)
     model.record = replace(model.record, applied_at=Moment("boot", 1))
     model.files[NEW] = entry("root=/dev/a mds=off")
-    assert model.plan(ORIGINAL).steps == []
+    assert model.plan(ORIGINAL).operations == []

@@ -70,16 +70,16 @@ def planned(daemon, request, record=None):
 def converge(daemon, request, record, settle=True):
     """What the module does and then, with `settle`, the role."""
     first = planned(daemon, request, record)
-    for step in first.steps:
-        daemon = replace(daemon, text=step.after) if isinstance(step, SetFile) else daemon
-    record = record.expecting(request, first, []) if first.steps or record.exists else record
-    assert planned(daemon, request, record).steps == []
+    for operation in first.operations:
+        daemon = replace(daemon, text=operation.after) if isinstance(operation, SetFile) else daemon
+    record = record.expecting(request, first, []) if first.operations or record.exists else record
+    assert planned(daemon, request, record).operations == []
     if settle:
         daemon = restarted(daemon) if first.pending.restart else daemon
         for name in first.pending.recreate:
             daemon = running(daemon, name, first.returns["security_opts"][name], id=str(request))
         last = planned(daemon, request, record)
-        assert (last.steps, bool(last.pending), last.unmet) == ([], False, [])
+        assert (last.operations, bool(last.pending), last.unmet) == ([], False, [])
     return daemon, record
 
 
@@ -211,7 +211,7 @@ def test_a_filter_of_the_programs_own_is_named():
 def edited(daemon, record, wanted=None):
     result = Plan()
     config.set_keys(result, record, daemon, wanted) if wanted else config.take_back(result, record, daemon)
-    return replace(daemon, text=result.steps[0].after), record.expecting(ENGINE, result, [])
+    return replace(daemon, text=result.operations[0].after), record.expecting(ENGINE, result, [])
 
 
 @given(st.none() | st.dictionaries(st.text(), VALUES, max_size=4), st.sampled_from([None, 4, "\t"]), st.booleans())

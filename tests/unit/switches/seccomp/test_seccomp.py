@@ -58,7 +58,7 @@ def test_an_empty_value_is_a_filter_only_for_address_families():
 @given(st.sets(st.sampled_from(DIRECTIVES), min_size=1), st.integers(0, 3))
 def test_exactly_the_directives_in_force_are_cleared_and_come_back(directives, processes):
     first = plan(observed(directives, [2] * processes), DISABLED, Record())
-    write, reload = first.steps
+    write, reload = first.operations
     assert reload == RELOAD
     assert {line.partition("=")[0] for line in write.after.splitlines()[2:]} == {one.name for one in directives}
     assert first.pending.restart == ["api.service"] * bool(processes)
@@ -66,17 +66,17 @@ def test_exactly_the_directives_in_force_are_cleared_and_come_back(directives, p
 
     restarted = observed([], [0] * processes, write.after, started=30)
     again = plan(restarted, DISABLED, record)
-    assert (again.steps, bool(again.pending), again.unmet, again.gives_up) == ([], False, [], first.gives_up)
+    assert (again.operations, bool(again.pending), again.unmet, again.gives_up) == ([], False, [], first.gives_up)
     undo = plan(restarted, ORIGINAL, record)
-    assert (undo.steps[0].after, undo.pending) == (None, first.pending)
+    assert (undo.operations[0].after, undo.pending) == (None, first.pending)
 
 
 def test_one_old_worker_keeps_the_restart_pending_and_a_missed_reload_is_made_up():
     first = plan(observed(DIRECTIVES, [2]), DISABLED, Record())
     record = Record().expecting(DISABLED, first, [])
-    assert plan(observed([], [0, 2], first.steps[0].after), DISABLED, record).pending.restart == ["api.service"]
-    interrupted = observed(DIRECTIVES, [2], first.steps[0].after, NeedDaemonReload="yes")
-    assert plan(interrupted, DISABLED, record).steps == [RELOAD]
+    assert plan(observed([], [0, 2], first.operations[0].after), DISABLED, record).pending.restart == ["api.service"]
+    interrupted = observed(DIRECTIVES, [2], first.operations[0].after, NeedDaemonReload="yes")
+    assert plan(interrupted, DISABLED, record).operations == [RELOAD]
 
 
 def test_a_filter_that_no_drop_in_removes_is_refused():

@@ -1,0 +1,217 @@
+"""Tunings of model hosts. Only Ansible's part is made up: all that decides or changes anything is tune's own."""
+
+import contextlib
+import json
+import subprocess
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from plugins.module_utils._core.errors import HotpathError
+from plugins.module_utils._measure.load.counters import Counters
+from plugins.plugin_utils._benchmark.figures import Figures, ServerCpu
+from plugins.plugin_utils._benchmark.measurement import Measurement
+from plugins.plugin_utils._input.variables import Variables
+from plugins.plugin_utils._tune import planning, results, resuming, scheduler, session
+from plugins.plugin_utils._tune.asked import Asked
+from plugins.plugin_utils._tune.model import Moved, Sampled
+from plugins.plugin_utils._tune.turn import Turn
+from tests.unit.model_host import Fuse, Killed, ModelHost, ModelTarget, at, perform
+
+NOW = "2026-01-01T00:00:00Z"
+VARIABLES = {
+    "groups": {"all": ["client", "another"]},
+    "benchmark_url": "http://api/",
+    "benchmark_clients": "client",
+    "hotpath_accept": "x",
+    "hotpath_allow_reboot": True,
+    "hotpath_allow_restart": True,
+    "seccomp_recreate_tasks": __file__,
+}
+PROFILE = {
+    "samples": 100,
+    "stacks": {"nginx": 40, "nginx;do_syscall_64;nf_hook_slow": 60},
+    "shares_percent": {"netfilter": 60, "audit": 0, "seccomp": 0, "syscall_entry": 0, "mitigations": 0, "kernel": 60},
+    "blind_spots": [],
+}
+_PERIOD = {"started_at": 0, "seconds": 10}
+_USAGE = {"user_seconds": 3, "kernel_seconds": 1, "idle_seconds": 16, "conntrack_full": False}
+_SHOWN = ("method", "url", "connections", "runs", "duration", "warmup", "startup_timeout")
+_MOST_ROUNDS = 20
+
+
+def each_pays(_, switched):
+    return 1000 + 200 * len(switched)
+
+
+def figures(rate, p99=1.0):
+    return Figures(rate, {"p50": 0.5, "p90": 0.8, "p99": p99}, ServerCpu(1e6 / rate, 50), [])
+
+
+@dataclass
+class Canary:
+    host: ModelHost
+    variables: dict
+
+    def asking(self, **variables):
+        """The same host, with other variables."""
+        return replace(self, variables=self.variables | variables)
+
+
+def canary(steps="seccomp,netfilter", host=None, **variables):
+    return Canary(host or ModelHost(), VARIABLES | {"hotpath_steps": steps} | variables)
+
+
+def measurement(asked, rate=1000, problem=None):
+    """As the calls of a load leave it."""
+    arguments, (sender,) = asked.load.arguments, asked.load.senders
+    answer = {
+        **_PERIOD,
+        "installed": None,
+        "tool": "wrk" if arguments["tool"] == "auto" else arguments["tool"],
+        "load": {"headers": [], "body_bytes": 0, **{option: arguments[option] for option in _SHOWN}},
+        "requests_per_second": rate,
+        "latency_ms": figures(rate).latency_ms,
+        "runs": [{"requests": 10 * rate}],
+        "host_usage": _USAGE,
+        "tool_usage": {"user_seconds": 1, "kernel_seconds": 0, "threads": 1},
+    }
+    readings = [Counters(0, 0, 0, 0, 0, 0, 0), Counters(20, 3, 1, 16, 0, 0, 0)]
+    return Measurement(asked.load, [], {sender: answer}, readings, PROFILE | _PERIOD, [problem] if problem else [])
+
+
+class Load(NamedTuple):
+    """A sample, with its canary as it really was."""
+
+    canary: str
+    sample: scheduler.Sample
+    in_force: frozenset
+    disturbances: int
+
+
+class Tuning:
+    """One run of tune. `earlier` is the content of the results.json that it finds."""
+
+    def __init__(self, earlier=None, /, **canaries):
+        self.canaries = canaries
+        self.asked = {name: Asked.read(name, Variables(one.variables)) for name, one in canaries.items()}
+        self.results = earlier and results.read(earlier)
+        self.remarks, self.loads, self.idle_turns, self.rounds = [], [], 0, 0
+        self.watch(lambda *_: None)
+
+    @property
+    def standing(self):
+        return self.results.standing
+
+    @property
+    def stored(self):
+        return self.results and json.loads(results.text_of(self.results))
+
+    @property
+    def problem(self):
+        return session.problem(self.standing)
+
+    @property
+    def switched(self):
+        return {name: one.host.switched for name, one in self.canaries.items()}
+
+    def again(self, **canaries):
+        """The next run. The canaries that are not named stay as they are."""
+        return Tuning(self.stored, **self.canaries | canaries)
+
+    def watch(self, hook):
+        """The hook sees the calls of all hosts, and each event once the log has it."""
+        self._hook = hook
+        for one in self.canaries.values():
+            one.host.hook = hook
+        return self
+
+    def plan(self):
+        if self.results:
+            resuming.require_present(self.standing, self.canaries)
+            for name in self.canaries:
+                self._in_turn(name, Turn.put_back_everything)
+        assessments = {
+            name: planning.assess(ModelTarget(one.host), self.asked[name], measurement(self.asked[name]))
+            for name, one in self.canaries.items()
+        }
+        self.results, self.remarks = session.opening(self.results, assessments, NOW)
+        return self
+
+    def run(self, rate=each_pays):
+        """`rate` gives a canary's throughput from its name and the switches that are in force on it."""
+        self.plan()
+        while True:
+            standing = self.standing
+            self._save(*session.between_rounds(standing, list(self.canaries), NOW))
+            turns = {name: scheduler.turns(standing, name) for name in self.canaries}
+            if not any(turns.values()):
+                return self
+            self.rounds += 1
+            assert self.rounds <= _MOST_ROUNDS, "it would never end"
+            for name, count in turns.items():
+                # Ansible drops the turns that follow a failed one.
+                with contextlib.suppress(HotpathError):
+                    for _ in range(count):
+                        self._take_turn(name, rate)
+
+    def killed(self, samples, rate=each_pays):
+        """A run that is killed when it has so many samples, and is about to take the next."""
+        with contextlib.suppress(Killed):
+            self.watch(Fuse(Killed, samples, at("sample"))).run(rate)
+            raise AssertionError("it ended first")
+        return self
+
+    def _take_turn(self, name, rate):
+        host, events = self.canaries[name].host, len(self.results.log)
+        if load := self._in_turn(name, Turn.take):
+            is_sample, problem = isinstance(load, scheduler.Sample), None if host.serves else "It does not serve."
+            try:
+                self._hook("sample" if is_sample else "profile", "before")
+            except HotpathError as error:
+                problem = str(error)
+            if is_sample:
+                self.loads.append(Load(name, load, frozenset(host.in_force), host.disturbances))
+            measured = measurement(self.asked[name], rate(name, host.in_force), problem)
+            self._save(session.outcome_of(name, load, measured))
+        self.idle_turns += len(self.results.log) == events
+
+    def _in_turn(self, name, work):
+        def job(target):
+            found = target.once(lambda: replace(self.results, log=list(self.results.log)))
+            return work(Turn(target, name, self.asked[name], found.tuning, found.standing, self._save))
+
+        return perform(job, self.canaries[name].host)
+
+    def _save(self, *events):
+        for event in events:
+            self.results.log.append(event)
+            self._hook("save", "after")
+
+
+def simulate(planned, rate):
+    """The scheduler and the judge alone, for thousands of tunings. `rate` is given the steps that are switched."""
+    standing = planned.standing
+    while not standing.finished:
+        for name, one in standing.canaries.items():
+            while action := scheduler.next_action(standing, name):
+                if isinstance(action, scheduler.Move):
+                    standing.take(Moved(name, action.to, action.for_step))
+                else:
+                    standing.take(Sampled(name, action.step, action.pair, action.side, 0, figures(rate(name, one.on))))
+        assert session.between_rounds(standing, list(standing.canaries), NOW)
+    return standing
+
+
+def report(stored, folder):
+    """Runs the role tuning_report through the real ansible-playbook. Returns its folder and its output."""
+    (folder / "given.json").write_text(json.dumps(stored))
+    role = {
+        "role": "hotpath.linux.tuning_report",
+        "tuning_report_results": "{{ lookup('file', 'given.json') | from_json }}",
+    }
+    (folder / "site.yml").write_text(json.dumps([{"hosts": "localhost", "gather_facts": False, "roles": [role]}]))
+    done = subprocess.run(
+        ["ansible-playbook", "site.yml"], cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return folder / "hotpath-results", done.stdout

@@ -1,0 +1,254 @@
+"""A host in memory, with the calls of Target. It has a service api, a container web, and a clock of its own."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+from plugins.module_utils._core.errors import HostError, HotpathError
+from plugins.module_utils._core.machine import Machine
+from plugins.module_utils._switches.register import SWITCHES
+from plugins.plugin_utils._change.model import Journalled, Survey, SwitchPlan
+from plugins.plugin_utils._change.replay import Pause, Replay
+from plugins.plugin_utils._remote import Unreachable
+
+MACHINE = Machine("x86_64", "6.12.0-1-amd64", "GenuineIntel", "Xeon", 2, "Debian", False)
+CONFINED = ["no-new-privileges"]
+UNCONFINED = [*CONFINED, "seccomp=unconfined"]
+INTERRUPTING = ("reboot", "restart", "run_tasks")
+_ON_THE_CONTROLLER = ("now", "sleep_until", "show")
+
+
+class Killed(BaseException):
+    pass
+
+
+@dataclass(frozen=True)
+class Effect:
+    """What a switch needs on this host, and what it does to it."""
+
+    reboot: bool = False
+    restart: tuple = ()
+    recreate: tuple = ()
+    changes: tuple = ("A change.",)
+    gives_up: tuple = ("A loss.",)
+
+
+LIVE, REBOOTS, RESTARTS, RECREATES = Effect(), Effect(reboot=True), Effect(restart=("api",)), Effect(recreate=("web",))
+
+
+class Fuse:
+    """A hook that raises once, after so many of the points that `counts` picks."""
+
+    def __init__(self, error, after=0, counts=lambda *_: True):
+        self.error, self.left, self.counts = error, after, counts
+
+    @property
+    def has_blown(self):
+        return self.left < 0
+
+    def __call__(self, call, phase):
+        if self.counts(call, phase):
+            self.left -= 1
+            if self.left == -1:
+                raise self.error
+
+
+def at(call, phase="before"):
+    return lambda *point: point == (call, phase)
+
+
+class ModelHost:
+    def __init__(self, machine=None, **effects):
+        self.machine = replace(MACHINE, **machine or {})
+        self.effects = defaultdict(Effect, effects)
+        self.check_mode = self.gone = self.drained = False
+        # What the survey says besides.
+        self.refusals, self.drift, self.departures = {}, {}, {}
+        # Is told each call's name, and whether it is before, during or after its work.
+        self.hook = lambda call, phase: None
+        # From what is in force: None, "unhealthy", "dies" or "loops". The last two show a second after a start.
+        self.ailment = lambda in_force: None
+        self.stored, self.journal = {}, {}
+        self.containers, self.down = {"web": CONFINED}, set()
+        self.calls, self.shown, self.clock, self.boots = [], [], 0.0, 0
+        # Counts all that gives the service a new start or a new state.
+        self.disturbances = 0
+        self._started_with, self._started_at = defaultdict(dict), {}
+
+    @property
+    def in_force(self):
+        return {name for name in SWITCHES if any(self._parts(name))}
+
+    @property
+    def switched(self):
+        """Now, or after the next restart."""
+        return self.in_force | set(self.stored)
+
+    @property
+    def serves(self):
+        return not self.down and "web" in self.containers and not self.ailment(self.in_force)
+
+    def made(self, *names):
+        return [call for call in self.calls if call[0] in names]
+
+    def asked(self):
+        return [(name, parameters["state"]) for _, name, parameters in self.made("switch")]
+
+    def having(self, tuning=None, **states):
+        """As after an earlier run that has finished."""
+        for name, state in states.items():
+            self.switch(name, {"state": state, "tuning": tuning})
+            self.containers |= dict.fromkeys(self.effects[name].recreate, UNCONFINED)
+        self._start("kernel", "api")
+        self.clock += 100
+        return self
+
+    def call(self, name, *arguments, **named):
+        if name in _ON_THE_CONTROLLER:
+            return getattr(self, name)(*arguments)
+        self.calls.append((name, *arguments))
+        self.hook(name, "before")
+        if self.gone:
+            raise Unreachable("The connection broke.")
+        answer = getattr(self, name)(*arguments, **named)
+        self.hook(name, "after")
+        return answer
+
+    def survey(self, requests, with_drift=False):
+        refusals = {name: self.refusals[name] for name in requests if name in self.refusals}
+        plans = {name: self._plan(name, asked["state"]) for name, asked in requests.items() if name not in refusals}
+        return Survey(self.machine, self.boot_id(), self.drained, plans, refusals, self.drift if with_drift else {})
+
+    def switch(self, name, parameters):
+        state = parameters["state"]
+        returned = self._returned(name, state)
+        if returned["changed"] or name in self.journal:
+            self.journal[name] = Journalled(state, parameters.get("tuning"), None)
+        self.hook("switch", "during")
+        if returned["changed"]:
+            self.disturbances += 1
+            self.stored = {one: to for one, to in (self.stored | {name: state}).items() if to != "original"}
+        if state == "original" and not any(returned["pending"].values()):
+            self.journal.pop(name, None)
+        return returned
+
+    def reboot(self, seconds):
+        self.boots += 1
+        self._start("kernel", "api")
+
+    def restart(self, services):
+        self.down |= set(services)
+        self.hook("restart", "during")
+        self._start(*services)
+
+    def run_tasks(self, tasks):
+        if tasks.container:
+            self.containers.pop(tasks.container, None)
+            self.hook("run_tasks", "during")
+            self.containers[tasks.container] = tasks.security_opts
+            self._start(tasks.container)
+
+    def running(self, services, containers):
+        up = [*(name for name in services if name not in self.down), *(set(containers) & set(self.containers))]
+        ailment, starts = self.ailment(self.in_force), {name: self._started_at.get(name, -100) for name in up}
+        return {
+            name: f"{start}, {int(self.clock - start) if ailment == 'loops' else 0}"
+            for name, start in starts.items()
+            if ailment != "dies" or self.clock < start + 1
+        }
+
+    def health_fault(self, policy, retries):
+        return None if self.serves else "Status code was 503 and not 200"
+
+    def profile_problem(self):
+        return ""
+
+    def boot_id(self):
+        return f"boot {self.boots}"
+
+    def mark_drained(self, drained):
+        self.drained = drained
+
+    def await_answer(self, seconds):
+        pass
+
+    def gather_facts(self, arguments):
+        pass
+
+    def show(self, result):
+        self.shown.append(result)
+
+    def now(self):
+        return self.clock
+
+    def sleep_until(self, moment):
+        self.clock = max(self.clock, moment)
+
+    def _start(self, *things):
+        self.disturbances += 1
+        self.clock += 0.25
+        for thing in things:
+            self._started_with[thing], self._started_at[thing] = self.stored, self.clock
+            self.down.discard(thing)
+
+    def _parts(self, name):
+        """For each thing that the switch acts on, whether it runs switched."""
+        effect = self.effects[name]
+        parts = [name in self._started_with[thing] for thing in (*["kernel"] * effect.reboot, *effect.restart)]
+        return [*parts, *(self.containers.get(one) == UNCONFINED for one in effect.recreate)] or [name in self.stored]
+
+    def _returned(self, name, state):
+        effect, stored = self.effects[name], None if state == "original" else state
+        changes = list(effect.changes) if stored != self.stored.get(name) else []
+        options = UNCONFINED if stored else CONFINED
+
+        def outdated(thing):
+            return bool(effect.changes) and thing not in self.down and self._started_with[thing].get(name) != stored
+
+        recreate = [one for one in effect.recreate if effect.changes and self.containers.get(one, options) != options]
+        found = {
+            one: {"exists": one in self.containers, "security_opts": self.containers.get(one, [])}
+            for one in effect.recreate
+        }
+        return {
+            "changed": bool(changes),
+            "changes": changes,
+            "gives_up": list(effect.gives_up) if changes and stored else [],
+            "departures": self.departures.get(name, []),
+            "pending": {
+                "reboot": effect.reboot and outdated("kernel"),
+                "restart": list(filter(outdated, effect.restart)),
+                "recreate": recreate,
+            },
+            "after": {"containers": found},
+            "security_opts": dict.fromkeys(recreate, options),
+        }
+
+    def _plan(self, name, state):
+        returned, undoes = self._returned(name, state), state == "original"
+        idle = not (returned["changed"] or any(returned["pending"].values()) or (undoes and name in self.journal))
+        way_back = [] if idle else [{"state": self.stored.get(name, "original")}]
+        return SwitchPlan(idle, undoes, undoes, way_back, returned, [], self.journal.get(name))
+
+
+class ModelTarget:
+    def __init__(self, host, replay=None):
+        """Without a replay, the user's tasks run at once."""
+        self._host, self.check_mode, self.once = host, host.check_mode, (replay or Replay([])).once
+        if replay:
+            self.run_tasks = replay.pause_for
+
+    def __getattr__(self, name):
+        return lambda *arguments, **named: self.once(lambda: self._host.call(name, *arguments, **named))
+
+
+def perform(job, host):
+    """Runs the job to its end, with a pause wherever it needs the user's tasks."""
+    answers = []
+    while True:
+        try:
+            return job(ModelTarget(host, Replay(answers)))
+        except Pause as pause:
+            try:
+                answers.append(host.call("run_tasks", pause.tasks))
+            except HotpathError as error:
+                answers.append(HostError(str(error)))

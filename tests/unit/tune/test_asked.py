@@ -1,0 +1,52 @@
+"""Steps and settings, as people type them."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from plugins.module_utils._core.errors import Refusal
+from plugins.module_utils._switches.register import SWITCHES
+from plugins.plugin_utils._input.variables import Variables
+from plugins.plugin_utils._tune.asked import settings_in, steps_in
+from plugins.plugin_utils._tune.model import Settings
+
+
+def steps_of(typed, **others):
+    return list(steps_in(Variables({"hotpath_steps": typed, **others})).values())
+
+
+@given(st.permutations(list(SWITCHES)), st.integers(1, 4), st.sampled_from([str.lower, str.upper]))
+def test_steps_as_text_equal_steps_as_a_list(names, together, case):
+    steps = steps_of([names[:together], *names[together:]])
+    text = ", ".join([f"[{','.join(names[:together])}]", *names[together:]])
+    assert steps_of(case(f"[{text}]")) == steps
+    assert steps_of(case(",".join(names))) == steps_of(names)
+    assert [name for step in steps for name in step] == names
+
+
+def test_a_steps_target_is_its_state_variable_or_the_default():
+    assert steps_of("seccomp,netfilter") == [{"seccomp": "disabled"}, {"netfilter": "nftables"}]
+    assert steps_of("netfilter", netfilter_state="disabled") == [{"netfilter": "disabled"}]
+    with pytest.raises(Refusal, match="leaves nothing to measure"):
+        steps_of("seccomp", seccomp_state="enabled")
+
+
+@pytest.mark.parametrize("typed", [[], "", None, [[]], ["seccomp", "seccomp"], "audit", "[seccomp", {"seccomp": 1}])
+def test_bad_steps_are_refused(typed):
+    with pytest.raises(Refusal, match="hotpath_steps"):
+        steps_of(typed)
+
+
+def test_settings_as_people_type_them():
+    typed = {"hotpath_pairs": "6", "hotpath_min_gain_percent": "2.5%", "hotpath_keep": "All"}
+    assert settings_in(Variables(typed)) == Settings(6, 2.5, "all")
+    assert settings_in(Variables({})) == settings_in(Variables(dict.fromkeys(typed, ""))) == Settings(8, 2, "paying")
+
+
+@pytest.mark.parametrize(
+    ("name", "typed"),
+    [("pairs", 1), ("pairs", "many"), ("pairs", 2.5), ("min_gain_percent", "2,5"), ("keep", False)],
+)
+def test_a_bad_setting_is_named(name, typed):
+    with pytest.raises(Refusal, match=f"hotpath_{name}"):
+        settings_in(Variables({f"hotpath_{name}": typed}))

@@ -1,0 +1,52 @@
+import json
+import typing
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from plugins.module_utils._core.errors import HostError, Refusal
+from plugins.plugin_utils._tune import results
+from plugins.plugin_utils._tune.model import Event
+from tests.support.tunings import Tuning, canary
+from tests.unit.model_host import RECREATES, Fuse, ModelHost, at
+
+FAILED = Tuning(api=canary(host=ModelHost(seccomp=RECREATES), hotpath_pairs=2))
+FAILED.watch(Fuse(HostError('It "broke".\n\udcff'), 6, at("sample"))).run()
+RESUMED = FAILED.again().run()
+LOG = RESUMED.results.log
+
+
+@settings(max_examples=30)
+@given(st.text(), st.text(), st.integers(1, len(LOG)))
+def test_the_file_gives_back_the_log_with_an_event_on_each_line(tuning, run, length):
+    assert {type(event) for event in LOG} == set(typing.get_args(Event))
+    for written in (results.Results(tuning, run, LOG[:length]), RESUMED.results):
+        text = results.text_of(written)
+        assert results.read(json.loads(text)) == written
+        assert text.count("\n") == len(written.log) + 2
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda stored: stored.pop("tuning"),
+        lambda stored: stored.update(log=[]),
+        lambda stored: stored.update(log=7),
+        lambda stored: stored["log"].pop(0),
+        lambda stored: stored["log"][1].update(event="unheard of"),
+        lambda stored: stored["log"][1].update(canary="stranger"),
+        lambda stored: stored["log"][1].update(steps="seccomp"),
+        lambda stored: stored.update(version=1),
+    ],
+)
+def test_a_damaged_file_is_named_with_the_way_out(damage):
+    stored = FAILED.stored
+    damage(stored)
+    with pytest.raises(Refusal, match=r"^here\.json is damaged .*Move it away"):
+        results.read(stored, "here.json")
+
+
+def test_a_file_of_a_later_release_is_refused():
+    with pytest.raises(Refusal, match=f"format version {results.VERSION + 1}"):
+        results.read({"version": results.VERSION + 1})

@@ -1,0 +1,125 @@
+"""The session's tasks over a real results.json."""
+
+import contextlib
+
+import pytest
+
+from plugins.module_utils._core.errors import HostError, HotpathError, Refusal
+from plugins.plugin_utils._benchmark.measurement import UNDER_WAY
+from plugins.plugin_utils._input.variables import Variables
+from plugins.plugin_utils._tune import planning, scheduler, session
+from plugins.plugin_utils._tune.asked import Asked
+from plugins.plugin_utils._tune.store import OF_THIS_RUN, Store
+from tests.support import tunings
+from tests.unit.model_host import RECREATES, Fuse, Killed, ModelHost, ModelTarget, at, perform
+
+pytestmark = pytest.mark.usefixtures("scratch")
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return tmp_path / "results"
+
+
+@pytest.fixture
+def api(folder):
+    return tunings.canary("seccomp", ModelHost(seccomp=RECREATES), hotpath_pairs=2, hotpath_results_dir=str(folder))
+
+
+def tune(api):
+    """The problem that the run ends with."""
+    variables, host = Variables(api.variables), api.host
+    asked = Asked.read("api", variables)
+    session.ASKED.put(asked, "api")
+    if session.open_store(variables, ["api"], check_mode=False).switched:
+        perform(session.TurnJob("api", clears=True), host)
+    store, assessment = OF_THIS_RUN.require(), planning.assess(ModelTarget(host), asked, tunings.measurement(asked))
+    store.take_over(session.opening(store.results, {"api": assessment}, tunings.NOW)[0])
+    for _ in range(10):
+        standing, _ = session.close_round(["api"])
+        if not (turns := scheduler.turns(standing, "api")):
+            return session.problem(standing)
+        with contextlib.suppress(HotpathError):
+            for _ in range(turns):
+                if perform(session.TurnJob("api"), host).get("failed"):
+                    break
+                host.hook("load", "before")
+                UNDER_WAY.put(tunings.measurement(asked, tunings.each_pays("api", host.in_force)), "api")
+                session.record("api")
+    raise AssertionError("it would never end")
+
+
+def once_switched(host, call, action):
+    def hook(name, _):
+        if name == call and host.in_force:
+            host.hook = lambda *_: None
+            action()
+
+    host.hook = hook
+
+
+def test_the_file_has_the_whole_log_and_a_killed_run_resumes_from_it(api, folder, scratch):
+    api.host.hook = Fuse(Killed, 2, at("run_tasks", "during"))
+    with pytest.raises(Killed):
+        tune(api)
+    killed = Store(folder, None).load()
+    assert killed == OF_THIS_RUN.require().results
+    scratch()
+    assert (tune(api), api.host.in_force, api.host.serves) == ("", {"seccomp"}, True)
+    ended = Store(folder, None).load()
+    assert (ended.tuning, ended.log[: len(killed.log)]) == (killed.tuning, killed.log)
+    assert [path.name for path in folder.iterdir()] == ["results.json"]
+
+
+@pytest.mark.parametrize("call", ["load", "switch", "running"])
+def test_a_folder_that_can_no_longer_be_written_ends_the_tuning_with_the_canary_put_back(api, folder, call):
+    # Permissions would not stop root.
+    once_switched(api.host, call, (folder / ".results.json.draft").mkdir)
+    problem = tune(api)
+    assert problem.startswith("Could not use the results")
+    assert ("was undone" in problem, api.host.switched, api.host.serves) == (True, set(), True)
+
+
+def test_a_folder_that_cannot_be_made_is_named_before_any_change(api, folder):
+    folder.touch()
+    with pytest.raises(HostError, match="Check hotpath_results_dir"):
+        tune(api)
+    assert api.host.made("switch") == []
+
+
+def test_a_run_that_another_has_taken_over_changes_neither_the_file_nor_the_canary(api, folder, scratch):
+    ours, seen = scratch(), {}
+
+    def take_over():
+        scratch()
+        session.open_store(Variables(api.variables), ["api"], check_mode=False)
+        scratch(ours)
+        seen.update(text=(folder / "results.json").read_text(), calls=list(api.host.calls))
+
+    once_switched(api.host, "load", take_over)
+    problem = tune(api)
+    assert problem.startswith("Another tuning has taken over")
+    assert "may still be switched: seccomp on api" in problem
+    assert seen == {"text": (folder / "results.json").read_text(), "calls": api.host.calls}
+
+
+def test_a_check_takes_nothing_over_and_puts_nothing_back(api, folder, scratch):
+    api.host.hook = Fuse(Killed, 2, at("load"))
+    with pytest.raises(Killed):
+        tune(api)
+    text, calls = (folder / "results.json").read_text(), api.host.made("switch")
+    scratch()
+    api.host.check_mode = True
+    session.ASKED.put(Asked.read("api", Variables(api.variables)), "api")
+    assert session.open_store(Variables(api.variables), ["api"], check_mode=True).switched == ["api"]
+    perform(session.TurnJob("api", clears=True), api.host)
+    assert ((folder / "results.json").read_text(), api.host.made("switch")) == (text, calls)
+
+
+@pytest.mark.parametrize("content", [b"", b'{"version": 2, "log": [', b"\xff\xfe\xfd"])
+def test_a_file_that_is_no_json_is_refused_unless_the_run_starts_afresh(api, folder, content):
+    folder.mkdir()
+    (folder / "results.json").write_bytes(content)
+    with pytest.raises(Refusal, match="is damaged"):
+        tune(api)
+    assert tune(api.asking(hotpath_resume=False)) == ""
