@@ -10,13 +10,16 @@ from .._change.change import Change
 from .._change.model import SwitchPlan
 from .._change.target import Target
 from .._input.requests import Parameters, without_urls
-from .._remote import Unreachable
 from . import resuming, scheduler
 from .asked import Asked
 from .comparable import hardware_of
 from .model import Event, Failed, Moved, Moving
 from .scheduler import Move, Profile, Sample
 from .standing import Standing
+
+
+class _Lost(HotpathError):
+    """The canary was waited for, and has not come back."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,7 @@ class Turn:
                 self._note(Failed(self.name, None, f"Then, while {self.name} was put back: {error}", halts=True))
             else:
                 step = move.for_step or move.steps[0]
-                self._note(Failed(self.name, step, str(error), halts=isinstance(error, Unreachable)))
+                self._note(Failed(self.name, step, str(error), halts=isinstance(error, _Lost)))
             raise
 
     def _change(self, move: Move) -> None:
@@ -79,11 +82,12 @@ class Turn:
         outcome = change.run(load_follows=bool(move.for_step))
         if change.arrived:
             self._note(Moved(self.name, move.to, move.for_step))
-        elif outcome.status == "undone" and outcome.sound and set(change.undone) == set(requests):
+        # A way back that the host has reverted leaves the canary switched.
+        elif outcome.sound and set(change.undone) == set(requests) and set(move.steps) <= set(move.to):
             self._note(Moved(self.name, tuple(step for step in move.to if step not in move.steps)))
         if outcome.status != "done":
             reason = change.cause if move.puts_back and change.cause else outcome.reason
-            raise (Unreachable if outcome.status == "lost" else VerificationError)(reason)
+            raise (_Lost if outcome.status == "lost" else VerificationError)(reason)
 
     def _requests(self, move: Move) -> dict[str, Parameters]:
         """What goes off comes first, the last step first."""
