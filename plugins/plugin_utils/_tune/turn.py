@@ -68,6 +68,8 @@ class Turn:
             raise
 
     def _change(self, move: Move) -> None:
+        # Otherwise a rollback may end with the canary switched, as where the host reverts the way back.
+        was_off = set(move.steps).isdisjoint(self.standing.canaries[self.name].maybe_on)
         self._note(Moving(self.name, move.steps))
         requests = self._requests(move)
         # A protection that is put back stays, whatever happens next.
@@ -82,8 +84,7 @@ class Turn:
         outcome = change.run(load_follows=bool(move.for_step))
         if change.arrived:
             self._note(Moved(self.name, move.to, move.for_step))
-        # A way back that the host has reverted leaves the canary switched.
-        elif outcome.sound and set(change.undone) == set(requests) and set(move.steps) <= set(move.to):
+        elif was_off and outcome.sound and set(change.undone) == set(requests):
             self._note(Moved(self.name, tuple(step for step in move.to if step not in move.steps)))
         if outcome.status != "done":
             reason = change.cause if move.puts_back and change.cause else outcome.reason
