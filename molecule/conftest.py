@@ -1,0 +1,3 @@
+"""The lab's hosts, for the verifiers."""
+
+from tests.support.fixtures import api, api_firewall, client, vm, vm_firewall  # noqa: F401

@@ -40,7 +40,7 @@ refusals:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._core.importing import compile_once
+from ..module_utils._core.entry import respond
 
 
 def main() -> None:
@@ -53,9 +53,6 @@ def main() -> None:
     )
     wanted = module.params["wanted"]
     # The host compiles whatever is imported, on every call.
-    compile_once()
-    from ..module_utils._core.entry import respond
-
     if module.params["purpose"] == "inspect":
         from ..module_utils._switches.inspection import inspect
 

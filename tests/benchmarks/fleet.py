@@ -1,5 +1,6 @@
 """How inspect scales: against `ansible -m ping` on 20 containers, and over thousands of answers on the controller."""
 
+import functools
 import json
 import statistics
 import tempfile
@@ -7,9 +8,10 @@ import time
 from pathlib import Path
 
 from tests.lab import hosts
+from tests.support import first_release
 from tests.support.real_host import ansible, close_connections, play, succeeds
 
-HOSTS, PAIRS = 20, 4
+HOSTS, ROUNDS = 20, 4
 REPORT = Path(__file__).parents[2] / "playbooks/tasks/inspect_report.yml"
 
 
@@ -19,20 +21,28 @@ def seconds(run):
     return time.monotonic() - began
 
 
-def against_ping(names, title, prepare):
+def against_ping(names, title, prepare, releases):
     listed = ",".join(names)
-    sides = {
-        "ping": lambda: ansible("ansible", "-i", listed, listed, "-m", "ansible.builtin.ping"),
-        "inspect": lambda: play(names, "inspect", hotpath_services="api"),
-    }
+
+    def inspect(release):
+        with release():
+            return play(names, "inspect", hotpath_services="api")
+
+    sides = {name: functools.partial(inspect, release) for name, release in releases.items()}
+    sides["ping"] = lambda: ansible("ansible", "-i", listed, listed, "-m", "ansible.builtin.ping")
     times = {side: [] for side in sides}
-    for pair in range(PAIRS):
-        for side in sorted(sides, reverse=bool(pair % 2)):
+    for turn in range(ROUNDS):
+        for side in sorted(sides, reverse=bool(turn % 2)):
             prepare()
             times[side].append(seconds(sides[side]))
-    ratios = [ours / theirs for ours, theirs in zip(times["inspect"], times["ping"], strict=True)]
-    medians = ", ".join(f"{side} {statistics.median(times[side]):.1f} s" for side in sides)
-    print(f"{title}: {medians}, ratio {statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})")
+    for name in releases:
+        ratios = [ours / theirs for ours, theirs in zip(times[name], times["ping"], strict=True)]
+        print(
+            f"{title}, {name}: inspect {statistics.median(times[name]):.1f} s, "
+            f"ping {statistics.median(times['ping']):.1f} s, "
+            f"ratio {statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})",
+            flush=True,
+        )
 
 
 def summarise(answer, count, folder):
@@ -44,7 +54,7 @@ def summarise(answer, count, folder):
         {"ansible.builtin.import_tasks": str(REPORT)},
     ]
     (folder / "report.yml").write_text(json.dumps([{"hosts": "h*", "gather_facts": False, "tasks": tasks}]))
-    variables = json.dumps({"answer": {"found": json.dumps(answer)}})
+    variables = json.dumps({"answer": {"found": json.dumps({"risks": {}, **answer})}})
     argv = ("ansible-playbook", "-i", str(folder / "hosts.json"), str(folder / "report.yml"), "-e", variables)
     saved = ("-e", f"hotpath_inspect_file={folder}/fleet.json")
     table, both = seconds(lambda: ansible(*argv)), seconds(lambda: ansible(*argv, *saved))
@@ -56,13 +66,14 @@ def main():
     names = hosts.fleet_names(HOSTS)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
+        releases = first_release.beside_today(folder)
         with hosts.cleaned_up():
             hosts.up("fleet", HOSTS)
             succeeds(play(names, "inspect", hotpath_services="api", hotpath_inspect_file=f"{folder}/real.json"))
             answers = json.loads((folder / "real.json").read_text())["hosts"]
             assert not any(answer["error"] for answer in answers.values())
-            against_ping(names, f"{HOSTS} hosts, new connections", close_connections)
-            against_ping(names, f"{HOSTS} hosts, open connections", lambda: None)
+            against_ping(names, f"{HOSTS} hosts, new connections", close_connections, releases)
+            against_ping(names, f"{HOSTS} hosts, open connections", lambda: None, releases)
         for count in (1_000, 5_000, 10_000):
             summarise(answers[names[0]], count, folder)
 

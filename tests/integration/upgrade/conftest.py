@@ -5,33 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support import real_host
-from tests.support.distribution import COLLECTION, ROOT, output, run
+from tests.support.first_release import unpack
 from tests.support.fixtures import FORBIDDEN
-
-FIRST_RELEASE = "7f5ecba"
 
 
 @pytest.fixture(scope="session")
 def first_release(tmp_path_factory):
     """Call it for a block in which Ansible finds the first release in place of the working tree."""
-    folder = tmp_path_factory.mktemp("first-release")
-    archive = folder / "release.tar"
-    done = run("git", "archive", f"--prefix={COLLECTION}/", f"--output={archive}", FIRST_RELEASE, cwd=ROOT)
-    if done.returncode:
-        pytest.fail(
-            f"These tests need commit {FIRST_RELEASE}, the first release. Run them in a clone with the full history; "
-            f"`git fetch --unshallow` completes a shallow one. git says: {done.stdout}",
-            pytrace=False,
-        )
-    output("tar", "-xf", archive, "-C", folder)
-
-    @contextlib.contextmanager
-    def installed():
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setenv("ANSIBLE_COLLECTIONS_PATH", str(folder))
-            yield
-
-    return installed
+    return unpack(tmp_path_factory.mktemp("first-release"))
 
 
 @pytest.fixture(autouse=True)

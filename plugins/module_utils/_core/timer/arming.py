@@ -80,11 +80,9 @@ def program(job: Job) -> bytes:
     files: dict[str, str | bytes] = {"__main__.py": start, "job": pickle.dumps(job)}
     for name, module in list(sys.modules.items()):
         if f"{package}.".startswith(f"{name}.") or name.startswith(f"{package}."):
-            path, loader = name.replace(".", "/"), getattr(module, "__loader__", None)
-            is_package = hasattr(module, "__path__")
-            files[f"{path}/__init__.py" if is_package else f"{path}.py"] = (
-                "" if is_package else loader.get_source(name)  # type: ignore[union-attr]
-            )
+            path = name.replace(".", "/") + ("/__init__.py" if hasattr(module, "__path__") else ".py")
+            is_ours = name.startswith(f"{package}.") and module.__file__
+            files[path] = module.__loader__.get_source(name) if is_ours else ""  # type: ignore[union-attr]
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w") as writer:
         for path, content in files.items():

@@ -20,7 +20,6 @@ class _SourceImporter(zipimporter):
         return f"{stem}/__init__.py" if self.is_package(fullname) else f"{stem}.py"
 
 
-def compile_once() -> None:
-    """For the imports that follow."""
+# Not on the controller, which reads our files from a folder.
+if isinstance(__spec__.loader, zipimporter):
     sys.path_hooks.insert(0, _SourceImporter)
-    sys.path_importer_cache.clear()
