@@ -58,7 +58,9 @@ argument_specs:
         type: list
         elements: str
       hotpath_allow_restart:
-        description: Whether the named services may be restarted where a change needs it.
+        description:
+          - Whether the named services may be restarted where a change needs it.
+          - A service that was running must then stay up for 3 seconds, or the change is undone.
         type: bool
         default: false
       hotpath_allow_reboot:
@@ -74,14 +76,16 @@ argument_specs:
         type: int
         default: 60
       hotpath_health_url:
-        description: A URL that the host itself requests after every change. It must answer 200.
+        description:
+          - A URL that the host itself requests after every change. It must answer 200, and is kept out of logs.
+          - Only redirects to the same host name and path are followed.
         type: str
       hotpath_health_retries:
         description: How often to ask again, two seconds apart.
         type: int
         default: 15
       hotpath_health_validate_certs:
-        description: Whether the certificate of an HTTPS health URL must be valid. Turn it off for a service's own.
+        description: Whether the certificate of an HTTPS health URL must be valid. Turn it off for a self-signed one.
         type: bool
         default: true
       hotpath_accept:
@@ -90,5 +94,7 @@ argument_specs:
         elements: str
         default: []
       hotpath_decision:
-        description: As C(tune) writes it to C(decision.yml). The risks that it lists as accepted hold beside your own.
+        description:
+          - As C(tune) writes it to C(decision.yml). The risks that it lists as accepted hold beside your own.
+          - The mitigations that it lists under C(adds) are added to your own C(cpu_mitigations_keep).
         type: dict

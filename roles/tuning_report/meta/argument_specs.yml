@@ -13,7 +13,7 @@ argument_specs:
           tuning_report_dir: published
     options:
       tuning_report_results:
-        description: What C(tune) measured, as in C(results.json).
+        description: What C(tune) measured, as in a C(results.json) of format version 1 or 2.
         type: dict
         required: true
       tuning_report_dir:
