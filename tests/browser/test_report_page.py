@@ -7,7 +7,9 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests import tunings
+from plugins.plugin_utils._tune.model import TOTAL
+from tests.support.tunings import Tuning, canary, report
+from tests.unit.model_host import Effect, ModelHost
 
 MARKUP = '<img src="missing.png"><b id="made">' + "long" * 60
 GAINS = {"cpu_mitigations": 1.28, "netfilter": 1.15}
@@ -22,7 +24,7 @@ COLOURS = """elements => elements.filter(one => one.textContent.trim()).map(one 
 
 
 @pytest.fixture(scope="module")
-def results():
+def tuning():
     dice = random.Random(1)
 
     def rate(_, switched):
@@ -32,14 +34,13 @@ def results():
         return value
 
     steps = "cpu_mitigations,[syscall_audit,seccomp],netfilter"
-    stored = tunings.begin(api=tunings.plan(steps, {"restart": ["api"], "gives_up": [MARKUP]}))
-    tunings.tune(stored, rate)
-    return stored
+    effects = dict.fromkeys([*GAINS, "syscall_audit", "seccomp"], Effect(restart=("api",), gives_up=(MARKUP,)))
+    return Tuning(api=canary(steps, ModelHost(**effects))).run(rate)
 
 
 @pytest.fixture(scope="module")
-def visit(results, tmp_path_factory):
-    address = (tunings.report(results, tmp_path_factory.mktemp("report"))[0] / "report.html").as_uri()
+def visit(tuning, tmp_path_factory):
+    address = (report(tuning.stored, tmp_path_factory.mktemp("report"))[0] / "report.html").as_uri()
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
@@ -85,7 +86,7 @@ def test_markup_from_a_host_is_shown_as_text(visit):
     assert page.locator(".summary li").first.inner_text() == MARKUP
 
 
-def test_the_bars_and_intervals_are_where_the_axis_says(visit, results):
+def test_the_bars_and_intervals_are_where_the_axis_says(visit, tuning):
     page = visit()
     ticks = page.locator(".axis text").all_text_contents()
     lines = page.locator(".waterfall > .total line:not(.interval)").evaluate_all(
@@ -97,13 +98,13 @@ def test_the_bars_and_intervals_are_where_the_axis_says(visit, results):
         start, width = page.locator(selector).first.evaluate("one => [one.getBBox().x, one.getBBox().width]")
         return pytest.approx([(x - lines[ticks.index("0")]) / scale for x in (start, start + width)], abs=0.2)
 
-    record = results["hosts"]["api"]
-    first, _, last, total = (step["gain_percent"] for step in [*record["steps"], record["total"]])
-    both = (1 + first["estimate"] / 100) * (100 + last["estimate"]) - 100
-    assert span(".waterfall > .kept rect") == [0, first["estimate"]]
-    assert span(".waterfall > .undone + .kept rect") == [first["estimate"], both]
-    assert span(".waterfall > .total rect") == [0, total["estimate"]]
-    assert span(".waterfall > .total .interval") == [total["low"], total["high"]]
+    evidence = tuning.standing.canaries["api"].evidence
+    first, last, total = (evidence[step].verdict.gain_percent for step in (*GAINS, TOTAL))
+    both = (1 + first.estimate / 100) * (100 + last.estimate) - 100
+    assert span(".waterfall > .kept rect") == [0, first.estimate]
+    assert span(".waterfall > .undone + .kept rect") == [first.estimate, both]
+    assert span(".waterfall > .total rect") == [0, total.estimate]
+    assert span(".waterfall > .total .interval") == [total.low, total.high]
 
 
 def test_samples_and_flame_graphs_need_no_script(visit):

@@ -22,8 +22,8 @@ PLANTED = "plugins/modules/planted.py"
 @pytest.fixture(scope="module")
 def planted(installed, tmp_path_factory):
     copy = shutil.copytree(installed, tmp_path_factory.mktemp("planted") / COLLECTION)
-    module = (copy / "plugins/modules/_counters.py").read_text().replace("_counters", "planted")
-    module = module.replace("argument_spec={}", 'argument_spec={"undocumented": {"type": "str"}}')
+    module = (copy / "plugins/modules/_health.py").read_text().replace("_health", "planted")
+    module = module.replace("argument_spec={", 'argument_spec={"undocumented": {"type": "str"},')
     (copy / PLANTED).write_text(module.replace("description:\n", "description:\n  - See O(missing).\n", 1))
     return copy
 
@@ -44,6 +44,13 @@ def test_validate_modules(planted):
     assert "undocumented-parameter" in [finding["code"] for finding in findings.pop(PLANTED)]
     assert findings == {}
     assert validate(planted, "lookup", "lookup") == {}
+
+
+def test_the_callbacks_documentation(planted):
+    assert validate(planted, "callback", "callback") == {}
+    command = ["ansible-doc", "--json", "--type=callback", "hotpath.linux.progress"]
+    shown = json.loads(run(*command, ANSIBLE_COLLECTIONS_PATH=planted.parents[2]).stdout)
+    assert shown["hotpath.linux.progress"]["doc"]["type"] == "stdout"
 
 
 def test_antsibull_docs(planted):

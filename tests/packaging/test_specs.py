@@ -5,19 +5,39 @@ import re
 import pytest
 
 from plugins.module_utils._switches.register import SWITCHES
+from plugins.plugin_utils._benchmark.calls import LoadSettings
+from plugins.plugin_utils._change.role import RoleJob
+from plugins.plugin_utils._input import names
+from plugins.plugin_utils._input.variables import Variables
 from tests.support import documentation
 from tests.support.distribution import ROOT
 
-ROLL_OUT_ONLY = {"hotpath_drain_tasks", "hotpath_undrain_tasks"}
-# The modules take these from the variables hotpath_*, or from their own action.
-NOT_ROLE_VARIABLES = {"health_url", "health_retries", "confirmation"}
+# Our own actions give these to the modules.
+NOT_ROLE_VARIABLES = {"confirmation", "tuning"}
 
 
 def options(role):
     return documentation.role(role)["options"]
 
 
-def variables_read(role):
+def read_by_action(role):
+    read = set()
+
+    class Noting(Variables):
+        def value(self, name):
+            read.add(name)
+            return super().value(name)
+
+    variables = Noting({f"{role}_state": "disabled", "benchmark_url": "http://api/", "groups": {"all": []}})
+    if role in SWITCHES:
+        RoleJob.read(role, variables)
+    elif role == "benchmark":
+        LoadSettings.read("api", variables)
+    # It is a part of every switch's policy, and only seccomp ever uses it.
+    return read if role == "seccomp" else read - {"seccomp_recreate_tasks"}
+
+
+def read_in_yaml(role):
     text = "".join(path.read_text() for path in (ROOT / "roles" / role).glob("[dtv]*/*.yml"))
     text = re.sub(r"(^| )#.*", "", text, flags=re.MULTILINE)
     return set(re.findall(rf"(?<![\w.])(?:hotpath|{role})_[a-z_]+", text)) - {f"{role}_result"}
@@ -25,9 +45,23 @@ def variables_read(role):
 
 @pytest.mark.parametrize("role", documentation.ROLES)
 def test_a_role_declares_the_variables_that_it_reads(role):
-    shared = variables_read("switch") - ROLL_OUT_ONLY if role in SWITCHES else set()
-    assert variables_read(role)
-    assert variables_read(role) | shared <= set(options(role))
+    assert read_in_yaml(role)
+    assert read_in_yaml(role) | read_by_action(role) <= set(options(role))
+    assert read_in_yaml("switch") == set()
+
+
+@pytest.mark.parametrize("role", documentation.ROLES)
+def test_the_list_of_names_has_each_variable_of_a_role_with_its_default(role):
+    """A default of None there leaves it to the module."""
+    assert set(options(role)) - set(names.DEFAULTS) == set()
+    for name, option in options(role).items():
+        if name in names.SHARED or names.DEFAULTS[name] is not None:
+            assert names.DEFAULTS[name] == option.get("default"), name
+
+
+def test_the_list_of_names_has_no_variable_that_its_role_lacks():
+    declared = {name for role in documentation.ROLES for name in options(role)}
+    assert set(names.DEFAULTS) - set(names.SHARED) - declared == set()
 
 
 @pytest.mark.parametrize("role", documentation.ROLES)

@@ -8,7 +8,8 @@ import yaml
 from tests.support.distribution import ROOT
 
 MODULES = sorted(path.stem for path in (ROOT / "plugins/modules").glob("[!_]*.py"))
-ROLES = sorted(path.name for path in (ROOT / "roles").iterdir())
+# The role switch is private, and reads no variable of the user's.
+ROLES = sorted(path.name for path in (ROOT / "roles").iterdir() if path.name != "switch")
 
 
 def module(name, section):

@@ -9,7 +9,6 @@ from tests.support import documentation
 from tests.support.real_host import ansible, succeeds
 
 NEED_A_KERNEL = {"cpu_mitigations", "syscall_audit", "kernel_profile"}
-PUBLIC_ROLES = [role for role in documentation.ROLES if role != "switch"]
 # Ansible's own.
 COMMON_RESULTS = {"changed", "failed", "warnings", "ansible_facts"}
 

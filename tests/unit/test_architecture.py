@@ -23,6 +23,7 @@ RANKS = {
     "_measure": 3,
     "_switches": 4,
 }
+RANKED_WHOLE = ("_core", "_measure")
 CONTROLLER, ENTRY_POINT = 6, 7
 FILES = sorted(PLUGINS.rglob("*.py"))
 
@@ -30,7 +31,7 @@ FILES = sorted(PLUGINS.rglob("*.py"))
 def place_of(parts):
     if parts[0] == "module_utils":
         inner = "/".join(parts[1:3])
-        home = inner if parts[1] != "_measure" and (PLUGINS / parts[0] / inner).is_dir() else parts[1]
+        home = inner if parts[1] not in RANKED_WHOLE and (PLUGINS / parts[0] / inner).is_dir() else parts[1]
         return home, RANKS.get(home, RANKS["_switches/*"])
     return ("plugin_utils", CONTROLLER) if parts[0] == "plugin_utils" else ("/".join(parts), ENTRY_POINT)
 
@@ -71,9 +72,10 @@ def test_imports_point_down_and_need_nothing_beyond_ansible_core():
         ("module_utils/_switches/audit/planner.py", ("module_utils", "_switches", "seccomp", "planner")),
         ("module_utils/_core/plan.py", ("module_utils", "_system", "boot", "state")),
         ("module_utils/_system/docker/daemon.py", ("module_utils", "_switches", "firewall")),
-        ("modules/seccomp.py", ("plugin_utils", "_outcome")),
+        ("modules/seccomp.py", ("plugin_utils", "_codec")),
+        ("module_utils/_core/timer/process.py", ("module_utils", "_nft", "dump")),
         ("modules/seccomp.py", (None, "yaml")),
-        ("plugin_utils/_statistics.py", (None, "scipy")),
+        ("plugin_utils/_tune/statistics.py", (None, "scipy")),
     ],
 )
 def test_a_wrong_import_is_found(path, target):

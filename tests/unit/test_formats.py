@@ -9,32 +9,67 @@ import yaml
 
 from plugins.module_utils._core import journal
 from plugins.module_utils._switches.register import SWITCHES
-from plugins.plugin_utils import _page, _results, _tables
+from plugins.plugin_utils._input import decision as typed_decision
+from plugins.plugin_utils._input import requests
+from plugins.plugin_utils._input.variables import Variables
+from plugins.plugin_utils._report import tables
+from plugins.plugin_utils._tune import results
+from plugins.plugin_utils._tune.decision import decision
+from tests.support.tunings import report
 
 STORED = Path(__file__).parents[1] / "cases/formats"
+KEPT = {"1": {"netfilter": "nftables"}, "2": {"seccomp": "disabled", "netfilter": "nftables"}}
+VERSIONS = sorted(path.name for path in STORED.iterdir())
+
+
+def stored(version, name):
+    return (json.loads if name.endswith(".json") else yaml.safe_load)((STORED / version / name).read_text())
+
+
+def within(part, whole):
+    """A later version may add keys."""
+    return all(within(part[key], whole[key]) for key in part) if isinstance(part, dict) else part == whole
 
 
 def test_the_versions_that_we_write_have_their_files():
-    assert {path.stem for path in (STORED / f"{journal.VERSION}/journals").iterdir()} >= set(SWITCHES)
-    assert (STORED / f"{_results.RESULTS_VERSION}/results.json").exists()
-    assert (STORED / f"{_results.DECISION_VERSION}/decision.yml").exists()
+    assert stored(str(results.VERSION), "results.json")["version"] == results.VERSION
+    assert stored(str(typed_decision.VERSION), "decision.yml")["hotpath_decision"]["version"] == typed_decision.VERSION
 
 
-@pytest.mark.parametrize("path", sorted(STORED.glob("1/journals/*.json")), ids=lambda path: path.stem)
-def test_a_first_journal_opens_whole(path):
+def test_each_switch_has_a_journal_of_the_version_that_we_write():
+    assert {path.stem for path in STORED.glob(f"{journal.VERSION}/journals/*.json")} >= set(SWITCHES)
+
+
+@pytest.mark.parametrize("path", sorted(STORED.glob("*/journals/*.json")), ids=lambda one: one.parts[-3] + one.stem)
+def test_a_journal_opens_whole(path):
     text = path.read_text()
-    assert json.loads(text)["record"].items() <= asdict(journal.decode(text, path.name)).items()
+    assert within(json.loads(text)["record"], asdict(journal.decode(text, path.name)))
 
 
-def test_the_first_results_still_give_their_decision_and_report():
-    results = _results.readable(json.loads((STORED / "1/results.json").read_text()), "results.json")
-    assert _results.decision(results) == yaml.safe_load((STORED / "1/decision.yml").read_text())
-    gain = _tables.percent(results["hosts"]["api"]["steps"][1]["gain_percent"]["estimate"])
-    assert gain in "".join(_tables.verdict_table(results))
-    assert gain in str(_page.page(results))
+@pytest.mark.parametrize("version", VERSIONS)
+def test_results_still_give_their_decision_and_report(version, tmp_path):
+    found, then = stored(version, "results.json"), stored(version, "decision.yml")
+    standing = results.read(found).standing
+    then["hotpath_decision"]["version"] = typed_decision.VERSION
+    assert within(then, decision(standing))
+    folder, printed = report(found, tmp_path)
+    assert json.loads((folder / "results.json").read_text()) == found
+    gain = tables.percent(standing.canaries["api"].evidence["netfilter"].verdict.gain_percent.estimate)
+    assert gain in printed
+    assert gain in (folder / "report.html").read_text()
 
 
-def test_the_first_decision_still_applies_what_was_kept_and_nothing_else():
-    variables = yaml.safe_load((STORED / "1/decision.yml").read_text())
-    states = {name: variables.get(f"{name}_state") for name in SWITCHES} | {"seccomp": "disabled"}
-    assert _results.to_apply(states, variables["hotpath_decision"]) == {"netfilter": "nftables"}
+def test_the_first_results_lose_no_figure():
+    found = stored("1", "results.json")
+    for step in found["hosts"]["api"]["steps"]:
+        evidence = results.read(found).standing.canaries["api"].evidence[step["name"]]
+        verdict = asdict(evidence.verdict)
+        verdict["gain_percent"]["confidence"] = verdict.pop("confidence")
+        assert within(verdict, step)
+        assert within(dict(enumerate(step["samples"])), [vars(one) | asdict(one.figures) for one in evidence.samples])
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_decision_still_applies_what_was_kept_and_nothing_that_was_rejected(version):
+    inventory = {"seccomp_state": "disabled"}
+    assert requests.to_apply(Variables(inventory | stored(version, "decision.yml"))) == KEPT[version]

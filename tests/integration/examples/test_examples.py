@@ -5,11 +5,12 @@ import pytest
 import yaml
 
 from plugins.module_utils._switches.register import SWITCHES
-from tests import tunings
+from plugins.plugin_utils._input import names
 from tests.support import documentation
 from tests.support.distribution import ROOT
 from tests.support.real_examples import NEED_A_KERNEL, check_module, check_role, run_plays, run_tasks
 from tests.support.real_host import succeeds
+from tests.support.tunings import Tuning, canary
 
 MANUAL = documentation.manual_examples()
 CONTAINER = """
@@ -40,8 +41,7 @@ def test_the_example_of_benchmark(api, tmp_path):
 
 
 def test_the_example_of_tuning_report(api, tmp_path):
-    results = tunings.begin(api=tunings.plan())
-    tunings.tune(results, lambda _, switched: 1000 + 200 * len(switched))
+    results = Tuning(api=canary()).run().stored
     (tmp_path / "hotpath-results").mkdir()
     (tmp_path / "hotpath-results/results.json").write_text(json.dumps(results))
     check_role(api, tmp_path, "tuning_report")
@@ -55,8 +55,7 @@ def test_the_manuals_yaml(api, tmp_path, name):
     example, before = yaml.safe_load(MANUAL[name].replace("/usr/local/bin/balancer", "/bin/true")), api.snapshot()
     shutil.copytree(ROOT / "examples", tmp_path, dirs_exist_ok=True)
     if isinstance(example, dict):
-        source = "".join(path.read_text() for part in ("roles", "playbooks") for path in (ROOT / part).rglob("*.yml"))
-        assert [variable for variable in example if variable not in source] == []
+        assert [variable for variable in example if variable not in names.DEFAULTS] == []
         known = {key: one for role in documentation.ROLES for key, one in documentation.role(role)["options"].items()}
         check = {"argument_spec": {variable: known[variable] for variable in example if variable in known}}
         run_tasks(api, tmp_path, [{"ansible.builtin.validate_argument_spec": check, "vars": example}])

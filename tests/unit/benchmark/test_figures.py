@@ -2,14 +2,15 @@
 
 import pytest
 
-from plugins.module_utils._core.errors import Refusal
-from plugins.plugin_utils import _sample
+from plugins.module_utils._measure.load.counters import Counters
+from plugins.plugin_utils._benchmark import figures
+from plugins.plugin_utils._benchmark.calls import LoadSettings
+from plugins.plugin_utils._benchmark.measurement import Measurement
+from tests.support.tunings import PROFILE
 
 
-def answer(sender, started=101, tool_seconds=1, p99=3):
+def answer(started=101, tool_seconds=1, p99=3):
     return {
-        "__benchmark_sender": sender,
-        "previewed": False,
         "tool": "wrk",
         "load": {},
         "requests_per_second": 1000,
@@ -17,63 +18,62 @@ def answer(sender, started=101, tool_seconds=1, p99=3):
         "runs": [{"requests": 10_000}],
         "started_at": started,
         "seconds": 10,
-        "host_usage": {"user_seconds": 3, "kernel_seconds": 1, "idle_seconds": 16},
+        "host_usage": {"user_seconds": 3, "kernel_seconds": 1, "idle_seconds": 16, "conntrack_full": False},
         "tool_usage": {"user_seconds": tool_seconds, "kernel_seconds": 0, "threads": 1},
     }
 
 
-def sample(*sent, kernel=1, tracked=0, profiler=None):
+def result(kernel=1, tracked=0, profile=None, problems=(), check_mode=False, **sent):
     idle = {"idle_seconds": 0, "tracking_limit": 100, "tracking_drops": 0}
-    calls = {
-        "before": {"counters": {"clock": 100, "user_seconds": 0, "kernel_seconds": 0, "tracked": 0, **idle}},
-        "after": {"counters": {"clock": 120, "user_seconds": 3, "kernel_seconds": kernel, "tracked": tracked, **idle}},
-        "sent": sent,
-        "profiler": profiler or {"skipped": True},
-        "collected": {},
-    }
-    return _sample.sample(calls, "api")
+    readings = [
+        Counters(clock=100, user_seconds=0, kernel_seconds=0, tracked=0, **idle),
+        Counters(clock=120, user_seconds=3, kernel_seconds=kernel, tracked=tracked, **idle),
+    ]
+    measured = Measurement(LoadSettings("api", list(sent), {}), [], sent, readings, profile, list(problems))
+    return figures.published(measured, check_mode)
 
 
 def test_rates_add_up_and_the_worst_latency_counts():
-    result = sample(answer("a"), answer("b", p99=9))
-    assert (result["requests_per_second"], result["latency_ms"]["p99"], result["warnings"]) == (2000, 9, [])
-    assert result["server_cpu"] == {"microseconds_per_request": 200, "kernel_percent": 25}
+    found = result(a=answer(), b=answer(p99=9))
+    assert (found["requests_per_second"], found["latency_ms"]["p99"], found["warnings"]) == (2000, 9, [])
+    assert found["server_cpu"] == {"microseconds_per_request": 200, "kernel_percent": 25}
+    assert [run["client"] for run in found["runs"]] == ["a", "b"]
 
 
 def test_the_tools_own_time_is_not_the_servers():
-    result = sample(answer("api"))
-    assert (result["server_cpu"]["microseconds_per_request"], result["warnings"]) == (300, [_sample.ON_THE_SERVER])
+    found = result(api=answer())
+    assert (found["server_cpu"]["microseconds_per_request"], found["warnings"]) == (300, [figures.ON_THE_SERVER])
 
 
 def test_warnings():
-    assert "on a was short of CPU" in sample(answer("a", tool_seconds=9))["warnings"][0]
-    assert sample(answer("a"), kernel=0.1)["warnings"] == [_sample.LITTLE_KERNEL_TIME]
+    assert "on a was short of CPU" in result(a=answer(tool_seconds=9))["warnings"][0]
+    assert result(a=answer(), kernel=0.1)["warnings"] == [figures.LITTLE_KERNEL_TIME]
 
 
 @pytest.mark.parametrize(
-    ("other", "tracked", "cause"),
+    ("given", "cause"),
     [
-        (answer("b", started=106), 0, "together for only 50%"),
-        (answer("b", started=50), 0, "The clock of b differs"),
-        ({"__benchmark_sender": "b", "msg": "No route."}, 0, "On b: No route."),
-        ({"__benchmark_sender": "b", "msg": "Timed out."}, 100, "conntrack table of api"),
+        ({"b": answer(started=106)}, "together for only 50%"),
+        ({"b": answer(started=50)}, "The clock of b differs"),
+        ({"problems": ["On b: No route."]}, "On b: No route."),
+        ({"problems": ["On b: No route."], "check_mode": True}, "On b: No route."),
+        ({"problems": ["On b: Timed out."], "tracked": 100}, "conntrack table of api"),
     ],
 )
-def test_an_invalid_run_has_its_reason_and_no_figure(other, tracked, cause):
-    (problem,) = sample(answer("a"), other, tracked=tracked).values()
+def test_an_invalid_run_has_its_reason_and_no_figure(given, cause):
+    (problem,) = result(a=answer(), **given).values()
     assert cause in problem
 
 
 def test_a_failed_or_late_profile_leaves_the_figures():
-    late = {"stacks": {}, "started_at": 200, "seconds": 10}
-    for profiler, cause in ((late, "same time"), ({"msg": "No perf."}, "No perf.")):
-        result = sample(answer("a"), profiler=profiler)
-        assert result["requests_per_second"] == 1000
-        assert cause in result["profile"]["problem"]
+    assert result(a=answer(), profile=PROFILE | {"started_at": 101, "seconds": 10})["profile"] == PROFILE
+    late = PROFILE | {"started_at": 200, "seconds": 10}
+    for profile, cause in ((late, "same time"), ({"problem": "No perf."}, "No perf.")):
+        found = result(a=answer(), profile=profile)
+        assert found["requests_per_second"] == 1000
+        assert cause in found["profile"]["problem"]
 
 
-def test_clients_as_people_type_them():
-    for typed in (["a", "b"], "a,b", "a, b, a", "['a', 'b']"):
-        assert _sample.clients_of(typed, ["a", "b"]) == ["a", "b"]
-    with pytest.raises(Refusal, match="no host of the inventory"):
-        _sample.clients_of("c", ["a"])
+def test_a_check_has_the_load_and_no_figure():
+    found = result(a=answer(), check_mode=True)
+    assert (found["requests_per_second"], found["load"]) == (None, {"senders": {"a": "wrk"}, "on_the_server": False})

@@ -11,7 +11,7 @@ from plugins.module_utils._core import drop_in, journal, lock, preflight
 from plugins.module_utils._core.errors import HostError, Refusal, VerificationError
 from plugins.module_utils._core.host import Moment
 from plugins.module_utils._core.lifecycle import Lifecycle
-from plugins.module_utils._core.plan import Plan, Request, Run
+from plugins.module_utils._core.plan import Plan, Request, Run, SetValue
 from plugins.module_utils._core.record import Record
 from plugins.module_utils._core.switch import Switch
 
@@ -29,7 +29,7 @@ class Mortal:
         self.host, self.lives = host, lives
 
     def __getattr__(self, name):
-        if name in ("write", "remove", "run", "make_directory", "remove_directory_if_empty"):
+        if name in ("write", "set_value", "remove", "run", "make_directory", "remove_directory_if_empty"):
             self.lives -= 1
             if self.lives < 0:
                 raise Killed
@@ -44,11 +44,12 @@ def toy(host, tmp_path):
     def build(on=host, script='printf %s "$0" > "$1"'):
         def plan(observed, request, record):
             result = Plan(found={"kernel": {"value": observed["live"]}})
-            if request.undoes:
+            undoes = request.state == "original"
+            if undoes:
                 drop_in.take_back(result, record, path, observed["file"])
             else:
                 drop_in.put(result, record, path, observed["file"], "off\n")
-            wanted = record.things("kernel").get("value", observed["live"]) if request.undoes else "off"
+            wanted = record.things("kernel").get("value", observed["live"]) if undoes else "off"
             if observed["live"] != wanted:
                 result.operations.append(Run("tell the kernel", ("sh", "-c", script, wanted, kernel)))
             return result
@@ -149,6 +150,59 @@ def test_the_way_back_leads_to_the_earlier_request_only_if_that_is_in_force(toy,
     assert (way_back(other), way_back(OFF), way_back(ORIGINAL)) == ([ORIGINAL], [ORIGINAL], [])
 
 
+@pytest.fixture
+def knob(host, tmp_path):
+    """A switch that sets one live value. Like the kernel's files, ours is never cut short by a write."""
+    path = tmp_path / "knob"
+    path.write_text("1")
+
+    def plan(observed, request, record):
+        wanted = record.things("knob").get("value", observed) if request.state == "original" else "0"
+        return Plan([SetValue(str(path), observed, wanted)] * (observed != wanted), found={"knob": {"value": observed}})
+
+    def build(on=host, observe=lambda on, *_: on.read(str(path)), **traits):
+        switch = Switch("knob", "disabled", observe, plan, lambda value: {"value": value}, **traits)
+        return Lifecycle(switch, on, journal.Journal(on, "knob", f"{tmp_path}/journal"))
+
+    return build
+
+
+def test_a_live_value_is_set_in_place_and_comes_back_after_a_kill_anywhere(knob, host, tmp_path):
+    inode = (tmp_path / "knob").stat().st_ino
+    assert [one.purpose for one in knob().preview(OFF).plan.operations] == [f"set {tmp_path}/knob to 0"]
+    seen = set()
+    for lives in range(8):
+        with contextlib.suppress(Killed):
+            knob(Mortal(host, lives)).converge(OFF)
+        seen.add((tmp_path / "knob").read_text())
+        assert (tmp_path / "knob").stat().st_ino == inode
+        knob().converge(ORIGINAL)
+        assert tree(tmp_path) == {"knob": "1"}
+    assert seen == {"0", "1"}
+
+
+def test_a_setting_that_the_kernel_lacks_is_not_made(knob, tmp_path):
+    (tmp_path / "knob").unlink()
+    with pytest.raises(HostError, match=r"knob.*The change was undone"):
+        knob(observe=lambda *_: "1").converge(OFF)
+    assert tree(tmp_path) == {}
+
+
+def test_the_state_enabled_is_an_undo_only_where_the_switch_says_so(knob, tmp_path):
+    enabled = Request("enabled")
+    assert knob().converge(enabled).record.request == enabled
+    assert knob().converge(ORIGINAL).after == {"value": "1"}
+    assert not knob(undoing=("enabled", "original")).converge(enabled).record.exists
+
+
+@pytest.mark.parametrize(("default", "given"), [(60, 0), (True, False), (["a"], []), ("a", ""), (None, 0)])
+def test_an_empty_option_is_kept_where_it_is_not_the_default(default, given):
+    switch = Switch("toy", "disabled", None, None, None, options={"option": {"default": default}})
+    for value in (given, default):
+        request = switch.request({"state": "disabled", "option": value, "accept": []})
+        assert switch.all_options(request.options) == {"option": value}
+
+
 def test_a_write_keeps_mode_and_bytes(host, tmp_path):
     path = tmp_path / "file"
     path.write_bytes(b"\xff\r\n")
@@ -167,7 +221,7 @@ def test_the_lock_admits_one(tmp_path):
 
 records = st.builds(
     Record,
-    request=st.builds(Request, st.text(), st.dictionaries(st.text(), st.lists(st.text()), max_size=2)),
+    request=st.builds(Request, st.text(), st.dictionaries(st.text(), st.lists(st.text()), max_size=2), st.text()),
     found=st.dictionaries(st.text(), st.dictionaries(st.text(), st.none() | st.text(), max_size=2), max_size=2),
     files=st.dictionaries(st.text(), st.lists(st.text() | st.just("\udcff")), max_size=2),
     began_at=st.builds(Moment, st.text(), st.floats(0, 1e9)),
@@ -191,5 +245,5 @@ def test_a_damaged_journal_is_never_read_as_another(record, data):
 
 
 def test_a_journal_from_a_newer_release_is_refused():
-    with pytest.raises(Refusal, match="format version 2"):
-        journal.decode('{"version": 2}', "path")
+    with pytest.raises(Refusal, match=f"format version {journal.VERSION + 1}"):
+        journal.decode(f'{{"version": {journal.VERSION + 1}}}', "path")

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.module_utils._measure.profile import stacks, symbols
-from plugins.plugin_utils import _flame
+from plugins.plugin_utils._report.flame import flame
 
 FRAMES = st.lists(st.sampled_from(["do_syscall_64", "nf_hook_slow", "tcp_sendmsg", "__do_softirq"]), max_size=5)
 STACKS = st.dictionaries(
@@ -71,7 +71,7 @@ def test_shares_are_of_busy_time_which_includes_interrupts_of_an_idle_cpu():
 def test_folding_loses_no_sample_and_each_frame_stands_on_its_caller(counted, least):
     folded = stacks.folded(counted, least)
     assert sum(folded.values()) == counted.total()
-    graph = _flame.flame([{"stacks": folded, "samples": counted.total(), "shares_percent": {}}])
+    graph = flame([{"stacks": folded, "samples": counted.total(), "shares_percent": {}}])
     ground = [{"x": 0, "width": graph["width"], "y": graph["height"]}]
     for frame in graph["frames"]:
         below = [one for one in graph["frames"] + ground if one["y"] == frame["y"] + graph["row"]]
@@ -82,5 +82,5 @@ def test_folding_loses_no_sample_and_each_frame_stands_on_its_caller(counted, le
 
 def test_a_frame_has_a_subjects_colour_only_where_most_of_its_time_is_that_subjects():
     folded = {"nginx;do_syscall_64": 5, "nginx;do_syscall_64;nf_hook_slow": 90, "nginx;entry_SYSCALL_64": 5}
-    frames = _flame.flame([{"stacks": folded, "samples": 100, "shares_percent": {}}])["frames"]
+    frames = flame([{"stacks": folded, "samples": 100, "shares_percent": {}}])["frames"]
     assert [frame["kind"] for frame in frames] == ["process", "kernel", "netfilter", "syscall_entry"]

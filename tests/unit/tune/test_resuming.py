@@ -103,7 +103,7 @@ def test_a_step_that_failed_starts_again_with_the_fresh_plan():
 
 
 def test_a_kept_step_that_fails_takes_the_later_ones_with_it():
-    again = killed(10).again()
+    again = killed(6).again()
     host = again.canaries["a"].host
     host.hook = Fuse(HostError("It is ill."), 0, lambda call, _: call == "switch" and len(again.standing.resumed))
     assert again.run().problem.startswith("The step seccomp failed on a.")

@@ -1,17 +1,9 @@
-"""What a revert makes of a table that others have changed, and the plumbing that carries it to the timer."""
-
-import signal
-import subprocess
-import sys
-import time
+"""What a revert makes of a table that others have changed."""
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from plugins.plugin_utils._calls import NoAnswer, within
 
-from plugins.module_utils._core.timer import trial
-from plugins.module_utils._core.timer.process import PROGRAM, PROGRESS, Job
 from plugins.module_utils._nft import dump
 from plugins.module_utils._switches.firewall import kernel, rulesets
 from plugins.module_utils._switches.firewall.swaps import TableSwap
@@ -88,34 +80,3 @@ def test_no_comment_in_a_listing_becomes_a_rule(comment):
     parsed = kernel.parse_listing(listing, kernel.BACKENDS["iptables-nft"])
     assert parsed["filter"].rule_count == 1
     assert dump.parse(dump.render(parsed), "test") == parsed
-
-
-def test_the_timers_program_needs_nothing_but_the_standard_library(tmp_path):
-    job = Job("token", [TableSwap("", "iptables-nft", "filter", table_of("DROP", {}), None)], 5, True)
-    (tmp_path / PROGRAM).write_bytes(trial.program(job))
-    load = f"import pickle, sys, zipfile; sys.path[0] = {PROGRAM!r}"
-    load += f"; print(pickle.loads(zipfile.ZipFile({PROGRAM!r}).read('job')))"
-    done = subprocess.run([sys.executable, "-S", "-c", load], cwd=tmp_path, capture_output=True, text=True)
-    assert done.stdout == f"{job}\n", done.stderr
-
-
-@pytest.mark.parametrize(("armed", "tries"), [(True, 3), (False, 1)])
-def test_a_timer_that_fails_is_started_again_once_it_was_armed(tmp_path, armed, tries):
-    python = tmp_path / "a python"
-    python.write_text(f"#!/bin/sh\n{f'touch {PROGRESS}' * armed}\necho try >> log; test $(wc -l < log) = 3\n")
-    python.chmod(0o755)
-    (tmp_path / PROGRAM).touch()
-    subprocess.run(["sh", "-c", "sleep() { :; }\n" + trial.keeper_script(str(tmp_path), str(python))], timeout=30)
-    assert ((tmp_path / "log").read_text().count("try"), (tmp_path / PROGRAM).exists()) == (tries, armed)
-
-
-def test_a_call_is_given_up_and_the_tasks_own_timeout_goes_on():
-    earlier = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    signal.alarm(600)
-    try:
-        with pytest.raises(NoAnswer), within(0.01):
-            time.sleep(30)
-        assert (signal.getsignal(signal.SIGALRM), signal.alarm(0) > 0) == (signal.default_int_handler, True)
-    finally:
-        signal.alarm(0)
-        signal.signal(signal.SIGALRM, earlier)
