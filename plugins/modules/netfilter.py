@@ -144,12 +144,14 @@ earlier_state:
   type: str
 """
 
-from ..module_utils._core.timer.confirmation import run_timed_switch
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._core.timer.confirmation import PRIVATE_OPTIONS, run_timed_switch
 from ..module_utils._switches.firewall.switch import SWITCH
 
 
 def main() -> None:
-    run_timed_switch(SWITCH)
+    run_timed_switch(AnsibleModule({**SWITCH.argument_spec, **PRIVATE_OPTIONS}, supports_check_mode=True), SWITCH)
 
 
 if __name__ == "__main__":

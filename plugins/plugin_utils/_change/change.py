@@ -107,11 +107,12 @@ class Change:
                 self.returned[name] = self._target.switch(name, parameters)
             except HotpathError as error:
                 self.returned[name] = {"failed": True, "msg": str(error)}
+                # The host reverts this call only, and not an earlier one.
+                if isinstance(error, Reverted) and name not in self._touched:
+                    self._reverted.add(name)
                 # A refusal wrote nothing. It may come from another run's lock, whose change is not ours to undo.
                 if not isinstance(error, Refusal):
                     self._touched.add(name)
-                if isinstance(error, Reverted):
-                    self._reverted.add(name)
                 raise
             if self.returned[name]["changed"]:
                 self._touched.add(name)

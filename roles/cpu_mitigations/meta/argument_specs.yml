@@ -75,6 +75,11 @@ argument_specs:
         description: Whether the certificate of an HTTPS health URL must be valid. Turn it off for a self-signed one.
         type: bool
         default: true
+      hotpath_services:
+        description: The API's systemd services, for every switch.
+        type: list
+        elements: str
+        default: []
       hotpath_accept:
         description: Risks that you accept, by name, for every switch.
         type: list

@@ -18,7 +18,7 @@ def test_a_second_run_is_locked_out(api, undo):
 def test_without_root_the_facts_say_unknown_and_a_switch_refuses(api):
     nobody = ("--become", "--become-user", "nobody")
     facts = api.switch("overhead_facts", *nobody, services="api")["ansible_facts"]
-    assert len(facts) == 6
+    assert len(set(facts) - {"discovered_interpreter_python"}) == 6
     assert (facts["hotpath_netfilter"]["summary"], facts["hotpath_netfilter"]["costs_time"]) == ("unknown", None)
     assert facts["hotpath_seccomp"]["services"]["api.service"]["filtered"] is True
     assert facts["hotpath_cpu_mitigations"]["vulnerabilities"].keys() == api.vulnerabilities().keys()

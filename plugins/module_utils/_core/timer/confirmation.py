@@ -26,10 +26,11 @@ from .trial import OBJECTION, Trial, TrialState
 # The revert of 200,000 rules may hold the lock.
 _LOCK_PATIENCE_SECONDS = 120
 _PATIENCE_WITHOUT_TIMER_SECONDS = 540
+# Only the controller sets them.
+PRIVATE_OPTIONS = {"confirmation": {"type": "dict"}}
 
 
-def run_timed_switch(switch: Switch[Any]) -> None:
-    module = AnsibleModule({**switch.argument_spec, "confirmation": {"type": "dict"}}, supports_check_mode=True)
+def run_timed_switch(module: AnsibleModule, switch: Switch[Any]) -> None:
     entry.respond(module, lambda host: _Call(module, host, switch).answer())
 
 
