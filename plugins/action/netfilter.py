@@ -9,6 +9,7 @@ from ansible.errors import AnsibleActionFail, AnsibleConnectionFailure
 from ansible.plugins.action import ActionBase
 
 from ..module_utils._core.errors import HotpathError
+from ..module_utils._core.switch import PRIVATE_OPTIONS
 from ..plugin_utils._change.confirmation import call_switch
 from ..plugin_utils._input.variables import Variables, truth
 from ..plugin_utils._remote import Remote, Unreachable
@@ -22,8 +23,8 @@ class ActionModule(ActionBase):
 
     def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
-        if "confirmation" in self._task.args:
-            raise AnsibleActionFail("confirmation is the module's own business. Leave it out.")
+        for option in PRIVATE_OPTIONS.keys() & self._task.args.keys():
+            raise AnsibleActionFail(f"{option} is the module's own business. Leave it out.")
         variables = Variables(task_vars, lambda _, typed: self._templar.template(typed))
         arguments = {**{name: variables.value(f"hotpath_{name}") for name in _SHARED_OPTIONS}, **self._task.args}
         remote = Remote(self, task_vars)

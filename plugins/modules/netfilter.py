@@ -66,6 +66,9 @@ options:
       - The variable C(hotpath_health_validate_certs) replaces the default.
     type: bool
     default: true
+  alternation:
+    description: Private to the playbook C(tune). The module's action plugin refuses it from a task.
+    type: dict
   confirmation:
     description: Private to the module's action plugin, which refuses it from a task.
     type: dict
@@ -146,7 +149,8 @@ earlier_state:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._core.timer.confirmation import PRIVATE_OPTIONS, run_timed_switch
+from ..module_utils._core.switch import PRIVATE_OPTIONS
+from ..module_utils._core.timer.confirmation import run_timed_switch
 from ..module_utils._switches.firewall.switch import SWITCH
 
 

@@ -14,6 +14,7 @@ from ansible.plugins.action import ActionBase
 from ..module_utils._core.errors import HostError, HotpathError, Refusal, Reverted
 from ._codec import plain
 from ._time_limit import NoAnswer, within
+from ._time_limit import Unreachable as Unreachable
 
 _KILLED = (-signal.SIGKILL, 128 + signal.SIGKILL)
 _OUT_OF_MEMORY = (
@@ -23,10 +24,6 @@ _OUT_OF_MEMORY = (
 _TIDY_SECONDS = 30
 # Login scripts may print too.
 _MARK = "hotpath-answer:"
-
-
-class Unreachable(HotpathError):
-    """The host gave no answer. The call may have run all the same."""
 
 
 @dataclass

@@ -7,6 +7,12 @@ import signal
 import time
 from collections.abc import Iterator
 
+from ..module_utils._core.errors import HotpathError
+
+
+class Unreachable(HotpathError):
+    """The host gave no answer. The call may have run all the same."""
+
 
 class NoAnswer(BaseException):
     """Not an Exception, because the SSH plugin catches those and tries again."""
@@ -30,6 +36,16 @@ def within(seconds: float) -> Iterator[None]:
         signal.signal(signal.SIGALRM, outer_handler)
         if outer_seconds:
             signal.setitimer(signal.ITIMER_REAL, max(outer_seconds - (time.monotonic() - began), 0.001))
+
+
+@contextlib.contextmanager
+def answering(seconds: float | None) -> Iterator[None]:
+    """Where silence is a failure like any other. None sets no limit."""
+    try:
+        with within(seconds) if seconds else contextlib.nullcontext():
+            yield
+    except NoAnswer:
+        raise Unreachable("The host gave no answer.") from None
 
 
 def _give_up(*_: object) -> None:

@@ -13,7 +13,7 @@ from tests.support import documentation
 from tests.support.distribution import ROOT
 
 # Our own actions give these to the modules.
-NOT_ROLE_VARIABLES = {"confirmation", "tuning"}
+NOT_ROLE_VARIABLES = {"alternation", "confirmation", "slices", "tuning"}
 
 
 def options(role):

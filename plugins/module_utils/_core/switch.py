@@ -29,6 +29,8 @@ TIMER_OPTIONS: dict[str, dict[str, Any]] = {
     "health_retries": {"type": "int", "default": 15},
     "health_validate_certs": {"type": "bool", "default": True},
 }
+# Of a switch with a timer. Only the controller sets them.
+PRIVATE_OPTIONS = {"confirmation": {"type": "dict"}, "alternation": {"type": "dict"}}
 _TIMEOUT_RANGE = (5, 3600)
 
 

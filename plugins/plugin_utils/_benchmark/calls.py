@@ -11,11 +11,13 @@ from ...module_utils._measure.load.options import OPTIONS
 from .._input.names import LOAD_OPTIONS
 from .._input.variables import Variables, items_of, module_arguments
 
-# To check that it can be sent, to install the tool, to measure, and to measure beside perf.
-Purpose = Literal["check", "install", "sample", "profile"]
+# To check that it can be sent, to install the tool, to measure, to measure beside perf, and to measure in slices.
+Purpose = Literal["check", "install", "sample", "profile", "alternate"]
 Kind = Literal[
-    "check", "install", "warm up", "counters", "start perf", "start load", "load", "collect load", "collect perf"
-]
+    "check", "install", "warm up", "clock", "load",
+    "start counters", "start flips", "start perf", "start load",
+    "collect counters", "collect flips", "collect perf", "collect load",
+]  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -35,13 +37,15 @@ class LoadSettings:
     @classmethod
     def read(cls, server: str, variables: Variables) -> LoadSettings:
         given = {option: variables.value(f"benchmark_{option}") for option in LOAD_OPTIONS}
-        if not given["url"]:
+        if not given["url"] and not given["command"]:
             raise Refusal("Name what to request in benchmark_url, such as http://192.0.2.1:8080/.")
         given["install"] = variables.truth("hotpath_allow_install")
         arguments = module_arguments("benchmark", OPTIONS, given)
         if arguments["runs"] < 1:
             raise Refusal("benchmark_runs must be at least 1.")
         clients = clients_of(variables.value("benchmark_clients"), variables.typed["groups"]["all"])
+        if arguments["rate"]:
+            arguments["rate"] /= len(clients) or 1
         return cls(server, clients, arguments, variables.number("benchmark_start_delay", whole=False))
 
     @property
@@ -61,11 +65,14 @@ class LoadSettings:
             return [Call("load", first)]
         beside = [Call("start perf", self.server)] if purpose == "profile" else []
         beside += [Call("start load", other) for other in others]
-        # Apart, so that it stays out of the server's CPU time. It also waits for a service that is starting.
-        warm_up = [Call("warm up", first)] if self.arguments["warmup"] or beside else []
         collect = [Call("collect perf" if call.kind == "start perf" else "collect load", call.host) for call in beside]
-        counters = Call("counters", self.server)
-        return [*warm_up, counters, *beside, Call("load", first), counters, *collect]
+        # Calls that begin together cannot wait for a service that is starting, so a call before them does.
+        warm_up = [Call("warm up", first)] if beside or purpose == "alternate" else []
+        loads = [*beside, Call("load", first), *collect]
+        if purpose == "alternate":
+            clocks = [Call("clock", client) for client in self.clients]
+            return [*warm_up, *clocks, Call("start flips", self.server), *loads, Call("collect flips", self.server)]
+        return [*warm_up, Call("start counters", self.server), *loads, Call("collect counters", self.server)]
 
 
 def clients_of(typed: object, inventory: Sequence[str]) -> list[str]:

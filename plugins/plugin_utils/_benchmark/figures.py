@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
 
 from ...module_utils._measure.load import counters
 from ...module_utils._measure.load.run import PERCENTILES, InvalidRun
 from .._codec import decode, plain
+from . import recorder
 from .measurement import Measurement
+from .result import Answer, Figures, ServerCpu
 
 # A client that runs alone for a while gets the whole server, which would inflate the sum.
 _LEAST_OVERLAP = 0.9
 _LEAST_PROFILED = 0.5
 _SATURATED = 0.85
 _LEAST_KERNEL_PERCENT = 5
-_TIMING = "Give every host the same time, as with NTP, or raise benchmark_start_delay."
+_TIMING = "Raise benchmark_start_delay."
 ON_THE_SERVER = (
     "The load ran on the server itself. It competed for the CPU, gained from each step too, and went over loopback, "
     "which most firewalls accept early. Set benchmark_clients."
@@ -24,21 +26,6 @@ ON_THE_SERVER = (
 LITTLE_KERNEL_TIME = (
     f"The server spent under {_LEAST_KERNEL_PERCENT}% of its busy time in the kernel, so no step is likely to pay."
 )
-
-
-@dataclass(frozen=True)
-class ServerCpu:
-    microseconds_per_request: float
-    kernel_percent: float
-
-
-@dataclass(frozen=True)
-class Figures:
-    requests_per_second: float
-    latency_ms: dict[str, float]
-    server_cpu: ServerCpu
-    # They hold no figure, so that tune can tell when one repeats.
-    warnings: list[str]
 
 
 @dataclass(frozen=True)
@@ -54,6 +41,11 @@ class _Sent(_Period):
     runs: list[dict[str, Any]]
     host_usage: counters.Usage
     tool_usage: dict[str, float]
+    answers: list[Answer] = field(default_factory=list)
+    bytes_per_answer: float | None = None
+
+
+Timed = TypeVar("Timed", bound=_Period)
 
 
 def figures_of(measured: Measurement) -> Figures:
@@ -61,15 +53,26 @@ def figures_of(measured: Measurement) -> Figures:
     if len(readings) == 2 and counters.usage(*readings).conntrack_full:
         raise InvalidRun(counters.table_full(server))
     require_answers(measured)
-    sent = {sender: decode(_Sent, answer) for sender, answer in measured.sent.items()}
-    _require_simultaneous(sent, readings)
-    cpu = _server_cpu(sent[server].host_usage if server in sent else counters.usage(*readings), sent, server)
+    sent = {sender: _by_our_clock(measured, sender, _Sent, answer) for sender, answer in measured.sent.items()}
+    if (overlap := _overlap(list(sent.values()))) < _LEAST_OVERLAP:
+        raise InvalidRun(f"The run is invalid: the clients ran together for only {overlap:.0%} of it. {_TIMING}")
+    # Not the median of the runs: the CPU time is that of them all.
+    served = sum(sum(run["requests"] for run in one.runs) / one.seconds for one in sent.values())
+    cpu, first = ServerCpu.of(*_busy_cpus(measured, sent), served), next(iter(sent.values()))
     return Figures(
         round(sum(one.requests_per_second for one in sent.values()), 2),
         {name: max(one.latency_ms[name] for one in sent.values()) for name in PERCENTILES},
         cpu,
         _warnings(sent, cpu, server),
+        first.answers,
+        first.bytes_per_answer,
     )
+
+
+def without_tool(busy: tuple[float, float], tool: Mapping[str, float], tool_cpus: float) -> tuple[float, float]:
+    """Where the server sends its own load."""
+    in_kernel = tool["kernel_seconds"] / ((tool["user_seconds"] + tool["kernel_seconds"]) or 1)
+    return busy[0] - tool_cpus * (1 - in_kernel), busy[1] - tool_cpus * in_kernel
 
 
 def require_answers(measured: Measurement) -> None:
@@ -91,7 +94,9 @@ def profile_of(measured: Measurement) -> dict[str, Any] | None:
     """Of a measurement that has its figures."""
     if measured.profile is None or "problem" in measured.profile:
         return measured.profile
-    perf, load = decode(_Period, measured.profile), decode(_Period, next(iter(measured.sent.values())))
+    sender, answer = next(iter(measured.sent.items()))
+    perf = _by_our_clock(measured, measured.settings.server, _Period, measured.profile)
+    load = _by_our_clock(measured, sender, _Period, answer)
     if _overlap([perf, load]) < _LEAST_PROFILED:
         apart = abs(perf.started_at - load.started_at)
         return {"problem": f"perf and the load did not run at the same time: they began {apart:.0f} s apart. {_TIMING}"}
@@ -117,25 +122,27 @@ def _overlap(periods: Sequence[_Period]) -> float:
     return max(together / max(one.seconds for one in periods), 0)
 
 
-def _require_simultaneous(sent: Mapping[str, _Sent], readings: Sequence[counters.Counters]) -> None:
-    if len(sent) == 1:
-        return
-    before, after = readings
-    for sender, one in sent.items():
-        if one.started_at < before.clock or one.started_at + one.seconds > after.clock:
-            raise InvalidRun(f"The clock of {sender} differs from the server's. {_TIMING}")
-    if (overlap := _overlap(list(sent.values()))) < _LEAST_OVERLAP:
-        raise InvalidRun(f"The run is invalid: the clients ran together for only {overlap:.0%} of it. {_TIMING}")
+def _by_our_clock(measured: Measurement, host: str, kind: type[Timed], answer: Mapping[str, Any]) -> Timed:
+    period = decode(kind, answer)
+    return replace(period, started_at=period.started_at - measured.clock_of(host).ahead)
 
 
-def _server_cpu(usage: counters.Usage, sent: Mapping[str, _Sent], server: str) -> ServerCpu:
-    own = sent[server].tool_usage if server in sent else {}
-    user = max(usage.user_seconds - own.get("user_seconds", 0), 0)
-    kernel = max(usage.kernel_seconds - own.get("kernel_seconds", 0), 0)
-    requests = sum(run["requests"] for one in sent.values() for run in one.runs)
-    return ServerCpu(
-        round(1e6 * (user + kernel) / requests, 2), round(100 * kernel / (user + kernel), 1) if kernel else 0.0
-    )
+def _busy_cpus(measured: Measurement, sent: Mapping[str, _Sent]) -> tuple[float, float]:
+    """The server's, in user space and in the kernel, while all clients sent load."""
+    server = measured.settings.server
+    if own := sent.get(server):
+        tool = own.tool_usage
+        busy = own.host_usage.user_seconds / own.seconds, own.host_usage.kernel_seconds / own.seconds
+        return without_tool(busy, tool, (tool["user_seconds"] + tool["kernel_seconds"]) / own.seconds)
+    begin = max(one.started_at for one in sent.values()) + measured.clock_of(server).ahead
+    end = min(one.started_at + one.seconds for one in sent.values()) + measured.clock_of(server).ahead
+    doubt = min(2 * max((one.doubt for one in measured.clocks.values()), default=0), (end - begin) / 4)
+    if (recorded := recorder.busy_cpus(measured.cpu, begin + doubt, end - doubt)) is None:
+        raise InvalidRun(
+            f"The run is invalid: the CPU time of {server} could not be read while the load ran. "
+            "Check that it has room in /tmp, or lengthen benchmark_duration."
+        )
+    return recorded
 
 
 def _warnings(sent: Mapping[str, _Sent], cpu: ServerCpu, server: str) -> list[str]:

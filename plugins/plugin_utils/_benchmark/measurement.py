@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...module_utils._core.errors import HostError, HotpathError
 from ...module_utils._measure.load import counters
 from .._remote import Remote
 from .._scratch import Scratch
+from .._time_limit import answering
+from . import clock, recorder, slices
 from .calls import Call, LoadSettings, Purpose
+from .clock import Clock
+from .flips import Flips
 
 _LONGEST_PROFILE_SECONDS = 300
-_SEPARATOR = "=="
+# After a failure the counters may still explain it, and what has started must be collected.
+_AFTER_A_FAILURE = ("check", "install", "collect counters", "collect flips", "collect load", "collect perf")
 
 
 @dataclass
@@ -27,13 +32,18 @@ class Measurement:
     # What kernel_profile returned, or its `problem`.
     profile: dict[str, Any] | None = None
     problems: list[str] = field(default_factory=list)
+    # The server's, while the load ran.
+    cpu: list[recorder.Reading] = field(default_factory=list)
+    clocks: dict[str, Clock] = field(default_factory=dict)
+    flips: Flips | None = None
     # The calls that went into the background, with the names of their jobs.
     jobs: dict[Call, str] = field(default_factory=dict)
+    # When loads on several hosts begin, by the controller's clock.
+    start_at: float | None = None
 
     def make(self, call: Call, remote: Remote) -> None:
         """A failure is noted, not raised: Ansible would take a lost client for a lost server."""
-        # After a failure the counters may still explain it, and what has started must be collected.
-        if self.problems and call.kind in ("warm up", "start perf", "start load", "load"):
+        if self.problems and call.kind not in _AFTER_A_FAILURE:
             return
         try:
             self._make(call, remote)
@@ -42,6 +52,9 @@ class Measurement:
                 self.profile = {"problem": str(error)}
             else:
                 self.problems.append(f"On {call.host}: {error}")
+
+    def clock_of(self, host: str) -> Clock:
+        return self.clocks.get(host, Clock())
 
     def _make(self, call: Call, remote: Remote) -> None:
         match call.kind:
@@ -54,37 +67,80 @@ class Measurement:
                 self._send(remote, warmup=0, runs=0)
             case "warm up":
                 self._send(remote, runs=0)
-            case "counters":
-                self.readings.append(_read_counters(remote))
+            case "clock":
+                self.clocks[call.host] = clock.read(remote.shell)
+            case "start counters":
+                self._start_counters(call.host, remote)
+            case "start flips":
+                self._start_flips(call.host, remote)
             case "start perf":
-                timing = {"duration": min(self.settings.seconds, _LONGEST_PROFILE_SECONDS), "start_at": self._start_at}
+                duration = min(self.settings.seconds, _LONGEST_PROFILE_SECONDS)
+                timing = {"duration": duration, "start_at": self._start_on(call.host, remote)}
                 self._start(Call("collect perf", call.host), remote, "kernel_profile", timing)
             case "start load":
-                arguments = {**self.settings.arguments, "warmup": 0, "start_at": self._start_at}
+                arguments = {**self.settings.arguments, **self._timing(call.host, remote)}
                 self._start(Call("collect load", call.host), remote, "http_benchmark", arguments)
             case "load":
-                apart = {"warmup": 0, "start_at": self._start_at} if self.readings else {}
-                self.sent[call.host] = self._send(remote, **apart)
+                self.sent[call.host] = self._send(remote, **self._timing(call.host, remote))
+            case "collect counters" if call in self.jobs:
+                now, self.cpu = recorder.parse_stop(remote.shell(recorder.stop_script(self.jobs[call])))
+                self.readings.append(now)
+            case "collect flips" if self.flips and self.flips.armed:
+                cause = self.flips.collect(remote, abort=bool(self.problems))
+                self.problems += [] if self.flips.slices or self.problems else [cause]
             case "collect perf" if call in self.jobs:
                 self.profile = self._collect(call, remote)
             case "collect load" if call in self.jobs:
                 self.sent[call.host] = self._collect(call, remote)
+
+    def _start_counters(self, server: str, remote: Remote) -> None:
+        self._know_clock(server, remote)
+        now, log = recorder.parse_start(remote.shell(recorder.start_script(self.settings.seconds, self._patience)))
+        self.readings.append(now)
+        self.jobs[Call("collect counters", server)] = log
+        self.start_at = time.time() + self._lead_seconds if self._lead_seconds else None
+
+    def _start_flips(self, server: str, remote: Remote) -> None:
+        assert self.flips
+        self.clocks[server] = clock.read(remote.shell)
+        self.flips.rehearse(remote)
+        # A server that sends the load itself has but one clock.
+        doubt = max((one.doubt + self.clocks[server].doubt for name, one in self.clocks.items() if name != server), default=0)
+        begin = time.time() + self._lead_seconds + self.settings.start_delay
+        planned = slices.schedule(self.flips.pace, self.flips.flip_seconds, doubt, self.flips.seconds, begin, begin)
+        self.flips.schedule = planned
+        self.flips.start(remote, replace(planned, start_at=begin + self.clocks[server].ahead))
+
+    def _timing(self, sender: str, remote: Remote) -> dict[str, Any]:
+        if self.flips and (planned := self.flips.schedule):
+            shared = {name: getattr(planned, name) for name in ("period", "settle", "seconds")}
+            start_at = planned.start_at + self.clocks[sender].ahead
+            return {"warmup": 0, "slices": {"start_at": start_at, "count": len(planned.sides), **shared}}
+        start_at = self._start_on(sender, remote)
+        return {"warmup": 0, "start_at": start_at} if start_at else {}
+
+    def _start_on(self, host: str, remote: Remote) -> Any:
+        if self.readings:
+            self._know_clock(host, remote)
+        return self.start_at and self.start_at + self.clocks[host].ahead
+
+    def _know_clock(self, host: str, remote: Remote) -> None:
+        if host not in self.clocks:
+            self.clocks[host] = clock.read(remote.shell, readings=2)
 
     @property
     def _lead_seconds(self) -> float:
         return self.settings.start_delay * sum(call.kind in ("start perf", "start load") for call in self.calls)
 
     @property
-    def _start_at(self) -> float | None:
-        """By the server's clock."""
-        return self.readings[0].clock + self._lead_seconds if self._lead_seconds else None
-
-    @property
     def _patience(self) -> int:
-        return int(self._lead_seconds + self.settings.seconds + self.settings.arguments["startup_timeout"] + 120)
+        arguments, seconds = self.settings.arguments, self.flips.seconds if self.flips else self.settings.seconds
+        return int(self._lead_seconds + 2 * (seconds + arguments["warmup"]) + arguments["startup_timeout"] + 300)
 
     def _send(self, remote: Remote, **changes: object) -> dict[str, Any]:
-        return remote.require(remote.module("http_benchmark", {**self.settings.arguments, **changes}))
+        # A flip may cut the connection of a server that sends its own load.
+        with answering(self._patience if self.flips else None):
+            return remote.require(remote.module("http_benchmark", {**self.settings.arguments, **changes}))
 
     def _start(self, collector: Call, remote: Remote, module: str, arguments: dict[str, Any]) -> None:
         started = remote.module(module, arguments, background_seconds=self._patience)
@@ -104,16 +160,8 @@ class Measurement:
 UNDER_WAY = Scratch[Measurement]("measurements")
 
 
-def begin(settings: LoadSettings, purpose: Purpose) -> list[dict[str, str | int]]:
+def begin(settings: LoadSettings, purpose: Purpose, flips: Flips | None = None) -> list[dict[str, str | int]]:
     """The items for the task that makes the calls."""
     calls = settings.calls(purpose)
-    UNDER_WAY.put(Measurement(settings, calls), settings.server)
+    UNDER_WAY.put(Measurement(settings, calls, flips=flips), settings.server)
     return [{"number": index, "kind": call.kind, "host": call.host} for index, call in enumerate(calls)]
-
-
-def _read_counters(remote: Remote) -> counters.Counters:
-    """Through the shell, since a module would add its own start-up to the server's CPU time."""
-    commands = ["date +%s.%N", "getconf CLK_TCK", *(f"cat {path} 2>/dev/null" for path in counters.FILES)]
-    printed = remote.shell("".join(f"{command}; echo {_SEPARATOR}; " for command in commands))
-    clock, ticks, *texts, _ = (part.strip() for part in printed.split(_SEPARATOR))
-    return counters.parse(float(clock), int(ticks), texts)

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from ...module_utils._core.errors import HotpathError, Refusal, Reverted, VerificationError, listed
-from .._codec import decode
+from ...module_utils._core.plan import Pending
+from .._codec import decode, plain
 from .._input.requests import Parameters, going_back
 from .._remote import Unreachable
 from .model import Interruptions, Outcome, Policy, Result, SwitchPlan
@@ -104,7 +106,7 @@ class Change:
     def _call(self, requests: Mapping[str, Parameters]) -> dict[str, Result]:
         for name, parameters in requests.items():
             try:
-                self.returned[name] = self._target.switch(name, parameters)
+                self.returned[name] = self._perform(name, parameters)
             except HotpathError as error:
                 self.returned[name] = {"failed": True, "msg": str(error)}
                 # The host reverts this call only, and not an earlier one.
@@ -117,6 +119,15 @@ class Change:
             if self.returned[name]["changed"]:
                 self._touched.add(name)
         return {name: decode(Result, self.returned[name]) for name in requests}
+
+    def _perform(self, name: str, parameters: Parameters) -> dict[str, Any]:
+        """A step of the user's own is a file of tasks. Nothing shows what they did, so they count as a change."""
+        if "tasks" not in parameters:
+            return self._target.switch(name, parameters)
+        self._check.watch(self._policy.services, [])
+        self._target.run_tasks(UserTasks(parameters["tasks"]))
+        self._check.note_start()
+        return dict(plain(Result(True, [], [], [], Pending(), {})))
 
     def _interrupt(self, due: Interruptions, needed: Interruptions) -> None:
         self._check.watch([*needed.restart, *self._policy.services] if due.reboot else due.restart, list(due.recreate))

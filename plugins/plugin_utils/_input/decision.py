@@ -25,6 +25,8 @@ class Decision:
     accepted: dict[str, list[str]] = field(default_factory=dict)
     # By variable.
     adds: dict[str, list[str]] = field(default_factory=dict)
+    # By step of the user's own that was kept, its files for apply and undo.
+    own_steps: dict[str, dict[str, str]] = field(default_factory=dict)
 
 
 def decision_in(variables: Variables) -> Decision | None:
@@ -40,6 +42,7 @@ def decision_in(variables: Variables) -> Decision | None:
         _known(names_of(given.get("rejected")), "rejected", list(SWITCHES)),
         _lists(given, "accepted", list(SWITCHES), "the risks by role, as in {netfilter: [open_firewall]}"),
         _lists(given, "adds", ADDED_TO, "lists by variable, as in {cpu_mitigations_keep: [mds]}"),
+        _own_steps(given.get("own_steps") or {}),
     )
 
 
@@ -63,6 +66,13 @@ def _machines(typed: Any) -> list[dict[str, str]]:
             'Quote a kernel such as "6.10", which YAML reads as the number 6.1.'
         )
     return [{"cpu_model": str(one.get("cpu_model")), "kernel": one["kernel"]} for one in typed]
+
+
+def _own_steps(typed: Any) -> dict[str, dict[str, str]]:
+    try:
+        return {str(name): {key: str(files[key]) for key in ("apply", "undo")} for name, files in typed.items()}
+    except (AttributeError, LookupError, TypeError):
+        raise Refusal("own_steps in decision.yml must give each step's files, as in {NAME: {apply: A, undo: B}}.") from None
 
 
 def _lists(given: Mapping[str, Any], key: str, known: list[str], form: str) -> dict[str, list[str]]:

@@ -14,6 +14,8 @@ SHARED: dict[str, object] = {
     "hotpath_allow_install": False,
     "hotpath_allow_reboot": False,
     "hotpath_allow_restart": False,
+    "hotpath_alternate_seconds": 60,
+    "hotpath_compare_answers": True,
     "hotpath_decision": None,
     "hotpath_drain_tasks": None,
     "hotpath_fail_on_drift": False,
@@ -24,6 +26,7 @@ SHARED: dict[str, object] = {
     "hotpath_inspect_file": None,
     "hotpath_keep": "paying",
     "hotpath_min_gain_percent": 2,
+    "hotpath_objective": "throughput",
     "hotpath_pairs": 8,
     "hotpath_profile": True,
     "hotpath_reboot_timeout": 900,
@@ -35,7 +38,7 @@ SHARED: dict[str, object] = {
     "hotpath_steps": None,
     "hotpath_undrain_tasks": None,
 }
-LOAD_OPTIONS = [option for option in OPTIONS if option not in ("install", "start_at")]
+LOAD_OPTIONS = [option for option in OPTIONS if option not in ("install", "slices", "start_at")]
 DEFAULTS: dict[str, object] = {
     **SHARED,
     **{

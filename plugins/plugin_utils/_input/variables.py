@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
+from collections import ChainMap
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.module_utils.parsing.convert_bool import boolean
@@ -28,6 +29,13 @@ class Variables:
     def value(self, name: str) -> Any:
         given = plain(self._render(name, self.typed[name])) if name in self.typed else None
         return names.DEFAULTS[name] if given is None else given
+
+    def overridden_by(self, values: Mapping[str, Any]) -> Variables:
+        """The values are rendered already."""
+        return Variables(
+            ChainMap(dict(values), cast(Any, self.typed)),
+            lambda name, typed: typed if name in values else self._render(name, typed),
+        )
 
     def text(self, name: str) -> str:
         """The default where it is empty."""
@@ -59,8 +67,9 @@ class Variables:
 
     def tasks_file(self, name: str) -> str:
         """Where the user's tasks are; empty if none are named."""
-        if not (typed := self.text(name)):
-            return ""
+        return self.find_file(typed, name) if (typed := self.text(name)) else ""
+
+    def find_file(self, typed: str, name: str) -> str:
         playbooks = Path(self.typed.get("playbook_dir", "."))
         # Our own restore.yml must not pass for the user's.
         beside = [] if playbooks.resolve() == _OUR_PLAYBOOKS else [playbooks]

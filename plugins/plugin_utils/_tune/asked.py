@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-
-import yaml
+from typing import Any, get_args
 
 from ...module_utils._core.errors import Refusal
 from ...module_utils._switches.register import SWITCHES
@@ -15,71 +13,72 @@ from .._input import requests
 from .._input.requests import Parameters
 from .._input.variables import Variables
 from .judge import MAX_PAIRS
-from .model import Settings
+from .model import Objective, Settings
+from .steps import AskedStep, steps_in
 
 KEEP_POLICIES = ("paying", "all", "none")
+MAX_ALTERNATE_SECONDS = 3600
 
 
 @dataclass(frozen=True)
 class Asked:
-    # By step and switch.
-    steps: dict[str, dict[str, Parameters]]
+    steps: dict[str, AskedStep]
     # For every switch, also one that only an interrupted tuning has named.
     originals: dict[str, Parameters]
     settings: Settings
     policy: Policy
     load: LoadSettings
     profiles: bool
+    compares_answers: bool
 
     @classmethod
     def read(cls, canary: str, variables: Variables) -> Asked:
-        steps = {
-            name: {switch: requests.parameters(switch, state, variables) for switch, state in states.items()}
-            for name, states in steps_in(variables).items()
-        }
+        steps = steps_in(variables)
         originals = {switch: requests.parameters(switch, "original", variables) for switch in SWITCHES}
-        load, profiles = LoadSettings.read(canary, variables), variables.truth("hotpath_profile")
-        return cls(steps, originals, settings_in(variables), Policy.read(variables), load, profiles)
-
-
-def steps_in(variables: Variables) -> dict[str, dict[str, str]]:
-    """By step, the state to try for each of its switches."""
-    groups = [
-        [str(name).strip().lower() for name in _as_list(step)] for step in _as_list(variables.value("hotpath_steps"))
-    ]
-    names = [name for group in groups for name in group]
-    if not groups or not all(groups):
-        raise Refusal(
-            "Name the steps to try, as in hotpath_steps: [cpu_mitigations, [syscall_audit, seccomp], netfilter]."
-        )
-    for name in names:
-        if name not in SWITCHES:
-            raise Refusal(f"'{name}' in hotpath_steps is not one of {', '.join(SWITCHES)}.")
-        if names.count(name) > 1:
-            raise Refusal(f"{name} is in hotpath_steps twice. Name it once.")
-        if (state := variables.state(name)) in SWITCHES[name].undoing:
-            raise Refusal(
-                f"{name}_state is {state}, which leaves nothing to measure. "
-                f"Leave {name} out of hotpath_steps, or unset the state for tune with '-e {name}_state='."
-            )
-    return {" + ".join(group): {name: requests.worth_trying(name, variables) for name in group} for group in groups}
+        load, settings = LoadSettings.read(canary, variables), settings_in(variables)
+        _require_fitting(settings.objective, load)
+        choices = variables.truth("hotpath_profile"), variables.truth("hotpath_compare_answers")
+        return cls(steps, originals, settings, Policy.read(variables), load, *choices)
 
 
 def settings_in(variables: Variables) -> Settings:
+    # The user's own load cannot be cut into slices.
+    seconds = 0 if variables.value("benchmark_command") else _alternate_seconds(variables)
+    return Settings(
+        int(variables.number("hotpath_pairs", 2, MAX_PAIRS)),
+        variables.number("hotpath_min_gain_percent", whole=False),
+        _choice(variables, "hotpath_keep", KEEP_POLICIES),
+        _choice(variables, "hotpath_objective", get_args(Objective)),
+        seconds,
+        stops_early=True,
+    )
+
+
+def _alternate_seconds(variables: Variables) -> int:
+    if variables.value("hotpath_alternate_seconds") is False:
+        return 0
+    return int(variables.number("hotpath_alternate_seconds", 0, MAX_ALTERNATE_SECONDS))
+
+
+def _choice(variables: Variables, name: str, choices: tuple[str, ...]) -> Any:
     # YAML reads a bare no as false, which is not an unset variable.
-    typed = variables.value("hotpath_keep")
-    keep = str(typed if typed is False else variables.text("hotpath_keep")).lower()
-    if keep not in KEEP_POLICIES:
-        raise Refusal(f"hotpath_keep must be one of {', '.join(KEEP_POLICIES)}, and is '{typed}'.")
-    pairs = int(variables.number("hotpath_pairs", 2, MAX_PAIRS))
-    return Settings(pairs, variables.number("hotpath_min_gain_percent", whole=False), keep)
+    typed = variables.value(name)
+    choice = str(typed if typed is False else variables.text(name)).lower()
+    if choice not in choices:
+        raise Refusal(f"{name} must be one of {', '.join(choices)}, and is '{typed}'.")
+    return choice
 
 
-def _as_list(value: object) -> Sequence[object]:
-    """`-e name=a,b` and `-e name=[a,[b,c]]` both arrive as text."""
-    if isinstance(value, str):
-        try:
-            value = yaml.safe_load(value if value.lstrip().startswith("[") else f"[{value}]")
-        except yaml.YAMLError as error:
-            raise Refusal(f"hotpath_steps is not a list: '{value}'. Write it as [a,[b,c]].") from error
-    return value if isinstance(value, Sequence) else [] if value is None else [value]
+def _require_fitting(objective: Objective, load: LoadSettings) -> None:
+    if load.arguments["command"]:
+        return
+    if objective == "latency" and not load.arguments["rate"]:
+        raise Refusal(
+            "hotpath_objective is latency, which needs a fixed rate: under full load, latency only shows the queue. "
+            "Set benchmark_rate to the requests a second that a server usually gets."
+        )
+    if objective == "throughput" and load.arguments["rate"]:
+        raise Refusal(
+            "benchmark_rate fixes the throughput, so no step could raise it. "
+            "Set hotpath_objective to cpu or latency, or unset benchmark_rate."
+        )

@@ -27,6 +27,8 @@ def value_of(option: object) -> object:
 
 def variables_of(step: Step) -> dict[str, object]:
     """The step's states and options, by the name of their variable."""
+    if step.own:
+        return {"apply": step.own.apply, "undo": step.own.undo}
     return {
         f"{switch}_{option}": value_of(value)
         for switch, state in step.states.items()

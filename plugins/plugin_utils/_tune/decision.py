@@ -40,6 +40,11 @@ def decision(standing: Standing) -> dict[str, Any]:
         rejected=sorted({switch for step in plans[0].steps for switch in step.states} - set(kept)),
         accepted=accepted,
         adds=adds,
+        own_steps={
+            step.name: {"apply": step.own.apply, "undo": step.own.undo}
+            for step in plans[0].steps
+            if step.own and all(step.name in standing.kept(name) for name in standing.canaries)
+        },
     )
     return dict(plain({"hotpath_decision": about, **variables}))
 

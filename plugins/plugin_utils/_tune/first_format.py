@@ -54,5 +54,6 @@ def _events_of_step(canary: str, step: Stored) -> Iterator[Event]:
     if step["verdict"] == INVALID:
         yield Failed(canary, step["name"], step["reason"])
     elif step["verdict"]:
-        verdict = {**step, "confidence": (step["gain_percent"] or {}).get("confidence")}
+        confidence = (step["gain_percent"] or {}).get("confidence")
+        verdict = {**step, "confidence": confidence, "level": confidence}
         yield decode(Judged, {**place, "canaries": step["canaries"], "verdict": verdict})

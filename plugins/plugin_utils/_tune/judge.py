@@ -5,89 +5,98 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from statistics import median
 
-from .._benchmark.figures import Figures
-from . import scheduler
+from . import looks, scheduler
 from .comparable import set_up_of
-from .model import TOTAL, Canary, Judged, Medians, Sampled, Settings, Verdict
+from .measures import CPU, OBJECTIVES, P99, THROUGHPUT, Measure, Pair
+from .model import TOTAL, Canary, Continued, Judged, Settings, Verdict
 from .standing import Standing
-from .statistics import Gain, gain, pairs_needed
+from .statistics import Gain, pairs_needed
 
 # For all steps of a tuning together.
 ERROR_RATE = 0.05
 MAX_PAIRS = 200
-Pair = tuple[Figures, Figures]
+# A step is given up where even the upper end of this interval would not pass at the last look.
+_HOPEFUL = 0.8
 
 
-def due_verdicts(standing: Standing) -> list[Judged]:
-    """Those of the current step, once every canary has all its samples."""
+def due_verdicts(standing: Standing) -> list[Judged | Continued]:
+    """Those of the current step, once every canary has what its next look needs."""
     step = scheduler.current_step(standing)
     if step is None or standing.failures:
         return []
-    pools: dict[str | None, list[str]] = defaultdict(list)
+    pools: dict[object, list[str]] = defaultdict(list)
     for name, canary in standing.canaries.items():
-        comparison = scheduler.comparison_of(standing, name)
-        if comparison and scheduler.samples_left(standing, name, comparison):
+        comparison, evidence = scheduler.comparison_of(standing, name), canary.evidence[step]
+        if comparison and scheduler.loads_left(standing, name, comparison):
             return []
-        if comparison or step != TOTAL:
-            pools[set_up_of(canary.plan, comparison.configurations["after"]) if comparison else None].append(name)
+        if comparison:
+            set_up = set_up_of(canary.plan, comparison.configurations["after"])
+            pools[set_up, evidence.is_alternated, scheduler.next_look(standing, evidence)].append(name)
+        elif step != TOTAL and evidence.verdict is None:
+            pools[None].append(name)
     steps = 1 if step == TOTAL else measured_steps(canary.plan for canary in standing.canaries.values())
-    verdicts = []
-    for set_up, names in pools.items():
-        samples = {name: standing.canaries[name].evidence[step].samples for name in names}
-        verdict = verdict_of(samples, standing.settings, steps) if set_up else Verdict("nothing to change")
-        verdicts.append(Judged(names, step, verdict))
-    return verdicts
+    return [
+        _look(standing, names, step, steps) if pool else Judged(names, step, Verdict("nothing to change"))
+        for pool, names in pools.items()
+    ]
 
 
 def measured_steps(canaries: Iterable[Canary]) -> int:
     return len({step.name for canary in canaries for step in canary.steps if step.changes})
 
 
-def verdict_of(samples: Mapping[str, Sequence[Sampled]], settings: Settings, steps: int) -> Verdict:
-    """`samples` are by canary, and `steps` is the number of steps that are measured."""
-    # Bonferroni's correction: each measured step is one more chance of a fluke.
-    confidence = 1 - ERROR_RATE / steps
-    least = settings.min_gain_percent
-    pairs = {canary: _pairs(own) for canary, own in samples.items()}
+def _look(standing: Standing, names: list[str], step: str, steps: int) -> Judged | Continued:
+    evidence, settings = {name: standing.canaries[name].evidence[step] for name in names}, standing.settings
+    if evidence[names[0]].is_alternated:
+        pairs = {name: one.pairs for name, one in evidence.items()}
+        return Judged(names, step, verdict_of(pairs, settings, steps, alternated=True))
+    # A resumed tuning has more pairs than its first looks saw, and must decide as they did.
+    count = scheduler.next_look(standing, evidence[names[0]])
+    pairs = {name: one.pairs[:count] for name, one in evidence.items()}
+    verdict = verdict_of(pairs, settings, steps)
+    if count < settings.pairs and verdict.verdict == "inconclusive" and not _is_hopeless(pairs, settings, steps):
+        return Continued(names, step, count)
+    return Judged(names, step, verdict)
+
+
+def verdict_of(
+    pairs: Mapping[str, Sequence[Pair]], settings: Settings, steps: int, alternated: bool = False
+) -> Verdict:
+    """`pairs` are by canary, and `steps` is the number of steps that are measured."""
     pooled = [pair for own in pairs.values() for pair in own]
-    measured, p99 = gain(_rates(pooled), confidence), gain(_tails(pooled), confidence)
+    # Bonferroni's correction: each measured step is one more chance of a fluke.
+    error_rate = ERROR_RATE / steps
+    level = 1 - (error_rate if alternated else looks.error_rate_at(len(pooled) // len(pairs), settings, error_rate))
+    measure, least = OBJECTIVES[settings.objective], settings.min_gain_percent
+    measured, p99 = measure.gain(pooled, level), P99.change(pooled, level)
     verdict, reason, needed = _verdict(measured, least), None, None
     pays = verdict == "faster"
-    if pays and (losers := _left_behind(pairs, confidence, least)):
+    if pays and (losers := _left_behind(pairs, measure, level, least)):
         verdict, pays = "inconclusive", False
         reason = (
             f"The canaries disagree: {', '.join(losers)} did not share the gain. "
             "Tune them apart, each with its own hotpath_results_dir."
         )
-    elif pays and p99.low > 0:
-        pays, reason = False, f"Its p99 latency is clearly worse, by {p99.estimate:.1f}%."
+    # A harm counts at the level of a single look. A stricter one would let more of them pass.
+    elif pays and (harm := _harm(pooled, measure, 1 - error_rate, least)):
+        pays, reason = False, harm
     elif verdict == "inconclusive" and measured.estimate < -least:
-        reason = "It looks slower, so more pairs would most likely only confirm that it does not pay."
+        reason = "It looks slower, so measuring longer would most likely only confirm that it does not pay."
     elif verdict == "inconclusive":
         # A gain that is large enough has to clear zero, and a smaller one has to be shown too small.
-        total = pairs_needed(
-            _rates(pooled), confidence, 0 if measured.estimate >= least else least, MAX_PAIRS * len(pairs)
-        )
-        needed = total and math.ceil(total / len(pairs))
-        reason = (
-            f"A new tuning with hotpath_pairs={needed} would probably settle it."
-            if needed
-            else f"Even {MAX_PAIRS} pairs would hardly settle it. Lengthen benchmark_duration, or use a quieter host."
-        )
+        threshold = 0 if measured.estimate >= least else least if measure.more_is_better else -least
+        total = pairs_needed(measure.values(pooled), level, threshold, MAX_PAIRS * len(pairs))
+        needed = None if alternated or not total else max(math.ceil(total / len(pairs)), settings.pairs + 1)
+        if needed:
+            reason = f"A new tuning with hotpath_pairs={needed} would probably settle it."
+        elif total:
+            seconds = math.ceil(settings.alternate_seconds * total / len(pooled))
+            reason = f"A new tuning with hotpath_alternate_seconds={seconds} would probably settle it."
+        else:
+            reason = "Measuring longer would hardly settle it. Use a quieter host, or lengthen benchmark_duration."
     chosen = settings.keep == "all" or (settings.keep == "paying" and pays)
-    before, after = zip(*pooled, strict=True)
-    return Verdict(
-        verdict,
-        reason,
-        chosen,
-        confidence,
-        measured,
-        p99,
-        needed,
-        {"before": _medians(before), "after": _medians(after)},
-    )
+    return Verdict(verdict, reason, chosen, 1 - error_rate, measured, p99, needed, level)
 
 
 def _verdict(measured: Gain, least: float) -> str:
@@ -98,35 +107,31 @@ def _verdict(measured: Gain, least: float) -> str:
     return "no worthwhile gain" if measured.high < least else "inconclusive"
 
 
-def _left_behind(pairs: Mapping[str, list[Pair]], confidence: float, least: float) -> list[str]:
+def _is_hopeless(pairs: Mapping[str, Sequence[Pair]], settings: Settings, steps: int) -> bool:
+    """Stopping for this can only miss a gain. It never keeps a step."""
+    pooled, measure = [pair for own in pairs.values() for pair in own], OBJECTIVES[settings.objective]
+    level = 1 - looks.error_rate_at(settings.pairs, settings, ERROR_RATE / steps)
+    # As wide as the last look's interval will be, if the spread holds.
+    repeated = measure.gain((pooled * settings.pairs)[: settings.pairs * len(pairs)], level)
+    passing = max(settings.min_gain_percent, repeated.estimate - repeated.low)
+    return measure.gain(pooled, _HOPEFUL).high < passing
+
+
+def _harm(pairs: Sequence[Pair], objective: Measure, confidence: float, least: float) -> str | None:
+    p99, served = P99.change(pairs, confidence), THROUGHPUT.change(pairs, confidence)
+    if p99.low > 0:
+        return f"Its p99 latency is clearly worse, by {p99.estimate:.1f}%."
+    if objective is CPU and served.high < 0 and served.estimate < -least:
+        return f"It serves clearly fewer requests, by {-served.estimate:.1f}%."
+    return None
+
+
+def _left_behind(pairs: Mapping[str, Sequence[Pair]], measure: Measure, level: float, least: float) -> list[str]:
     """The canaries that are not faster by themselves, and lie clearly below the least gain or below the others."""
     behind = []
     for canary in pairs:
-        own = gain(_rates(pairs[canary]), confidence)
+        own = measure.gain(pairs[canary], level)
         others = [pair for other in pairs if other != canary for pair in pairs[other]]
-        if others and _verdict(own, least) != "faster" and own.high < max(least, gain(_rates(others), confidence).low):
+        if others and _verdict(own, least) != "faster" and own.high < max(least, measure.gain(others, level).low):
             behind.append(canary)
     return behind
-
-
-def _pairs(samples: Sequence[Sampled]) -> list[Pair]:
-    by_slot = {(sample.pair, sample.side): sample.figures for sample in samples}
-    return [(by_slot[pair, "before"], after) for (pair, side), after in by_slot.items() if side == "after"]
-
-
-def _rates(pairs: Sequence[Pair]) -> list[tuple[float, float]]:
-    return [(before.requests_per_second, after.requests_per_second) for before, after in pairs]
-
-
-def _tails(pairs: Sequence[Pair]) -> list[tuple[float, float]]:
-    # The tools count whole microseconds.
-    return [(max(before.latency_ms["p99"], 0.001), max(after.latency_ms["p99"], 0.001)) for before, after in pairs]
-
-
-def _medians(figures: Sequence[Figures]) -> Medians:
-    return Medians(
-        median(one.requests_per_second for one in figures),
-        median(one.latency_ms["p50"] for one in figures),
-        median(one.latency_ms["p99"] for one in figures),
-        median(one.server_cpu.microseconds_per_request for one in figures),
-    )

@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ...module_utils._core.machine import Machine
-from .._benchmark.figures import Figures
+from .._benchmark.result import Figures
 from .._change.model import Interruptions
 from .statistics import Gain
 
 TOTAL = "total"
 Side = Literal["before", "after"]
 SIDES: tuple[Side, Side] = ("before", "after")
+Objective = Literal["throughput", "cpu", "latency"]
 # The names of the steps that are switched, in the order of the plan.
 Configuration = tuple[str, ...]
 
@@ -22,6 +23,19 @@ class Settings:
     pairs: int
     min_gain_percent: float
     keep: str
+    # The defaults are those of the first release, whose tunings go on as they began.
+    objective: Objective = "throughput"
+    alternate_seconds: int = 0
+    stops_early: bool = False
+
+
+@dataclass(frozen=True)
+class OwnTasks:
+    """The two files of a step of the user's own."""
+
+    apply: str
+    undo: str
+    digest: str
 
 
 @dataclass(frozen=True)
@@ -35,6 +49,7 @@ class Step:
     gives_up: list[str]
     # What each of its samples follows, on both sides. Containers have the options that they were found with.
     repeat: Interruptions
+    own: OwnTasks | None = None
 
 
 @dataclass(frozen=True)
@@ -51,13 +66,9 @@ class Canary:
     def step(self, name: str) -> Step:
         return next(step for step in self.steps if step.name == name)
 
-
-@dataclass(frozen=True)
-class Medians:
-    requests_per_second: float
-    p50_ms: float
-    p99_ms: float
-    cpu_microseconds: float
+    def deciding(self, configuration: Configuration) -> dict[str, str]:
+        """By switch, the step whose request holds. A later step takes the place of an earlier one."""
+        return {switch: name for name in configuration for switch in self.step(name).states}
 
 
 @dataclass(frozen=True)
@@ -66,11 +77,14 @@ class Verdict:
     reason: str | None = None
     # Whether the step is to be kept.
     chosen: bool = False
+    # That its intervals hold, whichever look gave them.
     confidence: float | None = None
+    # In the objective: what the step adds to the throughput, or saves of CPU time or latency.
     gain_percent: Gain | None = None
     p99_change_percent: Gain | None = None
     pairs_needed: int | None = None
-    medians: dict[Side, Medians] | None = None
+    # What this look's intervals were worked out with.
+    level: float | None = None
 
 
 @dataclass(frozen=True)
@@ -118,6 +132,18 @@ class Sampled:
 
 
 @dataclass(frozen=True)
+class Alternated:
+    """The canary has flipped the step, and is seen to be as it was before."""
+
+    canary: str
+    step: str
+    at: float
+    # Each is before and after, over a block of slices. Without any, the step gets samples like the others.
+    pairs: list[list[Figures]]
+    problem: str = ""
+
+
+@dataclass(frozen=True)
 class Profiled:
     canary: str
     step: str
@@ -135,6 +161,15 @@ class Judged:
 
 
 @dataclass(frozen=True)
+class Continued:
+    """A look at so many pairs has left the step open."""
+
+    canaries: list[str]
+    step: str
+    pairs: int
+
+
+@dataclass(frozen=True)
 class Failed:
     # These two are None for a failure that is no step's.
     canary: str | None
@@ -149,4 +184,4 @@ class Finished:
     at: str
 
 
-Event = Planned | Discarded | Moving | Moved | Sampled | Profiled | Judged | Failed | Finished
+Event = Planned | Discarded | Moving | Moved | Sampled | Alternated | Profiled | Continued | Judged | Failed | Finished

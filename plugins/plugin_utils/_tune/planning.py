@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 from ...module_utils._core.errors import Refusal
 from ...module_utils._measure.load.run import InvalidRun
@@ -37,9 +37,11 @@ def assess(target: Target, asked: Asked, checked: Measurement) -> Assessment:
         refusals.append(str(error))
     if asked.policy.health_url and (fault := target.health_fault(asked.policy, asked.policy.health_retries)):
         refusals.append(f"The health check failed: {fault}.")
-    for name, requests in asked.steps.items():
-        survey = target.survey(requests)
-        step = step_of(name, requests, survey)
+    for name, wanted in asked.steps.items():
+        survey = target.survey(wanted.requests)
+        step = step_of(name, wanted.requests, survey)
+        if wanted.own:
+            step = replace(step, changes=[f"run the tasks of {wanted.own.apply}"], own=wanted.own)
         steps.append(step)
         refusals += objections(step, survey, asked.policy)
         target.show({"warnings": [caution for plan in survey.plans.values() for caution in plan.cautions]})
@@ -112,5 +114,9 @@ def _shared(assessment: Assessment) -> dict[str, object]:
     return {
         "hotpath_steps": [step.name for step in steps],
         **{f"hotpath_{name}": value for name, value in asdict(assessment.settings).items()},
-        **{name: value for step in steps for name, value in shared_variables_of(step).items()},
+        **{
+            name if step.name == " + ".join(step.states) else f"{name} of {step.name}": value
+            for step in steps
+            for name, value in shared_variables_of(step).items()
+        },
     }

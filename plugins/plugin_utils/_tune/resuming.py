@@ -84,7 +84,7 @@ def outdated(earlier: Standing, planned: Planned) -> dict[Discarded, str]:
 
 
 def _work_of(step: Step) -> object:
-    return step.changes, step.repeat
+    return step.changes, step.repeat, step.own
 
 
 def _why_again(evidence: Evidence, changed: bool) -> str | None:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
+from ...module_utils._switches.register import SWITCHES
 from .._change.model import Interruptions
+from .looks import looks
 from .model import SIDES, TOTAL, Configuration, Side
-from .standing import CanaryStanding, Standing
+from .standing import CanaryStanding, Evidence, Standing
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,8 @@ class Comparison:
     name: str
     configurations: dict[Side, Configuration]
     repeat: Interruptions
+    # The switch that the host flips by itself, once a pair of samples has shown both sides to work.
+    flips: str | None = None
 
     @property
     def steps(self) -> Configuration:
@@ -42,6 +46,15 @@ class Sample:
 
 
 @dataclass(frozen=True)
+class Alternate:
+    comparison: Comparison
+
+    @property
+    def step(self) -> str:
+        return self.comparison.name
+
+
+@dataclass(frozen=True)
 class Profile:
     """It has a load of its own, because perf would slow a sample."""
 
@@ -49,12 +62,15 @@ class Profile:
     side: Side
 
 
+Load = Sample | Alternate | Profile
+
+
 def slot(index: int) -> tuple[int, Side]:
     """A sample's pair and side. Every other pair is reversed, so that a host which drifts favours neither side."""
     return index // 2 + 1, SIDES[(index + index // 2) % 2]
 
 
-def next_action(standing: Standing, name: str) -> Move | Sample | Profile | None:
+def next_action(standing: Standing, name: str) -> Move | Load | None:
     """None while the canary waits for the others or for a verdict, and at the end."""
     if standing.failures:
         return _after_failure(standing, name)
@@ -66,10 +82,13 @@ def next_action(standing: Standing, name: str) -> Move | Sample | Profile | None
         side = evidence.samples[-1].side
         if side not in evidence.profiles and canary.on == sides[side]:
             return Profile(comparison.name, side)
-    if not samples_left(standing, name, comparison):
+    if not loads_left(standing, name, comparison):
         return _move(canary, canary.chosen)
+    if comparison.flips and len(evidence.samples) >= len(SIDES):
+        is_back = canary.on == sides["before"]
+        return Alternate(comparison) if is_back else Move(sides["before"], comparison.steps, for_step=comparison.name)
     pair, side = slot(len(evidence.samples))
-    if canary.on == sides[side] and canary.moved_for == comparison.name:
+    if canary.on == sides[side] and (canary.moved_for == comparison.name or comparison.flips):
         return Sample(comparison.name, pair, side)
     # Two samples that shared one switch would not be independent, and would make the interval too narrow.
     if canary.on == sides[side] and not comparison.repeat:
@@ -97,27 +116,61 @@ def current_step(standing: Standing) -> str | None:
 def comparison_of(standing: Standing, name: str) -> Comparison | None:
     canary, step = standing.canaries[name], current_step(standing)
     chosen = canary.chosen
-    if step == TOTAL and len(chosen) > 1:
-        return Comparison(TOTAL, {"before": (), "after": chosen}, _repeat_of(canary, chosen))
-    if step is None or step == TOTAL or not canary.plan.step(step).changes:
+    if step is None or canary.evidence[step].verdict:
         return None
-    return Comparison(step, {"before": chosen, "after": (*chosen, step)}, canary.plan.step(step).repeat)
+    if step == TOTAL:
+        return comparing(standing, name, TOTAL, (), chosen) if len(chosen) > 1 else None
+    return comparing(standing, name, step, chosen, (step,)) if canary.plan.step(step).changes else None
 
 
-def samples_left(standing: Standing, name: str, comparison: Comparison) -> int:
-    return 2 * standing.settings.pairs - len(standing.canaries[name].evidence[comparison.name].samples)
+def comparing(standing: Standing, name: str, title: str, base: Configuration, steps: Configuration) -> Comparison:
+    canary, after = standing.canaries[name], (*base, *steps)
+    added = [canary.plan.step(step) for step in steps]
+    switch, *others = {switch for step in added for switch in step.states or [""]}
+    # The steps whose place they take are undone for each sample.
+    replaced = canary.in_order(_sharing(canary, base, steps))
+    repeat, tried = _repeat_of(canary, (*replaced, *steps)), canary.evidence[title].alternation
+    is_live = switch in SWITCHES and SWITCHES[switch].timer and not others and not repeat
+    flips = is_live and standing.settings.alternate_seconds and not (tried and tried.problem)
+    return Comparison(title, {"before": base, "after": after}, repeat, switch if flips else None)
+
+
+def entangled(canary: CanaryStanding, move: Move) -> Configuration:
+    """The move's steps, with those that it sets anew: they share a switch with it, or its reboot may wipe them."""
+    present = canary.in_order([*canary.maybe_on, *move.to])
+    reboots = _repeat_of(canary, move.steps).reboot
+    own = [step for step in move.to if reboots and canary.plan.step(step).own]
+    return canary.in_order([*move.steps, *_sharing(canary, present, move.steps), *own])
+
+
+def next_look(standing: Standing, evidence: Evidence) -> int:
+    return next(pairs for pairs in looks(standing.settings) if pairs > evidence.looked_at)
+
+
+def loads_left(standing: Standing, name: str, comparison: Comparison) -> int:
+    """Until the step's next look, without its profiles."""
+    evidence = standing.canaries[name].evidence[comparison.name]
+    if comparison.flips:
+        return max(len(SIDES) - len(evidence.samples), 0) + (evidence.alternation is None)
+    return max(2 * next_look(standing, evidence) - len(evidence.samples), 0)
 
 
 def turns(standing: Standing, name: str) -> int:
-    """Before the next verdict. In a turn the canary makes any moves, and then at most one load follows."""
+    """Before the next look. In a turn the canary makes any moves, and then at most one load follows."""
     if next_action(standing, name) is None:
         return 0
     canary, comparison = standing.canaries[name], comparison_of(standing, name)
-    if standing.failures or comparison is None or not (left := samples_left(standing, name, comparison)):
+    if standing.failures or comparison is None or not (left := loads_left(standing, name, comparison)):
         return 1
-    profiles = 0 if canary.plan.profile_problem else len(SIDES) - len(canary.evidence[comparison.name].profiles)
-    _, last_side = slot(2 * standing.settings.pairs - 1)
+    evidence = canary.evidence[comparison.name]
+    profiles = 0 if canary.plan.profile_problem else len(SIDES) - len(evidence.profiles)
+    last_side: Side = "before" if comparison.flips else slot(2 * next_look(standing, evidence) - 1)[1]
     return left + profiles + (comparison.configurations[last_side] != canary.chosen)
+
+
+def _sharing(canary: CanaryStanding, among: Configuration, steps: Configuration) -> set[str]:
+    switches = canary.plan.deciding(steps).keys()
+    return {step for step in among if switches & canary.plan.step(step).states.keys()}
 
 
 def _may_sample(canary: CanaryStanding, comparison: Comparison) -> bool:

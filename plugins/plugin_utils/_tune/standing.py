@@ -7,8 +7,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from .measures import Pair
 from .model import (
     TOTAL,
+    Alternated,
+    Continued,
     Canary,
     Configuration,
     Discarded,
@@ -18,6 +21,7 @@ from .model import (
     Judged,
     Moved,
     Moving,
+    OwnTasks,
     Planned,
     Profiled,
     Sampled,
@@ -35,8 +39,24 @@ class Evidence:
 
     samples: list[Sampled] = field(default_factory=list)
     profiles: dict[Side, dict[str, Any]] = field(default_factory=dict)
+    alternation: Alternated | None = None
+    # The pairs of the latest look that left the step open.
+    looked_at: int = 0
     verdict: Verdict | None = None
     pooled_with: list[str] = field(default_factory=list)
+
+    @property
+    def is_alternated(self) -> bool:
+        return bool(self.alternation and self.alternation.pairs)
+
+    @property
+    def pairs(self) -> list[Pair]:
+        """Those that the verdict rests on."""
+        if self.alternation and self.alternation.pairs:
+            return [(before, after) for before, after in self.alternation.pairs]
+        by_slot = {(sample.pair, sample.side): sample.figures for sample in self.samples}
+        both = [pair for pair, side in by_slot if side == "after" and (pair, "before") in by_slot]
+        return [(by_slot[pair, "before"], by_slot[pair, "after"]) for pair in both]
 
 
 @dataclass
@@ -96,6 +116,12 @@ class Standing:
             case Sampled():
                 self.canaries[event.canary].evidence[event.step].samples.append(event)
                 self.canaries[event.canary].moved_for = None
+            case Alternated():
+                canary = self.canaries[event.canary]
+                canary.evidence[event.step].alternation, canary.unsure, canary.moved_for = event, (), None
+            case Continued():
+                for name in event.canaries:
+                    self.canaries[name].evidence[event.step].looked_at = event.pairs
             case Profiled():
                 self.canaries[event.canary].evidence[event.step].profiles[event.side] = event.profile
             case Judged():
@@ -142,14 +168,21 @@ class Standing:
         for name, canary in self.canaries.items():
             for step, known in earlier[name].evidence.items():
                 # The other half of a pair would come late.
-                canary.evidence[step] = Evidence(known.samples[: len(known.samples) // 2 * 2], known.profiles)
+                samples = known.samples[: len(known.samples) // 2 * 2]
+                canary.evidence[step] = Evidence(samples, known.profiles, known.alternation)
 
 
 def left_in_hand(standing: Standing) -> str:
     """A sentence on what is neither kept nor known to be undone; empty if there is nothing."""
     unsure = [
-        f"{', '.join(switch for step in steps for switch in canary.plan.step(step).states)} on {name}"
+        f"{', '.join(part for step in steps for part in canary.plan.step(step).states or [step])} on {name}"
         for name, canary in standing.canaries.items()
         if (steps := standing.in_hand(name))
     ]
     return f"This may still be switched: {'; '.join(unsure)}." if unsure else ""
+
+
+def own_steps_left(standing: Standing) -> dict[str, OwnTasks]:
+    """The user's own steps that are, or may be, applied on a canary."""
+    steps = (canary.plan.step(name) for canary in standing.canaries.values() for name in canary.maybe_on)
+    return {step.name: step.own for step in steps if step.own}

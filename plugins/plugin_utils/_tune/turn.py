@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from ...module_utils._core.errors import HotpathError, Refusal, VerificationError
+from ...module_utils._switches.register import SWITCHES
 from .._change.change import Change
 from .._change.model import SwitchPlan
 from .._change.target import Target
@@ -14,7 +15,7 @@ from . import resuming, scheduler
 from .asked import Asked
 from .comparable import hardware_of
 from .model import Event, Failed, Moved, Moving
-from .scheduler import Move, Profile, Sample
+from .scheduler import Alternate, Load, Move
 from .standing import Standing
 
 
@@ -32,10 +33,12 @@ class Turn:
     standing: Standing
     save: Callable[[Event], None]
 
-    def take(self) -> Sample | Profile | None:
+    def take(self) -> Load | None:
         """Raises what fails, once the log has it."""
         while isinstance(action := scheduler.next_action(self.standing, self.name), Move):
             self._move(action)
+        if isinstance(action, Alternate):
+            self._note(Moving(self.name, action.comparison.steps))
         return action
 
     def put_back_everything(self) -> None:
@@ -45,7 +48,7 @@ class Turn:
             return
         policy, reboots = self.asked.policy, any(canary.plan.step(step).repeat.reboot for step in move.steps)
         self.target.await_answer(policy.reboot_timeout if reboots else policy.reconnect_timeout)
-        survey = self.target.survey(self._requests(move))
+        survey = self.target.survey({name: one for name, one in self._requests(move).items() if name in SWITCHES})
         if survey.refusals:
             raise Refusal(survey.objection)
         resuming.require_ours(self.tuning, canary.plan, survey.plans)
@@ -56,6 +59,8 @@ class Turn:
         try:
             if move.puts_back:
                 self.target.await_answer(self.asked.policy.reconnect_timeout)
+            if clearing := self._clearing(move):
+                self._change(clearing)
             self._change(move)
             if move.for_step:
                 self._require_same_machine()
@@ -67,15 +72,28 @@ class Turn:
                 self._note(Failed(self.name, step, str(error), halts=isinstance(error, _Lost)))
             raise
 
+    def _clearing(self, move: Move) -> Move | None:
+        """A switch that adds each request to the last is undone, before one of its steps replaces another."""
+        canary = self.standing.canaries[self.name]
+        now, then = canary.plan.deciding(canary.maybe_on), canary.plan.deciding(move.to)
+        switches = {name for name in now.keys() & then.keys() if SWITCHES[name].cumulative and now[name] != then[name]}
+        steps = tuple(step for step in canary.maybe_on if switches & canary.plan.step(step).states.keys())
+        rest = tuple(step for step in canary.maybe_on if step not in steps)
+        return Move(rest, steps, puts_back=move.puts_back) if steps else None
+
     def _change(self, move: Move) -> None:
+        canary = self.standing.canaries[self.name]
+        arriving = tuple(step for step in move.to if step not in canary.on)
+        move = replace(move, steps=scheduler.entangled(canary, replace(move, steps=(*move.steps, *arriving))))
         # Otherwise a rollback may end with the canary switched, as where the host reverts the way back.
-        was_off = set(move.steps).isdisjoint(self.standing.canaries[self.name].maybe_on)
+        was_off = set(move.steps).isdisjoint(canary.maybe_on)
         self._note(Moving(self.name, move.steps))
         requests = self._requests(move)
         # A protection that is put back stays, whatever happens next.
-        plans = dict.fromkeys(
-            requests, SwitchPlan(protects=move.puts_back, way_back=[] if move.puts_back else [{"state": "original"}])
-        )
+        plans = {
+            name: SwitchPlan(protects=move.puts_back, way_back=[] if move.puts_back else [self._undoing(name)])
+            for name in requests
+        }
         policy = self.asked.policy
         # A switch with a revert timer asks the URL itself, before its change is confirmed.
         if move.for_step and not move.repeat and all(_asks(one, policy.health_url) for one in requests.values()):
@@ -91,18 +109,28 @@ class Turn:
             raise (_Lost if outcome.status == "lost" else VerificationError)(reason)
 
     def _requests(self, move: Move) -> dict[str, Parameters]:
-        """What goes off comes first, the last step first."""
-        plan, requests = self.standing.canaries[self.name].plan, {}
-        for step in reversed(move.steps):
-            if step not in move.to:
-                requests.update({switch: self.asked.originals[switch] for switch in reversed(plan.step(step).states)})
-        for step in move.steps:
-            if step in move.to:
-                requests.update(self.asked.steps[step])
-        return {
-            switch: {**(without_urls(asked) if move.puts_back else asked), "tuning": self.tuning}
-            for switch, asked in requests.items()
+        """By switch, and by step of the user's own. What goes off comes first, the last step first."""
+        plan = self.standing.canaries[self.name].plan
+        steps, deciding = list(map(plan.step, move.steps)), plan.deciding(move.to)
+        off = {
+            name: {**self.asked.originals.get(name, {}), **self._undoing(name)}
+            for step in reversed(steps)
+            for name in reversed(step.states or [step.name])
+            if name not in deciding and step.name not in move.to
         }
+        on: dict[str, Parameters] = {}
+        for step in steps:
+            if step.own and step.name in move.to:
+                on[step.name] = {"tasks": step.own.apply}
+            on.update({name: self.asked.steps[deciding[name]].requests[name] for name in step.states if name in deciding})
+        return {
+            name: {**(without_urls(asked) if move.puts_back else asked), "tuning": self.tuning}
+            for name, asked in {**off, **on}.items()
+        }
+
+    def _undoing(self, name: str) -> Parameters:
+        own = None if name in SWITCHES else self.standing.canaries[self.name].plan.step(name).own
+        return {"tasks": own.undo} if own else {"state": "original"}
 
     def _require_same_machine(self) -> None:
         plan = self.standing.canaries[self.name].plan

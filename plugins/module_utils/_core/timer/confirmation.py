@@ -26,8 +26,6 @@ from .trial import OBJECTION, Trial, TrialState
 # The revert of 200,000 rules may hold the lock.
 _LOCK_PATIENCE_SECONDS = 120
 _PATIENCE_WITHOUT_TIMER_SECONDS = 540
-# Only the controller sets them.
-PRIVATE_OPTIONS = {"confirmation": {"type": "dict"}}
 
 
 def run_timed_switch(module: AnsibleModule, switch: Switch[Any]) -> None:
@@ -49,6 +47,11 @@ class _Call:
     def answer(self) -> dict[str, Any]:
         if self._module.check_mode:
             return self._report(self._lifecycle.preview(self._request))
+        if (alternation := self._module.params["alternation"]) is not None:
+            from .alternating import begin, end
+
+            with lock.exclusive(patience=_LOCK_PATIENCE_SECONDS):
+                return (end if alternation else begin)(self._switch, self._host, self._request, **alternation)
         confirmation = self._module.params["confirmation"]
         if confirmation and confirmation["purpose"] != "abandoned":
             return self._confirm(**confirmation)
@@ -63,12 +66,9 @@ class _Call:
         # A run may have been killed just after it made this.
         self._host.remove_directory_if_empty(trial.directory_of(self._switch.name))
         ended = trial.take_ended(self._host, self._switch.name)
-        warnings = []
-        if ended and ended.went:
-            warnings = [
-                f"An earlier change of the {self._timer.subject} was never confirmed, and was reverted.",
-                *ended.remarks,
-            ]
+        warnings = ended.remarks if ended else []
+        if ended and ended.went and not ended.flip_seconds:
+            warnings.insert(0, f"An earlier change of the {self._timer.subject} was never confirmed, and was reverted.")
         for warning in warnings:
             self._module.warn(warning)
         proposal = self._lifecycle.propose(self._request)

@@ -38,84 +38,96 @@ class Job:
     rehearse: bool
     performer: type[Performer] = Performer
 
+    def timer(self) -> type[Timer]:
+        return Timer
+
 
 def main(job: Job) -> int:
-    return _Timer(Host(_Programs()), job).run()
+    return job.timer()(Host(_Programs()), job).run()
 
 
-class _Timer:
+class Timer:
     def __init__(self, host: Host, job: Job) -> None:
-        self._host, self._job = host, job
-        self._folder = f"{directory_of(job.switch)}/{job.token}"
-        self._performer = job.performer(host, self._folder)
-        self._progress = read_progress(host, f"{self._folder}/{PROGRESS}") or TrialState(job.token)
+        self.host, self._job = host, job
+        self.folder = f"{directory_of(job.switch)}/{job.token}"
+        self._performer = job.performer(host, self.folder)
+        self.state = read_progress(host, f"{self.folder}/{PROGRESS}") or TrialState(job.token)
 
     def run(self) -> int:
-        progress = self._progress
-        if progress.phase == "armed" and self._arm() and self._wait(uptime(self._host) + PATIENCE_SECONDS, GO):
-            progress.due = uptime(self._host) + self._job.seconds if self._job.seconds else None
-            self._locked(self._change)
-        if progress.phase == "changed":
-            self._wait(progress.due, OBJECTION, GO)
-        self._locked(self._revert)
-        return int(progress.phase == "stuck")
+        self.work()
+        self.locked(self._revert)
+        return int(self.state.phase == "stuck")
 
-    def _arm(self) -> bool:
+    def work(self) -> None:
+        progress = self.state
+        if progress.phase == "armed" and self.arm() and self.wait(uptime(self.host) + PATIENCE_SECONDS, GO):
+            progress.due = uptime(self.host) + self._job.seconds if self._job.seconds else None
+            self.locked(self.change)
+        if progress.phase == "changed":
+            self.wait(progress.due, OBJECTION, GO)
+
+    def arm(self) -> bool:
         try:
             for operation in self._job.operations:
                 self._performer.prepare_undo(operation, self._job.rehearse)
         except HotpathError as error:
-            self._note(cause=f"The change could not have been reverted: {error}", phase="reverting")
+            self.note(cause=f"The change could not have been reverted: {error}", phase="reverting")
             return False
-        self._note()
+        self.note()
         return True
 
-    def _wait(self, until: float | None, *files: str) -> bool:
-        while not all(map(self._has, files)):
-            if not self._has(PROGRAM) or (until is not None and uptime(self._host) >= until):
+    def wait(self, until: float | None, *files: str) -> bool:
+        while not all(map(self.has, files)):
+            if not self.has(PROGRAM) or (until is not None and uptime(self.host) >= until):
                 return False
             time.sleep(0.02)
         time.sleep(_HEAD_START_SECONDS)
         return True
 
-    def _locked(self, work: Callable[[], None]) -> None:
+    def locked(self, work: Callable[[], None]) -> None:
         """Our modules hold the same lock, so a trial is either kept by one of them or reverted here."""
         with lock.exclusive(patience=math.inf):
-            if self._has(PROGRAM):
+            if self.has(PROGRAM):
                 work()
 
-    def _change(self) -> None:
-        if self._progress.due is not None and uptime(self._host) >= self._progress.due:
-            self._note(phase="reverting", cause="Another run kept the host locked.")
+    def change(self) -> None:
+        if self.state.due is not None and uptime(self.host) >= self.state.due:
+            self.note(phase="reverting", cause="Another run kept the host locked.")
             return
         for number, operation in enumerate(self._job.operations):
-            self._note(phase="changing", begun=number + 1, went=True)
+            self.note(phase="changing", begun=number + 1, went=True)
             try:
                 self._performer.perform(operation)
             except HotpathError as error:
                 # What someone else has changed is theirs, and was not touched.
-                self._note(phase="reverting", cause=str(error), begun=number + (not isinstance(error, Interference)))
+                self.note(phase="reverting", cause=str(error), begun=number + (not isinstance(error, Interference)))
                 return
-        self._note(phase="changed", changed_at=uptime(self._host))
+        self.note(phase="changed", changed_at=uptime(self.host))
 
-    def _revert(self) -> None:
-        progress = self._progress
-        if not progress.cause:
-            self._note(phase="reverting", cause=self._host.read(f"{self._folder}/{OBJECTION}") or self._own_cause())
+    def undo(self) -> bool:
+        progress = self.state
         while progress.begun:
             try:
                 remarks = self._performer.undo(self._job.operations[progress.begun - 1])
             except HotpathError as error:
                 # It must not go on: each later operation removes rules that the failed one was to replace.
                 print(f"The revert failed, and is tried again: {error}")
-                self._note(phase="stuck", fault=str(error))
-                return
-            self._note(begun=progress.begun - 1, remarks=progress.remarks + remarks)
+                self.note(phase="stuck", fault=str(error), cause=progress.cause or "A flip failed.")
+                return False
+            self.note(begun=progress.begun - 1, remarks=progress.remarks + remarks)
+        return True
+
+    def _revert(self) -> None:
+        progress = self.state
+        if not progress.cause:
+            self.note(phase="reverting", cause=self.host.read(f"{self.folder}/{OBJECTION}") or self._own_cause())
+        if not self.undo():
+            return
         progress.phase = "ended"
         self._save(ended_of(self._job.switch))
         print(progress.cause, "The change was undone.", *progress.remarks, flush=True)
-        shutil.rmtree(self._folder)
-        self._host.remove_directory_if_empty(directory_of(self._job.switch))
+        shutil.rmtree(self.folder)
+        self.host.remove_directory_if_empty(directory_of(self._job.switch))
 
     def _own_cause(self) -> str:
         return {
@@ -124,21 +136,22 @@ class _Timer:
             "changed": f"The change was not confirmed over a new connection within {self._job.seconds} seconds, so the "
             "host reverted it. Check that it lets a new SSH connection in. On a slow host, raise "
             "confirm_timeout.",
-        }[self._progress.phase]
+            "finished": "The alternation has ended.",
+        }.get(self.state.phase, "The alternation was cut short.")
 
-    def _has(self, name: str) -> bool:
-        return self._host.exists(f"{self._folder}/{name}")
+    def has(self, name: str) -> bool:
+        return self.host.exists(f"{self.folder}/{name}")
 
-    def _note(self, **changes: Any) -> None:
-        vars(self._progress).update(changes)
-        self._save(f"{self._folder}/{PROGRESS}")
+    def note(self, **changes: Any) -> None:
+        vars(self.state).update(changes)
+        self._save(f"{self.folder}/{PROGRESS}")
 
     def _save(self, path: str) -> None:
         try:
-            self._host.write(path, json.dumps(asdict(self._progress)), 0o600)
+            self.host.write(path, json.dumps(asdict(self.state)), 0o600)
         except HotpathError:
             # A full /run must not hold a revert up.
-            if not self._progress.cause:
+            if not self.state.cause:
                 raise
 
 

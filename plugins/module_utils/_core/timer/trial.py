@@ -16,12 +16,31 @@ from ..record import Record
 
 # In a trial's folder. The controller makes GO; a module writes to OBJECTION why the change must be reverted.
 PROGRAM, PROGRESS, GO, OBJECTION = "timer.pyz", "progress.json", "go", "objection"
+SCHEDULE = "schedule.json"
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The slices of an alternation, which the controller writes for the server and hands to each client."""
+
+    # Of the first slice, in seconds since 1970.
+    start_at: float
+    period: float
+    # A slice's load runs uncounted for the first, and counted for the second.
+    settle: float
+    seconds: float
+    # A flip begins so long before its slice, and must be over at the margin.
+    lead: float
+    margin: float
+    # For each slice, 1 with the change and 0 without.
+    sides: str
 
 
 @dataclass
 class TrialState:
     token: str
     # In order: armed, changing, changed, reverting, ended. While a revert fails, it is stuck.
+    # An alternation goes on from changed to resting and back, is ready for its schedule, and is finished.
     phase: str = "armed"
     # The operations that a revert must undo.
     begun: int = 0
@@ -34,6 +53,9 @@ class TrialState:
     remarks: list[str] = field(default_factory=list)
     # Whether anything was touched at all.
     went: bool = False
+    # Of an alternation: how long a flip takes, and for each slice the CPU's counters, or None if its flip was late.
+    flip_seconds: float = 0
+    slices: list[list[str] | None] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

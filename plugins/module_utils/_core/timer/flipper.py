@@ -1,0 +1,80 @@
+"""The timer's process for fast alternation: it makes a live change and takes it back, slice by slice.
+
+Nothing can confirm it, so the host always ends as it began. If the process dies, the next one only reverts.
+"""
+
+from __future__ import annotations
+
+import json
+import time
+from dataclasses import dataclass
+
+from .process import PATIENCE_SECONDS, Job, Timer
+from .trial import GO, OBJECTION, PROGRAM, SCHEDULE, Schedule, uptime
+
+_REHEARSALS = 3
+
+
+@dataclass(frozen=True)
+class Alternation(Job):
+    def timer(self) -> type[Timer]:
+        return _Flipper
+
+
+class _Stopped(Exception):
+    pass
+
+
+class _Flipper(Timer):
+    def work(self) -> None:
+        if self.state.phase != "armed" or not self.arm() or not self.wait(uptime(self.host) + PATIENCE_SECONDS, GO):
+            return
+        try:
+            # The first load of a kernel module or of a file is slow, and so is not timed.
+            seconds = [self._flip(on=turn % 2 == 0) for turn in range(2 * _REHEARSALS)][2:]
+            self.note(phase="ready", flip_seconds=sorted(seconds)[-2])
+            if self.wait(uptime(self.host) + PATIENCE_SECONDS, SCHEDULE):
+                self._follow(Schedule(**json.loads(self.host.read(f"{self.folder}/{SCHEDULE}") or "")))
+                self.note(phase="finished")
+        except _Stopped:
+            return
+
+    def _follow(self, schedule: Schedule) -> None:
+        # A stepped wall clock must not stretch it.
+        origin = time.monotonic() + min(schedule.start_at - time.time(), PATIENCE_SECONDS)
+        slices: list[list[str] | None] = []
+        for number, side in enumerate(schedule.sides):
+            begin = origin + number * schedule.period
+            self._sleep_until(begin - schedule.lead)
+            self._flip(on=side == "1")
+            is_late = time.monotonic() > begin - schedule.margin
+            self._sleep_until(begin + schedule.settle)
+            before = self._cpu_line()
+            self._sleep_until(begin + schedule.settle + schedule.seconds)
+            slices.append(None if is_late else [before, self._cpu_line()])
+        self._sleep_until(origin + len(slices) * schedule.period - schedule.lead)
+        self.state.slices = slices
+
+    def _flip(self, on: bool) -> float:
+        began = time.monotonic()
+        if on != bool(self.state.begun):
+            self.locked(self.change if on else self._rest)
+        # An edit by someone else ends it too: the undo has then brought back other rules than the plan had read.
+        if self.state.cause or self.state.remarks or self.state.phase == "stuck":
+            raise _Stopped
+        return time.monotonic() - began
+
+    def _rest(self) -> None:
+        if self.undo():
+            self.note(phase="resting")
+
+    def _sleep_until(self, moment: float) -> None:
+        while (left := moment - time.monotonic()) > 0:
+            if self.has(OBJECTION) or not self.has(PROGRAM):
+                raise _Stopped
+            time.sleep(min(left, 0.5))
+
+    def _cpu_line(self) -> str:
+        """With the time, as in the controller's own readings."""
+        with open("/proc/stat", encoding="ascii") as stat:
+            return f"{time.monotonic():.4f} {stat.readline().strip()}"

@@ -1,0 +1,86 @@
+"""Fast alternation, in figures: how the time is cut into slices, and how the slices become pairs. Pure."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from statistics import geometric_mean
+
+from ...module_utils._core.timer.trial import Schedule
+from ...module_utils._measure.load.run import PERCENTILES, InvalidRun
+from .result import Figures, ServerCpu
+
+# Neighbouring slices are alike, so the judge gets blocks of them.
+BLOCKS = 15
+FEWEST_BLOCKS = 8
+_SHORTEST_SLICE = 0.2
+_FEWEST_REQUESTS = 200
+# A server opens about so many connections a second; far fewer with TLS.
+_CONNECTIONS_A_SECOND = {False: 5000, True: 400}
+# What a busy host takes to wake a process, or to end one.
+_SLACK = 0.03
+_MOST_MISSED = 0.25
+
+
+@dataclass(frozen=True)
+class Pace:
+    """What a slice needs so that it measures a service at work, and not one that is taking connections."""
+
+    settle: float
+    seconds: float
+    # Until the requests of a load that has stopped are served.
+    drain: float
+
+    @classmethod
+    def of(cls, samples: Iterable[Figures], connections: int, tls: bool) -> Pace:
+        p99, rates = zip(*((one.latency_ms["p99"] / 1000, one.requests_per_second) for one in samples), strict=True)
+        settle = _SLACK + 2 * max(p99) + connections / _CONNECTIONS_A_SECOND[tls]
+        return cls(settle, max(_SHORTEST_SLICE, 2 * settle, _FEWEST_REQUESTS / min(rates)), max(p99))
+
+
+@dataclass(frozen=True)
+class Slice:
+    """As all clients and the server saw it."""
+
+    requests_per_second: float
+    latency_ms: dict[str, float]
+    user_cpus: float
+    kernel_cpus: float
+
+
+def schedule(pace: Pace, flip_seconds: float, doubt: float, total: float, start_at: float, seed: object) -> Schedule:
+    """`doubt` is how far the hosts' clocks may be apart. No load runs during a flip, nor a flip during a load."""
+    lead = 1.5 * flip_seconds + _SLACK + doubt
+    period = pace.settle + pace.seconds + pace.drain + _SLACK + doubt + lead
+    if (pairs := int(total / period / 2)) < FEWEST_BLOCKS:
+        raise InvalidRun(
+            f"A slice takes {period:.1f} s here, so alternating needs "
+            f"hotpath_alternate_seconds={int(2 * period * BLOCKS) + 1} or more."
+        )
+    # By lot, so that nothing which drifts or recurs on a host can favour a side.
+    dice = random.Random(str(seed))
+    sides = "".join(dice.choice(("01", "10")) for _ in range(pairs))
+    return Schedule(start_at, period, pace.settle, pace.seconds, lead, doubt, sides)
+
+
+def blocks(sides: str, slices: Sequence[Slice | None]) -> list[list[Figures]]:
+    """Each is a pair: before and after. A slice that is missing takes its partner along."""
+    by_side = (dict(zip(sides[at : at + 2], slices[at : at + 2], strict=True)) for at in range(0, len(sides), 2))
+    pairs = [(before, after) for pair in by_side if (before := pair["0"]) and (after := pair["1"])]
+    if len(pairs) < max(FEWEST_BLOCKS, (1 - _MOST_MISSED) * len(sides) / 2):
+        raise InvalidRun(f"The hosts kept time in only {len(pairs)} of {len(sides) // 2} pairs of slices.")
+    count = min(BLOCKS, len(pairs))
+    runs = (pairs[len(pairs) * block // count : len(pairs) * (block + 1) // count] for block in range(count))
+    return [[_joined(side) for side in zip(*run, strict=True)] for run in runs]
+
+
+def _joined(slices: Sequence[Slice]) -> Figures:
+    rate, user, kernel = (
+        sum(getattr(one, name) for one in slices) / len(slices)
+        for name in ("requests_per_second", "user_cpus", "kernel_cpus")
+    )
+    latency = {
+        name: round(geometric_mean(max(one.latency_ms[name], 0.001) for one in slices), 3) for name in PERCENTILES
+    }
+    return Figures(round(rate, 2), latency, ServerCpu.of(user, kernel, rate), [])

@@ -1,0 +1,127 @@
+"""Reads hotpath_steps."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from ...module_utils._core.errors import Refusal
+from ...module_utils._switches.register import SWITCHES
+from .._input import requests
+from .._input.requests import Parameters
+from .._input.variables import Variables
+from .model import TOTAL, OwnTasks
+
+MAX_STEPS = 50
+_NAME = re.compile(r"\w[\w .+=-]{0,59}")
+_FORMS = (
+    "Write a step of your own as {name: NAME, apply: FILE, undo: FILE}, and one with options as "
+    "{name: NAME, netfilter_state: disabled}."
+)
+# By variable that a step may set, its switch.
+_SWITCH_OF = {
+    f"{name}_{option}": name for name, switch in SWITCHES.items() for option in ("state", "accept", *switch.options)
+}
+
+
+@dataclass(frozen=True)
+class AskedStep:
+    # By switch.
+    requests: dict[str, Parameters] = field(default_factory=dict)
+    own: OwnTasks | None = None
+
+
+def steps_in(variables: Variables) -> dict[str, AskedStep]:
+    typed = _as_list(variables.value("hotpath_steps"))
+    if not typed or not all(map(_as_list, typed)):
+        raise Refusal(
+            "Name the steps to try, as in hotpath_steps: [cpu_mitigations, [syscall_audit, seccomp], netfilter]."
+        )
+    if len(typed) > MAX_STEPS:
+        raise Refusal(f"hotpath_steps has {len(typed)} steps, and the limit is {MAX_STEPS}. Tune them in parts.")
+    # A switch that stands by its bare name has the same options wherever it stands.
+    bare = [name for one in typed if not isinstance(one, Mapping) for name in _switches(one)]
+    steps = [_named(one, variables) if isinstance(one, Mapping) else _bare(one, variables) for one in typed]
+    for names in (bare, [name.lower() for name, _ in steps]):
+        for name, count in Counter(names).items():
+            if count > 1:
+                raise Refusal(f"{name} is in hotpath_steps twice. Name it once, or give each a name of its own.")
+    return dict(steps)
+
+
+def _bare(typed: object, variables: Variables) -> tuple[str, AskedStep]:
+    return " + ".join(_switches(typed)), AskedStep(_requests(_switches(typed), variables))
+
+
+def _switches(typed: object) -> list[str]:
+    names = [str(name).strip().lower() for name in _as_list(typed)]
+    for name in names:
+        if name not in SWITCHES:
+            raise Refusal(f"'{name}' in hotpath_steps is not one of {', '.join(SWITCHES)}. {_FORMS}")
+    return names
+
+
+def _named(typed: Mapping[str, Any], variables: Variables) -> tuple[str, AskedStep]:
+    given = {str(key).strip().lower(): value for key, value in typed.items()}
+    name = str(given.pop("name", None) or "").strip()
+    if not _NAME.fullmatch(name) or name.lower() == TOTAL:
+        raise Refusal(
+            f"A step in hotpath_steps has the name '{name}'. Give it one of at most 60 letters, digits, spaces and "
+            f"hyphens, other than {TOTAL}. {_FORMS}"
+        )
+    if set(given) == {"apply", "undo"}:
+        if name.lower() in SWITCHES:
+            raise Refusal(f"{name} is the name of a switch. Give your own step another.")
+        return name, AskedStep(own=_own(name, given, variables))
+    if not given or not set(given) <= set(_SWITCH_OF):
+        raise Refusal(f"The step {name} in hotpath_steps has {', '.join(given) or 'only a name'}. {_FORMS}")
+    switches = list(dict.fromkeys(_SWITCH_OF[key] for key in given))
+    return name, AskedStep(_requests(switches, variables.overridden_by(given)))
+
+
+def _requests(switches: Sequence[str], variables: Variables) -> dict[str, Parameters]:
+    for name in switches:
+        if (state := variables.state(name)) in SWITCHES[name].undoing:
+            raise Refusal(
+                f"{name}_state is {state}, which leaves nothing to measure. "
+                f"Leave {name} out of hotpath_steps, or unset the state for tune with '-e {name}_state='."
+            )
+    return {name: requests.parameters(name, requests.worth_trying(name, variables), variables) for name in switches}
+
+
+def _own(name: str, given: Mapping[str, Any], variables: Variables) -> OwnTasks:
+    """Both files are read now, so that a slip in the undo does not show only once the step is applied."""
+    paths = [variables.find_file(str(given[key] or ""), f"{key} of the step {name}") for key in ("apply", "undo")]
+    texts = [Path(path).read_bytes() for path in paths]
+    for path, text in zip(paths, texts, strict=True):
+        try:
+            tasks = yaml.compose(text, yaml.SafeLoader)
+        except yaml.YAMLError as error:
+            raise Refusal(f"{path}, of the step {name}, is not valid YAML: {' '.join(str(error).split())}") from error
+        items = tasks.value if isinstance(tasks, yaml.SequenceNode) else []
+        if not items or not all(isinstance(one, yaml.MappingNode) and not _is_play(one) for one in items):
+            raise Refusal(f"{path}, of the step {name}, must be a list of tasks, as for include_tasks.")
+    if paths[0] == paths[1]:
+        raise Refusal(f"The step {name} has one file for apply and undo. Give it one for each.")
+    return OwnTasks(paths[0], paths[1], hashlib.sha256(b"\0".join(texts)).hexdigest())
+
+
+def _is_play(task: yaml.MappingNode) -> bool:
+    return any(key.value == "hosts" for key, _ in task.value)
+
+
+def _as_list(value: object) -> Sequence[Any]:
+    """`-e name=a,b` and `-e name=[a,[b,c]]` both arrive as text."""
+    if isinstance(value, str):
+        try:
+            value = yaml.safe_load(value if value.lstrip().startswith("[") else f"[{value}]")
+        except yaml.YAMLError as error:
+            raise Refusal(f"hotpath_steps is not a list: '{value}'. Write it as [a,[b,c]].") from error
+    return value if isinstance(value, Sequence) else [] if value is None else [value]
