@@ -31,10 +31,14 @@ def decision_in(variables: Variables) -> Decision | None:
     typed = variables.value("hotpath_decision")
     if typed is None:
         return None
+    if not isinstance(typed, Mapping):
+        raise Refusal("hotpath_decision must be the mapping that tune wrote. Pass its file with -e @decision.yml.")
     # A role may be given only the accepted risks.
-    given = {"version": 1, **typed} if isinstance(typed, Mapping) else {}
+    given = {"version": 1, **typed}
+    version = version_of(given, "decision.yml", VERSION)
+    _known(list(given), "hotpath_decision", list(vars(Decision())))
     return Decision(
-        version_of(given, "decision.yml", VERSION),
+        version,
         truth(given.get("finished", True), "finished in decision.yml"),
         _machines(given.get("measured_on") or []),
         _known(names_of(given.get("rejected")), "rejected", list(SWITCHES)),

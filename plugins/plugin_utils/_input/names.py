@@ -56,13 +56,15 @@ _SET_BY_US = {
     "seccomp_container",
     "seccomp_security_opts",
 }
+# Docker's own word, which inventories use.
+_OF_OTHERS = {"seccomp_profile"}
 _PREFIXES = tuple(f"{prefix}_" for prefix in ("hotpath", "benchmark", "tuning_report", *SWITCHES))
 _LEAST_LIKENESS = 0.75
 
 
 def slips(names: Iterable[str]) -> list[str]:
     """A warning for each name that has one of our prefixes and is nearly one of our variables."""
-    strangers = [name for name in names if name.lower().startswith(_PREFIXES)]
+    strangers = [name for name in names if name.lower().startswith(_PREFIXES) and name not in _OF_OTHERS]
     meant = {name: _meant(name.lower()) for name in strangers if name not in DEFAULTS and name not in _SET_BY_US}
     return [
         f"{name} is not a variable of hotpath.linux, and has no effect. Did you mean {right}?"
