@@ -66,7 +66,15 @@ class CallbackModule(CallbackBase):
             self._end_bar()
             self._say("{}: {}".format(*failure), constants.COLOR_ERROR)
 
-    v2_runner_on_unreachable = v2_runner_item_on_failed = v2_runner_on_failed
+    v2_runner_on_unreachable = v2_runner_on_failed
+
+    def v2_runner_item_on_ok(self, result: Any) -> None:
+        if result._task.action in constants._ACTION_DEBUG:
+            self.v2_runner_on_ok(result)
+
+    def v2_runner_item_on_failed(self, result: Any) -> None:
+        # Here the keyword may still be a template, and a failure is better shown than hidden.
+        self.v2_runner_on_failed(result, ignore_errors=result._task.ignore_errors is True)
 
     def v2_on_file_diff(self, result: Any) -> None:
         if result._result.get("changed") and (diff := self._get_diff(result._result.get("diff") or [])):
