@@ -18,8 +18,8 @@ AFRESH = (
 
 
 def require_present(earlier: Standing, canaries: Collection[str]) -> None:
-    for name in earlier.canaries:
-        if name not in canaries and (steps := earlier.in_hand(name)):
+    for name, canary in earlier.canaries.items():
+        if name not in canaries and (steps := canary.maybe_on):
             raise Refusal(
                 f"An interrupted tuning may have left {', '.join(steps)} switched on {name}. "
                 f"Tune the same hosts to resume it, or {AFRESH}."

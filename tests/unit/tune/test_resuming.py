@@ -64,9 +64,10 @@ def test_a_setting_that_affects_no_figure_may_change():
     assert progress(earlier.again(a=earlier.canaries["a"].asking(benchmark_startup_timeout=9)).plan()) == [4, 2, 0]
 
 
-def test_a_canary_with_a_step_in_hand_cannot_be_left_out():
+@pytest.mark.parametrize("samples", [1, 4], ids=["in hand", "kept"])
+def test_a_canary_that_is_switched_cannot_be_left_out(samples):
     with pytest.raises(Refusal, match="may have left seccomp switched on a"):
-        Tuning(killed(1).stored, b=canary()).plan()
+        Tuning(killed(samples).stored, b=canary()).plan()
 
 
 @pytest.mark.parametrize("effect", [RESTARTS, Effect(changes=("Another.",)), Effect(changes=())])
