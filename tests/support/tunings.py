@@ -35,7 +35,7 @@ PROFILE = {
 }
 _PERIOD = {"started_at": 0, "seconds": 10}
 _USAGE = {"user_seconds": 3, "kernel_seconds": 1, "idle_seconds": 16, "conntrack_full": False}
-_SHOWN = ("method", "url", "connections", "runs", "duration", "warmup", "startup_timeout")
+_SHOWN = ("method", "url", "connections", "threads", "timeout", "runs", "duration", "warmup", "startup_timeout")
 _MOST_ROUNDS = 20
 
 

@@ -62,7 +62,7 @@ class ModelHost:
         self.effects = defaultdict(Effect, effects)
         self.check_mode = self.gone = self.drained = False
         # What the survey says besides.
-        self.refusals, self.drift, self.departures = {}, {}, {}
+        self.refusals, self.drift, self.departures, self.unconfirmed = {}, {}, {}, []
         # Is told each call's name, and whether it is before, during or after its work.
         self.hook = lambda call, phase: None
         # From what is in force: None, "unhealthy", "dies" or "loops". The last two show a second after a start.
@@ -116,7 +116,8 @@ class ModelHost:
     def survey(self, requests, with_drift=False):
         refusals = {name: self.refusals[name] for name in requests if name in self.refusals}
         plans = {name: self._plan(name, asked["state"]) for name, asked in requests.items() if name not in refusals}
-        return Survey(self.machine, self.boot_id(), self.drained, plans, refusals, self.drift if with_drift else {})
+        drift = (self.drift, self.unconfirmed) if with_drift else ()
+        return Survey(self.machine, self.boot_id(), self.drained, plans, refusals, *drift)
 
     def switch(self, name, parameters):
         state = parameters["state"]

@@ -1,0 +1,78 @@
+"""Jobs that pause for the user's tasks."""
+
+import inspect
+import os
+from functools import partial
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from plugins.module_utils._core.errors import HostError, HotpathError, Refusal
+from plugins.plugin_utils._change import jobs
+from plugins.plugin_utils._change.replay import Replay, UserTasks
+from plugins.plugin_utils._change.target import Target
+from tests.unit.model_host import ModelHost, perform
+
+
+@given(st.lists(st.sampled_from(["answer", "refuse", "pause"])))
+def test_however_often_a_job_pauses_each_call_is_made_once_and_keeps_its_answer(script):
+    made, host = [], ModelHost()
+
+    def call(index):
+        made.append(index)
+        if script[index] == "refuse":
+            raise Refusal(str(index))
+        return index
+
+    def job(target):
+        seen = []
+        for index, kind in enumerate(script):
+            try:
+                seen.append(target.run_tasks(UserTasks("")) if kind == "pause" else target.once(partial(call, index)))
+            except Refusal as refusal:
+                seen.append(str(refusal))
+        return seen
+
+    assert perform(job, host) == [
+        {"answer": index, "refuse": str(index)}.get(kind) for index, kind in enumerate(script)
+    ]
+    assert made == [index for index, kind in enumerate(script) if kind != "pause"]
+    assert len(host.calls) == script.count("pause")
+
+
+def test_a_worker_that_has_outlived_its_run_makes_no_further_call(monkeypatch):
+    replay = Replay(["recorded"])
+    monkeypatch.setattr(os, "getppid", lambda: -1)
+    assert replay.once(pytest.fail) == "recorded"
+    with pytest.raises(SystemExit):
+        replay.once(pytest.fail)
+
+
+def pausing(target):
+    began = target.now()
+    try:
+        target.run_tasks(UserTasks("drain.yml"))
+    except HostError as error:
+        return {"began": began, "error": str(error)}
+    return {"began": began}
+
+
+def test_the_latest_job_of_a_host_resumes_first_and_only_it_hears_of_its_tasks_failure(scratch):
+    for host in ("web", "web", "db"):
+        assert jobs.start(pausing, None, host)["paused_for"]["file"] == "drain.yml"
+    jobs.note_failure("It broke.", "web")
+    other, inner, outer = (jobs.resume(None, host) for host in ("db", "web", "web"))
+    assert [one.get("error") for one in (outer, inner, other)] == [None, "It broke.", None]
+    assert outer["began"] < inner["began"] < other["began"]
+
+
+CALLS = [name for name, one in vars(Target).items() if inspect.isfunction(one) and name not in ("__init__", "once")]
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_each_call_of_a_target_is_recorded_and_the_model_host_has_it_too(name):
+    real, model = (list(inspect.signature(getattr(kind, name)).parameters) for kind in (Target, ModelHost))
+    assert real == model
+    with pytest.raises(HotpathError, match="recorded"):
+        getattr(Target(None, Replay([HostError("recorded")])), name)(*real[1:])

@@ -1,0 +1,217 @@
+"""apply and restore: who takes part, draining, and drift."""
+
+import pytest
+
+from plugins.module_utils._core.errors import HostError
+from plugins.plugin_utils._change import roll_out
+from plugins.plugin_utils._change.model import Drift
+from plugins.plugin_utils._input.variables import Variables
+from tests.unit.model_host import MACHINE, RESTARTS, Fuse, Killed, ModelHost, ModelTarget, at, perform
+
+pytestmark = pytest.mark.usefixtures("scratch")
+BROKE = HostError("It broke.")
+SECCOMP = {"seccomp_state": "disabled", "hotpath_allow_restart": True, "hotpath_health_url": "http://api/"}
+DRAINING = SECCOMP | {"hotpath_drain_tasks": __file__, "hotpath_undrain_tasks": roll_out.__file__}
+ELSEWHERE = {"hotpath_decision": {"measured_on": [{"cpu_model": "EPYC", "kernel": "6.12"}]}}
+
+
+def batch(hosts, typed, playbook="apply"):
+    """Whether the run stops, and each host's report."""
+    roll_out.forget()
+    for name, host in hosts.items():
+        roll_out.admit(ModelTarget(host), name, playbook, Variables(typed))
+    for name, host in hosts.items():
+        perform(roll_out.RollOutJob.of(name), host)
+    return roll_out.close_batch(), *map(roll_out.REPORTS.require, hosts)
+
+
+def run(host, typed, playbook="apply"):
+    stops, report = batch({"web": host}, typed, playbook)
+    assert stops == report.stops or host.check_mode
+    return report
+
+
+def course(host):
+    names = {__file__: "drain", roll_out.__file__: "undrain"}
+    calls = host.made("run_tasks", "restart", "health_fault")
+    return [names[call[1].file] if call[0] == "run_tasks" else call[0] for call in calls]
+
+
+def drifting(lost=False, check_mode=False):
+    host = ModelHost()
+    host.drift = {
+        "netfilter": Drift("none", ["A table is gone."], lost, {"state": "nftables", "untracked_ports": [80]})
+    }
+    host.check_mode = check_mode
+    return host
+
+
+def test_a_host_is_drained_while_it_changes_and_not_when_there_is_nothing_to_do():
+    host = ModelHost(seccomp=RESTARTS)
+    for _ in range(2):
+        report = run(host, DRAINING)
+        assert (report.outcome.status, report.fails, report.drained, host.drained) == ("done", False, False, False)
+    assert course(host) == ["drain", "restart", "health_fault", "undrain", "health_fault"]
+
+
+def test_a_check_drains_and_changes_nothing():
+    host = ModelHost(seccomp=RESTARTS)
+    host.check_mode = True
+    assert (run(host, DRAINING).outcome.status, [call[0] for call in host.calls]) == ("would change", ["survey"])
+
+
+@pytest.mark.parametrize(("ill", "drained"), [(bool, False), (lambda _: True, True)])
+def test_a_host_that_was_undone_serves_again_only_if_it_is_healthy(ill, drained):
+    host = ModelHost()
+    host.ailment = lambda in_force: ill(in_force) and "unhealthy"
+    report = run(host, DRAINING)
+    assert (report.outcome.status, report.stops, report.drained, host.drained) == ("undone", True, drained, drained)
+    assert ("undrain" in course(host)) != drained
+
+
+@pytest.mark.parametrize(("after", "status", "switched"), [(0, "untouched", set()), (1, "failed", {"seccomp"})])
+def test_where_the_users_tasks_fail_the_host_stays_drained_until_a_run_finds_it_healthy(after, status, switched):
+    host = ModelHost()
+    host.hook = Fuse(BROKE, after, at("run_tasks"))
+    report = run(host, DRAINING)
+    assert (report.outcome.status, report.stops, report.drained, host.switched) == (status, True, True, switched)
+    assert report.outcome.reason.endswith("It broke.")
+    assert (run(host, DRAINING).drained, host.drained, course(host)[-1]) == (False, False, "undrain")
+
+
+def test_a_host_that_ansible_drops_in_the_users_tasks_is_lost_and_stops_the_run():
+    host = ModelHost()
+    host.hook = Fuse(Killed, 0, at("run_tasks"))
+    with pytest.raises(Killed):
+        run(host, DRAINING)
+    report = roll_out.REPORTS.require("web")
+    assert (report.outcome.status, report.drained, roll_out.close_batch()) == ("lost", True, True)
+
+
+@pytest.mark.parametrize(
+    ("trouble", "status"), [({"refusals": {"seccomp": "No."}}, "untouched"), ({"gone": True}, "lost")]
+)
+def test_one_host_that_is_refused_or_lost_holds_its_whole_batch(trouble, status):
+    well, other = ModelHost(), ModelHost()
+    vars(other).update(trouble)
+    stops, first, second = batch({"well": well, "other": other}, SECCOMP)
+    assert (stops, first, well.asked()) == (True, roll_out.UNREACHED, [])
+    assert (second.outcome.status, second.fails) == (status, True)
+    assert run(well, SECCOMP).outcome.status == "done", "the next roll-out is not held"
+
+
+@pytest.mark.parametrize(
+    ("typed", "cause"),
+    [
+        ({"seccomp_state": "of"}, "seccomp is wrong"),
+        ({"seccomp_state": None}, "No state is set"),
+        ({"hotpath_health_retries": "many"}, "hotpath_health_retries"),
+        ({"hotpath_health_url": "api/health"}, "hotpath_health_url must begin"),
+        ({"hotpath_drain_tasks": "gone.yml"}, "hotpath_drain_tasks names gone.yml"),
+    ],
+)
+def test_a_bad_variable_is_the_reason_why_a_host_is_untouched(typed, cause):
+    host = ModelHost()
+    report = run(host, SECCOMP | typed)
+    assert (report.outcome.status, report.fails, host.calls) == ("untouched", True, [])
+    assert cause in report.outcome.reason
+
+
+@pytest.mark.parametrize(
+    ("measured", "accept", "status"),
+    [
+        ([(f" {MACHINE.cpu_model} ", "6.12.112")], [], "done"),
+        ([(MACHINE.cpu_model, "6.1.0"), ("EPYC", "6.12.0")], [], "skipped"),
+        ([], [], "skipped"),
+        ([], "lost_nat, Other_Hardware", "done"),
+    ],
+)
+def test_a_decision_holds_for_one_cpu_model_on_one_kernel_series(measured, accept, status):
+    host, machines = ModelHost(), [{"cpu_model": model, "kernel": kernel} for model, kernel in measured]
+    report = run(host, SECCOMP | {"hotpath_decision": {"measured_on": machines}, "hotpath_accept": accept})
+    assert (report.outcome.status, report.fails, bool(host.switched)) == (status, False, status == "done")
+
+
+def test_a_skipped_hosts_refusal_stops_nothing():
+    host = ModelHost()
+    host.refusals["seccomp"] = "No."
+    assert (run(host, SECCOMP | ELSEWHERE).stops, run(host, SECCOMP).stops) == (False, True)
+
+
+def test_a_decision_that_keeps_nothing_says_so_on_any_hardware():
+    outcome = run(ModelHost(), SECCOMP | {"hotpath_decision": {"rejected": ["seccomp"]}}).outcome
+    assert (outcome.status, "keeps no step" in outcome.reason) == ("done", True)
+
+
+def test_restore_undoes_every_switch_the_last_first_whatever_the_variables_ask():
+    host = ModelHost().having(seccomp="disabled", netfilter="nftables")
+    assert run(host, SECCOMP | ELSEWHERE, "restore").outcome.status == "done"
+    assert (host.switched, host.asked()[:2]) == (set(), [("netfilter", "original"), ("seccomp", "original")])
+
+
+@pytest.mark.parametrize("check_mode", [True, False])
+@pytest.mark.parametrize(
+    ("typed", "refusals", "words", "fails"),
+    [
+        (ELSEWHERE, {}, "the gain was measured on EPYC", False),
+        ({}, {"seccomp": "No."}, "seccomp: No.", True),
+        ({}, {}, "A table is gone.", False),
+        ({"hotpath_fail_on_drift": "yes"}, {}, "A table is gone.", True),
+    ],
+)
+def test_no_skip_refusal_or_change_of_another_switch_hides_drift(check_mode, typed, refusals, words, fails):
+    host = drifting(check_mode=check_mode)
+    host.refusals = refusals
+    report = run(host, SECCOMP | typed)
+    assert (report.outcome.status, report.fails, report.stops) == ("drifted", fails, bool(refusals))
+    assert "netfilter has left the state in its journal (nftables)" in report.outcome.reason
+    assert words in report.outcome.reason
+
+
+def test_a_run_that_names_the_switch_ends_its_drift_unless_it_fails():
+    assert run(drifting(), {"netfilter_state": "nftables"}).outcome.status == "done"
+    host = drifting(lost=True)
+    host.hook = Fuse(BROKE, 0, at("switch"))
+    outcome = run(host, {"netfilter_state": "disabled"}).outcome
+    assert (outcome.status, "Its rules are not all in force" in outcome.reason) == ("undone", True)
+
+
+@pytest.mark.parametrize(("playbook", "status"), [("apply", "drifted"), ("restore", "done")])
+def test_what_only_the_hosts_owner_can_settle_is_told_and_fails_nothing(playbook, status):
+    host = ModelHost().having(netfilter="iptables_nft")
+    host.departures["netfilter"] = ["rules.v4 was edited."]
+    report = run(host, {"netfilter_state": "nftables"}, playbook)
+    assert (report.outcome.status, report.outcome.reason, report.fails) == (status, "rules.v4 was edited.", False)
+
+
+def test_a_change_that_waits_for_its_revert_shows_as_drift():
+    host = ModelHost()
+    host.unconfirmed = ["netfilter"]
+    outcome = run(host, SECCOMP).outcome
+    assert (outcome.status, "netfilter is not confirmed" in outcome.reason) == ("drifted", True)
+
+
+@pytest.mark.parametrize(
+    ("drift", "typed", "mended"),
+    [
+        ({"lost": True}, {"netfilter_state": "disabled"} | ELSEWHERE, True),
+        ({"lost": True}, SECCOMP, True),
+        ({"lost": True}, {"netfilter_state": "nftables"}, True),
+        ({"lost": True}, {"netfilter_state": "disabled"}, False),
+        ({"lost": False}, SECCOMP | ELSEWHERE, False),
+        ({"lost": True, "check_mode": True}, SECCOMP | ELSEWHERE, False),
+    ],
+)
+def test_a_lost_firewall_is_mended_first_unless_the_run_asks_for_another_state(drift, typed, mended):
+    host = drifting(**drift)
+    assert ("has them again" in run(host, typed).outcome.reason) == mended
+    first = [(asked["state"], asked.get("untracked_ports")) for _, _, asked in host.made("switch")[:1]]
+    assert (first == [("nftables", [80])]) == mended
+
+
+def test_a_mend_that_fails_fails_the_run():
+    host = drifting(lost=True)
+    host.hook = Fuse(BROKE, 0, at("switch"))
+    report = run(host, SECCOMP)
+    assert (report.outcome.status, report.stops, report.fails, host.switched) == ("drifted", True, True, set())
+    assert "Mending that failed: It broke." in report.outcome.reason

@@ -1,0 +1,19 @@
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from plugins.plugin_utils._report.groups import groups
+from plugins.plugin_utils._report.waterfall import waterfall
+from tests.support.tunings import Tuning, canary, simulate
+
+PLANNED = Tuning(api=canary(hotpath_pairs=2, hotpath_profile=False, hotpath_keep="all")).plan()
+
+
+@settings(max_examples=60)
+@given(st.lists(st.just(1000) | st.floats(0.01, 1e7), min_size=12, max_size=12))
+def test_any_samples_give_a_chart_whose_axis_is_in_order(rates):
+    (group,) = groups(simulate(PLANNED, lambda *_: rates.pop()))
+    chart = waterfall(group.rows)
+    ticks = [tick["x"] for tick in chart["ticks"]]
+    assert ticks == sorted(set(ticks))
+    assert (chart["zero"] in ticks, 0 <= ticks[0] <= ticks[-1] <= 100, len(ticks) <= 12) == (True, True, True)
+    assert len(list(filter(None, chart["bars"]))) == 3
