@@ -166,3 +166,11 @@ def test_a_missing_tool_is_named_and_needs_leave():
         tools.provide(Programs("apt-get"), "auto", False, False)
     with pytest.raises(Refusal, match="No package is known"):
         tools.provide(Programs("dnf"), "wrk", True, False)
+
+
+@given(st.lists(st.integers(0, 10**12), min_size=7, max_size=10), st.none() | st.integers(1, 10**6))
+def test_each_tick_counts_once_and_a_host_without_conntrack_has_zeros(ticks, tracked):
+    tracking = [f"{tracked}\n", "2000000\n", f"entries drop\n0 {tracked:08x}\n"] if tracked else [""] * 3
+    read = counters.parse(1.5, 100, [f"cpu  {' '.join(map(str, ticks))}\ncpu0 1 1 1 1 1 1 1\n", *tracking])
+    assert read.user_seconds + read.kernel_seconds + read.idle_seconds == pytest.approx(sum(ticks[:7]) / 100)
+    assert (read.tracked, read.tracking_drops, bool(read.tracking_limit)) == (tracked or 0, tracked or 0, bool(tracked))

@@ -5,12 +5,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from plugins.module_utils._core.errors import Refusal
-from plugins.module_utils._core.plan import Plan, Request
+from plugins.module_utils._core.plan import Plan, Request, Run, SetFile
 from plugins.module_utils._core.record import Record
 from plugins.module_utils._system.boot import (
     cmdline,
     defaults,
     defaults_block,
+    defaults_drop_in,
     grub_generated,
     grubenv,
     loader,
@@ -155,6 +156,33 @@ def test_a_stale_menu_is_met_with_the_whole_command_that_writes_it():
     stale = grub_generated.read(generator[2], MENU, generator, defaults_block.Block(values, values, "", ""), {})
     with pytest.raises(Refusal, match=f"add to the defaults .* run '{' '.join(generator)}'"):
         stale.plan(Plan(), Request("disabled"), Record(), cmdline.Editor(KEYS, lambda _: Edit(("nopti",))))
+
+
+@settings(max_examples=30)
+@given(st.lists(st.sampled_from([word for word in WORDS if "$" not in word]), max_size=5))
+def test_a_generated_menu_takes_our_word_and_comes_back_as_it_was(host, words):
+    theirs = f"GRUB_CMDLINE_LINUX='{' '.join(words)}'\n"
+
+    def evaluate(ours):
+        return defaults.evaluate(host, ["defaults"], theirs + (ours or ""))
+
+    def plan(ours, record, edit):
+        """With the menu that the generator makes of these defaults."""
+        part = defaults_drop_in.DropIn("ours.cfg", evaluate(ours), evaluate(None), ours)
+        line = " ".join(["root=UUID=1", "ro", *part.configured.words])
+        text = f"### BEGIN /etc/grub.d/10_linux ###\n{entry('Debian', 'simple', line)}"
+        result, found = Plan(), grub_generated.read("grub.cfg", text, ("update-grub",), part, {})
+        return result, found.plan(result, Request("disabled"), record, cmdline.Editor(KEYS, lambda _: edit))
+
+    edit = Edit(("pti=off",), ("pti", "nopti"))
+    switching, promised = plan(None, Record(), edit)
+    write, regenerate = switching.operations
+    record = Record().expecting(Request("disabled"), switching, [])
+    assert regenerate == Run("regenerate grub.cfg", ("update-grub",))
+    assert promised == evaluate(write.after).words == edit.of(words)
+    assert plan(write.after, record, edit)[0].operations == plan(None, record, Edit())[0].operations == []
+    undoing, promised = plan(write.after, record, Edit())
+    assert (undoing.operations, promised) == ([SetFile("ours.cfg", write.after, None), regenerate], words)
 
 
 def test_a_loader_that_changed_under_our_parameters_names_the_way_back(host, monkeypatch):

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from plugins.module_utils._core import journal
@@ -108,6 +108,7 @@ def test_rules_read_the_same_however_they_are_saved(lines, separator, tabs):
     st.sampled_from(["0.rules", "a.rules"]),
     st.sampled_from([Abilities(), NO_PREPEND, NO_DELETE]),
 )
+@example(["-a task,never", "-a always,task -F uid=1"], [], [(ENABLED, False)], "a.rules", NO_PREPEND)
 def test_any_host_converges_and_comes_back(lines, added, history, name, abilities):
     found = host_with(files={name: "\n".join(lines)}, abilities=abilities)
     found = with_live(found, list(dict.fromkeys([*found.live_rules, *added])))
