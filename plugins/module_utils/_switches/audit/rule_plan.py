@@ -95,15 +95,17 @@ def _plan_live(result: Plan, observed: Observed, record: Record, wanted: bool) -
     copies = sum(map(rules.is_never_task, observed.live_rules or []))
     if wanted == bool(copies) or observed.live_rules is None or is_off(observed.boot.running):
         return
+    found, abilities = record.things("kernel"), observed.abilities
+    # Appended, the host's own rule would come back behind one that audits. Only a boot restores its place.
+    loses_place = wanted and found.get("first") and rules.audits_some(observed.live_rules) and not abilities.prepends
     # Without -d the rule could go in at once but not out, and whoever allows no reboot would be left with it.
-    if observed.abilities.deletes and not (observed.status and observed.status.locked):
-        found = record.things("kernel")
+    if abilities.deletes and not loses_place and not (observed.status and observed.status.locked):
         was_behind_another = found.get("never_task") and not found["first"]
-        goes_first = rules.audits_some(observed.live_rules) and observed.abilities.prepends and not was_behind_another
+        goes_first = rules.audits_some(observed.live_rules) and abilities.prepends and not was_behind_another
         result.operations += [PREPEND if goes_first else APPEND] if wanted else [DELETE] * copies
     elif not all(map(only_tidies, result.operations)) or not record.survived_a_boot(observed.boot_id):
         result.pending.reboot = True
-        if not observed.abilities.deletes:
+        if not abilities.deletes:
             result.warnings.append(
                 "This release of auditctl cannot delete a rule, so the switch takes a reboot each way. "
                 "From 4.0.5 on it takes none."
