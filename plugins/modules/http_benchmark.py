@@ -9,22 +9,25 @@ short_description: Measure the throughput and latency of an HTTP service
 version_added: 0.1.0
 author: hotpath.linux maintainers (!UNKNOWN)
 description:
-  - Sends requests from the host that it runs on, over kept HTTP/1.1 connections, as fast as they are answered.
-  - A run with a failed, redirected or timed-out request is an error, not a figure. So is one that fills this host's
-    conntrack table.
-  - The URL's query, the headers' values and the body stay out of logs and results.
+  - Sends requests from the host that it runs on. By default it sends one request over kept HTTP/1.1 connections, as
+    fast as it is answered.
+  - A run with more failed, redirected or timed-out requests than O(max_error_percent) allows is an error, not a figure.
+    So is one that fills this host's conntrack table.
+  - Queries, the headers' values, bodies and the text of O(command) stay out of logs and results.
+  - The collection's C(docs/load.md) says which tool can send which load.
 requirements:
-  - wrk or h2load
+  - wrk or h2load, unless O(command) is given
 attributes:
   check_mode:
-    description: Checks the options, the tool and one request.
+    description: Checks the options and the tool, and sends each request once.
     support: partial
     details: It installs nothing, sends no load and returns no figures.
 options:
   url:
-    description: What to request, over HTTP or HTTPS. Certificates are not checked.
+    description:
+      - What to request, over HTTP or HTTPS. Certificates are not checked. Required, unless O(command) is given.
+      - With O(requests), only its scheme, host and port are used.
     type: str
-    required: true
   method:
     description: V(GET), V(POST), V(PUT), V(PATCH), V(DELETE) or V(OPTIONS).
     type: str
@@ -36,8 +39,44 @@ options:
   body:
     description: Text is sent as it is, and a mapping or list as JSON. At most 10 MiB.
     type: raw
+  requests:
+    description:
+      - A list of at most 100 requests to mix. Each has C(path), and may have C(weight) (1 by default), C(method),
+        C(headers), C(body) and C(expect).
+      - What an entry leaves out comes from the option of that name, but one with its own C(method) inherits no body.
+        Its C(headers) are added to O(headers).
+    type: raw
+  expect:
+    description:
+      - Text that the body of a good answer holds. An answer without it makes the run invalid.
+      - It is looked for in single requests before and beside the load, not in every answer.
+    type: str
+  rate:
+    description:
+      - Requests a second from this host. Without it, or with V(0), as many as are answered.
+      - Latency then counts from when a request was due. A run that reaches under 95% of the rate is invalid.
+    type: float
+  keepalive:
+    description: With V(false), each request has a connection of its own.
+    type: bool
+    default: true
+  http_version:
+    description: V(1.1) or V(2). HTTP/2 needs h2load, and a server that does not speak it is refused.
+    type: raw
+    default: "1.1"
+  max_error_percent:
+    description: The share of requests that may fail, up to 50. They never count as work.
+    type: float
+    default: 0
+  command:
+    description:
+      - Your own load, as a script for C(/bin/sh). It is run for the warm-up and for each run, in place of O(tool).
+      - It sends for C($HOTPATH_DURATION) seconds, and writes a JSON object with C(requests), C(seconds) and
+        C(latency_ms.p99) to the file C($HOTPATH_RESULT). C(docs/load.md) has the other variables and keys.
+      - It is killed once it has overrun by O(timeout) and 30 seconds.
+    type: str
   tool:
-    description: V(auto) takes wrk where it is installed, and otherwise h2load.
+    description: V(auto) takes an installed tool that can send the load, and prefers wrk.
     type: str
     choices: [auto, wrk, h2load]
     default: auto
@@ -76,6 +115,33 @@ options:
   start_at:
     description: When to begin, in seconds since 1970, so that several hosts begin together. At once by default.
     type: float
+  slices:
+    description:
+      - Short loads on a timetable, each with new connections, and with silent gaps in which the server can be changed.
+      - They replace O(warmup), O(runs), O(duration) and O(start_at), and cannot go with O(command).
+      - They may take an hour in all. With h2load they may send for 10 minutes.
+    type: dict
+    suboptions:
+      start_at:
+        description: When the first begins, in seconds since 1970 by this host's clock.
+        type: float
+        required: true
+      period:
+        description: Seconds from the start of one to the start of the next.
+        type: float
+        required: true
+      settle:
+        description: Seconds of load at the start of each, which are not counted.
+        type: float
+        required: true
+      seconds:
+        description: Seconds that are counted in each.
+        type: float
+        required: true
+      count:
+        description: Number of slices, at most 10,000.
+        type: int
+        required: true
 """
 
 EXAMPLES = r"""
@@ -83,6 +149,15 @@ EXAMPLES = r"""
   hotpath.linux.http_benchmark:
     url: http://127.0.0.1:8080/
     duration: 30
+  register: measured
+
+- name: Measure the latency of a mix at 500 requests a second
+  hotpath.linux.http_benchmark:
+    url: http://127.0.0.1:8080/
+    rate: 500
+    requests:
+      - {path: /products, weight: 9, expect: price}
+      - {path: /orders, weight: 1, method: POST, body: {product: 7}}
   register: measured
 """
 
@@ -92,19 +167,41 @@ previewed:
   returned: success
   type: bool
 load:
-  description: The options in force, with the URL cut off before its query, the headers' names and the body's size.
+  description:
+    - The options in force, with URLs cut off before their query, the headers' names and the bodies' sizes.
+    - It has C(requests), C(expect), C(rate), C(keepalive), C(http_version), C(max_error_percent) and C(command) only
+      where they differ from their defaults, and C(command) as a digest. It has no O(slices).
   returned: success
   type: dict
 tool:
-  description: V(wrk) or V(h2load).
+  description: V(wrk), V(h2load) or V(command).
   returned: success
   type: str
 installed:
   description: The package that was installed, or null.
   returned: success
   type: str
+answers:
+  description:
+    - For each request of the mix, what single requests before and beside the load were answered. Empty without O(url).
+    - C(request) has the method and the path, and C(statuses) each status that was seen. C(least_bytes) and
+      C(most_bytes) are the sizes of the bodies that came with 2xx.
+  returned: success
+  type: list
+  elements: dict
+bytes_per_answer:
+  description: The tool's own mean over all answers, with their headers. Null where the tool does not tell.
+  returned: after a run
+  type: float
+slices:
+  description:
+    - Each slice's C(requests), C(seconds), C(latency_ms) and C(tool_cpu_seconds). RV(runs) then has one entry, their sum.
+    - Null for one that began over 20 ms late, ended over 50 ms late, or completed no request.
+  returned: with O(slices)
+  type: list
+  elements: dict
 requests_per_second:
-  description: The median of the runs.
+  description: Good answers only. The median of the runs.
   returned: after a run
   type: float
 latency_ms:
@@ -117,11 +214,11 @@ runs:
   type: list
   elements: dict
 started_at:
-  description: When the first run began, in seconds since 1970.
+  description: When the counted load began, after the warm-up, in seconds since 1970.
   returned: after a run
   type: float
 seconds:
-  description: How long the runs took together.
+  description: How long the counted load took, over all runs or slices.
   returned: after a run
   type: float
 host_usage:
@@ -146,7 +243,7 @@ def main() -> None:
     options = dict(module.params)
     # Ansible masks whatever contains a no_log value, so "X-Version: 2" would wipe out every figure with a 2 in it.
     # The call has been logged by now; from here on, the secrets are left out instead of masked.
-    module.params.update(url=None, headers=None, body=None)
+    module.params.update(url=None, headers=None, body=None, requests=None, command=None)
     module.no_log_values.clear()
     respond(module, lambda host: benchmark(host, options, module.check_mode, module.warn))
 

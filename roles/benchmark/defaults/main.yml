@@ -2,6 +2,13 @@
 benchmark_method: GET
 benchmark_headers: {}
 benchmark_body: ""
+benchmark_requests: []
+benchmark_expect: ""
+benchmark_rate: 0
+benchmark_keepalive: true
+benchmark_http_version: "1.1"
+benchmark_max_error_percent: 0
+benchmark_command: ""
 benchmark_tool: auto
 benchmark_duration: 10
 benchmark_warmup: 2

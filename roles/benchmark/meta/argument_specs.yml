@@ -14,9 +14,10 @@ argument_specs:
           benchmark_duration: 5
     options:
       benchmark_url:
-        description: What to request, over HTTP or HTTPS. Certificates are not checked. The query is kept secret.
+        description:
+          - What to request, over HTTP or HTTPS. Certificates are not checked. The query is kept secret.
+          - Required, unless O(benchmark_command) is set.
         type: str
-        required: true
       benchmark_method:
         description: V(GET), V(POST), V(PUT), V(PATCH), V(DELETE) or V(OPTIONS).
         type: str
@@ -29,8 +30,43 @@ argument_specs:
         description: Text is sent as it is, and a mapping or list as JSON. It is kept secret.
         type: raw
         default: ""
+      benchmark_requests:
+        description:
+          - A list of at most 100 requests to mix, on the host of O(benchmark_url). Each has C(path), and may have
+            C(weight), C(method), C(headers), C(body) and C(expect).
+          - Queries, the headers' values and bodies are kept secret.
+        type: raw
+        default: []
+      benchmark_expect:
+        description: Text that the body of a good answer holds. An answer without it makes the run invalid.
+        type: str
+        default: ""
+      benchmark_rate:
+        description:
+          - Requests a second, from all clients together. With V(0), as many as are answered.
+          - Latency then counts from when a request was due.
+        type: float
+        default: 0
+      benchmark_keepalive:
+        description: With V(false), each request has a connection of its own.
+        type: bool
+        default: true
+      benchmark_http_version:
+        description: V(1.1) or V(2). HTTP/2 needs h2load.
+        type: raw
+        default: "1.1"
+      benchmark_max_error_percent:
+        description: The share of requests that may fail, up to 50. They never count as work.
+        type: float
+        default: 0
+      benchmark_command:
+        description:
+          - Your own load, such as k6, as a script for C(/bin/sh) that runs on each client. Its text is kept secret.
+          - It sends for C($HOTPATH_DURATION) seconds, and writes its figures as JSON to the file C($HOTPATH_RESULT).
+        type: str
+        default: ""
       benchmark_tool:
-        description: V(auto) takes wrk where it is installed, and otherwise h2load.
+        description: V(auto) takes an installed tool that can send the load, and prefers wrk.
         type: str
         choices: [auto, wrk, h2load]
         default: auto

@@ -1,64 +1,164 @@
-"""Runs h2load over HTTP/1.1, as wrk does. Percentiles come from its log, which reads alike in every release."""
+"""Runs h2load, and starts it anew when it has lost connections, since it does not replace them."""
 
 from __future__ import annotations
 
-import re
+import contextlib
+import math
+import os
+import shutil
 import tempfile
-from bisect import bisect_left
-from collections import Counter
-from itertools import accumulate
-from typing import Iterable
+import time
+from dataclasses import dataclass, replace
 
-from ..._core.host import Host
-from .run import PERCENTILES, InvalidRun, Load, Tally, output_of
+from . import h2load_log
+from .process import Ended, Process
+from .run import InvalidRun, Load, Sender, Sent, Spent, Tally, Window
 
 # Its log takes some 25 bytes of temporary space for each request.
 MAX_SECONDS = 120
-_SUMMARY = re.compile(
-    r"^requests: .*?(\d+) done, \d+ succeeded, (\d+) failed, (\d+) errored, (\d+) timeout\n"
-    r"status codes: \d+ 2xx, (\d+) 3xx, (\d+) 4xx, (\d+) 5xx$",
-    re.MULTILINE,
-)
+MAX_SLICED_SECONDS = 600
+# Before 1.64 it may never end, if a connection is being made when its time is up.
+GRACE_SECONDS = 1
+_ENDLESS = 2_000_000_000
+_LOOK_SECONDS = 0.01
+_LEAST_FREE_BYTES = 2**16
 
 
-def run(host: Host, load: Load, seconds: int) -> Tally:
-    request = load.request
-    headers = {":authority" if name == "Host" else name: value for name, value in request.headers.items()}
-    argv = ["h2load", "--h1", f"--duration={seconds}", f"--clients={load.connections}", f"--threads={load.threads}"]
-    argv += [f"--connection-inactivity-timeout={load.timeout}", f"--header=:method: {request.method}"]
-    argv += [f"--header={name}: {value}" for name, value in headers.items()]
+@dataclass(frozen=True)
+class _Launch:
+    ended: Ended
+    # By its own clock, so that its summary is whole.
+    timed: bool
+    lost_connections: int
+
+
+def obstacle(load: Load) -> str | None:
+    first = load.mix.requests[0]
+    if any(
+        (one.method, one.headers, one.body) != (first.method, first.headers, first.body) for one in load.mix.requests
+    ):
+        return "mix requests that differ in more than their path"
+    if load.http2:
+        return None if load.keepalive else "use short connections with HTTP/2"
+    if load.habits.hangs_up:
+        return "measure a server that closes connections unannounced, or to end an answer"
+    if load.rate and _short(load):
+        return "hold a rate on short connections"
+    if load.rate and first.body:
+        return "hold a rate with a body over HTTP/1.1"
+    return None
+
+
+def sender(load: Load, folder: str) -> Sender:
+    argv = ["h2load", *_request_words(load, folder), *_connection_words(load)]
+
+    def send(window: Window) -> Sent:
+        own = tempfile.mkdtemp(dir=folder)
+        launches: list[_Launch] = []
+        while True:
+            size = _size(f"{own}/log")
+            launches.append(_launch(argv, load, window, own, len(launches)))
+            answered = _size(f"{own}/log") > size
+            if not (launches[-1].lost_connections and answered and time.time() < window.end):
+                break
+        unanswered = 0 if answered else launches[-1].lost_connections
+        spent = Spent.total([launch.ended.spent for launch in launches])
+        return Sent(spent, lambda: _read(launches, unanswered, load, window, own))
+
+    return send
+
+
+def _short(load: Load) -> bool:
+    return not load.keepalive or load.habits.closes
+
+
+def _request_words(load: Load, folder: str) -> list[str]:
+    request = load.mix.requests[0]
+    headers = request.http2_headers() if load.http2 else request.http1_headers(load.keepalive)
+    words = [f"--header=:method: {request.method}"]
+    words += [f"--header={':authority' if name == 'Host' else name}: {value}" for name, value in headers.items()]
     if request.body == b"":
         # It cannot send an empty file.
-        argv.append("--header=Content-Length: 0")
-    with tempfile.TemporaryDirectory() as folder:
-        for option, content in {"input-file": (request.origin + request.target).encode(), "data": request.body}.items():
-            if content:
-                with open(f"{folder}/{option}", "wb") as file:
-                    file.write(content)
-                argv.append(f"--{option}={folder}/{option}")
-        with open(f"{folder}/log", "w+", encoding="ascii") as log:
-            return parse(output_of(host, [*argv, f"--log-file={log.name}"]), log, seconds, load.timeout)
+        words.append("--header=Content-Length: 0")
+    urls = "\n".join(request.origin + load.mix.requests[index].target for index in load.mix.order())
+    for option, content in {"input-file": urls.encode(), "data": request.body}.items():
+        if content:
+            with open(f"{folder}/{option}", "wb") as file:
+                file.write(content)
+            words.append(f"--{option}={file.name}")
+    return words
 
 
-def parse(output: str, log: Iterable[str], seconds: int, timeout: int) -> Tally:
-    summary = _SUMMARY.search(output)
-    if summary is None:
-        raise InvalidRun(f"h2load printed no figures: {output[-300:]!r}")
-    done, failed, errored, timed_out, redirects, *classed = map(int, summary.groups())
-    try:
-        microseconds = Counter(int(line.split("\t")[2]) for line in log)
-    except (IndexError, ValueError):
-        microseconds = Counter()
-    if sum(microseconds.values()) != done:
-        raise InvalidRun("h2load's log lacks requests. Make room in the temporary directory, or shorten the duration.")
-    slow = sum(count for value, count in microseconds.items() if value > timeout * 1e6)
-    # A status of 600 or more is in none of its classes, and shows only as a failure.
-    bad = max(sum(classed), failed - errored)
-    errors = {"connection": errored - timed_out, "timeout": timed_out + slow, "status": bad, "redirect": redirects}
-    return Tally(done, seconds, _percentiles_ms(microseconds) if done else {}, errors)
+def _connection_words(load: Load) -> list[str]:
+    # Later releases have a new name for --npn-list, and keep the old one.
+    words = ["--npn-list=h2" if load.http2 else "--h1", f"--clients={load.connections}", f"--threads={load.threads}"]
+    if not load.rate:
+        return words
+    # Connections are opened in turn, or all would send at the same moments. The step is in whole milliseconds.
+    together = min(load.threads * math.ceil(load.rate / 1000 / load.threads), load.connections)
+    step = max(round(1000 * together / load.rate), 1)
+    # With streams to spare, a request goes out when it is due, whatever is still unanswered.
+    pace = [f"--rps={load.rate / load.connections:.9f}", "--max-concurrent-streams=1000000"]
+    return [*words, *pace, f"--rate={together}", f"--rate-period={step}ms"]
 
 
-def _percentiles_ms(microseconds: Counter[int]) -> dict[str, float]:
-    values = sorted(microseconds)
-    ranks = list(accumulate(microseconds[value] for value in values))
-    return {name: values[bisect_left(ranks, ranks[-1] * share / 100)] / 1000 for name, share in PERCENTILES.items()}
+def _launch(argv: list[str], load: Load, window: Window, folder: str, number: int) -> _Launch:
+    # Releases before 1.44 know only whole seconds, and none can be told a moment. So otherwise it is killed.
+    timed = not window.exact and number == 0
+    limit = [f"--duration={window.seconds:.0f}", f"--connection-inactivity-timeout={load.timeout}"]
+    words = [*argv, *(limit if timed else [f"--requests={_ENDLESS}"]), f"--log-file={folder}/log"]
+    size = _size(f"{folder}/log")
+    process = Process(words, f"{folder}/{number}", window.end + GRACE_SECONDS, {"LC_ALL": "C"})
+    lost = _await_losses(process, load, window.end, f"{folder}/log", size)
+    ended = process.finish(math.inf if timed and not lost else 0)
+    return _Launch(ended, timed and not lost, lost)
+
+
+def _await_losses(process: Process, load: Load, end: float, log: str, size: int) -> int:
+    """Returns at the end, or sooner with the number of connections that are gone."""
+    if _short(load):
+        return load.connections if process.ends_by(end) else 0
+    bearable = 0 if load.rate else load.connections // 10
+    all_open_at = time.time() + 1.5 * load.interval + (0.05 if load.rate else 0)
+    pause = max(_LOOK_SECONDS, load.connections / 10_000)
+    descriptors: list[str] = []
+    lost = 0
+    while not process.ends_by(min(time.time() + pause, end)):
+        if time.time() >= end:
+            return 0
+        if time.time() < all_open_at or _size(log) == size:
+            continue
+        earlier, lost_earlier = descriptors, lost
+        with contextlib.suppress(OSError):
+            descriptors = os.listdir(f"/proc/{process.pid}/fd")
+            if descriptors != earlier or lost:
+                links = [os.readlink(f"/proc/{process.pid}/fd/{name}") for name in descriptors]
+                lost = max(load.connections - sum(link.startswith("socket:") for link in links), 0)
+        # Twice, since one may be missing for a moment while it is made anew.
+        if min(lost, lost_earlier) > bearable:
+            return lost
+    return load.connections if time.time() < end else 0
+
+
+def _size(path: str) -> int:
+    return os.path.getsize(path) if os.path.exists(path) else 0
+
+
+def _read(launches: list[_Launch], unanswered: int, load: Load, window: Window, folder: str) -> Tally:
+    last = launches[-1]
+    if last.ended.status:
+        cause = last.ended.printed("err", 300)
+        old = " This needs h2load 1.36, and with a rate 1.44." if "unrecognized option" in cause else ""
+        raise InvalidRun(f"h2load failed with status {last.ended.status}: {cause}{old}")
+    if shutil.disk_usage(folder).free < _LEAST_FREE_BYTES:
+        raise InvalidRun("h2load's log filled the temporary directory. Make room there, or shorten the duration.")
+    with open(f"{folder}/log", "a+", encoding="ascii", errors="replace") as log:
+        log.seek(0)
+        tally = h2load_log.parse(log, window, load.timeout)
+    os.unlink(log.name)
+    if last.timed and last.ended.status == 0:
+        return h2load_log.with_summary(tally, last.ended.printed())
+    closed = sum(launch.lost_connections for launch in launches) - unanswered
+    # A connection that is closed in good order may turn away the request that crossed its notice.
+    broken = max(tally.errors["connection"] - closed, 0) + unanswered
+    return replace(tally, closed=closed, errors={**tally.errors, "connection": broken})

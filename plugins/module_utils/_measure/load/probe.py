@@ -1,91 +1,168 @@
-"""Single requests beside the load: wrk misses redirects and a frozen service, and no tool waits for one to start."""
+"""Single requests before and beside the load. They see what the tools miss: bodies, redirects, a frozen service."""
 
 from __future__ import annotations
 
 import contextlib
 import http.client
+import itertools
 import socket
-import ssl
 import threading
 import time
-from typing import Iterator
+from statistics import median
+from typing import Any, Iterator
 
-from .request import HttpRequest
-from .run import InvalidRun, Load
+from . import http1, http2
+from .answer import Answer
+from .run import NO_ERRORS, Habits, InvalidRun, Load
 
 _STARTING_UP = (502, 503)
 _NO_ANSWER = (OSError, http.client.HTTPException)
 _PAUSE = 0.2
+_SAMPLES = 8
+_SAMPLING_SECONDS = 2
 
 
-def await_success(load: Load, patience: int) -> None:
-    deadline = time.monotonic() + patience
-    while True:
+class Probe:
+    def __init__(self, load: Load) -> None:
+        self._load = load
+        self._requests = load.mix.requests
+        self._turns = itertools.cycle(range(len(self._requests)))
+        self._seen: list[list[Answer]] = [[] for _ in self._requests]
+        self._seconds: list[float] = []
+        # Beside the load. Bad statuses are the tool's to count.
+        self.errors = dict(NO_ERRORS)
+
+    def await_success(self, patience: int) -> None:
+        deadline = time.monotonic() + patience
+        for index in range(len(self._requests)):
+            self._await(index, patience, deadline)
+        self.require_expected()
+
+    def sample(self, start_at: float | None) -> None:
+        """Asks for each request several times, unless that takes long or would delay the start."""
+        spare = start_at - time.time() - _PAUSE if start_at else _SAMPLING_SECONDS
+        # Where the start has passed, a moment more does no harm.
+        deadline = time.monotonic() + min(max(spare, _PAUSE / 2), _SAMPLING_SECONDS)
+        with self._client() as client:
+            for index in [*range(len(self._requests))] * _SAMPLES:
+                if time.monotonic() + min(self._seconds) > deadline:
+                    break
+                # Not judged: a cold service may well fail.
+                with contextlib.suppress(*_NO_ANSWER):
+                    answer = self._ask(client, index, self._load.timeout)
+                    if answer.status not in _STARTING_UP:
+                        self._seen[index].append(answer)
+        self.require_expected()
+
+    def habits(self) -> Habits:
+        answers = [answer for seen in self._seen for answer in seen]
+        closes, hangs_up = any(one.closes for one in answers), any(one.hangs_up for one in answers)
+        return Habits(closes, hangs_up, median(self._seconds or [0]))
+
+    @contextlib.contextmanager
+    def watching(self) -> Iterator[None]:
+        """Asks five times a second."""
+        done = threading.Event()
+
+        def watch() -> None:
+            with self._client() as client:
+                while self._requests and not done.wait(_PAUSE):
+                    self.errors["timeout"] += not self._check(client, self._load.timeout)
+
+        watcher = threading.Thread(target=watch, daemon=True)
+        watcher.start()
         try:
-            with contextlib.closing(_connect(load)) as connection:
-                status = _status(connection, load.request)
-        except _NO_ANSWER as error:
-            if time.monotonic() >= deadline:
-                # The text of an HTTPException may quote the request.
-                cause = error if isinstance(error, OSError) else "its answer is not HTTP"
-                raise InvalidRun(
-                    f"The URL did not answer within {patience} seconds ({cause}). "
-                    "Check that the service runs, and that this host can reach it."
-                ) from None
-        else:
-            if 200 <= status < 300:
-                return
-            if status not in _STARTING_UP or time.monotonic() >= deadline:
-                kind = "a redirect" if 300 <= status < 400 else "an error"
-                patient = " If the service was still starting, raise startup_timeout." if status in _STARTING_UP else ""
-                raise InvalidRun(
-                    f"The URL answers {status}, {kind}. Give a request that is answered with 2xx.{patient}"
-                )
-        time.sleep(_PAUSE)
+            yield
+        finally:
+            done.set()
+            watcher.join(self._load.timeout + 1)
+            self.errors["timeout"] += watcher.is_alive()
 
+    def glance(self, begin: float, end: float) -> threading.Thread:
+        """One request between two moments. It is given up at the second, and not sent if it would take that long."""
 
-@contextlib.contextmanager
-def watching(load: Load) -> Iterator[dict[str, int]]:
-    """Asks five times a second, and counts redirects and timeouts. Other failures are the tool's to count."""
-    seen = {"redirect": 0, "timeout": 0}
-    done = threading.Event()
-    connection = _connect(load)
+        def ask() -> None:
+            time.sleep(max(begin - time.time(), 0))
+            left = end - time.time()
+            if left > 2 * median(self._seconds[-_SAMPLES:]):
+                with self._client() as client:
+                    if not self._check(client, left):
+                        self._seconds.append(left)
 
-    def watch() -> None:
-        while not done.wait(_PAUSE):
+        thread = threading.Thread(target=ask, daemon=True)
+        thread.start()
+        return thread
+
+    def require_expected(self) -> None:
+        for request, seen in zip(self._requests, self._seen):
+            for answer in seen:
+                if answer.good and not answer.as_expected:
+                    raise InvalidRun(
+                        f"The run is invalid: an answer to {request.label} lacks the text of expect. It has status "
+                        f"{answer.status} and {answer.size} bytes. Mend the service, or correct expect."
+                    )
+
+    def answers(self) -> list[dict[str, Any]]:
+        """The sizes are those of good answers, or an error page within the budget would read as a change."""
+        return [
+            {
+                "request": request.label,
+                "statuses": sorted({answer.status for answer in seen}),
+                "least_bytes": min(answer.size for answer in seen if answer.good),
+                "most_bytes": max(answer.size for answer in seen if answer.good),
+            }
+            for request, seen in zip(self._requests, self._seen)
+        ]
+
+    def _await(self, index: int, patience: int, deadline: float) -> None:
+        subject = "The URL" if len(self._requests) == 1 else self._requests[index].label
+        # With an error budget, one bad answer says little.
+        chances = _SAMPLES if self._load.max_error_percent else 1
+        while True:
             try:
-                seen["redirect"] += 300 <= _status(connection, load.request) < 400
+                with self._client() as client:
+                    answer = self._ask(client, index, self._load.timeout)
             except _NO_ANSWER as error:
-                seen["timeout"] += isinstance(error, (socket.timeout, TimeoutError))
-                connection.close()
+                if time.monotonic() >= deadline:
+                    # The text of an HTTPException may quote the request.
+                    cause = error if isinstance(error, OSError) else "its answer is not HTTP/1.1"
+                    raise InvalidRun(
+                        f"{subject} did not answer within {patience} seconds ({cause}). "
+                        "Check that the service runs, and that this host can reach it."
+                    ) from None
+            else:
+                if answer.good:
+                    self._seen[index].append(answer)
+                    return
+                starting = answer.status in _STARTING_UP
+                chances -= not starting or time.monotonic() >= deadline
+                if not chances:
+                    kind = "a redirect" if 300 <= answer.status < 400 else "an error"
+                    patient = " If the service was still starting, raise startup_timeout." if starting else ""
+                    raise InvalidRun(
+                        f"{subject} answers {answer.status}, {kind}. Give a request that is answered with 2xx.{patient}"
+                    )
+            time.sleep(_PAUSE)
 
-    watcher = threading.Thread(target=watch, daemon=True)
-    watcher.start()
-    try:
-        yield seen
-    finally:
-        done.set()
-        watcher.join(load.timeout)
-        seen["timeout"] += watcher.is_alive()
-        connection.close()
+    def _check(self, client: http1.Client | http2.Client, seconds: float) -> bool:
+        """Asks for the next request beside the load. False where the time ran out."""
+        index = next(self._turns)
+        try:
+            answer = self._ask(client, index, seconds)
+        except (socket.timeout, TimeoutError):
+            return False
+        except (*_NO_ANSWER, http2.NotHttp2):
+            self.errors["connection"] += 1
+        else:
+            self._seen[index].append(answer)
+            self.errors["redirect"] += 300 <= answer.status < 400
+        return True
 
+    def _ask(self, client: http1.Client | http2.Client, index: int, seconds: float) -> Answer:
+        began = time.monotonic()
+        answer = client.ask(self._requests[index], began + seconds)
+        self._seconds.append(time.monotonic() - began)
+        return answer
 
-def _connect(load: Load) -> http.client.HTTPConnection:
-    if load.request.scheme == "http":
-        return http.client.HTTPConnection(load.request.authority, timeout=load.timeout)
-    # The load tools check no certificate either.
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.check_hostname = False
-    context.verify_mode = ssl.CERT_NONE
-    return http.client.HTTPSConnection(load.request.authority, timeout=load.timeout, context=context)
-
-
-def _status(connection: http.client.HTTPConnection, request: HttpRequest) -> int:
-    connection.request(request.method, request.target, request.body, request.headers)
-    answer = connection.getresponse()
-    deadline = time.monotonic() + (connection.timeout or 0)
-    while answer.read1(2**16):
-        if time.monotonic() > deadline:
-            raise TimeoutError("its answer does not end")
-    answer.close()
-    return answer.status
+    def _client(self) -> contextlib.closing[http1.Client | http2.Client]:
+        return contextlib.closing(http2.Client() if self._load.http2 else http1.Client(self._load.keepalive))

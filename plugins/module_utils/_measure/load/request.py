@@ -15,6 +15,7 @@ METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 MAX_BODY_BYTES = 10 * 2**20
 _HEADER_NAME = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
 _FRAMING = ("content-length", "transfer-encoding")
+_ONLY_HTTP1 = ("connection", "keep-alive", "proxy-connection", "upgrade")
 
 
 @dataclass(frozen=True)
@@ -25,15 +26,34 @@ class HttpRequest:
     target: str
     headers: dict[str, str]
     body: bytes | None
+    # What the body of a good answer holds.
+    expect: str = ""
 
     @property
     def origin(self) -> str:
         return f"{self.scheme}://{self.authority}"
 
+    @property
+    def path(self) -> str:
+        return self.target.partition("?")[0]
+
+    @property
+    def label(self) -> str:
+        return f"{self.method} {self.path}"
+
+    def http1_headers(self, keepalive: bool) -> dict[str, str]:
+        if keepalive:
+            return self.headers
+        others = {name: value for name, value in self.headers.items() if name.lower() != "connection"}
+        return {**others, "Connection": "close"}
+
+    def http2_headers(self) -> dict[str, str]:
+        return {name: value for name, value in self.headers.items() if name.lower() not in _ONLY_HTTP1}
+
     def without_secrets(self) -> dict[str, Any]:
         return {
             "method": self.method,
-            "url": self.origin + self.target.partition("?")[0],
+            "url": self.origin + self.path,
             "headers": sorted(self.headers),
             "body_bytes": len(self.body or b""),
         }
@@ -51,7 +71,8 @@ def request_of(options: Mapping[str, Any]) -> HttpRequest:
         raise Refusal(f"body has {len(content)} bytes, and the limit is {MAX_BODY_BYTES}. Send a smaller one.")
     # Servers answer 411 to these methods without a length.
     needs_length = method in ("POST", "PUT", "PATCH")
-    return HttpRequest(method, *_url_parts(options["url"] or ""), headers, content if content or needs_length else None)
+    sent = content if content or needs_length else None
+    return HttpRequest(method, *_url_parts(options["url"] or ""), headers, sent, options["expect"] or "")
 
 
 def _url_parts(typed: str) -> tuple[str, str, str]:
@@ -71,7 +92,7 @@ def _url_parts(typed: str) -> tuple[str, str, str]:
 def _headers(typed: Mapping[str, Any]) -> dict[str, str]:
     headers: dict[str, str] = {}
     for name, value in typed.items():
-        if not _HEADER_NAME.fullmatch(name):
+        if not isinstance(name, str) or not _HEADER_NAME.fullmatch(name):
             raise Refusal("headers has a key that is no header's name. Write it as {Name: value}.")
         if name.lower() in _FRAMING:
             raise Refusal(f"{name} follows from the body. Leave it out of headers.")

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from dataclasses import dataclass
+from itertools import accumulate
+from typing import Callable, Mapping, Sequence
 
 from ..._core.errors import HotpathError
-from ..._core.host import Host
-from .request import HttpRequest
+from .mix import Mix
 
 PERCENTILES = {"p50": 50, "p90": 90, "p99": 99}
-_ERRORS = {
-    "connection": "requests or connections failed",
-    "timeout": "requests timed out",
-    "status": "answers had a status of 400 or more",
-    "redirect": "answers were redirects",
-}
+NO_ERRORS = {"connection": 0, "timeout": 0, "status": 0, "redirect": 0}
 
 
 class InvalidRun(HotpathError):
@@ -22,35 +19,102 @@ class InvalidRun(HotpathError):
 
 
 @dataclass(frozen=True)
+class Habits:
+    """What the probe learned of the server before the load."""
+
+    # It says that it will close the connection after an answer.
+    closes: bool = False
+    # It closes one unannounced, or to mark the end of a body.
+    hangs_up: bool = False
+    answer_seconds: float = 0
+
+
+@dataclass(frozen=True)
 class Load:
-    request: HttpRequest
+    mix: Mix
     connections: int
     threads: int
     timeout: int
+    rate: float | None
+    keepalive: bool
+    http2: bool
+    max_error_percent: float
+    habits: Habits = Habits()
+
+    @property
+    def interval(self) -> float:
+        """Seconds from one request of a connection to its next. Without a rate, none."""
+        return self.connections / self.rate if self.rate else 0
+
+
+@dataclass(frozen=True)
+class Window:
+    """When to send, in seconds since 1970."""
+
+    begin: float
+    settle: float
+    seconds: float
+    # Otherwise the tool counts all that it sends, and stops by its own clock.
+    exact: bool
+
+    @property
+    def count_from(self) -> float:
+        return self.begin + self.settle
+
+    @property
+    def end(self) -> float:
+        return self.count_from + self.seconds
+
+    def counted(self, sending_since: float) -> tuple[float, float]:
+        """The start and length of the counted part, which is shorter where the tool was not sending yet."""
+        late = min(max(sending_since - self.count_from, 0), self.seconds)
+        return self.count_from + late, self.seconds - (late if self.exact else 0)
 
 
 @dataclass(frozen=True)
 class Tally:
-    requests: int
+    # Of the counted part. Only good answers are among the requests.
+    started_at: float
     seconds: float
+    requests: int
     latency_ms: dict[str, float]
+    # Of all that was sent.
+    answers: int
     errors: dict[str, int]
+    # Connections that the server closed unannounced, which need not be a failure.
+    closed: int = 0
+    bytes_read: float | None = None
 
 
-def output_of(host: Host, argv: list[str]) -> str:
-    """Unlike Host.run, this keeps the command line, which may hold headers, out of its error."""
-    output = host.attempt(argv)
-    if output.status != 0:
-        raise InvalidRun(f"{argv[0]} failed with status {output.status}: {output.stderr.strip()[-300:]}")
-    return output.stdout
+@dataclass(frozen=True)
+class Spent:
+    """The life of a process."""
+
+    began: float
+    ended: float
+    user_seconds: float
+    kernel_seconds: float
+
+    @classmethod
+    def total(cls, parts: Sequence[Spent]) -> Spent:
+        user, kernel = sum(part.user_seconds for part in parts), sum(part.kernel_seconds for part in parts)
+        return cls(parts[0].began, parts[-1].ended, user, kernel)
 
 
-def require_valid(tally: Tally) -> None:
-    failures = [f"{tally.errors[kind]} {words}" for kind, words in _ERRORS.items() if tally.errors[kind]]
-    if failures:
-        raise InvalidRun(
-            f"The run is invalid: {', '.join(failures)} ({tally.requests} answers in all). "
-            "Mend the service, or lower connections until it copes."
-        )
-    if tally.requests <= 0 or tally.seconds <= 0:
-        raise InvalidRun("The run is invalid: no request completed. Lengthen the duration, or lower connections.")
+@dataclass(frozen=True)
+class Sent:
+    spent: Spent
+    # Reading a log takes CPU time, so the caller chooses the moment. It can be read once.
+    read: Callable[[], Tally]
+
+
+Sender = Callable[[Window], Sent]
+
+
+def percentiles_ms(microseconds: Mapping[int, int]) -> dict[str, float]:
+    """Nearest ranks, from how often each latency occurred."""
+    values = sorted(microseconds)
+    if not values:
+        return {}
+    ranks = list(accumulate(microseconds[value] for value in values))
+    return {name: values[bisect_left(ranks, ranks[-1] * share / 100)] / 1000 for name, share in PERCENTILES.items()}

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from typing import Sequence
+
 from ..._core.errors import Refusal
 from ..._core.host import Host
 from . import h2load, wrk
+from .run import Load
 
-RUNNERS = {"wrk": wrk.run, "h2load": h2load.run}
 # By package manager, the preferred tool first.
 _PACKAGES = {
     "apt-get": {"wrk": "wrk", "h2load": "nghttp2-client"},
@@ -16,16 +18,29 @@ _PACKAGES = {
 }
 
 
-def provide(host: Host, wanted: str, may_install: bool, check_mode: bool) -> tuple[str, str | None]:
-    """The tool, and the package that it took, if any."""
-    tools = list(RUNNERS) if wanted == "auto" else [wanted]
+def able(wanted: str, load: Load) -> list[str]:
+    """The tools that can send this load, the preferred one first."""
+    obstacles = {"wrk": wrk.obstacle(load), "h2load": h2load.obstacle(load)}
+    asked = list(obstacles) if wanted == "auto" else [wanted]
+    tools = [tool for tool in asked if not obstacles[tool]]
+    if not tools:
+        reasons = " ".join(f"{tool} cannot {obstacles[tool]}." for tool in asked)
+        way_out = "Change that, or send the load with command." if all(obstacles.values()) else "Set tool to auto."
+        raise Refusal(f"{reasons} {way_out}")
+    return tools
+
+
+def provide(host: Host, tools: Sequence[str], may_install: bool, check_mode: bool) -> tuple[str, str | None]:
+    """One of the tools, and the package that it took, if any."""
     for tool in filter(host.has, tools):
         return tool, None
     manager = next(filter(host.has, _PACKAGES), "")
     offers = [(tool, package) for tool, package in _PACKAGES.get(manager, {}).items() if tool in tools]
-    missing = f"The host that sends the load has no {' and no '.join(tools)}."
+    missing = f"The host that sends the load has no {' and no '.join(tools)}, which this load needs."
     if not offers:
-        raise Refusal(f"{missing} No package is known for it there, so install it by hand, or choose another tool.")
+        raise Refusal(
+            f"{missing} No package is known for it there, so install it by hand, or send the load with command."
+        )
     tool, package = offers[0]
     if not may_install:
         where = " On RHEL and its rebuilds, first enable the CRB repository." if manager == "dnf" else ""

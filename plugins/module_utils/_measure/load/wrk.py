@@ -3,51 +3,82 @@
 from __future__ import annotations
 
 import json
+import math
 import tempfile
+from dataclasses import replace
 
-from ..._core.host import Host
-from .request import HttpRequest
-from .run import PERCENTILES, InvalidRun, Load, Tally, output_of
+from .process import Ended, Process
+from .run import NO_ERRORS, PERCENTILES, InvalidRun, Load, Sender, Sent, Tally, Window, percentiles_ms
+from .wrk_script import MARK, script
 
-_MARK = "hotpath-figures "
-# Only done(): a response() hook would make wrk parse every answer, and so become the bottleneck.
-_HOOK = """
-done = function(summary, latency, requests)
-  local e = summary.errors
-  io.write(string.format(
-    '\\nhotpath-figures {"microseconds": %.0f, "requests": %.0f, "p50": %.0f, "p90": %.0f, "p99": %.0f, ' ..
-    '"errors": {"connection": %.0f, "status": %.0f, "timeout": %.0f}}\\n',
-    summary.duration, summary.requests, latency:percentile(50), latency:percentile(90), latency:percentile(99),
-    e.connect + e.read + e.write, e.status, e.timeout))
-end
-"""
+# At a rate, each connection has a thread with its own copy of the requests.
+MAX_PACED_CONNECTIONS = 1024
+_MAX_PACED_BYTES = 128 * 2**20
+GRACE_SECONDS = 5
 
 
-def run(host: Host, load: Load, seconds: int) -> Tally:
-    # The request goes into a file that only we can read, and so stays out of the process list.
-    with tempfile.NamedTemporaryFile("w", suffix=".lua") as file:
-        file.write(script(load.request))
-        file.flush()
-        options = {"duration": seconds, "connections": load.connections, "threads": load.threads}
-        words = [f"--{name}={value}" for name, value in {**options, "timeout": load.timeout}.items()]
-        return parse(output_of(host, ["wrk", *words, f"--script={file.name}", f"{load.request.origin}/"]))
+def obstacle(load: Load) -> str | None:
+    if load.http2:
+        return "speak HTTP/2"
+    if load.rate and load.connections > MAX_PACED_CONNECTIONS:
+        return f"hold a rate on more than {MAX_PACED_CONNECTIONS} connections"
+    if load.rate and load.connections * load.mix.body_bytes > _MAX_PACED_BYTES:
+        return f"hold a rate where the bodies, times the connections, exceed {_MAX_PACED_BYTES} bytes"
+    return None
 
 
-def script(request: HttpRequest) -> str:
-    fields = {"method": request.method.encode(), "path": request.target.encode(), "body": request.body}
-    fields.update({f"headers[{_quoted(name.encode())}]": value.encode() for name, value in request.headers.items()})
-    return "".join(f"wrk.{name} = {_quoted(value)}\n" for name, value in fields.items() if value is not None) + _HOOK
+def _threads(load: Load) -> int:
+    return load.connections if load.rate else load.threads
 
 
-def parse(output: str) -> Tally:
+def sender(load: Load, folder: str, exact: bool) -> Sender:
+    # The requests go into a file that only we can read, and so stay out of the process list.
+    with open(f"{folder}/script.lua", "w", encoding="ascii") as file:
+        file.write(script(load, _threads(load), exact))
+    options = {"connections": load.connections, "threads": _threads(load), "timeout": load.timeout}
+    argv = ["wrk", *(f"--{name}={value}" for name, value in options.items()), f"--script={file.name}"]
+
+    def send(window: Window) -> Sent:
+        duration = math.ceil(window.settle + window.seconds)
+        times = [window.begin, window.count_from, window.end + (0 if exact else load.timeout + GRACE_SECONDS)]
+        words = [*argv, f"--duration={duration}", f"{load.mix.requests[0].origin}/", *map(str, times)]
+        stem = f"{tempfile.mkdtemp(dir=folder)}/wrk"
+        process = Process(words, stem, window.end + load.timeout + GRACE_SECONDS, {"LC_ALL": "C"})
+        # The hook stops the threads, but wrk itself sleeps for whole seconds.
+        if exact and not process.ends_by(window.end):
+            process.interrupt()
+        ended = process.finish()
+        return Sent(ended.spent, lambda: _read(ended, load, window))
+
+    return send
+
+
+def parse(output: str, load: Load, window: Window) -> Tally:
     try:
-        raw = json.loads(output.rpartition(_MARK)[2])
-        latency = {name: raw[name] / 1000 for name in PERCENTILES}
-        return Tally(int(raw["requests"]), raw["microseconds"] / 1e6, latency, {**raw["errors"], "redirect": 0})
-    except (ValueError, KeyError, TypeError) as error:
+        raw = json.loads(output.rpartition(MARK)[2])
+        answers, status, timeout = int(raw["answers"]), int(raw["status"]), int(raw["timeout"])
+        errors = {**NO_ERRORS, "connection": int(raw["connect"]), "status": status, "timeout": timeout}
+        good, latency = max(answers - status - timeout, 0), {name: raw[name] / 1000 for name in PERCENTILES}
+        seconds, closed = raw["microseconds"] / 1e6, int(raw["closed"])
+        whole = Tally(raw["ready_at"], seconds, good, latency, answers, errors, closed, raw["bytes"])
+        if not window.exact:
+            return whole
+        started_at, seconds = window.counted(raw["ready_at"])
+        part = replace(whole, started_at=started_at, seconds=seconds)
+        if load.rate:
+            latencies = dict(raw["latencies"])
+            errors = {**errors, "redirect": int(raw["redirects"]), "timeout": max(int(raw["slow"]), timeout)}
+            return replace(part, requests=sum(latencies.values()), latency_ms=percentiles_ms(latencies), errors=errors)
+        # But for each connection's first, a request follows an answer or a failure. Only the good share is work.
+        outcomes = max(raw["calls"] - load.connections, answers, 1)
+        return replace(part, requests=min(round(raw["counted"] * good / outcomes), good))
+    except (ValueError, KeyError, TypeError, OverflowError) as error:
         raise InvalidRun(f"wrk printed no figures: {output[-300:]!r}") from error
 
 
-def _quoted(data: bytes) -> str:
-    """A Lua string of nothing but escapes, so that no byte can end it."""
-    return '"' + data.decode("latin-1").translate({byte: f"\\{byte:03}" for byte in range(256)}) + '"'
+def _read(ended: Ended, load: Load, window: Window) -> Tally:
+    if ended.status is None:
+        raise InvalidRun("wrk did not end in time, and was killed. Check that the service still accepts connections.")
+    if ended.status != 0:
+        raise InvalidRun(f"wrk failed with status {ended.status}: {ended.printed('err', 300)}")
+    return parse(ended.printed(), load, window)

@@ -1,0 +1,49 @@
+"""What is kept of one answer to the probe. Its body may be large or secret, and is not."""
+
+from __future__ import annotations
+
+import ssl
+import time
+from dataclasses import dataclass
+from typing import Iterable
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: int
+    size: int
+    as_expected: bool
+    # As in Habits.
+    closes: bool = False
+    hangs_up: bool = False
+
+    @property
+    def good(self) -> bool:
+        return 200 <= self.status < 300
+
+
+def scan(chunks: Iterable[bytes], expect: str) -> tuple[int, bool]:
+    """A body's size, and whether it holds the text."""
+    wanted = expect.encode()
+    size, found, tail = 0, not wanted, b""
+    for chunk in chunks:
+        size += len(chunk)
+        if not found:
+            tail = tail[-len(wanted) :] + chunk
+            found = wanted in tail
+    return size, found
+
+
+def seconds_left(deadline: float) -> float:
+    left = deadline - time.monotonic()
+    if left <= 0:
+        raise TimeoutError("timed out")
+    return left
+
+
+def unchecked_tls() -> ssl.SSLContext:
+    """The load tools check no certificate either."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname = False
+    context.verify_mode = ssl.CERT_NONE
+    return context

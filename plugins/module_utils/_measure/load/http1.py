@@ -1,0 +1,64 @@
+"""The probe's requests over HTTP/1.1."""
+
+from __future__ import annotations
+
+import http.client
+import ssl
+from dataclasses import replace
+from typing import Iterator
+
+from .answer import Answer, scan, seconds_left, unchecked_tls
+from .request import HttpRequest
+
+
+class Client:
+    def __init__(self, keepalive: bool) -> None:
+        self._keepalive = keepalive
+        self._connection: http.client.HTTPConnection | None = None
+
+    def ask(self, request: HttpRequest, deadline: float) -> Answer:
+        if self._connection is None:
+            return self._exchange(request, deadline)
+        try:
+            return self._exchange(request, deadline)
+        except (ConnectionError, ssl.SSLEOFError, ssl.SSLZeroReturnError):
+            # A server may close a kept connection at any time, and clients then ask again.
+            return replace(self._exchange(request, deadline), hangs_up=True)
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection.close()
+        self._connection = None
+
+    def _exchange(self, request: HttpRequest, deadline: float) -> Answer:
+        connection = self._connection = self._connection or _connection_to(request, seconds_left(deadline))
+        keep = False
+        try:
+            if connection.sock is None:
+                connection.connect()
+            wire = connection.sock
+            wire.settimeout(seconds_left(deadline))
+            connection.request(request.method, request.target, request.body, request.http1_headers(self._keepalive))
+            wire.settimeout(seconds_left(deadline))
+            with connection.getresponse() as answer:
+                ends_at_close = answer.length is None and not answer.chunked
+
+                def chunks() -> Iterator[bytes]:
+                    while not answer.isclosed() and answer.length != 0:
+                        wire.settimeout(seconds_left(deadline))
+                        yield answer.read1(2**16)
+                    if answer.length:
+                        raise ConnectionAbortedError("its answer broke off")
+
+                size, as_expected = scan(chunks(), request.expect)
+            keep = self._keepalive and not answer.will_close
+            return Answer(answer.status, size, as_expected, answer.will_close, ends_at_close)
+        finally:
+            if not keep:
+                self.close()
+
+
+def _connection_to(request: HttpRequest, timeout: float) -> http.client.HTTPConnection:
+    if request.scheme == "http":
+        return http.client.HTTPConnection(request.authority, timeout=timeout)
+    return http.client.HTTPSConnection(request.authority, timeout=timeout, context=unchecked_tls())

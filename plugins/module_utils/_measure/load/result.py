@@ -1,0 +1,60 @@
+"""Runs or slices, summed up as the module returns them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from statistics import median
+from typing import Any, Sequence
+
+from .counters import Usage
+from .run import PERCENTILES, Load, Spent, Tally
+from .validity import errors_of
+
+
+@dataclass(frozen=True)
+class Part:
+    """One run or slice."""
+
+    tally: Tally
+    spent: Spent
+    host: Usage
+
+    def scaled(self, cpu_seconds: float) -> float:
+        """From the tool's whole life to the counted part."""
+        return cpu_seconds * self.tally.seconds / max(self.spent.ended - self.spent.began, self.tally.seconds)
+
+
+def run_of(counted: Sequence[Tally], sent: Sequence[Tally], load: Load) -> dict[str, Any]:
+    requests, seconds = sum(tally.requests for tally in counted), sum(tally.seconds for tally in counted)
+    return {
+        "requests": requests,
+        "seconds": seconds,
+        "requests_per_second": round(requests / seconds, 2),
+        "latency_ms": {name: median(tally.latency_ms[name] for tally in counted) for name in PERCENTILES},
+        "errors": errors_of(sent, load),
+    }
+
+
+def result_of(runs: Sequence[dict[str, Any]], parts: Sequence[Part], load: Load) -> dict[str, Any]:
+    sized = [part.tally for part in parts if part.tally.bytes_read is not None]
+    bytes_read, answers = sum(tally.bytes_read or 0 for tally in sized), sum(tally.answers for tally in sized)
+    return {
+        "requests_per_second": median(run["requests_per_second"] for run in runs),
+        "latency_ms": {name: median(run["latency_ms"][name] for run in runs) for name in PERCENTILES},
+        "runs": list(runs),
+        # Not "started": async_status takes a result with that key for an unfinished one.
+        "started_at": parts[0].tally.started_at,
+        "seconds": sum(run["seconds"] for run in runs),
+        "bytes_per_answer": round(bytes_read / answers, 1) if answers else None,
+        "host_usage": {
+            "user_seconds": sum(part.scaled(part.host.user_seconds) for part in parts),
+            "kernel_seconds": sum(part.scaled(part.host.kernel_seconds) for part in parts),
+            "idle_seconds": sum(part.scaled(part.host.idle_seconds) for part in parts),
+            "conntrack_full": False,
+        },
+        "tool_usage": {
+            "user_seconds": sum(part.scaled(part.spent.user_seconds) for part in parts),
+            "kernel_seconds": sum(part.scaled(part.spent.kernel_seconds) for part in parts),
+            "threads": load.threads,
+        },
+    }

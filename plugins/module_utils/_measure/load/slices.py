@@ -1,0 +1,74 @@
+"""Short loads on a fixed timetable, with silent gaps in which the server can be changed."""
+
+from __future__ import annotations
+
+import time
+from typing import Any, Mapping
+
+from ..._core.errors import Refusal
+from ..start_time import wait_until
+from .result import Part, result_of, run_of
+from .run import InvalidRun, Window
+from .session import Session, Unread
+from .settings import require_between
+from .validity import require_work
+
+MAX_SECONDS = 3600
+_MOST_LATE = 0.02
+_MOST_OVERRUN = 0.05
+
+
+def windows_of(slices: Mapping[str, Any]) -> list[Window]:
+    limits = {"count": (1, 10_000), "seconds": (0.01, 60), "settle": (0, 60), "period": (0.01, 600)}
+    for name, (least, most) in {**limits, "start_at": (0, 10**11)}.items():
+        require_between(f"slices.{name}", slices[name], least, most)
+    start_at, period, settle, seconds = (slices[name] for name in ("start_at", "period", "settle", "seconds"))
+    if settle + seconds >= period:
+        raise Refusal("slices.period must be longer than settle and seconds together, to leave a gap.")
+    if period * slices["count"] > MAX_SECONDS:
+        raise Refusal(f"The slices may take {MAX_SECONDS} seconds at most. Lower slices.count.")
+    return [Window(start_at + index * period, settle, seconds, exact=True) for index in range(slices["count"])]
+
+
+def measure(session: Session, windows: list[Window]) -> dict[str, Any]:
+    unread = [_send(session, window) for window in windows]
+    parts = [one.read() if one else None for one in unread]
+    sent = [part for part in parts if part]
+    session.require_good_answers(sent)
+    usable = [part if part and _usable(part, window) else None for part, window in zip(parts, windows)]
+    counted = [part for part in usable if part]
+    if not counted:
+        raise InvalidRun(
+            "The run is invalid: every slice began late, ended late or completed no request. "
+            "Check this host's clock and its load, or lengthen the slices."
+        )
+    tallies = [part.tally for part in counted]
+    require_work(tallies, session.load)
+    run = run_of(tallies, [part.tally for part in sent], session.load)
+    return {**result_of([run], counted, session.load), "slices": [part and _figures(part) for part in usable]}
+
+
+def _send(session: Session, window: Window) -> Unread | None:
+    wait_until(window.begin)
+    if time.time() > window.begin + _MOST_LATE:
+        return None
+    # Once the tool is under way, and mostly before it counts.
+    glance = session.probe.glance(window.begin + window.settle / 2, window.end)
+    unread = session.send(window)
+    glance.join(_MOST_OVERRUN)
+    return unread
+
+
+def _usable(part: Part, window: Window) -> bool:
+    in_time = part.spent.began <= window.begin + _MOST_LATE and part.tally.started_at <= window.count_from + _MOST_LATE
+    return in_time and part.spent.ended <= window.end + _MOST_OVERRUN and part.tally.requests > 0
+
+
+def _figures(part: Part) -> dict[str, Any]:
+    return {
+        "requests": part.tally.requests,
+        # Less than was asked for, where the tool was not yet sending when the count began.
+        "seconds": part.tally.seconds,
+        "latency_ms": part.tally.latency_ms,
+        "tool_cpu_seconds": round(part.scaled(part.spent.user_seconds + part.spent.kernel_seconds), 6),
+    }
