@@ -7,6 +7,7 @@ from typing import Any
 
 from ..plugin_utils._action import Action
 from ..plugin_utils._change import roll_out
+from ..plugin_utils._report import own_steps
 from ..plugin_utils._report.summary import summary
 
 
@@ -21,4 +22,5 @@ class ActionModule(Action):
         reports = {host: roll_out.REPORTS.get(host) or roll_out.UNREACHED for host in hosts}
         roll_out.forget()
         failures = {host: report.outcome.reason for host, report in reports.items() if report.fails}
-        return {"lines": summary(reports, playbook, self.remote.check_mode), "failures": failures}
+        lines = summary(reports, playbook, self.remote.check_mode) + own_steps.notes(playbook, self.variables, hosts)
+        return {"lines": lines, "failures": failures}

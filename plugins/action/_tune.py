@@ -16,9 +16,9 @@ from ..plugin_utils._change.target import Target
 from ..plugin_utils._codec import plain
 from ..plugin_utils._remote import cause_of
 from ..plugin_utils._report import announcements
-from ..plugin_utils._tune import planning, scheduler, session
+from ..plugin_utils._tune import history, planning, scheduler, session
 from ..plugin_utils._tune.asked import Asked
-from ..plugin_utils._tune.model import Judged, Sampled
+from ..plugin_utils._tune.model import Alternated, Judged, Sampled
 from ..plugin_utils._tune.store import OF_THIS_RUN
 
 
@@ -51,7 +51,8 @@ class ActionModule(Action):
             store.take_over(results)
         missing = dict.fromkeys(package for assessment in assessments.values() for package in assessment.missing)
         installs = [f"To be installed for the load: {package}" for package in missing]
-        return {"lines": [*remarks, *announcements.plan(results.standing), *installs]}
+        files = history.files_to_write(store.folder, results.standing.settings.keep)
+        return {"lines": [*remarks, *announcements.plan(results.standing), *installs], "files": files}
 
     def require_installed(self) -> dict[str, Any]:
         figures.require_answers(measurement.UNDER_WAY.require(self.host))
@@ -70,7 +71,7 @@ class ActionModule(Action):
             event = session.record(self.host)
         except HotpathError as error:
             return session.stopping(str(error))
-        if not isinstance(event, Sampled):
+        if not isinstance(event, Sampled | Alternated):
             return {}
         progress = announcements.progress(OF_THIS_RUN.require().standing, event)
         return {"progress": plain(progress), "text": announcements.progress_text(progress)}
@@ -81,8 +82,13 @@ class ActionModule(Action):
         return {}
 
     def end(self) -> dict[str, Any]:
-        problem = session.problem(OF_THIS_RUN.require().standing)
+        store = OF_THIS_RUN.require()
+        problem = session.problem(store.standing)
         OF_THIS_RUN.clear()
+        try:
+            history.keep(store.folder)
+        except HotpathError as error:
+            problem = problem or str(error)
         return {"failed": True, "msg": problem} if problem else {}
 
     def _canaries(self) -> list[str]:

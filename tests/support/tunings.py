@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from plugins.module_utils._core.errors import HotpathError
 from plugins.module_utils._measure.load.counters import Counters
-from plugins.plugin_utils._benchmark.figures import Figures, ServerCpu
+from plugins.plugin_utils._benchmark.result import Figures, ServerCpu
 from plugins.plugin_utils._benchmark.measurement import Measurement
 from plugins.plugin_utils._input.variables import Variables
 from plugins.plugin_utils._tune import planning, results, resuming, scheduler, session

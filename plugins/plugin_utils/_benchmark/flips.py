@@ -58,7 +58,9 @@ class Flips:
         try:
             self._await(remote, "ended", f"echo 'The load failed.' >{self.armed['folder']}/{OBJECTION}; " * abort)
             with answering(_PATIENCE_SECONDS):
-                ended = remote.require(remote.module(self.switch, {**self.parameters, "alternation": self.armed["ticket"]}))
+                ended = remote.require(
+                    remote.module(self.switch, {**self.parameters, "alternation": self.armed["ticket"]})
+                )
         except HotpathError as error:
             self.unsafe = str(error)
             raise

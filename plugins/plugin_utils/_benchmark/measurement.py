@@ -105,7 +105,9 @@ class Measurement:
         self.clocks[server] = clock.read(remote.shell)
         self.flips.rehearse(remote)
         # A server that sends the load itself has but one clock.
-        doubt = max((one.doubt + self.clocks[server].doubt for name, one in self.clocks.items() if name != server), default=0)
+        doubt = max(
+            (one.doubt + self.clocks[server].doubt for name, one in self.clocks.items() if name != server), default=0
+        )
         begin = time.time() + self._lead_seconds + self.settings.start_delay
         planned = slices.schedule(self.flips.pace, self.flips.flip_seconds, doubt, self.flips.seconds, begin, begin)
         self.flips.schedule = planned

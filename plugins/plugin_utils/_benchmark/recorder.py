@@ -30,7 +30,7 @@ def start_script(load_seconds: float, patience: float) -> str:
         f'read up _ </proc/uptime; read cpu </proc/stat; echo "$up $cpu"; sleep {pause:.2f}; done; rm -f "$1"'
     )
     # Ansible's terminal hangs up as soon as this command ends.
-    detached = f"trap '' HUP; setsid sh -c {shlex.quote(loop)} sh \"$log\" </dev/null >>\"$log\" 2>/dev/null &"
+    detached = f'trap \'\' HUP; setsid sh -c {shlex.quote(loop)} sh "$log" </dev/null >>"$log" 2>/dev/null &'
     return f'{_counters_script()}log=$(mktemp) && {{ {detached} }} && echo "$log"'
 
 

@@ -149,7 +149,7 @@ def _roll_out(target: Target, admission: Admission) -> Report:
             return admission.report(Outcome("untouched", str(error)), drained)
     outcome = change.run(survey.drained)
     if outcome.status == "done" and not order.requests:
-        outcome = Outcome("done", "The decision keeps no step, so there is nothing to apply.")
+        outcome = Outcome("done", "The decision keeps no switch, so there is nothing to apply.")
     settled = not outcome.failed and not target.check_mode
     departures = {name: result.departures for name, result in change.results.items()} if settled else None
     if drains and drained and outcome.sound:

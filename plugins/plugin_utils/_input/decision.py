@@ -76,7 +76,9 @@ def _own_steps(typed: Any) -> dict[str, dict[str, str]]:
     try:
         return {str(name): {key: str(files[key]) for key in ("apply", "undo")} for name, files in typed.items()}
     except (AttributeError, LookupError, TypeError):
-        raise Refusal("own_steps in decision.yml must give each step's files, as in {NAME: {apply: A, undo: B}}.") from None
+        raise Refusal(
+            "own_steps in decision.yml must give each step's files, as in {NAME: {apply: A, undo: B}}."
+        ) from None
 
 
 def _lists(given: Mapping[str, Any], key: str, known: list[str], form: str) -> dict[str, list[str]]:

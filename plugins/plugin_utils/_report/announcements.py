@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
 
-from .._change.model import Interruptions
-from .._tune import scheduler
-from .._tune.model import SIDES, TOTAL, Judged, Sampled
+from .._tune.looks import looks
+from .._tune.measures import OBJECTIVES, THROUGHPUT
+from .._tune.model import TOTAL, Alternated, Judged, Sampled
 from .._tune.standing import Standing
-from .tables import verdict_figures
-
-# Guesses, which the plan states. Progress goes by the real pace.
-_SWITCH_SECONDS = 3
-_REBOOT_SECONDS = 90
+from .tables import interval, percent
+from .work import REBOOT_SECONDS, SWITCH_SECONDS, Work, guess, interruptions, work_of
 
 
 @dataclass(frozen=True)
@@ -31,18 +27,8 @@ class Progress:
     warnings: list[str]
 
 
-@dataclass(frozen=True)
-class _Work:
-    canary: str
-    step: str
-    repeat: Interruptions
-    samples_left: int
-    # Whether it is done whatever the verdicts still to come.
-    is_certain: bool = True
-
-
 def plan(standing: Standing) -> list[str]:
-    work = {(one.canary, one.step): one for one in _work(standing)}
+    work = {(one.canary, one.step): one for one in work_of(standing)}
     lines = []
     for name, canary in standing.canaries.items():
         for step in standing.step_names:
@@ -52,32 +38,55 @@ def plan(standing: Standing) -> list[str]:
             lines.append(f"{name}, total, if two steps or more are kept: {_told(standing, work[name, TOTAL])}")
         if canary.plan.profile_problem:
             lines.append(f"{name} gets no kernel profile. {canary.plan.profile_problem}")
-    seconds = sum(_guess(standing, one) for one in work.values() if one.step != TOTAL)
-    most = sum(_guess(standing, one) for one in work.values() if one.step == TOTAL)
+    seconds = sum(guess(standing, one) for one in work.values() if one.step != TOTAL)
+    most = sum(guess(standing, one) for one in work.values() if one.step == TOTAL)
     total = f", and up to {duration(most)} for the total" if most else ""
     return [
         *lines,
-        f"Expected time: about {duration(seconds)}{total}, "
-        f"at {_SWITCH_SECONDS} s for a switch and {_REBOOT_SECONDS} s for a reboot.",
+        f"Expected time: up to about {duration(seconds)}{total}, "
+        f"at {SWITCH_SECONDS} s for a switch and {REBOOT_SECONDS} s for a reboot.",
         "If this run is killed, a canary may stay switched. The same command resumes, and restore goes back.",
     ]
 
 
-def progress(standing: Standing, latest: Sampled) -> Progress:
-    each, samples = 2 * standing.settings.pairs, standing.canaries[latest.canary].evidence[latest.step].samples
-    work = [one for one in _work(standing) if one.is_certain]
+def progress(standing: Standing, latest: Sampled | Alternated) -> Progress:
+    samples = standing.canaries[latest.canary].evidence[latest.step].samples
+    work = [one for one in work_of(standing) if one.is_certain]
     pace = median(later.at - earlier.at for earlier, later in pairwise(samples)) if len(samples) > 2 else None
-    seconds = sum(
-        pace * one.samples_left if pace and one.step == latest.step else _guess(standing, one) for one in work
+    seconds = sum(pace * one.loads_left if pace and one.step == latest.step else guess(standing, one) for one in work)
+    place = f"{latest.canary}, {latest.step}"
+    if isinstance(latest, Alternated):
+        line = f"{place}: {'could not alternate, so it takes samples' if latest.problem else 'alternated'}"
+        warnings = [latest.problem] if latest.problem else []
+    else:
+        own = next(one for one in work if (one.canary, one.step) == (latest.canary, latest.step))
+        count = f"sample {len(samples)} of {own.loads - own.alternates} ({latest.side})"
+        line = f"{place}: {count}, {_shown(standing, latest)}"
+        # Said at once, so that nobody waits hours for figures that the set-up spoils.
+        said = {warning for sample in samples[:-1] for warning in _warnings(standing, sample)}
+        warnings = [warning for warning in _warnings(standing, latest) if warning not in said]
+    done, planned = sum(one.loads - one.loads_left for one in work), sum(one.loads for one in work)
+    return Progress(done, planned, round(seconds), line, warnings)
+
+
+def _shown(standing: Standing, sample: Sampled) -> str:
+    figures, measure = sample.figures, OBJECTIVES[standing.settings.objective]
+    objective = "" if measure is THROUGHPUT else f", {measure.shown(measure.read(figures))} {measure.unit}"
+    kernel = figures.server_cpu.kernel_percent
+    return f"{figures.requests_per_second:,.0f} requests a second{objective}, {kernel:.0f}% in the kernel"
+
+
+def _warnings(standing: Standing, sample: Sampled) -> list[str]:
+    least, kernel = standing.settings.min_gain_percent, sample.figures.server_cpu.kernel_percent
+    # If all of the kernel's time went, the rest would still have to be done.
+    is_futile = (
+        sample.side == "before" and standing.settings.objective != "latency" and kernel < least / (1 + least / 100)
     )
-    line = (
-        f"{latest.canary}, {latest.step}: sample {len(samples)} of {each} ({latest.side}), "
-        f"{latest.figures.requests_per_second:,.0f} requests a second"
+    futile = (
+        f"No switch can pay: the server spends too little of its time in the kernel for a gain of {least:g}% "
+        "(hotpath_min_gain_percent). You may stop this run with Ctrl-C."
     )
-    # Said at once, so that nobody waits hours for figures that the set-up spoils.
-    said = {warning for sample in samples[:-1] for warning in sample.figures.warnings}
-    warnings = [warning for warning in latest.figures.warnings if warning not in said]
-    return Progress(sum(each - one.samples_left for one in work), each * len(work), round(seconds), line, warnings)
+    return [*sample.figures.warnings, *[futile] * is_futile]
 
 
 def progress_text(now: Progress) -> str:
@@ -86,8 +95,8 @@ def progress_text(now: Progress) -> str:
 
 
 def verdict(judged: Judged) -> str:
-    _, _, gain, interval = verdict_figures(judged.verdict)
-    figures = f", {gain} ({interval})" if judged.verdict.gain_percent else ""
+    gain = judged.verdict.gain_percent
+    figures = f", {percent(gain.estimate)} ({interval(gain)})" if gain else ""
     told = f"{judged.verdict.verdict}{figures}. {judged.verdict.reason or ''}"
     return f"{', '.join(judged.canaries)}, {judged.step}: {told}".strip()
 
@@ -98,45 +107,21 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
-def _work(standing: Standing) -> Iterator[_Work]:
-    each = 2 * standing.settings.pairs
-    for name, canary in standing.canaries.items():
-        steps = [step for step in canary.plan.steps if step.changes]
-        for step in steps:
-            yield _Work(name, step.name, step.repeat, each - len(canary.evidence[step.name].samples))
-        if len(steps) > 1 and standing.settings.keep != "none":
-            repeat = Interruptions.of_all(step.repeat for step in steps)
-            is_certain = len(canary.chosen) > 1 or standing.settings.keep == "all"
-            yield _Work(name, TOTAL, repeat, each - len(canary.evidence[TOTAL].samples), is_certain)
-
-
-def _told(standing: Standing, work: _Work) -> str:
-    if not work.samples_left:
+def _told(standing: Standing, work: Work) -> str:
+    if not work.loads_left:
         return "measured already"
+    if work.alternates:
+        seconds = standing.settings.alternate_seconds
+        return f"a pair of samples, then {seconds} s of fast alternation, with no restart or reboot"
     repeat = work.repeat
     each = ["reboots"] if repeat.reboot else []
     if repeat.restart and not repeat.reboot:
         each.append(f"restarts of {', '.join(repeat.restart)}")
     if repeat.recreate:
         each.append(f"new containers for {', '.join(repeat.recreate)}")
-    told = f"up to {_interruptions(standing, work)} {' and as many '.join(each)}" if each else "no restart or reboot"
-    return f"{work.samples_left} samples, with {told}"
-
-
-def _interruptions(standing: Standing, work: _Work) -> int:
-    """One for each sample, one to keep the step, and one to go back where the last sample left it switched."""
-    _, last_side = scheduler.slot(2 * standing.settings.pairs - 1)
-    return work.samples_left + 1 + (last_side == "after")
-
-
-def _guess(standing: Standing, work: _Work) -> float:
-    if not work.samples_left:
-        return 0
-    canary = standing.canaries[work.canary]
-    load = canary.plan.load
-    profiles = 0 if canary.plan.profile_problem else len(SIDES) - len(canary.evidence[work.step].profiles)
-    loads = (work.samples_left + profiles) * (load["warmup"] + load["runs"] * load["duration"])
-    # Without a restart, two samples on one side have a detour between them.
-    switches = work.samples_left * (1 if work.repeat else 1.5)
-    reboots = _interruptions(standing, work) if work.repeat.reboot else 0
-    return float(loads + switches * _SWITCH_SECONDS + reboots * _REBOOT_SECONDS)
+    told = f"up to {interruptions(standing, work)} {' and as many '.join(each)}" if each else "no restart or reboot"
+    steps = standing.canaries[work.canary].plan.steps
+    if any(step.own for step in steps if work.step in (step.name, TOTAL)):
+        told = f"your own tasks before each, and {told}" if each else "your own tasks before each"
+    fewest = max(2 * looks(standing.settings)[0] - work.loads + work.loads_left, 1)
+    return f"{' to '.join(map(str, dict.fromkeys((fewest, work.loads_left))))} samples, with {told}"

@@ -9,6 +9,7 @@ from typing import Any
 
 from ...module_utils._core.machine import Machine
 from .._tune.comparable import hardware_of
+from .._tune.measures import Pair
 from .._tune.model import SIDES, TOTAL, Sampled, Side, Verdict
 from .._tune.standing import Standing
 
@@ -24,7 +25,13 @@ class Row:
     gives_up: list[str]
     verdict: Verdict
     kept: bool
+    # The later step that was kept in its place.
+    replaced_by: str
+    is_own: bool
     samples: list[Sampled]
+    # Of all canaries that were judged together.
+    pairs: list[Pair]
+    alternated: bool
     profiles: dict[Side, list[dict[str, Any]]]
 
 
@@ -63,6 +70,11 @@ def _group(standing: Standing, names: list[str]) -> Group:
             for profile in evidence.profiles.values()
             if "problem" in profile
         ]
+        notes += [
+            f"{name}, {step}, was measured in samples, since it could not be alternated. {tried.problem}"
+            for step, evidence in canary.evidence.items()
+            if (tried := evidence.alternation) and tried.problem
+        ]
     if rows[-1].name == TOTAL and rows[-1].verdict.gain_percent and rows[-1].verdict.verdict != "faster":
         notes.append(
             "Together, the kept steps did not prove faster than the baseline. Look again before you roll them out."
@@ -84,9 +96,19 @@ def _row(standing: Standing, names: Sequence[str], name: str) -> Row:
         list(dict.fromkeys(loss for step in steps for loss in step.gives_up)),
         evidence[0].verdict or Verdict("not judged"),
         name in standing.kept(names[0]),
+        _replacement(standing, names[0], name),
+        any(step.own for step in steps),
         [sample for one in evidence for sample in one.samples],
+        [pair for canary in evidence[0].pooled_with for pair in standing.canaries[canary].evidence[name].pairs],
+        evidence[0].is_alternated,
         {side: [one.profiles[side] for one in evidence if "stacks" in one.profiles.get(side, {})] for side in SIDES},
     )
+
+
+def _replacement(standing: Standing, canary: str, name: str) -> str:
+    plan, kept = standing.canaries[canary].plan, standing.kept(canary)
+    deciders = [plan.deciding(kept)[switch] for switch in plan.step(name).states] if name in kept else []
+    return deciders[0] if deciders and name not in deciders else ""
 
 
 def _usual_warnings(samples: Sequence[Sampled]) -> list[str]:

@@ -2,31 +2,32 @@
 
 from __future__ import annotations
 
-from .._tune.model import SIDES, TOTAL, Verdict
+from .._tune.measures import OBJECTIVES, Measure
+from .._tune.model import SIDES, TOTAL
 from .._tune.standing import Standing
 from .._tune.statistics import Gain
-from .groups import groups
+from .groups import Row, groups
 from .layout import aligned
 
 
 def verdict_table(standing: Standing) -> list[str]:
-    rows, notes = [["canaries", "step", "before req/s", "after req/s", "gain", "interval", "verdict", "kept"]], []
+    measure, notes = OBJECTIVES[standing.settings.objective], []
+    rows = [["canaries", "step", *(f"{side} {measure.unit}" for side in SIDES), "gain", "interval", "verdict", "kept"]]
     for group in groups(standing):
         names = ", ".join(group.canaries)
         for row in group.rows:
-            kept = "" if row.name == TOTAL else "yes" if row.kept else "no"
-            rows.append([names, row.name, *verdict_figures(row.verdict), row.verdict.verdict, kept])
+            kept = "" if row.name == TOTAL else "replaced" if row.replaced_by else "yes" if row.kept else "no"
+            rows.append([names, row.name, *verdict_figures(row, measure), row.verdict.verdict, kept])
             notes += [f"{names}, {row.name}: {row.verdict.reason}"] if row.verdict.reason else []
         notes += group.notes
     return [*aligned(rows), *dict.fromkeys(notes)]
 
 
-def verdict_figures(verdict: Verdict) -> list[str]:
-    """Throughput before and after, the gain, and its interval."""
-    if verdict.gain_percent is None or verdict.medians is None:
+def verdict_figures(row: Row, measure: Measure) -> list[str]:
+    """Before and after, the gain, and its interval."""
+    if (gain := row.verdict.gain_percent) is None:
         return ["-"] * 4
-    rates = [f"{verdict.medians[side].requests_per_second:,.0f}" for side in SIDES]
-    return [*rates, percent(verdict.gain_percent.estimate), interval(verdict.gain_percent)]
+    return [*map(measure.shown, measure.means(row.pairs)), percent(gain.estimate), interval(gain)]
 
 
 def interval(gain: Gain) -> str:

@@ -13,14 +13,17 @@ from .groups import Row
 _TICKS = 5
 
 
-def waterfall(rows: Sequence[Row]) -> dict[str, Any] | None:
-    """A step's bar starts where the steps kept before it end. The total's is its own measurement, from the baseline."""
+def waterfall(rows: Sequence[Row], sign: int) -> dict[str, Any] | None:
+    """A step's bar starts where the steps kept before it end. The total's is its own measurement, from the baseline.
+
+    `sign` is -1 where a gain is a share that is saved.
+    """
     level, spans = 1.0, []
     for row in rows:
         gain = row.verdict.gain_percent
-        spans.append(gain and _span(gain, 1.0 if row.name == TOTAL else level))
+        spans.append(gain and _span(gain, 1.0 if row.name == TOTAL else level, sign))
         if row.kept and gain:
-            level *= 1 + gain.estimate / 100
+            level *= 1 + sign * gain.estimate / 100
     drawn = [span for span in spans if span]
     if not drawn:
         return None
@@ -40,10 +43,10 @@ def waterfall(rows: Sequence[Row]) -> dict[str, Any] | None:
     }
 
 
-def _span(gain: Gain, level: float) -> dict[str, float]:
+def _span(gain: Gain, level: float, sign: int) -> dict[str, float]:
     """In percent above the baseline."""
     ends = {"start": 0, "end": gain.estimate, "low": gain.low, "high": gain.high}
-    return {key: level * (100 + value) - 100 for key, value in ends.items()}
+    return {key: sign * (level * (100 + sign * value) - 100) for key, value in ends.items()}
 
 
 def _extent(spans: Sequence[Mapping[str, float]]) -> tuple[float, float]:

@@ -6,24 +6,22 @@ import contextlib
 import time
 import uuid
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ...module_utils._core.errors import HotpathError, Refusal
 from ...module_utils._measure.load.run import InvalidRun
-from .._benchmark import figures, measurement
-from .._benchmark.measurement import Measurement
+from .._benchmark import measurement
 from .._change.target import Target
 from .._input.variables import Variables
 from .._scratch import Scratch
-from . import judge, planning, resuming, scheduler
+from . import judge, loads, planning, resuming, scheduler
 from .asked import Asked
-from .model import Event, Failed, Finished, Judged, Planned, Profiled, Sampled
+from .model import Event, Failed, Finished, Planned
 from .planning import Assessment
 from .results import Results
-from .scheduler import Profile, Sample
-from .standing import Standing, left_in_hand
+from .scheduler import Load
+from .standing import Standing, left_in_hand, own_steps_left
 from .store import OF_THIS_RUN, Store
 from .turn import Turn
 
@@ -32,7 +30,7 @@ ASSESSMENTS = Scratch[Assessment]("assessments")
 
 
 def open_store(variables: Variables, canaries: Sequence[str], check_mode: bool) -> Store:
-    store = Store(Path(variables.text("hotpath_results_dir")).expanduser().resolve(), None)
+    store = Store.of(variables)
     earlier = store.load() if variables.truth("hotpath_resume") else None
     if earlier and not earlier.standing.finished:
         resuming.require_present(earlier.standing, canaries)
@@ -66,9 +64,7 @@ class TurnJob:
             load = turn.take()
         except HotpathError as error:
             return stopping(str(error))
-        return {
-            "calls": measurement.begin(asked.load, "sample" if isinstance(load, Sample) else "profile") if load else []
-        }
+        return {"calls": loads.begin(asked, turn.standing.canaries[self.canary], load, results.tuning) if load else []}
 
 
 def stopping(cause: str) -> dict[str, Any]:
@@ -85,6 +81,8 @@ def opening(earlier: Results | None, assessments: Mapping[str, Assessment], now:
     if earlier is None:
         return fresh, []
     standing = earlier.standing
+    if not standing.settings.stops_early:
+        planned = replace(planned, settings=replace(settings, alternate_seconds=0, stops_early=False))
     if difference := resuming.difference(standing, planned):
         return fresh, [f"Not resuming the tuning of {standing.started}, because {difference} changed."]
     outdated = resuming.outdated(standing, planned)
@@ -97,25 +95,14 @@ def record(canary: str) -> Event | None:
     """Takes in the load that the canary's turn has sent, if it sent one."""
     store = OF_THIS_RUN.require()
     load = scheduler.next_action(store.standing, canary)
-    if not isinstance(load, Sample | Profile):
+    if not isinstance(load, Load):
         return None
-    event = outcome_of(canary, load, measurement.UNDER_WAY.require(canary))
-    store.append(event)
-    if isinstance(event, Failed):
-        raise InvalidRun(event.cause)
-    return event
-
-
-def outcome_of(canary: str, load: Sample | Profile, measured: Measurement) -> Event:
-    try:
-        found = figures.figures_of(measured)
-    except InvalidRun as error:
-        if isinstance(load, Sample):
-            return Failed(canary, load.step, str(error))
-        return Profiled(canary, load.step, load.side, {"problem": str(error)})
-    if isinstance(load, Sample):
-        return Sampled(canary, load.step, load.pair, load.side, round(time.time(), 1), found)
-    return Profiled(canary, load.step, load.side, figures.profile_of(measured) or {})
+    measured, asked = measurement.UNDER_WAY.require(canary), ASKED.require(canary)
+    *_, last = events = loads.outcome(store.standing, canary, load, measured, asked.compares_answers)
+    store.append(*events)
+    if isinstance(last, Failed):
+        raise InvalidRun(last.cause)
+    return last
 
 
 def note_failure(canary: str, cause: str) -> None:
@@ -141,7 +128,6 @@ def between_rounds(standing: Standing, present: Sequence[str], now: str) -> list
     if lost and not any(failure.halts for failure in standing.failures):
         events.append(Failed(None, None, f"{', '.join(lost)} was lost.", halts=True))
         standing.take(events[-1])
-    verdicts: Sequence[Judged]
     while verdicts := judge.due_verdicts(standing):
         for verdict in verdicts:
             standing.take(verdict)
@@ -160,7 +146,9 @@ def problem(standing: Standing) -> str:
     kept = [f"{', '.join(steps)} on {name}" for name in standing.canaries if (steps := standing.kept(name))]
     staying = f" Kept so far: {'; '.join(kept)}." if kept else ""
     cause = standing.failure or "The tuning was interrupted."
-    return f"{cause} {left}{staying} Run tune again to resume, or hotpath.linux.restore to go back."
+    own = own_steps_left(standing, standing.canaries)
+    by_hand = "".join(f" restore does not undo {name}: run {tasks.undo} for that." for name, tasks in own.items())
+    return f"{cause} {left}{staying} Run tune again to resume, or hotpath.linux.restore to go back.{by_hand}"
 
 
 def now() -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,9 +11,9 @@ from .measures import Pair
 from .model import (
     TOTAL,
     Alternated,
-    Continued,
     Canary,
     Configuration,
+    Continued,
     Discarded,
     Event,
     Failed,
@@ -182,7 +182,8 @@ def left_in_hand(standing: Standing) -> str:
     return f"This may still be switched: {'; '.join(unsure)}." if unsure else ""
 
 
-def own_steps_left(standing: Standing) -> dict[str, OwnTasks]:
-    """The user's own steps that are, or may be, applied on a canary."""
-    steps = (canary.plan.step(name) for canary in standing.canaries.values() for name in canary.maybe_on)
+def own_steps_left(standing: Standing, hosts: Collection[str]) -> dict[str, OwnTasks]:
+    """The user's own steps that are, or may be, applied on one of these hosts."""
+    canaries = (canary for name, canary in standing.canaries.items() if name in hosts)
+    steps = (canary.plan.step(name) for canary in canaries for name in canary.maybe_on)
     return {step.name: step.own for step in steps if step.own}

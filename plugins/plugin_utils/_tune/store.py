@@ -11,8 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...module_utils._core.errors import HostError, HotpathError, Refusal
+from .._input.variables import Variables
 from .._scratch import Scratch
-from . import results
+from . import history, results
 from .model import Event, Failed
 from .results import Results
 from .standing import Standing
@@ -31,6 +32,10 @@ class Store:
     results: Results | None
     # False in check mode.
     is_written: bool = False
+
+    @classmethod
+    def of(cls, variables: Variables) -> Store:
+        return cls(Path(variables.text("hotpath_results_dir")).expanduser().resolve(), None)
 
     @property
     def path(self) -> Path:
@@ -61,6 +66,7 @@ class Store:
         with self._reporting():
             self.folder.mkdir(parents=True, exist_ok=True)
             with self._locked():
+                history.keep(self.folder)
                 self._write(taken)
         self.results, self.is_written = taken, True
         OF_THIS_RUN.put(self)

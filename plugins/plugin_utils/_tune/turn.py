@@ -122,7 +122,9 @@ class Turn:
         for step in steps:
             if step.own and step.name in move.to:
                 on[step.name] = {"tasks": step.own.apply}
-            on.update({name: self.asked.steps[deciding[name]].requests[name] for name in step.states if name in deciding})
+            on.update(
+                {name: self.asked.steps[deciding[name]].requests[name] for name in step.states if name in deciding}
+            )
         return {
             name: {**(without_urls(asked) if move.puts_back else asked), "tuning": self.tuning}
             for name, asked in {**off, **on}.items()

@@ -1,5 +1,5 @@
 ---
 # Left relative, it would resolve against the installed collection.
 __tuning_report_dir: "{{ tuning_report_dir | expanduser | realpath }}"
-# tune writes results.json itself.
-__tuning_report_files: "{{ ([] if __tuning_report_of_tune | default(false) else ['results.json']) + ['decision.yml', 'report.html'] }}"
+# tune writes results.json itself, and chooses among the others.
+__tuning_report_files: "{{ __tuning_report_chosen | default(['results.json', 'decision.yml', 'report.html']) }}"
