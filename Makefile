@@ -31,7 +31,7 @@ ifndef TWO_LABS
 endif
 .PHONY: demo demo-vm picture test test-fast test-long test-container test-vm test-behaviour test-essential $(LONG_TESTS)
 .PHONY: first-lab second-lab list-long
-.PHONY: benchmark-compiler benchmark-firewall benchmark-fleet benchmark-tuning
+.PHONY: benchmark-compiler benchmark-firewall benchmark-fleet benchmark-precision benchmark-tuning
 .PHONY: lint unit tools lab-tools lab-down browser interpreters
 
 demo: lab-tools
@@ -114,6 +114,9 @@ benchmark-firewall: lab-tools
 
 benchmark-fleet: lab-tools
 	@.venv/bin/python -m tests.benchmarks.fleet
+
+benchmark-precision: lab-tools
+	@.venv/bin/python -m tests.benchmarks.precision
 
 benchmark-tuning: lab-tools
 	@.venv/bin/python -m tests.benchmarks.tuning

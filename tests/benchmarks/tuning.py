@@ -9,12 +9,11 @@ from pathlib import Path
 from tests.lab import hosts
 from tests.support import first_release
 from tests.support.real_host import RealHost
-from tests.support.real_tuning import TUNING, tuning_in_background
+from tests.support.real_tuning import SHORTEN_FIREWALL, TUNING, tuning_in_background
 
 # The samples after the first come in whole cycles of before, after, after, before.
-PAIRS, COUNTED = 5, 8
+PAIRS, COUNTED = 4, 4
 LOAD = {"benchmark_duration": 1, "benchmark_warmup": 1}
-SHORTEN = "sed -i '/ -s 198.18./d' /etc/iptables/rules.v4; iptables-restore /etc/iptables/rules.v4"
 SHOWN = re.compile(r'"msg": .*sample \d+ of')
 
 
@@ -48,7 +47,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch, hosts.cleaned_up():
         releases = first_release.beside_today(Path(scratch))
         hosts.up("container")
-        RealHost("api").sh(SHORTEN)
+        RealHost("api").sh(SHORTEN_FIREWALL)
         for step in ("seccomp", "netfilter"):
             compare(step, releases)
 

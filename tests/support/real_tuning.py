@@ -22,8 +22,10 @@ TUNING = {
     "hotpath_steps": "seccomp,netfilter",
     "hotpath_allow_restart": "yes",
     "hotpath_pairs": 2,
+    "hotpath_alternate_seconds": 0,
     **LOAD,
 }
+SHORTEN_FIREWALL = "sed -i '/ -s 198.18./d' /etc/iptables/rules.v4; iptables-restore /etc/iptables/rules.v4"
 
 
 def stored(folder, name="hotpath-results"):
@@ -39,7 +41,7 @@ def stored(folder, name="hotpath-results"):
 
 
 def _step(events, name):
-    step = {"name": name, "samples": [], "profiles": {}, "verdict": None, "kept": False}
+    step = {"name": name, "samples": [], "alternation": None, "profiles": {}, "verdict": None, "kept": False}
     for event in events:
         match event["event"], event.get("step") == name:
             case "planned", _:
@@ -50,6 +52,8 @@ def _step(events, name):
                 step["samples"] = []
             case "sampled", True:
                 step["samples"].append(event | event["figures"])
+            case "alternated", True:
+                step["alternation"] = event
             case "profiled", True:
                 step["profiles"][event["side"]] = event["profile"]
             case "judged", True:

@@ -84,7 +84,7 @@ def test_a_canary_whose_ssh_drops_gets_its_firewall_back_or_is_named(api, api_fi
     }
     with tuning_in_background(tmp_path, variables) as run:
         assert any("sample 1 of 4 (before)" in line for line in run.stdout)
-        assert any("(item=counters)" in line for line in run.stdout)
+        assert any("(item=start counters)" in line for line in run.stdout)
         api.sh(
             f"systemd-run --on-active=0.3 --timer-property=AccuracySec=1ms "
             f"sh -c 'systemctl stop ssh; pkill sshd; sleep {seconds}; systemctl start ssh'"
@@ -104,7 +104,7 @@ def test_a_canary_whose_ssh_drops_gets_its_firewall_back_or_is_named(api, api_fi
 def test_a_canary_is_put_back_even_where_the_results_cannot_be_written(api, api_firewall, undo, tmp_path):
     with tuning_in_background(tmp_path, NO_FIREWALL) as run:
         assert any("sample 1 of 4 (before)" in line for line in run.stdout)
-        assert any("(item=counters)" in line for line in run.stdout)
+        assert any("(item=start counters)" in line for line in run.stdout)
         # Root may write anywhere, but not to a folder in the draft's place.
         (tmp_path / "hotpath-results/.results.json.draft").mkdir()
         printed = run.stdout.read()

@@ -28,10 +28,11 @@ def test_a_step_without_effect_is_undone_and_the_long_blocklist_is_kept(api, api
     succeeds(api.play("tune", cwd=tmp_path, **variables))
     hosts, decision = stored(tmp_path)
     seccomp, netfilter = hosts["api"]["steps"]
-    assert (len(seccomp["samples"]), seccomp["kept"]) == (10, False)
+    # No gain of that size is in sight, so it stops at its first look.
+    assert (len(seccomp["samples"]), seccomp["kept"]) == (8, False)
     assert (netfilter["verdict"], netfilter["kept"]) == ("faster", True)
     starts = api.sh(f"journalctl -u idle --since @{began} | grep -c Started")
-    assert int(starts) >= 10, "both sides of each pair get a restart"
+    assert int(starts) >= 8, "both sides of each pair get a restart"
     assert (decision.pop("hotpath_decision")["rejected"], decision) == (
         ["seccomp"],
         {"netfilter_state": "nftables", "netfilter_untracked_ports": [], "netfilter_block_modules": False},

@@ -1,0 +1,105 @@
+"""Steps of the user's own, with the examples that we ship."""
+
+import pytest
+
+from tests.lab.image import SHELF
+from tests.support.distribution import ROOT
+from tests.support.real_host import succeeds
+from tests.support.real_tuning import TUNING, stored, tuning_in_background
+
+EXAMPLES = ROOT / "examples/steps"
+SETTING = "/run/api.d/trial.conf"
+
+
+def step(name):
+    return {"name": name, "apply": f"{EXAMPLES}/{name}_apply.yml", "undo": f"{EXAMPLES}/{name}_undo.yml"}
+
+
+def trying(text, **more):
+    setting = {"setting_service": "api", "setting_file": SETTING, "setting_text": text}
+    return {**TUNING, "hotpath_steps": [step("setting")], **setting, **more}
+
+
+@pytest.fixture
+def page(api, undo):
+    """The API serves 4,011 bytes at /page, and reads further settings from a folder."""
+    api.sh("cp -p /etc/nginx/api.conf /root/api.conf; head -c 4011 /dev/zero > /run/page")
+    added = "include /run/api.d/*.conf; location = /page { root /run; }"
+    api.sh(f"sed -i 's|listen 8080;|& {added}|' /etc/nginx/api.conf; systemctl reset-failed api; systemctl restart api")
+    undo.append("rm -rf /run/api.d; cp -p /root/api.conf /etc/nginx; systemctl reset-failed api; systemctl restart api")
+    return "http://192.0.2.1:8080/page"
+
+
+def test_a_kept_step_is_in_the_decision_and_apply_and_restore_say_that_they_leave_it(api, page, tmp_path):
+    succeeds(api.play("tune", cwd=tmp_path, **trying("tcp_nodelay off;", hotpath_keep="all")))
+    hosts, decision = stored(tmp_path)
+    assert [one["side"] for one in hosts["api"]["steps"][0]["samples"]] == ["before", "after", "after", "before"]
+    files = {key: step("setting")[key] for key in ("apply", "undo")}
+    assert (decision["hotpath_decision"]["own_steps"], api.exists(SETTING)) == ({"setting": files}, True)
+    applied = succeeds(api.play("apply", "-e", f"@{tmp_path}/hotpath-results/decision.yml"))
+    assert "Not applied: your own step setting" in applied
+    assert f"Not undone: your own step setting. Where it is applied, run {files['undo']}" in succeeds(
+        api.play("restore", cwd=tmp_path)
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "more", "cause"),
+    [
+        (f"return 200 '{'x' * 47}';", {}, "status 200 with 4,011 bytes before, and status 200 with 47 bytes after"),
+        ("return 503;", {"hotpath_health_url": "http://127.0.0.1:8080/", "hotpath_health_retries": 0}, "503"),
+        ("not a directive;", {}, "api.service ran before the change"),
+    ],
+    ids=["a short error with status 200", "the health check", "a service that dies"],
+)
+def test_a_step_that_breaks_the_service_is_invalid_and_undone(api, page, tmp_path, text, more, cause):
+    done = api.play("tune", cwd=tmp_path, **trying(text, benchmark_url=page, benchmark_startup_timeout=3, **more))
+    (failed,) = stored(tmp_path)[0]["api"]["steps"]
+    assert (done.returncode != 0, failed["verdict"], failed["kept"]) == (True, "invalid", False)
+    assert cause in failed["reason"]
+    assert ("The step in hand was undone" in done.stdout, api.exists(SETTING)) == (True, False)
+    assert api.sh("curl -sf http://127.0.0.1:8080/page | wc -c") == "4011"
+
+
+def test_a_killed_tuning_undoes_the_step_and_resumes(api, page, tmp_path):
+    variables = trying("tcp_nodelay off;", hotpath_keep="none")
+    with tuning_in_background(tmp_path, variables) as run:
+        assert any("sample 2 of 4 (after)" in line for line in run.stdout)
+    assert "Resuming the tuning" in succeeds(api.play("tune", cwd=tmp_path, **variables))
+    assert (len(stored(tmp_path)[0]["api"]["steps"][0]["samples"]), api.exists(SETTING)) == (4, False)
+
+
+def test_at_a_fixed_rate_cpu_time_decides_and_each_tuning_keeps_its_files(api, client, page, tmp_path):
+    folder = tmp_path / "hotpath-results"
+    succeeds(api.play("tune", cwd=tmp_path, **trying("tcp_nodelay off;", hotpath_keep="all")))
+    decided = (folder / "decision.yml").read_text()
+    load = {"benchmark_rate": 300, "hotpath_objective": "cpu", "hotpath_keep": "none", "benchmark_duration": 2}
+    assert "before CPU µs" in succeeds(api.play("tune", cwd=tmp_path, **trying("tcp_nodelay off;", **load))).replace(
+        "\\u00b5", "µ"
+    )
+    assert (folder / "decision.yml").read_text() == decided
+    kept = [sorted(path.name for path in one.iterdir()) for one in sorted(folder.iterdir()) if one.is_dir()]
+    assert kept == [["decision.yml", "report.html", "results.json"], ["report.html", "results.json"]]
+    for sample in stored(tmp_path)[0]["api"]["steps"][0]["samples"]:
+        assert sample["requests_per_second"] == pytest.approx(300, rel=0.1)
+        # The kernel counts in ticks, and the rate is that of the whole load.
+        busy_cpus = sample["server_cpu"]["microseconds_per_request"] * sample["requests_per_second"] / 1e6
+        assert 0 < busy_cpus <= 1.1 * int(api.sh("nproc"))
+
+
+def test_a_profile_of_the_real_tuned_is_tried_and_undone(api, tmp_path):
+    """It is last, since the package leaves files behind. The profiles set only what is the container's own."""
+    for name, backlog in (("plain", 2000), ("roomy", 3000)):
+        api.write(f"/etc/tuned/profiles/{name}/tuned.conf", f"[sysctl]\nnet.core.somaxconn={backlog}\n")
+    api.write("/etc/tuned/active_profile", "plain\n")
+    api.write("/etc/tuned/profile_mode", "manual\n")
+    api.sh(f"DEBIAN_FRONTEND=noninteractive dpkg -i --force-confold {SHELF}/tuned/*.deb; systemctl start tuned")
+    variables = {**TUNING, "hotpath_steps": [step("tuned")], "tuned_profile_to_try": "roomy"}
+    try:
+        for keep, backlog in (("none", "2000"), ("all", "3000")):
+            succeeds(api.play("tune", cwd=tmp_path, **variables, hotpath_keep=keep))
+            assert api.sh("cat /proc/sys/net/core/somaxconn") == backlog
+        succeeds(api.play("tune", cwd=tmp_path, **variables, hotpath_keep="none"))
+        assert api.sh("tuned-adm active") == "Current active profile: plain"
+    finally:
+        api.sh("systemctl disable --now tuned")
