@@ -16,6 +16,8 @@ PACKAGES = (
     "auditd,nftables,iptables,iptables-persistent,kmod,iproute2,procps,nginx-light,wrk,curl,"
     "docker.io,docker-cli,busybox-static,nghttp2-client,linux-perf,conntrack,ipset,openssl"
 )
+# Downloaded but not installed, since they would change every host. A test installs one with dpkg -i SHELF/NAME/*.deb.
+SHELF, SHELVED = "/var/cache/shelf", ["tuned"]
 MASKED = {
     "common": ["nginx.service", "systemd-networkd-wait-online.service", "apt-daily.timer", "apt-daily-upgrade.timer",
                "dpkg-db-backup.timer", "fstrim.timer", "e2scrub_all.timer", "e2scrub_reap.service"],
@@ -45,7 +47,7 @@ def host_key() -> str:
 
 
 def _base() -> Path:
-    return _cached("base", f"{SUITE} {PACKAGES}".encode(), _bootstrap)
+    return _cached("base", f"{SUITE} {PACKAGES} {SHELVED}".encode(), _bootstrap)
 
 
 def _recipe() -> bytes:
@@ -66,8 +68,13 @@ def _cached(kind: str, recipe: bytes, build: Callable[[Path], None]) -> Path:
 
 
 def _bootstrap(target: Path) -> None:
+    download = "apt-get install -qq --download-only --no-install-recommends -o Dir::Cache::archives="
+    hooks = [
+        f'--customize-hook=mkdir -p "$1{SHELF}/{name}/partial"; chroot "$1" {download}{SHELF}/{name} {name}'
+        for name in SHELVED
+    ]
     # In a mount namespace of its own, an interrupted build leaves nothing mounted.
-    run("unshare", "--mount", "mmdebstrap", "--variant=apt", f"--include={PACKAGES}", SUITE, target / "root")
+    run("unshare", "--mount", "mmdebstrap", "--variant=apt", f"--include={PACKAGES}", *hooks, SUITE, target / "root")
     run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "lab", "-f", target / "id_ed25519")
 
 
