@@ -8,6 +8,7 @@ import subprocess
 
 import yaml
 
+from tests.support.distribution import ROOT
 from tests.support.real_host import INVENTORY
 
 LOAD = {
@@ -26,6 +27,10 @@ TUNING = {
     **LOAD,
 }
 SHORTEN_FIREWALL = "sed -i '/ -s 198.18./d' /etc/iptables/rules.v4; iptables-restore /etc/iptables/rules.v4"
+
+
+def example_step(name):
+    return {"name": name, **{part: f"{ROOT}/examples/steps/{name}_{part}.yml" for part in ("apply", "undo")}}
 
 
 def stored(folder, name="hotpath-results"):

@@ -2,22 +2,15 @@
 
 import pytest
 
-from tests.lab.image import SHELF
-from tests.support.distribution import ROOT
 from tests.support.real_host import succeeds
-from tests.support.real_tuning import TUNING, stored, tuning_in_background
+from tests.support.real_tuning import TUNING, example_step, stored, tuning_in_background
 
-EXAMPLES = ROOT / "examples/steps"
 SETTING = "/run/api.d/trial.conf"
-
-
-def step(name):
-    return {"name": name, "apply": f"{EXAMPLES}/{name}_apply.yml", "undo": f"{EXAMPLES}/{name}_undo.yml"}
 
 
 def trying(text, **more):
     setting = {"setting_service": "api", "setting_file": SETTING, "setting_text": text}
-    return {**TUNING, "hotpath_steps": [step("setting")], **setting, **more}
+    return {**TUNING, "hotpath_steps": [example_step("setting")], **setting, **more}
 
 
 @pytest.fixture
@@ -34,7 +27,7 @@ def test_a_kept_step_is_in_the_decision_and_apply_and_restore_say_that_they_leav
     succeeds(api.play("tune", cwd=tmp_path, **trying("tcp_nodelay off;", hotpath_keep="all")))
     hosts, decision = stored(tmp_path)
     assert [one["side"] for one in hosts["api"]["steps"][0]["samples"]] == ["before", "after", "after", "before"]
-    files = {key: step("setting")[key] for key in ("apply", "undo")}
+    files = {key: example_step("setting")[key] for key in ("apply", "undo")}
     assert (decision["hotpath_decision"]["own_steps"], api.exists(SETTING)) == ({"setting": files}, True)
     applied = succeeds(api.play("apply", "-e", f"@{tmp_path}/hotpath-results/decision.yml"))
     assert "Not applied: your own step setting" in applied
@@ -85,21 +78,3 @@ def test_at_a_fixed_rate_cpu_time_decides_and_each_tuning_keeps_its_files(api, c
         # The kernel counts in ticks, and the rate is that of the whole load.
         busy_cpus = sample["server_cpu"]["microseconds_per_request"] * sample["requests_per_second"] / 1e6
         assert 0 < busy_cpus <= 1.1 * int(api.sh("nproc"))
-
-
-def test_a_profile_of_the_real_tuned_is_tried_and_undone(api, tmp_path):
-    """It is last, since the package leaves files behind. The profiles set only what is the container's own."""
-    for name, backlog in (("plain", 2000), ("roomy", 3000)):
-        api.write(f"/etc/tuned/profiles/{name}/tuned.conf", f"[sysctl]\nnet.core.somaxconn={backlog}\n")
-    api.write("/etc/tuned/active_profile", "plain\n")
-    api.write("/etc/tuned/profile_mode", "manual\n")
-    api.sh(f"DEBIAN_FRONTEND=noninteractive dpkg -i --force-confold {SHELF}/tuned/*.deb; systemctl start tuned")
-    variables = {**TUNING, "hotpath_steps": [step("tuned")], "tuned_profile_to_try": "roomy"}
-    try:
-        for keep, backlog in (("none", "2000"), ("all", "3000")):
-            succeeds(api.play("tune", cwd=tmp_path, **variables, hotpath_keep=keep))
-            assert api.sh("cat /proc/sys/net/core/somaxconn") == backlog
-        succeeds(api.play("tune", cwd=tmp_path, **variables, hotpath_keep="none"))
-        assert api.sh("tuned-adm active") == "Current active profile: plain"
-    finally:
-        api.sh("systemctl disable --now tuned")
