@@ -8,7 +8,7 @@ LAB_PACKAGES := debian-archive-keyring e2fsprogs iproute2 mmdebstrap netcat-open
 	qemu-system-x86 qemu-utils systemd-container
 LAB := .venv/bin/python -m tests.lab
 # The suites of tests/integration, by the kind of lab that they need.
-CONTAINER_SUITES := test-loaders test-docker test-firewall test-tuning test-outsider test-examples test-upgrade
+CONTAINER_SUITES := test-loaders test-docker test-firewall test-tuning test-outsider test-examples test-upgrade test-load
 VM_SUITES := test-reboots test-audit test-firewall-vm test-profile test-examples-vm
 LONG_SUITES := $(CONTAINER_SUITES) $(VM_SUITES) test-fleet
 LONG_TESTS := $(LONG_SUITES) test-translation test-browser test-oldest-python

@@ -195,7 +195,7 @@ bytes_per_answer:
   type: float
 slices:
   description:
-    - Each slice's C(requests), C(seconds), C(latency_ms) and C(tool_cpu_seconds). RV(runs) then has one entry, their sum.
+    - Each slice's C(requests), C(seconds), C(latency_ms) and C(tool_cpu_seconds). RV(runs) has only their sum.
     - Null for one that began over 20 ms late, ended over 50 ms late, or completed no request.
   returned: with O(slices)
   type: list
@@ -209,7 +209,8 @@ latency_ms:
   returned: after a run
   type: dict
 runs:
-  description: Each run's C(requests), C(seconds), C(requests_per_second), C(latency_ms) and C(errors) by kind.
+  description: Each run's C(requests), C(seconds), C(requests_per_second), C(latency_ms) and C(errors) by kind, and
+    C(closed_connections), which the server closed unannounced.
   returned: after a run
   type: list
   elements: dict

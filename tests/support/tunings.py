@@ -7,11 +7,14 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from plugins.module_utils._core.errors import HotpathError
+from plugins.module_utils._measure.load import settings
 from plugins.module_utils._measure.load.counters import Counters
+from plugins.plugin_utils._benchmark import slices
+from plugins.plugin_utils._benchmark.measurement import UNDER_WAY, Measurement
+from plugins.plugin_utils._benchmark.recorder import Reading
 from plugins.plugin_utils._benchmark.result import Figures, ServerCpu
-from plugins.plugin_utils._benchmark.measurement import Measurement
 from plugins.plugin_utils._input.variables import Variables
-from plugins.plugin_utils._tune import planning, results, resuming, scheduler, session
+from plugins.plugin_utils._tune import loads, planning, results, resuming, scheduler, session
 from plugins.plugin_utils._tune.asked import Asked
 from plugins.plugin_utils._tune.model import Moved, Sampled
 from plugins.plugin_utils._tune.turn import Turn
@@ -35,8 +38,7 @@ PROFILE = {
 }
 _PERIOD = {"started_at": 0, "seconds": 10}
 _USAGE = {"user_seconds": 3, "kernel_seconds": 1, "idle_seconds": 16, "conntrack_full": False}
-_SHOWN = ("method", "url", "connections", "threads", "timeout", "runs", "duration", "warmup", "startup_timeout")
-_MOST_ROUNDS = 20
+_MOST_ROUNDS = 30
 
 
 def each_pays(_, switched):
@@ -45,6 +47,11 @@ def each_pays(_, switched):
 
 def figures(rate, p99=1.0):
     return Figures(rate, {"p50": 0.5, "p90": 0.8, "p99": p99}, ServerCpu(1e6 / rate, 50), [])
+
+
+def sampling(*arguments, **variables):
+    """A canary that takes samples of every step."""
+    return canary(*arguments, hotpath_alternate_seconds=0, **variables)
 
 
 @dataclass
@@ -61,30 +68,48 @@ def canary(steps="seccomp,netfilter", host=None, **variables):
     return Canary(host or ModelHost(), VARIABLES | {"hotpath_steps": steps} | variables)
 
 
-def measurement(asked, rate=1000, problem=None):
-    """As the calls of a load leave it."""
+def measurement(asked, rate=1000, problem=None, size=4011):
+    """As the calls of a load leave it. The server is always as busy, so its time for a request follows the rate."""
     arguments, (sender,) = asked.load.arguments, asked.load.senders
+    # Some tests give a URL that the module would refuse.
+    usable = arguments | {"url": arguments["url"] and "http://api/"}
     answer = {
         **_PERIOD,
         "installed": None,
         "tool": "wrk" if arguments["tool"] == "auto" else arguments["tool"],
-        "load": {"headers": [], "body_bytes": 0, **{option: arguments[option] for option in _SHOWN}},
+        "load": settings.shown(usable, settings.load_of(usable)) | {"url": arguments["url"] or ""},
         "requests_per_second": rate,
         "latency_ms": figures(rate).latency_ms,
         "runs": [{"requests": 10 * rate}],
         "host_usage": _USAGE,
         "tool_usage": {"user_seconds": 1, "kernel_seconds": 0, "threads": 1},
+        "answers": [{"request": "GET /", "statuses": [200], "least_bytes": size, "most_bytes": size}],
+        "bytes_per_answer": size + 200,
     }
     readings = [Counters(0, 0, 0, 0, 0, 0, 0), Counters(20, 3, 1, 16, 0, 0, 0)]
-    return Measurement(asked.load, [], {sender: answer}, readings, PROFILE | _PERIOD, [problem] if problem else [])
+    cpu, problems = [Reading(0, 0, 0), Reading(10, 3, 1)], [problem] if problem else []
+    return Measurement(asked.load, [], {sender: answer}, readings, PROFILE | _PERIOD, problems, cpu)
+
+
+def sliced(measured, rates, is_late=False):
+    """Fills in what an alternation leaves. `rates` are by side."""
+    flips, (sender,) = measured.flips, measured.settings.senders
+    flips.schedule = slices.schedule(flips.pace, 0.5, 0, flips.seconds, 0, seed=0)
+    sent = [
+        {"requests": rates[int(side)], "seconds": 1, "latency_ms": figures(1).latency_ms}
+        for side in flips.schedule.sides
+    ]
+    measured.sent = {sender: {"slices": sent}}
+    flips.slices = [None if is_late else ["0 cpu 0 0 0 0 0 0 0", "1 cpu 30 0 10 0 0 0 0"]] * len(sent)
 
 
 class Load(NamedTuple):
-    """A sample, with its canary as it really was."""
+    """A sample, or one side of an alternation, with its canary as it really was."""
 
     canary: str
-    sample: scheduler.Sample
-    in_force: frozenset
+    step: str
+    side: str
+    settings: dict
     disturbances: int
 
 
@@ -95,7 +120,9 @@ class Tuning:
         self.canaries = canaries
         self.asked = {name: Asked.read(name, Variables(one.variables)) for name, one in canaries.items()}
         self.results = earlier and results.read(earlier)
-        self.remarks, self.loads, self.idle_turns, self.rounds = [], [], 0, 0
+        self.remarks, self.loads, self.slices, self.idle_turns, self.rounds = [], [], [], 0, 0
+        # Of an answer, from what is in force.
+        self.size = lambda in_force: 4011
         self.watch(lambda *_: None)
 
     @property
@@ -138,7 +165,7 @@ class Tuning:
         return self
 
     def run(self, rate=each_pays):
-        """`rate` gives a canary's throughput from its name and the switches that are in force on it."""
+        """`rate` gives a canary's throughput from its name and the `settings` of its model host."""
         self.plan()
         while True:
             standing = self.standing
@@ -162,18 +189,43 @@ class Tuning:
         return self
 
     def _take_turn(self, name, rate):
-        host, events = self.canaries[name].host, len(self.results.log)
+        events = len(self.results.log)
         if load := self._in_turn(name, Turn.take):
-            is_sample, problem = isinstance(load, scheduler.Sample), None if host.serves else "It does not serve."
-            try:
-                self._hook("sample" if is_sample else "profile", "before")
-            except HotpathError as error:
-                problem = str(error)
-            if is_sample:
-                self.loads.append(Load(name, load, frozenset(host.in_force), host.disturbances))
-            measured = measurement(self.asked[name], rate(name, host.in_force), problem)
-            self._save(session.outcome_of(name, load, measured))
+            measured = (self._alternate if isinstance(load, scheduler.Alternate) else self._send)(name, load, rate)
+            standing = self.standing
+            assert scheduler.next_action(standing, name) == load, "the task that records it asks again"
+            self._save(*loads.outcome(standing, name, load, measured, self.asked[name].compares_answers))
         self.idle_turns += len(self.results.log) == events
+
+    def _send(self, name, load, rate):
+        host = self.canaries[name].host
+        is_sample, problem = isinstance(load, scheduler.Sample), None if host.serves else "It does not serve."
+        try:
+            self._hook("sample" if is_sample else "profile", "before")
+        except HotpathError as error:
+            problem = str(error)
+        if is_sample:
+            self.loads.append(Load(name, load.step, load.side, host.settings, host.disturbances))
+        return measurement(self.asked[name], rate(name, host.settings), problem, self.size(host.in_force))
+
+    def _alternate(self, name, load, rate):
+        loads.begin(self.asked[name], self.standing.canaries[name], load, self.results.tuning)
+        host, measured = self.canaries[name].host, UNDER_WAY.require(name)
+        if host.alternation == "is refused":
+            measured.problems.append("It cannot be flipped.")
+            return measured
+        sides = {"before": host.settings}
+        try:
+            with host.flipped(measured.flips.switch, measured.flips.parameters):
+                sides["after"] = host.settings
+                host.hook("alternate", "during")
+        except HotpathError as error:
+            measured.flips.unsafe = str(error)
+        if host.alternation == "sticks":
+            measured.flips.unsafe = "The revert failed."
+        self.slices += [Load(name, load.step, side, found, 0) for side, found in sides.items()]
+        sliced(measured, [rate(name, found) for found in sides.values()], host.alternation == "is late")
+        return measured
 
     def _in_turn(self, name, work):
         def job(target):
@@ -183,12 +235,13 @@ class Tuning:
         return perform(job, self.canaries[name].host)
 
     def _save(self, *events):
-        for event in events:
-            self.results.log.append(event)
+        """In one write, as the store does."""
+        if events:
+            self.results.log += events
             self._hook("save", "after")
 
 
-def simulate(planned, rate):
+def simulate(planned, rate, p99=lambda switched: 1.0):
     """The scheduler and the judge alone, for thousands of tunings. `rate` is given the steps that are switched."""
     standing = planned.standing
     while not standing.finished:
@@ -197,7 +250,8 @@ def simulate(planned, rate):
                 if isinstance(action, scheduler.Move):
                     standing.take(Moved(name, action.to, action.for_step))
                 else:
-                    standing.take(Sampled(name, action.step, action.pair, action.side, 0, figures(rate(name, one.on))))
+                    found = figures(rate(name, one.on), p99(one.on))
+                    standing.take(Sampled(name, action.step, action.pair, action.side, 0, found))
         assert session.between_rounds(standing, list(standing.canaries), NOW)
     return standing
 

@@ -1,7 +1,9 @@
 """A host in memory, with the calls of Target. It has a service api, a container web, and a clock of its own."""
 
+import contextlib
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from plugins.module_utils._core.errors import HostError, HotpathError
 from plugins.module_utils._core.machine import Machine
@@ -14,6 +16,8 @@ MACHINE = Machine("x86_64", "6.12.0-1-amd64", "GenuineIntel", "Xeon", 2, "Debian
 CONFINED = ["no-new-privileges"]
 UNCONFINED = [*CONFINED, "seccomp=unconfined"]
 INTERRUPTING = ("reboot", "restart", "run_tasks")
+# A step of the user's own. What it sets lasts until the next boot.
+OWN = {"name": "mine", **{key: str(Path(__file__).with_name("own") / f"{key}.yml") for key in ("apply", "undo")}}
 _ON_THE_CONTROLLER = ("now", "sleep_until", "show")
 
 
@@ -56,6 +60,11 @@ def at(call, phase="before"):
     return lambda *point: point == (call, phase)
 
 
+def names_in(switch, options):
+    lists = (options.get(option) for option in SWITCHES[switch].options)
+    return frozenset(str(name) for names in lists if isinstance(names, list) for name in names)
+
+
 class ModelHost:
     def __init__(self, machine=None, **effects):
         self.machine = replace(MACHINE, **machine or {})
@@ -68,6 +77,10 @@ class ModelHost:
         # From what is in force: None, "unhealthy", "dies" or "loops". The last two show a second after a start.
         self.ailment = lambda in_force: None
         self.stored, self.journal = {}, {}
+        # By switch, all that its options name.
+        self.named, self.own = defaultdict(frozenset), set()
+        # How an alternation goes: "works", "is refused", "is late", or "sticks" with the step switched.
+        self.alternation = "works"
         self.containers, self.down = {"web": CONFINED}, set()
         self.calls, self.shown, self.clock, self.boots = [], [], 0.0, 0
         # Counts all that gives the service a new start or a new state.
@@ -76,7 +89,16 @@ class ModelHost:
 
     @property
     def in_force(self):
-        return {name for name in SWITCHES if any(self._parts(name))}
+        return {name for name in SWITCHES if any(self._parts(name))} | self.own
+
+    @property
+    def settings(self):
+        """By switch in force, the state and the names that the service runs with."""
+        running = dict.fromkeys(self.own, "applied")
+        for name in self.in_force - self.own:
+            things = [*["kernel"] * self.effects[name].reboot, *self.effects[name].restart]
+            running[name] = self._started_with[things[0]].get(name) if things else self._setting(name)
+        return running
 
     @property
     def switched(self):
@@ -115,18 +137,19 @@ class ModelHost:
 
     def survey(self, requests, with_drift=False):
         refusals = {name: self.refusals[name] for name in requests if name in self.refusals}
-        plans = {name: self._plan(name, asked["state"]) for name, asked in requests.items() if name not in refusals}
+        plans = {name: self._plan(name, asked) for name, asked in requests.items() if name not in refusals}
         drift = (self.drift, self.unconfirmed) if with_drift else ()
         return Survey(self.machine, self.boot_id(), self.drained, plans, refusals, *drift)
 
     def switch(self, name, parameters):
         state = parameters["state"]
-        returned = self._returned(name, state)
+        returned = self._returned(name, parameters)
         if returned["changed"] or name in self.journal:
             self.journal[name] = Journalled(state, parameters.get("tuning"), None)
         self.hook("switch", "during")
         if returned["changed"]:
             self.disturbances += 1
+            self.named[name] = self._named_after(name, parameters)
             self.stored = {one: to for one, to in (self.stored | {name: state}).items() if to != "original"}
         if state == "original" and not any(returned["pending"].values()):
             self.journal.pop(name, None)
@@ -134,6 +157,7 @@ class ModelHost:
 
     def reboot(self, seconds):
         self.boots += 1
+        self.own = set()
         self._start("kernel", "api")
 
     def restart(self, services):
@@ -147,6 +171,22 @@ class ModelHost:
             self.hook("run_tasks", "during")
             self.containers[tasks.container] = tasks.security_opts
             self._start(tasks.container)
+        elif tasks.file in (OWN["apply"], OWN["undo"]):
+            self.own = {OWN["name"]} if tasks.file == OWN["apply"] else set()
+            self.disturbances += 1
+            self.hook("run_tasks", "during")
+
+    @contextlib.contextmanager
+    def flipped(self, name, parameters):
+        """The timer's work: the journal learns nothing of it, and it needs no controller to end."""
+        found = self.stored, self.named[name]
+        self.stored, self.named[name] = self.stored | {name: parameters["state"]}, self._named_after(name, parameters)
+        try:
+            yield
+        finally:
+            self.disturbances += 1
+            if self.alternation != "sticks":
+                self.stored, self.named[name] = found
 
     def running(self, services, containers):
         up = [*(name for name in services if name not in self.down), *(set(containers) & set(self.containers))]
@@ -188,7 +228,8 @@ class ModelHost:
         self.disturbances += 1
         self.clock += 0.25
         for thing in things:
-            self._started_with[thing], self._started_at[thing] = self.stored, self.clock
+            self._started_with[thing] = {name: self._setting(name) for name in self.stored}
+            self._started_at[thing] = self.clock
             self.down.discard(thing)
 
     def _parts(self, name):
@@ -197,9 +238,18 @@ class ModelHost:
         parts = [name in self._started_with[thing] for thing in (*["kernel"] * effect.reboot, *effect.restart)]
         return [*parts, *(self.containers.get(one) == UNCONFINED for one in effect.recreate)] or [name in self.stored]
 
-    def _returned(self, name, state):
-        effect, stored = self.effects[name], None if state == "original" else state
-        changes = list(effect.changes) if stored != self.stored.get(name) else []
+    def _setting(self, name):
+        return (self.stored[name], self.named[name]) if name in self.stored else None
+
+    def _named_after(self, name, asked):
+        if asked["state"] == "original":
+            return frozenset()
+        return names_in(name, asked) | (self.named[name] if SWITCHES[name].cumulative else frozenset())
+
+    def _returned(self, name, asked):
+        effect, state = self.effects[name], asked["state"]
+        stored = None if state == "original" else (state, self._named_after(name, asked))
+        changes = list(effect.changes) if stored != self._setting(name) else []
         options = UNCONFINED if stored else CONFINED
 
         def outdated(thing):
@@ -224,8 +274,8 @@ class ModelHost:
             "security_opts": dict.fromkeys(recreate, options),
         }
 
-    def _plan(self, name, state):
-        returned, undoes = self._returned(name, state), state == "original"
+    def _plan(self, name, asked):
+        returned, undoes = self._returned(name, asked), asked["state"] == "original"
         idle = not (returned["changed"] or any(returned["pending"].values()) or (undoes and name in self.journal))
         way_back = [] if idle else [{"state": self.stored.get(name, "original")}]
         return SwitchPlan(idle, undoes, undoes, way_back, returned, [], self.journal.get(name))

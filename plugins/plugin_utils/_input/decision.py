@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -38,7 +39,9 @@ def decision_in(variables: Variables) -> Decision | None:
     # A role may be given only the accepted risks.
     given = {"version": 1, **typed}
     version = version_of(given, "decision.yml", VERSION)
-    _known(list(given), "hotpath_decision", list(vars(Decision())))
+    # A key of the user's own may stand beside ours.
+    keys = list(vars(Decision()))
+    _known([key for key in given if difflib.get_close_matches(key.lower(), keys, 1, 0.7)], "hotpath_decision", keys)
     return Decision(
         version,
         truth(given.get("finished", True), "finished in decision.yml"),

@@ -86,7 +86,9 @@ def _warnings(standing: Standing, sample: Sampled) -> list[str]:
         f"No switch can pay: the server spends too little of its time in the kernel for a gain of {least:g}% "
         "(hotpath_min_gain_percent). You may stop this run with Ctrl-C."
     )
-    return [*sample.figures.warnings, *[futile] * is_futile]
+    # A step of the user's own may save time anywhere.
+    has_own = any(step.own for step in standing.canaries[sample.canary].plan.steps)
+    return [*sample.figures.warnings, *[futile] * (is_futile and not has_own)]
 
 
 def progress_text(now: Progress) -> str:

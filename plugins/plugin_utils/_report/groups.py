@@ -11,6 +11,7 @@ from ...module_utils._core.machine import Machine
 from .._tune.comparable import hardware_of
 from .._tune.measures import Pair
 from .._tune.model import SIDES, TOTAL, Sampled, Side, Verdict
+from .._tune.scheduler import judged_pairs
 from .._tune.standing import Standing
 
 
@@ -86,6 +87,7 @@ def _group(standing: Standing, names: list[str]) -> Group:
 def _row(standing: Standing, names: Sequence[str], name: str) -> Row:
     canaries = [standing.canaries[one] for one in names]
     evidence = [canary.evidence[name] for canary in canaries]
+    pooled = [standing.canaries[canary].evidence[name] for canary in evidence[0].pooled_with]
     shown = map(canaries[0].plan.step, canaries[0].chosen if name == TOTAL else [name])
     steps = [] if name == TOTAL else [canary.plan.step(name) for canary in canaries]
     return Row(
@@ -99,7 +101,7 @@ def _row(standing: Standing, names: Sequence[str], name: str) -> Row:
         _replacement(standing, names[0], name),
         any(step.own for step in steps),
         [sample for one in evidence for sample in one.samples],
-        [pair for canary in evidence[0].pooled_with for pair in standing.canaries[canary].evidence[name].pairs],
+        [pair for one in pooled for pair in judged_pairs(standing, one)],
         evidence[0].is_alternated,
         {side: [one.profiles[side] for one in evidence if "stacks" in one.profiles.get(side, {})] for side in SIDES},
     )

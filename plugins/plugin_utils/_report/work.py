@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from ...module_utils._switches.register import SWITCHES
 from .._change.model import Interruptions
 from .._tune import scheduler
 from .._tune.model import SIDES, TOTAL
@@ -24,6 +25,8 @@ class Work:
     loads: int
     loads_left: int
     alternates: bool
+    # Whether a step that it replaces is first undone, with an interruption of its own.
+    clears: bool
     # Whether it is done whatever the verdicts still to come.
     is_certain: bool = True
 
@@ -43,7 +46,7 @@ def work_of(standing: Standing) -> Iterator[Work]:
 def interruptions(standing: Standing, work: Work) -> int:
     """One for each sample, one to keep the step, and one to go back where the last sample left it switched."""
     _, last_side = scheduler.slot(2 * standing.settings.pairs - 1)
-    return work.loads_left + 1 + (last_side == "after")
+    return (work.loads_left + 1 + (last_side == "after")) * (1 + work.clears)
 
 
 def guess(standing: Standing, work: Work) -> float:
@@ -64,4 +67,7 @@ def _work(standing: Standing, name: str, comparison: scheduler.Comparison, is_ce
     evidence, alternates = standing.canaries[name].evidence[comparison.name], bool(comparison.flips)
     loads = len(SIDES) + 1 if alternates else 2 * standing.settings.pairs
     left = 0 if evidence.verdict or evidence.is_alternated else max(loads - len(evidence.samples), alternates)
-    return Work(name, comparison.name, comparison.repeat, loads, left, alternates, is_certain)
+    plan = standing.canaries[name].plan
+    shared = plan.deciding(comparison.configurations["before"]).keys() & plan.deciding(comparison.steps).keys()
+    clears = any(SWITCHES[switch].cumulative for switch in shared)
+    return Work(name, comparison.name, comparison.repeat, loads, left, alternates, clears, is_certain)

@@ -11,17 +11,17 @@ from ...module_utils._switches.register import SWITCHES
 from .._codec import plain
 from .._input.decision import Decision
 from .comparable import value_of
+from .model import Canary
 from .standing import Standing
 
 
 def decision(standing: Standing) -> dict[str, Any]:
     """The variables for apply."""
-    first, *others = [_kept(standing, name) for name in standing.canaries]
-    kept = {
-        switch: _common(choice, [other[switch] for other in others])
-        for switch, choice in first.items()
-        if all(switch in other for other in others)
-    }
+    plans = [canary.plan for canary in standing.canaries.values()]
+    # Step by step, so that the options of two candidates for one switch are never mixed.
+    shared = [step for step in standing.step_names if all(step in standing.kept(name) for name in standing.canaries)]
+    first, *others = [_choices(plan, shared) for plan in plans]
+    kept = {switch: _common(choice, [other[switch] for other in others]) for switch, choice in first.items()}
     variables, accepted, adds = {}, {}, {}
     for name, choice in kept.items():
         for option, value in choice.items():
@@ -32,7 +32,6 @@ def decision(standing: Standing) -> dict[str, Any]:
                 adds.update({f"{name}_{option}": value} if value else {})
             elif value or option not in SWITCHES[name].narrowing:
                 variables[f"{name}_{option}"] = value
-    plans = [canary.plan for canary in standing.canaries.values()]
     machines = sorted({(plan.machine.cpu_model, plan.machine.kernel) for plan in plans})
     about = Decision(
         finished=bool(standing.finished),
@@ -43,7 +42,7 @@ def decision(standing: Standing) -> dict[str, Any]:
         own_steps={
             step.name: {"apply": step.own.apply, "undo": step.own.undo}
             for step in plans[0].steps
-            if step.own and all(step.name in standing.kept(name) for name in standing.canaries)
+            if step.own and step.name in shared
         },
     )
     return dict(plain({"hotpath_decision": about, **variables}))
@@ -65,8 +64,8 @@ class _Dumper(yaml.SafeDumper):
 _Dumper.add_representer(str, _Dumper.represent_str)
 
 
-def _kept(standing: Standing, name: str) -> dict[str, dict[str, Any]]:
-    steps = map(standing.canaries[name].plan.step, standing.kept(name))
+def _choices(plan: Canary, names: list[str]) -> dict[str, dict[str, Any]]:
+    steps = map(plan.step, names)
     return {switch: {"state": state, **step.options[switch]} for step in steps for switch, state in step.states.items()}
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from . import looks, scheduler
 from .comparable import set_up_of
-from .measures import CPU, OBJECTIVES, P99, THROUGHPUT, Measure, Pair
+from .measures import OBJECTIVES, P99, THROUGHPUT, Measure, Pair
 from .model import TOTAL, Canary, Continued, Judged, Settings, Verdict
 from .standing import Standing
 from .statistics import Gain, pairs_needed
@@ -16,8 +16,11 @@ from .statistics import Gain, pairs_needed
 # For all steps of a tuning together.
 ERROR_RATE = 0.05
 MAX_PAIRS = 200
+MAX_ALTERNATE_SECONDS = 3600
 # A step is given up where even the upper end of this interval would not pass at the last look.
 _HOPEFUL = 0.8
+# For an early "faster", each canary of a pool must show the gain by itself with this confidence.
+_SHARED = 0.98
 
 
 def due_verdicts(standing: Standing) -> list[Judged | Continued]:
@@ -48,16 +51,12 @@ def measured_steps(canaries: Iterable[Canary]) -> int:
 
 def _look(standing: Standing, names: list[str], step: str, steps: int) -> Judged | Continued:
     evidence, settings = {name: standing.canaries[name].evidence[step] for name in names}, standing.settings
-    if evidence[names[0]].is_alternated:
-        pairs = {name: one.pairs for name, one in evidence.items()}
-        return Judged(names, step, verdict_of(pairs, settings, steps, alternated=True))
-    # A resumed tuning has more pairs than its first looks saw, and must decide as they did.
-    count = scheduler.next_look(standing, evidence[names[0]])
-    pairs = {name: one.pairs[:count] for name, one in evidence.items()}
-    verdict = verdict_of(pairs, settings, steps)
-    if count < settings.pairs and verdict.verdict == "inconclusive" and not _is_hopeless(pairs, settings, steps):
-        return Continued(names, step, count)
-    return Judged(names, step, verdict)
+    pairs = {name: scheduler.judged_pairs(standing, one) for name, one in evidence.items()}
+    alternated, count = evidence[names[0]].is_alternated, scheduler.next_look(standing, evidence[names[0]])
+    verdict = verdict_of(pairs, settings, steps, alternated)
+    if alternated or count == settings.pairs or _is_settled(verdict, pairs, settings, steps):
+        return Judged(names, step, verdict)
+    return Continued(names, step, count)
 
 
 def verdict_of(
@@ -88,10 +87,10 @@ def verdict_of(
         threshold = 0 if measured.estimate >= least else least if measure.more_is_better else -least
         total = pairs_needed(measure.values(pooled), level, threshold, MAX_PAIRS * len(pairs))
         needed = None if alternated or not total else max(math.ceil(total / len(pairs)), settings.pairs + 1)
+        seconds = math.ceil(settings.alternate_seconds * total / len(pooled)) if total else math.inf
         if needed:
             reason = f"A new tuning with hotpath_pairs={needed} would probably settle it."
-        elif total:
-            seconds = math.ceil(settings.alternate_seconds * total / len(pooled))
+        elif seconds <= MAX_ALTERNATE_SECONDS:
             reason = f"A new tuning with hotpath_alternate_seconds={seconds} would probably settle it."
         else:
             reason = "Measuring longer would hardly settle it. Use a quieter host, or lengthen benchmark_duration."
@@ -107,21 +106,35 @@ def _verdict(measured: Gain, least: float) -> str:
     return "no worthwhile gain" if measured.high < least else "inconclusive"
 
 
-def _is_hopeless(pairs: Mapping[str, Sequence[Pair]], settings: Settings, steps: int) -> bool:
-    """Stopping for this can only miss a gain. It never keeps a step."""
+def _is_settled(verdict: Verdict, pairs: Mapping[str, Sequence[Pair]], settings: Settings, steps: int) -> bool:
+    """Whether an early look may end the step."""
     pooled, measure = [pair for own in pairs.values() for pair in own], OBJECTIVES[settings.objective]
-    level = 1 - looks.error_rate_at(settings.pairs, settings, ERROR_RATE / steps)
-    # As wide as the last look's interval will be, if the spread holds.
-    repeated = measure.gain((pooled * settings.pairs)[: settings.pairs * len(pairs)], level)
-    passing = max(settings.min_gain_percent, repeated.estimate - repeated.low)
-    return measure.gain(pooled, _HOPEFUL).high < passing
+    least, error_rate = settings.min_gain_percent, ERROR_RATE / steps
+
+    def last_margin(of: Measure, rate: float) -> float:
+        """As the last look will have it, if the spread holds."""
+        repeated = of.gain((pooled * settings.pairs)[: settings.pairs * len(pairs)], 1 - rate)
+        return repeated.estimate - repeated.low
+
+    if verdict.verdict == "inconclusive":
+        # Stopping for this can only miss a gain. It never keeps a step.
+        margin = last_margin(measure, looks.error_rate_at(settings.pairs, settings, error_rate))
+        return measure.gain(pooled, _HOPEFUL).high < max(least, margin)
+    if verdict.verdict != "faster" or verdict.reason:
+        return True
+    # Few pairs would let a harm pass, or a canary that does not share the gain. So neither may be in sight.
+    guarded = {P99: 0.0, THROUGHPUT: least}
+    return all(_verdict(measure.gain(own, _SHARED), least) == "faster" for own in pairs.values()) and all(
+        -other.gain(pooled, _HOPEFUL).low <= max(allowed, last_margin(other, error_rate))
+        for other, allowed in guarded.items()
+    )
 
 
 def _harm(pairs: Sequence[Pair], objective: Measure, confidence: float, least: float) -> str | None:
     p99, served = P99.change(pairs, confidence), THROUGHPUT.change(pairs, confidence)
     if p99.low > 0:
         return f"Its p99 latency is clearly worse, by {p99.estimate:.1f}%."
-    if objective is CPU and served.high < 0 and served.estimate < -least:
+    if objective is not THROUGHPUT and served.high < 0 and served.estimate < -least:
         return f"It serves clearly fewer requests, by {-served.estimate:.1f}%."
     return None
 

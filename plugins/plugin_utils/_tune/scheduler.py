@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from ...module_utils._switches.register import SWITCHES
 from .._change.model import Interruptions
 from .looks import looks
+from .measures import Pair
 from .model import SIDES, TOTAL, Configuration, Side
 from .standing import CanaryStanding, Evidence, Standing
 
@@ -85,8 +86,9 @@ def next_action(standing: Standing, name: str) -> Move | Load | None:
     if not loads_left(standing, name, comparison):
         return _move(canary, canary.chosen)
     if comparison.flips and len(evidence.samples) >= len(SIDES):
-        is_back = canary.on == sides["before"]
-        return Alternate(comparison) if is_back else Move(sides["before"], comparison.steps, for_step=comparison.name)
+        # No later sample would make up for a profile that an interruption has cost.
+        to = sides["before" if canary.plan.profile_problem or "after" in evidence.profiles else "after"]
+        return Alternate(comparison) if canary.on == to else Move(to, comparison.steps, for_step=comparison.name)
     pair, side = slot(len(evidence.samples))
     if canary.on == sides[side] and (canary.moved_for == comparison.name or comparison.flips):
         return Sample(comparison.name, pair, side)
@@ -131,20 +133,25 @@ def comparing(standing: Standing, name: str, title: str, base: Configuration, st
     replaced = canary.in_order(_sharing(canary, base, steps))
     repeat, tried = _repeat_of(canary, (*replaced, *steps)), canary.evidence[title].alternation
     is_live = switch in SWITCHES and SWITCHES[switch].timer and not others and not repeat
-    flips = is_live and standing.settings.alternate_seconds and not (tried and tried.problem)
+    flips = is_live and standing.settings.alternate_seconds and (tried is None or tried.pairs)
     return Comparison(title, {"before": base, "after": after}, repeat, switch if flips else None)
 
 
 def entangled(canary: CanaryStanding, move: Move) -> Configuration:
     """The move's steps, with those that it sets anew: they share a switch with it, or its reboot may wipe them."""
     present = canary.in_order([*canary.maybe_on, *move.to])
-    reboots = _repeat_of(canary, move.steps).reboot
-    own = [step for step in move.to if reboots and canary.plan.step(step).own]
-    return canary.in_order([*move.steps, *_sharing(canary, present, move.steps), *own])
+    steps = canary.in_order([*move.steps, *_sharing(canary, present, move.steps)])
+    reboots = _repeat_of(canary, steps).reboot
+    return canary.in_order([*steps, *(step for step in move.to if reboots and canary.plan.step(step).own)])
 
 
 def next_look(standing: Standing, evidence: Evidence) -> int:
     return next(pairs for pairs in looks(standing.settings) if pairs > evidence.looked_at)
+
+
+def judged_pairs(standing: Standing, evidence: Evidence) -> list[Pair]:
+    """Those of the look that is due, or that gave the verdict. A resumed tuning may hold more."""
+    return evidence.pairs if evidence.is_alternated else evidence.pairs[: next_look(standing, evidence)]
 
 
 def loads_left(standing: Standing, name: str, comparison: Comparison) -> int:

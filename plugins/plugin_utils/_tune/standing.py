@@ -51,7 +51,6 @@ class Evidence:
 
     @property
     def pairs(self) -> list[Pair]:
-        """Those that the verdict rests on."""
         if self.alternation and self.alternation.pairs:
             return [(before, after) for before, after in self.alternation.pairs]
         by_slot = {(sample.pair, sample.side): sample.figures for sample in self.samples}

@@ -15,8 +15,9 @@ import yaml
 from ...module_utils._core.errors import Refusal
 from ...module_utils._switches.register import SWITCHES
 from .._input import requests
+from .._input.decision import ADDED_TO
 from .._input.requests import Parameters
-from .._input.variables import Variables
+from .._input.variables import Variables, items_of
 from .model import TOTAL, OwnTasks
 
 MAX_STEPS = 50
@@ -83,6 +84,8 @@ def _named(typed: Mapping[str, Any], variables: Variables) -> tuple[str, AskedSt
     if not given or not set(given) <= set(_SWITCH_OF):
         raise Refusal(f"The step {name} in hotpath_steps has {', '.join(given) or 'only a name'}. {_FORMS}")
     switches = list(dict.fromkeys(_SWITCH_OF[key] for key in given))
+    # A protection that the host keeps stays, as it does under the decision.
+    given.update({key: [*items_of(variables.value(key)), *items_of(given[key])] for key in ADDED_TO if key in given})
     return name, AskedStep(_requests(switches, variables.overridden_by(given)))
 
 
@@ -99,7 +102,10 @@ def _requests(switches: Sequence[str], variables: Variables) -> dict[str, Parame
 def _own(name: str, given: Mapping[str, Any], variables: Variables) -> OwnTasks:
     """Both files are read now, so that a slip in the undo does not show only once the step is applied."""
     paths = [variables.find_file(str(given[key] or ""), f"{key} of the step {name}") for key in ("apply", "undo")]
-    texts = [Path(path).read_bytes() for path in paths]
+    try:
+        texts = [Path(path).read_bytes() for path in paths]
+    except OSError as error:
+        raise Refusal(f"A file of the step {name} cannot be read: {error}.") from error
     for path, text in zip(paths, texts, strict=True):
         try:
             tasks = yaml.compose(text, yaml.SafeLoader)

@@ -77,7 +77,10 @@ class Turn:
         canary = self.standing.canaries[self.name]
         now, then = canary.plan.deciding(canary.maybe_on), canary.plan.deciding(move.to)
         switches = {name for name in now.keys() & then.keys() if SWITCHES[name].cumulative and now[name] != then[name]}
-        steps = tuple(step for step in canary.maybe_on if switches & canary.plan.step(step).states.keys())
+        # Those steps go off whole, so an earlier step must not be added to what their other switches hold either.
+        for _ in SWITCHES:
+            steps = tuple(step for step in canary.maybe_on if switches & canary.plan.step(step).states.keys())
+            switches |= {name for name in canary.plan.deciding(steps) if SWITCHES[name].cumulative}
         rest = tuple(step for step in canary.maybe_on if step not in steps)
         return Move(rest, steps, puts_back=move.puts_back) if steps else None
 

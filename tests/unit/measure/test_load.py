@@ -1,10 +1,8 @@
-"""The request, the two tools' output, and the counters."""
+"""The options, the choice of a tool, and the counters."""
 
 import json
-import math
 import re
-import socket
-import time
+from collections import Counter
 from dataclasses import replace
 
 import pytest
@@ -12,96 +10,39 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.module_utils._core.errors import Refusal
-from plugins.module_utils._measure.load import benchmark, counters, h2load, tools, wrk
-from plugins.module_utils._measure.load.benchmark import load_of
-from plugins.module_utils._measure.load.run import InvalidRun, require_valid
+from plugins.module_utils._measure.load import counters, slices, tools
+from plugins.module_utils._measure.load.options import OPTIONS
+from plugins.module_utils._measure.load.run import Habits
+from plugins.module_utils._measure.load.settings import load_of, shown
+from plugins.module_utils._measure.load.wrk_script import script
 
-KINDS = ["connection", "status", "timeout"]
-OPTIONS = {"duration": 1, "warmup": 0, "runs": 1, "connections": 1, "threads": 1, "timeout": 1, "startup_timeout": 0}
-OPTIONS |= {"url": "https://[::1]:8443/a?b=c", "method": "GET", "headers": {}, "body": None}
+DEFAULTS = {name: spec.get("default") for name, spec in OPTIONS.items()} | {"url": "https://[::1]:8443/a?b=c"}
+SLICES = {"start_at": 100.0, "period": 0.4, "settle": 0.05, "seconds": 0.25, "count": 3}
+ANYTHING = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st.sampled_from(["/a", "POST"]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text() | st.integers(), inner, max_size=3),
+    max_leaves=5,
+)
+
+
+def load(**options):
+    return load_of(DEFAULTS | options)
 
 
 def request(**options):
-    return load_of(OPTIONS | options).request
+    return load(**options).mix.requests[0]
 
 
-def wrk_output(requests=5000, **errors):
-    figures = {"microseconds": 2_000_000, "requests": requests, "p50": 250, "p90": 1500, "p99": 1_200_000}
-    return "Running 2s test\nhotpath-figures " + json.dumps({**figures, "errors": dict.fromkeys(KINDS, 0) | errors})
+def settings(**options):
+    return shown(DEFAULTS | options, load(**options))
 
 
-def h2load_tally(microseconds, errored=0, redirects=0, bad=0, missing=0, unclassed=0):
-    done = len(microseconds) + missing
-    output = (
-        f"requests: 9 total, 9 started, {done} done, {done} succeeded, {errored + bad + unclassed} failed, "
-        f"{errored} errored, 0 timeout\n"
-        f"status codes: {done} 2xx, {redirects} 3xx, 0 4xx, {bad} 5xx\n"
-    )
-    return h2load.parse(output, [f"1700000000000000\t200\t{value}\n" for value in microseconds], 2, 5)
-
-
-def test_wrks_figures_are_in_seconds_and_milliseconds():
-    tally = wrk.parse(wrk_output())
-    require_valid(tally)
-    assert (tally.requests, tally.seconds, tally.latency_ms) == (5000, 2, {"p50": 0.25, "p90": 1.5, "p99": 1200})
-
-
-@given(st.dictionaries(st.sampled_from(KINDS), st.integers(1, 10**9), min_size=1), st.integers(0, 10**9))
-def test_a_single_failed_request_makes_a_run_invalid(errors, requests):
-    with pytest.raises(InvalidRun, match=str(max(errors.values()))):
-        require_valid(wrk.parse(wrk_output(requests, **errors)))
-
-
-@given(st.text() | st.just(wrk_output(0)) | st.integers(0, len(wrk_output()) - 1).map(lambda end: wrk_output()[:end]))
-def test_output_without_completed_requests_is_no_figure(text):
-    with pytest.raises(InvalidRun):
-        require_valid(wrk.parse(text))
-    with pytest.raises(InvalidRun):
-        h2load.parse(text, [], 1, 1)
-
-
-@given(st.lists(st.integers(1, 5_000_000), min_size=1))
-def test_h2loads_percentiles_are_nearest_ranks(values):
-    expected = {f"p{share}": sorted(values)[math.ceil(len(values) * share / 100) - 1] / 1000 for share in (50, 90, 99)}
-    tally = h2load_tally(values)
-    require_valid(tally)
-    assert (tally.requests, tally.latency_ms) == (len(values), expected)
-
-
-@pytest.mark.parametrize(
-    ("values", "fault", "cause"),
-    [
-        ([1], {"errored": 3}, "3 requests or connections failed"),
-        ([1], {"redirects": 1}, "1 answers were redirects"),
-        ([1], {"bad": 1}, "status of 400 or more"),
-        ([1], {"unclassed": 2, "errored": 1}, "2 answers had a status of 400 or more"),
-        ([1], {"missing": 1}, "log lacks requests"),
-        ([5_000_001], {}, "1 requests timed out"),
-        ([], {}, "no request completed"),
-    ],
-)
-def test_h2loads_rate_for_a_failed_run_is_not_believed(values, fault, cause):
-    with pytest.raises(InvalidRun, match=cause):
-        require_valid(h2load_tally(values, **fault))
-
-
-def test_a_frozen_service_makes_a_run_invalid_though_wrk_saw_nothing(monkeypatch):
-    def unaware(*_):
-        time.sleep(1.3)
-        return wrk.parse(wrk_output())
-
-    monkeypatch.setitem(tools.RUNNERS, "wrk", unaware)
-    monkeypatch.setattr(counters, "read", lambda _: counters.Counters(0, 0, 0, 0, 0, 0, 0))
-    with socket.create_server(("127.0.0.1", 0)) as frozen:
-        load = load_of(OPTIONS | {"url": f"http://127.0.0.1:{frozen.getsockname()[1]}/"})
-        with pytest.raises(InvalidRun, match="requests timed out"):
-            benchmark._valid_run(None, "wrk", load, 1)
-
-
-@given(st.text(min_size=1))
-def test_a_body_stays_text_in_the_lua_script(body):
-    (escapes,) = re.findall(r'^wrk\.body = "((?:\\\d{3})*)"$', wrk.script(request(body=body)), re.MULTILINE)
-    assert bytes(map(int, escapes.split("\\")[1:])).decode() == body
+@given(st.text(min_size=1), st.from_regex(r"/[!-\"$->@-~]*", fullmatch=True))
+def test_a_body_and_a_path_stay_text_in_the_lua_script(body, path):
+    lua = script(load(requests=[{"path": path, "body": body}]), exact=False)
+    found = dict(re.findall(r'(path|body) = "((?:\\\d{3})*)"', lua))
+    texts = {name: bytes(map(int, escapes.split("\\")[1:])).decode() for name, escapes in found.items()}
+    assert texts == {"path": path, "body": body}
 
 
 def test_a_request_as_people_write_it():
@@ -123,7 +64,12 @@ def test_a_request_as_people_write_it():
         for url in ("api:8080", "--help", "http://", "http://a/?secret b", "http://a:x/", "http://u:secret@a")
     ]
     + [{"headers": one} for one in ({"A": "secret\nB: c"}, {"A: secret": ""}, {"a": 1, "A": 2}, {"Content-Length": 1})]
-    + [{"duration": 0}, {"runs": None}, {"method": "HEAD"}, {"body": "secret" * 2**21}],
+    + [{"duration": 0}, {"runs": None}, {"method": "HEAD"}, {"body": "secret" * 2**21}]
+    + [{"rate": -1}, {"rate": float("nan")}, {"http_version": 3}, {"max_error_percent": 51}, {"url": "http://a..b/"}]
+    + [{"url": None}, {"url": None, "command": "secret", "expect": "a"}]
+    + [{"requests": one} for one in ("secret", {"path": "/?secret"}, ["/?secret"], [{"path": "/"}] * 101)]
+    + [{"requests": [{"path": "/"} | one]} for one in ({"path": "secret"}, {"weight": 0}, {"secret": 1}, {"expect": 1})]
+    + [{"requests": [{"path": "/", "body": "secret" * 2**20}] * 2}],
     ids=lambda change: repr(change)[:40],
 )
 def test_bad_options_are_refused_without_their_secrets(change):
@@ -151,6 +97,89 @@ def test_when_the_conntrack_table_counts_as_full(tracked, limit, drops, full):
     assert counters.usage(before, replace(before, tracked=tracked, tracking_drops=drops)).conntrack_full is full
 
 
+def test_an_entry_of_the_mix_inherits_what_it_leaves_out():
+    entries = [{"path": "/one?q"}, {"path": "//two", "method": "get", "headers": {"token": "own"}, "expect": "b"}]
+    shared = {"method": "POST", "body": "text", "headers": {"Token": "shared", "Accept": "*/*"}, "expect": "a"}
+    one, two = load(requests=entries, **shared).mix.requests
+    assert (one.label, one.target, one.body, one.expect) == ("POST /one", "/one?q", b"text", "a")
+    assert (two.origin, two.label, two.body, two.expect) == ("https://[::1]:8443", "GET //two", None, "b")
+    assert (one.headers, two.headers) == (shared["headers"], {"Accept": "*/*", "token": "own"})
+    assert load(requests=json.dumps(entries), **shared) == load(requests=entries, **shared)
+
+
+@given(st.dictionaries(st.sampled_from(["path", "weight", "method", "headers", "body", "expect"]), ANYTHING))
+def test_any_entry_is_taken_or_refused_by_its_number(entry):
+    try:
+        mix = load(requests=[{"path": "/"}, {"path": "/"} | entry]).mix
+    except Refusal as refusal:
+        assert str(refusal).startswith("In entry 2 of requests: ")
+    else:
+        assert set(mix.order()) == {0, 1}
+
+
+@given(st.lists(st.integers(1, 100) | st.floats(0.5, 100), min_size=1, max_size=8), st.integers(1, 1000))
+def test_the_order_has_the_weights_proportions_from_its_start(weights, length):
+    order = load(requests=[{"path": "/", "weight": weight} for weight in weights]).mix.order()
+    sent = Counter((order * 1000)[:length])
+    for index, weight in enumerate(weights):
+        assert sent[index] == pytest.approx(length * weight / sum(weights), abs=len(weights))
+
+
+def test_the_settings_have_no_new_key_at_the_defaults():
+    first = {"method", "url", "headers", "body_bytes", "duration", "warmup", "runs", "connections", "threads"}
+    assert set(settings()) == first | {"timeout", "startup_timeout"}
+    assert settings(requests=[], expect="", rate=0, http_version=1.1, command="", slices=SLICES) == settings()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"requests": [{"path": "/?secret", "headers": {"A": "secret"}, "body": "secret"}]},
+        *({"expect": "a"}, {"rate": 2.5}, {"keepalive": False}, {"http_version": 2}, {"max_error_percent": 1}),
+        {"command": "secret"},
+    ],
+)
+def test_each_new_option_shows_in_the_settings_without_its_secrets(change):
+    assert set(settings(**change)) - set(settings()) == set(change)
+    assert "secret" not in json.dumps(settings(**change))
+
+
+def test_slices_follow_their_timetable():
+    times = [moment for one in slices.windows_of(SLICES) for moment in (one.begin, one.count_from, one.end)]
+    assert times == pytest.approx([100, 100.05, 100.3, 100.4, 100.45, 100.7, 100.8, 100.85, 101.1])
+
+
+@pytest.mark.parametrize("change", [{"period": 0.3}, {"count": 0}, {"count": 9999}, {"settle": -1}, {"seconds": None}])
+def test_impossible_slices_are_refused(change):
+    with pytest.raises(Refusal, match=f"slices.{next(iter(change))}"):
+        slices.windows_of(SLICES | change)
+
+
+@pytest.mark.parametrize(
+    ("options", "able"),
+    [
+        ({"rate": 10}, ["wrk", "h2load"]),
+        ({"keepalive": False, "requests": [{"path": "/a"}, {"path": "/b"}]}, ["wrk", "h2load"]),
+        ({"http_version": 2, "rate": 10, "body": "a"}, ["h2load"]),
+        ({"rate": 10, "connections": 2000}, ["h2load"]),
+        ({"rate": 10, "keepalive": False}, ["wrk"]),
+        ({"rate": 10, "body": "a"}, ["wrk"]),
+        ({"requests": [{"path": "/a"}, {"path": "/a", "method": "PUT"}]}, ["wrk"]),
+    ],
+)
+def test_only_tools_that_can_send_the_load_are_chosen(options, able):
+    assert tools.able("auto", load(**options)) == able
+
+
+def test_a_tool_that_cannot_send_the_load_is_refused_with_the_way_out():
+    with pytest.raises(Refusal, match=r"wrk cannot speak HTTP/2\. Set tool to auto"):
+        tools.able("wrk", load(http_version=2))
+    with pytest.raises(Refusal, match=r"h2load cannot .* unannounced"):
+        tools.able("h2load", replace(load(), habits=Habits(hangs_up=True)))
+    with pytest.raises(Refusal, match=r"h2load cannot use short connections .* with command"):
+        tools.able("auto", load(http_version=2, keepalive=False))
+
+
 class Programs:
     """A host on which nothing can be run."""
 
@@ -159,13 +188,14 @@ class Programs:
 
 
 def test_a_missing_tool_is_named_and_needs_leave():
-    assert tools.provide(Programs("h2load", "wrk"), "auto", False, False) == ("wrk", None)
-    assert tools.provide(Programs("h2load", "apt-get"), "auto", True, False) == ("h2load", None)
-    assert tools.provide(Programs("dnf"), "auto", True, True) == ("h2load", "nghttp2")
-    with pytest.raises(Refusal, match=r"no wrk and no h2load\. Install the package wrk .*hotpath_allow_install"):
-        tools.provide(Programs("apt-get"), "auto", False, False)
+    both = ["wrk", "h2load"]
+    assert tools.provide(Programs("h2load", "wrk"), both, False, False) == ("wrk", None)
+    assert tools.provide(Programs("h2load", "apt-get"), both, True, False) == ("h2load", None)
+    assert tools.provide(Programs("dnf"), both, True, True) == ("h2load", "nghttp2")
+    with pytest.raises(Refusal, match=r"no wrk and no h2load.* Install the package wrk .*hotpath_allow_install"):
+        tools.provide(Programs("apt-get"), both, False, False)
     with pytest.raises(Refusal, match="No package is known"):
-        tools.provide(Programs("dnf"), "wrk", True, False)
+        tools.provide(Programs("dnf"), ["wrk"], True, False)
 
 
 @given(st.lists(st.integers(0, 10**12), min_size=7, max_size=10), st.none() | st.integers(1, 10**6))
@@ -174,3 +204,5 @@ def test_each_tick_counts_once_and_a_host_without_conntrack_has_zeros(ticks, tra
     read = counters.parse(1.5, 100, [f"cpu  {' '.join(map(str, ticks))}\ncpu0 1 1 1 1 1 1 1\n", *tracking])
     assert read.user_seconds + read.kernel_seconds + read.idle_seconds == pytest.approx(sum(ticks[:7]) / 100)
     assert (read.tracked, read.tracking_drops, bool(read.tracking_limit)) == (tracked or 0, tracked or 0, bool(tracked))
+    with pytest.raises(Refusal, match="Install the package nghttp2-client"):
+        tools.provide(Programs("wrk", "apt-get"), ["h2load"], False, False)

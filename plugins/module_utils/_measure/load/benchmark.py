@@ -36,7 +36,9 @@ def benchmark(host: Host, options: Mapping[str, Any], check_mode: bool, warn: Ca
     tool, package = "command", None
     if not options["command"]:
         tool, package = tools.provide(host, tools.able(options["tool"], load), options["install"], check_mode)
-    if tool == "h2load":
+    if tool == "wrk":
+        load = wrk.fitted(load)
+    elif tool == "h2load":
         _mind_h2load(options, load, windows, warn)
     result = {
         "changed": package is not None,

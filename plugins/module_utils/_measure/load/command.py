@@ -64,9 +64,8 @@ def parse(text: bytes, spent: Spent) -> Tally:
     started_at = _number(raw, "started_at", max(spent.ended - seconds, spent.began))
     if not spent.began - 1 <= started_at <= spent.ended:
         raise InvalidRun("The command's started_at is not while it ran. Give seconds since 1970, or leave it out.")
-    answers = requests + failed
-    size = None if raw.get("bytes_per_answer") is None else _number(raw, "bytes_per_answer") * answers
-    return Tally(started_at, seconds, requests, _latency(raw), answers, {**NO_ERRORS, "status": failed}, 0, size)
+    size = None if raw.get("bytes_per_answer") is None else _number(raw, "bytes_per_answer") * requests
+    return Tally(started_at, seconds, requests, _latency(raw), requests, {**NO_ERRORS, "connection": failed}, 0, size)
 
 
 def _latency(raw: dict[str, Any]) -> dict[str, float]:

@@ -104,7 +104,8 @@ def _connection_words(load: Load) -> list[str]:
 
 def _launch(argv: list[str], load: Load, window: Window, folder: str, number: int) -> _Launch:
     # Releases before 1.44 know only whole seconds, and none can be told a moment. So otherwise it is killed.
-    timed = not window.exact and number == 0
+    # So it is with short connections, where it would hardly ever end by itself.
+    timed = not window.exact and number == 0 and not _short(load)
     limit = [f"--duration={window.seconds:.0f}", f"--connection-inactivity-timeout={load.timeout}"]
     words = [*argv, *(limit if timed else [f"--requests={_ENDLESS}"]), f"--log-file={folder}/log"]
     size = _size(f"{folder}/log")
@@ -116,9 +117,7 @@ def _launch(argv: list[str], load: Load, window: Window, folder: str, number: in
 
 def _await_losses(process: Process, load: Load, end: float, log: str, size: int) -> int:
     """Returns at the end, or sooner with the number of connections that are gone."""
-    if _short(load):
-        return load.connections if process.ends_by(end) else 0
-    bearable = 0 if load.rate else load.connections // 10
+    bearable = (0 if load.rate else load.connections // 10) + (load.threads if _short(load) else 0)
     all_open_at = time.time() + 1.5 * load.interval + (0.05 if load.rate else 0)
     pause = max(_LOOK_SECONDS, load.connections / 10_000)
     descriptors: list[str] = []
@@ -154,11 +153,10 @@ def _read(launches: list[_Launch], unanswered: int, load: Load, window: Window, 
         raise InvalidRun("h2load's log filled the temporary directory. Make room there, or shorten the duration.")
     with open(f"{folder}/log", "a+", encoding="ascii", errors="replace") as log:
         log.seek(0)
-        tally = h2load_log.parse(log, window, load.timeout)
+        tally = h2load_log.parse(log, replace(window, exact=not last.timed), load.timeout)
     os.unlink(log.name)
     if last.timed and last.ended.status == 0:
         return h2load_log.with_summary(tally, last.ended.printed())
-    closed = sum(launch.lost_connections for launch in launches) - unanswered
-    # A connection that is closed in good order may turn away the request that crossed its notice.
-    broken = max(tally.errors["connection"] - closed, 0) + unanswered
-    return replace(tally, closed=closed, errors={**tally.errors, "connection": broken})
+    lost = sum(launch.lost_connections for launch in launches) - unanswered
+    tally = replace(tally, errors={**tally.errors, "connection": unanswered})
+    return replace(tally, retired=lost) if load.http2 else replace(tally, closed=tally.closed + lost)

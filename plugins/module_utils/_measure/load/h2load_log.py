@@ -21,7 +21,7 @@ _INCOMPLETE = "h2load's log lacks requests. Make room in the temporary directory
 def parse(log: Iterable[str], window: Window, timeout: int) -> Tally:
     """Each line has a request's start, its status or -1, and its duration, in microseconds."""
     count_from, end = (window.count_from * 1e6, window.end * 1e6) if window.exact else (0, math.inf)
-    errors, answers, first = dict(NO_ERRORS), 0, math.inf
+    errors, answers, closed, first = dict(NO_ERRORS), 0, 0, math.inf
     microseconds: Counter[int] = Counter()
     for line in log:
         # A kill may cut the last one short.
@@ -31,8 +31,9 @@ def parse(log: Iterable[str], window: Window, timeout: int) -> Tally:
             start, status, taken = map(int, line.split("\t"))
         except ValueError:
             raise InvalidRun(_INCOMPLETE) from None
+        # As when it crossed the server's notice that the connection ends.
         if status == -1:
-            errors["connection"] += 1
+            closed += 1
             continue
         answers += 1
         first = min(first, start)
@@ -43,7 +44,8 @@ def parse(log: Iterable[str], window: Window, timeout: int) -> Tally:
         elif count_from <= start + taken < end:
             microseconds[taken] += 1
     started_at, seconds = window.counted(first / 1e6 if answers else 0)
-    return Tally(started_at, seconds, sum(microseconds.values()), percentiles_ms(microseconds), answers, errors)
+    requests, latency = sum(microseconds.values()), percentiles_ms(microseconds)
+    return Tally(started_at, seconds if window.exact else window.seconds, requests, latency, answers, errors, closed)
 
 
 def with_summary(tally: Tally, output: str) -> Tally:
@@ -52,10 +54,9 @@ def with_summary(tally: Tally, output: str) -> Tally:
     if summary is None:
         raise InvalidRun(f"h2load printed no figures: {output[-300:]!r}")
     done, errored, timed_out, bytes_read = map(int, summary.groups())
-    broken = tally.errors["connection"]
-    if tally.answers + broken != done:
+    if tally.answers + tally.closed != done:
         raise InvalidRun(_INCOMPLETE)
     errors = {**tally.errors, "timeout": tally.errors["timeout"] + timed_out}
     # A lost connection is counted once for its request, and once more for those it would have sent.
-    closed = math.ceil(max(errored - broken - 2 * timed_out, 0) / 2)
+    closed = tally.closed + math.ceil(max(errored - tally.closed - 2 * timed_out, 0) / 2)
     return replace(tally, errors=errors, closed=closed, bytes_read=bytes_read)

@@ -52,7 +52,8 @@ class Client:
 
                 size, as_expected = scan(chunks(), request.expect)
             keep = self._keepalive and not answer.will_close
-            return Answer(answer.status, size, as_expected, answer.will_close, ends_at_close)
+            unannounced = not self._keepalive and not answer.will_close
+            return Answer(answer.status, size, as_expected, answer.will_close, ends_at_close or unannounced)
         finally:
             if not keep:
                 self.close()

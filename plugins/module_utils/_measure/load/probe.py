@@ -5,10 +5,10 @@ from __future__ import annotations
 import contextlib
 import http.client
 import itertools
+import math
 import socket
 import threading
 import time
-from statistics import median
 from typing import Any, Iterator
 
 from . import http1, http2
@@ -27,8 +27,9 @@ class Probe:
         self._load = load
         self._requests = load.mix.requests
         self._turns = itertools.cycle(range(len(self._requests)))
-        self._seen: list[list[Answer]] = [[] for _ in self._requests]
-        self._seconds: list[float] = []
+        self._seen: list[set[Answer]] = [set() for _ in self._requests]
+        self._fastest = [math.inf for _ in self._requests]
+        self._early: list[list[Answer]] = [[] for _ in self._requests]
         # Beside the load. Bad statuses are the tool's to count.
         self.errors = dict(NO_ERRORS)
 
@@ -45,19 +46,21 @@ class Probe:
         deadline = time.monotonic() + min(max(spare, _PAUSE / 2), _SAMPLING_SECONDS)
         with self._client() as client:
             for index in [*range(len(self._requests))] * _SAMPLES:
-                if time.monotonic() + min(self._seconds) > deadline:
-                    break
+                if time.monotonic() + self._fastest[index] > deadline:
+                    continue
                 # Not judged: a cold service may well fail.
                 with contextlib.suppress(*_NO_ANSWER):
                     answer = self._ask(client, index, self._load.timeout)
                     if answer.status not in _STARTING_UP:
-                        self._seen[index].append(answer)
+                        self._seen[index].add(answer)
+                        self._early[index].append(answer)
         self.require_expected()
 
     def habits(self) -> Habits:
-        answers = [answer for seen in self._seen for answer in seen]
-        closes, hangs_up = any(one.closes for one in answers), any(one.hangs_up for one in answers)
-        return Habits(closes, hangs_up, median(self._seconds or [0]))
+        closes = any(answer.closes for early in self._early for answer in early)
+        # A server that does so only now and then may be dropping requests.
+        hangs_up = any(2 * sum(answer.hangs_up for answer in early) >= len(early) for early in self._early)
+        return Habits(closes, hangs_up, max(self._fastest, default=0))
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:
@@ -67,7 +70,7 @@ class Probe:
         def watch() -> None:
             with self._client() as client:
                 while self._requests and not done.wait(_PAUSE):
-                    self.errors["timeout"] += not self._check(client, self._load.timeout)
+                    self.errors["timeout"] += not self._check(client, next(self._turns), self._load.timeout)
 
         watcher = threading.Thread(target=watch, daemon=True)
         watcher.start()
@@ -83,11 +86,10 @@ class Probe:
 
         def ask() -> None:
             time.sleep(max(begin - time.time(), 0))
-            left = end - time.time()
-            if left > 2 * median(self._seconds[-_SAMPLES:]):
+            index, left = next(self._turns), end - time.time()
+            if left > 2 * self._fastest[index]:
                 with self._client() as client:
-                    if not self._check(client, left):
-                        self._seconds.append(left)
+                    self._check(client, index, left)
 
         thread = threading.Thread(target=ask, daemon=True)
         thread.start()
@@ -132,7 +134,8 @@ class Probe:
                     ) from None
             else:
                 if answer.good:
-                    self._seen[index].append(answer)
+                    self._seen[index].add(answer)
+                    self._early[index].append(answer)
                     return
                 starting = answer.status in _STARTING_UP
                 chances -= not starting or time.monotonic() >= deadline
@@ -144,9 +147,8 @@ class Probe:
                     )
             time.sleep(_PAUSE)
 
-    def _check(self, client: http1.Client | http2.Client, seconds: float) -> bool:
-        """Asks for the next request beside the load. False where the time ran out."""
-        index = next(self._turns)
+    def _check(self, client: http1.Client | http2.Client, index: int, seconds: float) -> bool:
+        """Asks beside the load. False where the time ran out."""
         try:
             answer = self._ask(client, index, seconds)
         except (socket.timeout, TimeoutError):
@@ -154,14 +156,14 @@ class Probe:
         except (*_NO_ANSWER, http2.NotHttp2):
             self.errors["connection"] += 1
         else:
-            self._seen[index].append(answer)
+            self._seen[index].add(answer)
             self.errors["redirect"] += 300 <= answer.status < 400
         return True
 
     def _ask(self, client: http1.Client | http2.Client, index: int, seconds: float) -> Answer:
         began = time.monotonic()
         answer = client.ask(self._requests[index], began + seconds)
-        self._seconds.append(time.monotonic() - began)
+        self._fastest[index] = min(self._fastest[index], time.monotonic() - began)
         return answer
 
     def _client(self) -> contextlib.closing[http1.Client | http2.Client]:

@@ -37,6 +37,7 @@ class Process:
         """Its output goes to files that begin with `stem`."""
         self._stem, self._deadline = stem, deadline
         self._over = threading.Event()
+        self._began = self._ended = time.time()
         alarm = max(math.ceil(deadline - time.time()), 0) + 2
         try:
             with open(f"{stem}.out", "wb") as out, open(f"{stem}.err", "wb") as err:
@@ -53,7 +54,6 @@ class Process:
         except OSError as error:
             raise HostError(f"Could not run {argv[0]}: {error.strerror}.") from error
         self.pid = self._child.pid
-        self._began = self._ended = time.time()
         threading.Thread(target=self._await_exit, daemon=True).start()
 
     def ends_by(self, moment: float) -> bool:

@@ -79,7 +79,7 @@ def _url_parts(typed: str) -> tuple[str, str, str]:
     url = typed.strip()
     try:
         parts = urlsplit(url)
-        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        valid = parts.scheme in ("http", "https") and (parts.hostname or "").encode("idna") and parts.port != 0
     except ValueError:
         valid = False
     if not valid or not re.fullmatch(r"[!-~]+", url):

@@ -18,9 +18,13 @@ class Part:
     tally: Tally
     spent: Spent
     host: Usage
+    # Whether the tool also sent load that was not counted.
+    exact: bool
 
     def scaled(self, cpu_seconds: float) -> float:
         """From the tool's whole life to the counted part."""
+        if not self.exact:
+            return cpu_seconds
         return cpu_seconds * self.tally.seconds / max(self.spent.ended - self.spent.began, self.tally.seconds)
 
 
@@ -30,8 +34,9 @@ def run_of(counted: Sequence[Tally], sent: Sequence[Tally], load: Load) -> dict[
         "requests": requests,
         "seconds": seconds,
         "requests_per_second": round(requests / seconds, 2),
-        "latency_ms": {name: median(tally.latency_ms[name] for tally in counted) for name in PERCENTILES},
+        "latency_ms": _medians([tally.latency_ms for tally in counted]),
         "errors": errors_of(sent, load),
+        "closed_connections": sum(tally.closed + tally.retired for tally in sent),
     }
 
 
@@ -40,7 +45,7 @@ def result_of(runs: Sequence[dict[str, Any]], parts: Sequence[Part], load: Load)
     bytes_read, answers = sum(tally.bytes_read or 0 for tally in sized), sum(tally.answers for tally in sized)
     return {
         "requests_per_second": median(run["requests_per_second"] for run in runs),
-        "latency_ms": {name: median(run["latency_ms"][name] for run in runs) for name in PERCENTILES},
+        "latency_ms": _medians([run["latency_ms"] for run in runs]),
         "runs": list(runs),
         # Not "started": async_status takes a result with that key for an unfinished one.
         "started_at": parts[0].tally.started_at,
@@ -58,3 +63,7 @@ def result_of(runs: Sequence[dict[str, Any]], parts: Sequence[Part], load: Load)
             "threads": load.threads,
         },
     }
+
+
+def _medians(latencies: Sequence[dict[str, float]]) -> dict[str, float]:
+    return {name: round(median(one[name] for one in latencies), 4) for name in PERCENTILES}

@@ -24,7 +24,7 @@ class Habits:
 
     # It says that it will close the connection after an answer.
     closes: bool = False
-    # It closes one unannounced, or to mark the end of a body.
+    # As a rule, it closes one unannounced, or to mark the end of a body.
     hangs_up: bool = False
     answer_seconds: float = 0
 
@@ -68,7 +68,7 @@ class Window:
     def counted(self, sending_since: float) -> tuple[float, float]:
         """The start and length of the counted part, which is shorter where the tool was not sending yet."""
         late = min(max(sending_since - self.count_from, 0), self.seconds)
-        return self.count_from + late, self.seconds - (late if self.exact else 0)
+        return self.count_from + late, self.seconds - late
 
 
 @dataclass(frozen=True)
@@ -84,6 +84,8 @@ class Tally:
     # Connections that the server closed unannounced, which need not be a failure.
     closed: int = 0
     bytes_read: float | None = None
+    # HTTP/2 connections that it ended in good order, as nginx does after 1,000 requests.
+    retired: int = 0
 
 
 @dataclass(frozen=True)

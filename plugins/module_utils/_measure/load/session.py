@@ -17,9 +17,10 @@ from .validity import require_few_errors
 class Unread:
     sent: Sent
     host: counters.Usage
+    exact: bool
 
     def read(self) -> Part:
-        return Part(self.sent.read(), self.sent.spent, self.host)
+        return Part(self.sent.read(), self.sent.spent, self.host, self.exact)
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Session:
         # It comes first, being the cause of whatever else failed.
         if usage.conntrack_full:
             raise InvalidRun(counters.table_full("the host that sends the load"))
-        return Unread(sent, usage)
+        return Unread(sent, usage, window.exact)
 
     def require_good_answers(self, parts: Sequence[Part]) -> None:
         self.probe.require_expected()

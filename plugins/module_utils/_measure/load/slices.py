@@ -67,7 +67,6 @@ def _usable(part: Part, window: Window) -> bool:
 def _figures(part: Part) -> dict[str, Any]:
     return {
         "requests": part.tally.requests,
-        # Less than was asked for, where the tool was not yet sending when the count began.
         "seconds": part.tally.seconds,
         "latency_ms": part.tally.latency_ms,
         "tool_cpu_seconds": round(part.scaled(part.spent.user_seconds + part.spent.kernel_seconds), 6),

@@ -21,8 +21,8 @@ def errors_of(tallies: Sequence[Tally], load: Load) -> dict[str, int]:
     """With those closed connections that the server's habits do not explain."""
     errors = {kind: sum(tally.errors[kind] for tally in tallies) for kind in NO_ERRORS}
     answers, closed = sum(tally.answers for tally in tallies), sum(tally.closed for tally in tallies)
-    # A connection that idles for seconds may time out. HTTP/2 reports a failed request apart from a close.
-    if load.habits.hangs_up or load.interval >= 1 or load.http2:
+    # A connection that idles for seconds may time out.
+    if load.habits.hangs_up or load.interval >= 1:
         closed -= answers
     if closed > _USUAL_CLOSES * answers:
         errors["connection"] += closed
@@ -55,6 +55,6 @@ def require_work(tallies: Sequence[Tally], load: Load) -> None:
     sent = requests + sum(sum(tally.errors.values()) + 1 for tally in tallies)
     if sent < _LEAST_OF_RATE * load.rate * seconds:
         raise InvalidRun(
-            f"The run is invalid: it could not hold the rate of {load.rate:g} requests a second, and reached "
+            f"The run is invalid: it could not hold the rate of {load.rate:.10g} requests a second, and reached "
             f"{requests / seconds:.1f}. Lower the rate, or raise connections if the service has room."
         )

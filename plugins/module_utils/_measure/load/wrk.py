@@ -27,15 +27,15 @@ def obstacle(load: Load) -> str | None:
     return None
 
 
-def _threads(load: Load) -> int:
-    return load.connections if load.rate else load.threads
+def fitted(load: Load) -> Load:
+    return replace(load, threads=load.connections) if load.rate else load
 
 
 def sender(load: Load, folder: str, exact: bool) -> Sender:
     # The requests go into a file that only we can read, and so stay out of the process list.
     with open(f"{folder}/script.lua", "w", encoding="ascii") as file:
-        file.write(script(load, _threads(load), exact))
-    options = {"connections": load.connections, "threads": _threads(load), "timeout": load.timeout}
+        file.write(script(load, exact))
+    options = {"connections": load.connections, "threads": load.threads, "timeout": load.timeout}
     argv = ["wrk", *(f"--{name}={value}" for name, value in options.items()), f"--script={file.name}"]
 
     def send(window: Window) -> Sent:
@@ -64,7 +64,8 @@ def parse(output: str, load: Load, window: Window) -> Tally:
         if not window.exact:
             return whole
         started_at, seconds = window.counted(raw["ready_at"])
-        part = replace(whole, started_at=started_at, seconds=seconds)
+        # At a rate, a thread that starts late catches up.
+        part = replace(whole, started_at=started_at, seconds=window.seconds if load.rate else seconds)
         if load.rate:
             latencies = dict(raw["latencies"])
             errors = {**errors, "redirect": int(raw["redirects"]), "timeout": max(int(raw["slow"]), timeout)}

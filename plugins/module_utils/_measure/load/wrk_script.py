@@ -120,11 +120,11 @@ end
 """
 
 
-def script(load: Load, threads: int, exact: bool) -> str:
+def script(load: Load, exact: bool) -> str:
     mix = ",\n".join(_table(request, load.keepalive) for request in load.mix.requests)
     order = ", ".join(str(index + 1) for index in load.mix.order())
     values = f"local mix = {{\n{mix}\n}}\nlocal order = {{{order}}}\n"
-    values += f"local thread_count, rate, timeout = {threads}, {load.rate or 0}, {load.timeout}\n"
+    values += f"local thread_count, rate, timeout = {load.threads}, {load.rate or 0}, {load.timeout}\n"
     if load.rate:
         return values + _SHARED + _AT_A_RATE
     # Without a hook, wrk sends one fixed request at its fastest.

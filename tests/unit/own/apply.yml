@@ -1,0 +1,4 @@
+---
+- name: Stand for a user's apply
+  ansible.builtin.debug:
+    msg: apply

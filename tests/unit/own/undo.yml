@@ -1,0 +1,4 @@
+---
+- name: Stand for a user's undo
+  ansible.builtin.debug:
+    msg: undo
