@@ -52,5 +52,9 @@ jobs:
             3.10
             3.12
 
+      - name: Install k6
+        if: matrix.target == 'test-load'
+        uses: grafana/setup-k6-action@v1
+
       - name: Test
         run: sudo env "PATH=$PATH" make ${{ matrix.target }}

@@ -1,4 +1,4 @@
-"""Finds the oldest and newest supported Pythons, and installs the ansible-cores to test with, under .cache."""
+"""Finds the oldest and newest supported Pythons and k6, and installs the ansible-cores to test with, under .cache."""
 
 import shutil
 import sys
@@ -33,9 +33,23 @@ def python(*versions):
             f"These tests need Python {' or '.join(versions)}, with its venv module. "
             f"Put python{versions[0]} on PATH, or install it with pyenv, or install micromamba."
         )
+    return _from_conda_forge(f"python={versions[0]}", from_conda)
+
+
+def k6():
+    """From PATH, else from conda-forge. It is linked statically, so a copy runs on a lab host."""
+    from_conda = CACHE / "k6/bin/k6"
+    if found := shutil.which("k6") or shutil.which(from_conda):
+        return Path(found)
+    if not shutil.which("micromamba"):
+        sys.exit("This test needs k6. Put it on PATH, or install micromamba.")
+    return _from_conda_forge("k6", from_conda)
+
+
+def _from_conda_forge(package, program):
     channel = ("--override-channels", "--channel=conda-forge")
-    output("micromamba", "create", "--yes", *channel, "--prefix", from_conda.parents[1], f"python={versions[0]}")
-    return from_conda
+    output("micromamba", "create", "--yes", *channel, "--prefix", program.parents[1], package)
+    return program
 
 
 def core(age):
