@@ -70,7 +70,7 @@ def canary(steps="seccomp,netfilter", host=None, **variables):
 
 def measurement(asked, rate=1000, problem=None, size=4011):
     """As the calls of a load leave it. The server is always as busy, so its time for a request follows the rate."""
-    arguments, (sender,) = asked.load.arguments, asked.load.senders
+    arguments = asked.load.arguments
     # Some tests give a URL that the module would refuse.
     usable = arguments | {"url": arguments["url"] and "http://api/"}
     answer = {
@@ -88,7 +88,9 @@ def measurement(asked, rate=1000, problem=None, size=4011):
     }
     readings = [Counters(0, 0, 0, 0, 0, 0, 0), Counters(20, 3, 1, 16, 0, 0, 0)]
     cpu, problems = [Reading(0, 0, 0), Reading(10, 3, 1)], [problem] if problem else []
-    return Measurement(asked.load, [], {sender: answer}, readings, PROFILE | _PERIOD, problems, cpu)
+    return Measurement(
+        asked.load, [], dict.fromkeys(asked.load.senders, answer), readings, PROFILE | _PERIOD, problems, cpu
+    )
 
 
 def sliced(measured, rates, is_late=False):
@@ -256,12 +258,13 @@ def simulate(planned, rate, p99=lambda switched: 1.0):
     return standing
 
 
-def report(stored, folder):
+def report(stored, folder, **variables):
     """Runs the role tuning_report through the real ansible-playbook. Returns its folder and its output."""
     (folder / "given.json").write_text(json.dumps(stored))
     role = {
         "role": "hotpath.linux.tuning_report",
         "tuning_report_results": "{{ lookup('file', 'given.json') | from_json }}",
+        "vars": variables,
     }
     (folder / "site.yml").write_text(json.dumps([{"hosts": "localhost", "gather_facts": False, "roles": [role]}]))
     done = subprocess.run(

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from copy import deepcopy
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
 
-from .._tune.looks import looks
+from .._tune.judge import take_due_verdicts
 from .._tune.measures import OBJECTIVES, THROUGHPUT
 from .._tune.model import TOTAL, Alternated, Judged, Sampled
+from .._tune.scheduler import next_look
 from .._tune.standing import Standing
 from .tables import interval, percent
 from .work import REBOOT_SECONDS, SWITCH_SECONDS, Work, guess, interruptions, work_of
@@ -28,6 +30,9 @@ class Progress:
 
 
 def plan(standing: Standing) -> list[str]:
+    # Only its verdict shows that a step of a resumed tuning has stopped early.
+    standing = deepcopy(standing)
+    take_due_verdicts(standing)
     work = {(one.canary, one.step): one for one in work_of(standing)}
     lines = []
     for name, canary in standing.canaries.items():
@@ -125,5 +130,6 @@ def _told(standing: Standing, work: Work) -> str:
     steps = standing.canaries[work.canary].plan.steps
     if any(step.own for step in steps if work.step in (step.name, TOTAL)):
         told = f"your own tasks before each, and {told}" if each else "your own tasks before each"
-    fewest = max(2 * looks(standing.settings)[0] - work.loads + work.loads_left, 1)
+    evidence = standing.canaries[work.canary].evidence[work.step]
+    fewest = max(2 * next_look(standing, evidence) - len(evidence.samples), 1)
     return f"{' to '.join(map(str, dict.fromkeys((fewest, work.loads_left))))} samples, with {told}"

@@ -23,6 +23,16 @@ _HOPEFUL = 0.8
 _SHARED = 0.98
 
 
+def take_due_verdicts(standing: Standing) -> list[Judged | Continued]:
+    """Takes into the standing all that need no further load, and returns them."""
+    taken = []
+    while verdicts := due_verdicts(standing):
+        for verdict in verdicts:
+            standing.take(verdict)
+        taken += verdicts
+    return taken
+
+
 def due_verdicts(standing: Standing) -> list[Judged | Continued]:
     """Those of the current step, once every canary has what its next look needs."""
     step = scheduler.current_step(standing)

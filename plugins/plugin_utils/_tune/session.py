@@ -128,10 +128,7 @@ def between_rounds(standing: Standing, present: Sequence[str], now: str) -> list
     if lost and not any(failure.halts for failure in standing.failures):
         events.append(Failed(None, None, f"{', '.join(lost)} was lost.", halts=True))
         standing.take(events[-1])
-    while verdicts := judge.due_verdicts(standing):
-        for verdict in verdicts:
-            standing.take(verdict)
-        events += verdicts
+    events += judge.take_due_verdicts(standing)
     if not standing.failures and not any(scheduler.turns(standing, name) for name in standing.canaries):
         events.append(Finished(now))
         standing.take(events[-1])

@@ -1,7 +1,9 @@
-"""What tune says while it runs, and the bar."""
+"""What tune says while it runs, the bar, and what the report says of the load."""
 
+import hashlib
+import re
 from dataclasses import replace
-from itertools import pairwise
+from itertools import cycle, pairwise
 
 import pytest
 from hypothesis import given, settings
@@ -10,9 +12,9 @@ from hypothesis import strategies as st
 from plugins.plugin_utils._report import announcements
 from plugins.plugin_utils._report.announcements import Progress
 from plugins.plugin_utils._report.bar import bar
-from plugins.plugin_utils._tune.model import Judged, Sampled
+from plugins.plugin_utils._tune.model import Alternated, Judged, Sampled
 from plugins.plugin_utils._tune.standing import Standing
-from tests.support.tunings import Tuning, canary, figures
+from tests.support.tunings import Tuning, canary, figures, report, sampling
 from tests.unit.model_host import REBOOTS, RECREATES, RESTARTS, Effect, ModelHost
 
 
@@ -22,8 +24,8 @@ def test_the_plan_names_restarts_reboots_containers_and_time():
     tuning = Tuning(**{name: canary("seccomp", ModelHost(seccomp=one)) for name, one in effects.items()}).plan()
     *steps, time, _ = announcements.plan(tuning.standing)
     assert steps == [
-        "a, seccomp: 16 samples, with up to 17 restarts of api and as many new containers for web",
-        "b, seccomp: 16 samples, with up to 17 reboots and as many new containers for web",
+        "a, seccomp: 8 to 16 samples, with up to 17 restarts of api and as many new containers for web",
+        "b, seccomp: 8 to 16 samples, with up to 17 reboots and as many new containers for web",
         "c, seccomp: nothing to change",
     ]
     assert f"about {(2 * (18 * 12 + 16 * 3) + 17 * 90) / 60:.0f} min" in time
@@ -40,11 +42,16 @@ def test_a_canary_is_interrupted_no_more_often_than_the_plan_says(effect, call, 
 
 
 @settings(max_examples=20)
-@given(st.sampled_from(["all", "none", "paying"]), st.sets(st.sampled_from(["seccomp", "netfilter"])), st.booleans())
-def test_progress_counts_each_sample_and_ends_full(keep, paying, two):
-    canaries = {name: canary(hotpath_pairs=2, hotpath_keep=keep) for name in "ab"[: 1 + two]}
-    log = Tuning(**canaries).run(lambda _, switched: 1000 + 200 * len(switched & paying)).results.log
-    samples = [(end, event) for end, event in enumerate(log, 1) if isinstance(event, Sampled)]
+@given(
+    st.sampled_from(["all", "none", "paying"]),
+    st.sets(st.sampled_from(["seccomp", "netfilter"])),
+    st.booleans(),
+    st.sampled_from([canary, sampling]),
+)
+def test_progress_counts_each_load_and_ends_full(keep, paying, two, kind):
+    canaries = {name: kind(hotpath_pairs=2, hotpath_keep=keep) for name in "ab"[: 1 + two]}
+    log = Tuning(**canaries).run(lambda _, switched: 1000 + 200 * len(switched.keys() & paying)).results.log
+    samples = [(end, event) for end, event in enumerate(log, 1) if isinstance(event, Sampled | Alternated)]
     shown = [announcements.progress(Standing.of(log[:end]), event) for end, event in samples]
     assert [one.done for one in shown] == list(range(1, len(shown) + 1))
     assert all(earlier.planned <= later.planned for earlier, later in pairwise(shown))
@@ -58,7 +65,9 @@ def test_the_time_left_goes_by_the_real_pace_and_a_warning_is_said_once():
         standing.take(sample)
         said.append(announcements.progress_text(announcements.progress(standing, sample)))
     assert [line.endswith("Slow.") for line in said] == [True, False, False]
-    assert said[2] == "api, seccomp: sample 3 of 16 (after), 1,234 requests a second; about 13 min to go."
+    assert said[2] == (
+        "api, seccomp: sample 3 of 16 (after), 1,234 requests a second, 50% in the kernel; about 13 min to go."
+    )
 
 
 def test_a_verdict_is_one_line_and_a_resumed_plan_says_what_is_measured():
@@ -67,10 +76,49 @@ def test_a_verdict_is_one_line_and_a_resumed_plan_says_what_is_measured():
         "api, seccomp: faster, +20.0% (+20.0% to +20.0%).",
         "api, netfilter: nothing to change.",
     ]
-    assert announcements.plan(Tuning(api=canary()).killed(18).again().plan().standing)[:2] == [
+    assert announcements.plan(Tuning(api=sampling()).killed(8 + 2).again().plan().standing)[:2] == [
         "api, seccomp: measured already",
-        "api, netfilter: 14 samples, with no restart or reboot",
+        "api, netfilter: 6 to 14 samples, with no restart or reboot",
     ]
+
+
+def test_a_resumed_step_that_a_look_has_left_open_needs_the_samples_up_to_the_next():
+    rates = cycle([1000, 1500, 1100])
+    again = Tuning(api=canary("seccomp")).killed(8, lambda *_: next(rates)).again().plan()
+    standing = again.standing
+    assert announcements.plan(standing)[0] == "api, seccomp: 4 to 8 samples, with no restart or reboot"
+    assert standing.canaries["api"].evidence["seccomp"].looked_at == 0, "telling the plan changes nothing"
+
+
+def test_the_reports_method_says_which_load_was_sent(tmp_path):
+    script = "k6 run --token secret"
+    loads = {
+        "plain": {},
+        "mix": {
+            "benchmark_requests": [{"path": "/a", "weight": 9}, {"path": "/b", "method": "POST", "body": "secret"}]
+        },
+        "rate": {"benchmark_rate": 500, "benchmark_clients": "client,another", "benchmark_max_error_percent": 0.5},
+        "short": {"benchmark_keepalive": False},
+        "h2": {"benchmark_http_version": 2, "benchmark_tool": "h2load"},
+        "command": {"benchmark_command": script, "benchmark_url": ""},
+    }
+    common = {"hotpath_objective": "cpu", "hotpath_profile": False}
+    tuning = Tuning(**{name: sampling("seccomp", **common, **load) for name, load in loads.items()}).plan()
+    page = (report(tuning.stored, tmp_path)[0] / "report.html").read_text()
+    items = re.findall("<li>(.*?)</li>", " ".join(page.partition("<h2>Method</h2>")[2].split()))
+    told = [
+        "plain: GET http://api/. Sent by wrk on client, over 64 connections.",
+        "mix: a mix of 2 requests to http://api/. Sent by wrk on client, over 64 connections.",
+        "rate: GET http://api/. Sent by wrk on client and wrk on another, over 64 connections each, "
+        "at a fixed rate of 250 requests a second each. Up to 0.5% of the requests may fail.",
+        "short: GET http://api/. Sent by wrk on client, over 64 connections, closed after every request.",
+        "h2: GET http://api/. Sent by h2load on client, over 64 HTTP/2 connections.",
+        f"command: your own benchmark_command (sha256:{hashlib.sha256(script.encode()).hexdigest()[:12]}), "
+        "run on client.",
+    ]
+    sample = "A sample is the median of 1 \N{MULTIPLICATION SIGN} 10 s, after 2 s of warm-up."
+    assert items[: len(told)] == [f"{line} {sample}" for line in told]
+    assert "secret" not in page
 
 
 @given(st.integers(0, 400), st.integers(1, 400), st.integers(0, 10**6), st.integers(0, 120))
