@@ -41,7 +41,11 @@ def test_each_sender_sends_once_between_the_counters_and_what_is_started_is_coll
     assert hosts("start load") == hosts("collect load")
     assert hosts("start perf") == hosts("collect perf") == ["api"] * (purpose == "profile")
     if calls != [Call("load", "api")]:
-        first, last = (index for index, call in enumerate(calls) if call == Call("counters", "api"))
-        assert (calls[last - 1].kind, first >= warmup) == ("load", True)
-        assert all(call.kind == "warm up" for call in calls[:first])
-        assert all(call.kind.startswith("collect") for call in calls[last + 1 :])
+        kinds = [call.kind for call in calls]
+        first, load_at = kinds.index("start counters"), kinds.index("load")
+        assert hosts("start counters") == hosts("collect counters") == ["api"]
+        # A lone load warms up by itself: the server's CPU time is cut to the seconds that it counted.
+        assert kinds[:first] == ["warm up"] * (len(clients) > 1 or purpose == "profile")
+        assert all(kind.startswith("start") for kind in kinds[first:load_at])
+        assert all(kind.startswith("collect") for kind in kinds[load_at + 1 :])
+        assert kinds[-1] == "collect counters"

@@ -5,7 +5,9 @@ import pytest
 from plugins.module_utils._measure.load.counters import Counters
 from plugins.plugin_utils._benchmark import figures
 from plugins.plugin_utils._benchmark.calls import LoadSettings
+from plugins.plugin_utils._benchmark.clock import Clock
 from plugins.plugin_utils._benchmark.measurement import Measurement
+from plugins.plugin_utils._benchmark.recorder import Reading
 from tests.support.tunings import PROFILE
 
 
@@ -23,13 +25,19 @@ def answer(started=101, tool_seconds=1, p99=3):
     }
 
 
-def result(kernel=1, tracked=0, profile=None, problems=(), check_mode=False, **sent):
+def recorded(kernel=1):
+    """The server's CPU time. Outside the load's ten seconds, Ansible's calls keep both CPUs busy."""
+    return [Reading(95, 0, 0), Reading(101, 12, 0), Reading(111, 15, kernel), Reading(120, 33, kernel)]
+
+
+def result(cpu=None, tracked=0, profile=None, problems=(), check_mode=False, clocks=(), **sent):
     idle = {"idle_seconds": 0, "tracking_limit": 100, "tracking_drops": 0}
     readings = [
-        Counters(clock=100, user_seconds=0, kernel_seconds=0, tracked=0, **idle),
-        Counters(clock=120, user_seconds=3, kernel_seconds=kernel, tracked=tracked, **idle),
+        Counters(clock=95, user_seconds=0, kernel_seconds=0, tracked=0, **idle),
+        Counters(clock=120, user_seconds=33, kernel_seconds=1, tracked=tracked, **idle),
     ]
     measured = Measurement(LoadSettings("api", list(sent), {}), [], sent, readings, profile, list(problems))
+    measured.cpu, measured.clocks = cpu or recorded(), dict(clocks)
     return figures.published(measured, check_mode)
 
 
@@ -40,6 +48,18 @@ def test_rates_add_up_and_the_worst_latency_counts():
     assert [run["client"] for run in found["runs"]] == ["a", "b"]
 
 
+def test_the_servers_cpu_time_is_that_of_the_loads_own_seconds():
+    """All that the counters saw would be 3,400 µs for each of 1,000 requests a second, which two CPUs cannot give."""
+    assert result(a=answer())["server_cpu"] == {"microseconds_per_request": 400, "kernel_percent": 25}
+
+
+def test_the_hosts_clocks_need_not_agree():
+    late = [Reading(one.at + 500, one.user_seconds, one.kernel_seconds) for one in recorded()]
+    found = result(a=answer(), b=answer(started=50), cpu=late, clocks={"b": Clock(-51), "api": Clock(500)})
+    assert found == result(a=answer(), b=answer())
+    assert found["requests_per_second"] == 2000
+
+
 def test_the_tools_own_time_is_not_the_servers():
     found = result(api=answer())
     assert (found["server_cpu"]["microseconds_per_request"], found["warnings"]) == (300, [figures.ON_THE_SERVER])
@@ -47,14 +67,15 @@ def test_the_tools_own_time_is_not_the_servers():
 
 def test_warnings():
     assert "on a was short of CPU" in result(a=answer(tool_seconds=9))["warnings"][0]
-    assert result(a=answer(), kernel=0.1)["warnings"] == [figures.LITTLE_KERNEL_TIME]
+    assert result(a=answer(), cpu=recorded(kernel=0.1))["warnings"] == [figures.LITTLE_KERNEL_TIME]
 
 
 @pytest.mark.parametrize(
     ("given", "cause"),
     [
         ({"b": answer(started=106)}, "together for only 50%"),
-        ({"b": answer(started=50)}, "The clock of b differs"),
+        ({"b": answer(started=50)}, "together for only 0%"),
+        ({"cpu": recorded()[:2]}, "the CPU time of api could not be read"),
         ({"problems": ["On b: No route."]}, "On b: No route."),
         ({"problems": ["On b: No route."], "check_mode": True}, "On b: No route."),
         ({"problems": ["On b: Timed out."], "tracked": 100}, "conntrack table of api"),

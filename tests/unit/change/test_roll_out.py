@@ -140,7 +140,7 @@ def test_a_skipped_hosts_refusal_stops_nothing():
 
 def test_a_decision_that_keeps_nothing_says_so_on_any_hardware():
     outcome = run(ModelHost(), SECCOMP | {"hotpath_decision": {"rejected": ["seccomp"]}}).outcome
-    assert (outcome.status, "keeps no step" in outcome.reason) == ("done", True)
+    assert (outcome.status, "keeps no switch" in outcome.reason) == ("done", True)
 
 
 def test_restore_undoes_every_switch_the_last_first_whatever_the_variables_ask():

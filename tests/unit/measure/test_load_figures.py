@@ -41,7 +41,8 @@ def h2load_tally(lines, window=RUN):
 def summary(done, errored=0, timeout=0):
     return (
         f"requests: 9 total, 9 started, {done} done, {done} succeeded, {errored} failed, {errored} errored, "
-        f"{timeout} timeout\nstatus codes: {done} 2xx, 0 3xx, 0 4xx, 0 5xx\ntraffic: 1.17KB (1200) total, 1B (1) headers"
+        f"{timeout} timeout\nstatus codes: {done} 2xx, 0 3xx, 0 4xx, 0 5xx\n"
+        "traffic: 1.17KB (1200) total, 1B (1) headers"
     )
 
 

@@ -7,12 +7,15 @@ from hypothesis import strategies as st
 from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._switches.register import SWITCHES
 from plugins.plugin_utils._input.variables import Variables
-from plugins.plugin_utils._tune.asked import settings_in, steps_in
+from plugins.plugin_utils._tune.asked import Asked, settings_in
 from plugins.plugin_utils._tune.model import Settings
+from plugins.plugin_utils._tune.steps import steps_in
+from tests.support.tunings import canary
 
 
 def steps_of(typed, **others):
-    return list(steps_in(Variables({"hotpath_steps": typed, **others})).values())
+    steps = steps_in(Variables({"hotpath_steps": typed, **others})).values()
+    return [{switch: request["state"] for switch, request in step.requests.items()} for step in steps]
 
 
 @given(st.permutations(list(SWITCHES)), st.integers(1, 4), st.sampled_from([str.lower, str.upper]))
@@ -39,14 +42,44 @@ def test_bad_steps_are_refused(typed):
 
 def test_settings_as_people_type_them():
     typed = {"hotpath_pairs": "6", "hotpath_min_gain_percent": "2.5%", "hotpath_keep": "All"}
-    assert settings_in(Variables(typed)) == Settings(6, 2.5, "all")
-    assert settings_in(Variables({})) == settings_in(Variables(dict.fromkeys(typed, ""))) == Settings(8, 2, "paying")
+    typed |= {"hotpath_objective": "CPU", "hotpath_alternate_seconds": "90"}
+    assert settings_in(Variables(typed)) == Settings(6, 2.5, "all", "cpu", 90, stops_early=True)
+    default = Settings(8, 2, "paying", "throughput", 60, stops_early=True)
+    assert settings_in(Variables({})) == settings_in(Variables(dict.fromkeys(typed, ""))) == default
 
 
 @pytest.mark.parametrize(
     ("name", "typed"),
-    [("pairs", 1), ("pairs", "many"), ("pairs", 2.5), ("min_gain_percent", "2,5"), ("keep", False)],
+    [
+        ("pairs", 1),
+        ("pairs", "many"),
+        ("pairs", 2.5),
+        ("min_gain_percent", "2,5"),
+        ("keep", False),
+        ("objective", "speed"),
+        ("alternate_seconds", -1),
+    ],
 )
 def test_a_bad_setting_is_named(name, typed):
     with pytest.raises(Refusal, match=f"hotpath_{name}"):
         settings_in(Variables({f"hotpath_{name}": typed}))
+
+
+@pytest.mark.parametrize(
+    ("objective", "load", "refusal"),
+    [
+        ("latency", {}, "needs a fixed rate.*Set benchmark_rate"),
+        ("throughput", {"benchmark_rate": 500}, "fixes the throughput.*cpu or latency"),
+        ("latency", {"benchmark_rate": 500}, None),
+        ("latency", {"benchmark_command": "k6 run"}, None),
+        ("cpu", {}, None),
+        ("cpu", {"benchmark_rate": 500}, None),
+    ],
+)
+def test_the_objective_must_fit_the_load(objective, load, refusal):
+    variables = Variables(canary(hotpath_objective=objective, **load).variables)
+    if refusal:
+        with pytest.raises(Refusal, match=refusal):
+            Asked.read("api", variables)
+    else:
+        assert Asked.read("api", variables).settings.objective == objective

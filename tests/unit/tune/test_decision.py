@@ -28,7 +28,7 @@ def applied(name, inventory, extra):
 
 def test_only_canaries_of_one_kind_are_pooled_and_the_decision_holds_what_all_kept():
     tuning = Tuning(a=canary(), b=canary(), c=canary(host=ModelHost({"cpu_model": "EPYC"})))
-    standing = tuning.run(lambda name, on: each_pays(name, on - {"netfilter"} if name == "c" else on)).standing
+    standing = tuning.run(lambda name, on: each_pays(name, on.keys() - {"netfilter"} if name == "c" else on)).standing
     pools = [one.evidence["seccomp"].pooled_with for one in standing.canaries.values()]
     assert pools == [["a", "b"], ["a", "b"], ["c"]]
     assert yaml.safe_load(decision_text(standing)) == {
@@ -39,6 +39,7 @@ def test_only_canaries_of_one_kind_are_pooled_and_the_decision_holds_what_all_ke
             "rejected": ["netfilter"],
             "accepted": {"seccomp": ["x"]},
             "adds": {},
+            "own_steps": {},
         },
         "seccomp_state": "disabled",
         "seccomp_services": [],
@@ -65,7 +66,7 @@ def test_a_hosts_own_names_do_not_reject_a_step(other, services, accepted):
 def test_a_step_in_hand_is_not_kept_and_an_unfinished_decision_is_not_applied():
     log = Tuning(a=canary("netfilter"), b=canary("netfilter")).run().results.log
     assert log[-3:-1] == [Moving("b", ("netfilter",)), Moved("b", ("netfilter",))]
-    for unfinished in (Standing.of(log[:-2]), Tuning(a=canary()).killed(32).standing):
+    for unfinished in (Standing.of(log[:-2]), Tuning(a=canary()).killed(8 + 2).standing):
         variables = decision(unfinished)
         assert list(variables) == ["hotpath_decision"]
         with pytest.raises(Refusal, match="has not finished"):
@@ -90,3 +91,26 @@ def test_empty_and_false_options_go_out_in_place_of_the_inventorys_unmeasured_on
     parameters = applied("netfilter", {"netfilter_untracked_ports": [80], "netfilter_block_modules": True}, variables)
     switch = SWITCHES["netfilter"]
     assert switch.all_options(switch.request(parameters).options) == {"untracked_ports": [], "block_modules": False}
+
+
+@pytest.mark.parametrize(
+    ("key", "slip"),
+    [
+        ("rejected", "rejcted"),
+        ("rejected", "Rejected"),
+        ("finished", "finshed"),
+        ("measured_on", "measured-on"),
+        ("accepted", "accept"),
+        ("adds", "add"),
+        ("own_steps", "own_step"),
+        ("version", "verison"),
+    ],
+)
+def test_a_near_miss_of_a_key_is_named_and_a_key_of_the_users_own_is_not(key, slip):
+    variables = decided(a=canary("seccomp"))
+    about = variables["hotpath_decision"]
+    about["ticket"] = "OPS-7"
+    assert requests.to_apply(Variables(variables)) == {"seccomp": "disabled"}
+    about[slip] = about.pop(key)
+    with pytest.raises(Refusal, match=f"^'{slip}' under hotpath_decision in decision.yml is not one of .*{key}"):
+        requests.to_apply(Variables(variables))

@@ -62,7 +62,7 @@ def test_it_resumes_with_only_the_samples_that_are_missing(failed, missing):
     api = canary_of(stored, stored["hosts"]["api"]["applied_at"]["netfilter"])
     tuning = Tuning(stored, api=api).run(lambda _, switched: 60_000 if switched else 8000)
     assert tuning.remarks[0].startswith(f"Resuming the tuning of {stored['started']}.")
-    assert [load.sample.step for load in tuning.loads] == ["netfilter"] * missing
+    assert [load.step for load in tuning.loads] == ["netfilter"] * missing
     assert (api.host.asked()[0], api.host.switched, tuning.problem) == (("netfilter", "original"), {"netfilter"}, "")
     assert results.read(tuning.stored) == tuning.results
 

@@ -1,27 +1,33 @@
 """Verdicts, alone and in whole tunings."""
 
 import random
+from dataclasses import replace
+from statistics import fmean
 
 import pytest
 
 from plugins.module_utils._switches.register import SWITCHES
+from plugins.plugin_utils._benchmark.result import ServerCpu
+from plugins.plugin_utils._report.tables import verdict_table
 from plugins.plugin_utils._tune import scheduler
 from plugins.plugin_utils._tune.judge import verdict_of
 from plugins.plugin_utils._tune.model import Sampled, Settings
+from plugins.plugin_utils._tune.standing import Evidence
 from tests.support.tunings import Tuning, canary, each_pays, figures, simulate
 from tests.unit.model_host import RESTARTS, ModelHost
 
 
 def samples(rates, pairs=8, p99=lambda after: 1):
-    """`rates` gives a sample's throughput from its side and its place in time."""
-    return [
+    """As pairs. `rates` gives a sample's throughput from its side and its place in time."""
+    taken = [
         Sampled("api", "step", pair, side, time, figures(rates(side == "after", time), p99(side == "after")))
         for time, (pair, side) in enumerate(map(scheduler.slot, range(2 * pairs)))
     ]
+    return Evidence(taken).pairs
 
 
 def judge(steps=4, keep="paying", **pool):
-    return verdict_of(pool, Settings(8, 2, keep), steps)
+    return verdict_of(pool, Settings(8, 2, keep, stops_early=True), steps)
 
 
 @pytest.mark.parametrize(
@@ -49,10 +55,12 @@ def test_a_gain_with_a_clearly_worse_tail_is_not_kept():
     assert "p99 latency is clearly worse, by 100.0%" in result.reason
 
 
-def test_a_step_that_looks_slower_is_not_sent_for_more_pairs():
-    result = judge(1, api=samples(lambda after, time: [300, 1200, 400, 1300][time // 2] if after else 1000, pairs=4))
-    assert (result.verdict, result.pairs_needed) == ("inconclusive", None)
-    assert "looks slower" in result.reason
+@pytest.mark.parametrize("alternated", [False, True])
+def test_a_step_that_looks_a_third_slower_is_not_sent_for_more_measuring(alternated):
+    pairs = samples(lambda after, time: [300, 1200, 400, 1300][time // 2] if after else 1000, pairs=4)
+    result = verdict_of({"api": pairs}, Settings(4, 2, "paying", alternate_seconds=60), 1, alternated)
+    assert (result.verdict, round(result.gain_percent.estimate), result.pairs_needed) == ("inconclusive", -34, None)
+    assert ("looks slower" in result.reason, "settle" in result.reason) == (True, False)
 
 
 def test_an_inconclusive_verdict_names_the_pairs():
@@ -109,19 +117,81 @@ def test_only_like_loads_and_options_are_pooled(other, pooled):
     assert standing.canaries["a"].evidence["seccomp"].pooled_with == (["a", "b"] if pooled else ["a"])
 
 
-def test_with_three_percent_noise_flukes_are_rare_and_a_real_gain_is_found():
-    """Whole tunings of four steps, at the default settings."""
+def test_the_figures_of_a_verdicts_row_give_its_gain():
+    """The medians of these samples are 1,000 on both sides."""
+    rates = {False: [1000, 1000, 512], True: [1000, 1331, 1000]}
+    planned = Tuning(api=canary("seccomp", hotpath_pairs=3, hotpath_profile=False)).plan()
+    row = verdict_table(simulate(planned, lambda _, switched: rates[bool(switched)].pop()))[1]
+    assert row.split()[:5] == ["api", "seccomp", "800", "1,100", "+37.5%"]
+
+
+def costing(rate=1000, cpu=100, p99=10):
+    return replace(figures(rate, p99), server_cpu=ServerCpu(cpu, 50))
+
+
+@pytest.mark.parametrize(
+    ("objective", "after", "verdict", "gain", "chosen", "reason"),
+    [
+        ("cpu", {"cpu": 80}, "faster", 20, True, None),
+        ("cpu", {"cpu": 125}, "slower", -25, False, None),
+        ("cpu", {"cpu": 99, "rate": 2000, "p99": 5}, "no worthwhile gain", 1, False, None),
+        ("cpu", {"cpu": 80, "rate": 990}, "faster", 20, True, None),
+        ("cpu", {"cpu": 80, "rate": 900}, "faster", 20, False, "It serves clearly fewer requests, by 10.0%."),
+        ("cpu", {"cpu": 80, "p99": 15}, "faster", 20, False, "Its p99 latency is clearly worse, by 50.0%."),
+        ("latency", {"p99": 7, "cpu": 150}, "faster", 30, True, None),
+        ("latency", {"p99": 12, "cpu": 50}, "slower", -20, False, None),
+        ("latency", {"p99": 9.9, "cpu": 50}, "no worthwhile gain", 1, False, None),
+    ],
+)
+def test_with_cpu_or_latency_a_gain_is_the_share_that_is_saved(objective, after, verdict, gain, chosen, reason):
+    result = verdict_of({"api": [(costing(), costing(**after))] * 8}, Settings(8, 2, "paying", objective), 1)
+    assert (result.verdict, result.chosen, result.reason) == (verdict, chosen, reason)
+    assert result.gain_percent.estimate == pytest.approx(gain)
+
+
+@pytest.mark.parametrize(
+    ("objective", "kept", "unit", "row"),
+    [
+        ("cpu", "seccomp", "CPU µs", "api seccomp 1,000.00 800.00 +20.0%"),
+        ("latency", "netfilter", "p99 ms", "api netfilter 10.00 7.00 +30.0%"),
+    ],
+)
+def test_the_objective_decides_which_step_is_kept_and_what_the_table_shows(objective, kept, unit, row):
+    api = canary(hotpath_objective=objective, hotpath_alternate_seconds=0, hotpath_profile=False, benchmark_rate=1000)
+    standing = simulate(
+        Tuning(api=api).plan(),
+        lambda _, switched: 1250 if "seccomp" in switched else 1000,
+        lambda switched: 7 if "netfilter" in switched else 10,
+    )
+    head, *rows = (" ".join(line.split()) for line in verdict_table(standing))
+    assert standing.kept("api") == (kept,)
+    assert f"before {unit} after {unit}" in head
+    assert any(line.startswith(row) for line in rows)
+
+
+def test_with_three_percent_noise_flukes_are_rare_gains_are_found_and_steps_stop_early():
+    """Whole tunings of four steps that restart the service, at the default settings."""
     dice = random.Random(1)
     host = ModelHost(**dict.fromkeys(SWITCHES, RESTARTS))
     planned = Tuning(api=canary("cpu_mitigations,syscall_audit,seccomp,netfilter", host, hotpath_profile=False)).plan()
 
-    def kept(factor):
-        def rate(_, switched):
-            return 1000 * factor ** ("seccomp" in switched) * dice.lognormvariate(0, 0.03)
+    def tunings(factor, count):
+        def speed(switched):
+            return factor ** ("seccomp" in switched) * dice.lognormvariate(0, 0.03)
 
-        return simulate(planned, rate).kept("api")
+        # On a fixed number of busy connections, latency falls as throughput rises. It has a noise of its own.
+        ended = (simulate(planned, lambda _, on: 1000 * speed(on), lambda on: 10 / speed(on)) for _ in range(count))
+        return [standing.canaries["api"] for standing in ended]
 
-    flukes, found = sum(bool(kept(1)) for _ in range(500)), sum("seccomp" in kept(1.1) for _ in range(500))
-    print(f"Of 500 tunings each, {flukes} kept a worthless step and {found} found the gain.")
-    assert flukes <= 25
-    assert found >= 450
+    worthless, modest, large = tunings(1, 500), tunings(1.1, 500), tunings(1.28, 200)
+    flukes, found = fmean(bool(one.chosen) for one in worthless), fmean("seccomp" in one.chosen for one in modest)
+    to_keep = fmean(len(one.evidence["seccomp"].samples) for one in large)
+    to_drop = fmean(len(one.evidence[step].samples) for one in worthless for step in SWITCHES)
+    print(f"Some worthless step of four is kept in {flukes:.1%} of {len(worthless)} tunings.")
+    print(f"+10% is found in {found:.1%} of {len(modest)} tunings.")
+    print(f"+28% takes {to_keep:.2f} samples on average, and a worthless step {to_drop:.2f}.")
+    assert flukes <= 0.05
+    assert found >= 0.95
+    assert all("seccomp" in one.chosen for one in large)
+    assert to_keep <= 9
+    assert to_drop <= 12

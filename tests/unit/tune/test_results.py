@@ -1,3 +1,4 @@
+import itertools
 import json
 import typing
 
@@ -11,9 +12,11 @@ from plugins.plugin_utils._tune.model import Event
 from tests.support.tunings import Tuning, canary
 from tests.unit.model_host import RECREATES, Fuse, ModelHost, at
 
-FAILED = Tuning(api=canary(host=ModelHost(seccomp=RECREATES), hotpath_pairs=2))
-FAILED.watch(Fuse(HostError('It "broke".\n\udcff'), 6, at("sample"))).run()
-RESUMED = FAILED.again().run()
+FAILED = Tuning(api=canary(host=ModelHost(seccomp=RECREATES), hotpath_pairs=6))
+FAILED.watch(Fuse(HostError('It "broke".\n\udcff'), 3, at("sample"))).run()
+# So wide a spread leaves the first look open.
+RATES = itertools.cycle([1000, 1500, 1100])
+RESUMED = FAILED.again().run(lambda *_: next(RATES))
 LOG = RESUMED.results.log
 
 

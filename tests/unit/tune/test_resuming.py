@@ -8,7 +8,7 @@ from plugins.module_utils._core.errors import HostError, Refusal
 from plugins.plugin_utils._change.model import Journalled, SwitchPlan
 from plugins.plugin_utils._tune import resuming
 from plugins.plugin_utils._tune.model import TOTAL
-from tests.support.tunings import Tuning, canary
+from tests.support.tunings import Tuning, canary, sampling
 from tests.unit.model_host import RECREATES, RESTARTS, Effect, Fuse, ModelHost, at
 
 MOMENT = {"boot_id": "boot", "seconds_since_boot": 1.5}
@@ -16,7 +16,7 @@ LATER = MOMENT | {"seconds_since_boot": 99}
 
 
 def killed(samples, names="a", steps="seccomp,netfilter"):
-    return Tuning(**{name: canary(steps, hotpath_pairs=2) for name in names}).killed(samples)
+    return Tuning(**{name: sampling(steps, hotpath_pairs=2) for name in names}).killed(samples)
 
 
 def progress(tuning, name="a"):

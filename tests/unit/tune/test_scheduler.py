@@ -12,7 +12,7 @@ from plugins.module_utils._core.errors import HostError, Refusal, Reverted
 from plugins.plugin_utils._remote import Unreachable
 from plugins.plugin_utils._tune import scheduler
 from plugins.plugin_utils._tune.decision import decision
-from plugins.plugin_utils._tune.model import TOTAL, Sampled
+from plugins.plugin_utils._tune.model import TOTAL, Continued, Sampled
 from tests.support.tunings import Tuning, canary
 from tests.unit.model_host import LIVE, REBOOTS, RECREATES, RESTARTS, Effect, Fuse, Killed, ModelHost
 
@@ -28,7 +28,8 @@ shapes = st.fixed_dictionaries(
         "steps": st.sampled_from(STEPS),
         "hosts": st.lists(effects, min_size=1, max_size=2),
         "idle": st.sets(st.sampled_from(["seccomp", "netfilter"])),
-        "hotpath_pairs": st.integers(2, 3),
+        "hotpath_pairs": st.sampled_from([2, 3, 5]),
+        "hotpath_alternate_seconds": st.sampled_from([60, 0]),
         "hotpath_profile": st.booleans(),
         "hotpath_health_url": st.sampled_from(["", "http://api/"]),
     }
@@ -44,7 +45,7 @@ def tuning_of(shape):
 
 
 def rate_of(shape):
-    return lambda _, switched: 1000 + 200 * len(switched - shape["idle"])
+    return lambda _, switched: 1000 + 200 * len(switched.keys() - shape["idle"])
 
 
 def whole(shape):
@@ -55,7 +56,11 @@ def whole(shape):
 
 def findings(tuning):
     return {
-        (name, step): replace(evidence, samples=[replace(sample, at=0) for sample in evidence.samples])
+        (name, step): replace(
+            evidence,
+            samples=[replace(sample, at=0) for sample in evidence.samples],
+            alternation=evidence.alternation and replace(evidence.alternation, at=0),
+        )
         for name, one in tuning.standing.canaries.items()
         for step, evidence in one.evidence.items()
         if evidence.samples or evidence.verdict
@@ -66,10 +71,16 @@ def switches_of(tuning, name, steps):
     return {switch for step in steps for switch in tuning.standing.canaries[name].plan.step(step).states}
 
 
-def require_independent(loads):
+def alternates(shape, step):
+    return step == "netfilter" and shape["hotpath_alternate_seconds"] > 0
+
+
+def require_independent(shape, loads):
     for name in {load.canary for load in loads}:
-        counts = [load.disturbances for load in loads if load.canary == name]
-        assert all(earlier < later for earlier, later in pairwise(counts)), "two samples shared a switch"
+        for earlier, later in pairwise(load for load in loads if load.canary == name):
+            # The sample that opens an alternation takes the canary as the step before has left it.
+            opens = alternates(shape, later.step) and later.side == "before"
+            assert opens or earlier.disturbances < later.disturbances, "two samples shared a switch"
 
 
 @given(st.integers(2, 200))
@@ -85,16 +96,19 @@ def test_each_sample_has_its_own_switch_and_the_state_of_its_side(shape):
     tuning, _ = whole(shape)
     standing = tuning.standing
     assert tuning.problem == ""
-    require_independent(tuning.loads)
-    for load in tuning.loads:
-        one, step = standing.canaries[load.canary], load.sample.step
+    require_independent(shape, tuning.loads)
+    for load in [*tuning.loads, *tuning.slices]:
+        one, step = standing.canaries[load.canary], load.step
         earlier = [] if step == TOTAL else standing.step_names[: standing.step_names.index(step)]
-        added = [] if load.sample.side == "before" else one.chosen if step == TOTAL else [step]
+        added = [] if load.side == "before" else one.chosen if step == TOTAL else [step]
         wanted = switches_of(tuning, load.canary, [*(name for name in one.chosen if name in earlier), *added])
         host = tuning.canaries[load.canary].host
-        assert load.in_force == {switch for switch in wanted if host.effects[switch].changes}
-    for evidence in findings(tuning).values():
-        assert len(evidence.samples) in (0, 2 * shape["hotpath_pairs"])
+        assert set(load.settings) == {switch for switch in wanted if host.effects[switch].changes}
+    for (_, step), evidence in findings(tuning).items():
+        assert evidence.is_alternated == alternates(shape, step)
+        # Without noise, the first look settles a step.
+        pairs = 1 if evidence.is_alternated else min(shape["hotpath_pairs"], 4)
+        assert len(evidence.samples) == (0 if evidence.verdict.verdict == "nothing to change" else 2 * pairs)
         assert len(evidence.profiles) == (2 if evidence.samples and shape["hotpath_profile"] else 0)
 
 
@@ -130,7 +144,27 @@ def test_a_tuning_that_is_killed_anywhere_ends_like_one_that_is_not(shape, dice,
     assert all(one.host.serves for one in tuning.canaries.values())
     # A kill costs each canary at most half a pair, or a pair whose profile is missing.
     assert len(loads) <= len(expected.loads) + 2 * kills * len(shape["hosts"])
-    require_independent(loads)
+    require_independent(shape, loads)
+
+
+@pytest.mark.parametrize("samples", [7, 8, 9, 12, 15])
+def test_a_step_that_early_looks_leave_open_ends_the_same_wherever_it_is_killed(samples):
+    def noisy(tuning):
+        """A sample that is taken again gives what it gave before."""
+
+        def rate(name, switched):
+            taken = len(tuning.standing.canaries[name].evidence["seccomp"].samples)
+            return [1000, 1500, 1100][taken % 3] * (1.3 if switched else 1)
+
+        return rate
+
+    expected, earlier = (Tuning(a=canary("seccomp", hotpath_profile=False)) for _ in range(2))
+    expected.run(noisy(expected))
+    assert [event.pairs for event in expected.results.log if isinstance(event, Continued)] == [4, 6]
+    assert (len(expected.loads), expected.idle_turns) == (16, 0)
+    again = earlier.killed(samples, noisy(earlier)).again()
+    assert findings(again.run(noisy(again))) == findings(expected)
+    assert len(again.loads) == 16 - samples // 2 * 2
 
 
 def can_fail_with(error):
@@ -204,4 +238,5 @@ def test_each_step_stands_on_those_kept_and_the_total_is_measured(profiles):
     steps = [tuning.standing.canaries["api"].evidence[name] for name in ("seccomp", "netfilter", TOTAL)]
     assert [step.verdict.gain_percent.estimate for step in steps] == pytest.approx([20, 100 / 6, 40])
     assert [step.verdict.confidence for step in steps] == [0.975, 0.975, 0.95]
-    assert [len(step.samples) for step in steps] == [16] * 3
+    assert [len(step.samples) for step in steps] == [8, 2, 8]
+    assert [len(step.pairs) for step in steps] == [4, 15, 4]

@@ -1,13 +1,14 @@
 """The session's tasks over a real results.json."""
 
 import contextlib
+import json
 
 import pytest
 
 from plugins.module_utils._core.errors import HostError, HotpathError, Refusal
 from plugins.plugin_utils._benchmark.measurement import UNDER_WAY
 from plugins.plugin_utils._input.variables import Variables
-from plugins.plugin_utils._tune import planning, scheduler, session
+from plugins.plugin_utils._tune import history, planning, scheduler, session
 from plugins.plugin_utils._tune.asked import Asked
 from plugins.plugin_utils._tune.store import OF_THIS_RUN, Store
 from tests.support import tunings
@@ -18,7 +19,7 @@ pytestmark = pytest.mark.usefixtures("scratch")
 
 @pytest.fixture
 def folder(tmp_path):
-    return tmp_path / "results"
+    return tmp_path / "hotpath-results"
 
 
 @pytest.fixture
@@ -68,7 +69,9 @@ def test_the_file_has_the_whole_log_and_a_killed_run_resumes_from_it(api, folder
     assert (tune(api), api.host.in_force, api.host.serves) == ("", {"seccomp"}, True)
     ended = Store(folder, None).load()
     assert (ended.tuning, ended.log[: len(killed.log)]) == (killed.tuning, killed.log)
-    assert [path.name for path in folder.iterdir()] == ["results.json"]
+    own = f"2026-01-01T000000Z-{killed.tuning[:6]}"
+    assert sorted(path.name for path in folder.iterdir()) == [own, "results.json"]
+    assert [path.name for path in (folder / own).iterdir()] == ["results.json"]
 
 
 @pytest.mark.parametrize("call", ["load", "switch", "running"])
@@ -123,3 +126,25 @@ def test_a_file_that_is_no_json_is_refused_unless_the_run_starts_afresh(api, fol
     with pytest.raises(Refusal, match="is damaged"):
         tune(api)
     assert tune(api.asking(hotpath_resume=False)) == ""
+
+
+def test_a_run_that_only_measures_leaves_the_earlier_decision_and_each_tuning_keeps_its_folder(api, folder, scratch):
+    def whole_run(keep):
+        """With the playbook's last tasks. Returns the tuning's own folder."""
+        scratch()
+        assert tune(tunings.Canary(ModelHost(), api.variables | {"hotpath_keep": keep})) == ""
+        stored, files = json.loads((folder / "results.json").read_text()), history.files_to_write(folder, keep)
+        tunings.report(stored, folder.parent, __tuning_report_chosen=files)
+        return history.keep(folder)
+
+    def files_in(place):
+        return {path.name: path.read_text() for path in place.iterdir() if path.is_file()}
+
+    deciding = whole_run("paying")
+    first = files_in(folder)
+    assert "seccomp_state: disabled" in first["decision.yml"]
+    measuring = whole_run("none")
+    latest = files_in(folder)
+    assert latest.pop("decision.yml") == first["decision.yml"]
+    assert "replaced no earlier" in latest["report.html"]
+    assert (files_in(deciding), files_in(measuring)) == (first, latest)

@@ -5,15 +5,16 @@ import pytest
 from plugins.module_utils._core.errors import HostError, Reverted
 from plugins.plugin_utils._remote import Unreachable
 from plugins.plugin_utils._tune import scheduler, session
+from plugins.plugin_utils._tune.decision import decision
 from plugins.plugin_utils._tune.model import Failed, Moving
-from tests.support.tunings import NOW, Tuning, canary
+from tests.support.tunings import NOW, Tuning, canary, sampling
 from tests.unit.model_host import CONFINED, MACHINE, REBOOTS, RECREATES, RESTARTS, Fuse, ModelHost, at
 
 ILL = HostError("It is ill.")
 
 
 def pair(steps="seccomp,netfilter", **effects):
-    return Tuning(**{name: canary(steps, ModelHost(**effects), hotpath_pairs=2) for name in "ab"})
+    return Tuning(**{name: sampling(steps, ModelHost(**effects), hotpath_pairs=2) for name in "ab"})
 
 
 def evidence(tuning, step, name="a"):
@@ -32,7 +33,7 @@ def test_a_failure_stops_every_canary_and_its_undo_makes_the_container_as_it_was
 
 def test_no_sample_is_taken_while_an_unplanned_reboot_is_pending():
     tuning = pair("seccomp")
-    tuning.asked["a"] = Tuning(a=canary("seccomp", hotpath_pairs=2, hotpath_allow_reboot=False)).asked["a"]
+    tuning.asked["a"] = Tuning(a=sampling("seccomp", hotpath_pairs=2, hotpath_allow_reboot=False)).asked["a"]
     host = tuning.canaries["a"].host
     tuning.watch(lambda call, _: call == "sample" and host.effects.update(seccomp=REBOOTS)).run()
     assert [sample.side for sample in evidence(tuning, "seccomp").samples] == ["before"]
@@ -143,3 +144,26 @@ def test_a_canary_that_ansible_has_dropped_halts_the_tuning():
     assert session.between_rounds(standing, ["a"], NOW) == [Failed(None, None, "b was lost.", halts=True)]
     assert (session.between_rounds(standing, ["a"], NOW), scheduler.turns(standing, "a")) == ([], 0)
     assert session.problem(standing).startswith("b was lost. This may still be switched: seccomp on b.")
+
+
+def losing_its_backend(step, **variables):
+    """With the step, the service answers a short error with status 200, and does so 22 times as fast."""
+    tuning = Tuning(a=canary(step, **variables))
+    tuning.size = lambda in_force: 47 if in_force else 4011
+    return tuning.run(lambda _, switched: 22_000 if switched else 1000)
+
+
+@pytest.mark.parametrize("keep", ["paying", "all"])
+@pytest.mark.parametrize("step", ["seccomp", "netfilter"])
+def test_a_step_that_is_fast_because_it_answers_an_error_is_invalid_and_undone(step, keep):
+    tuning = losing_its_backend(step, hotpath_keep=keep)
+    verdict = evidence(tuning, step).verdict
+    assert (verdict.verdict, verdict.gain_percent, tuning.switched) == ("invalid", None, {"a": set()})
+    assert "GET /: status 200 with 4,011 bytes before, and status 200 with 47 bytes after." in tuning.problem
+    assert (len(tuning.loads), tuning.slices) == (2, []), "the first pair shows it"
+    assert decision(tuning.standing)["hotpath_decision"]["rejected"] == [step]
+
+
+def test_a_step_may_change_the_answers_where_that_is_meant():
+    tuning = losing_its_backend("seccomp", hotpath_compare_answers=False)
+    assert (tuning.problem, tuning.switched) == ("", {"a": {"seccomp"}})
