@@ -45,11 +45,14 @@ def end(switch: Switch[Any], host: Host, request: Request, token: str, digest: s
             f"The alternation has not ended. {progress.fault} The host now has {switch.timer.in_force(host)}."
         )
     trial.take_ended(host, switch.name)
+    changed = f"Someone changed the {subject} while it was measured."
+    # They are told only once, and may name rules that the undo could not keep. The plan is then the same as before.
+    if progress and progress.remarks:
+        raise HostError(" ".join([changed, *progress.remarks]))
     if _digest(_live(_propose(switch, host, request))) != digest:
-        remarks = " ".join(progress.remarks if progress else [])
-        raise HostError(f"Someone changed the {subject} while it was measured. {remarks}".rstrip())
+        raise HostError(changed)
     if progress is None:
-        return {"changed": False, "slices": [], "cause": "The host has rebooted."}
+        return {"changed": False, "slices": [], "cause": "The host has rebooted, or another run has taken over."}
     return {"changed": False, "slices": progress.slices, "cause": progress.cause}
 
 

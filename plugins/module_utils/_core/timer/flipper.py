@@ -13,6 +13,8 @@ from .process import PATIENCE_SECONDS, Job, Timer
 from .trial import GO, OBJECTION, PROGRAM, SCHEDULE, Schedule, uptime
 
 _REHEARSALS = 3
+# As long as a client waits for its first slice.
+_LONGEST_WAIT = 600
 
 
 @dataclass(frozen=True)
@@ -33,15 +35,30 @@ class _Flipper(Timer):
             # The first load of a kernel module or of a file is slow, and so is not timed.
             seconds = [self._flip(on=turn % 2 == 0) for turn in range(2 * _REHEARSALS)][2:]
             self.note(phase="ready", flip_seconds=sorted(seconds)[-2])
-            if self.wait(uptime(self.host) + PATIENCE_SECONDS, SCHEDULE):
-                self._follow(Schedule(**json.loads(self.host.read(f"{self.folder}/{SCHEDULE}") or "")))
-                self.note(phase="finished")
+            self._follow(self._await_schedule())
+            self.note(phase="finished")
         except _Stopped:
             return
 
+    def _own_cause(self) -> str:
+        # The flips stop by themselves in this phase only where they are told to, or give a cause.
+        return "The process that made the flips died." if self.state.phase == "changed" else super()._own_cause()
+
+    def _await_schedule(self) -> Schedule:
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not (text := self.host.read(f"{self.folder}/{SCHEDULE}")):
+            if time.monotonic() > deadline:
+                raise _Stopped
+            self._sleep_until(time.monotonic() + 0.05)
+        return Schedule(**json.loads(text))
+
     def _follow(self, schedule: Schedule) -> None:
-        # A stepped wall clock must not stretch it.
-        origin = time.monotonic() + min(schedule.start_at - time.time(), PATIENCE_SECONDS)
+        # To begin at any other time than the clients would credit their slices to the wrong side.
+        if (wait := schedule.start_at - time.time()) > _LONGEST_WAIT:
+            self.note(cause=f"The first slice was {wait:.0f} seconds away, and the limit is {_LONGEST_WAIT}.")
+            raise _Stopped
+        # From here on, a stepped wall clock cannot stretch it.
+        origin = time.monotonic() + wait
         slices: list[list[str] | None] = []
         for number, side in enumerate(schedule.sides):
             begin = origin + number * schedule.period
@@ -56,6 +73,7 @@ class _Flipper(Timer):
         self.state.slices = slices
 
     def _flip(self, on: bool) -> float:
+        self._require_wanted()
         began = time.monotonic()
         if on != bool(self.state.begun):
             self.locked(self.change if on else self._rest)
@@ -70,9 +88,12 @@ class _Flipper(Timer):
 
     def _sleep_until(self, moment: float) -> None:
         while (left := moment - time.monotonic()) > 0:
-            if self.has(OBJECTION) or not self.has(PROGRAM):
-                raise _Stopped
+            self._require_wanted()
             time.sleep(min(left, 0.5))
+
+    def _require_wanted(self) -> None:
+        if self.has(OBJECTION) or not self.has(PROGRAM):
+            raise _Stopped
 
     def _cpu_line(self) -> str:
         """With the time, as in the controller's own readings."""
