@@ -6,13 +6,14 @@ from typing import Any
 
 from ...module_utils._measure.load.run import PERCENTILES, InvalidRun
 from . import recorder, slices
-from .figures import require_answers, without_tool
+from .figures import require_answers, require_room, without_tool
 from .measurement import Measurement
 from .result import Figures
 from .slices import Slice
 
 
 def pairs_of(measured: Measurement) -> list[list[Figures]]:
+    require_room(measured)
     require_answers(measured)
     flips = measured.flips
     assert flips and flips.schedule

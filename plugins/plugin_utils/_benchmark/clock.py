@@ -7,6 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 _READINGS = 3
+# In seconds. The gaps between slices have room for as much.
+_LEEWAY = 0.03
 
 
 @dataclass(frozen=True)
@@ -14,6 +16,9 @@ class Clock:
     # In seconds. The true offset lies within the doubt of this one.
     ahead: float = 0
     doubt: float = 0
+
+    def agrees_with(self, earlier: Clock) -> bool:
+        return abs(self.ahead - earlier.ahead) <= self.doubt + earlier.doubt + _LEEWAY
 
 
 def read(shell: Callable[[str], str], readings: int = _READINGS) -> Clock:

@@ -49,9 +49,8 @@ Timed = TypeVar("Timed", bound=_Period)
 
 
 def figures_of(measured: Measurement) -> Figures:
-    server, readings = measured.settings.server, measured.readings
-    if len(readings) == 2 and counters.usage(*readings).conntrack_full:
-        raise InvalidRun(counters.table_full(server))
+    server = measured.settings.server
+    require_room(measured)
     require_answers(measured)
     sent = {sender: _by_our_clock(measured, sender, _Sent, answer) for sender, answer in measured.sent.items()}
     if (overlap := _overlap(list(sent.values()))) < _LEAST_OVERLAP:
@@ -73,6 +72,11 @@ def without_tool(busy: tuple[float, float], tool: Mapping[str, float], tool_cpus
     """Where the server sends its own load."""
     in_kernel = tool["kernel_seconds"] / ((tool["user_seconds"] + tool["kernel_seconds"]) or 1)
     return busy[0] - tool_cpus * (1 - in_kernel), busy[1] - tool_cpus * in_kernel
+
+
+def require_room(measured: Measurement) -> None:
+    if len(measured.readings) == 2 and counters.usage(*measured.readings).conntrack_full:
+        raise InvalidRun(counters.table_full(measured.settings.server))
 
 
 def require_answers(measured: Measurement) -> None:

@@ -17,6 +17,7 @@ from .slices import Pace
 
 _CALL_SECONDS = 15
 _PATIENCE_SECONDS = 180
+_ABORTED = "The load failed."
 
 
 @dataclass
@@ -53,10 +54,10 @@ class Flips:
             remote.shell(f"printf %s {shlex.quote(json.dumps(asdict(on_the_server)))} >{path}~ && mv {path}~ {path}")
 
     def collect(self, remote: Remote, abort: bool) -> str:
-        """Returns why the timer ended."""
+        """Returns why the timer ended; nothing where that was the abort."""
         assert self.armed
         try:
-            self._await(remote, "ended", f"echo 'The load failed.' >{self.armed['folder']}/{OBJECTION}; " * abort)
+            self._await(remote, "ended", f"echo '{_ABORTED}' >{self.armed['folder']}/{OBJECTION}; " * abort)
             with answering(_PATIENCE_SECONDS):
                 ended = remote.require(
                     remote.module(self.switch, {**self.parameters, "alternation": self.armed["ticket"]})
@@ -65,7 +66,7 @@ class Flips:
             self.unsafe = str(error)
             raise
         self.slices, self.unsafe = ended["slices"], ""
-        return str(ended["cause"])
+        return str(ended["cause"]).replace(_ABORTED, "").strip()
 
     def _await(self, remote: Remote, phase: str, first: str = "") -> dict[str, Any]:
         """The timer's state once it is in that phase, has ended or is stuck. The last look is over a new connection."""
@@ -84,4 +85,7 @@ class Flips:
             if remote.is_ssh:
                 remote.reconnect()
             time.sleep(0 if has_arrived else 1)
-        raise Unreachable("The host did not say how the alternation went. It ends it by itself, as it began.")
+        raise Unreachable(
+            "The host did not say how the alternation went. It should end it by itself; "
+            "hotpath.linux.inspect shows whether it has."
+        )

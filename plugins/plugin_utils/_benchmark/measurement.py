@@ -17,6 +17,7 @@ from .clock import Clock
 from .flips import Flips
 
 _LONGEST_PROFILE_SECONDS = 300
+_LOOK_SECONDS = 30
 # After a failure the counters may still explain it, and what has started must be collected.
 _AFTER_A_FAILURE = ("check", "install", "collect counters", "collect flips", "collect load", "collect perf")
 
@@ -82,16 +83,17 @@ class Measurement:
                 self._start(Call("collect load", call.host), remote, "http_benchmark", arguments)
             case "load":
                 self.sent[call.host] = self._send(remote, **self._timing(call.host, remote))
+                self._check_client(call.host, remote)
             case "collect counters" if call in self.jobs:
                 now, self.cpu = recorder.parse_stop(remote.shell(recorder.stop_script(self.jobs[call])))
                 self.readings.append(now)
             case "collect flips" if self.flips and self.flips.armed:
-                cause = self.flips.collect(remote, abort=bool(self.problems))
-                self.problems += [] if self.flips.slices or self.problems else [cause]
+                self._collect_flips(call.host, remote)
             case "collect perf" if call in self.jobs:
                 self.profile = self._collect(call, remote)
             case "collect load" if call in self.jobs:
                 self.sent[call.host] = self._collect(call, remote)
+                self._check_client(call.host, remote)
 
     def _start_counters(self, server: str, remote: Remote) -> None:
         self._know_clock(server, remote)
@@ -103,6 +105,7 @@ class Measurement:
     def _start_flips(self, server: str, remote: Remote) -> None:
         assert self.flips
         self.clocks[server] = clock.read(remote.shell)
+        self.readings.append(recorder.read_counters(remote.shell))
         self.flips.rehearse(remote)
         # A server that sends the load itself has but one clock.
         doubt = max(
@@ -112,6 +115,29 @@ class Measurement:
         planned = slices.schedule(self.flips.pace, self.flips.flip_seconds, doubt, self.flips.seconds, begin, begin)
         self.flips.schedule = planned
         self.flips.start(remote, replace(planned, start_at=begin + self.clocks[server].ahead))
+
+    def _collect_flips(self, server: str, remote: Remote) -> None:
+        assert self.flips
+        cause = self.flips.collect(remote, abort=bool(self.problems))
+        if not self.flips.slices:
+            self.problems += [cause] if cause else []
+        elif not self.problems:
+            with answering(_LOOK_SECONDS):
+                self.readings.append(recorder.read_counters(remote.shell))
+            self._require_steady_clock(server, remote)
+
+    def _check_client(self, sender: str, remote: Remote) -> None:
+        """The server's turn comes once its last flip is over."""
+        if self.flips and not self.problems and sender != self.settings.server:
+            self._require_steady_clock(sender, remote)
+
+    def _require_steady_clock(self, host: str, remote: Remote) -> None:
+        """A host that is one slice out of step makes a slower step look faster."""
+        with answering(_LOOK_SECONDS):
+            now = clock.read(remote.shell, readings=2)
+        if not now.agrees_with(self.clocks[host]):
+            moved = now.ahead - self.clocks[host].ahead
+            raise HostError(f"Its clock moved by {moved:+.2f} s against the controller's during the slices.")
 
     def _timing(self, sender: str, remote: Remote) -> dict[str, Any]:
         if self.flips and (planned := self.flips.schedule):

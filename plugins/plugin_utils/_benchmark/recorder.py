@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from ...module_utils._measure.load import counters
@@ -20,6 +20,10 @@ class Reading:
     # Summed over all CPUs.
     user_seconds: float
     kernel_seconds: float
+
+
+def read_counters(shell: Callable[[str], str]) -> counters.Counters:
+    return _parse_counters(shell(_counters_script()))[0]
 
 
 def start_script(load_seconds: float, patience: float) -> str:

@@ -9,6 +9,7 @@ from statistics import geometric_mean
 
 from ...module_utils._core.timer.trial import Schedule
 from ...module_utils._measure.load.run import PERCENTILES, InvalidRun
+from ...module_utils._measure.load.slices import MAX_SECONDS
 from .result import Figures, ServerCpu
 
 # Neighbouring slices are alike, so the judge gets blocks of them.
@@ -21,6 +22,8 @@ _CONNECTIONS_A_SECOND = {False: 5000, True: 400}
 # What a busy host takes to wake a process, or to end one.
 _SLACK = 0.03
 _MOST_MISSED = 0.25
+# A client takes 10,000 slices at most.
+_MOST_PAIRS = 5000
 
 
 @dataclass(frozen=True)
@@ -53,11 +56,10 @@ def schedule(pace: Pace, flip_seconds: float, doubt: float, total: float, start_
     """`doubt` is how far the hosts' clocks may be apart. No load runs during a flip, nor a flip during a load."""
     lead = 1.5 * flip_seconds + _SLACK + doubt
     period = pace.settle + pace.seconds + pace.drain + _SLACK + doubt + lead
-    if (pairs := int(total / period / 2)) < FEWEST_BLOCKS:
-        raise InvalidRun(
-            f"A slice takes {period:.1f} s here, so alternating needs "
-            f"hotpath_alternate_seconds={int(2 * period * BLOCKS) + 1} or more."
-        )
+    if (pairs := min(int(total / period / 2), _MOST_PAIRS)) < FEWEST_BLOCKS:
+        needed = int(2 * period * BLOCKS) + 1
+        way_out = f"needs hotpath_alternate_seconds={needed} or more" if needed <= MAX_SECONDS else "takes too long"
+        raise InvalidRun(f"A slice takes {period:.1f} s here, so alternating {way_out}.")
     # By lot, so that nothing which drifts or recurs on a host can favour a side.
     dice = random.Random(str(seed))
     sides = "".join(dice.choice(("01", "10")) for _ in range(pairs))
