@@ -58,7 +58,9 @@ def steps_in(variables: Variables) -> dict[str, AskedStep]:
 
 
 def _bare(typed: object, variables: Variables) -> tuple[str, AskedStep]:
-    return " + ".join(_switches(typed)), AskedStep(_requests(_switches(typed), variables))
+    switches = _switches(typed)
+    way_out = "Leave {0} out of hotpath_steps, or unset the state for tune with '-e {0}_state='."
+    return " + ".join(switches), AskedStep(_requests(switches, variables, way_out))
 
 
 def _switches(typed: object) -> list[str]:
@@ -81,31 +83,36 @@ def _named(typed: Mapping[str, Any], variables: Variables) -> tuple[str, AskedSt
         if name.lower() in SWITCHES:
             raise Refusal(f"{name} is the name of a switch. Give your own step another.")
         return name, AskedStep(own=_own(name, given, variables))
+    if unknown := [key for key in given if key not in (*_SWITCH_OF, "apply", "undo")]:
+        raise Refusal(f"The step {name} in hotpath_steps has {', '.join(unknown)}, which a step cannot set. {_FORMS}")
     if not given or not set(given) <= set(_SWITCH_OF):
         raise Refusal(f"The step {name} in hotpath_steps has {', '.join(given) or 'only a name'}. {_FORMS}")
     switches = list(dict.fromkeys(_SWITCH_OF[key] for key in given))
     # A protection that the host keeps stays, as it does under the decision.
     given.update({key: [*items_of(variables.value(key)), *items_of(given[key])] for key in ADDED_TO if key in given})
-    return name, AskedStep(_requests(switches, variables.overridden_by(given)))
+    try:
+        return name, AskedStep(_requests(switches, variables.overridden_by(given), "Give the step another {0}_state."))
+    except Refusal as error:
+        raise Refusal(f"The step {name} in hotpath_steps cannot be tried. {error}") from error
 
 
-def _requests(switches: Sequence[str], variables: Variables) -> dict[str, Parameters]:
+def _requests(switches: Sequence[str], variables: Variables, way_out: str) -> dict[str, Parameters]:
     for name in switches:
         if (state := variables.state(name)) in SWITCHES[name].undoing:
-            raise Refusal(
-                f"{name}_state is {state}, which leaves nothing to measure. "
-                f"Leave {name} out of hotpath_steps, or unset the state for tune with '-e {name}_state='."
-            )
+            raise Refusal(f"{name}_state is {state}, which leaves nothing to measure. {way_out.format(name)}")
     return {name: requests.parameters(name, requests.worth_trying(name, variables), variables) for name in switches}
 
 
 def _own(name: str, given: Mapping[str, Any], variables: Variables) -> OwnTasks:
     """Both files are read now, so that a slip in the undo does not show only once the step is applied."""
-    paths = [variables.find_file(str(given[key] or ""), f"{key} of the step {name}") for key in ("apply", "undo")]
+    if not all(isinstance(file, str) and file.strip() for file in given.values()):
+        raise Refusal(f"The step {name} in hotpath_steps must name one file for apply, and one for undo. {_FORMS}")
     try:
+        paths = [variables.find_file(given[key], f"{key} of the step {name}") for key in ("apply", "undo")]
         texts = [Path(path).read_bytes() for path in paths]
-    except OSError as error:
-        raise Refusal(f"A file of the step {name} cannot be read: {error}.") from error
+    # The second is for the home of an unknown user.
+    except (OSError, RuntimeError) as error:
+        raise Refusal(f"A file of the step {name} cannot be read: {str(error).rstrip('.')}.") from error
     for path, text in zip(paths, texts, strict=True):
         try:
             tasks = yaml.compose(text, yaml.SafeLoader)
@@ -114,7 +121,7 @@ def _own(name: str, given: Mapping[str, Any], variables: Variables) -> OwnTasks:
         items = tasks.value if isinstance(tasks, yaml.SequenceNode) else []
         if not items or not all(isinstance(one, yaml.MappingNode) and not _is_play(one) for one in items):
             raise Refusal(f"{path}, of the step {name}, must be a list of tasks, as for include_tasks.")
-    if paths[0] == paths[1]:
+    if Path(paths[0]).samefile(paths[1]):
         raise Refusal(f"The step {name} has one file for apply and undo. Give it one for each.")
     return OwnTasks(paths[0], paths[1], hashlib.sha256(b"\0".join(texts)).hexdigest())
 
@@ -128,6 +135,7 @@ def _as_list(value: object) -> Sequence[Any]:
     if isinstance(value, str):
         try:
             value = yaml.safe_load(value if value.lstrip().startswith("[") else f"[{value}]")
-        except yaml.YAMLError as error:
+        # The second is for what only looks like a date or a number.
+        except (yaml.YAMLError, ValueError) as error:
             raise Refusal(f"hotpath_steps is not a list: '{value}'. Write it as [a,[b,c]].") from error
     return value if isinstance(value, Sequence) else [] if value is None else [value]
