@@ -6,28 +6,30 @@ import contextlib
 from collections.abc import Collection
 
 from ...module_utils._core.errors import HotpathError
-from .._input.decision import decision_in
+from .._input.decision import Decision, decision_in
 from .._input.variables import Variables
 from .._tune.standing import own_steps_left
 from .._tune.store import Store
 
 
 def notes(playbook: str, variables: Variables, hosts: Collection[str]) -> list[str]:
-    decided: dict[str, dict[str, str]] = {}
+    decision = Decision()
     # A bad decision has failed its hosts already, and bad results must not fail a restore.
     with contextlib.suppress(HotpathError):
-        decided = decision.own_steps if (decision := decision_in(variables)) else {}
+        decision = decision_in(variables) or decision
     if playbook == "apply":
         return [
             f"Not applied: your own step {name}, which the decision keeps. Roll {files['apply']} out with a playbook "
             "of your own."
-            for name, files in decided.items()
+            for name, files in decision.own_steps.items()
+            # apply has refused any other, and its steps may yet fail.
+            if decision.finished
         ]
-    undo = {name: files["undo"] for name, files in decided.items()}
+    undo = [(name, files["undo"]) for name, files in decision.own_steps.items()]
     with contextlib.suppress(HotpathError):
         if latest := Store.of(variables).load():
-            undo.update({name: own.undo for name, own in own_steps_left(latest.standing, hosts).items()})
+            undo += [(name, own.undo) for name, own in own_steps_left(latest.standing, hosts).items()]
     return [
         f"Not undone: your own step {name}. Where it is applied, run {file} with a playbook of your own."
-        for name, file in undo.items()
+        for name, file in dict.fromkeys(undo)
     ]
