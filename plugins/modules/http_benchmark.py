@@ -196,7 +196,7 @@ bytes_per_answer:
 slices:
   description:
     - Each slice's C(requests), C(seconds), C(latency_ms) and C(tool_cpu_seconds). RV(runs) has only their sum.
-    - Null for one that began over 20 ms late, ended over 50 ms late, or completed no request.
+    - Null for one that began over 20 ms late, or ended over 50 ms late.
   returned: with O(slices)
   type: list
   elements: dict

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import signal
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,6 +22,7 @@ _OUT_OF_MEMORY = (
     "100,000 firewall rules need about 300 MB. Free some memory and run this again."
 )
 _TIDY_SECONDS = 30
+_COMMAND_SECONDS = 60
 # Login scripts may print too.
 _MARK = "hotpath-answer:"
 
@@ -73,12 +74,13 @@ class Remote:
         return dict(result)
 
     def action(self, name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        """The result of one of Ansible's own actions."""
+        """The result of one of Ansible's own actions, whose commands must each be short."""
         ours, task = self._action, self._action._task.copy()
         task.action, task.args = f"ansible.builtin.{name}", dict(arguments)
         shared = {part: getattr(ours, f"_{part}") for part in ("connection", "play_context", "loader", "templar")}
         loaders = ours._shared_loader_obj
         theirs = loaders.action_loader.get(task.action, task=task, shared_loader_obj=loaders, **shared)
+        theirs._low_level_execute_command = _bounded(theirs._low_level_execute_command)
         # It would not outlast a reboot.
         self.tidy()
         with self._calling():
@@ -149,6 +151,20 @@ class Remote:
             if isinstance(error, AnsibleConnectionFailure):
                 raise Unreachable(sentence(f"The connection broke: {error}")) from error
             raise error if isinstance(error, NoAnswer) else HostError(sentence(error)) from None
+
+
+def _bounded(execute: Callable[..., Any]) -> Callable[..., Any]:
+    """A host that went down without closing the connection would keep Ansible waiting, past any timeout of its own."""
+
+    def call(*arguments: Any, **named: Any) -> Any:
+        try:
+            with within(_COMMAND_SECONDS):
+                return execute(*arguments, **named)
+        except NoAnswer:
+            # After this error, Ansible tries again over a new connection.
+            raise AnsibleConnectionFailure("The host gave no answer") from None
+
+    return call
 
 
 def cause_of(failed: Mapping[str, Any]) -> str:

@@ -15,9 +15,9 @@ from . import cgroups, image, network
 from .system import STATE, LabError, run, spawn
 
 SSH_CONFIG = STATE / "ssh_config"
-# Name: the namespace that SSH starts from, and the address and port that it dials.
+# Name: the namespace that SSH starts from, and how nc dials the host.
 # The API is reached from the client's side, so SSH passes its firewall as a user's would.
-ROUTES = {"api": ("client", "192.0.2.1 22"), "client": ("client", "127.0.0.1 22"), "vm": ("vm", "127.0.0.1 2222")}
+ROUTES = {"api": ("client", "192.0.2.1 22"), "client": ("client", "127.0.0.1 22"), "vm": ("vm", "-F 127.0.0.1 2222")}
 FLEET_SIZE = 5
 # How systemd-nspawn asks to be started again.
 _REBOOT_STATUS = 133
@@ -142,6 +142,8 @@ def _write_ssh_config() -> None:
         f"Host {name}\n  ProxyCommand ip netns exec {network.namespace(origin)} nc {target}\n"
         for name, (origin, target) in ROUTES.items()
     )
+    # nc itself would not pass on that a rebooting machine has closed the connection.
+    routes += "Host vm\n  ProxyUseFdpass yes\n"
     routes += f"Host web*\n  ProxyCommand ip netns exec {network.namespace('%h')} nc 127.0.0.1 22\n"
     known_hosts = STATE / "known_hosts"
     known_hosts.write_text(f"* {image.host_key()}")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 from collections import ChainMap
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -74,7 +75,8 @@ class Variables:
         # Our own restore.yml must not pass for the user's.
         beside = [] if playbooks.resolve() == _OUR_PLAYBOOKS else [playbooks]
         for folder in (*beside, Path.cwd()):
-            if (path := folder / Path(typed).expanduser()).is_file():
+            # pathlib would raise for an unknown user's home, or for an overlong name.
+            if os.path.isfile(path := folder / os.path.expanduser(typed)):
                 return str(path.absolute())
         raise Refusal(
             f"{name} names {typed}, which is neither beside the playbook nor in the working directory. "

@@ -107,11 +107,10 @@ def _own(name: str, given: Mapping[str, Any], variables: Variables) -> OwnTasks:
     """Both files are read now, so that a slip in the undo does not show only once the step is applied."""
     if not all(isinstance(file, str) and file.strip() for file in given.values()):
         raise Refusal(f"The step {name} in hotpath_steps must name one file for apply, and one for undo. {_FORMS}")
+    paths = [variables.find_file(given[key], f"{key} of the step {name}") for key in ("apply", "undo")]
     try:
-        paths = [variables.find_file(given[key], f"{key} of the step {name}") for key in ("apply", "undo")]
         texts = [Path(path).read_bytes() for path in paths]
-    # The second is for the home of an unknown user.
-    except (OSError, RuntimeError) as error:
+    except OSError as error:
         raise Refusal(f"A file of the step {name} cannot be read: {str(error).rstrip('.')}.") from error
     for path, text in zip(paths, texts, strict=True):
         try:

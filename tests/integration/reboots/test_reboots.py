@@ -2,6 +2,9 @@
 
 import pytest
 
+from tests.support.real_host import close_connections
+
+RULES = "/etc/iptables/rules.v4"
 THEIRS = "/etc/default/grub.d/60-theirs.cfg"
 LEAVE = {"hotpath_allow_reboot": True, "hotpath_allow_restart": True}
 
@@ -52,3 +55,16 @@ def test_the_other_states_across_reboots(vm, vm_firewall):
     assert vm.switch("syscall_audit", state="original")["pending"]["reboot"]
     play(vm, "restore")
     assert vm.audits_the_api()
+
+
+def test_a_reboot_that_leaves_the_old_connection_hanging_is_seen(vm):
+    # As behind a NAT or a firewall: nothing tells the controller that its connection is gone.
+    silence = "".join(f"-A OUTPUT -p tcp --sport 22 --tcp-flags {flag} {flag} -j DROP\\n" for flag in ("FIN", "RST"))
+    vm.sh(f"cp -p {RULES} /root/rules.v4; sed -i 's/^COMMIT/{silence}&/' {RULES}; iptables-restore {RULES}")
+    close_connections()
+    try:
+        play(vm, "apply", cpu_mitigations_state="disabled", hotpath_reboot_timeout=400)
+    finally:
+        close_connections()
+        vm.sh(f"cp -p /root/rules.v4 {RULES}; iptables-restore {RULES}")
+    play(vm, "restore")

@@ -20,6 +20,13 @@ def short_firewall(api, undo):
     return api.snapshot()
 
 
+@pytest.fixture(autouse=True)
+def _no_load_is_left(client):
+    """A killed tuning's load would go on to the end of its timetable, and disturb the next test."""
+    yield
+    client.sh("pkill -f '[A]nsiballZ_http_benchmark' || true")
+
+
 def until_it_flips(api):
     api.sh("timeout 180 sh -c 'until ls /run/hotpath-netfilter/*/schedule.json; do sleep 0.2; done' 2>&1; sleep 6")
 

@@ -67,3 +67,9 @@ def test_a_tasks_file_is_never_one_of_our_own_playbooks(tmp_path, monkeypatch):
     (tmp_path / "restore.yml").touch()
     monkeypatch.chdir(tmp_path)
     assert tasks_file("restore.yml", Path(__file__).parents[3] / "playbooks") == f"{tmp_path}/restore.yml"
+
+
+@pytest.mark.parametrize("typed", ["~no-such-user/drain.yml", "x" * 5000], ids=["unknown user", "overlong"])
+def test_a_tasks_file_that_cannot_exist_is_refused_like_a_missing_one(tmp_path, typed):
+    with pytest.raises(Refusal, match="Give its full path"):
+        tasks_file(typed, tmp_path)

@@ -208,7 +208,7 @@ def sliced(host, monkeypatch, outcomes, **options):
 
 
 def test_slices_that_miss_their_time_are_null_and_left_out_of_the_sums(host, monkeypatch):
-    outcomes = [(0.03, 0, 7, 0), (0, 0, 100, 0), (0, 0.06, 7, 0), (0, 0, 0, 0), (0.01, 0.01, 200, 0)]
+    outcomes = [(0.03, 0, 7, 0), (0, 0, 100, 0), (0, 0.06, 7, 0), (0.03, 0, 0, 0), (0.01, 0.01, 200, 0)]
     result, events = sliced(host, monkeypatch, outcomes)
     assert [one and one["requests"] for one in result["slices"]] == [None, 100, None, None, 200]
     assert (result["requests_per_second"], result["seconds"], result["started_at"]) == (600, 0.5, 101.25)
@@ -216,8 +216,13 @@ def test_slices_that_miss_their_time_are_null_and_left_out_of_the_sums(host, mon
     assert events == ["sent"] * 5 + ["read"] * 5
 
 
+def test_a_stall_of_the_service_is_not_left_out_like_a_late_slice(host, monkeypatch):
+    with pytest.raises(InvalidRun, match="answered no request for a whole slice"):
+        sliced(host, monkeypatch, [(0, 0, 100, 0)] * 9 + [(0, 0, 0, 0)])
+
+
 def test_the_budget_is_over_all_slices_and_null_ones_count_against_it(host, monkeypatch):
-    outcomes = [(0, 0, 98, 0), (0, 0, 0, 2)]
+    outcomes = [(0, 0, 98, 0), (0.03, 0, 0, 2)]
     assert sliced(host, monkeypatch, outcomes, max_error_percent=2)[0]["runs"][0]["errors"]["status"] == 2
     with pytest.raises(InvalidRun, match="That is 2%"):
         sliced(host, monkeypatch, outcomes, max_error_percent=1)

@@ -35,14 +35,14 @@ def measure(session: Session, windows: list[Window]) -> dict[str, Any]:
     parts = [one.read() if one else None for one in unread]
     sent = [part for part in parts if part]
     session.require_good_answers(sent)
-    usable = [part if part and _usable(part, window) else None for part, window in zip(parts, windows)]
+    usable = [part if part and _on_time(part, window) else None for part, window in zip(parts, windows)]
     counted = [part for part in usable if part]
     if not counted:
-        raise InvalidRun(
-            "The run is invalid: every slice began late, ended late or completed no request. "
-            "Check this host's clock and its load, or lengthen the slices."
-        )
+        raise InvalidRun("The run is invalid: every slice began late or ended late. Check this host's clock and load.")
     tallies = [part.tally for part in counted]
+    # Leaving such a slice out would hide a stall of the service.
+    if not all(tally.requests for tally in tallies):
+        raise InvalidRun("The run is invalid: the service answered no request for a whole slice. Lengthen the slices.")
     require_work(tallies, session.load)
     run = run_of(tallies, [part.tally for part in sent], session.load)
     return {**result_of([run], counted, session.load), "slices": [part and _figures(part) for part in usable]}
@@ -59,9 +59,9 @@ def _send(session: Session, window: Window) -> Unread | None:
     return unread
 
 
-def _usable(part: Part, window: Window) -> bool:
+def _on_time(part: Part, window: Window) -> bool:
     in_time = part.spent.began <= window.begin + _MOST_LATE and part.tally.started_at <= window.count_from + _MOST_LATE
-    return in_time and part.spent.ended <= window.end + _MOST_OVERRUN and part.tally.requests > 0
+    return in_time and part.spent.ended <= window.end + _MOST_OVERRUN
 
 
 def _figures(part: Part) -> dict[str, Any]:
