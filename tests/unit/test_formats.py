@@ -64,6 +64,7 @@ def test_the_first_results_lose_no_figure():
     for step in found["hosts"]["api"]["steps"]:
         evidence = results.read(found).standing.canaries["api"].evidence[step["name"]]
         verdict = asdict(evidence.verdict)
+        assert verdict.pop("level") == verdict["confidence"], "the first release looked only once"
         verdict["gain_percent"]["confidence"] = verdict.pop("confidence")
         assert within(verdict, step)
         assert within(dict(enumerate(step["samples"])), [vars(one) | asdict(one.figures) for one in evidence.samples])

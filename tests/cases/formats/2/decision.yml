@@ -5,11 +5,12 @@ hotpath_decision:
   version: 2
   finished: true
   measured_on:
-    - cpu_model: Intel(R) Xeon(R) Processor @ 2.60GHz
+    - cpu_model: AMD EPYC
       kernel: 7.3.0-fc-v793
   rejected: []
   accepted: {}
   adds: {}
+  own_steps: {}
 seccomp_state: disabled
 seccomp_services:
   - api
