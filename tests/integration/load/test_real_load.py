@@ -65,6 +65,13 @@ def test_a_rate_that_cannot_be_held_is_said(send, tool):
 
 
 @pytest.mark.parametrize("tool", TOOLS)
+@pytest.mark.parametrize("url", [PLAIN, TLS])
+def test_the_end_of_a_run_counts_as_no_closed_connection(measure, tool, url):
+    (run,) = measure(url, tool=tool, rate=100)["runs"]
+    assert run["closed_connections"] == 0
+
+
+@pytest.mark.parametrize("tool", TOOLS)
 def test_short_connections_carry_one_request_each(measure, log, tool):
     result = measure(PLAIN, tool=tool, keepalive=False)
     lines = log()
@@ -107,6 +114,7 @@ def test_failures_within_the_budget_are_not_work(send, measure, log, tool):
         ("wrk", PLAIN, {}),
         ("wrk", PLAIN, {"keepalive": False}),
         ("wrk", PLAIN, {"rate": 400}),
+        ("wrk", TLS, {"rate": 400}),
         ("h2load", PLAIN, {}),
         ("h2load", PLAIN, {"keepalive": False}),
         ("h2load", PLAIN, {"rate": 400}),

@@ -21,7 +21,7 @@ end
 
 local threads, texts = {}, {}
 local begin, count_from, stop_at
-calls, counted, redirects, slow, latencies = 0, 0, 0, 0, {}
+calls, counted, redirects, slow, empty, latencies = 0, 0, 0, 0, 0, {}
 
 function setup(thread)
   thread:set("id", #threads)
@@ -44,6 +44,7 @@ local function hook(next_turn)
     local turn = next_turn()
     if turn then return texts[order[turn % #order + 1]] end
     wrk.thread:stop()
+    empty = empty + 1
     return ""
   end
 end
@@ -60,11 +61,13 @@ function done(summary, latency)
   end
   for value, count in pairs(merged) do table.insert(pairs_of, string.format("[%.0f, %.0f]", value, count)) end
   local e = summary.errors
+  -- Over TLS, the empty request with which a thread stops is a failed write.
+  local closed = e.read + math.max(e.write - (wrk.scheme == "https" and sum("empty") or 0), 0)
   io.write('\\nhotpath-figures {"latencies": [', table.concat(pairs_of, ", "), "]")
   for name, value in pairs({
     ready_at = threads[#threads]:get("ready_at"), microseconds = summary.duration, answers = summary.requests,
     bytes = summary.bytes, p50 = latency:percentile(50), p90 = latency:percentile(90), p99 = latency:percentile(99),
-    connect = e.connect, closed = e.read + e.write, status = e.status, timeout = e.timeout,
+    connect = e.connect, closed = closed, status = e.status, timeout = e.timeout,
     calls = sum("calls"), counted = sum("counted"), redirects = sum("redirects"), slow = sum("slow"),
   }) do io.write(string.format(', "%s": %.6f', name, value)) end
   io.write("}\\n")
