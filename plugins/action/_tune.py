@@ -31,7 +31,8 @@ class ActionModule(Action):
 
     def open(self) -> dict[str, Any]:
         store = session.open_store(self.variables, self._canaries(), self.remote.check_mode)
-        return {"folder": str(store.folder), "switched": store.switched}
+        warnings = session.own_steps_in_the_baseline(store, self._canaries())
+        return {"folder": str(store.folder), "switched": store.switched, "warnings": warnings}
 
     def assess(self) -> dict[str, Any]:
         asked, checked = session.ASKED.require(self.host), measurement.UNDER_WAY.require(self.host)

@@ -195,8 +195,9 @@ bytes_per_answer:
   type: float
 slices:
   description:
-    - Each slice's C(requests), C(seconds), C(latency_ms) and C(tool_cpu_seconds). RV(runs) has only their sum.
-    - Null for one that began over 20 ms late, or ended over 50 ms late.
+    - Each slice's C(requests), C(errors), C(seconds), C(latency_ms) and C(tool_cpu_seconds).
+    - RV(runs) has only their sum.
+    - Null for one that began over 20 ms late.
   returned: with O(slices)
   type: list
   elements: dict

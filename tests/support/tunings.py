@@ -11,7 +11,7 @@ from plugins.module_utils._measure.load import settings
 from plugins.module_utils._measure.load.counters import Counters
 from plugins.plugin_utils._benchmark import slices
 from plugins.plugin_utils._benchmark.measurement import UNDER_WAY, Measurement
-from plugins.plugin_utils._benchmark.recorder import Reading
+from plugins.plugin_utils._benchmark.recorder import CpuReading
 from plugins.plugin_utils._benchmark.result import Figures, ServerCpu
 from plugins.plugin_utils._input.variables import Variables
 from plugins.plugin_utils._tune import loads, planning, results, resuming, scheduler, session
@@ -80,14 +80,14 @@ def measurement(asked, rate=1000, problem=None, size=4011):
         "load": settings.shown(usable, settings.load_of(usable)) | {"url": arguments["url"] or ""},
         "requests_per_second": rate,
         "latency_ms": figures(rate).latency_ms,
-        "runs": [{"requests": 10 * rate}],
+        "runs": [{"requests": 10 * rate, "errors": {"status": 0}}],
         "host_usage": _USAGE,
         "tool_usage": {"user_seconds": 1, "kernel_seconds": 0, "threads": 1},
         "answers": [{"request": "GET /", "statuses": [200], "least_bytes": size, "most_bytes": size}],
         "bytes_per_answer": size + 200,
     }
     readings = [Counters(0, 0, 0, 0, 0, 0, 0), Counters(20, 3, 1, 16, 0, 0, 0)]
-    cpu, problems = [Reading(0, 0, 0), Reading(10, 3, 1)], [problem] if problem else []
+    cpu, problems = [CpuReading(0, 0, 0), CpuReading(10, 3, 1)], [problem] if problem else []
     return Measurement(
         asked.load, [], dict.fromkeys(asked.load.senders, answer), readings, PROFILE | _PERIOD, problems, cpu
     )
@@ -98,7 +98,7 @@ def sliced(measured, rates, is_late=False):
     flips, (sender,) = measured.flips, measured.settings.senders
     flips.schedule = slices.schedule(flips.pace, 0.5, 0, flips.seconds, 0, seed=0)
     sent = [
-        {"requests": rates[int(side)], "seconds": 1, "latency_ms": figures(1).latency_ms}
+        {"requests": rates[int(side)], "errors": {}, "seconds": 1, "latency_ms": figures(1).latency_ms}
         for side in flips.schedule.sides
     ]
     measured.sent = {sender: {"slices": sent}}

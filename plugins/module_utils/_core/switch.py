@@ -34,7 +34,7 @@ PRIVATE_OPTIONS = {"confirmation": {"type": "dict"}, "alternation": {"type": "di
 _TIMEOUT_RANGE = (5, 3600)
 
 
-class Timer(NamedTuple):
+class Trials(NamedTuple):
     """What the revert timer needs of a switch whose changes can cut the connection."""
 
     # What is changed, for messages: "firewall".
@@ -68,7 +68,7 @@ class Switch(Generic[Observed]):
     protective: tuple[str, ...] = ()
     # Lists that limit the change. Where a decision has none, a host's own holds.
     narrowing: tuple[str, ...] = ()
-    timer: Timer | None = None
+    timer: Trials | None = None
     # The return values that only this switch has, as they are where a plan sets none.
     returns: Mapping[str, Any] = field(default_factory=dict)
     # Why tune cannot measure it where nothing restarts or reboots, if that is so.

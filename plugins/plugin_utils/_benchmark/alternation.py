@@ -8,7 +8,7 @@ from ...module_utils._measure.load.run import PERCENTILES, InvalidRun
 from . import recorder, slices
 from .figures import require_answers, require_room, without_tool
 from .measurement import Measurement
-from .result import Figures
+from .result import Figures, failed_percent
 from .slices import Slice
 
 
@@ -38,4 +38,5 @@ def _slice(measured: Measurement, lines: list[str] | None, sent: dict[str, dict[
         sum(one["requests"] / one["seconds"] for one in sent.values()),
         {name: max(one["latency_ms"][name] for one in sent.values()) for name in PERCENTILES},
         *busy,
+        failed_percent(list(sent.values())),
     )

@@ -11,7 +11,7 @@ from ...module_utils._measure.load.run import PERCENTILES, InvalidRun
 from .._codec import decode, plain
 from . import recorder
 from .measurement import Measurement
-from .result import Answer, Figures, ServerCpu
+from .result import Answer, Figures, ServerCpu, failed_percent
 
 # A client that runs alone for a while gets the whole server, which would inflate the sum.
 _LEAST_OVERLAP = 0.9
@@ -65,6 +65,7 @@ def figures_of(measured: Measurement) -> Figures:
         _warnings(sent, cpu, server),
         first.answers,
         first.bytes_per_answer,
+        failed_percent([run for one in sent.values() for run in one.runs]),
     )
 
 

@@ -34,7 +34,7 @@ class Measurement:
     profile: dict[str, Any] | None = None
     problems: list[str] = field(default_factory=list)
     # The server's, while the load ran.
-    cpu: list[recorder.Reading] = field(default_factory=list)
+    cpu: list[recorder.CpuReading] = field(default_factory=list)
     clocks: dict[str, Clock] = field(default_factory=dict)
     flips: Flips | None = None
     # The calls that went into the background, with the names of their jobs.

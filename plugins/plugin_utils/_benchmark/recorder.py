@@ -15,7 +15,7 @@ _COUNTERS = ["date +%s.%N", "getconf CLK_TCK", *(f"cat {path} 2>/dev/null" for p
 
 
 @dataclass(frozen=True)
-class Reading:
+class CpuReading:
     at: float
     # Summed over all CPUs.
     user_seconds: float
@@ -47,7 +47,7 @@ def stop_script(log: str) -> str:
     return f"{_counters_script()}cat /proc/uptime; date +%s.%N; cat {shlex.quote(log)}; rm -f {shlex.quote(log)}"
 
 
-def parse_stop(printed: str) -> tuple[counters.Counters, list[Reading]]:
+def parse_stop(printed: str) -> tuple[counters.Counters, list[CpuReading]]:
     """The readings are timed by the server's clock."""
     now, ticks, rest = _parse_counters(printed)
     uptime, date, *lines = rest.splitlines()
@@ -55,14 +55,14 @@ def parse_stop(printed: str) -> tuple[counters.Counters, list[Reading]]:
     return now, [reading_of(line, ticks, booted) for line in lines if len(line.split()) > 8]
 
 
-def reading_of(line: str, ticks: int, origin: float = 0) -> Reading:
+def reading_of(line: str, ticks: int, origin: float = 0) -> CpuReading:
     """From a time and the first line of /proc/stat."""
     at, _, stat = line.partition(" ")
     user, kernel, _ = counters.cpu_seconds(stat, ticks)
-    return Reading(origin + float(at), user, kernel)
+    return CpuReading(origin + float(at), user, kernel)
 
 
-def busy_cpus(readings: Sequence[Reading], begin: float, end: float) -> tuple[float, float] | None:
+def busy_cpus(readings: Sequence[CpuReading], begin: float, end: float) -> tuple[float, float] | None:
     """How many were in user space and in the kernel, on average, from the readings within that time alone."""
     inside = [one for one in readings if begin <= one.at <= end]
     if len(inside) < 2 or (seconds := inside[-1].at - inside[0].at) <= 0:

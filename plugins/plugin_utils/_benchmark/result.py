@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -37,3 +39,10 @@ class Figures:
     answers: list[Answer] = field(default_factory=list)
     # Of all that the load tool got.
     bytes_per_answer: float | None = None
+    failed_percent: float = 0.0
+
+
+def failed_percent(counts: Sequence[Mapping[str, Any]]) -> float:
+    """Of runs or slices, as the module returns them."""
+    failed = sum(sum(one["errors"].values()) for one in counts)
+    return round(float(100 * failed / max(failed + sum(one["requests"] for one in counts), 1)), 4)

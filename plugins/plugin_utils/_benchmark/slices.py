@@ -50,6 +50,7 @@ class Slice:
     latency_ms: dict[str, float]
     user_cpus: float
     kernel_cpus: float
+    failed_percent: float = 0.0
 
 
 def schedule(pace: Pace, flip_seconds: float, doubt: float, total: float, start_at: float, seed: object) -> Schedule:
@@ -78,11 +79,11 @@ def blocks(sides: str, slices: Sequence[Slice | None]) -> list[list[Figures]]:
 
 
 def _joined(slices: Sequence[Slice]) -> Figures:
-    rate, user, kernel = (
+    rate, user, kernel, failed = (
         sum(getattr(one, name) for one in slices) / len(slices)
-        for name in ("requests_per_second", "user_cpus", "kernel_cpus")
+        for name in ("requests_per_second", "user_cpus", "kernel_cpus", "failed_percent")
     )
     latency = {
         name: round(geometric_mean(max(one.latency_ms[name], 0.001) for one in slices), 3) for name in PERCENTILES
     }
-    return Figures(round(rate, 2), latency, ServerCpu.of(user, kernel, rate), [])
+    return Figures(round(rate, 2), latency, ServerCpu.of(user, kernel, rate), [], failed_percent=round(failed, 4))

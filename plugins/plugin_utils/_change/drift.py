@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from .._input.requests import Parameters
 from .model import Drift, Outcome, Survey
@@ -11,7 +11,8 @@ from .model import Drift, Outcome, Survey
 
 @dataclass(frozen=True)
 class Mending:
-    mended: tuple[str, ...] = ()
+    # By switch, the drift that is left.
+    mended: dict[str, list[str]] = field(default_factory=dict)
     failure: str = ""
 
 
@@ -30,7 +31,7 @@ def with_drift(
     outcome: Outcome, survey: Survey, mending: Mending, departures: Mapping[str, list[str]] | None
 ) -> Outcome:
     """`departures` has an entry for each switch that this run has brought into the state asked for."""
-    settled = [*mending.mended, *(departures or {})]
+    settled = {**mending.mended, **(departures or {})}
     drift = [_drifted(name, one, outcome.reason) for name, one in survey.drift.items() if name not in settled]
     drift += [
         f"A change of its {name} is not confirmed. Its timer reverts it; without one, a run for {name} or a boot does."
@@ -38,9 +39,9 @@ def with_drift(
         if name not in settled
     ]
     notes = [f"Its {name} had lost its rules, and has them again." for name in mending.mended]
-    for name, lines in (departures or {}).items():
+    for name, lines in settled.items():
         # Once it is restored, a host has no journal to drift from.
-        (notes if survey.plans[name].undoes else drift).extend(lines)
+        (notes if name in (departures or {}) and survey.plans[name].undoes else drift).extend(lines)
     if mending.failure:
         drift.append(f"Mending that failed: {mending.failure}")
     keeps_status = not drift or outcome.status in ("undone", "failed", "lost")

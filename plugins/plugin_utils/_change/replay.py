@@ -12,7 +12,7 @@ from typing import Any, TypeVar, cast
 
 from ...module_utils._core.errors import HotpathError
 
-Answer = TypeVar("Answer")
+Returned = TypeVar("Returned")
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Replay:
         self._position = 0
         self._parent = os.getppid()
 
-    def once(self, call: Callable[[], Answer]) -> Answer:
+    def once(self, call: Callable[[], Returned]) -> Returned:
         """Whatever reads or changes anything outside the job goes through here."""
         if self._position == len(self.answers):
             # A worker can outlive a run that was killed, and would then work against the next one.
@@ -49,7 +49,7 @@ class Replay:
         self._position += 1
         if isinstance(answer, HotpathError):
             raise answer
-        return cast(Answer, answer)
+        return cast(Returned, answer)
 
     def pause_for(self, tasks: UserTasks) -> None:
         """Whoever resumes the job adds the answer: None, or the error."""

@@ -8,6 +8,7 @@ from typing import Any
 
 from ...module_utils._core.errors import HotpathError
 from ...module_utils._switches.register import SWITCHES
+from .._codec import decode
 from .._input import requests
 from .._input.decision import Decision, decision_in
 from .._input.requests import Parameters
@@ -17,7 +18,7 @@ from .._scratch import Scratch
 from . import drift, hardware
 from .change import Change
 from .drift import Mending
-from .model import Outcome, Policy, Survey
+from .model import Outcome, Policy, Result, Survey
 from .replay import UserTasks
 from .target import Target
 
@@ -112,10 +113,10 @@ def _mend(target: Target, order: Order, survey: Survey, variables: Variables, sk
     for name in [] if target.check_mode else drift.to_mend(survey, {} if skipped else order.requests):
         try:
             own = requests.parameters(name, "original", variables)
-            target.switch(name, requests.going_back(own, survey.drift[name].request))
+            returned = target.switch(name, requests.going_back(own, survey.drift[name].request))
         except HotpathError as error:
             return replace(mending, failure=str(error))
-        mending = replace(mending, mended=(*mending.mended, name))
+        mending = replace(mending, mended={**mending.mended, name: decode(Result, returned).departures})
     return mending
 
 

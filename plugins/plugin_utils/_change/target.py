@@ -19,16 +19,16 @@ from .model import Policy, Survey
 from .replay import Replay, UserTasks
 
 Arguments = ParamSpec("Arguments")
-Answer = TypeVar("Answer")
+Returned = TypeVar("Returned")
 # SSH answers before the services are up.
 _HAS_BOOTED = "sh -c '! systemctl is-system-running | grep -qE \"initializing|starting\"'"
 
 
 def _recorded(
-    method: Callable[Concatenate[Target, Arguments], Answer],
-) -> Callable[Concatenate[Target, Arguments], Answer]:
+    method: Callable[Concatenate[Target, Arguments], Returned],
+) -> Callable[Concatenate[Target, Arguments], Returned]:
     @functools.wraps(method)
-    def call(target: Target, /, *arguments: Arguments.args, **named: Arguments.kwargs) -> Answer:
+    def call(target: Target, /, *arguments: Arguments.args, **named: Arguments.kwargs) -> Returned:
         return target.once(lambda: method(target, *arguments, **named))
 
     return call
@@ -43,7 +43,7 @@ class Target:
     def check_mode(self) -> bool:
         return self._remote.check_mode
 
-    def once(self, call: Callable[[], Answer]) -> Answer:
+    def once(self, call: Callable[[], Returned]) -> Returned:
         return self._replay.once(call)
 
     def run_tasks(self, tasks: UserTasks) -> None:

@@ -43,7 +43,8 @@ class Variables:
         return str(self.value(name) or names.DEFAULTS[name] or "").strip()
 
     def truth(self, name: str) -> bool:
-        return truth(self.value(name), name)
+        """The default where it is empty, since some of them are safeguards."""
+        return truth(names.DEFAULTS[name] if (typed := self.value(name)) == "" else typed, name)
 
     def number(self, name: str, least: float = 0, most: float = math.inf, whole: bool = True) -> float:
         typed = self.value(name)

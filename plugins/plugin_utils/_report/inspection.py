@@ -19,7 +19,7 @@ _COLUMNS = ("hosts", "hardware", *SWITCHES, "could gain from", "pending", "would
 # Hosts that differ only in how many rules they have are alike.
 _RULE_COUNT = re.compile(r"(\d+)(?= rule)")
 
-Answer = Mapping[str, Any]
+Inspected = Mapping[str, Any]
 Variables = Mapping[str, Mapping[str, Any]]
 
 
@@ -55,12 +55,12 @@ def unproven(hosts: Sequence[str], variables: Variables) -> str:
     return " ".join(f"{title}: {listed(names)}." for title, names in groups if names)
 
 
-def _answers(hosts: Sequence[str], variables: Variables) -> dict[str, Answer]:
+def _answers(hosts: Sequence[str], variables: Variables) -> dict[str, Inspected]:
     results = {host: variables[host].get("__inspect_answer") or {"msg": "An earlier play failed"} for host in hosts}
     return {host: json.loads(result["found"]) if "found" in result else result for host, result in results.items()}
 
 
-def _groups(answers: Mapping[str, Answer]) -> list[dict[str, Any]]:
+def _groups(answers: Mapping[str, Inspected]) -> list[dict[str, Any]]:
     """The largest first."""
     alike: dict[tuple[str, ...], dict[str, list[str]]] = defaultdict(dict)
     for host, answer in answers.items():
@@ -80,7 +80,7 @@ def _merged(cells: Sequence[str]) -> str:
     )
 
 
-def _cells(answer: Answer) -> list[str]:
+def _cells(answer: Inspected) -> list[str]:
     if "switches" not in answer:
         return ["unreachable" if answer.get("lost") else "failed", *["unknown"] * (len(_COLUMNS) - 2)]
     facts = {name: answer["switches"][name] for name in SWITCHES}
@@ -104,7 +104,7 @@ def _pending(facts: Sequence[Mapping[str, Any]]) -> list[str]:
     return [*reboot, *sorted(named), *revert]
 
 
-def _notes(answers: Mapping[str, Answer]) -> Iterator[tuple[str, str]]:
+def _notes(answers: Mapping[str, Inspected]) -> Iterator[tuple[str, str]]:
     for host, answer in answers.items():
         for name in answer.get("switches", {}):
             if name in answer["refusals"]:

@@ -17,12 +17,16 @@ _WAY_OUT = "If that is meant, as with compression, set hotpath_compare_answers=f
 def change_in(samples: Sequence[Sampled]) -> str:
     """How the answers of the two sides differ; empty if they do not, or until both have a sample."""
     before, after = (answers_of(samples, side) for side in SIDES)
+    # The mean covers every answer, so it shows a fault that only some have, or that comes only under load.
+    sizes = [[size for one in samples if one.side == side and (size := one.figures.bytes_per_answer)] for side in SIDES]
     for old, new in zip(before, after, strict=False):
         gap = max(new.least_bytes - old.most_bytes, old.least_bytes - new.most_bytes)
+        if not all(sizes):
+            # Without it, a single answer far outside the earlier range has to show that.
+            beyond = max(old.least_bytes - new.least_bytes, new.most_bytes - old.most_bytes)
+            gap = max(gap, beyond - (old.most_bytes - old.least_bytes))
         if not set(old.statuses) & set(new.statuses) or gap > max(_SHARE * old.most_bytes, _BODY_BYTES):
             return f"It changes the answer to {old.request}: {told(old)} before, and {told(new)} after. {_WAY_OUT}"
-    # This covers every answer, so it shows a fault that only some have, or that comes only under load.
-    sizes = [[size for one in samples if one.side == side and (size := one.figures.bytes_per_answer)] for side in SIDES]
     if not all(sizes):
         return ""
     old_size, new_size = map(mean, sizes)

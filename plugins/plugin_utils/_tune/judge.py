@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from . import looks, scheduler
 from .comparable import set_up_of
-from .measures import OBJECTIVES, P99, THROUGHPUT, Measure, Pair
+from .measures import OBJECTIVES, P99, SUCCESS, THROUGHPUT, Measure, Pair
 from .model import TOTAL, Canary, Continued, Judged, Settings, Verdict
 from .standing import Standing
 from .statistics import Gain, pairs_needed
@@ -133,7 +133,7 @@ def _is_settled(verdict: Verdict, pairs: Mapping[str, Sequence[Pair]], settings:
     if verdict.verdict != "faster" or verdict.reason:
         return True
     # Few pairs would let a harm pass, or a canary that does not share the gain. So neither may be in sight.
-    guarded = {P99: 0.0, THROUGHPUT: least}
+    guarded = {P99: 0.0, SUCCESS: 0.0, THROUGHPUT: least}
     return all(_verdict(measure.gain(own, _SHARED), least) == "faster" for own in pairs.values()) and all(
         -other.gain(pooled, _HOPEFUL).low <= max(allowed, last_margin(other, error_rate))
         for other, allowed in guarded.items()
@@ -142,6 +142,9 @@ def _is_settled(verdict: Verdict, pairs: Mapping[str, Sequence[Pair]], settings:
 
 def _harm(pairs: Sequence[Pair], objective: Measure, confidence: float, least: float) -> str | None:
     p99, served = P99.change(pairs, confidence), THROUGHPUT.change(pairs, confidence)
+    if SUCCESS.change(pairs, confidence).high < 0:
+        before, after = (abs(100 - share) for share in SUCCESS.means(pairs))
+        return f"Clearly more requests fail with it: {after:.2f}%, against {before:.2f}% without it."
     if p99.low > 0:
         return f"Its p99 latency is clearly worse, by {p99.estimate:.1f}%."
     if objective is not THROUGHPUT and served.high < 0 and served.estimate < -least:

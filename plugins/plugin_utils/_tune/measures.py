@@ -46,5 +46,6 @@ THROUGHPUT = Measure("Requests a second", "req/s", lambda one: one.requests_per_
 CPU = Measure("Server CPU for each request, µs", "CPU µs", lambda one: one.server_cpu.microseconds_per_request)
 P50 = Measure("p50 latency, ms", "p50 ms", lambda one: one.latency_ms["p50"])
 P99 = Measure("p99 latency, ms", "p99 ms", lambda one: one.latency_ms["p99"])
+SUCCESS = Measure("Requests that succeed, %", "good %", lambda one: 100 - one.failed_percent, more_is_better=True)
 ALL = (THROUGHPUT, CPU, P50, P99)
 OBJECTIVES: dict[Objective, Measure] = {"throughput": THROUGHPUT, "cpu": CPU, "latency": P99}

@@ -62,6 +62,8 @@ class Canary:
     steps: list[Step]
     # The first release told its own change by its time in the journal. By switch.
     applied_at: dict[str, Any] = field(default_factory=dict)
+    # Those of hotpath_services that ran when the tuning was planned.
+    running: list[str] = field(default_factory=list)
 
     def step(self, name: str) -> Step:
         return next(step for step in self.steps if step.name == name)

@@ -47,9 +47,9 @@ def assess(target: Target, asked: Asked, checked: Measurement) -> Assessment:
         target.show({"warnings": [caution for plan in survey.plans.values() for caution in plan.cautions]})
     profile_problem = target.profile_problem() if asked.profiles else "hotpath_profile is false."
     missing = [answer["installed"] for answer in checked.sent.values() if answer["installed"]]
-    return Assessment(
-        asked.settings, Canary(survey.machine, survey.boot_id, load, profile_problem, steps), refusals, missing
-    )
+    running = sorted(target.running(asked.policy.services, [])) if asked.policy.services else []
+    canary = Canary(survey.machine, survey.boot_id, load, profile_problem, steps, running=running)
+    return Assessment(asked.settings, canary, refusals, missing)
 
 
 def step_of(name: str, requests: Mapping[str, Parameters], survey: Survey) -> Step:

@@ -41,6 +41,18 @@ def open_store(variables: Variables, canaries: Sequence[str], check_mode: bool) 
     return store
 
 
+def own_steps_in_the_baseline(store: Store, canaries: Sequence[str]) -> list[str]:
+    """Warnings, before the store is taken over. The host has no journal of these steps, so only we can tell."""
+    with contextlib.suppress(HotpathError):
+        if store.results is None and (earlier := store.load()):
+            return [
+                f"The last tuning left your step {name} applied. Unless you have run {tasks.undo} since, "
+                "this tuning measures on top of it. From now on, restore will not remind you of it."
+                for name, tasks in own_steps_left(earlier.standing, canaries).items()
+            ]
+    return []
+
+
 @dataclass(frozen=True)
 class TurnJob:
     canary: str

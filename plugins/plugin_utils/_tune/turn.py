@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from ...module_utils._core.errors import HotpathError, Refusal, VerificationError
+from ...module_utils._core.errors import HotpathError, Refusal, VerificationError, listed
 from ...module_utils._switches.register import SWITCHES
 from .._change.change import Change
 from .._change.model import SwitchPlan
@@ -59,6 +59,8 @@ class Turn:
         try:
             if move.puts_back:
                 self.target.await_answer(self.asked.policy.reconnect_timeout)
+            else:
+                self._require_services_running()
             if clearing := self._clearing(move):
                 self._change(clearing)
             self._change(move)
@@ -136,6 +138,15 @@ class Turn:
     def _undoing(self, name: str) -> Parameters:
         own = None if name in SWITCHES else self.standing.canaries[self.name].plan.step(name).own
         return {"tasks": own.undo} if own else {"state": "original"}
+
+    def _require_services_running(self) -> None:
+        """One that the last load has killed leaves the host to the others, which would look like a gain."""
+        planned = self.standing.canaries[self.name].plan.running
+        if planned and (dead := sorted(set(planned) - set(self.target.running(planned, [])))):
+            raise VerificationError(
+                f"{listed(dead)} ran when the tuning began, and has stopped since. See its log on the host, "
+                "and start it again."
+            )
 
     def _require_same_machine(self) -> None:
         plan = self.standing.canaries[self.name].plan

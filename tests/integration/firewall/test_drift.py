@@ -7,6 +7,7 @@ import pytest
 from tests.support.firewall_trials import kill_the_controller
 from tests.support.real_host import outcomes, succeeds
 
+SAVED = "/etc/iptables/rules.v4"
 NFTABLES = {"netfilter_state": "nftables"}
 STRICT = {"hotpath_fail_on_drift": True}
 ELSEWHERE = {"hotpath_decision": {"version": 1, "measured_on": [{"cpu_model": "Other", "kernel": "4.4.0"}]}}
@@ -87,3 +88,25 @@ def test_a_switch_that_fails_does_not_keep_the_firewall_from_being_mended(api, a
     done = api.play("apply", **NFTABLES, seccomp_state="disabled", hotpath_services="api")
     api.sh(f"umount {folder}; rmdir {folder}")
     assert (outcomes(done), api_firewall()) == ({"undone": "api"}, "guarded")
+
+
+def closing_in_the_file(api, state):
+    """The port 9090 is open at the switch, and then closed in the saved file alone."""
+    api.sh(f"sed -i '/-i lo/i -A INPUT -p tcp --dport 9090 -j ACCEPT' {SAVED}; systemctl restart netfilter-persistent")
+    api.switch("netfilter", state=state)
+    api.sh(f"sed -i '/--dport 9090/d' {SAVED}")
+
+
+def test_a_port_that_was_closed_in_the_file_before_the_translation_is_drift_until_a_boot(api, api_firewall):
+    closing_in_the_file(api, "iptables_nft")
+    assert outcomes(api.play("apply", **NFTABLES)) == {"drifted": "api"}
+    api.reboot()
+    assert api_firewall() == "guarded"
+
+
+def test_a_mend_does_not_open_what_the_old_loader_had_closed(api, api_firewall, nft_backed):
+    nft_backed()
+    closing_in_the_file(api, "nftables")
+    api.sh("systemctl restart netfilter-persistent; nft flush ruleset")
+    assert outcomes(api.play("apply", seccomp_state="original")) == {"done": "api"}
+    assert api_firewall() == "guarded"

@@ -14,7 +14,7 @@ RISKS = "open_firewall,lost_nat"
 
 
 def commands_in(message):
-    return re.findall(r"'((?:systemctl|iptables-save|ip6tables-save) [^']+)'", message)
+    return re.findall(r"'((?:systemctl|ip6?tables\S*-save) [^']+)'", message)
 
 
 def journal(api):

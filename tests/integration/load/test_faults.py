@@ -50,6 +50,12 @@ def test_an_h2load_that_hangs_at_its_deadline_is_killed_and_its_log_still_counts
     assert running(api, "h2load") == ""
 
 
+def test_an_h2load_that_is_too_old_is_named(api, wrap, send):
+    wrap("h2load", "true")
+    api.sh("sed -i 's/h2load /&--not-in-this-release /' /usr/local/bin/h2load")
+    assert "This needs h2load 1.36" in send(NGINX, tool="h2load")["msg"]
+
+
 def test_a_wrk_that_hangs_is_killed(api, wrap, send):
     wrap("wrk", "sleep 0.5; kill -STOP $$")
     assert "wrk did not end in time" in send(NGINX, tool="wrk", timeout=1)["msg"]

@@ -116,6 +116,7 @@ class Host:
             {
                 # Where the flip came late, the load met the other side, or worse.
                 "requests": 9999 if at in missed else RATES[side] / 2,
+                "errors": {"status": RATES[side] / 8 * int(side)},
                 "seconds": 0.5,
                 "latency_ms": {"p50": 0.5, "p90": 0.8, "p99": self.p99},
                 "tool_cpu_seconds": 0.25,
@@ -265,3 +266,7 @@ def test_a_host_that_is_not_seen_to_be_as_it_began_is_unsafe(site, api, cause):
     done = site(api=api, one={})
     assert (cause in done.flips.unsafe, cause in done.problem) == (True, True)
     assert "as it began" not in done.flips.unsafe
+
+
+def test_each_side_of_a_pair_has_its_share_of_failed_requests(site):
+    assert {tuple(side.failed_percent for side in pair) for pair in pairs_of(site().measured)} == {(0, 20)}

@@ -7,7 +7,7 @@ from plugins.plugin_utils._benchmark import figures
 from plugins.plugin_utils._benchmark.calls import LoadSettings
 from plugins.plugin_utils._benchmark.clock import Clock
 from plugins.plugin_utils._benchmark.measurement import Measurement
-from plugins.plugin_utils._benchmark.recorder import Reading
+from plugins.plugin_utils._benchmark.recorder import CpuReading
 from tests.support.tunings import PROFILE
 
 
@@ -17,7 +17,7 @@ def answer(started=101, tool_seconds=1, p99=3):
         "load": {},
         "requests_per_second": 1000,
         "latency_ms": {"p50": 1, "p90": 2, "p99": p99},
-        "runs": [{"requests": 10_000}],
+        "runs": [{"requests": 10_000, "errors": {"status": 0}}],
         "started_at": started,
         "seconds": 10,
         "host_usage": {"user_seconds": 3, "kernel_seconds": 1, "idle_seconds": 16, "conntrack_full": False},
@@ -27,7 +27,7 @@ def answer(started=101, tool_seconds=1, p99=3):
 
 def recorded(kernel=1):
     """The server's CPU time. Outside the load's ten seconds, Ansible's calls keep both CPUs busy."""
-    return [Reading(95, 0, 0), Reading(101, 12, 0), Reading(111, 15, kernel), Reading(120, 33, kernel)]
+    return [CpuReading(95, 0, 0), CpuReading(101, 12, 0), CpuReading(111, 15, kernel), CpuReading(120, 33, kernel)]
 
 
 def result(cpu=None, tracked=0, profile=None, problems=(), check_mode=False, clocks=(), **sent):
@@ -54,7 +54,7 @@ def test_the_servers_cpu_time_is_that_of_the_loads_own_seconds():
 
 
 def test_the_hosts_clocks_need_not_agree():
-    late = [Reading(one.at + 500, one.user_seconds, one.kernel_seconds) for one in recorded()]
+    late = [CpuReading(one.at + 500, one.user_seconds, one.kernel_seconds) for one in recorded()]
     found = result(a=answer(), b=answer(started=50), cpu=late, clocks={"b": Clock(-51), "api": Clock(500)})
     assert found == result(a=answer(), b=answer())
     assert found["requests_per_second"] == 2000

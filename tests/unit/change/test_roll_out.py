@@ -215,3 +215,12 @@ def test_a_mend_that_fails_fails_the_run():
     report = run(host, SECCOMP)
     assert (report.outcome.status, report.stops, report.fails, host.switched) == ("drifted", True, True, set())
     assert "Mending that failed: It broke." in report.outcome.reason
+
+
+def test_drift_that_a_mend_leaves_is_still_shown():
+    host = drifting(lost=True)
+    switch = host.switch
+    host.switch = lambda name, asked: switch(name, asked) | {"departures": ["Its file differs."] * (name != "seccomp")}
+    report = run(host, SECCOMP | {"hotpath_fail_on_drift": True})
+    assert (report.outcome.status, report.fails) == ("drifted", True)
+    assert report.outcome.reason.startswith("Its file differs.")

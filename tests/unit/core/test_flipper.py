@@ -17,7 +17,7 @@ from plugins.module_utils._core import lock
 from plugins.module_utils._core.errors import HostError, Refusal
 from plugins.module_utils._core.journal import Journal
 from plugins.module_utils._core.plan import Plan, Request, Run, SetFile, SetValue
-from plugins.module_utils._core.switch import Switch, Timer
+from plugins.module_utils._core.switch import Switch, Trials
 from plugins.module_utils._core.timer import alternating, flipper, process, trial
 from plugins.module_utils._core.timer.performer import Interference, Performer
 from plugins.module_utils._core.timer.trial import GO, OBJECTION, PROGRAM, SCHEDULE, Schedule
@@ -46,7 +46,7 @@ class Toy:
         # Is called before each write of a value, with that write's number. What it returns is a remark.
         self.hook, self.writes, self.on_sleep = lambda number: None, 0, lambda: None
         self.more, self.on_trial = [], 2
-        timer = Timer("toy", lambda _: f"the values {' and '.join(self.values)}", self._performer)
+        timer = Trials("toy", lambda _: f"the values {' and '.join(self.values)}", self._performer)
         self.switch = Switch("toy", "disabled", lambda *_: {"values": self.values}, self._plan, dict, timer=timer)
         for module in (process, trial):
             patch.setattr(module, "directory_of", lambda _: f"{folder}/run")

@@ -22,7 +22,8 @@ def test_a_truth_is_read_as_ansibles_options_read_it():
 def test_only_an_unset_variable_has_its_default():
     for typed, retries in ((None, 15), ("", 15), (0, 0), ("0", 0), (" 3 ", 3)):
         assert Variables({"hotpath_health_retries": typed}).number("hotpath_health_retries") == retries
-    assert [Variables({"hotpath_resume": typed}).truth("hotpath_resume") for typed in (None, False)] == [True, False]
+    for typed, resumes in ((None, True), ("", True), (False, False)):
+        assert Variables({"hotpath_resume": typed}).truth("hotpath_resume") == resumes
 
 
 @given(st.integers() | st.floats() | st.booleans() | st.text("019.-e%naif ") | st.lists(st.integers()))

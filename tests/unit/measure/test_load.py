@@ -194,6 +194,8 @@ def test_a_missing_tool_is_named_and_needs_leave():
     assert tools.provide(Programs("dnf"), both, True, True) == ("h2load", "nghttp2")
     with pytest.raises(Refusal, match=r"no wrk and no h2load.* Install the package wrk .*hotpath_allow_install"):
         tools.provide(Programs("apt-get"), both, False, False)
+    with pytest.raises(Refusal, match="enable the CRB repository"):
+        tools.provide(Programs("dnf"), both, False, False)
     with pytest.raises(Refusal, match="No package is known"):
         tools.provide(Programs("dnf"), ["wrk"], True, False)
 

@@ -208,7 +208,7 @@ def sliced(host, monkeypatch, outcomes, **options):
 
 
 def test_slices_that_miss_their_time_are_null_and_left_out_of_the_sums(host, monkeypatch):
-    outcomes = [(0.03, 0, 7, 0), (0, 0, 100, 0), (0, 0.06, 7, 0), (0.03, 0, 0, 0), (0.01, 0.01, 200, 0)]
+    outcomes = [(0.03, 0, 7, 0), (0, 0, 100, 0), (0.03, 0.06, 7, 0), (0.03, 0, 0, 0), (0.01, 0.01, 200, 0)]
     result, events = sliced(host, monkeypatch, outcomes)
     assert [one and one["requests"] for one in result["slices"]] == [None, 100, None, None, 200]
     assert (result["requests_per_second"], result["seconds"], result["started_at"]) == (600, 0.5, 101.25)
@@ -216,9 +216,12 @@ def test_slices_that_miss_their_time_are_null_and_left_out_of_the_sums(host, mon
     assert events == ["sent"] * 5 + ["read"] * 5
 
 
-def test_a_stall_of_the_service_is_not_left_out_like_a_late_slice(host, monkeypatch):
+@pytest.mark.parametrize("overrun", [0, 0.1])
+def test_a_stall_of_the_service_is_not_left_out_like_a_late_slice(host, monkeypatch, overrun):
+    result, _ = sliced(host, monkeypatch, [(0, 0, 100, 0), (0, overrun, 7, 0)])
+    assert [one["requests"] for one in result["slices"]] == [100, 7]
     with pytest.raises(InvalidRun, match="answered no request for a whole slice"):
-        sliced(host, monkeypatch, [(0, 0, 100, 0)] * 9 + [(0, 0, 0, 0)])
+        sliced(host, monkeypatch, [(0, 0, 100, 0)] * 9 + [(0, overrun, 0, 0)])
 
 
 def test_the_budget_is_over_all_slices_and_null_ones_count_against_it(host, monkeypatch):

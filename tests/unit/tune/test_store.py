@@ -12,7 +12,7 @@ from plugins.plugin_utils._tune import history, planning, scheduler, session
 from plugins.plugin_utils._tune.asked import Asked
 from plugins.plugin_utils._tune.store import OF_THIS_RUN, Store
 from tests.support import tunings
-from tests.unit.model_host import RECREATES, Fuse, Killed, ModelHost, ModelTarget, at, perform
+from tests.unit.model_host import OWN, RECREATES, Fuse, Killed, ModelHost, ModelTarget, at, perform
 
 pytestmark = pytest.mark.usefixtures("scratch")
 
@@ -148,3 +148,11 @@ def test_a_run_that_only_measures_leaves_the_earlier_decision_and_each_tuning_ke
     assert latest.pop("decision.yml") == first["decision.yml"]
     assert "replaced no earlier" in latest["report.html"]
     assert (files_in(deciding), files_in(measuring)) == (first, latest)
+
+
+def test_a_new_tuning_warns_of_an_own_step_that_the_last_one_left_applied(api):
+    assert tune(api.asking(hotpath_steps=[OWN])) == ""
+    store = session.open_store(Variables(api.variables), ["api"], check_mode=False)
+    (warning,) = session.own_steps_in_the_baseline(store, ["api"])
+    assert f"left your step mine applied. Unless you have run {OWN['undo']}" in warning
+    assert session.own_steps_in_the_baseline(store, ["another"]) == []

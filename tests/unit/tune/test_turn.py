@@ -7,9 +7,11 @@ from plugins.plugin_utils._remote import Unreachable
 from plugins.plugin_utils._tune import scheduler, session
 from plugins.plugin_utils._tune.decision import decision
 from plugins.plugin_utils._tune.model import Failed, Moving
+from tests.support import tunings
 from tests.support.tunings import NOW, Tuning, canary, sampling
-from tests.unit.model_host import CONFINED, MACHINE, REBOOTS, RECREATES, RESTARTS, Fuse, ModelHost, at
+from tests.unit.model_host import CONFINED, MACHINE, OWN, REBOOTS, RECREATES, RESTARTS, Fuse, ModelHost, at
 
+MEASUREMENT = tunings.measurement
 ILL = HostError("It is ill.")
 
 
@@ -162,6 +164,42 @@ def test_a_step_that_is_fast_because_it_answers_an_error_is_invalid_and_undone(s
     assert "GET /: status 200 with 4,011 bytes before, and status 200 with 47 bytes after." in tuning.problem
     assert (len(tuning.loads), tuning.slices) == (2, []), "the first pair shows it"
     assert decision(tuning.standing)["hotpath_decision"]["rejected"] == [step]
+
+
+def editing_the_fast_side(monkeypatch, edit):
+    def measurement(asked, rate=1000, *others):
+        measured = MEASUREMENT(asked, rate, *others)
+        for answer in measured.sent.values():
+            answer["bytes_per_answer"] = None
+            if rate > 1000:
+                edit(answer)
+        return measured
+
+    monkeypatch.setattr(tunings, "measurement", measurement)
+
+
+def test_an_error_that_comes_only_under_load_shows_without_the_mean_size(monkeypatch):
+    editing_the_fast_side(monkeypatch, lambda answer: answer["answers"][0].update(least_bytes=47))
+    tuning = Tuning(a=canary("seccomp")).run()
+    assert "with 4,011 bytes before, and status 200 with 47 to 4,011 bytes after" in tuning.problem
+    assert tuning.switched == {"a": set()}
+
+
+def test_a_step_that_makes_requests_fail_within_the_budget_is_not_kept(monkeypatch):
+    editing_the_fast_side(monkeypatch, lambda answer: answer["runs"][0].update(errors={"status": 500}))
+    tuning = Tuning(a=canary("seccomp", benchmark_max_error_percent=5)).run()
+    assert "more requests fail with it: 4.00%, against 0.00%" in evidence(tuning, "seccomp").verdict.reason
+    assert tuning.switched == {"a": set()}
+
+
+def test_a_service_that_the_load_kills_makes_the_step_invalid():
+    tuning = Tuning(a=canary([OWN], hotpath_services="api.service,worker.service"))
+    host, dead = tuning.canaries["a"].host, set()
+    running = host.running
+    host.running = lambda services, containers: running(set(services) - dead, containers)
+    tuning.watch(lambda call, _: call == "sample" and host.own and dead.add("worker.service")).run()
+    assert "worker.service ran when the tuning began, and has stopped since" in tuning.problem
+    assert (evidence(tuning, "mine").verdict.verdict, host.own) == ("invalid", set())
 
 
 def test_a_step_may_change_the_answers_where_that_is_meant():

@@ -9,7 +9,7 @@ from typing import Iterable
 
 
 @dataclass(frozen=True)
-class Answer:
+class Reply:
     status: int
     size: int
     as_expected: bool

@@ -7,7 +7,7 @@ import ssl
 from dataclasses import replace
 from typing import Iterator
 
-from .answer import Answer, scan, seconds_left, unchecked_tls
+from .answer import Reply, scan, seconds_left, unchecked_tls
 from .request import HttpRequest
 
 
@@ -16,7 +16,7 @@ class Client:
         self._keepalive = keepalive
         self._connection: http.client.HTTPConnection | None = None
 
-    def ask(self, request: HttpRequest, deadline: float) -> Answer:
+    def ask(self, request: HttpRequest, deadline: float) -> Reply:
         if self._connection is None:
             return self._exchange(request, deadline)
         try:
@@ -30,7 +30,7 @@ class Client:
             self._connection.close()
         self._connection = None
 
-    def _exchange(self, request: HttpRequest, deadline: float) -> Answer:
+    def _exchange(self, request: HttpRequest, deadline: float) -> Reply:
         connection = self._connection = self._connection or _connection_to(request, seconds_left(deadline))
         keep = False
         try:
@@ -53,7 +53,7 @@ class Client:
                 size, as_expected = scan(chunks(), request.expect)
             keep = self._keepalive and not answer.will_close
             unannounced = not self._keepalive and not answer.will_close
-            return Answer(answer.status, size, as_expected, answer.will_close, ends_at_close or unannounced)
+            return Reply(answer.status, size, as_expected, answer.will_close, ends_at_close or unannounced)
         finally:
             if not keep:
                 self.close()

@@ -10,7 +10,7 @@ from typing import Iterator
 from urllib.parse import urlsplit
 
 from ..._core.errors import Refusal
-from .answer import Answer, scan, seconds_left, unchecked_tls
+from .answer import Reply, scan, seconds_left, unchecked_tls
 from .request import HttpRequest
 
 _PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
@@ -31,12 +31,12 @@ class NotHttp2(Refusal):
 
 
 class Client:
-    def ask(self, request: HttpRequest, deadline: float) -> Answer:
+    def ask(self, request: HttpRequest, deadline: float) -> Reply:
         with contextlib.closing(_connect(request, deadline)) as wire:
             stream = _Stream(wire, request.body or b"", deadline)
             stream.open(header_block(request))
             size, as_expected = scan(stream.chunks(), request.expect)
-            return Answer(stream.status, size, as_expected)
+            return Reply(stream.status, size, as_expected)
 
     def close(self) -> None:
         """No connection outlasts its request."""

@@ -12,7 +12,7 @@ import time
 from typing import Any, Iterator
 
 from . import http1, http2
-from .answer import Answer
+from .answer import Reply
 from .run import NO_ERRORS, Habits, InvalidRun, Load
 
 _STARTING_UP = (502, 503)
@@ -27,9 +27,9 @@ class Probe:
         self._load = load
         self._requests = load.mix.requests
         self._turns = itertools.cycle(range(len(self._requests)))
-        self._seen: list[set[Answer]] = [set() for _ in self._requests]
+        self._seen: list[set[Reply]] = [set() for _ in self._requests]
         self._fastest = [math.inf for _ in self._requests]
-        self._early: list[list[Answer]] = [[] for _ in self._requests]
+        self._early: list[list[Reply]] = [[] for _ in self._requests]
         # Beside the load. Bad statuses are the tool's to count.
         self.errors = dict(NO_ERRORS)
 
@@ -160,7 +160,7 @@ class Probe:
             self.errors["redirect"] += 300 <= answer.status < 400
         return True
 
-    def _ask(self, client: http1.Client | http2.Client, index: int, seconds: float) -> Answer:
+    def _ask(self, client: http1.Client | http2.Client, index: int, seconds: float) -> Reply:
         began = time.monotonic()
         answer = client.ask(self._requests[index], began + seconds)
         self._fastest[index] = min(self._fastest[index], time.monotonic() - began)

@@ -8,14 +8,14 @@ from typing import Any, Mapping
 from ..._core.errors import Refusal
 from ..start_time import wait_until
 from .result import Part, result_of, run_of
-from .run import InvalidRun, Window
+from .run import InvalidRun, Load, Window
 from .session import Session, Unread
 from .settings import require_between
-from .validity import require_work
+from .validity import errors_of, require_work
 
 MAX_SECONDS = 3600
 _MOST_LATE = 0.02
-_MOST_OVERRUN = 0.05
+_PROBE_GRACE = 0.05
 
 
 def windows_of(slices: Mapping[str, Any]) -> list[Window]:
@@ -38,14 +38,15 @@ def measure(session: Session, windows: list[Window]) -> dict[str, Any]:
     usable = [part if part and _on_time(part, window) else None for part, window in zip(parts, windows)]
     counted = [part for part in usable if part]
     if not counted:
-        raise InvalidRun("The run is invalid: every slice began late or ended late. Check this host's clock and load.")
+        raise InvalidRun("The run is invalid: every slice began late. Check this host's clock and load.")
     tallies = [part.tally for part in counted]
     # Leaving such a slice out would hide a stall of the service.
     if not all(tally.requests for tally in tallies):
         raise InvalidRun("The run is invalid: the service answered no request for a whole slice. Lengthen the slices.")
     require_work(tallies, session.load)
     run = run_of(tallies, [part.tally for part in sent], session.load)
-    return {**result_of([run], counted, session.load), "slices": [part and _figures(part) for part in usable]}
+    figures = [part and _figures(part, session.load) for part in usable]
+    return {**result_of([run], counted, session.load), "slices": figures}
 
 
 def _send(session: Session, window: Window) -> Unread | None:
@@ -55,18 +56,19 @@ def _send(session: Session, window: Window) -> Unread | None:
     # Once the tool is under way, and mostly before it counts.
     glance = session.probe.glance(window.begin + window.settle / 2, window.end)
     unread = session.send(window)
-    glance.join(_MOST_OVERRUN)
+    glance.join(_PROBE_GRACE)
     return unread
 
 
 def _on_time(part: Part, window: Window) -> bool:
-    in_time = part.spent.began <= window.begin + _MOST_LATE and part.tally.started_at <= window.count_from + _MOST_LATE
-    return in_time and part.spent.ended <= window.end + _MOST_OVERRUN
+    """A late end is no reason to leave it out. Nothing is counted then, and a stall of the service causes one."""
+    return part.spent.began <= window.begin + _MOST_LATE and part.tally.started_at <= window.count_from + _MOST_LATE
 
 
-def _figures(part: Part) -> dict[str, Any]:
+def _figures(part: Part, load: Load) -> dict[str, Any]:
     return {
         "requests": part.tally.requests,
+        "errors": errors_of([part.tally], load),
         "seconds": part.tally.seconds,
         "latency_ms": part.tally.latency_ms,
         "tool_cpu_seconds": round(part.scaled(part.spent.user_seconds + part.spent.kernel_seconds), 6),

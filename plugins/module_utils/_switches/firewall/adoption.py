@@ -8,7 +8,7 @@ from ..._core.errors import Refusal, listed
 from ..._core.plan import Findings, Request
 from ..._core.record import Record
 from ..._nft import dump
-from . import alternatives, boot, found, rulesets
+from . import alternatives, boot, found, rulesets, saved_checks
 from .kernel import BACKENDS, Backend
 from .observe import Observed
 
@@ -51,12 +51,13 @@ def _edited_in_place(observed: Observed, request: Request, record: Record) -> It
         path = observed.boot.file_of(family)
         in_file = observed.meaning_of(path).tables if path else None
         journalled = earlier.get(home, {})
-        lost = _lost(journalled, tables, in_file)
-        if lost:
-            request.require_accepted("lost_rule_edits", _flushed(command, path if in_file else None, lost))
+        if lost := _lost_despite(in_file, journalled, tables):
+            request.require_accepted("lost_rule_edits", _flushed(command, path, lost))
+        # A file that has not changed says nothing of the rules that it never held.
+        elif not (in_file and path in found.resaved(observed.boot, record)) and _looks_flushed(journalled, tables):
+            request.require_accepted("lost_rule_edits", _flushed(command, None, rulesets.lacking(journalled, tables)))
         else:
-            # A move to nftables has its own check of the file.
-            known = request.state == "nftables" or in_file is None or _is_in_force(in_file, journalled, tables)
+            known = in_file is None or _is_in_force(in_file, journalled, tables, request.state == "nftables")
             yield _Candidate(home, tables, [one for one, its in boot.FAMILY_OF.items() if its == family and known])
     for family, home in homes.items():
         if not rulesets.of_family(observed.live.iptables, family):
@@ -80,16 +81,18 @@ def _saved_before_a_flush(observed: Observed, request: Request, record: Record, 
         yield _Candidate(home, in_file, [path])
 
 
-def _is_in_force(in_file: dump.Tables, journalled: dump.Tables, live: dump.Tables) -> bool:
+def _is_in_force(in_file: dump.Tables, journalled: dump.Tables, live: dump.Tables, translating: bool) -> bool:
     """Whether the live rules have what the file has gained, and lack what it has lost."""
+    # A file that counts as translated is no longer loaded, not even at boot. So no rule and no order may differ.
+    if translating:
+        return rulesets.all_same(in_file, live)
     removed = set(rulesets.lacking(journalled, in_file))
     return not rulesets.lacking(in_file, live) and removed <= set(rulesets.lacking(journalled, live))
 
 
-def _lost(journalled: dump.Tables, live: dump.Tables, in_file: dump.Tables | None) -> list[str]:
-    missing = rulesets.lacking(journalled, live)
-    if missing and not in_file:
-        return missing if _looks_flushed(journalled, live) else []
+def _lost_despite(in_file: dump.Tables | None, journalled: dump.Tables, live: dump.Tables) -> list[str]:
+    """What the journal and the file both hold, and the live rules lack."""
+    missing = rulesets.lacking(journalled, live) if in_file else []
     removed = set(rulesets.lacking(journalled, in_file)) if missing and in_file else set()
     return [line for line in missing if line not in removed]
 
@@ -124,16 +127,19 @@ def _loaded_from_files(observed: Observed, request: Request, record: Record) -> 
         live = {one: tables for one, tables in observed.live.iptables.items() if BACKENDS[one].family == family}
         if not in_file or len({*live, *earlier}) != 1:
             continue
+        if not live and family not in observed.live.ours:
+            yield from _saved_before_a_flush(observed, request, record, next(iter(earlier)))
         for command, tables in live.items():
             if rulesets.lacking(in_file, tables):
                 continue
             removed = rulesets.lacking(rulesets.blocks(earlier.get(command, {})), tables)
             if not removed or request.accepts("removed_rules"):
-                yield _Candidate(command, tables, [path])
+                # Otherwise the file has been edited again since it was loaded, and must not count as translated.
+                yield _Candidate(command, tables, [path] if rulesets.all_same(in_file, tables) else [])
             elif not request.accepts("lost_rule_edits"):
                 raise Refusal(
                     f"{path} has changed and is loaded, but it no longer has {listed(removed, '; ')}. If the file is "
                     "right, add removed_rules to accept (hotpath_accept in the playbooks). If it was saved over by "
                     "mistake, go back with state=original and both lost_rule_edits and unguarded_boot in accept, and "
-                    f"then save the rules with {boot.how_to_save(path)}."
+                    f"then save the rules with {saved_checks.how_to_save(observed, earlier, path)}."
                 )

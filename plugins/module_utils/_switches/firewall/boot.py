@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 
 from ..._core.drop_in import HEADER
 from ..._core.host import Host
-from ..._nft.dump import COMMANDS
 from ..._system.systemd import units
 from . import owners
 
@@ -82,10 +81,6 @@ def switched_off(loader: str) -> str:
 
 def how_to_load(path: str) -> str:
     return f"'systemctl restart {LOADER_OF[path].partition('.')[0]}'"
-
-
-def how_to_save(path: str) -> str:
-    return f"'{COMMANDS[FAMILY_OF[path]]}-save > {path}'"
 
 
 @dataclass(frozen=True)

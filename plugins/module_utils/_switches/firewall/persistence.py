@@ -78,7 +78,7 @@ def use_old_loaders(plan: Plan, observed: Observed, rules: Rulesets, request: Re
 
 
 def _require_loaders_ready(observed: Observed, rules: Rulesets, request: Request, record: Record) -> None:
-    now, families = observed.boot, {BACKENDS[command].family: tables for command, tables in rules.items()}
+    now, families = observed.boot, [BACKENDS[command].family for command in rules]
     doubtful = found.changed_at_boot(now, record)
     # `original` promises the boot that it found. iptables_nft promises the firewall that our unit loads.
     if now.unit.enabled and request.state != "original":
@@ -86,7 +86,7 @@ def _require_loaders_ready(observed: Observed, rules: Rulesets, request: Request
             doubtful.append(now.file_of(family) or next(path for path in FAMILY_OF if FAMILY_OF[path] == family))
     for path in doubtful:
         if FAMILY_OF[path] in families or path in found.saved_digests(record):
-            saved_checks.require_loader_ready(observed, path, families.get(FAMILY_OF[path], {}), request)
+            saved_checks.require_loader_ready(observed, path, rules, request)
 
 
 def _hold_loaders_back(plan: Plan, now: BootFirewall, record: Record, content: Callable[[str], str]) -> None:

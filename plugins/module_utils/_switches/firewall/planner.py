@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 from dataclasses import replace
 
 from ..._core import drop_in
@@ -102,7 +103,9 @@ def _move(observed: Observed, request: Request, record: Record) -> Plan:
     if result.operations:
         guards.require_no_saving(observed.boot)
     if result.operations and not journalled:
-        _note_as_found(result, observed, request, rules)
+        _note_as_found(result, observed, rules)
+    if result.on_trial and observed.live.iptables and request.state != "iptables_nft" and not observed.owners:
+        result.warnings += saved_checks.unsaved(observed, rules)
     return result
 
 
@@ -166,12 +169,12 @@ def _change_backend(observed: Observed, request: Request, record: Record, rules:
     pointing = Plan(found=result.found)
     alternatives.choose_nft(pointing, observed.alternatives)
     if pointing.operations:
-        checks = [_saved_rules_check(path, text) for path, text in observed.boot.saved.items() if text]
+        checks = [check for path, text in observed.boot.saved.items() for check in _saved_rules_checks(path, text)]
         result.operations += [*checks, *pointing.operations]
-    persistence.use_old_loaders(result, observed, rules, request, record)
+    persistence.use_old_loaders(result, observed, wanted, request, record)
     if result.operations:
         result.warnings += guards.require_nftables_usable(observed, rules, request, record)
-        _note_differing_files(result, observed, rules, record)
+        _note_differing_files(result, observed, wanted, record)
     result.found[found.MOVED] = dict.fromkeys(set(wanted).difference(rules), True)
     result.warnings += [
         "Long lists get slower on the nft back end, where each rule costs more than in legacy iptables. "
@@ -240,9 +243,11 @@ def _groundwork(observed: Observed, record: Record, loads_rules: bool) -> list[O
     return result.operations + (unloading.reloading(observed.modules, record) if loads_rules else [])
 
 
-def _saved_rules_check(path: str, text: str) -> Run:
-    backend = Backend(boot.FAMILY_OF[path], "nft")
-    return Run(f"check that {backend.command} can load {path}", backend.argv("restore", "--test"), text)
+def _saved_rules_checks(path: str, text: str) -> list[Run]:
+    """A table at a time: iptables 1.8.4 can crash when it tests several (Debian bug 960003)."""
+    backend, tables = Backend(boot.FAMILY_OF[path], "nft"), re.split(r"(?m)^(?=\*)", text)
+    purpose = f"check that {backend.command} can load {path}"
+    return [Run(purpose, backend.argv("restore", "--test"), table) for table in tables if table]
 
 
 def _other_users_of_nftables(observed: Observed) -> list[str]:
@@ -252,15 +257,13 @@ def _other_users_of_nftables(observed: Observed) -> list[str]:
     return users + ([owners.DOCKER] if observed.docker.writes_nftables else [])
 
 
-def _note_as_found(result: Plan, observed: Observed, request: Request, rules: Rulesets) -> None:
+def _note_as_found(result: Plan, observed: Observed, rules: Rulesets) -> None:
     moves_rules = bool(result.on_trial and rules)
     result.found.update(found.first(rules if moves_rules else None, observed.boot))
     if moves_rules and not observed.boot.saved and not observed.owners:
         result.warnings.append(
             "Nothing known loads these iptables rules at boot. If a script of yours does, they will come back."
         )
-    if request.state != "iptables_nft" and not observed.owners:
-        result.warnings += saved_checks.unsaved(observed, rules)
 
 
 def _unseen_connections(result: Plan, rules: Rulesets, record: Record) -> list[str]:

@@ -9,7 +9,8 @@ from ..._core.plan import Request
 from ..._core.record import Record
 from ..._nft import dump
 from . import found, rulesets
-from .boot import FAMILY_OF, how_to_load, how_to_save
+from .boot import FAMILY_OF, how_to_load
+from .kernel import BACKENDS
 from .observe import Observed
 from .rulesets import Rulesets
 
@@ -24,19 +25,20 @@ def require_all_carried_over(observed: Observed, families: Mapping[str, dump.Tab
             cause = f"{path} holds what is not live: {listed(missing, '; ')}"
         else:
             continue
-        if rulesets.all_same(rulesets.of_family(observed.live.iptables, FAMILY_OF[path]), rules):
-            advice = _choice(path) if rules else f"Load the file with {how_to_load(path)} first."
+        live = observed.live.iptables
+        if rulesets.all_same(rulesets.of_family(live, FAMILY_OF[path]), rules):
+            advice = _choice(observed, live, path) if rules else f"Load the file with {how_to_load(path)} first."
         else:
             advice = "Go back with state=original first, and do not save the rules before that."
         request.require_accepted("unsaved_rules", f"{cause}. Only the live rules carry over. {advice}")
 
 
-def require_loader_ready(observed: Observed, path: str, wanted: dump.Tables, request: Request) -> None:
+def require_loader_ready(observed: Observed, path: str, rules: Rulesets, request: Request) -> None:
     """The next boot goes back to the old loader, whose file must hold the rules. With none, it cannot be compared."""
-    meaning = observed.meaning_of(path)
+    meaning, wanted = observed.meaning_of(path), rulesets.of_family(rules, FAMILY_OF[path])
     advice = (
-        f"Put that right in the file. Or go ahead, and save the rules with {how_to_save(path)} once that run has "
-        "succeeded; before that, it would save the emptied tables."
+        f"Put that right in the file. Or go ahead, and save the rules with {how_to_save(observed, rules, path)} "
+        "once that run has succeeded; before that, it would save the emptied tables."
     )
     if path not in observed.boot.saved:
         fault = f"no enabled loader reads {path}"
@@ -67,13 +69,13 @@ def not_in_force(observed: Observed, rules: Rulesets, record: Record, translated
     """Each file that has changed since the switch and differs from the rules, with what to do about it."""
     for path in found.resaved(observed.boot, record):
         tables, live = observed.meaning_of(path).tables, rulesets.of_family(rules, FAMILY_OF[path])
-        choice = _choice(path)
+        choice = _choice(observed, rules, path)
         if not rulesets.all_same(rulesets.of_family(observed.live.iptables, FAMILY_OF[path]), live):
             choice = f"Do not save the rules until a run has brought them back to iptables. Then choose. {choice}"
         if translated and tables is not None and not tables and live:
             advice = (
                 "It has no rules, so it was probably saved from the emptied tables. Go back with state=original and "
-                f"unguarded_boot in accept, and then save the rules with {how_to_save(path)}."
+                f"unguarded_boot in accept, and then save the rules with {how_to_save(observed, rules, path)}."
             )
         elif translated:
             advice = f"Load it with {how_to_load(path)}, and run this again."
@@ -86,8 +88,16 @@ def not_in_force(observed: Observed, rules: Rulesets, record: Record, translated
         yield path, f"{path} has changed since the switch, and that change is not in force. {advice}"
 
 
-def _choice(path: str) -> str:
-    return f"If the live rules are right, save them with {how_to_save(path)}. If the file is, run {how_to_load(path)}."
+def how_to_save(observed: Observed, rules: Rulesets, path: str) -> str:
+    """Where a host has both back ends, plain iptables-save may show the one without rules."""
+    holders = [command for command in rules if BACKENDS[command].family == FAMILY_OF[path]]
+    has_both = observed.alternatives.nft_choices
+    return f"'{holders[0] if holders and has_both else dump.COMMANDS[FAMILY_OF[path]]}-save > {path}'"
+
+
+def _choice(observed: Observed, rules: Rulesets, path: str) -> str:
+    save = how_to_save(observed, rules, path)
+    return f"If the live rules are right, save them with {save}. If the file is, run {how_to_load(path)}."
 
 
 def _unreadable(fault: str | None) -> str:

@@ -73,7 +73,10 @@ class Swapper(Performer):
             live = self._read(backend, operation.name)
             if not rulesets.same(live, with_additions(live)):
                 self._replace(backend, operation.name, with_additions)
-            fate = "They are still there, but check their place: bans went in front of the earlier rules"
+            fate = (
+                "They are still there, but check their place: bans went in front of the earlier rules, "
+                "and the others behind them, where they may have no effect"
+            )
         except HostError:
             if not added:
                 raise

@@ -44,8 +44,11 @@ class TableSwap(LiveChange):
             # In an emptied chain, -I and -A look alike. In front, a catch-all could lock everyone out, or let them in.
             known = [place for place, rule in enumerate(live.rules[chain]) if rule not in rules]
             leading = live.rules[chain][: known[0]] if known else []
-            cut = max((n for n, rule in enumerate(rules, 1) if rule in leading or _is_ban(rule, live)), default=0)
-            table.rules[chain] = rules[:cut] + before.rules.get(chain, []) + rules[cut:]
+            first = {n for n, rule in enumerate(rules) if rule in leading or _is_ban(rule, live)}
+            # A source's exception from a ban stays before that ban.
+            first |= {n for n, rule in enumerate(rules[: max(first, default=0)]) if rule.startswith("-s ")}
+            behind = [rule for n, rule in enumerate(rules) if n not in first]
+            table.rules[chain] = [rules[n] for n in sorted(first)] + before.rules.get(chain, []) + behind
             table.policies.setdefault(chain, "-" if live.policies[chain] == "-" else "ACCEPT")
         while needed := _undeclared_targets(table, live):
             table.policies.update(dict.fromkeys(needed, "-"))

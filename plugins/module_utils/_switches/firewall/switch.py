@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..._core.plan import Plan, Request
 from ..._core.record import Record
-from ..._core.switch import Switch, Timer
+from ..._core.switch import Switch, Trials
 from . import kernel
 from .facts import describe, in_force
 from .guards import require_no_remains
@@ -48,7 +48,7 @@ SWITCH = Switch(
     describe,
     _STATES,
     options=_OPTIONS,
-    timer=Timer("firewall", lambda host: in_force(kernel.observe(host)), _swapper),
+    timer=Trials("firewall", lambda host: in_force(kernel.observe(host)), _swapper),
     returns={"kept_modules": {}},
     lost=_is_lost,
     require_no_remains=require_no_remains,

@@ -655,3 +655,61 @@ def test_going_back_warns_of_connections_that_the_rules_will_cut(start):
     rule = "-A INPUT -p tcp -m tcp ! --tcp-flags FIN,SYN,RST,ACK SYN -m conntrack --ctstate NEW -j DROP"
     host = Model(RULES.replace("-A INPUT", f"{rule}\n-A INPUT")).switch(start[0], **start[1])
     assert "will hang" in " ".join(host.plan("original").warnings)
+
+
+def allowing(*ports):
+    return RULES.replace("COMMIT", "".join(f"-A INPUT -p tcp -m tcp --dport {n} -j ACCEPT\n" for n in ports) + "COMMIT")
+
+
+def rewrite(host, text):
+    host.saved = {SAVED["ip"]: text}
+    host.versions.append(dump.parse(text, "test"))
+
+
+@pytest.mark.parametrize("state", ["nftables", "iptables_nft"])
+def test_a_port_that_is_closed_in_the_file_alone_is_drift_and_the_next_boot_closes_it(state):
+    host = Model(allowing(5432))
+    host.converge(state)
+    rewrite(host, allowing(5432, 443))
+    host.restart_loader()
+    rewrite(host, allowing(443))
+    assert "that change is not in force" in host.converge("nftables").rest.departures[0]
+    host.reboot()
+    assert host.in_force == [dump.parse(allowing(443), "test")]
+
+
+def test_mending_a_flush_does_not_open_a_port_that_the_loader_had_closed():
+    host = Model(allowing(5432), "iptables-nft")
+    host.converge("nftables")
+    rewrite(host, RULES)
+    host.restart_loader()
+    host.iptables, host.script = {}, ""
+    host.converge("nftables")
+    assert host.in_force == [dump.parse(RULES, "test")]
+
+
+def test_a_file_that_never_held_the_rules_does_not_excuse_their_flush():
+    host = Model(RULES + NAT, saved=NAT)
+    host.converge("iptables_nft")
+    host.edit(NAT)
+    assert is_lost(host.observe(), host.record)
+    with pytest.raises(Refusal, match="seems to have been flushed"):
+        host.converge("original")
+
+
+def test_the_advice_to_save_names_the_back_end_that_holds_the_rules():
+    host = Model(saved=allowing(443))
+    host.backend = "nft"
+    with pytest.raises(Refusal, match="save them with 'iptables-legacy-save > "):
+        host.converge("nftables")
+
+
+def test_unsaved_rules_are_named_also_on_the_way_through_iptables_nft():
+    host = Model(EDITED, saved=RULES)
+    host.converge("iptables_nft")
+    assert "These live rules are not in" in " ".join(host.converge("nftables").plan.warnings)
+
+
+def test_the_saved_rules_are_tested_a_table_at_a_time():
+    operations = Model(RULES + NAT).converge("iptables_nft").plan.operations
+    assert [one.stdin for one in operations if one.purpose.startswith("check that")] == [RULES, NAT]

@@ -80,3 +80,11 @@ def test_no_comment_in_a_listing_becomes_a_rule(comment):
     parsed = kernel.parse_listing(listing, kernel.BACKENDS["iptables-nft"])
     assert parsed["filter"].rule_count == 1
     assert dump.parse(dump.render(parsed), "test") == parsed
+
+
+@pytest.mark.parametrize("catch_all", ["-j DROP", "-j ACCEPT"])
+def test_a_later_ban_takes_its_exception_to_the_front_but_no_catch_all(catch_all):
+    earlier, exception, ban = "-p tcp -j ACCEPT", "-s 203.0.113.1/32 -j ACCEPT", "-s 203.0.113.0/24 -j DROP"
+    swap = TableSwap("", "iptables-legacy", "filter", table_of("DROP", {"INPUT": [earlier]}), None)
+    result = swap.reverted(table_of("ACCEPT", {"INPUT": [catch_all, exception, ban]}))
+    assert result.rules["INPUT"] == [exception, ban, earlier, catch_all]
