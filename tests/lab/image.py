@@ -16,7 +16,7 @@ PACKAGES = (
     "auditd,nftables,iptables,iptables-persistent,kmod,iproute2,procps,nginx-light,wrk,curl,"
     "docker.io,docker-cli,busybox-static,nghttp2-client,linux-perf,conntrack,ipset,openssl"
 )
-# Downloaded but not installed, since they would change every host. A test installs one with dpkg -i SHELF/NAME/*.deb.
+# Downloaded but not installed, since they would change every host. A test installs one from SHELF/NAME/*.deb.
 SHELF, SHELVED = "/var/cache/shelf", ["tuned"]
 MASKED = {
     "common": ["nginx.service", "systemd-networkd-wait-online.service", "apt-daily.timer", "apt-daily-upgrade.timer",

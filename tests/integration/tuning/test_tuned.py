@@ -11,7 +11,8 @@ def test_a_profile_of_the_real_tuned_is_tried_and_undone(api, tmp_path):
         api.write(f"/etc/tuned/profiles/{name}/tuned.conf", f"[sysctl]\nnet.core.somaxconn={backlog}\n")
     api.write("/etc/tuned/active_profile", "plain\n")
     api.write("/etc/tuned/profile_mode", "manual\n")
-    api.sh(f"DEBIAN_FRONTEND=noninteractive dpkg -i --force-confold {SHELF}/tuned/*.deb; systemctl start tuned")
+    install = "apt-get install -y --no-install-recommends -o Dpkg::Options::=--force-confold"
+    api.sh(f"DEBIAN_FRONTEND=noninteractive {install} {SHELF}/tuned/*.deb; systemctl start tuned")
     variables = {**TUNING, "hotpath_steps": [example_step("tuned")], "tuned_profile_to_try": "roomy"}
     try:
         for keep, backlog in (("none", "2000"), ("all", "3000")):
