@@ -74,7 +74,8 @@ def outdated(earlier: Standing, planned: Planned) -> dict[Discarded, str]:
     for step in [*earlier.step_names, TOTAL]:
         again = None
         for name, canary in earlier.canaries.items():
-            changed = step != TOTAL and _work_of(canary.plan.step(step)) != _work_of(planned.canaries[name].step(step))
+            then, now = canary.plan, planned.canaries[name]
+            changed = step != TOTAL and _work_of(then.step(step), earlier) != _work_of(now.step(step), earlier)
             if reason := cause or _why_again(canary.evidence[step], changed):
                 again = f"{step} starts again"
                 if canary.evidence[step].samples:
@@ -83,8 +84,9 @@ def outdated(earlier: Standing, planned: Planned) -> dict[Discarded, str]:
     return reasons
 
 
-def _work_of(step: Step) -> object:
-    return step.changes, step.repeat, step.own
+def _work_of(step: Step, earlier: Standing) -> object:
+    # The first release, which never stopped early, had other words for the same changes.
+    return step.changes if earlier.settings.stops_early else bool(step.changes), step.repeat, step.own
 
 
 def _why_again(evidence: Evidence, changed: bool) -> str | None:

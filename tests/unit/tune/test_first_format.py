@@ -34,7 +34,7 @@ def canary_of(stored, applied_at):
     """With the step in hand switched."""
     api = stored["hosts"]["api"]
     effects = {
-        step["name"]: Effect(restart=tuple(step["repeat"]["restart"]), changes=tuple(step["changes"]))
+        step["name"]: Effect(restart=tuple(step["repeat"]["restart"]), changes=("In other words.",))
         for step in api["steps"]
     }
     machine = {key: value for key, value in api["machine"].items() if key != "boot_id"}
