@@ -156,8 +156,8 @@ EXAMPLES = r"""
     url: http://127.0.0.1:8080/
     rate: 500
     requests:
-      - {path: /products, weight: 9, expect: price}
-      - {path: /orders, weight: 1, method: POST, body: {product: 7}}
+      - {path: "/?page=2", weight: 9, expect: message}
+      - {path: /, weight: 1, method: POST, body: {product: 7}}
   register: measured
 """
 

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import pytest
@@ -55,7 +56,8 @@ def test_the_manuals_yaml(api, tmp_path, name):
     example, before = yaml.safe_load(MANUAL[name].replace("/usr/local/bin/balancer", "/bin/true")), api.snapshot()
     shutil.copytree(ROOT / "examples", tmp_path, dirs_exist_ok=True)
     if isinstance(example, dict):
-        assert [variable for variable in example if variable not in names.DEFAULTS] == []
+        of_steps = re.findall(r"{{ (\w+)", "".join(path.read_text() for path in tmp_path.glob("steps/*.yml")))
+        assert [variable for variable in example if variable not in {*names.DEFAULTS, *of_steps}] == []
         known = {key: one for role in documentation.ROLES for key, one in documentation.role(role)["options"].items()}
         check = {"argument_spec": {variable: known[variable] for variable in example if variable in known}}
         run_tasks(api, tmp_path, [{"ansible.builtin.validate_argument_spec": check, "vars": example}])

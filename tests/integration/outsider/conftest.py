@@ -1,5 +1,6 @@
 """A copy of the repository outside the checkout, run by an ansible-core that has nothing beside it."""
 
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -14,6 +15,8 @@ USER = """
     install -D -o deploy /root/.ssh/authorized_keys ~deploy/.ssh/authorized_keys
     echo 'deploy ALL=(ALL) NOPASSWD: ALL' > /etc/sudoers.d/deploy
 """
+# ansible-core 2.16.20 says this of the task with which it checks any role's variables.
+OWN_DEPRECATION = re.compile(r"\[DEPRECATION WARNING\]: Using a mapping for `action`.*?ansible\.cfg", re.DOTALL)
 WORKER = "[Service]\nExecStart=/usr/bin/sleep infinity\nSystemCallFilter=@system-service\n"
 
 
@@ -23,7 +26,8 @@ class Repository:
 
     def run(self, tool, *arguments):
         done = distribution.run(self.tools / tool, *arguments, cwd=self.folder, PATH=f"{self.tools}:/usr/sbin:/usr/bin")
-        assert "deprecat" not in done.stdout.lower(), done.stdout
+        ours = OWN_DEPRECATION.sub("", done.stdout) if "core2.16" in str(self.tools) else done.stdout
+        assert "deprecat" not in ours.lower(), done.stdout
         return done
 
     def play(self, *arguments):
