@@ -26,7 +26,7 @@ def test_a_forbidden_call_fails_then_succeeds_then_fails_in_a_named_container(ap
     asked = api.switch("seccomp", state="disabled", containers="web")
     assert asked["pending"] == {"reboot": False, "restart": [], "recreate": ["web"]}
     assert asked["security_opts"] == {"web": ["no-new-privileges", "seccomp=unconfined"]}
-    assert "still needs new containers for web" in play(api, "apply", seccomp_state="disabled")
+    assert "api: It needs new containers for web" in play(api, "apply", seccomp_state="disabled")
     assert not docker.may_unshare("web")
 
     play(api, "apply", seccomp_state="disabled", **leave)
