@@ -17,7 +17,7 @@ from .system import STATE, LabError, run, spawn
 SSH_CONFIG = STATE / "ssh_config"
 # Name: the namespace that SSH starts from, and how nc dials the host.
 # The API is reached from the client's side, so SSH passes its firewall as a user's would.
-ROUTES = {"api": ("client", "192.0.2.1 22"), "client": ("client", "127.0.0.1 22"), "vm": ("vm", "-F 127.0.0.1 2222")}
+ROUTES = {"api": ("client", "192.0.2.1 22"), "client": ("client", "127.0.0.1 22"), "vm": ("vm", "127.0.0.1 2222")}
 FLEET_SIZE = 5
 # How systemd-nspawn asks to be started again.
 _REBOOT_STATUS = 133
@@ -139,12 +139,12 @@ def _start_vm() -> None:
 
 def _write_ssh_config() -> None:
     routes = "".join(
-        f"Host {name}\n  ProxyCommand ip netns exec {network.namespace(origin)} nc {target}\n"
+        f"Host {name}\n  ProxyCommand ip netns exec {network.namespace(origin)} nc -F {target}\n"
         for name, (origin, target) in ROUTES.items()
     )
-    # nc itself would not pass on that a rebooting machine has closed the connection.
-    routes += "Host vm\n  ProxyUseFdpass yes\n"
-    routes += f"Host web*\n  ProxyCommand ip netns exec {network.namespace('%h')} nc 127.0.0.1 22\n"
+    routes += f"Host web*\n  ProxyCommand ip netns exec {network.namespace('%h')} nc -F 127.0.0.1 22\n"
+    # nc hands its socket to ssh, since it would not pass on that a host has closed the connection.
+    routes += "Host *\n  ProxyUseFdpass yes\n"
     known_hosts = STATE / "known_hosts"
     known_hosts.write_text(f"* {image.host_key()}")
     # Only the way there and the keys. Any other setting could hide a fault that users meet.

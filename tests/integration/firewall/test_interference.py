@@ -50,7 +50,7 @@ def test_a_rule_added_before_the_confirmation_outlasts_the_revert(api, kind, ban
     flags = before_the_confirmation(tmp_path, f"iptables {BAN}")
     result = api.module("netfilter", *flags, state="nftables", accept=accept)
     assert banned_and_guarded()
-    assert "bans went in front of the earlier rules: -A INPUT -s 198.18.0.5/32 -j DROP" in result["msg"]
+    assert "where they may have no effect: -A INPUT -s 198.18.0.5/32 -j DROP" in result["msg"]
     assert "not in /etc/iptables/rules.v4" in api.switch("netfilter", state="nftables")["printed"]
     assert banned_and_guarded()
 
