@@ -2,7 +2,6 @@ import shutil
 import subprocess
 
 import pytest
-from ansible import constants
 from hypothesis import settings
 
 from plugins.module_utils._core.host import Host
@@ -35,7 +34,8 @@ def scratch(tmp_path_factory, monkeypatch):
 
     def begin(folder=None):
         folder = folder or tmp_path_factory.mktemp("run")
-        monkeypatch.setattr(constants, "DEFAULT_LOCAL_TMP", str(folder))
+        # By name, because this file also loads on the hosts' oldest Python, where the controller's code cannot.
+        monkeypatch.setattr("ansible.constants.DEFAULT_LOCAL_TMP", str(folder))
         return folder
 
     begin()
