@@ -27,6 +27,11 @@ def cpus(vm):
     return {queue: one for queue, (_, one) in interrupts(vm).items()}
 
 
+def unpin_an_interrupt(vm):
+    """virtio_net pins its interrupts by itself, which many drivers do not."""
+    vm.sh(f"echo 0-1 > /proc/irq/{interrupts(vm)['input.1'][0]}/smp_affinity_list")
+
+
 def require_tuned(vm):
     assert cpus(vm) == PINNED
     assert vm.sh("cd /sys/class/net/eth0/queues; echo * $(cat tx-*/xps_cpus)") == "rx-0 rx-1 tx-0 tx-1 1 2"
@@ -49,8 +54,7 @@ def second_device(vm):
 
 def test_interrupts_and_queues_go_back_to_where_they_were(vm):
     vm.sh("ethtool -L eth0 combined 4; echo 3 > /sys/class/net/eth0/queues/rx-1/rps_cpus")
-    # virtio_net pins its interrupts by itself, which many drivers do not.
-    vm.sh(f"echo 0-1 > /proc/irq/{interrupts(vm)['input.1'][0]}/smp_affinity_list")
+    unpin_an_interrupt(vm)
     before = vm.snapshot(), settings(vm), cpus(vm)
     assert vm.fact("network_path")["costs_time"]
     preview = vm.switch("network_path", "--check", **ALL)
@@ -69,6 +73,7 @@ def test_interrupts_and_queues_go_back_to_where_they_were(vm):
 
 
 def test_tune_prices_the_parts_by_load_that_crosses_the_device(vm, tmp_path):
+    unpin_an_interrupt(vm)
     before = vm.snapshot(), settings(vm)
     load = {"url": "http://10.0.2.15:8080/", "clients": "client", "duration": 4, "warmup": 1, "threads": 1}
     tuning = {"hotpath_steps": "network_path", "hotpath_price_each": "network_path", "hotpath_pairs": 4}
