@@ -2,6 +2,7 @@
 
 import ast
 import re
+import shlex
 
 import yaml
 
@@ -25,6 +26,12 @@ def role(name):
 def defaults(name):
     path = ROOT / f"roles/{name}/defaults/main.yml"
     return yaml.safe_load(path.read_text()) if path.exists() else {}
+
+
+def first_command(name):
+    """The words of the command that a switch's page begins with."""
+    block = re.search(r"^```sh\n(.*?)^```", (ROOT / f"docs/{name}.md").read_text(), re.M | re.S)[1]
+    return shlex.split(block.replace("\\\n", ""))
 
 
 def manual_examples():

@@ -6,7 +6,7 @@ import yaml
 
 from plugins.module_utils._switches.register import SWITCHES
 from tests.support import documentation
-from tests.support.real_host import ansible, succeeds
+from tests.support.real_host import ansible, outcomes, succeeds
 
 NEED_A_KERNEL = {"cpu_mitigations", "syscall_audit", "kernel_profile"}
 # Ansible's own.
@@ -51,3 +51,12 @@ def check_role(host, folder, name):
         succeeds(host.play("restore", hotpath_allow_restart=True))
     assert host.snapshot() == before
     return result
+
+
+def check_first_command(host, folder, name):
+    (folder / "inventory").write_text(f"[api_servers]\n{host}\n")
+    before = host.snapshot()
+    assert outcomes(ansible(*documentation.first_command(name), cwd=folder)) == {"done": host.name}
+    assert host.fact(name)["switched"] == "disabled"
+    succeeds(host.play("restore", hotpath_allow_restart=True, hotpath_allow_reboot=name == "cpu_mitigations"))
+    assert host.snapshot() == before

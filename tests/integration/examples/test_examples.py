@@ -9,7 +9,14 @@ from plugins.module_utils._switches.register import SWITCHES
 from plugins.plugin_utils._input import names
 from tests.support import documentation
 from tests.support.distribution import ROOT
-from tests.support.real_examples import NEED_A_KERNEL, check_module, check_role, run_plays, run_tasks
+from tests.support.real_examples import (
+    NEED_A_KERNEL,
+    check_first_command,
+    check_module,
+    check_role,
+    run_plays,
+    run_tasks,
+)
 from tests.support.real_host import succeeds
 from tests.support.real_tuning import SHORTEN_FIREWALL
 from tests.support.tunings import Tuning, canary
@@ -38,6 +45,10 @@ def test_a_modules_examples(api, tmp_path, name):
 @pytest.mark.parametrize("name", sorted(set(SWITCHES) - NEED_A_KERNEL - {"container_network"}))
 def test_a_switch_roles_example(api, tmp_path, name):
     check_role(api, tmp_path, name)
+
+
+def test_the_command_on_the_page_of_seccomp(api, tmp_path):
+    check_first_command(api, tmp_path, "seccomp")
 
 
 def test_the_example_of_benchmark(api, tmp_path):

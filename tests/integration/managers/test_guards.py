@@ -102,16 +102,31 @@ def test_live_rules_of_one_that_does_not_run_are_refused_and_the_advice_works(ap
     assert (rules(api), api_firewall()) == ("", "open")
 
 
-def test_a_rule_that_was_only_in_the_kernel_and_no_longer_loads_is_set_aside(api, api_firewall, bare):
+SPARE_DEVICE = "ip link add spare type veth"
+SET_ASIDE = "/run/hotpath-inet+filter.nft"
+
+
+@pytest.fixture
+def rule_that_no_longer_loads(api, bare):
     managers.nftables(api)
-    device = "ip link add spare type veth"
-    api.sh(f"{device}; nft insert rule inet filter input iif spare udp dport 7001 drop")
+    api.sh(f"{SPARE_DEVICE}; nft insert rule inet filter input iif spare udp dport 7001 drop")
     api.switch("netfilter", **OFF)
     api.sh("ip link delete spare")
+
+
+def test_a_rule_that_was_only_in_the_kernel_and_no_longer_loads_is_set_aside(
+    api, api_firewall, rule_that_no_longer_loads
+):
     result = api.switch("netfilter", state="original")
-    assert ("Correct /run/hotpath-inet+filter.nft" in words(result), api_firewall()) == (True, "guarded")
-    api.sh(f"{device}; nft -f /run/hotpath-inet+filter.nft")
+    assert (f"Correct {SET_ASIDE}" in words(result), api_firewall()) == (True, "guarded")
+    api.sh(f"{SPARE_DEVICE}; nft -f {SET_ASIDE}")
     assert "udp dport 7001 drop" in rules(api)
+
+
+def test_the_firewall_comes_back_although_that_copy_cannot_be_written(api, api_firewall, rule_that_no_longer_loads):
+    api.sh(f"mkdir {SET_ASIDE}")
+    result = api.switch("netfilter", state="original")
+    assert ("No copy could be kept" in words(result), api_firewall()) == (True, "guarded")
 
 
 def test_a_changed_nftables_conf_in_the_shape_of_iptables_comes_back_changed(api, bare):
