@@ -190,9 +190,14 @@ def test_tasks_for_seccomp_alone_still_work_and_are_not_trusted_with_the_network
     assert (is_on_the_host(api), docker.may_unshare("web")) == (False, False)
 
 
-def test_a_docker_that_does_not_start_without_its_bridge_has_all_undone(api, client, docker):
+@pytest.mark.parametrize(
+    ("pause", "attempt"),
+    [(120, "false"), (0, "! mkdir /run/first-attempt && exec sleep 120")],
+    ids=["between systemd's attempts", "during one"],
+)
+def test_a_docker_that_does_not_start_without_its_bridge_has_all_undone(api, client, docker, pause, attempt):
     serve(api, docker)
-    fault = f"[Service]\nExecStartPre=sh -c '! grep -qs none {docker.FILE}'\n"
+    fault = f"[Service]\nRestartSec={pause}\nExecStartPre=sh -c 'grep -qs none {docker.FILE} || exit 0; {attempt}'\n"
     api.write("/etc/systemd/system/docker.service.d/test.conf", fault)
     api.sh("systemctl daemon-reload")
     before = state_of(api)

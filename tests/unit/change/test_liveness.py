@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 
 from hypothesis import given
@@ -37,10 +38,13 @@ def test_the_script_keeps_odd_names_and_both_tools_apart_and_outlasts_their_fail
         )
 
     assert running(["api"], ["web"]) == running([], []) == {}
+    (tmp_path / "timeout").symlink_to(shutil.which("timeout"))
     for tool in ("systemctl", "docker"):
         (tmp_path / tool).write_text(
-            "#!/bin/sh\nfor last; do :; done\n"
+            f"#!/bin/sh\ncase $1 in is-active) test ! -e {tmp_path}/down; exit;; esac\nfor last; do :; done\n"
             f"printf 'Id=%s\\nActiveState=active\\nInvocationID={tool}\\n' \"$last\"; exit 1"
         )
         (tmp_path / tool).chmod(0o755)
     assert running([r"a\x2d $b"], ["it's"]) == {r"a\x2d $b": "systemctl", "it's": "docker"}
+    (tmp_path / "down").touch()
+    assert running(["api"], ["web"]) == {"api": "systemctl"}

@@ -57,8 +57,11 @@ class Daemon:
 
     @property
     def broken(self) -> bool:
-        """Failed, or between two of systemd's attempts to start it."""
-        return self.unit.failed or self.unit.properties.get("SubState") == "auto-restart"
+        """Failed, or at any point of systemd's attempts to start it again. An ordinary start or stop is neither."""
+        shown = self.unit.properties
+        if shown.get("ActiveState") == "activating":
+            return shown.get("SubState") == "auto-restart" or shown.get("NRestarts", "0") != "0"
+        return self.unit.failed or (shown.get("ActiveState") == "deactivating" and shown.get("Result") != "success")
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -76,7 +79,7 @@ class Daemon:
 
 
 def observe(host: Host) -> Daemon:
-    (unit,) = units.show(host, [UNIT], ["MainPID", "SubState"])
+    (unit,) = units.show(host, [UNIT], ["MainPID", "SubState", "NRestarts", "Result"])
     if not unit.loaded or not host.has("dockerd"):
         return Daemon(units.Unit({**unit.properties, "LoadState": "not-found"}), text=host.read(_DEFAULT_PATH))
     shown = host.run(["systemctl", "show", f"--property={flags.PROPERTIES}", UNIT])

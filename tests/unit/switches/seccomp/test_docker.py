@@ -167,6 +167,27 @@ def test_an_undo_is_unfinished_while_docker_is_down():
     assert "does not start" in planned(failed, ENGINE, record).unmet[0]
 
 
+@pytest.mark.parametrize(
+    ("shown", "broken"),
+    [
+        ("failed failed 3 exit-code", True),
+        ("activating auto-restart 0 exit-code", True),
+        ("activating auto-restart-queued 1 exit-code", True),
+        ("activating start-pre 1 success", True),
+        ("activating start 2 success", True),
+        ("deactivating stop-post 0 exit-code", True),
+        ("activating start 0 success", False),
+        ("active running 2 success", False),
+        ("deactivating stop-sigterm 2 success", False),
+        ("inactive dead 2 success", False),
+    ],
+)
+def test_docker_is_broken_throughout_systemds_attempts_but_not_in_an_ordinary_start_or_stop(shown, broken):
+    state, substate, restarts, result = shown.split()
+    unit = Unit({"ActiveState": state, "SubState": substate, "NRestarts": restarts, "Result": result})
+    assert Daemon(unit).broken == broken
+
+
 def test_a_containers_undo_is_not_done_while_docker_is_down():
     request = Request("disabled", {"containers": ["web"]})
     daemon, record = converge(running(daemon_with(None), "web"), request, Record())
