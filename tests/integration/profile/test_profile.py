@@ -19,6 +19,17 @@ def test_the_profile_shows_the_firewalls_share_fall(vm, tmp_path):
     assert not vm.exists("/root/.debug")
 
 
+def test_a_profile_holds_the_period_that_it_names_and_nothing_around_it(vm):
+    start_at = int(vm.sh("date +%s")) + 45
+    spin = 'cp /usr/bin/dash /tmp/$1; timeout $(($2 - $(date +%s))) /tmp/$1 -c "while :; do :; done"'
+    turns = f"spin early {start_at - 4}; spin during {start_at + 7}; spin late {start_at + 15}"
+    vm.write("/tmp/turns", f"spin() {{ {spin}; }}; {turns}")
+    vm.sh("systemd-run --collect sh /tmp/turns")
+    result = vm.switch("kernel_profile", duration=3, start_at=start_at)
+    assert 0 <= result["started_at"] - start_at < 1
+    assert {stack.split(";")[0] for stack in result["stacks"]} & {"early", "during", "late"} == {"during"}
+
+
 def test_a_forbidden_profile_names_its_cause(vm):
     vm.sh("sysctl kernel.kptr_restrict=2")
     try:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
+import sys
 import tempfile
-import time
 from typing import Any, Mapping
 
 from ..._core import machine
@@ -27,6 +27,16 @@ _MOST_HERTZ = 997
 _MOST_SAMPLES = 50_000
 _LEAST_SAMPLES = 100
 _LEAST_DRAWN_SHARE = 0.003
+# perf can take seconds to begin sampling, so it starts early, and only the samples of the period count.
+_HEAD_START_SECONDS = 15
+# perf runs this once it samples. It prints when the period began, by the wall clock and by that of the samples.
+_PERIOD = """
+import sys, time
+start_at, seconds = map(float, sys.argv[1:])
+time.sleep(max(start_at - time.time(), 0))
+print(time.time(), time.monotonic())
+time.sleep(seconds)
+"""
 
 
 def profile(host: Host, options: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
@@ -37,9 +47,10 @@ def profile(host: Host, options: Mapping[str, Any], check_mode: bool) -> dict[st
     if check_mode:
         _sample(host, 0.1)
         return {}
-    wait_until(options["start_at"])
-    started = time.time()
-    busy = stacks.busy(stacks.parse(_sample(host, seconds)))
+    start_at = options["start_at"] or 0
+    wait_until(start_at, early=_HEAD_START_SECONDS)
+    started, script = _sample(host, seconds, start_at)
+    busy = stacks.busy(stacks.parse(script))
     samples = sum(busy.values())
     if samples < _LEAST_SAMPLES:
         raise HostError(f"Only {samples} samples found a busy CPU. Profile under load, or for longer.")
@@ -70,12 +81,16 @@ def _require_possible(host: Host) -> None:
         )
 
 
-def _sample(host: Host, seconds: float) -> str:
+def _sample(host: Host, seconds: float, start_at: float = 0) -> tuple[float, str]:
+    """When the period really began, and its samples."""
     hertz = max(1, min(_MOST_HERTZ, int(_MOST_SAMPLES / seconds / (os.cpu_count() or 1))))
     with tempfile.TemporaryDirectory() as folder:
         # Its cache would otherwise stay behind in ~/.debug.
         perf = ["perf", "--buildid-dir", folder]
         # cpu-clock needs no hardware counters, which most virtual machines lack.
-        event = ["--event=cpu-clock", f"--freq={hertz}", "--all-cpus", "-g", "--no-buildid"]
-        host.run([*perf, "record", *event, f"--output={folder}/data", "--", "sleep", str(seconds)])
-        return host.run([*perf, "script", f"--input={folder}/data", "--fields=comm,ip,sym"])
+        event = ["--event=cpu-clock", f"--freq={hertz}", "--all-cpus", "-g", "--no-buildid", "--clockid=monotonic"]
+        period = [sys.executable, "-I", "-c", _PERIOD, str(start_at), str(seconds)]
+        printed = host.run([*perf, "record", *event, f"--output={folder}/data", "--", *period])
+        started, first = map(float, printed.split())
+        within = f"--time={first:.6f},{first + seconds:.6f}"
+        return started, host.run([*perf, "script", f"--input={folder}/data", within, "--fields=comm,ip,sym"])
