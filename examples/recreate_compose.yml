@@ -53,6 +53,7 @@
           {% endif %}
           {% if hotpath_container.host_network %}
               network_mode: host
+              extra_hosts: {{ hotpath_container.extra_hosts | to_json }}
               networks: !reset []
               ports: !reset []
           {% else %}

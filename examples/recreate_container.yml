@@ -20,6 +20,7 @@
          + (['seccomp=/dev/stdin'] if own_profile else []) }}
     run_arguments: >-
       {{ security_opts | map('regex_replace', '^', '--security-opt=') | list
+         + hotpath_container.extra_hosts | map('regex_replace', '^', '--add-host=') | list
          + (['--network=host'] if hotpath_container.host_network else described.network | default([]))
          + described.options | default([]) + [described.image] + described.command | default([]) }}
   block:

@@ -121,9 +121,10 @@ class Result:
     departures: list[str]
     pending: Pending
     after: dict[str, Any]
-    # These two are what it wants of containers.
+    # These three are what it wants of containers.
     security_opts: dict[str, list[str]] = field(default_factory=dict)
     host_network: dict[str, bool] = field(default_factory=dict)
+    extra_hosts: dict[str, list[str]] = field(default_factory=dict)
     parts: list[Part] = field(default_factory=list)
     details: list[str] = field(default_factory=list)
     # What was asked for and cannot be done, with the reason.
@@ -148,7 +149,8 @@ def recipe_of(name: str, last_seen: list[str], results: Collection[Result]) -> R
     wanted = [one.security_opts[name] for one in results if name in one.security_opts]
     seen = [one.containers[name] for one in results if name in one.containers]
     networks = [one.host_network[name] for one in results if name in one.host_network]
-    return Recipe(name, [*wanted, *seen, last_seen][0], any(networks) if networks else None)
+    names = dict.fromkeys(entry for one in results for entry in one.extra_hosts.get(name, []))
+    return Recipe(name, [*wanted, *seen, last_seen][0], any(networks) if networks else None, list(names))
 
 
 @dataclass(frozen=True)

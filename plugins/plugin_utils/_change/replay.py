@@ -23,6 +23,8 @@ class Recipe:
     security_opts: list[str] = field(default_factory=list)
     # Otherwise it gets the networks and ports that its owner gives it. None where no switch has a say in that.
     host_network: bool | None = None
+    # Each as name:address, beside those that its owner gives it.
+    extra_hosts: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
