@@ -6,8 +6,8 @@ import sys
 import time
 
 from plugins.module_utils._core.errors import Refusal
-from plugins.module_utils._nft import dump
 from plugins.module_utils._nft.compiler import compile_rules
+from plugins.module_utils._system.netfilter import dump
 
 from . import rulesets
 

@@ -17,6 +17,7 @@ RANKS = {
     "_core": 0,
     "_system/systemd": 1,
     "_system/boot": 1,
+    "_system/netfilter": 1,
     "_system/docker": 2,
     "_system/network": 2,
     "_nft": 2,

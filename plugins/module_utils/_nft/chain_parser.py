@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Iterator, Mapping, Sequence
 
-from .dump import COMMANDS, Table, Tables
+from .._system.netfilter.dump import COMMANDS, Table, Tables
 from .model import Chain, Origin, Rule
 from .rule_parser import Untranslatable, parse_rule
 

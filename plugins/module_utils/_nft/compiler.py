@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Iterator, Mapping, NamedTuple, Sequence
 
 from .._core.errors import Refusal, listed
+from .._system.netfilter.dump import Tables
 from . import caveats, fragments, hashlimit, recent, steps, untracked
 from .chain_parser import parse_family, too_deep
-from .dump import Tables
 from .emit import emit
 from .model import Chain, Rule, uses_tracking
 from .optimise import optimise

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import ClassVar, Iterator, Sequence
 
+from .._system.netfilter.rule_parser import Option
 from . import values
 from .declarations import Declarations
-from .extension import Alternatives, Match, Option, Reading, the_one, values_of
+from .extension import Alternatives, Match, Reading, the_one, values_of
 from .live_sets import Field, LiveSet, Touch
 from .model import ADDRESS_BITS, ALL_BITS, Rule
 

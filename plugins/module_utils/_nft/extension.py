@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, ClassVar, Collection, Iterator, List, Mapping, NamedTuple, Sequence, Tuple
 
+from .._system.netfilter.rule_parser import Option
 from .model import ALL_BITS, HEADERS, Box, Chain, Interval, Rule, complement, overlap
 
 if TYPE_CHECKING:
@@ -15,15 +16,6 @@ if TYPE_CHECKING:
 
 # An nftables rule has no "or", so an option may need several rules. No packet meets two of them.
 Alternatives = List[Tuple["Match", ...]]
-
-
-class Option(NamedTuple):
-    name: str
-    values: tuple[str, ...]
-    negated: bool
-
-    def __str__(self) -> str:
-        return " ".join(["!"] * self.negated + [self.name, *self.values])
 
 
 class Reading:

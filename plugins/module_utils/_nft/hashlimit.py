@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import ClassVar, Iterator, NamedTuple, Sequence
 
+from .._system.netfilter.rule_parser import Option
 from . import values
-from .extension import Alternatives, Match, Option, Reading, Verdict, the_one, values_of
+from .extension import Alternatives, Match, Reading, Verdict, the_one, values_of
 from .ip_matches import Fragment, Protocol
 from .live_sets import Field, Holds, LiveSet, Touch, Update
 from .model import ADDRESS_BITS, ALL_BITS, TCP, UDP, Chain, Rule, matches_by_name, merged

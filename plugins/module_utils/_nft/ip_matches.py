@@ -6,9 +6,10 @@ import ipaddress
 import re
 from typing import ClassVar, TypeVar
 
+from .._system.netfilter.rule_parser import Option
 from . import values
 from .declarations import Declarations
-from .extension import Alternatives, Match, Option, Packets, Reading, one_of
+from .extension import Alternatives, Match, Packets, Reading, one_of
 from .model import ADDRESS_BITS, HEADERS, PROTOCOLS, Interval, Rule, complement
 
 _Match = TypeVar("_Match", bound=Match)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import ClassVar, Mapping
 
+from .._system.netfilter.rule_parser import Option
 from . import values
 from .declarations import Declarations
-from .extension import Alternatives, Match, Option, Reading, Verdict
+from .extension import Alternatives, Match, Reading, Verdict
 from .model import ALL_BITS, TRACKED_STATES, Chain, Rule
 from .state_matches import State
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from typing import ClassVar, Iterator, Sequence
 
+from .._system.netfilter.rule_parser import Option
 from . import values
 from .declarations import Declarations
-from .extension import Alternatives, Match, Option, Reading, Verdict, one_of, values_of
+from .extension import Alternatives, Match, Reading, Verdict, one_of, values_of
 from .ip_matches import DestinationAddress, SourceAddress
 from .model import ALL_BITS, Rule, complement
 

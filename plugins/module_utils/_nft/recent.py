@@ -9,9 +9,10 @@ from __future__ import annotations
 
 from typing import ClassVar, Iterator, NamedTuple, Sequence
 
+from .._system.netfilter.rule_parser import Option
 from . import values
 from .declarations import Declarations
-from .extension import Alternatives, Match, Option, Reading, Verdict, the_one, values_of
+from .extension import Alternatives, Match, Reading, Verdict, the_one, values_of
 from .live_sets import USUAL_SIZE, Delete, Field, Holds, LiveSet, Touch, Update, plain
 from .model import ADDRESS_BITS, Chain, Rule, matches_by_name
 from .targets import Continue, Count, Return

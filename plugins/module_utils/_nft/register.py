@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import ClassVar, Iterator, Sequence
 
+from .._system.netfilter.rule_parser import Option
 from . import ip_matches as ip
 from . import marks, nat, state_matches, targets
 from . import packet_matches as packet
 from . import transport_matches as transport
 from .connlimit import Connlimit
-from .extension import Alternatives, Match, Option, Reading, Verdict
+from .extension import Alternatives, Match, Reading, Verdict
 from .hashlimit import Hashlimit
 from .recent import Recent
 

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from itertools import groupby, islice, product
 from typing import Collection, Iterable, Iterator, Mapping, NamedTuple
 
-from .extension import Alternatives, Match, Option, Reading, Verdict
+from .._system.netfilter.rule_parser import Option, words
+from .extension import Alternatives, Match, Reading, Verdict
 from .register import BASIC_OPTIONS, MATCH_NAMED, PLACES, TARGET_NAMED
 from .targets import Count, Goto, Jump
 from .transport_matches import MODULE_OF_PROTOCOL
 
-_TOKEN = re.compile(r'\s*(?:"((?:[^"\\]|\\.)*)"|([^\s"]+))(?=\s|\Z)')
 _LONG_OPTIONS = {
     "--source": "-s", "--destination": "-d", "--in-interface": "-i", "--out-interface": "-o", "--protocol": "-p",
     "--match": "-m", "--jump": "-j", "--goto": "-g", "--source-port": "--sport", "--destination-port": "--dport",
@@ -50,20 +49,17 @@ class _Loaded(NamedTuple):
 def parse_rule(text: str, family: str, user_chains: Collection[str]) -> Parsed:
     reader = _RuleReader(family, user_chains)
     try:
-        reader.read(_tokens(text.strip()))
+        reader.read(_tokens(text))
         return reader.parsed()
     except ValueError:
         raise Untranslatable(str(reader.at)) from None
 
 
 def _tokens(text: str) -> Iterator[str]:
-    position = 0
-    while position < len(text):
-        found = _TOKEN.match(text, position)
-        if not found:
-            raise Untranslatable("its quoting")
-        position = found.end()
-        yield found[2] or re.sub(r"\\(.)", r"\1", found[1])
+    try:
+        yield from words(text)
+    except ValueError:
+        raise Untranslatable("its quoting") from None
 
 
 class _RuleReader(Reading):

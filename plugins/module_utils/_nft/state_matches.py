@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import ClassVar, Iterator, Sequence
 
+from .._system.netfilter.rule_parser import Option
 from . import values
 from .declarations import Declarations
-from .extension import Alternatives, Match, Option, Packets, Reading, values_of
+from .extension import Alternatives, Match, Packets, Reading, values_of
 from .model import STATES, TRACKED_STATES, Rule
 
 _NAT_STATES = ("snat", "dnat")

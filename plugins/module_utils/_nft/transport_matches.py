@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from typing import ClassVar, Iterator, Sequence
 
+from .._system.netfilter.rule_parser import Option
 from . import values
 from .declarations import Declarations
-from .extension import Alternatives, Match, Option, Packets, Reading, one_of
+from .extension import Alternatives, Match, Packets, Reading, one_of
 from .ip_matches import apart_from
 from .model import ACK, FIN, ICMP, PROTOCOLS, RST, SYN, TCP, TCP_FLAGS, UDP, Rule
 

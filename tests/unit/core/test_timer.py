@@ -8,9 +8,9 @@ import pytest
 from plugins.module_utils._core.timer import arming
 from plugins.module_utils._core.timer.process import Job
 from plugins.module_utils._core.timer.trial import PROGRAM, PROGRESS
-from plugins.module_utils._nft.dump import Table
 from plugins.module_utils._switches.firewall.swaps import TableSwap
 from plugins.module_utils._switches.register import SWITCHES
+from plugins.module_utils._system.netfilter.dump import Table
 
 
 def test_the_timers_program_needs_nothing_but_the_standard_library(tmp_path):

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.module_utils._core.errors import Refusal
-from plugins.module_utils._nft import dump
 from plugins.module_utils._nft.compiler import compile_rules
+from plugins.module_utils._system.netfilter import dump
 
 negations = st.sampled_from([("", ""), ("! ", "!= ")])
 

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils._nft import dump
 from plugins.module_utils._nft.compiler import compile_rules
 from plugins.module_utils._switches.firewall import details
 from plugins.module_utils._switches.register import SWITCHES
+from plugins.module_utils._system.netfilter import dump
 from plugins.plugin_utils._report import controls, ledger
 from plugins.plugin_utils._report.groups import groups
 from plugins.plugin_utils._report.page import page

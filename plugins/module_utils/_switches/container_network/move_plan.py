@@ -7,11 +7,11 @@ from typing import Iterator, Mapping, Sequence
 from ..._core.errors import Refusal, listed
 from ..._core.plan import Plan, Request
 from ..._system.docker.containers import Binding, Container
-from . import walk
+from ..._system.netfilter import walk
+from ..._system.netfilter.walk import Fate, Packet
 from .kernel import Inside
 from .observe import Observed
 from .socket_parser import WILDCARDS, Listener, family_of
-from .walk import Fate, Packet
 
 _POWERS = {
     "NET_RAW": "It has NET_RAW, so it can read and forge all of the host's packets.",

@@ -15,7 +15,7 @@ from . import kernel
 from .kernel import HostNetwork, Inside
 
 if TYPE_CHECKING:
-    from .filters import Filters
+    from ..._system.netfilter.filters import Filters
 
 # The journal's kind.
 CONTAINERS = "containers"
@@ -59,7 +59,7 @@ def observe(host: Host, request: Request, record: Record) -> Observed:
         observed = _observe(host, named)
     if not observed.inside or request.state == "original" or "host" not in (request.state, record.state):
         return observed
-    from . import filters
+    from ..._system.netfilter import filters
 
     return replace(observed, filters=filters.observe(host))
 

@@ -7,9 +7,9 @@ from typing import Iterator, NamedTuple
 from ..._core.errors import Refusal, listed
 from ..._core.plan import Findings, Request
 from ..._core.record import Record
-from ..._nft import dump
+from ..._system.netfilter import dump
+from ..._system.netfilter.reader import BACKENDS, Backend
 from . import alternatives, boot, found, rulesets, saved_checks
-from .kernel import BACKENDS, Backend
 from .observe import Observed
 
 

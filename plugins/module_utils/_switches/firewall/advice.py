@@ -7,7 +7,8 @@ from itertools import groupby
 from typing import Iterator
 
 from ..._core.plan import Request
-from ..._nft.dump import Table
+from ..._system.netfilter.dump import Table
+from ..._system.netfilter.rule_parser import target_of
 from . import bans, owners, rulesets
 from .observe import Observed
 
@@ -58,7 +59,7 @@ def _walk(table: Table) -> Iterator[tuple[str, bool]]:
                 continue
             yield rule, is_early
             is_early = is_early and not _ADMITS_ESTABLISHED.search(rule)
-            target = rule.rpartition(" ")[2]
+            target = target_of(rule)
             if table.policies.get(target) == "-" and target not in seen:
                 seen.add(target)
                 stack.append(iter(table.rules.get(target, [])))

@@ -9,7 +9,7 @@ from ..._core.errors import Refusal
 from ..._core.host import Host
 from ..._core.plan import Plan, Run
 from ..._core.record import Record
-from ..._nft.dump import COMMANDS
+from ..._system.netfilter.dump import COMMANDS
 
 _KIND = "alternatives"
 # Debian's, then Red Hat's, where ip6tables follows iptables. Both begin with the mode and list each choice.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ..._nft.dump import Table, Tables
+from ..._system.netfilter.dump import Table, Tables
 from .rulesets import Rulesets
 
 _NAME = r"(?:f2b|fail2ban)-\S+"

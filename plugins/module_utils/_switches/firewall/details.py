@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from typing import Iterator
 
+from ..._system.netfilter.reader import BACKENDS
 from . import rulesets
-from .kernel import BACKENDS
 from .rulesets import Rulesets
 
 

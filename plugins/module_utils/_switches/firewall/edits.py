@@ -8,9 +8,9 @@ from ..._core.errors import listed
 from ..._core.plan import Request
 from ..._core.record import Record
 from ..._nft import emit
-from ..._nft.dump import Table
+from ..._system.netfilter.dump import Table
+from ..._system.netfilter.reader import BACKENDS
 from . import found, owners, rulesets
-from .kernel import BACKENDS
 from .observe import TRANSLATIONS, Observed
 from .rulesets import Rulesets
 

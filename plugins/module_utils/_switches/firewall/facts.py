@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..._system.netfilter.reader import BACKENDS
 from . import boot, owners, rulesets
-from .kernel import BACKENDS, Live
+from .kernel import Live
 from .observe import Observed
 
 

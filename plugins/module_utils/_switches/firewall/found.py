@@ -7,7 +7,7 @@ from typing import Any
 
 from ..._core.plan import Findings
 from ..._core.record import Record
-from ..._nft import dump
+from ..._system.netfilter import dump
 from . import rulesets, saved
 from .boot import BootFirewall
 from .rulesets import Rulesets

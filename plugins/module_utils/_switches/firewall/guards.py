@@ -8,9 +8,11 @@ from typing import Collection
 from ..._core.errors import Refusal
 from ..._core.plan import Request
 from ..._core.record import Record
-from ..._nft import dump, emit
+from ..._nft import emit
+from ..._system.netfilter import dump
+from ..._system.netfilter.reader import BACKENDS
+from ..._system.netfilter.rule_parser import target_of
 from . import boot, owners
-from .kernel import BACKENDS
 from .observe import Observed
 from .rulesets import Rulesets
 
@@ -130,7 +132,7 @@ def losses_of_removal(rules: Rulesets, observed: Observed, request: Request) -> 
 
 
 def _stops_packets(table: dump.Table) -> bool:
-    return "DROP" in table.policies.values() or not all(rule.endswith("-j ACCEPT") for rule in _rules(table))
+    return "DROP" in table.policies.values() or any(target_of(rule) != "ACCEPT" for rule in _rules(table))
 
 
 def _rules(table: dump.Table) -> list[str]:

@@ -10,7 +10,8 @@ import re
 from typing import Mapping
 
 from ..._core.drop_in import HEADER
-from ..._nft import dump, emit
+from ..._nft import emit
+from ..._system.netfilter import dump
 from . import rulesets, saved
 from .boot import HANDOVER, UNCHANGED, BootFirewall
 

@@ -10,10 +10,18 @@ from typing import Any, NamedTuple
 
 from ..._core.errors import HostError, Refusal
 from ..._core.host import Host
-from ..._nft import dump, outline
-from ..._nft.dump import COMMANDS
+from ..._nft import outline
 from ..._nft.emit import TABLE
-from ..._system.network.netfilter import LEGACY_TABLE_LISTS, nftables_may_be_loaded
+from ..._system.netfilter import dump
+from ..._system.netfilter.dump import COMMANDS
+from ..._system.netfilter.reader import (
+    LEGACY_TABLE_LISTS,
+    Backend,
+    ask_nft,
+    loaded_backends,
+    nftables_may_be_loaded,
+    read_iptables,
+)
 from . import netlink
 
 # The hooks that each legacy table registers as soon as it exists, with or without rules.
@@ -25,29 +33,6 @@ _TABLE_HOOKS = {
     "security": ("input", "forward", "output"),
 }
 _NAT = re.compile(r'\{"(?:snat|dnat|masquerade|redirect)":')
-_COMMENT = re.compile(r'--comment "(?:\\.|[^"\\])*"')
-
-
-class Backend(NamedTuple):
-    """One of the four places where iptables rules live."""
-
-    family: str
-    kind: str
-
-    @property
-    def command(self) -> str:
-        return f"{COMMANDS[self.family]}-{self.kind}"
-
-    @property
-    def program(self) -> str:
-        """Every iptables since 1.8 has this name for a back end. RHEL 8 has no iptables-nft."""
-        return f"xtables-{self.kind}-multi"
-
-    def argv(self, verb: str, *arguments: str) -> tuple[str, ...]:
-        return (self.program, f"{COMMANDS[self.family]}-{verb}", *arguments)
-
-
-BACKENDS = {one.command: one for one in (Backend(family, kind) for family in COMMANDS for kind in ("legacy", "nft"))}
 
 
 class Hook(NamedTuple):
@@ -106,33 +91,25 @@ def observe(host: Host) -> Live:
         for table in sorted(tables)
         for hook in _TABLE_HOOKS.get(table, ())
     ]
-    backends = [Backend(family, "legacy") for family, tables in legacy.items() if tables]
-    loaded = nftables_may_be_loaded(host)
-    backends += [one for one in BACKENDS.values() if one.kind == "nft" and loaded and host.has(one.program)]
-    saved = {one.command: read_iptables(host, one) for one in backends}
+    saved = {one.command: read_iptables(host, one) for one in loaded_backends(host)}
     iptables = {command: tables for command, tables in saved.items() if tables}
-    if not loaded:
+    if not nftables_may_be_loaded(host):
         return Live(iptables, hooks=hooks)
     if not host.has("nft"):
         return Live(iptables, dict.fromkeys(families_with_our_table(), ""), native=None, hooks=hooks)
-    names, nft_hooks = sort_chains([item["chain"] for item in _list(host, "list", "chains") if "chain" in item], saved)
+    names, nft_hooks = sort_chains(
+        [item["chain"] for item in ask_nft(host, "list", "chains") if "chain" in item], saved
+    )
     # Only of our own tables do we need the sets, and those of others can hold millions of addresses.
-    listings = {name: _list(host, *([] if _is_ours(*name) else ["--terse"]), "list", "table", *name) for name in names}
+    listings = {
+        name: ask_nft(host, *([] if _is_ours(*name) else ["--terse"]), "list", "table", *name) for name in names
+    }
     return Live(
         iptables=iptables,
         ours={name[0]: outline.of_listing(listing).digest() for name, listing in listings.items() if _is_ours(*name)},
         native=[_native(*name, listing) for name, listing in listings.items()],
         hooks=hooks + nft_hooks,
     )
-
-
-def read_iptables(host: Host, backend: Backend) -> dump.Tables:
-    return parse_listing(host.run(backend.argv("save")), backend)
-
-
-def parse_listing(text: str, backend: Backend) -> dump.Tables:
-    """iptables-save prints a line break in a comment as it is, and iptables-restore cannot read that back."""
-    return dump.parse(_COMMENT.sub(lambda comment: comment[0].replace("\n", " "), text), f"{backend.command}-save")
 
 
 def has_table(host: Host, backend: Backend, name: str) -> bool:
@@ -147,7 +124,7 @@ def families_with_our_table() -> list[str]:
 
 def read_ours(host: Host) -> dict[str, str]:
     """As Live.ours, and nothing else."""
-    listings = {family: _list(host, "list", "table", family, TABLE) for family in families_with_our_table()}
+    listings = {family: ask_nft(host, "list", "table", family, TABLE) for family in families_with_our_table()}
     return {family: outline.of_listing(listing).digest() for family, listing in listings.items()}
 
 
@@ -193,10 +170,3 @@ def _native(family: str, name: str, listing: list[dict[str, Any]]) -> Native:
     tracks = any(chain.get("type") == "nat" for chain in based) or '{"ct' in text
     policies = {chain["name"]: chain.get("policy", "accept") for chain in based}
     return Native(family, name, len(rules), policies, tracks, bool(_NAT.search(text)))
-
-
-def _list(host: Host, *words: str) -> list[dict[str, Any]]:
-    try:
-        return list(json.loads(host.run(["nft", "--json", *words]))["nftables"])
-    except ValueError as error:
-        raise HostError(f"'nft --json {' '.join(words)}' did not print valid JSON: {error}.") from error

@@ -7,8 +7,10 @@ from urllib.parse import quote_plus
 
 from ..._core.errors import HostError
 from ..._core.plan import Operation
+from ..._system.netfilter import reader
+from ..._system.netfilter.reader import BACKENDS
 from . import bans, ipsets, kernel, managers
-from .kernel import BACKENDS, Live
+from .kernel import Live
 from .owners import FAIL2BAN, NFTABLES
 from .swapper import Swapper
 from .swaps import ManagerSwap
@@ -71,7 +73,7 @@ class ManagerSwapper(Swapper):
             faults = self._put_back(before, others, exact=False)
         # A command that only sets policies makes the table first.
         for hook in {one._replace(hook="") for one in after.hooks if one.backend == "nft" and one not in before.hooks}:
-            self._replace(kernel.Backend(hook.family, "nft"), hook.table, lambda live: live)
+            self._replace(reader.Backend(hook.family, "nft"), hook.table, lambda live: live)
         return faults
 
     def _read_all(self, swap: ManagerSwap) -> tuple[Live, dict[str, str]]:

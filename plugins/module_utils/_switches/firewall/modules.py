@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from ..._core import machine
 from ..._core.host import Host
-from ..._system.network import netfilter
+from ..._system.netfilter import reader
 
 SETTINGS = "/proc/sys/net/netfilter"
 _FIREWALL = re.compile(
@@ -78,9 +78,9 @@ def _other_namespaces(host: Host) -> list[str]:
 
 
 def _has_tables(host: Host, namespace: str) -> bool:
-    lists = [path for path in netfilter.LEGACY_TABLE_LISTS.values() if host.exists(path)]
+    lists = [path for path in reader.LEGACY_TABLE_LISTS.values() if host.exists(path)]
     questions = [["cat", *lists]] if lists else []
-    questions += [["nft", "list", "chains"]] if host.has("nft") and netfilter.nftables_may_be_loaded(host) else []
+    questions += [["nft", "list", "chains"]] if host.has("nft") and reader.nftables_may_be_loaded(host) else []
     answers = [host.attempt(["nsenter", f"--net={namespace}", *question]) for question in questions]
     # A process that has ended meanwhile took its namespace along.
     return any(answer.stdout or (answer.status != 0 and host.exists(namespace)) for answer in answers)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Collection, Iterable
 
-from ..._nft.dump import Tables
+from ..._system.netfilter.dump import Tables
 
 DOCKER, UFW, FIREWALLD, FAIL2BAN, NFTABLES = "Docker", "ufw", "firewalld", "fail2ban", "nftables.service"
 # Those that `disabled` switches off, with their units, in the order in which they stop: a ban may need the others.

@@ -7,6 +7,7 @@ from typing import Callable
 from ..._core import drop_in
 from ..._core.plan import Plan, Request, Run
 from ..._core.record import Record
+from ..._system.netfilter.reader import BACKENDS
 from ..._system.systemd.units import RELOAD
 from . import found, saved_checks
 from .boot import (
@@ -25,7 +26,6 @@ from .boot import (
     standing_by,
     switched_off,
 )
-from .kernel import BACKENDS
 from .observe import Observed
 from .rulesets import Rulesets
 

@@ -10,8 +10,9 @@ from ..._core.drop_in import HEADER
 from ..._core.errors import Refusal, listed
 from ..._core.plan import Findings, Note, Operation, Plan, Request, Run
 from ..._core.record import Record
-from ..._nft import dump
 from ..._nft.compiler import compile_rules
+from ..._system.netfilter import dump
+from ..._system.netfilter.reader import BACKENDS, Backend
 from . import (
     adoption,
     alternatives,
@@ -35,7 +36,6 @@ from . import (
     unloading,
 )
 from .boot import MODULE_BLOCK, RULESET
-from .kernel import BACKENDS, Backend
 from .observe import TRANSLATIONS, Observed, digest_of
 from .rulesets import Rulesets
 from .running import NO_TRANSLATION

@@ -6,15 +6,12 @@ import hashlib
 import re
 from typing import Iterator, Mapping
 
-from ..._nft import dump
-from .kernel import BACKENDS, Backend
+from ..._system.netfilter import dump
+from ..._system.netfilter.reader import BACKENDS, Backend
+from ..._system.netfilter.rule_parser import QUOTED, spelled_options, target_of
 
 # By the back end's command, or by family.
 Rulesets = Mapping[str, dump.Tables]
-
-_QUOTED = r'"(?:\\.|[^"\\])*"'
-# An option with its negation and its values.
-_OPTION = re.compile(rf"(?:! )?-\S+(?: (?:{_QUOTED}|[^-!\s]\S*))*|\S+")
 
 
 def same(one: dump.Table | None, other: dump.Table | None) -> bool:
@@ -56,9 +53,7 @@ def blocks(tables: dump.Tables) -> dump.Tables:
     """What stops or alters packets: all but the rules that accept."""
     kept = {}
     for name, table in tables.items():
-        chains = {
-            chain: [one for one in rules if not one.endswith("-j ACCEPT")] for chain, rules in table.rules.items()
-        }
+        chains = {chain: [one for one in rules if target_of(one) != "ACCEPT"] for chain, rules in table.rules.items()}
         kept[name] = dump.Table(name, table.policies, {chain: rules for chain, rules in chains.items() if rules})
     return {name: table for name, table in kept.items() if not table.is_idle}
 
@@ -81,7 +76,7 @@ def on_nft(rulesets: Rulesets) -> dict[str, dump.Tables]:
 
 def using(rulesets: Rulesets, pattern: str) -> Iterator[str]:
     """The rules with options that match the pattern, as commands."""
-    wanted, quoted = re.compile(rf"(?<!\S)(?:{pattern})(?!\S)"), re.compile(_QUOTED)
+    wanted, quoted = re.compile(rf"(?<!\S)(?:{pattern})(?!\S)"), re.compile(QUOTED)
     for source, tables in rulesets.items():
         for table in tables.values():
             for chain, rules in table.rules.items():
@@ -104,7 +99,7 @@ def _essence(table: dump.Table) -> list[tuple[str, str, list[list[str]]]]:
 
 
 def _options(rule: str) -> list[str]:
-    return sorted(option for option in _OPTION.findall(rule) if option not in ("-m tcp", "-m udp"))
+    return sorted(option for option in spelled_options(rule) if option not in ("-m tcp", "-m udp"))
 
 
 def _effect(rule: str) -> tuple[str, ...]:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from ..._core.plan import Operation, Plan
+from ..._system.netfilter.reader import BACKENDS
 from . import rulesets
-from .kernel import BACKENDS
 from .observe import Observed
 from .rulesets import Rulesets
 from .swaps import TableSwap, Translation, TranslationSwap

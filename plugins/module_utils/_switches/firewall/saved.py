@@ -10,10 +10,10 @@ from typing import Iterable, Mapping
 from ..._core.errors import Refusal
 from ..._core.host import Host
 from ..._core.record import Record
-from ..._nft import dump
-from . import kernel, rulesets
+from ..._system.netfilter import dump, reader
+from ..._system.netfilter.reader import BACKENDS, Backend
+from . import rulesets
 from .boot import FAMILY_OF
-from .kernel import BACKENDS, Backend
 from .rulesets import Rulesets
 
 # In the journal: by a file's checksum, the rules that iptables-restore made of it.
@@ -91,4 +91,4 @@ def _ask(host: Host, backend: Backend, text: str) -> Meaning | None:
     answer = host.attempt(["unshare", "--net", "sh", "-c", script], text)
     if answer.status == 99:
         return Meaning(as_written(text), " ".join(answer.stderr.partition("Try `")[0].split())[:300])
-    return Meaning(kernel.parse_listing(answer.stdout, backend)) if answer.status == 0 else None
+    return Meaning(reader.parse_listing(answer.stdout, backend)) if answer.status == 0 else None

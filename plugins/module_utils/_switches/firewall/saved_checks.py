@@ -7,10 +7,10 @@ from typing import Iterator, Mapping
 from ..._core.errors import listed
 from ..._core.plan import Request
 from ..._core.record import Record
-from ..._nft import dump
+from ..._system.netfilter import dump
+from ..._system.netfilter.reader import BACKENDS
 from . import found, rulesets
 from .boot import FAMILY_OF, how_to_load
-from .kernel import BACKENDS
 from .observe import Observed
 from .rulesets import Rulesets
 

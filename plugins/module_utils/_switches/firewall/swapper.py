@@ -18,10 +18,11 @@ from typing import IO, Callable, Optional
 from ..._core.errors import HostError, listed
 from ..._core.plan import Operation
 from ..._core.timer.performer import Interference, Performer
-from ..._nft import dump, emit
-from ..._nft.dump import Table
+from ..._nft import emit
+from ..._system.netfilter import dump, reader
+from ..._system.netfilter.dump import Table
+from ..._system.netfilter.reader import BACKENDS, Backend
 from . import kernel, netlink, rulesets
-from .kernel import BACKENDS, Backend
 from .swaps import TableSwap, Translation, TranslationSwap
 
 _Choice = Callable[[Optional[Table]], Optional[Table]]
@@ -92,7 +93,7 @@ class Swapper(Performer):
 
     def _read(self, backend: Backend, name: str) -> Table | None:
         return (
-            kernel.read_iptables(self._host, backend).get(name) if kernel.has_table(self._host, backend, name) else None
+            reader.read_iptables(self._host, backend).get(name) if kernel.has_table(self._host, backend, name) else None
         )
 
     def _replace(self, backend: Backend, name: str, choose: _Choice) -> None:

@@ -6,7 +6,8 @@ import re
 from dataclasses import dataclass
 
 from ..._core.plan import LiveChange
-from ..._nft.dump import Table
+from ..._system.netfilter.dump import Table
+from ..._system.netfilter.rule_parser import target_of
 from . import rulesets
 
 _BAN = re.compile(r"^-s .* -j (DROP|REJECT)\b")
@@ -102,13 +103,12 @@ class ManagerSwap(LiveChange):
 
 def _is_ban(rule: str, live: Table) -> bool:
     """Whether it blocks named sources and does nothing else, by itself or in a chain of its own."""
-    target = rule.split()[-1] if rule else ""
+    target = target_of(rule)
     if live.policies.get(target) == "-":
         return all(one == "-j RETURN" or _BAN.search(one) for one in live.rules.get(target, []))
     return bool(_BAN.search(rule))
 
 
 def _undeclared_targets(table: Table, live: Table) -> list[str]:
-    words = (rule.split()[-2:] for rules in table.rules.values() for rule in rules)
-    targets = dict.fromkeys(pair[1] for pair in words if pair[:1] in (["-j"], ["-g"]))
+    targets = dict.fromkeys(target_of(rule) for rules in table.rules.values() for rule in rules)
     return [chain for chain in targets if chain not in table.policies and live.policies.get(chain) == "-"]

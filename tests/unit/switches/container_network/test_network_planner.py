@@ -7,14 +7,14 @@ from hypothesis import strategies as st
 from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._core.plan import Request
 from plugins.module_utils._core.record import Record
-from plugins.module_utils._nft import dump
 from plugins.module_utils._switches.container_network.facts import describe
-from plugins.module_utils._switches.container_network.filters import Filters
 from plugins.module_utils._switches.container_network.kernel import HostNetwork, Inside
 from plugins.module_utils._switches.container_network.observe import Observed, expecting
 from plugins.module_utils._switches.container_network.planner import plan
 from plugins.module_utils._switches.container_network.socket_parser import Listener
 from plugins.module_utils._system.docker.containers import Binding, Container
+from plugins.module_utils._system.netfilter import dump
+from plugins.module_utils._system.netfilter.filters import Filters
 
 RISKS = ["exposed_ports", "filtered_ports", "bypassed_rules", "lost_ipv6"]
 ORIGINAL = Request("original")

@@ -12,17 +12,18 @@ from plugins.module_utils._core.lifecycle import Lifecycle
 from plugins.module_utils._core.plan import LiveChange as LiveStep
 from plugins.module_utils._core.plan import Request, SetFile
 from plugins.module_utils._core.record import Record
-from plugins.module_utils._nft import dump
 from plugins.module_utils._nft.compiler import compile_rules
 from plugins.module_utils._switches.firewall import boot, rulesets
 from plugins.module_utils._switches.firewall.alternatives import Alternative, Alternatives
-from plugins.module_utils._switches.firewall.kernel import BACKENDS, Live
+from plugins.module_utils._switches.firewall.kernel import Live
 from plugins.module_utils._switches.firewall.modules import Modules
 from plugins.module_utils._switches.firewall.observe import Observed
 from plugins.module_utils._switches.firewall.planner import plan
 from plugins.module_utils._switches.firewall.saved import Meaning
 from plugins.module_utils._switches.firewall.swaps import TableSwap, TranslationSwap
 from plugins.module_utils._switches.firewall.switch import SWITCH
+from plugins.module_utils._system.netfilter import dump
+from plugins.module_utils._system.netfilter.reader import BACKENDS
 from plugins.module_utils._system.systemd.units import Unit
 
 CASES = Path(__file__).parents[3] / "cases/iptables"

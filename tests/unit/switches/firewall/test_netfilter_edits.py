@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from plugins.module_utils._core import journal
 from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._core.plan import Request
-from plugins.module_utils._nft import dump
 from plugins.module_utils._switches.firewall.planner import plan
 from plugins.module_utils._switches.firewall.swaps import TableSwap
+from plugins.module_utils._system.netfilter import dump
 from tests.unit.switches.firewall.model import EDITED, RULES, SAVED, Model
 
 

@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._core.plan import Plan, Request, SetFile
 from plugins.module_utils._core.record import Record
-from plugins.module_utils._nft import dump
 from plugins.module_utils._switches.firewall import bans, firewalld, ipsets
 from plugins.module_utils._switches.firewall.managers import Manager
 from plugins.module_utils._switches.firewall.owners import MANAGERS
 from plugins.module_utils._switches.firewall.planner import plan
 from plugins.module_utils._switches.firewall.swaps import ManagerSwap
+from plugins.module_utils._system.netfilter import dump
 from tests.unit.switches.firewall.model import CASES, RULES, Model
 
 RISKS = ["open_firewall", "lost_bans", "native_firewall"]

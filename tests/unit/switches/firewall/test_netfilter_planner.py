@@ -12,13 +12,13 @@ from plugins.module_utils._core.errors import HostError, HotpathError, Refusal
 from plugins.module_utils._core.plan import LiveChange as LiveStep
 from plugins.module_utils._core.plan import Request
 from plugins.module_utils._core.record import Record
-from plugins.module_utils._nft import dump
 from plugins.module_utils._nft.compiler import compile_rules
 from plugins.module_utils._switches.firewall import boot, docker
 from plugins.module_utils._switches.firewall.facts import describe
 from plugins.module_utils._switches.firewall.kernel import Native
 from plugins.module_utils._switches.firewall.modules import Module, Modules
 from plugins.module_utils._switches.firewall.planner import is_lost, plan
+from plugins.module_utils._system.netfilter import dump
 from tests.unit.switches.firewall.model import (
     CASES,
     DROP_IN,

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils._nft import dump
-from plugins.module_utils._switches.firewall import kernel, rulesets
+from plugins.module_utils._switches.firewall import rulesets
 from plugins.module_utils._switches.firewall.swaps import TableSwap
+from plugins.module_utils._system.netfilter import dump, reader
 
 CHAINS = ["INPUT", "OUTPUT", "first", "second"]
 rules = st.builds(
@@ -77,7 +77,7 @@ def test_of_the_rules_added_to_an_emptied_chain_only_bans_go_in_front(rule, firs
 def test_no_comment_in_a_listing_becomes_a_rule(comment):
     escaped = f"x{comment}\n-A INPUT -j ACCEPT\n".replace("\\", "\\\\").replace('"', '\\"')
     listing = f'*filter\n:INPUT DROP [0:0]\n-A INPUT -m comment --comment "{escaped}" -j DROP\nCOMMIT\n'
-    parsed = kernel.parse_listing(listing, kernel.BACKENDS["iptables-nft"])
+    parsed = reader.parse_listing(listing, reader.BACKENDS["iptables-nft"])
     assert parsed["filter"].rule_count == 1
     assert dump.parse(dump.render(parsed), "test") == parsed
 

@@ -6,13 +6,15 @@ import re
 from dataclasses import dataclass, field
 from typing import Dict
 
-from .._core.errors import Refusal
+from ..._core.errors import Refusal
+from .rule_parser import QUOTED
 
 MAX_RULES = 200_000
 # By family.
 COMMANDS = {"ip": "iptables", "ip6": "ip6tables"}
 
 _COUNTERS = re.compile(r"^\[\d+:\d+\]\s*")
+_COMMENT = re.compile(f"--comment {QUOTED}")
 
 
 @dataclass
@@ -67,6 +69,11 @@ def parse(text: str, source: str) -> Tables:
     if table:
         raise Refusal(f"{source} ends before the COMMIT of its table {table.name}.")
     return {name: table for name, table in tables.items() if not table.is_idle}
+
+
+def with_comments_on_one_line(listing: str) -> str:
+    """iptables-save prints a line break in a comment as it is, and iptables-restore cannot read that back."""
+    return _COMMENT.sub(lambda comment: comment[0].replace("\n", " "), listing)
 
 
 def render(tables: Tables) -> str:

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import re
-from typing import Iterator
+from typing import Iterable, Iterator
 
-from ..._nft.dump import Table
-from . import walk
+from . import rule_parser, walk
+from .dump import Table
 from .walk import Fate, Match, Packet, Rule
 
-_QUOTED = r'"(?:\\.|[^"\\])*"'
-# A comment may look like an option, so it takes one word whatever that is.
-_OPTION = re.compile(rf"(! )?(?:--comment (?:{_QUOTED}|\S+)|(-\S+)((?: (?:{_QUOTED}|[^-!\s]\S*))*))")
 _VERDICTS = {"ACCEPT": walk.ACCEPT, "DROP": walk.DROP, "REJECT": walk.DROP, "RETURN": walk.RETURN}
 _PASSING = {"", "AUDIT", "CHECKSUM", "CLASSIFY", "CONNMARK", "CONNSECMARK", "DSCP", "LOG", "MARK", "NFLOG", "SECMARK"}
 _PASSING |= {"SET", "TCPMSS", "TOS", "TTL", "HL", "ULOG"}
@@ -25,11 +22,12 @@ def fate_in(table: Table, packet: Packet, command: str) -> Fate:
 
     def rules_of(chain: str) -> Iterator[Rule]:
         for text in table.rules.get(chain, []):
-            kind, target = action_of(text)
+            rule = rule_parser.parse(text)
+            kind, target = walk.GOTO if rule.is_goto else walk.JUMP, rule.target
             is_chain = table.policies.get(target) == "-"
             if is_chain or target not in _PASSING:
                 verdict = kind if is_chain else _VERDICTS.get(target, walk.UNKNOWN)
-                yield Rule(match_of(text, packet), verdict, f"{prefix} -A {chain} {text}", target)
+                yield Rule(match_of(rule.matches, packet), verdict, f"{prefix} -A {chain} {text}", target)
 
     start = packet.hook.upper()
     return walk.follow(rules_of, start, f"{prefix} -P {start} DROP" if table.policies.get(start) == "DROP" else None)
@@ -38,13 +36,13 @@ def fate_in(table: Table, packet: Packet, command: str) -> Fate:
 def forward_restrictions(table: Table) -> list[str]:
     """The owner's rules that may stop a container's packets before Docker's own accept them."""
     forward = table.rules.get("FORWARD", [])
-    dockers = [place for place, text in enumerate(forward) if action_of(text)[1].startswith("DOCKER")]
+    dockers = [place for place, text in enumerate(forward) if rule_parser.target_of(text).startswith("DOCKER")]
     waiting = [("FORWARD", forward[: dockers[-1] + 1] if dockers else forward)]
     found, seen = [], set()
     while waiting:
         chain, rules = waiting.pop(0)
         for text in rules:
-            target = action_of(text)[1]
+            target = rule_parser.target_of(text)
             # A jail of fail2ban's is empty until it bans someone.
             if table.policies.get(target) != "-" or target.startswith(("f2b-", "fail2ban-")):
                 found += [] if target in (*_PASSING, "ACCEPT", "RETURN") else [f"-A {chain} {text}"]
@@ -54,26 +52,15 @@ def forward_restrictions(table: Table) -> list[str]:
     return found
 
 
-def action_of(text: str) -> tuple[str, str]:
-    """A jump or a goto, and its target."""
-    for _, option, value in _OPTION.findall(text):
-        if option in ("-j", "-g"):
-            return walk.JUMP if option == "-j" else walk.GOTO, value.strip()
-    return walk.JUMP, ""
-
-
-def match_of(text: str, packet: Packet) -> Match:
-    matches = []
-    for negation, option, value in _OPTION.findall(text):
-        if option in ("-j", "-g"):
-            break
-        match = _option(option, value.strip(), packet) if option else True
-        matches.append(walk.negated(match) if negation else match)
-    return walk.all_of(matches)
+def match_of(options: Iterable[rule_parser.Option], packet: Packet) -> Match:
+    matches = ((one, _option(one.name, " ".join(one.values), packet)) for one in options)
+    return walk.all_of(walk.negated(match) if one.negated else match for one, match in matches)
 
 
 def _option(option: str, value: str, packet: Packet) -> Match:
     words = set(value.lower().split(","))
+    if option == "--comment":
+        return True
     if option == "-m":
         return True if value in _PLAIN_MATCHES else None
     if option == "-p":

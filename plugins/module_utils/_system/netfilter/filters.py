@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import re
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ..._core.errors import HostError, HotpathError
+from ..._core.errors import HotpathError
 from ..._core.host import Host
-from ..._nft import dump
-from ..._system.network.netfilter import LEGACY_TABLE_LISTS, nftables_may_be_loaded
-from . import iptables_parser, nft_parser, walk
+from . import dump, iptables_parser, nft_parser, reader, walk
 from .walk import Fate, Packet
 
 _INNER_INTERFACE = re.compile(r"lo|docker\d+|docker_gwbridge|br-[0-9a-f]{12}|veth\w+")
@@ -51,14 +48,10 @@ class Filters:
 
 def observe(host: Host) -> Filters:
     found = Filters(interfaces=_interfaces(host))
-    sources = [(family, "legacy") for family, path in LEGACY_TABLE_LISTS.items() if host.read(path)]
-    has_nftables = nftables_may_be_loaded(host)
-    sources += [(family, "nft") for family in dump.COMMANDS if has_nftables and host.has("xtables-nft-multi")]
-    for family, kind in sources:
-        command = dump.COMMANDS[family]
+    has_nftables = reader.nftables_may_be_loaded(host)
+    for backend in reader.loaded_backends(host):
         try:
-            text = host.run([f"xtables-{kind}-multi", f"{command}-save"])
-            found.iptables[f"{command}-{kind}"] = dump.parse(text, f"{command}-{kind}-save")
+            found.iptables[backend.command] = reader.read_iptables(host, backend)
         except HotpathError as error:
             found.unread.append(str(error))
     try:
@@ -89,10 +82,7 @@ def _chains(host: Host, family: str, table: str) -> list[str]:
 
 
 def _list(host: Host, *words: str, terse: bool = False) -> list[dict[str, Any]]:
-    try:
-        return list(json.loads(host.run(["nft", "--json", *["--terse"] * terse, "list", *words]))["nftables"])
-    except ValueError as error:
-        raise HostError(f"'nft --json list {' '.join(words)}' did not print valid JSON.") from error
+    return reader.ask_nft(host, *["--terse"] * terse, "list", *words)
 
 
 def _interfaces(host: Host) -> list[str]:
