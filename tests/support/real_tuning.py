@@ -42,7 +42,9 @@ def stored(folder, name="hotpath-results"):
         total = _step(events, "total")
         steps = [_step(events, step["name"]) for step in plan["steps"]]
         hosts[canary] = {"steps": steps, "total": total if total["samples"] else None}
-    return hosts, yaml.safe_load((folder / name / "decision.yml").read_text())
+    decision = yaml.safe_load((folder / name / "decision.yml").read_text())
+    assert decision["hotpath_decision"].pop("end_mark") == decision.pop("hotpath_end_mark")
+    return hosts, decision
 
 
 def _step(events, name):

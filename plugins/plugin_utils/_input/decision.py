@@ -14,6 +14,15 @@ from .variables import Variables, names_of, truth
 VERSION = 2
 # A decision adds to these lists. Given with -e, its own would replace the host's.
 ADDED_TO = [f"{name}_{option}" for name, switch in SWITCHES.items() for option in switch.protective]
+# The file's first key and its last variable hold the same word. A file that was cut short has only the first.
+MARK, END_MARK = "end_mark", "hotpath_end_mark"
+# By version, the keys that a file without the mark always began with.
+_ALWAYS = {1: ["version", "finished", "measured_on", "rejected", "accepted"]}
+_ALWAYS[2] = [*_ALWAYS[1], "adds", "own_steps"]
+_CUT = (
+    "This decision.yml is cut short: {}. Get the whole file from its tuning's folder in hotpath_results_dir, or "
+    "write it again from results.json with the role tuning_report."
+)
 
 
 @dataclass(frozen=True, order=True)
@@ -33,7 +42,7 @@ class Decision:
     finished: bool = True
     measured_on: list[dict[str, str]] = field(default_factory=list)
     rejected: list[str] = field(default_factory=list)
-    # By switch.
+    # By switch, the canaries' risks. For the reader: every host goes by its own list.
     accepted: dict[str, list[str]] = field(default_factory=dict)
     # By variable.
     adds: dict[str, list[str]] = field(default_factory=dict)
@@ -46,15 +55,18 @@ class Decision:
 def decision_in(variables: Variables) -> Decision | None:
     typed = variables.value("hotpath_decision")
     if typed is None:
+        if variables.typed.get("hotpath_decision", "") is None:
+            raise Refusal(_CUT.format("hotpath_decision is empty"))
         return None
     if not isinstance(typed, Mapping):
         raise Refusal("hotpath_decision must be the mapping that tune wrote. Pass its file with -e @decision.yml.")
-    # A role may be given only the accepted risks.
+    # One that was written by hand may have only some of the keys.
     given = {"version": 1, **typed}
     version = version_of(given, "decision.yml", VERSION)
     # A key of the user's own may stand beside ours.
-    keys = list(vars(Decision()))
+    keys = [MARK, *vars(Decision())]
     _known([key for key in given if difflib.get_close_matches(key.lower(), keys, 1, 0.7)], "hotpath_decision", keys)
+    _require_whole(typed, version, variables)
     return Decision(
         version,
         truth(given.get("finished", True), "finished in decision.yml"),
@@ -65,6 +77,14 @@ def decision_in(variables: Variables) -> Decision | None:
         _own_steps(given.get("own_steps") or {}),
         _devices(given.get("devices") or []),
     )
+
+
+def _require_whole(typed: Mapping[str, Any], version: int, variables: Variables) -> None:
+    if MARK in typed:
+        if not typed[MARK] or typed[MARK] != variables.value(END_MARK):
+            raise Refusal(_CUT.format(f"its last line, {END_MARK}, is missing or differs from its {MARK}"))
+    elif list(typed) == _ALWAYS[version][: len(typed)] != _ALWAYS[version]:
+        raise Refusal(_CUT.format(f"hotpath_decision ends before its key {_ALWAYS[version][len(typed)]}"))
 
 
 def version_of(stored: object, name: str, newest: int) -> int:

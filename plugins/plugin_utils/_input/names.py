@@ -18,6 +18,7 @@ SHARED: dict[str, object] = {
     "hotpath_compare_answers": True,
     "hotpath_decision": None,
     "hotpath_drain_tasks": None,
+    "hotpath_end_mark": None,
     "hotpath_fail_on_drift": False,
     "hotpath_fleet_size": 100,
     "hotpath_health_retries": 15,

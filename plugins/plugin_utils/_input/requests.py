@@ -16,7 +16,9 @@ Parameters = dict[str, Any]
 
 
 def parameters(name: str, state: str, variables: Variables) -> Parameters:
-    switch, decision = SWITCHES[name], decision_in(variables) or Decision()
+    switch = SWITCHES[name]
+    # The way back needs no decision, so a damaged one must not stand in its way.
+    decision = (state not in switch.undoing and decision_in(variables)) or Decision()
     given: Parameters = {"state": state}
     for option in (*switch.options, *switch.procedure, "accept"):
         given[option] = variables.value(f"{name}_{option}")
@@ -24,7 +26,7 @@ def parameters(name: str, state: str, variables: Variables) -> Parameters:
             given[option] = _joined(given[option], decision.adds.get(f"{name}_{option}", []))
         elif given[option] is None and f"hotpath_{option}" in SHARED:
             given[option] = variables.value(f"hotpath_{option}")
-    given["accept"] = _joined(given["accept"], decision.accepted.get(name, []))
+    given["accept"] = names_of(given["accept"])
     checked = module_arguments(name, switch.argument_spec, given)
     switch.check_procedure(checked)
     return checked

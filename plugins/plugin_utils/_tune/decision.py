@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -10,7 +11,7 @@ import yaml
 
 from ...module_utils._switches.register import SWITCHES
 from .._codec import plain
-from .._input.decision import Decision
+from .._input.decision import END_MARK, MARK, Decision
 from .comparable import value_of
 from .model import Canary, Step
 from .standing import Standing
@@ -83,7 +84,11 @@ def _fate(step: Step, is_taken: bool) -> dict[str, bool]:
 
 
 def decision_text(standing: Standing) -> str:
-    return yaml.dump(decision(standing), Dumper=_Dumper, sort_keys=False)
+    variables = decision(standing)
+    # Of its content, so that the last line of another decision among the user's variables cannot stand in.
+    mark = hashlib.sha256(repr(variables).encode()).hexdigest()[:8]
+    marked = {**variables, "hotpath_decision": {MARK: mark, **variables["hotpath_decision"]}, END_MARK: mark}
+    return yaml.dump(marked, Dumper=_Dumper, sort_keys=False)
 
 
 class _Dumper(yaml.SafeDumper):

@@ -78,7 +78,7 @@ argument_specs:
         default: []
       hotpath_decision:
         description:
-          - The mapping that C(tune) writes to C(decision.yml). The risks that it lists as accepted are added to your
-            own.
+          - The mapping that C(tune) writes to C(decision.yml). The risks that the canaries accepted do not count
+            for other hosts.
           - The mitigations that it lists under C(adds) are added to your own C(cpu_mitigations_keep).
         type: dict

@@ -161,11 +161,12 @@ def test_a_decision_skips_other_hardware_unless_that_is_accepted(web):
     assert outcome("Other", machine["kernel"], hotpath_accept="other_hardware") == {"would change": "web1"}
 
 
-def test_a_decisions_accepted_risks_reach_the_switch(web):
+def test_a_host_gives_up_only_what_its_own_list_accepts(web):
     machine = {key: web.fact("host")[key] for key in ("cpu_model", "kernel")}
     decision = {"version": 1, "measured_on": [machine], "accepted": {"netfilter": ["open_firewall"]}}
-    assert outcomes(web.play("apply", netfilter_state="disabled")) == {"untouched": "web1"}
-    done = web.play("apply", hotpath_decision=decision, netfilter_state="disabled", hotpath_accept="lost_nat")
+    refused = web.play("apply", hotpath_decision=decision, netfilter_state="disabled")
+    assert (outcomes(refused), "open_firewall" in refused.stdout) == ({"untouched": "web1"}, True)
+    done = web.play("apply", hotpath_decision=decision, netfilter_state="disabled", hotpath_accept="open_firewall")
     assert (outcomes(done), web.fact("netfilter")["switched"]) == ({"done": "web1"}, "disabled")
     succeeds(web.play("restore"))
 

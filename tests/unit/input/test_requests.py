@@ -84,15 +84,18 @@ def test_a_slip_in_the_decision_is_named(edit, cause):
         requests.to_apply(edited(edit))
 
 
-def test_the_decisions_risks_hold_beside_the_hosts_own_and_for_their_role_alone():
-    variables = edited("accepted: {netfilter: open_firewall}", hotpath_accept="Lost_NAT, b")
-    accept = {name: requests.parameters(name, "original", variables)["accept"] for name in SWITCHES}
-    assert (accept["netfilter"], accept["seccomp"]) == (["lost_nat", "b", "open_firewall"], ["lost_nat", "b"])
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize(("own", "accepted"), [([], []), ("Lost_NAT, b", ["lost_nat", "b"])])
+def test_a_host_accepts_only_the_risks_on_its_own_list_whatever_the_canary_accepted(version, own, accepted):
+    risks = "{netfilter: open_firewall, cpu_mitigations: [virtual_machines]}"
+    variables = edited(f"version: {version}\naccepted: {risks}", hotpath_accept=own)
+    for name, switch in SWITCHES.items():
+        assert requests.parameters(name, switch.fast_state, variables)["accept"] == accepted
 
 
 @pytest.mark.parametrize(("version", "keep", "warnings"), [(1, ["mds"], 1), (1, [], 0), (2, ["mds"], 0)])
 def test_only_a_first_decision_may_have_replaced_the_protections_that_a_host_keeps(version, keep, warnings):
-    found = requests.replaced_protections(edited(f"version: {version}", cpu_mitigations_keep=keep))
+    found = requests.replaced_protections(edited(f"version: {version}\nrejected: []", cpu_mitigations_keep=keep))
     assert ["adds: {cpu_mitigations_keep: [...]}" in warning for warning in found] == [True] * warnings
 
 

@@ -18,7 +18,7 @@ NO_NAMES = {"seccomp_containers": [], "seccomp_engines": []}
 
 def decided(**canaries):
     tuning = Tuning(**{name: one.asking(hotpath_pairs=2) for name, one in canaries.items()}).run()
-    return yaml.safe_load(decision_text(tuning.standing))
+    return decision(tuning.standing)
 
 
 def applied(name, inventory, extra):
@@ -31,8 +31,10 @@ def test_only_canaries_of_one_kind_are_pooled_and_the_decision_holds_what_all_ke
     standing = tuning.run(lambda name, on: each_pays(name, on.keys() - {"netfilter"} if name == "c" else on)).standing
     pools = [one.evidence["seccomp"].pooled_with for one in standing.canaries.values()]
     assert pools == [["a", "b"], ["a", "b"], ["c"]]
-    assert yaml.safe_load(decision_text(standing)) == {
+    written = yaml.safe_load(decision_text(standing))
+    assert written == {
         "hotpath_decision": {
+            "end_mark": written.pop("hotpath_end_mark"),
             "version": 2,
             "finished": True,
             "measured_on": [{"cpu_model": model, "kernel": "6.12.0-1-amd64"} for model in ("EPYC", "Xeon")],
