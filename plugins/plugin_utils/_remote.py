@@ -58,6 +58,11 @@ class Remote:
     def is_ssh(self) -> bool:
         return any(name in self._action._connection.transport for name in ("ssh", "paramiko"))
 
+    @property
+    def address(self) -> str:
+        """The name or address by which the inventory reaches the host."""
+        return str(self._action._play_context.remote_addr)
+
     def module(self, name: str, arguments: Mapping[str, Any], background_seconds: int = 0) -> dict[str, Any]:
         """Its result, also where it failed."""
         action = self._action

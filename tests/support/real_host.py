@@ -10,6 +10,7 @@ from pathlib import Path
 import testinfra
 
 from tests.lab.hosts import SSH_CONFIG
+from tests.lab.network import namespace
 from tests.lab.system import STATE
 
 INVENTORY = Path(__file__).parents[1] / "lab/inventory.yml"
@@ -27,8 +28,11 @@ ONE_EXEC_A_CALL = ("-e", "ansible_pipelining=true ansible_python_interpreter=/us
 VULNERABILITIES = "cd /sys/devices/system/cpu/vulnerabilities && grep . *"
 
 
-def ansible(*argv, cwd=None):
+def ansible(*argv, cwd=None, origin=None):
+    """`origin` names the lab host from whose network the controller works. Otherwise it reaches only SSH."""
     command = [argv[0], "-i", str(INVENTORY), *argv[1:]]
+    if origin:
+        command[:0] = ["nsenter", f"--net=/run/netns/{namespace(origin)}"]
     # As a user would run it: without the configuration and colours that Molecule sets.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")}
     environment |= {"ANSIBLE_COLLECTIONS_PATH": os.environ["ANSIBLE_COLLECTIONS_PATH"], "ANSIBLE_NOCOLOR": "1"}
@@ -47,9 +51,10 @@ def close_connections():
         subprocess.run(["ssh", "-S", socket, "-O", "exit", "any"], capture_output=True)
 
 
-def play(hosts, playbook, *flags, cwd=None, **variables):
+def play(hosts, playbook, *flags, cwd=None, origin=None, **variables):
     variables = json.dumps({"hotpath_hosts": ",".join(map(str, hosts)), **variables})
-    return ansible("ansible-playbook", *_listed(hosts), f"hotpath.linux.{playbook}", "-e", variables, *flags, cwd=cwd)
+    argv = ["ansible-playbook", *_listed(hosts), f"hotpath.linux.{playbook}", "-e", variables, *flags]
+    return ansible(*argv, cwd=cwd, origin=origin)
 
 
 def succeeds(done):

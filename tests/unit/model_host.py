@@ -90,6 +90,8 @@ class ModelHost:
         self.hook = lambda call, phase: None
         # From what is in force: None, "unhealthy", "dies" or "loops". The last two show a second after a start.
         self.ailment = lambda in_force: None
+        # From what is in force: the ports that answer from outside.
+        self.ports = lambda in_force: [8080]
         self.stored, self.journal, self.left_out = {}, {}, {}
         # By switch, all that its options name.
         self.named, self.own = defaultdict(frozenset), set()
@@ -230,6 +232,12 @@ class ModelHost:
 
     def health_fault(self, policy, retries):
         return None if self.serves else "Status code was 503 and not 200"
+
+    def answering_ports(self):
+        return self.ports(self.in_force)
+
+    def port_fault(self, before, retries):
+        return ", ".join(f"port {port} is closed" for port in before if port not in self.answering_ports()) or None
 
     def profile_problem(self):
         return ""

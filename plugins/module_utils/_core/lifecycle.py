@@ -78,7 +78,7 @@ class Lifecycle:
     def preview(self, request: Request) -> Applied:
         proposal = self.foresee(request)
         if not proposal.plan.operations:
-            _require_met(proposal.plan)
+            _require_met(proposal.plan, proposal.undoes)
         return Applied(proposal, proposal.facts, proposal.plan, proposal.record)
 
     def converge(self, request: Request) -> Applied:
@@ -112,7 +112,7 @@ class Lifecycle:
         if record.request is None or not self._switch.undoes(record.request) or self._switch.undoes(request):
             return record
         rest = self._survey(record.request, record)[1]
-        if rest.operations or rest.keeps_record:
+        if rest.operations or rest.keeps_record or rest.unmet:
             return record
         if not rest.pending:
             return Record(directories=record.directories, written=record.written)
@@ -147,9 +147,9 @@ class Lifecycle:
         # Also without a record: a run that was killed in its first write left a draft of one.
         if self._switch.undoes(request) and not plan.keeps_record:
             self._tidy(record)
-            if not plan.pending or not record.exists:
+            if not (plan.pending or plan.unmet) or not record.exists:
                 self._journal.drop()
-        _require_met(plan)
+        _require_met(plan, self._switch.undoes(request))
         return facts, plan
 
     def _apply(self, request: Request, record: Record, plan: Plan) -> Record:
@@ -202,6 +202,7 @@ class Lifecycle:
         return UNDONE
 
 
-def _require_met(plan: Plan) -> None:
-    if plan.unmet:
+def _require_met(plan: Plan, undoes: bool) -> None:
+    """What cannot be undone must not keep the rest from its restart. The call after that one fails."""
+    if plan.unmet and not (undoes and plan.pending):
         raise VerificationError(" ".join(plan.unmet))

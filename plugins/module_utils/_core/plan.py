@@ -123,11 +123,14 @@ class Plan:
     # Whether the operations only write or tidy files, so that nothing that runs now is outdated by them.
     only_tidies: bool = False
     # Where the kernel contradicts the request, and no operation, restart or reboot will change that.
+    # The run then fails, and an undo keeps its journal.
     unmet: list[str] = field(default_factory=list)
     # Where the host departs from the request in a way that only its owner can settle, and that fails no run.
     departures: list[str] = field(default_factory=list)
     # Whether the operations bring back a protection that is missing, though they are no undo.
     protects: bool = False
+    # The TCP ports that may answer from outside though nothing listens on them, as through NAT.
+    forwarded_ports: list[int] = field(default_factory=list)
     # Return values that only this switch has.
     returns: dict[str, Any] = field(default_factory=dict)
 

@@ -85,6 +85,8 @@ class Switch(Generic[Observed]):
     spent_risks: tuple[str, ...] = ()
     # Whether it has a say in how containers are made.
     recreates: bool = False
+    # Whether its change can close a port to the outside.
+    changes_network: bool = False
     # Switches whose change must be in effect before this one's, and is undone only once this one's is.
     builds_on: tuple[str, ...] = ()
     # Pure. The host as it will be after the requests, by switch, that this one waits for.

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -12,8 +13,10 @@ from ...module_utils._switches import order
 from ...module_utils._switches.register import SWITCHES
 from .._codec import decode, plain
 from .._input.requests import Parameters, going_back
+from .._input.variables import names_of
 from .._remote import Unreachable
-from .model import Interruptions, Outcome, Policy, Result, SwitchPlan, recipe_of
+from .model import Interruptions, Outcome, Policy, Result, Status, SwitchPlan, recipe_of
+from .outside import CLOSED_PORTS
 from .replay import Recipe, UserTasks
 from .service_check import ServiceCheck
 from .target import Target
@@ -42,7 +45,10 @@ class Change:
         self._touched: set[str] = set()
         self._reverted: set[str] = set()
         self._waiting: list[str] = []
-        self._was_healthy = False
+        # Before the run; None where that was not asked.
+        self.was_healthy: bool | None = None
+        # On the way back, one part that fails holds up no other. Its cause is then kept here.
+        self._failures: list[str] | None = [] if all(plan.protects for plan in plans.values()) else None
         # Whether the switches came into the state that was asked for, whatever the check then said.
         self.arrived = False
         self.undone: list[str] = []
@@ -71,16 +77,38 @@ class Change:
             if all(plan.idle for plan in plans):
                 self._show_plans()
             else:
-                if self.disturbs and any(plan.protects and not plan.idle for plan in plans):
-                    self._was_healthy = self._check.is_healthy(patiently=False)
+                if self._policy.health_url and self.disturbs and any(one.protects and not one.idle for one in plans):
+                    self.was_healthy = self._check.is_healthy(patiently=False)
                 self._converge(self._requests, self._repeat)
-            self.arrived = not self.pending
+            self.arrived = not self.pending and not self._failures
             if needs_check:
                 self._check.require_well(load_follows)
         except HotpathError as error:
-            self.cause = str(error)
+            self.cause = " ".join([*(self._failures or []), str(error)])
             return self._roll_back(self.cause)
-        return self._success()
+        return self._part_way_back(self._failures) if self._failures else self._success()
+
+    def _part_way_back(self, failures: list[str]) -> Outcome:
+        self.cause, results = " ".join(failures), self.results
+        off = [name for name in self._requests if name not in results or results[name].pending or name in self._waiting]
+        back = [name for name in self._requests if name in self._touched and name not in off]
+        told = [
+            self.cause,
+            f"So the protection of {', '.join(off)} is still off, wholly or in part." if off else "",
+            f"This run restored {', '.join(back)}." if back else "",
+            self._success().reason,
+        ]
+        status: Status = "failed" if self._touched - self._reverted else "undone" if self._touched else "untouched"
+        return Outcome(status, " ".join(filter(None, told)))
+
+    @contextlib.contextmanager
+    def _part(self, name: str = "") -> Iterator[None]:
+        try:
+            yield
+        except HotpathError as error:
+            if self._failures is None or isinstance(error, Unreachable):
+                raise
+            self._failures.append(f"{name}: {error}" if name else str(error))
 
     def _preview(self) -> Outcome:
         self._show_plans()
@@ -103,39 +131,53 @@ class Change:
         called: dict[str, Parameters] = {}
         for name in order.in_order(requests):
             awaited = [] if self._plans[name].idle else order.awaited(name, requests)
-            if any(self.results[other].pending for other in awaited):
+            if self._is_pending(awaited):
                 repeat = repeat.without(self._settle(called, Interruptions()))
             # What is still pending was not allowed, and the outcome says so.
-            if any(self.results[other].pending for other in awaited):
+            if self._is_pending(awaited):
                 self._waiting.append(name)
             else:
                 called[name] = requests[name]
-                self._call({name: requests[name]})
+                self._call(name, requests[name])
         self._settle(called, repeat)
+
+    def _is_pending(self, names: list[str]) -> bool:
+        """One that has failed is not waited for. If the next cannot do without it, that one refuses."""
+        return any(result.pending for name, result in self.results.items() if name in names)
 
     def _settle(self, called: Mapping[str, Parameters], repeat: Interruptions) -> Interruptions:
         """Brings their changes into effect, as far as that is allowed. Returns what it took."""
-        results = {name: self.results[name] for name in called}
+        results = {name: self.results[name] for name in called if name in self.results}
+        called = {name: called[name] for name in results}
         needed = Interruptions.of_all([*(result.needs for result in results.values()), repeat])
         due = needed.allowed_by(self._policy)
         # A new container must also be as the switches want it that this run leaves alone.
         others = [name for name, switch in SWITCHES.items() if switch.recreates and name not in called]
-        bystanders = self._target.journalled(others) if due.recreate and others else {}
-        recipes = [recipe_of(*one, [*results.values(), *bystanders.values()]) for one in due.recreate.items()]
+        bystanders: dict[str, Result] = {}
+        recipes: list[Recipe] = []
+        with self._part():
+            bystanders = self._target.journalled(others) if due.recreate and others else {}
+            recipes = [recipe_of(*one, [*results.values(), *bystanders.values()]) for one in due.recreate.items()]
         recipes = [recipe for recipe in recipes if self._policy.tasks_for(recipe)]
         if not (due := replace(due, recreate={recipe.name: due.recreate[recipe.name] for recipe in recipes})):
             return due
         # This run now brings into effect what an earlier one may have left pending.
-        self._touched |= {name for name, result in results.items() if _settles(due, result.needs)}
+        settled = [name for name, result in results.items() if _settles(due, result.needs)]
+        self._touched.update(settled)
+        if not due.reboot and any(_must_keep_ports(name, called[name]) for name in settled):
+            self._check.watch_ports()
         self._interrupt(due, needed, recipes)
-        self._call(called)
-        bystanders = self._target.journalled(list(bystanders)) if bystanders else {}
-        left = [Interruptions(recreate=result.needs.recreate) for result in bystanders.values()]
-        _require_effect(due, Interruptions.of_all([*left, *(self.results[name].needs for name in called)]))
+        for name, parameters in called.items():
+            self._call(name, parameters)
+        with self._part():
+            bystanders = self._target.journalled(list(bystanders)) if bystanders else {}
+            left = [Interruptions(recreate=result.needs.recreate) for result in bystanders.values()]
+            left += [result.needs for name, result in self.results.items() if name in called]
+            _require_effect(due, Interruptions.of_all(left))
         return due
 
-    def _call(self, requests: Mapping[str, Parameters]) -> None:
-        for name, parameters in requests.items():
+    def _call(self, name: str, parameters: Parameters) -> None:
+        with self._part(name):
             try:
                 self.returned[name] = self._perform(name, parameters)
             except HotpathError as error:
@@ -165,17 +207,19 @@ class Change:
         if due.reboot:
             self._target.reboot(self._policy.reboot_timeout)
         if due.restart:
-            self._target.restart(due.restart)
+            with self._part():
+                self._target.restart(due.restart)
         for recipe in recipes:
             told = replace(recipe, host_network=bool(recipe.host_network))
-            self._target.run_tasks(UserTasks(self._policy.tasks_for(recipe), True, told))
+            with self._part():
+                self._target.run_tasks(UserTasks(self._policy.tasks_for(recipe), True, told))
         self._check.note_start()
 
     def _roll_back(self, cause: str) -> Outcome:
         touched = [name for name in self._requests if name in self._touched and not self._plans[name].idle]
         try:
             self._target.await_answer(self._policy.reconnect_timeout)
-            harmed = self._was_healthy and not self._check.is_healthy(patiently=True)
+            harmed = bool(self.was_healthy) and not self._check.is_healthy(patiently=True)
         except Unreachable:
             left = f"This run's change of {', '.join(touched)} may be in force." if touched else "It was not changed."
             return Outcome("lost", f"{cause} The host does not answer. {left}", sound=False, stays=bool(touched))
@@ -201,16 +245,21 @@ class Change:
         # What a failed restart left down, or a failed recreation left missing, shows as pending nowhere.
         made = {name: self._containers.get(name, options) for name, options in self._interrupted.recreate.items()}
         repeat = Interruptions(False, self._interrupted.restart, made)
+        self._failures = []
         for index in range(max(map(len, ways.values()), default=0)):
             self.arrived = False
             turn = {name: going_back(self._requests[name], way[index]) for name, way in ways.items() if way[index:]}
             self._converge(turn, Interruptions() if index else repeat)
+            if self._failures:
+                raise VerificationError(" ".join(self._failures))
 
     def _after_rollback(self, cause: str, touched: list[str]) -> Outcome:
         weakened = [name for name in self.undone if self._plans[name].protects]
         loss = f" So the protection of {', '.join(weakened)} is still off." if weakened else ""
         if staying := [name for name in touched if name not in self.undone]:
-            kept = f"{cause} This run did not undo {', '.join(staying)}, since that could remove a protection."
+            kept = (
+                f"{cause} What this run did for {', '.join(staying)} stays, since a rollback could remove a protection."
+            )
             return Outcome("failed", f"{kept}{loss} inspect shows what is in force.", sound=False)
         told = f"{cause} This run's changes ({', '.join(touched)}) were undone.{loss}"
         try:
@@ -218,6 +267,13 @@ class Change:
         except HotpathError as error:
             return Outcome("undone", f"{told} After that: {error}", sound=False)
         return Outcome("undone", told)
+
+
+def _must_keep_ports(name: str, parameters: Parameters) -> bool:
+    """An undo is meant to close the ports that the change had opened."""
+    switch = SWITCHES[name]
+    is_meant = parameters["state"] in switch.undoing or CLOSED_PORTS in names_of(parameters.get("accept"))
+    return switch.changes_network and not is_meant
 
 
 def _settles(due: Interruptions, pending: Interruptions) -> bool:

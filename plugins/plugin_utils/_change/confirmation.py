@@ -5,15 +5,17 @@ from __future__ import annotations
 import contextlib
 import json
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from ...module_utils._core import health
 from ...module_utils._core.errors import HostError
 from .._codec import decode, plain
+from .._input.variables import names_of
 from .._remote import Remote, Unreachable
 from .._time_limit import NoAnswer, within
+from . import outside
 
 # How long we wait past the timer, so that the host can say how the change ended.
 MARGIN_SECONDS = 60
@@ -24,6 +26,8 @@ _FIRST_PATIENCE_SECONDS = 8
 # Few new connections, because some firewalls count them.
 _PAUSES = (0.5, 1, 2, 4)
 _RESETS = 3
+# Nothing restarts under the timer, so a port that stays closed for this long was closed by the change.
+_PORT_RETRIES = 1
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,9 @@ class _Trial:
     patience: int
     awaits_revert: bool
     checks_outside: bool
-    retries: int
+    # Whether it brings a protection back, which no check may hold up.
+    protects: bool
+    forwarded_ports: list[int]
     # What the host has after a revert.
     earlier: str | None
     confirmation: dict[str, str]
@@ -59,25 +65,43 @@ def call_switch(remote: Remote, name: str, arguments: Mapping[str, Any]) -> dict
         trial = decode(_Trial, plain(result["trial"]))
         # Such as the interpreter that the first call discovered.
         remote.gathered.ansible_facts.update(result.get("ansible_facts", {}))
+        ports = _ports_to_keep(remote, arguments, trial)
         due = began.setdefault(trial.confirmation["token"], time.monotonic()) + trial.patience
-        result = _follow(remote, name, arguments, trial, due)
+        result = _follow(remote, name, arguments, trial, due, ports)
     return result
 
 
-def _follow(remote: Remote, name: str, arguments: Mapping[str, Any], trial: _Trial, due: float) -> dict[str, Any]:
+def _ports_to_keep(remote: Remote, arguments: Mapping[str, Any], trial: _Trial) -> list[outside.Port]:
+    """The timer has not begun yet. A protection that returns is meant to close ports, and tune knows that."""
+    is_meant = outside.CLOSED_PORTS in names_of(arguments.get("accept")) or (trial.protects and arguments.get("tuning"))
+    return outside.answering(remote, trial.forwarded_ports) if trial.checks_outside and not is_meant else []
+
+
+def _follow(
+    remote: Remote, name: str, arguments: Mapping[str, Any], trial: _Trial, due: float, ports: Sequence[outside.Port]
+) -> dict[str, Any]:
     """Lets the timer do its work, and calls the module again. Any connection may be cut at any time."""
-    deadline, url = due + MARGIN_SECONDS, str(arguments.get("external_health_url") or "").strip()
+    deadline = due + MARGIN_SECONDS
     while True:
         connection, phase = _await_timer(remote, trial, deadline)
-        fault = None
-        if url and trial.checks_outside and phase == "changed":
-            fault = health.fault(url, arguments["health_validate_certs"], trial.retries, due - time.monotonic())
+        fault = _external_fault(arguments, trial, due, ports) if trial.checks_outside and phase == "changed" else None
         confirmation = {**trial.confirmation, "connection": connection, "external_fault": fault}
         left = deadline - time.monotonic()
         patience = left - _RESERVE_SECONDS if left > 2 * _RESERVE_SECONDS else left
         with contextlib.suppress(NoAnswer, Unreachable), within(patience):
             return remote.module(name, {**arguments, "confirmation": confirmation})
         remote.reconnect()
+
+
+def _external_fault(
+    arguments: Mapping[str, Any], trial: _Trial, due: float, ports: Sequence[outside.Port]
+) -> str | None:
+    if url := str(arguments.get("external_health_url") or "").strip():
+        retries = 0 if trial.protects else int(arguments["health_retries"])
+        if fault := health.fault(url, arguments["health_validate_certs"], retries, due - time.monotonic()):
+            return fault
+    closed = outside.fault(ports, 0 if trial.protects else _PORT_RETRIES)
+    return outside.with_way_out(closed) if closed and not trial.protects else closed
 
 
 def _await_timer(remote: Remote, trial: _Trial, deadline: float) -> tuple[str, str]:

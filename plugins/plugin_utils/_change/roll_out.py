@@ -50,6 +50,8 @@ class Order:
     # Where the host's hardware must match it.
     decision: Decision | None = None
     fails_on_drift: bool = False
+    # Then a switch or host that cannot be undone holds up no other.
+    restores: bool = False
 
     @classmethod
     def read(cls, playbook: str, variables: Variables) -> Order:
@@ -64,6 +66,7 @@ class Order:
             variables.tasks_file("hotpath_undrain_tasks"),
             decision_in(variables) if matches else None,
             variables.truth("hotpath_fail_on_drift"),
+            restores=not applies,
         )
 
 
@@ -75,8 +78,11 @@ class Admission:
 
     def report(self, outcome: Outcome, drained: bool, departures: dict[str, list[str]] | None = None) -> Report:
         shown = drift.with_drift(outcome, self.survey, self.mending, departures)
-        stops = outcome.failed or bool(self.mending.failure)
-        return Report(shown, stops, stops or (shown.status == "drifted" and self.order.fails_on_drift), drained)
+        failed = outcome.failed or bool(self.mending.failure)
+        fails = failed or (shown.status == "drifted" and self.order.fails_on_drift)
+        # Whatever the playbook, the next hosts must not leave service the same way.
+        stops = failed and (not self.order.restores or (drained and not self.survey.drained))
+        return Report(shown, stops, fails, drained)
 
 
 REPORTS = Scratch[Report]("reports")
@@ -92,15 +98,15 @@ def admit(target: Target, host: str, playbook: str, variables: Variables) -> Non
         target.show({"warnings": requests.replaced_protections(variables) if playbook == "apply" else []})
         survey = target.survey(order.requests, with_drift=True)
     except Unreachable as error:
-        report = Report(Outcome("lost", f"{error} It was not changed."), stops=True, fails=True)
+        report = Report(Outcome("lost", f"{error} It was not changed."), stops=playbook == "apply", fails=True)
     except HotpathError as error:
-        report = Report(Outcome("untouched", str(error)), stops=True, fails=True)
+        report = Report(Outcome("untouched", str(error)), stops=playbook == "apply", fails=True)
     else:
         mismatch = order.decision and hardware.mismatch(survey, order.decision)
         admission = Admission(order, survey, _mend(target, order, survey, variables, skipped=bool(mismatch)))
         outcome = Outcome("skipped", mismatch) if mismatch else Outcome("untouched", survey.objection)
         report = admission.report(outcome, survey.drained)
-        if not outcome.reason:
+        if not outcome.reason or (order.restores and not all(plan.idle for plan in survey.plans.values())):
             _ADMITTED.put(admission, host)
     REPORTS.put(report, host)
     if report.stops and not target.check_mode:
@@ -139,9 +145,10 @@ class RollOutJob:
 
 def _roll_out(target: Target, admission: Admission) -> Report:
     order, survey, drained = admission.order, admission.survey, admission.survey.drained
-    change = Change(target, order.policy, order.requests, survey.plans)
+    change = Change(target, order.policy, {name: order.requests[name] for name in survey.plans}, survey.plans)
+    disturbs = change.disturbs and not target.check_mode
     drains = bool(order.drain_tasks or order.undrain_tasks) and not target.check_mode
-    if drains and change.disturbs:
+    if drains and disturbs:
         try:
             target.mark_drained(True)
             drained = True
@@ -151,7 +158,11 @@ def _roll_out(target: Target, admission: Admission) -> Report:
     outcome = change.run(survey.drained)
     if outcome.status == "done" and not order.requests:
         outcome = Outcome("done", "The decision keeps no switch, so there is nothing to apply.")
-    settled = not outcome.failed and not target.check_mode
+    if survey.refusals:
+        status = outcome.status if outcome.status in ("undone", "lost") else "failed"
+        rest = outcome.reason or "Nothing else is left to undo."
+        outcome = replace(outcome, status=status, reason=f"{survey.objection} {rest}")
+    settled = not target.check_mode and not change.undone and (outcome.sound or not outcome.failed)
     departures = {name: result.departures for name, result in change.results.items()} if settled else None
     if drains and drained and outcome.sound:
         try:
@@ -162,7 +173,12 @@ def _roll_out(target: Target, admission: Admission) -> Report:
         except HotpathError as error:
             before = outcome if outcome.failed else Outcome("failed", "It was switched.")
             outcome = replace(before, reason=f"{before.reason} Undraining it failed: {error}")
-    return admission.report(outcome, drained, departures)
+    report = admission.report(outcome, drained, departures)
+    took_it_down = disturbs and not outcome.sound and change.was_healthy is not False
+    unprotected = any(result.pending for name, result in change.results.items() if survey.plans[name].undoes)
+    return replace(
+        report, stops=report.stops or took_it_down, fails=report.fails or (unprotected and not target.check_mode)
+    )
 
 
 def _run(target: Target, tasks_file: str) -> None:

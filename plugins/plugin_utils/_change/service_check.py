@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ...module_utils._core.errors import VerificationError, listed
+from . import outside
 from .liveness import ON_DEMAND
 from .model import Policy
 from .target import Target
@@ -20,12 +21,17 @@ class ServiceCheck:
         self._ran_before: set[str] = set()
         self._started: dict[str, str] = {}
         self._started_at = 0.0
+        self._ports: list[outside.Port] = []
 
     def watch(self, services: Sequence[str], containers: Sequence[str]) -> None:
         """Before an interruption. What runs now must run afterwards."""
         self._watched = sorted({*self._watched[0], *services}), sorted({*self._watched[1], *containers})
         if any(self._watched):
             self._ran_before |= set(self._target.running(*self._watched))
+
+    def watch_ports(self) -> None:
+        """Before a change of the network takes effect. What answers from outside now must answer afterwards."""
+        self._ports = sorted({*self._ports, *self._target.answering_ports()})
 
     def note_start(self) -> None:
         if self._ran_before:
@@ -44,6 +50,8 @@ class ServiceCheck:
             raise VerificationError(
                 f"{listed(dead)} ran before the change, and did not stay up after it. See its log on the host."
             )
+        if self._ports and (fault := self._target.port_fault(self._ports, self._policy.health_retries)):
+            raise VerificationError(f"The check from the controller failed: {outside.with_way_out(fault)}.")
 
     def _dead(self, seconds: float) -> list[str]:
         self._target.sleep_until(self._started_at + seconds)

@@ -13,7 +13,7 @@ from ...module_utils._switches.survey import DRAINED
 from .._codec import decode
 from .._input.requests import Parameters, without_urls
 from .._remote import Remote, Unreachable
-from . import liveness
+from . import liveness, outside
 from .confirmation import call_switch
 from .model import Policy, Result, Survey
 from .replay import Replay, UserTasks
@@ -106,6 +106,14 @@ class Target:
         arguments = {"url": policy.health_url, "retries": retries, "validate_certs": policy.health_validate_certs}
         fault: str | None = self._remote.require(self._remote.module("_health", arguments))["fault"]
         return fault
+
+    @_recorded
+    def answering_ports(self) -> list[outside.Port]:
+        return outside.answering(self._remote)
+
+    @_recorded
+    def port_fault(self, before: Sequence[outside.Port], retries: int) -> str | None:
+        return outside.fault(before, retries)
 
     @_recorded
     def profile_problem(self) -> str:

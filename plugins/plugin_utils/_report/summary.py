@@ -25,11 +25,12 @@ def summary(reports: Mapping[str, Report], playbook: str, checking: bool) -> lis
         for status in get_args(Status)
         if (names := by_status.get(status))
     ]
-    failing = any(report.stops for report in reports.values())
+    stopped = any(report.stops for report in reports.values())
+    failing = stopped or any(report.outcome.failed for report in reports.values())
     staying = [host for host, report in reports.items() if report.outcome.stays]
     drained = [host for host, report in reports.items() if report.drained]
     return [
-        f"{playbook} --check:" if checking else f"{playbook} stopped:" if failing else f"{playbook} ended:",
+        f"{playbook} --check:" if checking else f"{playbook} stopped:" if stopped else f"{playbook} ended:",
         *aligned(rows),
         *notes((host, report.outcome.reason) for host, report in reports.items() if report.outcome.reason),
         *([f"Still drained: {', '.join(drained)}. A run that finds them healthy undrains them."] if drained else []),

@@ -192,6 +192,26 @@ def test_a_port_that_only_outsiders_lose_is_found_by_the_check_from_outside(api,
     assert (done.returncode, "The firewall is restored, but" in done.stderr) == (0, True)
 
 
+def test_a_port_that_answered_from_outside_is_not_closed_unasked_though_no_url_is_named(api, client, firewall):
+    """The redirect from port 81 goes with the firewall, and an edit of the saved file drops the API's own port."""
+    redirect = "*nat\n-A PREROUTING -p tcp --dport 81 -j REDIRECT --to-ports 8080\nCOMMIT\n"
+    firewall(api.sh("cat /etc/iptables/rules.v4") + "\n" + redirect)
+    visits = {"http://192.0.2.1:81/", "http://192.0.2.1:8080/"}
+
+    def apply(state, accept="open_firewall,lost_nat"):
+        return api.play("apply", origin="client", netfilter_state=state, hotpath_accept=accept)
+
+    done = apply("disabled")
+    assert (outcomes(done), client.reaches(*visits)) == ({"undone": "api"}, visits)
+    assert "port 81 of 192.0.2.1 answered before the change, and not after it" in done.stdout
+    succeeds(apply("nftables"))
+    api.sh("sed -i 's/8080 -j ACCEPT/8081 -j ACCEPT/' /etc/iptables/rules.v4")
+    done = apply("nftables")
+    assert (done.returncode != 0, "add closed_ports" in done.stdout, client.reaches(*visits)) == (True, True, visits)
+    succeeds(apply("nftables", "closed_ports"))
+    assert client.reaches(*visits) == set()
+
+
 def test_the_role_hands_its_timeout_and_health_check_on(api, tmp_path):
     role = {"role": "hotpath.linux.netfilter", "netfilter_state": "nftables", "netfilter_confirm_timeout": 5}
     variables = {"port": 8080, "hotpath_health_url": "http://127.0.0.1:{{ port }}/broken"}

@@ -130,7 +130,7 @@ def test_a_second_call_that_was_refused_or_reverted_leaves_the_first_to_undo(err
     ("when", "status", "words", "switched"),
     [
         (lambda in_force: not in_force, "undone", "protection of seccomp is still off", {"seccomp"}),
-        (lambda _: True, "failed", "did not undo seccomp, since that could remove a protection", set()),
+        (lambda _: True, "failed", "did for seccomp stays, since a rollback could remove a protection", set()),
     ],
 )
 def test_a_protection_that_has_returned_goes_again_only_where_it_harmed_a_healthy_service(
@@ -162,6 +162,49 @@ def test_a_restore_that_fails_in_another_switch_weakens_nothing(policy):
     assert (outcome.status, outcome.stays, host.switched) == ("failed", False, {"seccomp"})
 
 
+@given(effects, st.randoms(use_true_random=True))
+def test_whichever_switch_cannot_be_undone_the_other_comes_back_and_the_outcome_tells_them_apart(own, dice):
+    broken, other = dice.sample(list(BOTH), 2)
+    # Two switches that share the container would both need it made anew.
+    host = ModelHost(**own | {broken: LIVE}).having(**BOTH)
+    switch = host.switch
+
+    def fail_one(name, parameters):
+        if name == broken:
+            raise BROKE
+        return switch(name, parameters)
+
+    host.switch = fail_one
+    outcome = change(host, **dict.fromkeys(BOTH, "original"))
+    assert (outcome.status, outcome.sound, host.switched) == ("failed", True, {broken})
+    assert outcome.reason == (
+        f"{broken}: It broke. So the protection of {broken} is still off, wholly or in part. This run restored {other}."
+    )
+
+
+def test_a_rollback_that_fails_in_one_switch_still_undoes_the_other():
+    host = ill(ModelHost())
+    host.hook = Fuse(BROKE, 2, at("switch"))
+    assert (change(host, **BOTH).status, host.switched) == ("failed", {"netfilter"})
+
+
+@pytest.mark.parametrize(("accept", "status"), [([], "undone"), (["Closed_Ports"], "done")])
+def test_a_change_of_the_network_that_closes_a_port_to_the_outside_is_undone(accept, status):
+    host = ModelHost(container_network=RECREATES)
+    host.ports = lambda in_force: [9090] if in_force else [8080, 9090]
+    requests = {"container_network": {"state": "host", "accept": accept}}
+    plans = host.survey(requests).plans
+    outcome = perform(lambda target: Change(target, CHECKED, requests, plans).run(), host)
+    assert (outcome.status, outcome.sound, bool(host.switched)) == (status, True, status == "done")
+    assert ("port 8080 is closed" in outcome.reason and "add closed_ports" in outcome.reason) == (status == "undone")
+
+
+def test_the_way_back_may_close_the_ports_that_the_change_had_opened():
+    host = ModelHost(container_network=RECREATES).having(container_network="host")
+    host.ports = lambda in_force: [8080, 9090] if in_force else [8080]
+    assert change(host, container_network="original") == Outcome("done")
+
+
 def test_a_restore_that_the_host_has_reverted_says_that_the_protection_is_off():
     host = ModelHost().having(netfilter="disabled")
     host.hook = Fuse(Reverted("It was not confirmed."), 0, at("switch"))
@@ -181,7 +224,7 @@ def test_a_host_is_sound_only_when_all_is_undone_and_it_is_healthy():
     host.hook = Fuse(BROKE, 1, at("switch"))
     outcome = change(host, seccomp="disabled")
     assert (outcome.status, outcome.sound, outcome.stays) == ("failed", False, True)
-    assert outcome.reason.endswith("not 200. Undoing this run's changes failed too: It broke.")
+    assert outcome.reason.endswith("not 200. Undoing this run's changes failed too: seccomp: It broke.")
     outcome = change(ill(ModelHost(), when=lambda _: True), seccomp="disabled")
     assert (outcome.status, outcome.sound, "After that: The health check" in outcome.reason) == ("undone", False, True)
 

@@ -11,7 +11,8 @@ from plugins.plugin_utils._remote import Gathered, Unreachable
 from plugins.plugin_utils._time_limit import NoAnswer
 
 TRIAL = {
-    **{"subject": "firewall", "command": "look", "seconds": 15, "patience": 15, "retries": 0, "earlier": "7 rules"},
+    **{"subject": "firewall", "command": "look", "seconds": 15, "patience": 15, "earlier": "7 rules"},
+    **{"protects": False, "forwarded_ports": []},
     **{"awaits_revert": False, "checks_outside": False, "confirmation": {"token": "one", "failure": ""}},
 }
 

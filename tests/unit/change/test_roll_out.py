@@ -100,6 +100,39 @@ def test_one_host_that_is_refused_or_lost_holds_its_whole_batch(trouble, status)
     assert run(well, SECCOMP).outcome.status == "done", "the next roll-out is not held"
 
 
+@pytest.mark.parametrize("trouble", [{"refusals": {"seccomp": "No."}}, {"gone": True}])
+def test_a_host_that_is_refused_or_lost_holds_up_no_other_restore(trouble):
+    well, other = (ModelHost().having(seccomp="disabled") for _ in range(2))
+    vars(other).update(trouble)
+    stops, first, second = batch({"other": other, "well": well}, {}, "restore")
+    assert (stops, first.fails, second.outcome.status, well.switched) == (False, True, "done", set())
+
+
+def test_a_switch_that_is_refused_holds_up_no_other_restore():
+    host = ModelHost().having(netfilter="disabled", network_path="tuned")
+    host.refusals["network_path"] = "Its journal is damaged."
+    report = run(host, DRAINING, "restore")
+    assert (host.switched, report.drained) == ({"network_path"}, False)
+    assert (report.outcome.status, report.fails, report.stops) == ("failed", True, False)
+    assert report.outcome.reason == "network_path: Its journal is damaged. Nothing else is left to undo."
+
+
+@pytest.mark.parametrize(
+    ("playbook", "state", "fails"), [("restore", None, True), ("apply", "original", True), ("apply", "disabled", False)]
+)
+def test_a_protection_that_is_still_off_for_want_of_a_restart_fails_the_run(playbook, state, fails):
+    host = ModelHost(seccomp=RESTARTS).having(**{"seccomp": "disabled"} if fails else {})
+    report = run(host, {"seccomp_state": state}, playbook)
+    assert (report.outcome.status, report.fails, report.stops) == ("pending", fails, False)
+
+
+@pytest.mark.parametrize("typed", [{"hotpath_allow_restart": True}, DRAINING], ids=["dies", "stays drained"])
+def test_restore_stops_once_it_has_taken_a_host_out_of_service_and_the_next_run_goes_past_that_host(typed):
+    host = ModelHost(seccomp=RESTARTS).having(seccomp="disabled")
+    host.ailment = lambda in_force: "unhealthy" if typed is DRAINING else None if in_force else "dies"
+    assert [run(host, typed, "restore").stops for _ in range(2)] == [True, False]
+
+
 @pytest.mark.parametrize(
     ("typed", "cause"),
     [

@@ -11,7 +11,7 @@ from plugins.module_utils._core import drop_in, journal, lock, preflight
 from plugins.module_utils._core.errors import HostError, Refusal, VerificationError
 from plugins.module_utils._core.host import Moment
 from plugins.module_utils._core.lifecycle import Lifecycle
-from plugins.module_utils._core.plan import Plan, Request, Run, SetValue
+from plugins.module_utils._core.plan import Note, Pending, Plan, Request, Run, SetValue
 from plugins.module_utils._core.record import Record
 from plugins.module_utils._core.switch import Switch
 
@@ -186,6 +186,22 @@ def test_a_setting_that_the_kernel_lacks_is_not_made(knob, tmp_path):
     with pytest.raises(HostError, match=r"knob.*The change was undone"):
         knob(observe=lambda *_: "1").converge(OFF)
     assert tree(tmp_path) == {}
+
+
+def test_an_undo_that_leaves_the_protection_off_fails_and_keeps_its_journal_until_it_can_finish(host, tmp_path):
+    rests = {"disabled": Plan([Note("weaken")], found={"rules": {"copy": "the only one"}})}
+    switch = Switch("toy", "disabled", lambda *_: {}, lambda _, asked, __: rests.pop(asked.state, Plan()), dict)
+    kept = journal.Journal(host, "toy", f"{tmp_path}/journal")
+    lifecycle = Lifecycle(switch, host, kept)
+    lifecycle.converge(OFF)
+    rests["original"] = Plan(unmet=["It is still off."], pending=Pending(restart=["other"]))
+    assert lifecycle.converge(ORIGINAL).pending.restart == ["other"], "the rest still gets its restart"
+    for _ in range(2):
+        rests["original"] = Plan(unmet=["It is still off."])
+        with pytest.raises(VerificationError, match="It is still off"):
+            lifecycle.converge(ORIGINAL)
+        assert kept.load().things("rules") == {"copy": "the only one"}
+    assert not lifecycle.converge(ORIGINAL).record.exists
 
 
 def test_the_state_enabled_is_an_undo_only_where_the_switch_says_so(knob, tmp_path):

@@ -104,6 +104,7 @@ class _Call:
         notes = {
             "check_health": checks_health,
             "protects": proposal.protects,
+            "forwarded_ports": move.forwarded_ports,
             "earlier": self._timer.in_force(self._host),
             "warnings": move.warnings,
             "result": entry.plan_result(self._module, proposal),
@@ -123,7 +124,8 @@ class _Call:
             "patience": self._seconds or _PATIENCE_WITHOUT_TIMER_SECONDS,
             "awaits_revert": awaits_revert,
             "checks_outside": bool(self._seconds and purpose == "change" and not awaits_revert),
-            "retries": 0 if notes.get("protects") else self._module.params["health_retries"],
+            "protects": bool(notes.get("protects")),
+            "forwarded_ports": notes.get("forwarded_ports", []),
             "earlier": notes.get("earlier"),
             "confirmation": {"token": one.token, "purpose": purpose, "failure": failure},
         }

@@ -10,8 +10,8 @@ from ..._core.errors import HostError
 from ..._core.host import Host
 from ..._core.machine import fields
 from ..._system.docker.containers import Container
-from . import socket_parser
-from .socket_parser import Listener
+from ..._system.network import socket_parser
+from ..._system.network.socket_parser import Listener
 
 _DOCKERS_RESOLVER = "127.0.0.11"
 _CAPABILITIES = {10: "NET_BIND_SERVICE", 12: "NET_ADMIN", 13: "NET_RAW"}

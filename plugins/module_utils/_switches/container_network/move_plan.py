@@ -9,9 +9,9 @@ from ..._core.plan import Plan, Request
 from ..._system.docker.containers import Binding, Container
 from ..._system.netfilter import walk
 from ..._system.netfilter.walk import Fate, Packet
+from ..._system.network.socket_parser import WILDCARDS, Listener, family_of
 from .kernel import Inside
 from .observe import Observed
-from .socket_parser import WILDCARDS, Listener, family_of
 
 _POWERS = {
     "NET_RAW": "It has NET_RAW, so it can read and forge all of the host's packets.",

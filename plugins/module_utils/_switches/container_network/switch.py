@@ -40,5 +40,6 @@ SWITCH = Switch(
     returns={"host_network": {}},
     suggest=_suggest,
     recreates=True,
+    changes_network=True,
     expecting=expecting,
 )

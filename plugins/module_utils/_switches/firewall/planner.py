@@ -52,6 +52,8 @@ def plan(observed: Observed, request: Request, record: Record) -> Plan:
         _note_removed(result, earlier, found.rules(record))
     _note_waiting(result, observed, waiting)
     result.protects = bool(result.on_trial) and request.state != "disabled" and _lacks_rules(observed, record)
+    if result.on_trial:
+        result.forwarded_ports = rulesets.forwarded_ports(earlier or observed.live.iptables)
     if result.operations or request.state != record.state:
         learnt = {**adopted, **_meanings(observed)}
         result.found.update({kind: {**things, **result.found.get(kind, {})} for kind, things in learnt.items()})

@@ -8,7 +8,7 @@ from typing import Iterator, Mapping
 
 from ..._system.netfilter import dump
 from ..._system.netfilter.reader import BACKENDS, Backend
-from ..._system.netfilter.rule_parser import QUOTED, spelled_options, target_of
+from ..._system.netfilter.rule_parser import QUOTED, parse, spelled_options, target_of
 
 # By the back end's command, or by family.
 Rulesets = Mapping[str, dump.Tables]
@@ -82,6 +82,14 @@ def using(rulesets: Rulesets, pattern: str) -> Iterator[str]:
             for chain, rules in table.rules.items():
                 matching = (rule for rule in rules if wanted.search(rule) and wanted.search(quoted.sub("", rule)))
                 yield from (f"{source} -t {table.name} -A {chain} {rule}" for rule in matching)
+
+
+def forwarded_ports(rulesets: Rulesets) -> list[int]:
+    """The ports that NAT may send elsewhere. Of a range, the first."""
+    tables = [tables["nat"] for tables in rulesets.values() if "nat" in tables]
+    rules = [parse(rule) for table in tables for rules in table.rules.values() for rule in rules]
+    options = [one for rule in rules for one in rule.matches if one.name in ("--dport", "--dports") and not one.negated]
+    return sorted({int(port) for one in options for port in re.findall(r"(?<![:\d])\d+", one.values[0])})
 
 
 def need_tracking(rulesets: Rulesets) -> bool:

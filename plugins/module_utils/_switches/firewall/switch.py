@@ -59,6 +59,7 @@ SWITCH = Switch(
     returns={"kept_modules": {}, "tracking_held_by": [], "details": []},
     suggest=_suggest,
     lost=_is_lost,
+    changes_network=True,
     builds_on=("container_network",),
     expecting=lambda observed, earlier: replace(observed, docker=docker.expecting(observed.docker, earlier)),
     require_no_remains=require_no_remains,

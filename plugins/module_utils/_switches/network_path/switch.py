@@ -58,6 +58,7 @@ SWITCH = Switch(
     narrowing=("interfaces",),
     timer=Trials("network path", _in_force, _setter),
     weakens=False,
+    changes_network=True,
     returns={"parts": [], "left_out": {}, "devices": {}},
     suggest=_suggest,
     require_no_remains=_require_no_remains,

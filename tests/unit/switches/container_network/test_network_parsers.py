@@ -11,11 +11,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils._switches.container_network import socket_parser
-from plugins.module_utils._switches.container_network.socket_parser import Listener
 from plugins.module_utils._system.netfilter import dump
 from plugins.module_utils._system.netfilter.filters import Filters
 from plugins.module_utils._system.netfilter.walk import Packet
+from plugins.module_utils._system.network import socket_parser
+from plugins.module_utils._system.network.socket_parser import Listener
 
 CASES = Path(__file__).parents[3] / "cases"
 # What nft prints for forms.nft.

@@ -11,10 +11,10 @@ from plugins.module_utils._switches.container_network.facts import describe
 from plugins.module_utils._switches.container_network.kernel import HostNetwork, Inside
 from plugins.module_utils._switches.container_network.observe import Observed, expecting
 from plugins.module_utils._switches.container_network.planner import plan
-from plugins.module_utils._switches.container_network.socket_parser import Listener
 from plugins.module_utils._system.docker.containers import Binding, Container
 from plugins.module_utils._system.netfilter import dump
 from plugins.module_utils._system.netfilter.filters import Filters
+from plugins.module_utils._system.network.socket_parser import Listener
 
 RISKS = ["exposed_ports", "filtered_ports", "bypassed_rules", "lost_ipv6"]
 ORIGINAL = Request("original")
