@@ -9,7 +9,7 @@ from ..._core.plan import Findings, Request
 from ..._core.record import Record
 from ..._system.netfilter import dump
 from ..._system.netfilter.reader import BACKENDS, Backend
-from . import alternatives, boot, found, rulesets, saved_checks
+from . import alternatives, boot, found, managers, owners, rulesets, saved_checks
 from .observe import Observed
 
 
@@ -22,12 +22,14 @@ class _Candidate(NamedTuple):
 
 
 def findings(observed: Observed, request: Request, record: Record) -> Findings:
-    if record.applied_at is None or record.state not in ("iptables_nft", "nftables"):
+    if record.applied_at is None or record.state in (None, "original"):
         return {}
     earlier, digests_now = found.rules(record), found.digests_of(observed.boot)
     rules, digests = dict(earlier), dict(found.saved_digests(record))
-    seek = _edited_in_place if record.state == "iptables_nft" else _loaded_from_files
-    for one in (*seek(observed, request, record), *_only_saved(observed, request, record)):
+    seek = {"iptables_nft": _edited_in_place, "nftables": _loaded_from_files}.get(record.state or "")
+    loaded = list(seek(observed, request, record)) if seek else []
+    unloaded = [one for one in _only_saved(observed, request, record) if one.home not in [its.home for its in loaded]]
+    for one in (*loaded, *unloaded):
         if rulesets.digest(one.tables) != rulesets.digest(earlier.get(one.home, {})):
             rules[one.home] = one.tables
         digests = {path: digest for path, digest in digests.items() if path not in one.paths}
@@ -140,6 +142,12 @@ def _loaded_from_files(observed: Observed, request: Request, record: Record) -> 
                 raise _blocks_less(observed, record, path, removed)
 
 
+def loads_files_on_return(request: Request, record: Record) -> bool:
+    """Whether `original` loads what was saved while we held the loader back. A file lacks other programs' rules."""
+    is_shared = managers.journalled(record) or owners.of_chains(found.rules(record).values())
+    return request.state == "original" and record.state in ("nftables", "disabled") and not is_shared
+
+
 def waiting(observed: Observed, request: Request, record: Record) -> list[str]:
     """Under nftables, the files that have changed and that nothing has loaded yet."""
     if not (record.state == request.state == "nftables" and record.applied_at):
@@ -156,24 +164,26 @@ def waiting(observed: Observed, request: Request, record: Record) -> list[str]:
 
 
 def _only_saved(observed: Observed, request: Request, record: Record) -> Iterator[_Candidate]:
-    """These are translated without passing through iptables."""
-    for path in waiting(observed, request, record):
+    """Files that this run puts in force, without the old loader."""
+    returns = loads_files_on_return(request, record)
+    for path in found.resaved(observed.boot, record) if returns else waiting(observed, request, record):
         family, meaning, rules = boot.FAMILY_OF[path], observed.meanings.get(path), found.rules(record)
         if meaning is None or meaning.fault or not meaning.tables:
             continue
         plain = Backend(family, observed.alternatives.backends.get(dump.COMMANDS[family], "nft")).command
         home = next((command for command in rules if BACKENDS[command].family == family), plain)
         removed = rulesets.lacking(rulesets.blocks(rules.get(home, {})), meaning.tables)
-        if removed and not request.accepts("removed_rules"):
+        if not removed or request.accepts("removed_rules"):
+            yield _Candidate(home, meaning.tables, [path])
+        # On the way back, the check of the next boot offers every way out.
+        elif not returns:
             raise _blocks_less(observed, record, path, removed)
-        yield _Candidate(home, meaning.tables, [path])
 
 
 def _blocks_less(observed: Observed, record: Record, path: str, removed: list[str]) -> Refusal:
     return Refusal(
         f"{path} has changed, and it no longer has {listed(removed, '; ')}. If the file is right, add removed_rules "
-        "to accept (hotpath_accept in the playbooks). If it was overwritten by mistake, roll back with "
-        "state=original and both lost_rule_edits and unguarded_boot in accept, and then save the rules with "
-        f"{saved_checks.how_to_save(observed, found.rules(record), path)}.",
+        "to accept (hotpath_accept in the playbooks). If it was overwritten by mistake, "
+        f"{saved_checks.how_to_mend(observed, record, *['lost_rule_edits'] * bool(observed.live.iptables))}.",
         "removed_rules",
     )

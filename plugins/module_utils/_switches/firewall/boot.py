@@ -139,7 +139,7 @@ def observe(host: Host) -> BootFirewall:
         # Until it is reloaded, systemd shows a unit as it was before an interrupted run enabled or disabled it.
         unit=units.Unit({**unit.properties, "UnitFileState": "enabled" if host.link_target(UNIT_LINK) else "disabled"}),
         loaders=loaders,
-        saved={path: host.read(path) or "" for loader in enabled for path in LOADERS[loader]},
+        saved={path: host.read(path) or "" for loader in enabled for path in _files_of(loader, plugins)},
         files={path: host.read(path) for path in OUR_FILES},
         other_units=others,
         other_plugins=[name for name in plugins if not name.endswith(("ip4tables", "ip6tables"))],
@@ -147,6 +147,13 @@ def observe(host: Host) -> BootFirewall:
         manager_units={one.name: one for one in distinct if one.name in owners.MANAGERS.values()},
         ufw_is_on=ufw_is_on,
     )
+
+
+def _files_of(loader: str, plugins: list[str]) -> list[str]:
+    """netfilter-persistent stays enabled when iptables-persistent is removed, and then loads no rules."""
+    loads = {"ip": "ip4tables", "ip6": "ip6tables"}
+    files = LOADERS[loader].items()
+    return [path for path, its in files if loader != PERSISTENT or any(one.endswith(loads[its]) for one in plugins)]
 
 
 def _is_known_loader(unit: units.Unit) -> bool:

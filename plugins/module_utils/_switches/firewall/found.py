@@ -9,7 +9,7 @@ from ..._core.plan import Findings
 from ..._core.record import Record
 from ..._system.netfilter import dump
 from . import rulesets, saved
-from .boot import BootFirewall
+from .boot import FAMILY_OF, BootFirewall
 from .rulesets import Rulesets
 
 # In the journal: the commands of the nft back end that we moved legacy rules to.
@@ -18,6 +18,8 @@ MOVED = "moved to"
 ADOPTED = "adopted"
 # In the journal: each file of saved rules, with its digest, that a change to nftables has passed over.
 WARNED_OF = "warned of"
+# In the journal: by its path and digest, the whole text of each file of saved rules that goes with those rules.
+TEXTS = "saved texts"
 
 
 def rules(record: Record) -> Rulesets:
@@ -31,6 +33,22 @@ def saved_digests(record: Record) -> dict[str, str]:
 def first(rules: Rulesets | None, now: BootFirewall) -> Findings:
     """None for rules that stay where they are: later changes to those are not ours to undo."""
     return {"saved": digests_of(now), **({} if rules is None else {"iptables": _texts(rules)})}
+
+
+def texts(now: BootFirewall, record: Record) -> Findings:
+    """Of the files as the journal has them. Saving the emptied tables over one leaves no other copy."""
+    known = {f"{path} {digest}": now.saved[path] for path, digest in digests_of(now).items()}
+    known.update(record.things(TEXTS))
+    versions = [f"{path} {digest}" for path, digest in saved_digests(record).items()]
+    kept = {version: known[version] for version in versions if version in known}
+    return {TEXTS: kept} if kept else {}
+
+
+def text_of(record: Record, path: str) -> str | None:
+    """The file as the journal has it. Earlier releases kept only the rules, which do if the file held just those."""
+    digest, tables = saved_digests(record).get(path, ""), rulesets.of_family(rules(record), FAMILY_OF[path])
+    rendered = dump.render(tables) if rulesets.digest(tables) == digest else None
+    return record.things(TEXTS).get(f"{path} {digest}", rendered)
 
 
 def adopting(rules: Rulesets, digests: dict[str, str]) -> Findings:

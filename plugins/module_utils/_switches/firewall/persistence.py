@@ -7,14 +7,12 @@ from typing import Callable
 from ..._core import drop_in
 from ..._core.plan import Plan, Request, Run
 from ..._core.record import Record
-from ..._system.netfilter.reader import BACKENDS
 from ..._system.systemd.units import RELOAD
-from . import found, saved_checks
+from . import next_boot
 from .boot import (
     COMPARER_FILE,
     COMPARER_TEXT,
     DROP_INS,
-    FAMILY_OF,
     HANDOVER,
     RULESET,
     UNIT,
@@ -74,21 +72,11 @@ def use_old_loaders(plan: Plan, observed: Observed, rules: Rulesets, request: Re
     for path in DROP_INS.values():
         drop_in.take_back(plan, record, path, now.files[path])
     _retire_translation(plan, now, request, record)
-    if len(plan.operations) > start:
-        _require_loaders_ready(observed, rules, request, record)
+    takes_over = len(plan.operations) > start
+    # Under iptables_nft a flushed firewall can be saved too, and the journal is then its only copy.
+    if takes_over or (request.state == "original" != record.state):
+        plan.operations[start:start] = next_boot.mend(observed, rules, request, record, takes_over)
     _reload_if_needed(plan, now, record, start)
-
-
-def _require_loaders_ready(observed: Observed, rules: Rulesets, request: Request, record: Record) -> None:
-    now, families = observed.boot, [BACKENDS[command].family for command in rules]
-    doubtful = found.changed_at_boot(now, record)
-    # `original` promises the boot that it found. iptables_nft promises the firewall that our unit loads.
-    if now.unit.enabled and request.state != "original":
-        for family in families:
-            doubtful.append(now.file_of(family) or next(path for path in FAMILY_OF if FAMILY_OF[path] == family))
-    for path in doubtful:
-        if FAMILY_OF[path] in families or path in found.saved_digests(record):
-            saved_checks.require_loader_ready(observed, path, rules, request)
 
 
 def _hold_loaders_back(plan: Plan, now: BootFirewall, record: Record, content: Callable[[str], str]) -> None:

@@ -46,19 +46,20 @@ def plan(observed: Observed, request: Request, record: Record) -> Plan:
     if observed.live.ours:
         guards.require_nft_installed(observed)
     adopted, waiting = adoption.findings(observed, request, record), adoption.waiting(observed, request, record)
+    loads_files = bool(waiting or (adopted and adoption.loads_files_on_return(request, record)))
     earlier, record = found.rules(record), _with(record, adopted)
     result = _move(observed, request, record)
-    if waiting and result.operations:
+    if loads_files and result.operations:
         _note_removed(result, earlier, found.rules(record))
     _note_waiting(result, observed, waiting)
     result.protects = bool(result.on_trial) and request.state != "disabled" and _lacks_rules(observed, record)
     if result.on_trial:
         result.forwarded_ports = rulesets.forwarded_ports(earlier or observed.live.iptables)
     if result.operations or request.state != record.state:
-        learnt = {**adopted, **_meanings(observed)}
+        learnt = {**adopted, **_meanings(observed), **found.texts(observed.boot, record.with_findings(result.found))}
         result.found.update({kind: {**things, **result.found.get(kind, {})} for kind, things in learnt.items()})
         # Otherwise the journal would grow by a whole firewall with each edit.
-        result.supersedes = (found.ADOPTED, found.WARNED_OF, saved.MEANINGS) if adopted else ()
+        result.supersedes = (found.ADOPTED, found.WARNED_OF, found.TEXTS, saved.MEANINGS) if adopted else ()
     return result
 
 
@@ -154,7 +155,8 @@ def _translate(observed: Observed, request: Request, record: Record, rules: Rule
     families = guards.by_family(rules)
     compiled = compile_rules(families, options.untracked_ports(request))
     guards.require_replaceable_loaders(observed.boot)
-    if RULESET not in record.files or (record.state != request.state and record.applied_at):
+    migrates = RULESET not in record.files or (record.state != request.state and record.applied_at is not None)
+    if migrates:
         saved_checks.require_all_carried_over(observed, families, request)
     if not families:
         guards.require_nothing_held_back(observed.boot)
@@ -163,13 +165,13 @@ def _translate(observed: Observed, request: Request, record: Record, rules: Rule
     cautions = guards.require_nftables_usable(observed, rules, request, record)
     ruleset = HEADER + compiled.script
     # A firewall that has been in force must not wait for permission to come back.
-    if compiled.approximations and not (
-        record.state == "nftables" and digest_of(ruleset) in record.things(TRANSLATIONS)
-    ):
+    was_in_force = digest_of(ruleset) in record.things(TRANSLATIONS)
+    if migrates and not was_in_force:
+        saved_checks.require_all_saved(observed, families, request, record)
+    if compiled.approximations and not (record.state == "nftables" and was_in_force):
         request.require_accepted("approximate_rate_limits", " ".join(compiled.approximations))
     # Between a confirmation and its last operation, the file lags behind what is live.
-    underway = record.state == request.state and record.applied_at is None
-    underway = underway and digest_of(ruleset) in record.things(TRANSLATIONS)
+    underway = record.state == request.state and record.applied_at is None and was_in_force
     loaded = observed.live.ours == compiled.digests and (underway or observed.boot.files[RULESET] == ruleset)
     translation = None if loaded else Translation(compiled.digests, compiled.script)
     result = running.change(
@@ -189,19 +191,8 @@ def _translate(observed: Observed, request: Request, record: Record, rules: Rule
     result.returns["details"] = list(details.of_translation(rules, compiled.script))
     result.warnings += [*cautions, *compiled.warnings, *_one_family_only(observed, families)]
     result.warnings += [] if options.untracked_ports(request) else _unseen_connections(result, rules, record)
-    _report_resaved(result, observed, record, resaved)
+    saved_checks.report_untranslated(result, observed, record, resaved)
     return result
-
-
-def _report_resaved(result: Plan, observed: Observed, record: Record, resaved: dict[str, str]) -> None:
-    """A plan with work only warns, and so does the one that verifies it: a failure would undo a working firewall."""
-    versions = {path: found.version_of(observed.boot, path) for path in resaved}
-    if result.operations and resaved:
-        result.found[found.WARNED_OF] = dict.fromkeys(versions.values(), True)
-    for path, message in resaved.items():
-        known = result.operations or versions[path] in record.things(found.WARNED_OF)
-        for messages in (result.warnings, result.departures) if known else (result.unmet,):
-            messages.append(message)
 
 
 def _change_backend(observed: Observed, request: Request, record: Record, rules: Rulesets) -> Plan:
@@ -220,7 +211,7 @@ def _change_backend(observed: Observed, request: Request, record: Record, rules:
     persistence.use_old_loaders(result, observed, wanted, request, record)
     if result.operations:
         result.warnings += guards.require_nftables_usable(observed, rules, request, record)
-        _note_differing_files(result, observed, wanted, record)
+        saved_checks.report_differing(result, observed, wanted, request, record)
     result.found[found.MOVED] = dict.fromkeys(set(wanted).difference(rules), True)
     result.warnings += [
         "Long lists get slower on the nft back end, where each rule costs more than in legacy iptables. "
@@ -284,15 +275,9 @@ def _put_back(observed: Observed, request: Request, record: Record) -> Plan:
     alternatives.take_back(result, observed.alternatives, record)
     persistence.use_old_loaders(result, observed, rules, request, record)
     docker.take_back(result, observed.docker, record)
-    _note_differing_files(result, observed, rules or observed.live.iptables, record)
+    saved_checks.report_differing(result, observed, rules or observed.live.iptables, request, record)
     result.warnings += _unseen_connections(result, rules, record)
     return result
-
-
-def _note_differing_files(result: Plan, observed: Observed, rules: Rulesets, record: Record) -> None:
-    messages = [message for _, message in saved_checks.not_in_force(observed, rules, record, translated=False)]
-    result.warnings += messages
-    result.departures += messages
 
 
 def _groundwork(observed: Observed, record: Record, loads_rules: bool) -> list[Operation]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import re
+from itertools import groupby
 from typing import Iterator, Mapping
 
 from ..._system.netfilter import dump
@@ -41,6 +42,16 @@ def lacking(wanted: dump.Tables, held: dump.Tables) -> list[str]:
             absent.rules[chain] = [rule for rule in unmatched if _effect(rule) not in effects]
         missing += [line if name == "filter" else f"-t {name} {line}" for line in lines(absent)]
     return missing
+
+
+def reordered(one: dump.Tables, other: dump.Tables) -> list[str]:
+    """Of two that lack nothing of each other: the chains in which a rule has passed one with another target."""
+    return [
+        chain
+        for name, table in one.items()
+        for chain, rules in table.rules.items()
+        if (theirs := other[name].rules[chain]) != rules and _runs(theirs) != _runs(rules)
+    ]
 
 
 def lines(table: dump.Table) -> list[str]:
@@ -104,6 +115,12 @@ def _essence(table: dump.Table) -> list[tuple[str, str, list[list[str]]]]:
         for chain, policy in sorted({**dict.fromkeys(table.rules, "ACCEPT"), **table.policies}.items())
         if policy != "ACCEPT" or chain in table.rules
     ]
+
+
+def _runs(rules: list[str]) -> list[set[tuple[str, ...]]]:
+    """A rule that repeats an earlier one does not count."""
+    targets = {_effect(rule): target_of(rule) for rule in rules}
+    return [set(run) for _, run in groupby(targets, targets.get)]
 
 
 def _options(rule: str) -> list[str]:

@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import Iterator, Mapping
 
 from ..._core.errors import listed
-from ..._core.plan import Request
+from ..._core.plan import Plan, Request, SetFile
 from ..._core.record import Record
 from ..._system.netfilter import dump
 from ..._system.netfilter.reader import BACKENDS
 from . import found, rulesets
-from .boot import FAMILY_OF, how_to_load
+from .boot import DROP_INS, FAMILY_OF, how_to_load
 from .observe import Observed
 from .rulesets import Rulesets
 
@@ -25,33 +25,75 @@ def require_all_carried_over(observed: Observed, families: Mapping[str, dump.Tab
             cause = f"{path} has rules that are not live: {listed(missing, '; ')}"
         else:
             continue
-        live = observed.live.iptables
-        if rulesets.all_same(rulesets.of_family(live, FAMILY_OF[path]), rules):
-            advice = _choice(observed, live, path) if rules else f"Load the file with {how_to_load(path)} first."
-        else:
-            advice = "Roll back with state=original first, and do not save the rules before that."
+        advice = _how_to_settle(observed, path, rules)
         request.require_accepted("unsaved_rules", f"{cause}. Only the live rules carry over. {advice}")
 
 
-def require_loader_ready(observed: Observed, path: str, rules: Rulesets, request: Request) -> None:
-    """The next boot goes back to the old loader, whose file must hold the rules. With none, it cannot be compared."""
-    meaning, wanted = observed.meaning_of(path), rulesets.of_family(rules, FAMILY_OF[path])
-    advice = (
-        f"Correct that in the file. Or go ahead, and save the rules with {how_to_save(observed, rules, path)} once "
-        "that run has succeeded; before that, it would save the emptied tables."
-    )
+def require_all_saved(
+    observed: Observed, families: Mapping[str, dump.Tables], request: Request, record: Record
+) -> None:
+    """The rules become the boot rules, so one that a boot would have ended would stay for good."""
+    for family, rules in families.items():
+        path = observed.boot.file_of(family)
+        if path is None:
+            request.require_accepted(
+                "unsaved_rules",
+                f"Nothing known loads the rules of {dump.COMMANDS[family]} at boot, so there is no telling which of "
+                "them are meant to last. The translation would load them all at every boot. Save those that should "
+                "stay for netfilter-persistent or iptables-services, and enable that service.",
+            )
+        # The next boot loads a file that has changed since the switch, and the run reports that.
+        elif path not in found.resaved(observed.boot, record) and (cause := _only_live(observed, path, rules)):
+            request.require_accepted(
+                "unsaved_rules",
+                f"{cause}. The translation would make that permanent. If a program adds such rules, it would go on "
+                f"using iptables, where an ACCEPT no longer opens anything. {_how_to_settle(observed, path, rules)}",
+            )
+
+
+def _only_live(observed: Observed, path: str, rules: dump.Tables) -> str | None:
+    in_file = observed.meaning_of(path).tables or {}
+    if extra := rulesets.lacking(rules, in_file):
+        return f"These live rules are not in {path}: {listed(extra, '; ')}"
+    chains = rulesets.reordered(rules, in_file)
+    return f"The live rules of {listed(chains)} stand in another order than in {path}" if chains else None
+
+
+def _how_to_settle(observed: Observed, path: str, rules: dump.Tables) -> str:
+    live = observed.live.iptables
+    if not rulesets.all_same(rulesets.of_family(live, FAMILY_OF[path]), rules):
+        return "Roll back with state=original first, and do not save the rules before that."
+    return _choice(observed, live, path) if rules else f"Load the file with {how_to_load(path)} first."
+
+
+def fault_at_boot(observed: Observed, path: str, wanted: dump.Tables) -> str | None:
+    """Why the old loader would not give these rules. With none, its file cannot be compared."""
+    meaning = observed.meaning_of(path)
     if path not in observed.boot.saved:
-        fault = f"no enabled loader reads {path}"
-        advice = f"Enable netfilter-persistent or iptables-services. {advice}"
-    elif meaning.tables is None or meaning.fault:
-        fault = f"{path} cannot be compared with the rules: {_unreadable(meaning.fault)}"
-    elif not wanted:
-        fault = f"{path} no longer holds the rules that it did"
-    elif missing := rulesets.lacking(wanted, meaning.tables):
-        fault = f"{path} lacks {listed(missing, '; ')}"
-    else:
-        return
-    request.require_accepted("unguarded_boot", f"The next boot may not have this firewall: {fault}. {advice}")
+        return f"no enabled loader reads {path}"
+    if meaning.tables is None or meaning.fault:
+        return f"{path} cannot be compared with the rules: {_unreadable(meaning.fault)}"
+    if not wanted:
+        return f"{path} no longer holds the rules that it did"
+    missing = rulesets.lacking(wanted, meaning.tables)
+    return f"{path} lacks {listed(missing, '; ')}" if missing else None
+
+
+def how_to_mend(observed: Observed, record: Record, *risks: str) -> str:
+    """For files that were overwritten by mistake. One command saves both families, so it covers all that are."""
+    rules = found.rules(record)
+    blocks = {path: rulesets.blocks(rulesets.of_family(rules, FAMILY_OF[path])) for path in observed.boot.saved}
+    changed = [path for path in found.resaved(observed.boot, record) if rulesets.of_family(rules, FAMILY_OF[path])]
+    spoilt = [path for path in changed if fault_at_boot(observed, path, blocks[path])]
+    if all(found.text_of(record, path) is not None for path in spoilt):
+        return (
+            f"roll back with state=original and {' and '.join([*risks, 'lost_saved_edits'])} in accept, which writes "
+            f"{' and '.join(spoilt)} back from the undo journal"
+        )
+    return (
+        f"roll back with state=original and {' and '.join([*risks, 'unguarded_boot'])} in accept, and then save the "
+        f"rules with {how_to_save(observed, rules, *spoilt)}"
+    )
 
 
 def unsaved(observed: Observed, rules: Rulesets) -> Iterator[str]:
@@ -75,8 +117,7 @@ def not_in_force(observed: Observed, rules: Rulesets, record: Record, translated
             choice = f"Do not save the rules until a run has brought them back to iptables. Then choose. {choice}"
         if translated and tables is not None and not tables and live:
             advice = (
-                "It has no rules, so it was probably saved from the emptied tables. Roll back with state=original "
-                f"and unguarded_boot in accept, and then save the rules with {how_to_save(observed, rules, path)}."
+                f"It has no rules, so it was probably saved from the emptied tables: {how_to_mend(observed, record)}."
             )
         elif translated and (fault := observed.meaning_of(path).fault):
             advice = (
@@ -94,11 +135,37 @@ def not_in_force(observed: Observed, rules: Rulesets, record: Record, translated
         yield path, f"{path} has changed since the switch, and that change is not in force. {advice}"
 
 
-def how_to_save(observed: Observed, rules: Rulesets, path: str) -> str:
+def report_untranslated(plan: Plan, observed: Observed, record: Record, resaved: dict[str, str]) -> None:
+    """A plan with work only warns, and so does the one that verifies it: a failure would undo a working firewall."""
+    versions = {path: found.version_of(observed.boot, path) for path in resaved}
+    if plan.operations and resaved:
+        plan.found[found.WARNED_OF] = dict.fromkeys(versions.values(), True)
+    for path, message in resaved.items():
+        known = plan.operations or versions[path] in record.things(found.WARNED_OF)
+        for messages in (plan.warnings, plan.departures) if known else (plan.unmet,):
+            messages.append(message)
+
+
+def report_differing(plan: Plan, observed: Observed, rules: Rulesets, request: Request, record: Record) -> None:
+    """The way back does not end while a block is not in force that was saved while we held the loader back."""
+    written = [one.path for one in plan.operations if isinstance(one, SetFile)]
+    was_held_back = any(path in record.files for path in DROP_INS.values())
+    must_load = was_held_back and request.state == "original" and not request.accepts("unguarded_boot")
+    for path, message in not_in_force(observed, rules, record, translated=False):
+        blocks = rulesets.blocks(observed.meaning_of(path).tables or {})
+        live = rulesets.of_family(observed.live.iptables, FAMILY_OF[path])
+        if must_load and not plan.operations and rulesets.lacking(blocks, live):
+            plan.unmet.append(message)
+        elif path not in written:
+            plan.warnings.append(message)
+            plan.departures.append(message)
+
+
+def how_to_save(observed: Observed, rules: Rulesets, *paths: str) -> str:
     """Where a host has both back ends, plain iptables-save may show the one without rules."""
-    holders = [command for command in rules if BACKENDS[command].family == FAMILY_OF[path]]
-    has_both = observed.alternatives.nft_choices
-    return f"'{holders[0] if holders and has_both else dump.COMMANDS[FAMILY_OF[path]]}-save > {path}'"
+    holders = {BACKENDS[command].family: command for command in rules if observed.alternatives.nft_choices}
+    commands = {**dump.COMMANDS, **holders}
+    return "'" + " && ".join(f"{commands[FAMILY_OF[path]]}-save > {path}" for path in paths) + "'"
 
 
 def _choice(observed: Observed, rules: Rulesets, path: str) -> str:

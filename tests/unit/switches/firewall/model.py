@@ -127,7 +127,9 @@ class Model:
         return self
 
     def perform(self, operation):
-        if isinstance(operation, SetFile):
+        if isinstance(operation, SetFile) and operation.path in self.saved:
+            self.saved = {**self.saved, operation.path: operation.after}
+        elif isinstance(operation, SetFile):
             self.files[operation.path] = operation.after
         elif isinstance(operation, LiveStep):
             assert self.files[boot.MODULE_BLOCK] is None, "the kernel cannot load a blocked module"

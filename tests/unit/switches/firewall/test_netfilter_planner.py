@@ -393,9 +393,8 @@ def test_a_rule_that_is_gone_from_the_file_too_was_removed_on_purpose():
     assert host.in_force == [dump.parse(RULES, "test")]
 
 
-@pytest.mark.parametrize("start", MOVES)
-def test_going_back_names_a_changed_file_that_is_not_in_force(start):
-    host = Model().switch(start)
+def test_going_back_from_iptables_nft_names_a_changed_file_that_its_owner_has_not_loaded():
+    host = Model().switch("iptables_nft")
     host.saved = {SAVED["ip"]: EDITED}
     (departure,) = host.converge("original").plan.departures
     assert "rules.v4 has changed since the switch, and that change is not in force" in departure
@@ -450,7 +449,7 @@ def test_going_back_without_a_journal_is_no_success(state):
 @pytest.mark.parametrize("state", ["nftables", "disabled"])
 def test_live_rules_that_the_saved_file_lacks_are_named(state):
     assert "not in /etc/iptables/rules.v4: -A INPUT -s 203.0.113.9/32" in " ".join(
-        Model(EDITED, saved=RULES).plan(state).warnings
+        Model(EDITED, saved=RULES).plan(state, accept=EVERY_RISK).warnings
     )
     assert not [warning for warning in Model().plan(state).warnings if "not in /etc" in warning]
 
@@ -549,7 +548,7 @@ def test_the_advice_to_save_names_the_back_end_that_holds_the_rules():
 def test_unsaved_rules_are_named_also_on_the_way_through_iptables_nft():
     host = Model(EDITED, saved=RULES)
     host.converge("iptables_nft")
-    assert "These live rules are not in" in " ".join(host.converge("nftables").plan.warnings)
+    assert "These live rules are not in" in " ".join(host.converge("nftables", "unsaved_rules").plan.warnings)
 
 
 def test_the_saved_rules_are_tested_a_table_at_a_time():
