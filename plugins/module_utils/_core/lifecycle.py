@@ -8,7 +8,7 @@ from typing import Any, Mapping
 from .errors import HotpathError, Refusal, VerificationError, listed
 from .host import Host
 from .journal import Journal
-from .plan import LiveChange, Note, Operation, Pending, Plan, Request, Run, SetFile, SetValue
+from .plan import GenerateFile, LiveChange, Note, Operation, Pending, Plan, Request, Run, SetFile, SetValue
 from .record import Record
 from .switch import UNKNOWN, Switch
 from .timer import trial
@@ -153,7 +153,7 @@ class Lifecycle:
         return facts, plan
 
     def _apply(self, request: Request, record: Record, plan: Plan) -> Record:
-        written = [self._target(operation) for operation in plan.operations if isinstance(operation, SetFile)]
+        written = [self._target(one) for one in plan.operations if isinstance(one, (SetFile, GenerateFile))]
         directories = [directory for path in written for directory in self._host.missing_parents(path)]
         expecting = replace(
             record.expecting(request, plan, directories),
@@ -180,10 +180,13 @@ class Lifecycle:
             self._host.remove(operation.path)
         elif isinstance(operation, SetFile) and operation.after is not None:
             self._host.write(self._target(operation), operation.after)
+        elif isinstance(operation, GenerateFile):
+            self._host.write(self._target(operation), operation.content(self._host))
 
-    def _target(self, operation: SetFile) -> str:
+    def _target(self, operation: SetFile | GenerateFile) -> str:
         """A link in the place of our own file is replaced. A shared file is edited where its link leads."""
-        return operation.path if operation.ours else self._host.resolve(operation.path)
+        is_ours = isinstance(operation, SetFile) and operation.ours
+        return operation.path if is_ours else self._host.resolve(operation.path)
 
     def _tidy(self, record: Record) -> None:
         for path in record.written:

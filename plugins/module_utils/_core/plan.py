@@ -48,6 +48,21 @@ class SetFile:
 
 
 @dataclass(frozen=True)
+class GenerateFile:
+    """Give a file content that only a program can make, once the earlier operations are done."""
+
+    path: str
+
+    @property
+    def purpose(self) -> str:
+        return f"regenerate {self.path}"
+
+    def content(self, host: Any) -> str:
+        """For the lifecycle to call, with its Host. Raises where the file must stay as it is."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
 class SetValue:
     """Give a setting under /proc or /sys a new value. It lasts until the next boot."""
 
@@ -86,7 +101,7 @@ class LiveChange:
         return True
 
 
-Operation = Union[SetFile, SetValue, Run, Note, LiveChange]
+Operation = Union[SetFile, GenerateFile, SetValue, Run, Note, LiveChange]
 
 
 @dataclass

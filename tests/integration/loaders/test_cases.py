@@ -143,13 +143,36 @@ def test_the_way_back_does_not_regenerate_away_a_word_in_the_menu(case):
     assert "stale_boot_menu" in host.refusal("cpu_mitigations", state="original")
 
 
+@pytest.mark.parametrize("name", ["ubuntu-cloud", "amazon-linux-2"])
+def test_a_root_that_was_repaired_by_hand_stays_there_and_back(case, name):
+    host = case(name)
+    repair = "sed -i 's,root=/dev/vda ,root=/dev/md0 ,' /boot/grub*/grub.cfg"
+    host.sh(repair)
+    found = everything(host)
+    refusal = host.refusal("cpu_mitigations", state="disabled")
+    assert "has 'root=/dev/vda' in place of 'root=/dev/md0'" in refusal
+    assert everything(host) == found
+    # The first advice: the generator learns of the repair.
+    host.sh("echo GRUB_DEVICE=/dev/md0 >> /etc/default/grub")
+    assert host.switch("cpu_mitigations", state="disabled")["pending"]["reboot"]
+    host.sh("sed -i /GRUB_DEVICE/d /etc/default/grub")
+    switched = host.sh(BOOT)
+    result = host.module("cpu_mitigations", state="original")
+    assert (result["failed"], "pending" in result, host.sh(BOOT)) == (True, False, switched)
+    # The second: our words go by hand.
+    assert "yourself: remove 'mds=off pti=off'" in result["msg"]
+    host.sh(f"sed -i 's/{OURS} //' /boot/grub*/grub.cfg")
+    host.switch("cpu_mitigations", state="original")
+    assert everything(host) == found
+
+
 def test_our_words_in_a_line_that_someone_edited_are_no_successful_restore(case):
     host = case("export")
     host.switch("cpu_mitigations", state="disabled")
     host.sh("sed -i 's/mds=off/mds=off l1tf=off/' /etc/default/grub.d/zz-hotpath.cfg; update-grub")
     result = host.module("cpu_mitigations", state="original")
     assert result["failed"]
-    assert "still gets 'l1tf=off mds=off'" in result["msg"]
+    assert "still gets 'mds=off'" in result["msg"]
 
 
 @pytest.mark.parametrize("name", ["export", "rhel9-bls"])
@@ -175,8 +198,9 @@ def test_other_tenants_are_seen(case):
     host.write("/etc/libvirt/qemu/guest.xml", "")
     host.sh("useradd -s /bin/sh first; useradd -s /bin/sh second")
     assert "add virtual_machines to accept" in host.refusal("cpu_mitigations", state="disabled")
-    result = host.switch("cpu_mitigations", state="disabled", accept="virtual_machines")
-    assert "Several people can log in (first, second)" in result["printed"]
+    refusal = host.refusal("cpu_mitigations", state="disabled", accept="virtual_machines")
+    assert "Several people can log in (first, second)" in refusal
+    assert host.switch("cpu_mitigations", state="disabled", accept="virtual_machines,shared_host")["changed"]
     host.sh("rm -r /etc/libvirt; userdel first; userdel second")
 
 

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from plugins.module_utils._core.errors import Refusal
-from plugins.module_utils._core.plan import Plan, Request, Run, SetFile
+from plugins.module_utils._core.plan import Plan, Request, SetFile
 from plugins.module_utils._core.record import Record
 from plugins.module_utils._system.boot import (
     cmdline,
@@ -155,7 +155,7 @@ def test_a_grub_menu_alone_proves_nothing(files, running, name):
 
 def test_a_stale_menu_is_met_with_the_whole_command_that_writes_it():
     values, generator = defaults.Values("", ("", "")), ("grub2-mkconfig", "-o", "/boot/grub2/grub.cfg")
-    stale = grub_generated.read(generator[2], MENU, generator, defaults_block.Block(values, values, "", ""), {})
+    stale = grub_generated.read(generator[2], MENU, generator[0], defaults_block.Block(values, values, "", ""), {})
     with pytest.raises(Refusal, match=f"add to the defaults .* run '{' '.join(generator)}'"):
         stale.plan(Plan(), Request("disabled"), Record(), cmdline.Editor(KEYS, lambda _: Edit(("nopti",))))
 
@@ -173,18 +173,19 @@ def test_a_generated_menu_takes_our_word_and_comes_back_as_it_was(host, words):
         part = defaults_drop_in.DropIn("ours.cfg", evaluate(ours), evaluate(None), ours)
         line = " ".join(["root=UUID=1", "ro", *part.configured.words])
         text = f"### BEGIN /etc/grub.d/10_linux ###\n{entry('Debian', 'simple', line)}"
-        result, found = Plan(), grub_generated.read("grub.cfg", text, ("update-grub",), part, {})
+        result, found = Plan(), grub_generated.read("grub.cfg", text, "grub-mkconfig", part, {})
         return result, found.plan(result, Request("disabled"), record, cmdline.Editor(KEYS, lambda _: edit))
 
     edit = Edit(("pti=off",), ("pti", "nopti"))
     switching, promised = plan(None, Record(), edit)
     write, regenerate = switching.operations
     record = Record().expecting(Request("disabled"), switching, [])
-    assert regenerate == Run("regenerate grub.cfg", ("update-grub",))
+    assert (regenerate.purpose, regenerate.generator) == ("regenerate grub.cfg", "grub-mkconfig")
     assert promised == evaluate(write.after).words == edit.of(words)
     assert plan(write.after, record, edit)[0].operations == plan(None, record, Edit())[0].operations == []
     undoing, promised = plan(write.after, record, Edit())
-    assert (undoing.operations, promised) == ([SetFile("ours.cfg", write.after, None), regenerate], words)
+    remove, again = undoing.operations
+    assert (remove, again.purpose, promised) == (SetFile("ours.cfg", write.after, None), regenerate.purpose, words)
 
 
 def test_a_loader_that_changed_under_our_parameters_names_the_way_back(host, monkeypatch):
@@ -210,7 +211,7 @@ menuentry 'Ubuntu' ${menuentry_id_option} 'gnulinux-rpool/ROOT/a-6.8' {
 def test_ubuntu_on_zfs_is_an_ordinary_menu(default):
     values = defaults.Values(default, ("", "quiet"))
     part = defaults_drop_in.DropIn("ours.cfg", values, values, None)
-    found, result = grub_generated.read("grub.cfg", ZFS_MENU, ("update-grub",), part, {}), Plan()
+    found, result = grub_generated.read("grub.cfg", ZFS_MENU, "grub-mkconfig", part, {}), Plan()
     assert (len(found.entries), found.next_boot) == (1, ['root=ZFS="rpool/ROOT/a"', "ro", "quiet"])
     editor = cmdline.Editor(KEYS, lambda _: Edit(("nopti",)))
     assert found.plan(result, Request("disabled"), Record(), editor) == ["nopti", "quiet"]

@@ -14,6 +14,7 @@ from plugins.module_utils._core.record import Record
 from plugins.module_utils._system.boot import kernel_images, systemd_boot
 from plugins.module_utils._system.boot.cmdline import Edit, Editor
 from plugins.module_utils._system.boot.kernel_images import Image
+from plugins.module_utils._system.boot.measured import Measured
 from plugins.module_utils._system.boot.places import KERNEL_CMDLINE
 
 ENTRY, NEW, OLD = "/efi/loader/entries/id-6.1.conf", "/efi/EFI/Linux/id-6.12.efi", "/efi/EFI/Linux/id-6.11.efi"
@@ -35,11 +36,11 @@ class Model:
     @property
     def setup(self):
         entries = [{"path": path, "isDefault": path == self.default} for path in (ENTRY, *self.images)]
-        return systemd_boot.read(entries, self.files, list(self.images.values()), self.record, [], self.by_tpm)
+        return systemd_boot.read(entries, self.files, list(self.images.values()), self.record, [])
 
     def converge(self, editor, *accept, operations=99):
         request, result = Request("disabled" if editor is OFF else "original", {"accept": accept}), Plan()
-        self.setup.plan(result, request, self.record, editor)
+        (Measured(self.setup, []) if self.by_tpm else self.setup).plan(result, request, self.record, editor)
         self.record = self.record.expecting(request, result, [])
         for one in result.operations[:operations]:
             if isinstance(one, SetFile):
@@ -92,7 +93,9 @@ def test_an_older_image_stays_as_it_is_and_one_installed_since_is_cleaned():
     [
         ({"loses_signature": True}, f"{NEW} is signed"),
         ({"kernel": None}, "layout=uki"),
-        ({"words": ["root=/dev/b"]}, "add stale_boot_menu"),
+        ({"words": ["root=/dev/b"]}, "might not boot from a rebuilt image"),
+        ({"words": ["root=/dev/a", "quiet"]}, "add stale_boot_menu"),
+        ({"words": ["root=/dev/a", "pti=auto"]}, "add stale_boot_menu"),
     ],
 )
 def test_an_image_that_would_not_come_out_the_same_is_refused(changes, cause):
@@ -111,7 +114,7 @@ def test_what_cannot_be_edited_is_refused():
         model.converge(OFF)
 
 
-def test_a_disk_that_the_tpm_unlocks_needs_its_risk_but_not_for_the_way_back():
+def test_a_disk_that_the_tpm_unlocks_needs_its_risk_but_not_for_the_way_back_to_what_has_booted():
     model = Model(ENTRY, by_tpm=True)
     with pytest.raises(Refusal, match="add measured_boot"):
         model.converge(OFF)

@@ -23,15 +23,21 @@ class Observed:
     machine: machine.Machine
     # The evidence, if any.
     virtual_machines: str | None
+    # Those who can log in, unless each of them may become root anyway.
     people: list[str]
 
     @property
     def isolates_for_kaslr(self) -> bool:
         """Whether page table isolation runs, or would but for kpti=0, on an arm64 CPU that has no Meltdown."""
-        status = self.statuses.get("meltdown")
-        if self.machine.architecture != "aarch64" or status is None or status.exposure != "not_affected":
+        if self.machine.architecture != "aarch64" or not _lacks_meltdown(self.statuses):
             return False
-        return bool(status.active) or "kpti=0" in parameters.relevant(self.boot.running)
+        return bool(self.statuses["meltdown"].active) or "kpti=0" in parameters.relevant(self.boot.running)
+
+    @property
+    def is_told_to_isolate(self) -> bool:
+        """Whether the host's own parameters ask for page table isolation, on an x86 CPU that has no Meltdown."""
+        own = self.boot.setup.base if self.boot.setup else self.boot.running
+        return _forces_isolation(own) and _lacks_meltdown(self.statuses)
 
     @property
     def tied_to_seccomp(self) -> bool:
@@ -42,16 +48,32 @@ class Observed:
 def observe(host: Host, _request: Request, record: Record) -> Observed:
     names = host.names_in(sysfs.DIRECTORY)
     statuses = {name: sysfs.classify(host.read(f"{sysfs.DIRECTORY}/{name}") or "") for name in names}
-    found = machine.observe(host)
-    if found.architecture == "aarch64" and "meltdown" in statuses and _logged_isolation(host):
+    found, boot = machine.observe(host), boot_state.observe(host, record)
+    # sysfs says "Not affected" whether or not the page tables are isolated.
+    if _lacks_meltdown(statuses) and (
+        _logged_isolation(host) if found.architecture == "aarch64" else _forces_isolation(boot.running)
+    ):
         statuses["meltdown"] = replace(statuses["meltdown"], active=True)
     return Observed(
         statuses=statuses,
-        boot=boot_state.observe(host, record),
+        boot=boot,
         machine=found,
         virtual_machines=tenants.virtual_machines(host),
-        people=tenants.people(host.read("/etc/passwd") or "", host.read("/etc/nsswitch.conf") or ""),
+        people=tenants.logins(host),
     )
+
+
+def with_isolation(statuses: dict[str, sysfs.Exposure]) -> dict[str, sysfs.Exposure]:
+    """As on a CPU that has Meltdown, so that page table isolation counts among what can be switched."""
+    return {**statuses, "meltdown": sysfs.classify("Mitigation: PTI")}
+
+
+def _lacks_meltdown(statuses: dict[str, sysfs.Exposure]) -> bool:
+    return "meltdown" in statuses and statuses["meltdown"].exposure == "not_affected"
+
+
+def _forces_isolation(words: list[str]) -> bool:
+    return [word for word in parameters.relevant(words) if word.startswith("pti=")][-1:] == ["pti=on"]
 
 
 def _logged_isolation(host: Host) -> bool:
@@ -66,12 +88,13 @@ def _is_costly(name: str, observed: Observed, this_host: selection.Selection) ->
     one, status = BY_NAME[name], observed.statuses[name].status
     if (one.costs_only_with_guests or "VMEXIT only" in status) and not observed.virtual_machines:
         return False
-    return one.costly and (one in this_host.switchable or (name == "meltdown" and observed.isolates_for_kaslr))
+    return one.costly and one in this_host.switchable
 
 
 def describe(observed: Observed) -> dict[str, Any]:
     statuses, setup, running = observed.statuses, observed.boot.setup, observed.boot.running
-    this_host = selection.of_host(statuses, observed.machine)
+    isolates = "meltdown" in statuses and statuses["meltdown"].active
+    this_host = selection.of_host(with_isolation(statuses) if isolates else statuses, observed.machine)
     costly = [name for name, status in statuses.items() if status.active and _is_costly(name, observed, this_host)]
     costly += ["spec_store_bypass"] if observed.tied_to_seccomp else []
     return {

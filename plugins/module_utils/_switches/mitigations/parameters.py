@@ -8,7 +8,7 @@ from typing import Sequence
 from ..._system.boot import cmdline
 from ..._system.boot.cmdline import Edit
 from .selection import Selection
-from .table import ALL_OFF, BY_NAME, KEYS, OFF_WORDS, SYNONYMS, TABLE, VECTORS, Vulnerability
+from .table import ALL_OFF, BY_NAME, KEYS, OFF_WORDS, STIBP_OFF, SYNONYMS, TABLE, VECTORS, Vulnerability
 
 
 def relevant(words: Sequence[str]) -> list[str]:
@@ -45,7 +45,8 @@ def edit_to_disable(selection: Selection, base: Sequence[str]) -> Edit:
     general = cmdline.only(present, ["mitigations"])
     # Which of two values wins depends on the kernel.
     all_off = general == [ALL_OFF]
-    if any(_may_weaken(word, one) for word in general for one in selection.kept):
+    needed = [*selection.kept, *(other for one in selection.kept for other in selection.weakening(one))]
+    if any(_may_weaken(word, one) for word in general for one in needed):
         # One parameter cannot overrule it on most kernels. What it had off, and we do not keep, stays off.
         theirs_off = [one for one in TABLE if all(_word_switches_off(word, one, selection) for word in general)]
         selection, all_off = selection.switching_off([*selection.off, *theirs_off]), False
@@ -65,6 +66,7 @@ def edit_to_disable(selection: Selection, base: Sequence[str]) -> Edit:
     for one in selection.kept:
         selection.require_independent(one, [other for other in TABLE if _is_off(other, present, selection)])
         drop += _keys_that_weaken(one, present, selection.architecture)
+        drop += [cmdline.key_of(STIBP_OFF)] if selection.weakening(one) and STIBP_OFF in present else []
     return Edit(tuple(add), tuple(dict.fromkeys(drop)))
 
 

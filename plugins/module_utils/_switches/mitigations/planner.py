@@ -8,13 +8,12 @@ from typing import Any
 from ..._core.errors import Refusal, listed
 from ..._core.plan import Plan, Request
 from ..._core.record import Record
-from ..._system.boot import cmdline
+from ..._system.boot import cmdline, cmdline_undo
 from ..._system.boot.cmdline import Edit, Editor
 from . import parameters, selection, verification
-from .observe import Observed
+from .observe import Observed, with_isolation
 from .parameters import relevant
 from .selection import Selection
-from .sysfs import classify
 from .table import KEYS, Vulnerability
 
 # Room for what GRUB puts in front: BOOT_IMAGE and root.
@@ -27,7 +26,7 @@ def plan(observed: Observed, request: Request, record: Record) -> Plan:
     if setup is None:
         raise Refusal(str(observed.boot.problem))
     chosen = _choose(observed, request)
-    editor = _editor(observed, request, chosen)
+    editor = _editor(observed, request, record, chosen)
     result = Plan()
     wanted = setup.plan(result, request, record, editor)
     edit = editor.edit_for(setup.base)
@@ -40,23 +39,28 @@ def plan(observed: Observed, request: Request, record: Record) -> Plan:
         )
     if edit.add and len(" ".join(wanted).encode(errors="replace")) + _GENERATED_BYTES > cmdline.MAX_BYTES:
         raise Refusal(f"The kernel command line would exceed {cmdline.MAX_BYTES} bytes. Remove unused parameters.")
-    result.pending.reboot = relevant(observed.boot.running) != relevant(wanted)
+    running, coming, base = (
+        relevant(cmdline.only(words, editor.keys)) for words in (observed.boot.running, wanted, setup.base)
+    )
+    result.pending.reboot = running != coming
     if chosen:
         result.gives_up = _losses(observed, chosen, setup.base)
         result.returns["parts"] = _parts(observed, chosen, setup.base)
         _advise(result, observed, request, chosen)
     if result.operations:
         result.found["kernel"] = verification.snapshot(observed)
-    elif not edit and relevant(wanted) != relevant(setup.base):
+    elif not edit and coming != base:
         result.keeps_record = True
         result.unmet += [
-            f"The next boot still gets '{' '.join(relevant(wanted))}' from this collection's lines in GRUB's "
+            f"The next boot still gets '{' '.join(coming)}' from this collection's lines in GRUB's "
             "defaults, which someone has edited or the undo journal has no record of. Remove them by hand, as the "
             "cpu_mitigations manual page shows."
         ]
     elif not result.pending.reboot:
         result.unmet += verification.still_on(observed, chosen) if chosen else []
-        result.unmet += verification.lost(observed, record, chosen)
+        # Once our words are gone, what is still missing is someone else's doing, and no run could bring it back.
+        told = result.warnings if request.state == "original" else result.unmet
+        told += verification.lost(observed, record, chosen)
         result.warnings += verification.kept_in_vain(observed, chosen) if chosen else []
     return result
 
@@ -72,26 +76,35 @@ def _choose(observed: Observed, request: Request) -> Selection | None:
 
 
 def _select(observed: Observed, request: Request, weakens_kaslr: bool) -> Selection:
-    isolation = {"meltdown": classify("Mitigation: PTI")} if weakens_kaslr and observed.isolates_for_kaslr else {}
-    return selection.select(request, {**observed.statuses, **isolation}, observed.machine)
+    isolates = observed.is_told_to_isolate or (weakens_kaslr and observed.isolates_for_kaslr)
+    statuses = with_isolation(observed.statuses) if isolates else observed.statuses
+    return selection.select(request, statuses, observed.machine)
 
 
-def _editor(observed: Observed, request: Request, chosen: Selection | None) -> Editor:
+def _editor(observed: Observed, request: Request, record: Record, chosen: Selection | None) -> Editor:
     if chosen:
         return Editor(KEYS, partial(parameters.edit_to_disable, chosen))
     if request.state == "enabled":
         return Editor(KEYS, partial(parameters.edit_to_enable, observed.machine.architecture))
-    return Editor(KEYS, lambda _words: Edit())
+    # The other parameters are the owner's, whatever they have made of them since.
+    return Editor(cmdline_undo.our_keys(record), lambda _words: Edit())
 
 
 def _loss(observed: Observed, one: Vulnerability) -> str:
-    if one.name == "meltdown" and observed.isolates_for_kaslr:
-        return "Code that runs on this host may find the kernel's addresses despite KASLR (kpti=0)."
+    if one.name == "meltdown" and observed.statuses[one.name].exposure == "not_affected":
+        word = one.words(observed.machine.architecture)[0]
+        return f"Code that runs on this host may find the kernel's addresses despite KASLR ({word})."
     return f"Code that runs on this host may {one.allows} ({one.name}: {', '.join(one.cves)})."
 
 
 def _losses(observed: Observed, chosen: Selection, base: list[str]) -> list[str]:
     losses = [_loss(observed, one) for one in chosen.off]
+    losses += [
+        f"Code on a sibling thread may {one.allows}, since STIBP goes with {other.name} ({one.name}: {one.cves[0]})."
+        for one in chosen.switchable
+        for other in chosen.weakening(one)
+        if other in chosen.off and one not in chosen.off
+    ]
     if chosen.by_one_word and chosen.off:
         losses.append("Mitigations that later kernels add will be off too (mitigations=off).")
     edited = parameters.edit_to_disable(chosen, base).of(base)
@@ -138,7 +151,11 @@ def _advise(result: Plan, observed: Observed, request: Request, chosen: Selectio
             f"This host runs virtual machines ({observed.virtual_machines}), and the mitigations protect it from them.",
         )
     if len(observed.people) > 1 or any(" " in name for name in observed.people):
-        result.warnings.append(f"Several people can log in ({listed(observed.people)}); each could read all memory.")
+        request.require_accepted(
+            "shared_host",
+            f"Several people can log in ({listed(observed.people)}), and without the mitigations each of them could "
+            "read all memory, also one who may not become root.",
+        )
     if observed.tied_to_seccomp:
         result.warnings.append(
             "This kernel ties spec_store_bypass to seccomp, so this switch and the seccomp one can share a gain."

@@ -30,16 +30,28 @@ class Selection:
     by_one_word: bool = False
     # An older kernel ignores the whole of a mitigations= that names an attack vector.
     reads_vectors: bool = False
+    # Whether Retbleed's mitigation relies on STIBP here, as on Zen 1 and 2 with sibling threads.
+    needs_stibp: bool = False
 
     def taking_along(self, one: Vulnerability) -> list[Vulnerability]:
         """Those that cannot go off on this CPU without this one."""
         return [other for other in self.switchable if other is not one and one.name in other.coupled(self.intel)]
+
+    def weakening(self, one: Vulnerability) -> list[Vulnerability]:
+        """Those without which this one stays on, but no longer holds against sibling threads."""
+        return [other for other in self.switchable if self.needs_stibp and one.name in other.guards_siblings_for]
 
     def require_independent(self, kept: Vulnerability, off: Sequence[Vulnerability]) -> None:
         for other in self.taking_along(kept):
             if other in off:
                 raise Refusal(
                     f"{kept.name} cannot be kept while {other.name} is off: {other.coupling}. Keep both or neither."
+                )
+        for other in self.weakening(kept):
+            if other in off:
+                raise Refusal(
+                    f"{kept.name} cannot be kept while {other.name} is off: on this CPU it needs that one's STIBP "
+                    "against sibling threads. Keep both or neither."
                 )
 
     def switching_off(self, asked: Iterable[Vulnerability]) -> Selection:
@@ -74,9 +86,9 @@ def of_host(statuses: Mapping[str, Exposure], machine: Machine) -> Selection:
     ]
     version = tuple(map(int, re.findall(r"\d+", machine.kernel)[:2]))
     reads_vectors = machine.architecture == "x86_64" and version >= (6, 17)
-    return Selection(
-        machine.architecture, machine.cpu_vendor == "GenuineIntel", switchable, reads_vectors=reads_vectors
-    )
+    intel = machine.cpu_vendor == "GenuineIntel"
+    needs_stibp = not intel and BY_NAME["retbleed"] in switchable and "SMT disabled" not in statuses["retbleed"].status
+    return Selection(machine.architecture, intel, switchable, reads_vectors=reads_vectors, needs_stibp=needs_stibp)
 
 
 def select(request: Request, statuses: Mapping[str, Exposure], machine: Machine) -> Selection:

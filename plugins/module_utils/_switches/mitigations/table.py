@@ -19,6 +19,7 @@ SYNONYMS = {
 # Linux 6.17 and later on x86 take these in mitigations=, each behind "no_".
 VECTORS = ("user_kernel", "guest_host", "user_user", "guest_guest", "cross_thread")
 _KERNEL, _HOST, _ALL = VECTORS[:1], VECTORS[:2], VECTORS[:4]
+STIBP_OFF = "spectre_v2_user=off"
 # One mechanism clears CPU buffers for all four: while one wants it, the kernel keeps it for the others.
 _BUFFER_CLEARING = ("mds", "tsx_async_abort", "mmio_stale_data", "reg_file_data_sampling")
 
@@ -41,6 +42,8 @@ class Vulnerability:
     parts_off: tuple[str, ...] = ()
     takes_along: tuple[str, ...] = ()
     takes_along_on_intel: tuple[str, ...] = ()
+    # On AMD, these need its STIBP against sibling threads.
+    guards_siblings_for: tuple[str, ...] = ()
     # On AMD, the other one keeps the same code running.
     shares_cost_with: str = ""
     # Statuses that stay, although the parameter is in force.
@@ -82,9 +85,10 @@ TABLE = (
         cves=("CVE-2017-5715", "CVE-2022-0001", "CVE-2024-2201", "CVE-2022-23960"),
         vectors=_HOST,
         rival_keys=("spectre_v2",),
-        parts_off=("spectre_v2_user=off", "spectre_bhi=off", "spectre_bhi=vmexit"),
+        parts_off=(STIBP_OFF, "spectre_bhi=off", "spectre_bhi=vmexit"),
         takes_along=("indirect_target_selection",),
         takes_along_on_intel=("retbleed",),
+        guards_siblings_for=("retbleed",),
     ),
     Vulnerability(
         "meltdown",

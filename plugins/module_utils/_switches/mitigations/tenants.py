@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from ..._core.errors import HostError
 from ..._core.host import Host
 
@@ -9,6 +11,9 @@ from ..._core.host import Host
 _HYPERVISOR_MODULES = ("kvm_intel", "kvm_amd")
 _GUEST_FOLDERS = (("/etc/libvirt/qemu", ".xml"), ("/etc/pve/qemu-server", ".conf"))
 _DIRECTORY_SERVICES = ("sss", "ldap", "winbind", "nis", "oslogin", "cache_oslogin")
+# Many images name it in nsswitch.conf, and never set it up.
+_SSSD_SETTINGS = ("/etc/sssd/sssd.conf", "/etc/sssd/conf.d")
+_MAY_RUN_ANYTHING = re.compile(r"(?m)^[ \t]*(\S+)[ \t]+ALL *= *\( *(?:ALL|root)\b[^)]*\) *(?:[A-Z]+: *)*ALL[ \t]*$")
 
 
 def virtual_machines(host: Host) -> str | None:
@@ -29,6 +34,27 @@ def virtual_machines(host: Host) -> str | None:
         # Without root, or under kernel lockdown, the last two are closed.
         pass
     return None
+
+
+def logins(host: Host) -> list[str]:
+    """Those who can log in. Nobody, where each of them may become root, and so read all memory anyway."""
+    found = people(host.read("/etc/passwd") or "", host.read("/etc/nsswitch.conf") or "")
+    try:
+        if not host.exists(_SSSD_SETTINGS[0]) and not host.names_in(_SSSD_SETTINGS[1]):
+            found = [name for name in found if name != "anyone in sss"]
+        # sudo skips backups and names with a dot.
+        names = [name for name in host.names_in("/etc/sudoers.d") if "." not in name and not name.endswith("~")]
+        sudoers = [host.read(path) or "" for path in ("/etc/sudoers", *(f"/etc/sudoers.d/{one}" for one in names))]
+    except HostError:
+        return found
+    return [] if set(found) <= administrators("\n".join(sudoers), host.read("/etc/group") or "") else found
+
+
+def administrators(sudoers: str, groups: str) -> set[str]:
+    """Those whom a plain rule lets run any command. Anyone else counts as an ordinary user."""
+    rows = (line.strip().split(":") for line in groups.split("\n"))
+    members = {f"%{row[0]}": row[3].split(",") for row in rows if len(row) == 4}
+    return {name for who in _MAY_RUN_ANYTHING.findall(sudoers) for name in members.get(who, [who])}
 
 
 def people(passwd: str, nsswitch: str) -> list[str]:

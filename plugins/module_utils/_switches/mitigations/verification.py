@@ -43,10 +43,11 @@ def lost(observed: Observed, record: Record, chosen: Selection | None) -> list[s
         return []
     this_host = selection.of_host(observed.statuses, observed.machine)
     kept = [one.name for one in chosen.kept] if chosen else []
+    way_out = " If that is meant, state=original accepts it." if record.state == "enabled" else ""
     return [
         f"{name} was mitigated before and should be now, yet it says '{status.status}'. "
         "Compare /proc/cmdline with that of an earlier boot, and check that the microcode still loads "
-        "('journalctl -k -g microcode')."
+        f"('journalctl -k -g microcode').{way_out}"
         for name, status in observed.statuses.items()
         if name in found["active"]
         and status.exposure == "vulnerable"

@@ -8,6 +8,8 @@ from typing import Callable, Collection, Sequence
 
 # Beyond this the kernel cuts the line off.
 MAX_BYTES = 2047
+# No accepted risk lets these change.
+ROOT_KEYS = ("root", "rootflags")
 
 _WORD = re.compile(r'(?:"[^"]*(?:"|\Z)|[^ \t\n\r\f\v"])+')
 

@@ -5,7 +5,7 @@ Other tools copy such lines to new kernels and add to them, so putting the old t
 
 from __future__ import annotations
 
-from ..._core.plan import Plan
+from ..._core.plan import Findings, Plan
 from ..._core.record import Record
 from . import cmdline
 
@@ -15,6 +15,17 @@ def note(result: Plan, place: str, line: str, edit: cmdline.Edit) -> None:
     result.found.setdefault("lines", {})[place] = line
     result.found.setdefault("added", {}).update(dict.fromkeys(edit.add, True))
     result.found[f"dropped from {place}"] = dict.fromkeys(cmdline.only(cmdline.split(line), edit.drop_keys), True)
+
+
+def our_words(found: Findings) -> set[str]:
+    """Those that we have added to any line, or dropped from one."""
+    kinds = [kind for kind in found if kind == "added" or kind.startswith("dropped from ")]
+    return {word for kind in kinds for word in found[kind]}
+
+
+def our_keys(record: Record) -> set[str]:
+    """The parameters that an undo is about, under any boot loader."""
+    return {*record.things("keys"), *map(cmdline.key_of, our_words(record.found))}
 
 
 def is_cleaned(place: str, record: Record) -> bool:

@@ -6,25 +6,29 @@ from dataclasses import dataclass
 from typing import Mapping, Sequence
 
 from ..._core.errors import Refusal
-from ..._core.plan import Plan, Request, Run
+from ..._core.plan import Plan, Request
 from ..._core.record import Record
 from . import cmdline, grubenv, menu
 from .defaults_block import Block
 from .defaults_drop_in import DropIn
+from .menu_comparison import INSTALLERS_KEYS, Tolerance
+from .regeneration import Regenerate
 
 # What the menu's generator and the kernel's installer put around the defaults' words.
 _BEFORE = ("root=", "ro", "rootflags=subvol=")
-_AFTER = ("$vt_handoff", "${vt_handoff}", "panic=-1", "LANG=", "KEYTABLE=")
+_AFTER = ("$vt_handoff", "${vt_handoff}", "panic=-1", *(f"{key}=" for key in INSTALLERS_KEYS))
 
 
 @dataclass(frozen=True)
 class GeneratedMenu:
     path: str
-    generator: tuple[str, ...]
+    generator: str
     defaults: DropIn | Block
     # The words of each ordinary entry, the one that boots first.
     entries: list[list[str]]
     environment: Mapping[str, str]
+    # Those of the other entries, such as for recovery, which get some of the defaults.
+    others: list[list[str]]
 
     @property
     def next_boot(self) -> list[str]:
@@ -49,43 +53,67 @@ class GeneratedMenu:
                 f"'{' '.join(wanted)}'. If a file in /etc/default/grub.d sorts after this collection's, give it a "
                 "name that sorts before zz-hotpath and still ends in .cfg."
             )
-        ours = cmdline.only(wanted, editor.keys)
-        if result.operations or any(cmdline.only(entry, editor.keys) != ours for entry in self.entries):
-            touched = {*map(cmdline.key_of, edit.add), *edit.drop_keys}
-            self._require_fresh(request, {*touched, *record.things("keys")})
+        touched = {*map(cmdline.key_of, edit.add), *edit.drop_keys}
+        # Where the journal has only the keys, any word of the menu with one of them may be ours.
+        earlier = record.things("words") or cmdline.only(self.entries[0], record.things("keys"))
+        ours = sorted({*earlier, *cmdline.only([*wanted, *configured, *base], {*touched, *record.things("keys")})})
+        if self._is_outdated(wanted, ours, editor):
+            tolerance = Tolerance(tuple(ours), self._is_stale(request, ours))
+            by_hand = self._by_hand(wanted, ours)
+            result.operations.append(Regenerate(self.path, self.generator, tolerance, self.environment, by_hand))
+        if result.operations:
             result.found["keys"] = dict.fromkeys(sorted(touched), True)
-            result.operations.append(Run(f"regenerate {self.path}", self.generator))
+            result.found["words"] = dict.fromkeys(ours, True)
         return grubenv.expanded(wanted, self.environment)
 
-    def _require_fresh(self, request: Request, our_keys: set[str]) -> None:
-        """Regenerating the menu must change our words and no others: the host may need one of them to boot."""
+    def _is_outdated(self, wanted: list[str], ours: list[str], editor: cmdline.Editor) -> bool:
+        """A menu that has the right words is left alone, so going back after a failure regenerates nothing."""
+        if any(cmdline.only(entry, editor.keys) != cmdline.only(wanted, editor.keys) for entry in self.entries):
+            return True
+        return any(word in ours and word not in wanted for entry in self.others for word in entry)
+
+    def _is_stale(self, request: Request, ours: list[str]) -> bool:
+        """Refuses what is known to differ before the generator has run: the host may need a word to boot."""
         in_menu, configured, base = (
-            cmdline.without(words, our_keys)
+            [word for word in words if word not in ours]
             for words in (self.entries[0], self.defaults.configured.words, self.defaults.base.words)
         )
-        if not _surrounds(in_menu, configured) and not _surrounds(in_menu, base):
-            request.require_accepted(
-                "stale_boot_menu",
-                f"{self.path} boots with '{' '.join(in_menu)}', but GRUB's defaults say '{' '.join(configured)}', and "
-                "regenerating it would apply that too. First add to the defaults each parameter that the host needs "
-                f"and they lack, remove any that it must not get, and run '{' '.join(self.generator)}'.",
-            )
+        if _surrounds(in_menu, configured) or _surrounds(in_menu, base):
+            return False
+        request.require_accepted(
+            "stale_boot_menu",
+            f"{self.path} boots with '{' '.join(in_menu)}', but GRUB's defaults say '{' '.join(configured)}', and "
+            "regenerating it would apply that too. First add to the defaults each parameter that the host needs and "
+            f"they lack, and remove any that it must not get. Check the root= that '{self.generator}' prints, and "
+            f"only then run '{self.generator} -o {self.path}'.",
+        )
+        return True
+
+    def _by_hand(self, wanted: list[str], ours: list[str]) -> str:
+        present = {word for entry in (*self.entries, *self.others) for word in entry}
+        steps = (
+            ("remove", [word for word in ours if word in present and word not in wanted]),
+            ("add", [word for word in wanted if word in ours and any(word not in one for one in self.entries)]),
+        )
+        return ", and ".join(f"{verb} '{' '.join(words)}'" for verb, words in steps if words)
 
 
 def read(
-    path: str, text: str, generator: tuple[str, ...], defaults: DropIn | Block, environment: Mapping[str, str]
+    path: str, text: str, generator: str, defaults: DropIn | Block, environment: Mapping[str, str]
 ) -> GeneratedMenu:
     entries, environment = menu.parse(text), {**environment, **menu.tuned_variables(text)}
     chosen = grubenv.chosen_entry(defaults.configured.default_entry, environment)
     default = menu.default_entry(entries, chosen) if entries else None
     if default is None or not default.ordinary or default.words is None:
         raise Refusal(
-            f"The entry that boots from {path} is not an ordinary one that {generator[0]} made, so GRUB's defaults do "
+            f"The entry that boots from {path} is not an ordinary one that {generator} made, so GRUB's defaults do "
             "not apply to it. Add the parameters that it needs to GRUB's defaults and make a generated entry the "
             "default, or leave this switch out for this host."
         )
-    others = [entry.words for entry in entries if entry.ordinary and entry.words is not None and entry is not default]
-    return GeneratedMenu(path, generator, defaults, [default.words, *others], environment)
+    rest = [entry for entry in entries if entry.is_generated and entry is not default]
+    ordinary = [entry.words for entry in rest if entry.ordinary and entry.words is not None]
+    others = [entry.words or [] for entry in rest if not entry.ordinary]
+    return GeneratedMenu(path, generator, defaults, [default.words, *ordinary], environment, others)
 
 
 def _surrounds(entry: Sequence[str], words: list[str]) -> bool:

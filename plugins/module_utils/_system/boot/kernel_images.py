@@ -10,6 +10,7 @@ from ..._core.errors import Refusal
 from ..._core.host import Host
 from ..._core.plan import Request, Run
 from . import cmdline
+from .cmdline import ROOT_KEYS
 from .places import KERNEL_CMDLINE
 
 _INSTALL_SETTINGS, _UKIFY_SETTINGS = "/etc/kernel/install.conf", "/etc/kernel/uki.conf"
@@ -45,7 +46,7 @@ def observe(host: Host, path: str, line: str) -> Image:
     return Image(path, cmdline.split(line), kernels[0] if kernels and builds_images else None, loses_signature)
 
 
-def rebuilding(image: Image, wanted: list[str], editor: cmdline.Editor, request: Request) -> Run:
+def rebuilding(image: Image, wanted: list[str], ours: set[str], request: Request) -> Run:
     if image.loses_signature:
         raise Refusal(
             f"{image.path} is signed, and this collection cannot sign it again, so Secure Boot could refuse a new "
@@ -58,7 +59,16 @@ def rebuilding(image: Image, wanted: list[str], editor: cmdline.Editor, request:
             f"layout=uki in {_INSTALL_SETTINGS}, and an image named after an installed kernel. Otherwise leave this "
             "switch out for this host."
         )
-    has, gets = (cmdline.without(words, {*editor.keys, *_ADDED_BY_KERNEL_INSTALL}) for words in (image.words, wanted))
+    has, gets = (
+        [word for word in cmdline.without(words, _ADDED_BY_KERNEL_INSTALL) if word not in ours]
+        for words in (image.words, wanted)
+    )
+    if cmdline.only(has, ROOT_KEYS) != cmdline.only(gets, ROOT_KEYS):
+        raise Refusal(
+            f"{image.path} boots with '{' '.join(cmdline.only(has, ROOT_KEYS))}', but {KERNEL_CMDLINE} says "
+            f"'{' '.join(cmdline.only(gets, ROOT_KEYS))}', so the host might not boot from a rebuilt image. First make "
+            "that file name the root as the image does."
+        )
     if has != gets:
         request.require_accepted(
             "stale_boot_menu",

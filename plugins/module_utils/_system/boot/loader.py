@@ -71,11 +71,10 @@ def observe(host: Host, name: str, record: Record, running: list[str], owner: st
     if name == GRUB_DEBIAN:
         drop_in = defaults_drop_in.observe(host, owner)
         text = host.read(_DEBIAN_MENU) or ""
-        return grub_generated.read(_DEBIAN_MENU, text, ("update-grub",), drop_in, _environment(host, _DEBIAN_MENU))
+        return grub_generated.read(_DEBIAN_MENU, text, "grub-mkconfig", drop_in, _environment(host, _DEBIAN_MENU))
     if name == GRUB_RPM:
         path, block = _rpm_menu(host), defaults_block.observe(host, record, owner)
-        generator = ("grub2-mkconfig", "-o", path)
-        return grub_generated.read(path, host.read(path) or "", generator, block, _environment(host, path))
+        return grub_generated.read(path, host.read(path) or "", "grub2-mkconfig", block, _environment(host, path))
     if name == GRUB_BLS:
         path, block = _rpm_menu(host), defaults_block.observe(host, record, owner)
         environment = _environment(host, path)

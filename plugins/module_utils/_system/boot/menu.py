@@ -2,23 +2,50 @@
 
 from __future__ import annotations
 
+import re
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ..._core.errors import Refusal
 from . import cmdline
 
-_LINUX = ("linux", "linux16", "linuxefi")
+# The commands whose first word is the file that boots.
+LOADING = ("linux", "multiboot", "chainloader", "configfile")
+# What decides which files an entry boots, and with which words. The variants for BIOS and EFI count as one.
+_STEP = re.compile(
+    rf"({'|'.join(LOADING)}|initrd|module|devicetree|search|cryptomount|set(?=\s+root=))(?:16|efi|2)?\s+(.*)"
+)
 _ID_OPTIONS = ("$menuentry_id_option", "${menuentry_id_option}", "--id")
+
+
+class Step(NamedTuple):
+    command: str
+    words: list[str]
+    # From 0, in the whole menu.
+    line: int
 
 
 @dataclass
 class Entry:
     # For each level of the menu, the number, title and ID that name it.
     path: list[tuple[str, ...]]
-    # Made by /etc/grub.d/10_linux, and no recovery entry: it follows GRUB's defaults.
-    ordinary: bool
-    words: list[str] | None = None
+    # By /etc/grub.d/10_linux.
+    is_generated: bool
+    steps: list[Step] = field(default_factory=list)
+
+    @property
+    def ordinary(self) -> bool:
+        """Whether it follows all of GRUB's defaults, which a recovery entry does not."""
+        return self.is_generated and "-recovery-" not in self.path[-1][-1]
+
+    @property
+    def title(self) -> str:
+        return self.path[-1][1]
+
+    @property
+    def words(self) -> list[str] | None:
+        return next((step.words[1:] for step in reversed(self.steps) if step.command == "linux"), None)
 
 
 def parse(text: str) -> list[Entry]:
@@ -27,7 +54,7 @@ def parse(text: str) -> list[Entry]:
     blocks: list[tuple[str, ...] | None] = []
     counts, generated = [0], False
     function_depth: int | None = None
-    for line in map(str.strip, text.split("\n")):
+    for number, line in enumerate(map(str.strip, text.split("\n"))):
         command = line.split(None, 1)[0] if line else ""
         if line.startswith("### BEGIN"):
             generated = line.rstrip(" #").endswith(("/10_linux", "/10_linux_zfs"))
@@ -41,7 +68,7 @@ def parse(text: str) -> list[Entry]:
             counts[-1] += 1
             if command == "menuentry":
                 path = [*filter(None, blocks), names]
-                entries.append(Entry(path, generated and "-recovery-" not in names[-1]))
+                entries.append(Entry(path, generated))
             blocks.append(names if command == "submenu" else None)
             counts.append(0)
         elif line.endswith("{") and command == "function":
@@ -52,8 +79,8 @@ def parse(text: str) -> list[Entry]:
             blocks.pop()
             counts.pop()
             function_depth = None if function_depth == len(blocks) else function_depth
-        elif command in _LINUX and entries and blocks:
-            entries[-1].words = cmdline.split(line)[2:]
+        elif entries and blocks and blocks[-1] is None and (step := _STEP.fullmatch(line)):
+            entries[-1].steps.append(Step(step[1], cmdline.split(step[2]), number))
     return entries
 
 
@@ -64,6 +91,13 @@ def default_entry(entries: list[Entry], chosen: str) -> Entry:
         if len(parts) <= len(entry.path) and all(part in names for part, names in zip(parts, entry.path)):
             return entry
     return entries[0]
+
+
+def default_in(text: str) -> str:
+    """The GRUB_DEFAULT that the menu was made with, or that someone has written into it."""
+    values = [value.strip("\"'") for value in re.findall(r"(?m)^\s*set default=(.*?)\s*$", text)]
+    lasting = [value for value in values if "next_entry" not in value] or ["0"]
+    return "saved" if "saved_entry" in lasting[-1] else lasting[-1]
 
 
 def tuned_variables(text: str) -> dict[str, str]:

@@ -8,7 +8,7 @@ from typing import Any
 from ..._core.errors import HotpathError
 from ..._core.host import Host
 from ..._core.record import Record
-from . import cmdline, defaults, loader
+from . import cmdline, defaults, loader, measured
 from .loader import Setup
 
 
@@ -26,7 +26,8 @@ def observe(host: Host, record: Record, owner: str = defaults.OWNER) -> Boot:
     name = "unknown"
     try:
         name = loader.identify(host, running)
-        return Boot(name, running, loader.observe(host, name, record, running, owner))
+        setup = loader.observe(host, name, record, running, owner)
+        return Boot(name, running, measured.Measured(setup, running) if measured.may_unlock_by_tpm(host) else setup)
     except HotpathError as error:
         # Leaving the switch out, as some of these advise, would leave our parameters in.
         way_back = (

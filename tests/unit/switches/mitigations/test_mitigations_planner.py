@@ -215,7 +215,9 @@ def test_the_kernel_is_held_to_what_was_asked(host):
 
     model.converge(ORIGINAL)
     model.reboot(**{**dict.fromkeys(BY_NAME, "Mitigation: on"), "mds": "Vulnerable"})
-    assert [text.split()[0] for text in model.plan(ORIGINAL).unmet] == ["mds"]
+    rest = model.plan(ORIGINAL)
+    assert ([text.split()[0] for text in rest.warnings], rest.unmet) == (["mds"], [])
+    assert [text.split()[0] for text in model.plan(Request("enabled")).unmet] == ["mds"]
 
 
 def test_entries_that_never_change_their_text_and_those_that_were_off_are_no_failure(host):
@@ -247,7 +249,6 @@ def test_a_hypervisor_is_refused_unless_accepted(host):
     ("options", "changes", "warning"),
     [
         ({}, {"people": ["one"]}, None),
-        ({}, {"people": ["one", "two"]}, "Several people can log in (one, two)"),
         (
             {},
             {"texts": {"meltdown": "Mitigation: PTI"}},
