@@ -23,7 +23,6 @@
     - name: Record the failure, so that the next round rolls back
       hotpath.linux._tune:
         job: stop
-        failed: "{{ ansible_failed_result | default({}) }}"
 
 - name: Run the next round
   ansible.builtin.include_tasks: tune_round.yml

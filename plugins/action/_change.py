@@ -10,7 +10,7 @@ from ..plugin_utils._change import jobs, roll_out
 from ..plugin_utils._change.replay import Replay
 from ..plugin_utils._change.role import RoleJob
 from ..plugin_utils._change.target import Target
-from ..plugin_utils._remote import cause_of
+from ..plugin_utils._rescue import caught
 from ..plugin_utils._tune.session import TurnJob
 
 
@@ -33,8 +33,8 @@ class ActionModule(Action):
     def turn(self) -> dict[str, Any]:
         return jobs.start(TurnJob(self.host), self.remote, self.host)
 
-    def note_failure(self, failed: dict[str, Any]) -> dict[str, Any]:
-        jobs.note_failure(cause_of(failed), self.host)
+    def note_failure(self) -> dict[str, Any]:
+        jobs.note_failure(caught(self.variables.typed), self.host)
         return {}
 
     def resume(self) -> dict[str, Any]:

@@ -14,8 +14,8 @@ from ..plugin_utils._benchmark import figures, measurement
 from ..plugin_utils._change.replay import Replay
 from ..plugin_utils._change.target import Target
 from ..plugin_utils._codec import plain
-from ..plugin_utils._remote import cause_of
 from ..plugin_utils._report import announcements
+from ..plugin_utils._rescue import caught
 from ..plugin_utils._tune import history, planning, scheduler, session
 from ..plugin_utils._tune.asked import Asked
 from ..plugin_utils._tune.model import Alternated, Judged, Priced, Sampled
@@ -78,9 +78,9 @@ class ActionModule(Action):
         progress = announcements.progress(OF_THIS_RUN.require().standing, event)
         return {"progress": plain(progress), "text": announcements.progress_text(progress)}
 
-    def stop(self, failed: dict[str, Any]) -> dict[str, Any]:
-        if not failed.get("is_logged"):
-            session.note_failure(self.host, cause_of(failed))
+    def stop(self) -> dict[str, Any]:
+        if not self.variables.typed.get("ansible_failed_result", {}).get("is_logged"):
+            session.note_failure(self.host, caught(self.variables.typed))
         return {}
 
     def end(self) -> dict[str, Any]:

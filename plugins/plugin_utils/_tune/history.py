@@ -23,7 +23,7 @@ def keep(folder: Path) -> Path | None:
         if not latest.exists():
             return None
         name, decides = _identify(latest)
-        (folder / name).mkdir(exist_ok=True)
+        (folder / name).mkdir(0o700, exist_ok=True)
         for file in (latest.name, "report.html", *[DECISION] * decides):
             if (folder / file).exists():
                 shutil.copy2(folder / file, folder / name / file)

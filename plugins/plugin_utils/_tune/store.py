@@ -94,6 +94,8 @@ class Store:
     def _write(self, written: Results) -> None:
         draft = self.path.with_name(f".{self.path.name}.draft")
         with draft.open("w") as file:
+            # It tells where hosts are weak, and may quote the user's tasks.
+            os.fchmod(file.fileno(), 0o600)
             file.write(results.text_of(written))
             file.flush()
             os.fsync(file.fileno())

@@ -21,7 +21,6 @@
     - name: Note that they failed
       hotpath.linux._change:
         job: note_failure
-        failed: "{{ ansible_failed_result | default({}) }}"
 
 - name: Resume the change
   hotpath.linux._change:

@@ -15,7 +15,8 @@
       ansible.builtin.template:
         src: "{{ __tuning_report_file }}.j2"
         dest: "{{ __tuning_report_dir }}/{{ __tuning_report_file }}"
-        mode: "0644"
+        # The others tell where hosts are weak, and may quote your tasks.
+        mode: "{{ '0644' if __tuning_report_file == 'decision.yml' else '0600' }}"
       loop: "{{ __tuning_report_files }}"
       loop_control:
         loop_var: __tuning_report_file

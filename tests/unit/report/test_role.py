@@ -20,6 +20,8 @@ def test_text_from_a_host_stays_text_in_all_three_files(tmp_path):
         event.get("figures", {})["warnings"] = [MARKUP]
     folder, printed = report(stored, tmp_path)
 
+    modes = {path.name: path.stat().st_mode & 0o777 for path in folder.iterdir()}
+    assert modes == {"report.html": 0o600, "results.json": 0o600, "decision.yml": 0o644}
     page = (folder / "report.html").read_text()
     assert "<script" not in page
     for place in ("<li>{}</li>", "<title>{}: 100.0%", '<p class="note">{}</p>', "{}, 2 CPUs", "GET {}."):
