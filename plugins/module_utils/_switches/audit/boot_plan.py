@@ -67,7 +67,7 @@ def hold_journald_back(result: Plan, observed: Observed, record: Record) -> None
 def release_journald(result: Plan, observed: Observed, record: Record) -> None:
     operations_before = len(result.operations)
     drop_in.take_back(result, record, JOURNALD_DROP_IN, observed.files[JOURNALD_DROP_IN])
-    changing = len(result.operations) > operations_before
+    changing = len(result.operations) > operations_before or record.state == "disabled"
     if record.things("journald") and observed.switched_on_by is None:
         result.pending.reboot |= changing or not record.survived_a_boot(observed.boot_id)
 

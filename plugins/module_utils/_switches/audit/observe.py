@@ -10,12 +10,14 @@ from ..._core import machine
 from ..._core.host import Host, Moment
 from ..._core.plan import Request
 from ..._core.record import Record
+from ..._core.switch import ENABLED_OR_ORIGINAL
 from ..._system.boot import cmdline
 from ..._system.boot import state as boot_state
 from ..._system.systemd import processes, services, units
-from . import auditctl, kernel, loading, needs, rules, stored
+from . import auditctl, kernel, loading, needs, rules, stored, threads
 
 JOURNALD_DROP_IN = "/etc/systemd/journald.conf.d/zz-hotpath-audit.conf"
+_STARTED_AT = "InactiveExitTimestampMonotonic"
 _UNITS = ("auditd.service", "audit-rules.service", "systemd-journald-audit.socket")
 
 
@@ -36,6 +38,10 @@ class Observed:
     services: list[services.Service] = field(default_factory=list)
     # By service. The rule is consulted for each thread, so an old process can hold a young one.
     thread_starts: dict[str, list[Moment]] = field(default_factory=dict)
+    # By service that is active without a process of its own, when it was started.
+    launched_at: dict[str, list[Moment]] = field(default_factory=dict)
+    # Of the whole host, by what they belong to. Read only where a plan needs them.
+    all_threads: dict[str, list[Moment]] = field(default_factory=dict)
     boot: boot_state.Boot = field(default_factory=lambda: boot_state.Boot("not read", []))
     loads_rules_at_boot: bool = True
     auditd_has_run: bool = True
@@ -78,7 +84,13 @@ def observe(host: Host, request: Request, record: Record) -> Observed:
     paths = [path for path in stored.paths_among(host.names_in(stored.DIRECTORY)) if path != stored.DROP_IN]
     rule_files = {path: host.read(path) or "" for path in paths}
     auditd, loader, journald = units.show(host, _UNITS, ["ExecMainStartTimestampMonotonic"])
-    found = services.observe(host, request, record)
+    found = services.observe(host, request, record, [_STARTED_AT, "ExecStart"])
+    launched_at = {
+        one.unit.name: [Moment(boot_id, int(one.unit.properties[_STARTED_AT]) / 1e6)]
+        for one in found
+        if one.unit.properties["ActiveState"] == "active" and not one.processes
+    }
+    undoes = request.state == "enabled" or (record.exists and {request.state, record.state} & {*ENABLED_OR_ORIGINAL})
     return Observed(
         status=status,
         boot_id=boot_id,
@@ -89,9 +101,11 @@ def observe(host: Host, request: Request, record: Record) -> Observed:
         abilities=auditctl.abilities(host),
         services=found,
         thread_starts={
-            one.unit.name: [start for process in one.processes for start in processes.thread_starts(host, process)]
+            one.unit.name: [start for its in one.processes for start in processes.thread_starts(host, its.pid, boot_id)]
             for one in found
         },
+        launched_at=launched_at,
+        all_threads=threads.observe(host) if undoes or launched_at else {},
         boot=_boot(host, request, record),
         loads_rules_at_boot=auditd.enabled or loader.enabled,
         auditd_has_run=auditd.properties.get("ExecMainStartTimestampMonotonic", "0") != "0",

@@ -1,12 +1,12 @@
-"""Chooses how auditing is switched on this host, and says which services have yet to follow."""
+"""Chooses how auditing is switched on this host."""
 
 from __future__ import annotations
 
 from ..._core.errors import Refusal
-from ..._core.plan import Plan, Request
+from ..._core.plan import Note, Plan, Request
 from ..._core.record import Record
 from ..._system.systemd.services import require_known
-from . import boot_plan, facts, rule_plan
+from . import boot_plan, facts, process_plan, rule_plan
 from .observe import Observed
 
 
@@ -34,28 +34,11 @@ def plan(observed: Observed, request: Request, record: Record) -> Plan:
         result.warnings += filter(None, [facts.load_failure(observed)])
     else:
         rule_plan.add(result, observed, request, record)
+    is_leaving = record.state == "disabled" and request.state != "disabled"
+    if is_leaving and all(map(rule_plan.only_tidies, result.operations)):
+        # Someone else has undone it, and it is unknown when. So whatever has started since our change may be exempt.
+        result.operations.append(Note("ask for auditing again"))
     result.only_tidies = all(map(rule_plan.only_tidies, result.operations))
     if result.operations or record.exists:
-        _add_restarts(result, observed, request, record)
+        process_plan.add(result, observed, request, record)
     return result
-
-
-def _add_restarts(result: Plan, observed: Observed, request: Request, record: Record) -> None:
-    """The rule is consulted once, when a process or thread is created."""
-    result.found["services"] = {service.unit.name: {} for service in observed.services}
-    found = record.things("kernel") or result.found.get("kernel")
-    if not found or result.pending.reboot or observed.switched_on_by is None:
-        return
-    changing = bool(result.operations) and not result.only_tidies
-    if changing and not observed.services:
-        result.warnings.append("No service is named, and running processes stay as they are until they restart.")
-    ends_as_found = request.state == "original" or (request.state == "enabled" and not found["never_task"])
-    result.pending.restart = [
-        name
-        for name, starts in observed.thread_starts.items()
-        if any(
-            changing or record.is_newer_than(start)
-            for start in starts
-            if not (ends_as_found and record.began_after(start))
-        )
-    ]

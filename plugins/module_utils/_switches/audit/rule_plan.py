@@ -22,13 +22,15 @@ DELETE = Run("delete the audit rule never,task", ("auditctl", "-d", "never,task"
 
 def add(result: Plan, observed: Observed, request: Request, record: Record) -> None:
     if observed.live_rules is None and observed.status and observed.status.enabled:
-        if request.state == "disabled" or record.things("kernel") or observed.status.rule_count:
+        if request.state == "disabled" or observed.status.rule_count:
             way_out = "Install it (the package is auditd or audit), and check that 'auditctl -l' works"
             raise Refusal(
                 f"The kernel audits for {observed.switched_on_by}, but auditctl is missing or cannot list the rules. "
                 + (f"{way_out}." if record.exists else f"{way_out}, or leave syscall_audit out for this host.")
             )
-        return
+        # Without a live rule, an undo has only files to put back.
+        if not record.things("kernel"):
+            return
     operations_before = len(result.operations)
     theirs = {path: stored.unlifted(text) for path, text in observed.rule_files.items()}
     boot_rules = rules.parse(stored.joined(theirs))
@@ -53,7 +55,13 @@ def add(result: Plan, observed: Observed, request: Request, record: Record) -> N
     if changing and request.state != "original":
         result.found["files"] = {path: observed.files[path] for path in (COMPILED, BACKUP)}
         first = rules.exempts_everyone(observed.live_rules or [])
-        result.found["kernel"] = {"boot_id": observed.boot_id, "never_task": found_live, "first": first}
+        result.found["kernel"] = {
+            "boot_id": observed.boot_id,
+            "never_task": found_live,
+            "first": first,
+            "stored": stored_by_others,
+            "waits_for_boot": result.pending.reboot,
+        }
     after = _after(observed, result.operations)
     result.warnings += _load_remarks(observed, after, request)
     if request.state != "original":
@@ -69,12 +77,20 @@ def only_tidies(operation: Operation) -> bool:
     )
 
 
+def stays(observed: Observed, operations: list[Operation]) -> bool:
+    """Whether never,task is live once these are done."""
+    is_live = any(map(rules.is_never_task, observed.live_rules or []))
+    return (is_live and DELETE not in operations) or APPEND in operations or PREPEND in operations
+
+
 def _was_live(observed: Observed, record: Record, stored_by_others: bool) -> bool:
     """Whether the live rule would be there without us."""
     found = record.things("kernel")
     if not found:
         return any(map(rules.is_never_task, observed.live_rules or []))
-    return bool(found["never_task"]) if found["boot_id"] == observed.boot_id else stored_by_others
+    # Where its owner has added it to the files since, or removed it from them, the files decide.
+    is_as_found = found["boot_id"] == observed.boot_id and found.get("stored", stored_by_others) == stored_by_others
+    return bool(found["never_task"]) if is_as_found else stored_by_others
 
 
 def _plan_files(

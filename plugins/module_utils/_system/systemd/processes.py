@@ -47,9 +47,9 @@ def read(host: Host, pid: int, boot_id: str) -> Process | None:
     return Process(pid, started, int(values.get("Seccomp", "0")), values.get("NoNewPrivs") == "1", _label(host, pid))
 
 
-def thread_starts(host: Host, process: Process) -> list[Moment]:
-    folder = f"/proc/{process.pid}/task"
-    starts = (_start(host, f"{folder}/{thread}", process.started.boot_id) for thread in host.names_in(folder))
+def thread_starts(host: Host, pid: int, boot_id: str) -> list[Moment]:
+    folder = f"/proc/{pid}/task"
+    starts = (_start(host, f"{folder}/{thread}", boot_id) for thread in host.names_in(folder))
     return [start for start in starts if start]
 
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from plugins.module_utils._core import journal
 from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._core.host import Moment
-from plugins.module_utils._core.plan import Request, SetFile
+from plugins.module_utils._core.plan import Note, Request, SetFile
 from plugins.module_utils._core.record import Record
 from plugins.module_utils._switches.audit import needs, rules, stored
 from plugins.module_utils._switches.audit.auditctl import Abilities
@@ -80,7 +80,7 @@ def converge(host, request, record):
             host = replace(host, **{kind: {**getattr(host, kind), operation.path: operation.after}})
         elif operation == DELETE:
             host = with_live(host, [rule for rule in host.live_rules if rule != NEVER])
-        else:
+        elif not isinstance(operation, Note):
             host = with_live(host, {PREPEND: [NEVER, *host.live_rules], APPEND: [*host.live_rules, NEVER]}[operation])
     if planned.operations or record.exists:
         record = replace(record.expecting(request, planned, []), began_at=record.began_at or Moment(host.boot_id, 19))
