@@ -18,11 +18,13 @@ options:
   purpose:
     description: V(inspect) gives facts. V(plan) gives each switch's plan, and its rollback. V(roll_out)
       also gives the drift of all switches. V(journalled) plans the requests that their undo journals hold.
+      V(restart) says which services must not be restarted.
     type: str
     required: true
-    choices: [inspect, plan, roll_out, journalled]
+    choices: [inspect, plan, roll_out, journalled, restart]
   wanted:
-    description: By switch, its module's parameters. The controller has checked them.
+    description: By switch, its module's parameters. The controller has checked them. For V(restart), the
+      lists C(services) and C(accept).
     type: dict
     required: true
   earlier:
@@ -36,8 +38,8 @@ EXAMPLES = r"""
 
 RETURN = r"""
 refusals:
-  description: By switch, why it would be refused.
-  returned: for a plan
+  description: By switch or service, why it would be refused.
+  returned: for a plan or a restart
   type: dict
 """
 
@@ -49,7 +51,11 @@ from ..module_utils._core.entry import respond
 def main() -> None:
     module = AnsibleModule(
         argument_spec={
-            "purpose": {"type": "str", "required": True, "choices": ["inspect", "plan", "roll_out", "journalled"]},
+            "purpose": {
+                "type": "str",
+                "required": True,
+                "choices": ["inspect", "plan", "roll_out", "journalled", "restart"],
+            },
             "wanted": {"type": "dict", "required": True},
             "earlier": {"type": "dict"},
         },
@@ -65,6 +71,10 @@ def main() -> None:
         from ..module_utils._switches.survey import plan
 
         respond(module, lambda host: plan(module, host, wanted, module.params["earlier"]))
+    elif module.params["purpose"] == "restart":
+        from ..module_utils._switches.survey import objections_to
+
+        respond(module, lambda host: {"refusals": objections_to(host, **wanted)})
     else:
         from ..module_utils._switches.survey import journalled, roll_out
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import asdict
-from typing import Any, Mapping
+from typing import Any, Mapping, Sequence
 
 from ansible.module_utils.basic import AnsibleModule
 
@@ -15,6 +15,7 @@ from .._core.lifecycle import Applied, Lifecycle, Proposal
 from .._core.plan import Request
 from .._core.switch import Switch
 from .._core.timer import trial
+from .._system.docker import restart
 from .order import Requests, awaited
 from .register import SWITCHES
 
@@ -63,6 +64,15 @@ def roll_out(module: AnsibleModule, host: Host, wanted: Requests) -> dict[str, A
     return {**answer, "drift": drift, "unconfirmed": unconfirmed}
 
 
+def is_guarded(services: Sequence[str]) -> bool:
+    """Whether the host must be asked before these are restarted."""
+    return any(name in restart.GUARDED for name in services)
+
+
+def objections_to(host: Host, services: Sequence[str], accept: Sequence[str]) -> dict[str, str]:
+    return restart.objections(host, services, Request("observed", {"accept": accept})) if is_guarded(services) else {}
+
+
 def _is_proven(planned: Mapping[str, Any] | None) -> bool:
     return bool(planned and planned["idle"] and not planned["returned"]["departures"])
 
@@ -77,6 +87,10 @@ def _plan(
     # A real undo still has its journal to tidy before it fails.
     if proposal.plan.unmet and not proposal.plan.operations and (module.check_mode or not proposal.undoes):
         raise Refusal(" ".join(proposal.plan.unmet))
+    # Its planner knows nothing of what a service that the user has named takes down with it.
+    restarts = proposal.plan.pending.restart if proposal.plan.operations and not proposal.protects else []
+    if objections := objections_to(host, restarts, proposal.request.names("accept")):
+        raise Refusal(next(iter(objections.values())))
     idle, record = preflight.is_idle(proposal, journal), proposal.record
     accepted = proposal.request.names("accept")
     return {

@@ -11,6 +11,7 @@ from ...module_utils._core.errors import HotpathError, Refusal, Reverted, Verifi
 from ...module_utils._core.plan import Pending
 from ...module_utils._switches import order
 from ...module_utils._switches.register import SWITCHES
+from ...module_utils._switches.survey import is_guarded
 from .._codec import decode, plain
 from .._input.requests import Parameters, going_back
 from .._input.variables import names_of
@@ -150,7 +151,7 @@ class Change:
         results = {name: self.results[name] for name in called if name in self.results}
         called = {name: called[name] for name in results}
         needed = Interruptions.of_all([*(result.needs for result in results.values()), repeat])
-        due = needed.allowed_by(self._policy)
+        due = self._without_harmful(needed.allowed_by(self._policy), called)
         # A new container must also be as the switches want it that this run leaves alone.
         others = [name for name, switch in SWITCHES.items() if switch.recreates and name not in called]
         bystanders: dict[str, Result] = {}
@@ -175,6 +176,16 @@ class Change:
             left += [result.needs for name, result in self.results.items() if name in called]
             _require_effect(due, Interruptions.of_all(left))
         return due
+
+    def _without_harmful(self, due: Interruptions, called: Mapping[str, Parameters]) -> Interruptions:
+        """Every restart passes here, also that of a rollback or a sample, which no plan has foreseen."""
+        accepted = [risk for parameters in called.values() for risk in names_of(parameters.get("accept"))]
+        objections = self._target.objections_to(due.restart, accepted) if is_guarded(due.restart) else {}
+        for service, objection in objections.items():
+            if service in self.pending.restart and objection not in (self._failures or []):
+                with self._part():
+                    raise Refusal(objection)
+        return due.without(Interruptions(restart=tuple(objections)))
 
     def _call(self, name: str, parameters: Parameters) -> None:
         with self._part(name):

@@ -88,6 +88,12 @@ class Target:
         self._remote.require(self._remote.action("reboot", {"reboot_timeout": seconds, "test_command": _HAS_BOOTED}))
 
     @_recorded
+    def objections_to(self, services: Sequence[str], accept: Sequence[str]) -> dict[str, str]:
+        """By each of these whose restart would do harm that is not accepted, the reason."""
+        arguments = {"purpose": "restart", "wanted": {"services": list(services), "accept": list(accept)}}
+        return dict(self._remote.require(self._remote.module("_survey", arguments))["refusals"])
+
+    @_recorded
     def restart(self, services: Sequence[str]) -> None:
         self._remote.gathered.changed = True
         sockets = [f"{service.removesuffix('.service')}.socket" for service in services]

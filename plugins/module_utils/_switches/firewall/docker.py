@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from typing import Any, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Mapping, Sequence
 
 from ..._core.errors import HotpathError, Refusal, listed
 from ..._core.host import Host
-from ..._core.plan import Plan, Request
+from ..._core.plan import Plan, Request, Run
 from ..._core.record import Record
-from ..._system.docker import config, daemon
+from ..._system.docker import bridge, config, daemon, restart
+from ..._system.docker.bridge import Bridge
 from ..._system.docker.containers import names_in
 from ..._system.systemd import processes
 from . import owners
@@ -44,18 +45,24 @@ class Docker:
     identity: str | None = None
     # The containers that will be on the host's network by the time that our plan is carried out.
     moving: tuple[str, ...] = ()
+    bridge: Bridge = field(default_factory=Bridge)
 
     @property
     def writes_iptables(self) -> bool:
         """By its settings, and so from its next start on. What cannot be read may."""
-        if self.daemon is None or self.writes_nftables:
+        if self.daemon is None or self.uses_nftables:
             return self.problem is not None
-        ipv6 = _setting(self.daemon, "ip6tables", self.daemon.version >= (27,))
-        return bool(_setting(self.daemon, "iptables", True) or ipv6)
+        return self.writes_rules
 
     @property
-    def writes_nftables(self) -> bool:
-        return self.daemon is not None and _setting(self.daemon, "firewall-backend", "") == "nftables"
+    def writes_rules(self) -> bool:
+        """These two settings turn either back end off."""
+        found = self.daemon
+        return bool(found and (found.setting("iptables", True) or found.setting("ip6tables", found.version >= (27,))))
+
+    @property
+    def uses_nftables(self) -> bool:
+        return self.daemon is not None and self.daemon.setting("firewall-backend", "") == "nftables"
 
 
 def observe(host: Host, units_in_use: list[str], record: Record) -> Docker:
@@ -64,11 +71,12 @@ def observe(host: Host, units_in_use: list[str], record: Record) -> Docker:
     try:
         found = daemon.observe(host)
         _ = found.settings
+        default = bridge.observe(host, found.live) if found.live else Bridge()
     except HotpathError as error:
         return Docker(problem=str(error))
     process = processes.read(host, int(found.unit.properties.get("MainPID", 0)), host.now().boot_id)
     identity = f"{process.started.boot_id} {process.started.seconds_since_boot} {process.pid}" if process else None
-    return Docker(found if found.installed else None, identity=identity)
+    return Docker(found if found.installed else None, identity=identity, bridge=default)
 
 
 def expecting(docker: Docker, earlier: Mapping[str, Request]) -> Docker:
@@ -80,31 +88,57 @@ def was_turned_off(record: Record) -> bool:
     return config.was_changed(record)
 
 
-def turn_off(plan: Plan, docker: Docker, live: Rulesets, request: Request, record: Record) -> None:
-    involved = docker.writes_iptables or owners.DOCKER in owners.of_chains(live.values())
+def tables_among(native: Sequence[str]) -> list[str]:
+    """Those of its nftables back end, each as "family name"."""
+    return [name for name in native if owners.of_native_table(name.partition(" ")[2]) == owners.DOCKER]
+
+
+def turn_off(plan: Plan, docker: Docker, live: Rulesets, tables: list[str], request: Request, record: Record) -> None:
+    writes = docker.writes_iptables or docker.writes_rules
+    involved = writes or bool(tables) or owners.DOCKER in owners.of_chains(live.values())
+    wanted = docker.daemon.settings if docker.daemon else {}
     if involved:
         found = _require_host_networking(docker, live)
+        if writes:
+            _require_addresses_unused(docker, found)
         request.require_accepted(
             "docker_networking",
-            "Docker manages this firewall. No container needs its bridge, so its iptables and bridge can be turned "
+            "Docker manages this firewall. No container needs its bridge, so its rules and bridge can be turned "
             f"off; no container could then publish a port. {STILL_FORWARDS}",
         )
-        if docker.writes_iptables:
-            config.require_containers_return(found, request)
+        if writes:
             config.set_keys(plan, record, found, _keys_for(found))
-            _await_restart(plan, docker, record, {**found.settings, **_keys_for(found)})
-    elif docker.daemon and config.was_changed(record):
-        _await_restart(plan, docker, record, docker.daemon.settings)
+            wanted = {**wanted, **_keys_for(found)}
+    if docker.daemon and (writes or config.was_changed(record)) and _is_outdated(plan, docker, record, wanted):
+        restart.add(plan, docker.daemon, request, wanted, may_refuse=writes)
+    elif not writes:
+        # Only now: Docker never deletes them, and a daemon that still writes rules would make them again.
+        for table in tables:
+            plan.operations.append(Run(f"delete Docker's table {table}", ("nft", "delete", "table", *table.split())))
     if involved or config.was_changed(record):
         plan.gives_up += [GIVES_UP, STILL_FORWARDS]
 
 
-def take_back(plan: Plan, docker: Docker, record: Record) -> None:
-    if config.was_changed(record) and docker.problem:
-        raise Refusal(f"Docker's settings cannot be restored. {docker.problem}")
-    if config.was_changed(record) and docker.daemon:
-        config.take_back(plan, record, docker.daemon)
-        _await_restart(plan, docker, record, config.as_found(record, docker.daemon))
+def take_back(plan: Plan, docker: Docker, request: Request, record: Record) -> None:
+    if not config.was_changed(record):
+        return
+    if docker.problem:
+        plan.unmet.append(f"Docker's settings cannot be restored. {docker.problem}")
+    elif found := docker.daemon:
+        config.take_back(plan, record, found)
+        wanted = config.as_found(record, found)
+        lacks_bridge = not docker.bridge.exists and found.flags.get("bridge", [wanted.get("bridge")])[-1] != "none"
+        # A daemon that takes over running containers leaves its networks as they are.
+        running = [one.name for one in found.live.containers if one.running] if found.live else []
+        needs_reboot = lacks_bridge and bool(running) and found.keeps_containers
+        if _is_outdated(plan, docker, record, wanted) or (lacks_bridge and not needs_reboot):
+            restart.add(plan, found, request, wanted, may_refuse=False)
+        if needs_reboot:
+            plan.pending.reboot = True
+            plan.warnings.append(
+                "With live-restore, Docker makes its bridge again only if it starts while no container runs. To do "
+                f"without a reboot, stop {listed(running, most=50)}, restart Docker, start them, and run this again."
+            )
 
 
 def _require_host_networking(docker: Docker, live: Rulesets) -> daemon.Daemon:
@@ -123,7 +157,7 @@ def _require_host_networking(docker: Docker, live: Rulesets) -> daemon.Daemon:
             "Move them to the host's network first, which container_network does, or remove them if they are only "
             "left over."
         )
-    has_gateway = any(_setting(docker.daemon, name, None) for name in ("host-gateway-ip", "host-gateway-ips"))
+    has_gateway = any(docker.daemon.setting(name, None) for name in ("host-gateway-ip", "host-gateway-ips"))
     if not has_gateway and (asking := [one.name for one in docker.daemon.live.containers if one.uses_host_gateway]):
         raise Refusal(
             f"These containers would not start without Docker's bridge, because they use host-gateway: "
@@ -132,6 +166,15 @@ def _require_host_networking(docker: Docker, live: Rulesets) -> daemon.Daemon:
     if any("DOCKER-INGRESS" in table.policies for tables in live.values() for table in tables.values()):
         raise Refusal("Docker runs in a swarm, whose routing mesh needs iptables. Leave netfilter out for this host.")
     return docker.daemon
+
+
+def _require_addresses_unused(docker: Docker, found: daemon.Daemon) -> None:
+    if places := bridge.dependants(docker.bridge, found):
+        raise Refusal(
+            f"Docker's bridge would go with its address, which these still name: {listed(places, '; ', 50)}. "
+            "Point them at an address that stays, and have the service behind it listen there. On the host's "
+            "network, 127.0.0.1 will do. Then restart Docker, or recreate the container."
+        )
 
 
 def _keys_for(found: daemon.Daemon) -> dict[str, Any]:
@@ -143,25 +186,19 @@ def _keys_for(found: daemon.Daemon) -> dict[str, Any]:
         )
     # A key that a daemon does not know stops it too.
     unknown = [] if found.version >= (20, 10) else ["ip6tables"]
-    set_by_flag = [name for name, value in _OFF.items() if name in found.flags and _setting(found, name, "") == value]
+    set_by_flag = [name for name, value in _OFF.items() if name in found.flags and found.setting(name, "") == value]
     return {name: value for name, value in _OFF.items() if name not in (*unknown, *set_by_flag)}
 
 
-def _await_restart(plan: Plan, docker: Docker, record: Record, wanted: dict[str, Any]) -> None:
-    """A daemon that the journal does not know started after our last write."""
-    if docker.daemon and docker.identity:
-        running = record.things(_DAEMONS).get(docker.identity, _ours_among(docker.daemon.settings))
-        if running != _ours_among(wanted):
-            plan.found[_DAEMONS] = {docker.identity: running}
-            plan.pending.restart.append(daemon.UNIT)
+def _is_outdated(plan: Plan, docker: Docker, record: Record, wanted: dict[str, Any]) -> bool:
+    """Whether the daemon runs with other settings. One that the journal does not know started after our last write."""
+    if not docker.daemon or not docker.identity:
+        return False
+    running = record.things(_DAEMONS).get(docker.identity, _ours_among(docker.daemon.settings))
+    if running != _ours_among(wanted):
+        plan.found[_DAEMONS] = {docker.identity: running}
+    return bool(running != _ours_among(wanted))
 
 
 def _ours_among(settings: dict[str, Any]) -> dict[str, Any]:
     return {name: settings.get(name) for name in _OFF}
-
-
-def _setting(found: daemon.Daemon, name: str, default: Any) -> Any:
-    if name not in found.flags:
-        return found.settings.get(name, default)
-    value = found.flags[name][-1]
-    return {"": True, "true": True, "1": True, "false": False, "0": False}.get(value.lower(), value)

@@ -231,7 +231,8 @@ def _remove(observed: Observed, request: Request, record: Record, rules: Ruleset
     edits.require_none(observed, live.iptables, rules, request, record)
     # Containers that need the bridge come first, since no risk that the user accepts could help.
     for_docker = Plan()
-    docker.turn_off(for_docker, observed.docker, live.iptables, request, record)
+    of_docker = docker.tables_among(live.others or [])
+    docker.turn_off(for_docker, observed.docker, live.iptables, of_docker, request, record)
     losses = guards.losses_of_removal(rules, observed, request)
     lost_with_managers = manager_plan.losses(observed, going, request)
     result = running.change(observed, live.iptables, {}, NO_TRANSLATION, [])
@@ -242,9 +243,9 @@ def _remove(observed: Observed, request: Request, record: Record, rules: Ruleset
     result.gives_up = list(dict.fromkeys([*lost_with_managers, *losses, *for_docker.gives_up]))
     result.pending, result.found = for_docker.pending, {**result.found, **for_docker.found}
     staying = live.others and [name for name in live.others if not any(name in one.tables for one in going)]
-    if staying:
+    if left := [name for name in staying or [] if name not in of_docker]:
         result.warnings.append(
-            f"These nftables tables were not created by this collection, and are left in place: {', '.join(staying)}."
+            f"These nftables tables were not created by this collection, and are left in place: {', '.join(left)}."
         )
     blocking = bool(request.options.get("block_modules"))
     if rules or losses or blocking or observed.boot.held_back:
@@ -274,7 +275,7 @@ def _put_back(observed: Observed, request: Request, record: Record) -> Plan:
     manager_plan.bring_back(result, observed, journalled, request, record)
     alternatives.take_back(result, observed.alternatives, record)
     persistence.use_old_loaders(result, observed, rules, request, record)
-    docker.take_back(result, observed.docker, record)
+    docker.take_back(result, observed.docker, request, record)
     saved_checks.report_differing(result, observed, rules or observed.live.iptables, request, record)
     result.warnings += _unseen_connections(result, rules, record)
     return result
@@ -300,7 +301,7 @@ def _saved_rules_checks(path: str, text: str) -> list[Run]:
 def _other_users_of_nftables(observed: Observed, others: list[str] | None, going: list[str]) -> list[str]:
     users = ["tables that nft is not there to list"] if others is None else [f"the table {name}" for name in others]
     users += [unit for unit in observed.boot.other_units if unit == owners.NFTABLES and unit not in going]
-    return users + ([owners.DOCKER] if observed.docker.writes_nftables else [])
+    return users + ([owners.DOCKER] if observed.docker.uses_nftables else [])
 
 
 def _note_as_found(result: Plan, observed: Observed, rules: Rulesets) -> None:

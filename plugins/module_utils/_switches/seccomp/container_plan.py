@@ -16,16 +16,14 @@ from ..._system.docker.containers import (
     require_known,
     with_profile,
 )
-from ..._system.docker.daemon import Daemon
+from ..._system.docker.daemon import Live
 from ..._system.systemd.processes import is_filtered
 
 
-def add(result: Plan, docker: Daemon, request: Request, record: Record, default_unconfined: bool | None) -> None:
+def add(result: Plan, docker: Live, request: Request, record: Record, default_unconfined: bool | None) -> None:
     """`default_unconfined` is what this plan makes of Docker's default; None where it leaves that alone."""
-    if docker.live is None:
-        return
-    containers = {one.name: one for one in docker.live.containers}
-    bare_default = docker.live.seccomp_profile == UNCONFINED if default_unconfined is None else default_unconfined
+    containers = {one.name: one for one in docker.containers}
+    bare_default = docker.seccomp_profile == UNCONFINED if default_unconfined is None else default_unconfined
     journalled = record.things("containers")
     names = list(dict.fromkeys([*names_in(request), *journalled]))
     for name in names:
@@ -123,6 +121,9 @@ def _profile_to_return_to(found: Mapping[str, Any], unconfined: bool, bare_defau
 
 
 def _is_outdated(container: Container, unconfined: bool, profile: str | None, bare_default: bool) -> bool:
+    # Its owner has made it privileged, which takes the filter away with or without our option.
+    if container.privileged and container.own_profile is None and profile is None:
+        return False
     # A stopped one takes the default when it starts.
     bare = container.unconfined or (container.follows_default and not container.running and bare_default)
     return bare != unconfined or (_is_custom(profile) and not _is_custom(container.own_profile))

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any, Mapping
 
-from ..._core.errors import Refusal, listed
+from ..._core.errors import Refusal
 from ..._core.plan import Plan, Request
 from ..._core.record import Record
-from ..._system.docker import config
+from ..._system.docker import config, restart
 from ..._system.docker.containers import BUILTIN, UNCONFINED
 from ..._system.docker.daemon import UNIT, Daemon
 
@@ -24,18 +24,14 @@ def add(result: Plan, docker: Daemon, request: Request, record: Record) -> bool:
         result.found["engines"] = {"docker": {"unconfined": bare}}
     # A reload does not pick the key up, so ask the daemon and not its file.
     outdated = live is not None and (live.seccomp_profile == UNCONFINED) != (profile == UNCONFINED)
-    if live and outdated and request.state == "disabled" and (changing or not record.things("engines")):
-        config.require_startable(docker, {**docker.settings, **({KEY: profile} if changing else {})})
-        config.require_containers_return(docker, request)
-    elif live and outdated:
-        config.require_startable(docker, config.as_found(record, docker))
-        if changing and result.keeps_record:
-            config.require_containers_return(docker, request)
-        if docker.stopped_by_restart:
-            result.warnings.append(
-                f"Docker's restart leaves these containers stopped: {listed(docker.stopped_by_restart)}."
-            )
-    if outdated or (docker.broken and request.state != "disabled"):
+    if outdated and request.state == "disabled":
+        after = {**docker.settings, **({KEY: profile} if changing else {})}
+        restart.add(result, docker, request, after, may_refuse=changing or not record.things("engines"))
+    elif outdated:
+        restart.add(
+            result, docker, request, config.as_found(record, docker), may_refuse=changing and result.keeps_record
+        )
+    elif docker.broken and request.state != "disabled":
         result.pending.restart.append(UNIT)
     elif docker.broken:
         result.unmet.append("Docker does not start; 'journalctl -u docker' says why. Roll back with state=original.")
@@ -43,7 +39,7 @@ def add(result: Plan, docker: Daemon, request: Request, record: Record) -> bool:
 
 
 def _unconfine(result: Plan, docker: Daemon, request: Request, record: Record) -> str:
-    current = _profile(docker, docker.settings)
+    current = profile_of(docker, docker.settings)
     if current != UNCONFINED:
         if docker.version < (23,):
             raise Refusal(
@@ -62,7 +58,7 @@ def _unconfine(result: Plan, docker: Daemon, request: Request, record: Record) -
 
 
 def _put_back(result: Plan, docker: Daemon, request: Request, record: Record) -> str:
-    found = _profile(docker, config.as_found(record, docker))
+    found = profile_of(docker, config.as_found(record, docker))
     if request.state == "original" or found != UNCONFINED:
         config.take_back(result, record, docker)
         return found
@@ -73,5 +69,5 @@ def _put_back(result: Plan, docker: Daemon, request: Request, record: Record) ->
     return BUILTIN
 
 
-def _profile(docker: Daemon, settings: Mapping[str, Any]) -> str:
+def profile_of(docker: Daemon, settings: Mapping[str, Any]) -> str:
     return str(settings.get(KEY) or docker.flags.get(KEY, [BUILTIN])[-1] or BUILTIN)

@@ -9,8 +9,8 @@ from ..._core.errors import HotpathError
 from ..._core.host import Host
 from ..._core.plan import Request
 from ..._core.record import Record
-from ..._system.docker import daemon
-from ..._system.docker.containers import names_in
+from ..._system.docker import daemon, stored
+from ..._system.docker.containers import Container, names_in
 from ..._system.systemd import processes, services
 from ..._system.systemd.units import UNIT_DIRECTORY, Unit
 from . import directives
@@ -36,6 +36,8 @@ class Observed:
     engine: bool = False
     # Our drop-ins under a name that has become an alias, through which they still apply.
     renamed: dict[str, str | None] = field(default_factory=dict)
+    # Those of a Docker that does not run, where its files can be read.
+    stored_containers: list[Container] | None = None
 
 
 def drop_in_path(unit: Unit) -> str:
@@ -67,6 +69,7 @@ def observe(host: Host, request: Request, record: Record) -> Observed:
         container_names=names,
         engine=engine,
         renamed={path: host.read(path) for path in record.files if path not in placed},
+        stored_containers=stored.containers(host, docker) if docker and docker.installed and not docker.live else None,
     )
 
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from ..._core.errors import HostError, Refusal
+from ..._core.errors import HostError, HotpathError, Refusal, listed
 from ..._core.plan import Plan, Request
 from ..._core.record import Record
 from ..._system.docker.containers import names_in
-from ..._system.docker.daemon import NOT_CHECKED, UNIT, Daemon, require_running
+from ..._system.docker.daemon import NOT_CHECKED, UNIT, Daemon, Live, require_running
 from . import container_plan, engine_plan, service_plan
 from .observe import Observed
 
@@ -29,28 +29,45 @@ def plan(observed: Observed, request: Request, record: Record) -> Plan:
         _require_undo_finished(observed, request, record)
     result = Plan(returns={"security_opts": {}})
     service_plan.add(result, observed, request, record)
-    if with_docker:
-        docker = _docker(observed, request, record)
-        if not docker.installed:
-            result.warnings.append("Docker is no longer installed.")
-        elif docker.live is None:
-            _without_docker(result, docker, request, engine)
-        switches_default = engine and (docker.installed or request.state != "disabled")
-        default_unconfined = engine_plan.add(result, docker, request, record) if switches_default else None
-        container_plan.add(result, docker, request, record, default_unconfined)
+    try:
+        if with_docker:
+            _add_docker(result, observed, request, record, engine)
+    except HotpathError as error:
+        if request.state != "original":
+            raise
+        # The services get their filters back all the same.
+        result.unmet.append(str(error))
     return result
 
 
-def _without_docker(result: Plan, docker: Daemon, request: Request, engine: bool) -> None:
-    """A container that has no filter starts again without one, so an undo is not done."""
-    result.keeps_record = True
-    if request.state == "disabled":
+def _add_docker(result: Plan, observed: Observed, request: Request, record: Record, engine: bool) -> None:
+    docker = _docker(observed, request, record)
+    switches_default = engine and (docker.installed or request.state != "disabled")
+    default_unconfined = engine_plan.add(result, docker, request, record) if switches_default else None
+    if docker.live:
+        container_plan.add(result, docker.live, request, record, default_unconfined)
+    elif not docker.installed:
+        result.warnings.append("Docker is no longer installed.")
+    elif request.state == "disabled":
         result.warnings.append(NOT_CHECKED)
-    elif not docker.broken:
-        # A failure would keep the services from the restart that gives them their filters back.
-        (result.warnings if result.pending else result.unmet).append(NOT_CHECKED)
-    elif not engine:
-        result.pending.restart.append(UNIT)
+    elif docker.broken:
+        result.pending.restart += [] if engine else [UNIT]
+    elif observed.stored_containers is None:
+        result.unmet.append(NOT_CHECKED)
+    else:
+        stopped = Live(engine_plan.profile_of(docker, docker.settings), False, observed.stored_containers)
+        container_plan.add(result, stopped, request, record, default_unconfined)
+        _leave_stopped(result)
+
+
+def _leave_stopped(result: Plan) -> None:
+    """Starting Docker would start containers that their owner has stopped, and without their filters."""
+    if result.pending.recreate:
+        result.unmet.append(
+            f"Docker is not running, and these containers must be recreated: {listed(result.pending.recreate)}. "
+            "Start it, and run this again."
+        )
+        result.pending.recreate = []
 
 
 def _docker(observed: Observed, request: Request, record: Record) -> Daemon:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from ..._core import drop_in
 from ..._core.errors import Refusal
-from ..._core.plan import Plan, Request
+from ..._core.plan import Note, Plan, Request
 from ..._core.record import Record
 from ..._system.systemd import units
-from ..._system.systemd.processes import is_filtered
+from ..._system.systemd.processes import Process, is_filtered
 from ..._system.systemd.services import Service, require_known
 from . import directives
 from .observe import Observed, drop_in_path
@@ -106,11 +106,15 @@ def _put_back(result: Plan, service: Service, observed: Observed, record: Record
     operations_before = len(result.operations)
     for path, text in observed.drop_ins[name].items():
         drop_in.take_back(result, record, path, text)
-    changing = len(result.operations) > operations_before or service.unit.needs_reload
     configured = service.unit.loaded and bool(directives.in_force(service.unit.properties))
-    bare = [one.started for one in service.processes if not one.seccomp_mode and not record.began_after(one.started)]
-    outdated = bare and (changing or (configured and any(map(record.is_newer_than, bare))))
-    if name not in record.things("services"):
+    is_ours, suspects = name in record.things("services"), _started_under_us(service, record)
+    changing = len(result.operations) > operations_before or service.unit.needs_reload
+    if is_ours and configured and not changing and record.state == "disabled":
+        # Someone else has removed our drop-in, and it is unknown when.
+        changing = any(not one.seccomp_mode for one in suspects)
+        result.operations += [Note(f"ask for {name} with its seccomp filter")] if changing else []
+    outdated = any(changing or (configured and record.is_newer_than(one.started)) for one in suspects)
+    if not is_ours:
         if not configured:
             result.warnings.append(f"{name} has no seccomp filter in its unit. It is left alone, and none is added.")
         elif is_filtered(service.processes) is False:
@@ -118,10 +122,17 @@ def _put_back(result: Plan, service: Service, observed: Observed, record: Record
     elif outdated or _failed_under_us(service, record, changing):
         result.pending.restart.append(name)
     elif is_filtered(service.processes) is False and record.things("services")[name]["filtered"]:
-        result.unmet.append(
-            f"This collection's drop-in for {name} is gone, yet it runs without the seccomp filter that it had. Its "
-            f"unit has changed since: see 'systemctl cat {name}'."
+        result.warnings.append(
+            f"{name} runs as its own unit says, which no longer gives it a seccomp filter: see 'systemctl cat {name}'."
         )
+
+
+def _started_under_us(service: Service, record: Record) -> list[Process]:
+    """Those that may lack what we cleared. One with a filter may too: the program's own, or that of a new directive."""
+    younger = [one for one in service.processes if not record.began_after(one.started)]
+    # A worker inherits its filters from a parent that is still as we found it.
+    has_old_parent = len(younger) < len(service.processes)
+    return [one for one in younger if not (one.seccomp_mode and has_old_parent)]
 
 
 def _failed_under_us(service: Service, record: Record, changing: bool) -> bool:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 from typing import Any, Mapping
 
-from ..._core.errors import Refusal, listed
-from ..._core.plan import Plan, Request, SetFile
+from ..._core.errors import Refusal
+from ..._core.plan import Plan, SetFile
 from ..._core.record import Record
 from . import flags, settings
 from .daemon import EARLIER_TEXTS, Daemon
@@ -75,16 +75,6 @@ def require_startable(daemon: Daemon, after: Mapping[str, Any]) -> None:
     if daemon.complaint:
         raise Refusal(
             f"Docker would not start again, with or without this change: {daemon.complaint}. Repair that first."
-        )
-
-
-def require_containers_return(daemon: Daemon, request: Request) -> None:
-    if daemon.stopped_by_restart:
-        request.require_accepted(
-            "stopped_containers",
-            f"Docker must restart, and these containers would stay down: {listed(daemon.stopped_by_restart)}. "
-            "Give them a restart policy ('docker update --restart unless-stopped NAME'). One that was started with "
-            "--rm can have none, and the restart would delete it.",
         )
 
 

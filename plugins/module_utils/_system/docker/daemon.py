@@ -68,11 +68,23 @@ class Daemon:
         """Raises Refusal for a file that is not valid."""
         return settings.parse(self.text, self.path)
 
+    def setting(self, name: str, default: Any) -> Any:
+        """From a flag or from the file."""
+        if name not in self.flags:
+            return self.settings.get(name, default)
+        value = self.flags[name][-1]
+        return {"": True, "true": True, "1": True, "false": False, "0": False}.get(value.lower(), value)
+
+    @property
+    def keeps_containers(self) -> bool:
+        """Whether they outlive a restart, for which both daemons need live-restore."""
+        keeps = self.settings.get("live-restore") or self.starts_with_live_restore
+        return bool(self.live and self.live.live_restore and keeps)
+
     @property
     def stopped_by_restart(self) -> list[str]:
-        """The running containers that would not come back. They outlive it only if both daemons have live-restore."""
-        keeps = self.settings.get("live-restore") or self.starts_with_live_restore
-        if self.live is None or (self.live.live_restore and keeps):
+        """The running containers that would not come back."""
+        if self.live is None or self.keeps_containers:
             return []
         lasting = ("always", "unless-stopped")
         return [one.name for one in self.live.containers if one.running and one.restart_policy not in lasting]
@@ -113,7 +125,7 @@ def require_running(is_installed: bool, is_running: bool) -> None:
 
 def networks(host: Host, live: Live) -> dict[str, str]:
     """Each with its driver."""
-    lines = host.run([*_client(live.socket), "network", "ls", "--format={{.Driver}} {{.Name}}"]).splitlines()
+    lines = host.run([*client(live.socket), "network", "ls", "--format={{.Driver}} {{.Name}}"]).splitlines()
     return {name: driver for driver, _, name in (line.partition(" ") for line in lines)}
 
 
@@ -145,17 +157,17 @@ def _socket(running: Mapping[str, list[str]], text: str | None, path: str) -> st
     return sockets[0] if sockets else _DEFAULT_SOCKET
 
 
-def _client(socket: str) -> list[str]:
+def client(socket: str) -> list[str]:
     # Named, because root's context or DOCKER_HOST may point at another machine.
     return ["timeout", "60", "docker", f"--host={socket}"]
 
 
 def _ask(host: Host, socket: str) -> Live:
-    client = _client(socket)
-    info = json.loads(host.run([*client, "info", "--format={{json .}}"]))
+    docker = client(socket)
+    info = json.loads(host.run([*docker, "info", "--format={{json .}}"]))
     if info.get("ServerErrors"):
         raise HostError(f"Docker runs, but does not answer on {socket}: {' '.join(info['ServerErrors'])}")
     prefix = "name=seccomp,profile="
     profiles = [option[len(prefix) :] for option in info["SecurityOptions"] or [] if option.startswith(prefix)]
-    found = containers.observe(host, client, info["DockerRootDir"])
+    found = containers.observe(host, docker, info["DockerRootDir"])
     return Live(profiles[0] if profiles else None, info["LiveRestoreEnabled"], found, socket)

@@ -2,7 +2,6 @@
 
 import copy
 from dataclasses import replace
-from types import SimpleNamespace
 
 import pytest
 from hypothesis import example, given
@@ -18,7 +17,9 @@ from plugins.module_utils._switches.firewall.facts import describe
 from plugins.module_utils._switches.firewall.kernel import Native
 from plugins.module_utils._switches.firewall.modules import Module, Modules
 from plugins.module_utils._switches.firewall.planner import is_lost, plan
+from plugins.module_utils._system.docker.daemon import Daemon, Live
 from plugins.module_utils._system.netfilter import dump
+from plugins.module_utils._system.systemd.units import Unit
 from tests.unit.switches.firewall.model import (
     CASES,
     DROP_IN,
@@ -204,7 +205,7 @@ def test_removal_assumes_the_worst_of_a_file_that_it_cannot_read():
 
 
 def test_taking_docker_out_says_that_the_host_still_forwards():
-    daemon = SimpleNamespace(live=SimpleNamespace(containers=[]), flags={}, settings={"iptables": False}, version=(26,))
+    daemon = Daemon(Unit({}), (26,), text='{"iptables": false}', live=Live(None, False, []))
     observed = replace(case("docker-host").observe(), docker=docker.Docker(daemon))
     with pytest.raises(Refusal, match=r"ip_forward stays 1.*add docker_networking"):
         plan(observed, Request("disabled", {"accept": RISKS}), Record())

@@ -161,7 +161,7 @@ def test_containers_that_outlive_the_restart_are_pending():
 
 def test_an_undo_is_unfinished_while_docker_is_down():
     daemon, record = converge(daemon_with(None), ENGINE, Record())
-    assert planned(replace(daemon, live=None), ORIGINAL, record).keeps_record
+    assert planned(replace(daemon, live=None), ORIGINAL, record).unmet
     failed = replace(daemon, live=None, unit=Unit({**UNIT.properties, "ActiveState": "failed"}))
     assert planned(failed, ORIGINAL, record).pending.restart == ["docker.service"]
     assert "does not start" in planned(failed, ENGINE, record).unmet[0]
@@ -339,3 +339,38 @@ def test_no_fresh_change_leaves_a_container_down_unasked(text, live, state):
     daemon = daemon_with(text, live=Live(*live, [Container("job", "1", True)]))
     with pytest.raises(Refusal, match="add stopped_containers"):
         planned(daemon, Request(state, {"engines": ["docker"]}))
+
+
+def test_an_undo_is_done_where_the_owner_has_made_the_container_privileged():
+    daemon, record = converge(running(daemon_with(None), "web"), WEB, Record())
+    assert not planned(running(daemon, "web", privileged=True), ORIGINAL, record).pending
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [({"text": "{"}, "not valid JSON"), ({"complaint": "no such option"}, "would not start again")],
+)
+def test_a_docker_that_cannot_be_restored_holds_up_no_service(change, cause):
+    daemon, record = converge(daemon_with(None), ENGINE, Record())
+    record = replace(record, files={"/our.conf": ["ours"]})
+    host = Observed([], {}, False, docker=replace(daemon, **change), renamed={"/our.conf": "ours"})
+    undo = plan(host, ORIGINAL, record)
+    assert undo.operations[0].purpose == "remove /our.conf"
+    assert cause in " ".join([*undo.unmet, *undo.warnings])
+    assert undo.unmet or undo.pending
+
+
+@pytest.mark.parametrize("request_", [ENGINE, WEB])
+def test_the_files_of_a_stopped_docker_say_whether_the_undo_is_done(request_):
+    found = running(daemon_with(None), "web")
+    daemon, record = converge(found, request_, Record())
+
+    def while_stopped(containers):
+        stored = [replace(one, running=False, processes=[]) for one in containers]
+        host = Observed([], {}, False, docker=replace(daemon, live=None), stored_containers=stored)
+        undo = plan(host, ORIGINAL, record)
+        return undo.unmet, bool(undo.pending), undo.keeps_record
+
+    (unmet,), *rest = while_stopped(daemon.live.containers)
+    assert ("must be recreated: web." in unmet, rest) == (True, [False, False])
+    assert while_stopped(found.live.containers) == while_stopped([]) == ([], False, False)

@@ -147,3 +147,47 @@ def test_a_directive_that_old_systemd_cannot_print_is_read_from_the_units_text(v
     (hidden,) = unprintable({"RestrictAddressFamilies": "[unprintable]", "SystemCallFilter": "~"})
     text = newline.join([*(f" RestrictAddressFamilies ={one}" for one in values), "#RestrictAddressFamilies=AF_UNIX"])
     assert bool(in_force({hidden.name: shown_from_text(hidden, text)})) == bool(values and values[-1].strip())
+
+
+def switched():
+    first = plan(observed(DIRECTIVES, [2]), DISABLED, Record())
+    record = replace(Record().expecting(DISABLED, first, []), began_at=Moment("boot", 19))
+    return first.operations[0].after, replace(record, applied_at=Moment("boot", 20))
+
+
+def after_undo(host, record):
+    """The journal as the lifecycle leaves it."""
+    record = record.expecting(ORIGINAL, plan(host, ORIGINAL, record), [])
+    return replace(record, applied_at=record.applied_at or Moment("boot", 40))
+
+
+@pytest.mark.parametrize("applied_in", ["boot", "an earlier boot"])
+def test_a_service_whose_drop_in_someone_has_deleted_is_restarted_all_the_same(applied_in):
+    record = replace(switched()[1], began_at=Moment(applied_in, 19), applied_at=Moment(applied_in, 20))
+    host = observed(DIRECTIVES, [0], started=30)
+    record = after_undo(host, record)
+    rest = plan(host, ORIGINAL, record)
+    assert (rest.operations, rest.pending.restart, rest.unmet) == ([], ["api.service"], [])
+    done = plan(observed(DIRECTIVES, [2], started=50), ORIGINAL, record)
+    assert (done.operations, bool(done.pending), done.unmet) == ([], False, [])
+
+
+def test_an_undo_is_done_where_the_owner_has_taken_the_filter_out_of_the_unit():
+    text, record = switched()
+    record = after_undo(observed([], [0], text, started=30), record)
+    rest = plan(observed([], [0], started=30), ORIGINAL, record)
+    assert (bool(rest.pending), rest.unmet) == (False, [])
+    assert "no longer gives it a seccomp filter" in rest.warnings[0]
+
+
+def test_a_service_that_got_some_other_filter_meanwhile_still_needs_the_cleared_ones():
+    text, record = switched()
+    record = after_undo(observed(DIRECTIVES[:1], [2], text, started=30), record)
+    assert plan(observed(DIRECTIVES, [2], started=30), ORIGINAL, record).pending.restart == ["api.service"]
+
+
+def test_a_new_worker_of_a_service_that_never_restarted_has_inherited_its_filters():
+    text, record = switched()
+    host = observed([], [2], text)
+    host.services[0].processes.append(Process(9, Moment("boot", 30), 2))
+    assert not plan(host, ORIGINAL, record).pending

@@ -1,0 +1,88 @@
+"""Docker's default bridge, and what depends on its addresses."""
+
+from __future__ import annotations
+
+import contextlib
+import ipaddress
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Any, Collection
+
+from ..._core.errors import HostError
+from ..._core.host import Host
+from . import daemon
+from .daemon import Daemon
+
+_RESOLVER = "/etc/resolv.conf"
+# These settings give the bridge its addresses, or matter only to containers on it.
+_DEFINING = ("bip", "bip6", "fixed-cidr", "fixed-cidr-v6", "default-gateway", "default-gateway-v6")
+# With a prefix length, it is a network.
+_ADDRESS = re.compile(r"(?<![\d.])(?:\d+\.){3}\d+(?!\.?\d|/\d\d?\b)|(?:[0-9a-f]*:){2,}[0-9a-f]+(?![0-9a-f.]|/\d)", re.I)
+_CONTAINER_PARTS = {
+    "the name servers": ("HostConfig", "Dns"),
+    "the extra hosts": ("HostConfig", "ExtraHosts"),
+    "the log options": ("HostConfig", "LogConfig"),
+    "the environment": ("Config", "Env"),
+    "the command": ("Config", "Cmd"),
+}
+
+
+@dataclass(frozen=True)
+class Bridge:
+    exists: bool = True
+    # The host's own.
+    addresses: tuple[str, ...] = ()
+    # By place outside the daemon's settings, the addresses that it names. The texts stay out, as they hold secrets.
+    named: dict[str, set[str]] = field(default_factory=dict)
+
+
+def observe(host: Host, live: daemon.Live) -> Bridge:
+    if "bridge" not in daemon.networks(host, live):
+        return Bridge(exists=False)
+    client = daemon.client(live.socket)
+    (network,) = json.loads(host.run([*client, "network", "inspect", "bridge"]))
+    # After its first start, a daemon may show only the subnet.
+    pools = network["IPAM"]["Config"] or []
+    addresses = tuple(one.get("Gateway") or str(ipaddress.ip_network(one["Subnet"])[1]) for one in pools)
+    servers = re.findall(r"^nameserver\s+(\S+)", host.read(_RESOLVER) or "", re.MULTILINE)
+    named = {_RESOLVER: addresses_in(servers)}
+    for one in _described(host, client, [one.id for one in live.containers]):
+        for part, (section, key) in _CONTAINER_PARTS.items():
+            named[f"{part} of the container {one['Name'].lstrip('/')}"] = addresses_in(one[section].get(key))
+    return Bridge(True, addresses, named)
+
+
+def dependants(bridge: Bridge, found: Daemon) -> list[str]:
+    """The places that name an address which goes with the bridge. Docker leaves a bridge of the owner's alone."""
+    given = {**found.settings, **{name: values[-1] for name, values in found.flags.items()}}
+    if given.get("bridge") not in (None, "", "docker0"):
+        return []
+    own = addresses_in([*bridge.addresses, *(str(given.get(name)).partition("/")[0] for name in ("bip", "bip6"))])
+    places: dict[str, Collection[str]] = {
+        **{f"{key} in {found.path}": addresses_in(one) for key, one in found.settings.items() if key not in _DEFINING},
+        **{f"dockerd's flag --{key}": addresses_in(one) for key, one in found.flags.items() if key not in _DEFINING},
+        **bridge.named,
+    }
+    return [f"{place} ({', '.join(sorted(own & {*named}))})" for place, named in places.items() if own & {*named}]
+
+
+def addresses_in(value: Any) -> set[str]:
+    """In any JSON value, also within a URL or after a host's name."""
+    if isinstance(value, (dict, list)):
+        return {one for part in (value.values() if isinstance(value, dict) else value) for one in addresses_in(part)}
+    found = set()
+    for text in (value, value.partition(":")[2]) if isinstance(value, str) else ():
+        for word in _ADDRESS.findall(text):
+            with contextlib.suppress(ValueError):
+                found.add(str(ipaddress.ip_address(word)))
+    return found
+
+
+def _described(host: Host, client: list[str], ids: list[str]) -> list[dict[str, Any]]:
+    if not ids:
+        return []
+    output = host.attempt([*client, "container", "inspect", *ids])
+    if output.status != 0 and "No such container" not in output.stderr:
+        raise HostError(f"Docker did not describe its containers: {output.stderr.strip()[-300:]}")
+    return list(json.loads(output.stdout))
