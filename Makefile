@@ -9,7 +9,7 @@ LAB_PACKAGES := debian-archive-keyring e2fsprogs iproute2 mmdebstrap netcat-open
 LAB := .venv/bin/python -m tests.lab
 # The suites of tests/integration, by the kind of lab that they need.
 CONTAINER_SUITES := test-loaders test-docker test-firewall test-managers test-network test-tuning \
-	test-outsider test-examples test-walkthrough test-upgrade test-load
+	test-outsider test-examples test-walkthrough test-upgrade test-load test-walk
 VM_SUITES := test-reboots test-prices test-audit test-firewall-vm test-managers-vm test-profile test-examples-vm
 LONG_SUITES := $(CONTAINER_SUITES) $(VM_SUITES) test-uefi test-network-vm test-fleet
 LONG_TESTS := $(LONG_SUITES) test-translation test-browser test-oldest-python

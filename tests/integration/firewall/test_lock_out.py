@@ -205,7 +205,7 @@ def test_a_port_that_answered_from_outside_is_not_closed_unasked_though_no_url_i
     assert (outcomes(done), client.reaches(*visits)) == ({"undone": "api"}, visits)
     assert "port 81 of 192.0.2.1 answered before the change, and not after it" in done.stdout
     succeeds(apply("nftables"))
-    api.sh("sed -i 's/8080 -j ACCEPT/8081 -j ACCEPT/' /etc/iptables/rules.v4")
+    api.sh("sed -i s/22,8080/22,8081/ /etc/iptables/rules.v4")
     done = apply("nftables")
     assert (done.returncode != 0, "add closed_ports" in done.stdout, client.reaches(*visits)) == (True, True, visits)
     succeeds(apply("nftables", "closed_ports"))

@@ -37,6 +37,23 @@ def test_the_third_of_five_fails_its_health_check_and_is_undone_and_the_rest_are
     assert [host.snapshot() for host in fleet] == before
 
 
+def test_a_damaged_journal_and_a_pending_restart_fail_the_restore_and_hold_up_nothing_else(fleet):
+    pair, damaged = fleet[:2], "/var/lib/hotpath/network_path.json"
+    before = [host.snapshot() for host in pair]
+    succeeds(play(pair, "apply", hotpath_serial=2, **BOTH))
+    pair[0].write(damaged, "{")
+    done = play(pair, "restore")
+    assert (done.returncode != 0, outcomes(done)) == (True, {"pending": "web2", "failed": "web1"})
+    assert [bool(host.iptables_rules()) for host in pair] == [True, True]
+    assert pair[1].play("restore").returncode != 0, "its filter is still off"
+    done = play(pair, "restore", hotpath_serial=2, **LEAVE)
+    assert (done.returncode != 0, outcomes(done)) == (True, {"done": "web2", "failed": "web1"})
+    assert [host.seccomp_modes() for host in pair] == [{"2"}, {"2"}]
+    pair[0].sh(f"rm {damaged}")
+    succeeds(play(pair, "restore"))
+    assert [host.snapshot() for host in pair] == before
+
+
 def test_inspect_takes_one_call_and_an_apply_without_work_two(web):
     def calls(playbook, **variables):
         return succeeds(web.play(playbook, "-vvv", *ONE_EXEC_A_CALL, **variables)).count("SSH: EXEC")
