@@ -12,6 +12,7 @@ extends_documentation_fragment: hotpath.linux.switch
 description:
   - Sets kernel parameters for GRUB (Debian, Ubuntu, Amazon Linux 2, and BLS entries) and for systemd-boot (entries and
     unified kernel images), and reads them back.
+  - GRUB's menu is replaced only if each entry then differs by these parameters alone. Otherwise the call fails.
   - Called again after the reboot, it fails if sysfs does not show the requested state.
 options:
   state:

@@ -20,7 +20,7 @@ options:
     description:
       - V(tuned) applies the settings, now and at every boot. A setting that an earlier call applied and this one leaves
         out is restored.
-      - V(original) restores the original values, and needs no other option.
+      - V(original) restores the original values, but keeps any that someone has set since. It needs no other option.
     type: str
     required: true
     choices: [tuned, original]
@@ -28,13 +28,15 @@ options:
     description:
       - V(locality) gives each CPU one queue with its interrupt, and restarts irqbalance so that it leaves those alone.
       - V(coalescing) turns interrupt moderation on, and V(busy_poll) busy polling.
-      - V(no_qdisc) removes the queueing discipline, and V(no_gro) turns generic receive offload off.
+      - V(no_qdisc) removes the queueing discipline, and lifts the byte queue limits.
+      - V(no_gro) turns generic receive offload off.
       - V(reno) sets the TCP congestion control to Reno.
+      - Those three are not in the default, because a load of small requests cannot show what they cost.
       - V(no_packet_sockets) stops the services that listen to all packets, if you accept the risk
         V(stopped_listeners). It never stops a DHCP client.
     type: list
     elements: str
-    default: [locality, coalescing, busy_poll, no_qdisc, no_gro, reno, no_packet_sockets]
+    default: [locality, coalescing, busy_poll, no_packet_sockets]
   interfaces:
     description:
       - The network interfaces to tune. The default is that of the default route.
@@ -43,7 +45,7 @@ options:
     elements: str
     default: []
   sysctls:
-    description: Up to 60 sysctls of your own, by name, to set in addition to the features.
+    description: Up to 60 sysctls of your own, by name, to set in the order given, after the features.
     type: dict
     default: {}
   busy_poll_usecs:

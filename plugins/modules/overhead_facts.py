@@ -97,7 +97,8 @@ ansible_facts:
     hotpath_network_path:
       description:
         - C(devices), those below the default route or in the undo journal. Each has its C(driver) and C(most_queues),
-          and the values of C(queues), C(interrupts), C(xps), C(rps), C(coalescing), C(qdisc) and C(gro).
+          and the values of C(queues), C(interrupts), C(xps), C(rps), C(coalescing), C(byte_limits), C(qdisc) and
+          C(gro).
         - C(sysctls), C(irqbalance) (whether it C(runs), and the devices that it C(spares)), and C(packet_sockets),
           the programs that get a copy of every packet.
         - C(costs_time) is true where interrupts or packets are not spread over the CPUs, or such a program runs.

@@ -1,5 +1,5 @@
 ---
-network_path_features: [locality, coalescing, busy_poll, no_qdisc, no_gro, reno, no_packet_sockets]
+network_path_features: [locality, coalescing, busy_poll, no_packet_sockets]
 network_path_interfaces: []
 network_path_sysctls: {}
 network_path_busy_poll_usecs: 50

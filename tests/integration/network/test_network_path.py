@@ -4,11 +4,11 @@ import pytest
 
 from tests.support.faults import kill_sweep
 from tests.support.firewall_trials import kill_the_controller, wait_until
-from tests.support.network_path import OWN, SETTINGS, all_protocol_sockets, settings
+from tests.support.network_path import FEATURES, OWN, SETTINGS, all_protocol_sockets, settings
 from tests.support.real_host import outcomes, succeeds
 from tests.support.real_tuning import LOAD, SHORTEN_FIREWALL, stored
 
-ETH0 = {"state": "tuned", "interfaces": ["eth0"]}
+ETH0 = {"state": "tuned", "interfaces": ["eth0"], "features": FEATURES}
 RENO = {"state": "tuned", "features": ["reno"]}
 SOCKETS = {**ETH0, "features": ["no_packet_sockets"]}
 SNIFF = "import socket, time; s = socket.socket(socket.AF_PACKET, socket.SOCK_RAW, socket.htons(3)); time.sleep(999)"
@@ -66,6 +66,44 @@ def test_what_a_later_request_leaves_out_goes_back_and_is_its_owners_again(api):
     api.switch("network_path", state="original")
     assert (congestion(api), api.sh("sysctl -n net.ipv4.tcp_slow_start_after_idle")) == (found, "0")
     api.sh("sysctl net.ipv4.tcp_slow_start_after_idle=1")
+
+
+def test_limits_that_depend_on_each_other_go_there_and_back_in_either_order(api):
+    low, high = (f"net.ipv4.ipfrag_{end}_thresh" for end in ("low", "high"))
+    found = api.sh(f"sysctl -n {low} {high}")
+    lowered, raised = {low: 400000, high: 500000}, {high: 16777216, low: 12582912}
+    for sysctls in (raised, lowered, dict(reversed(raised.items()))):
+        api.switch("network_path", state="tuned", features=[], sysctls=sysctls)
+        assert api.sh(f"sysctl -n {low} {high}") == f"{sysctls[low]}\n{sysctls[high]}"
+        assert api.sh("sed -n 's/ = .*//p' /etc/sysctl.d/zz-hotpath*").split() == list(sysctls)
+        assert not api.switch("network_path", state="original")["pending"]["reboot"]
+        assert api.sh(f"sysctl -n {low} {high}") == found
+    # The host's own revert, of a pair that had to change places.
+    wrong = {high: 500000, low: 400000, "net.ipv4.tcp_syn_retries": "many"}
+    assert "Invalid argument" in api.refusal("network_path", state="tuned", features=[], sysctls=wrong)
+    assert api.sh(f"sysctl -n {low} {high}") == found
+
+
+def test_the_default_leaves_bulk_transfers_alone_and_restore_keeps_what_the_owner_set_since(api):
+    live, written = "net.ipv4.tcp_syn_retries", "net.ipv4.tcp_fin_timeout"
+    found = api.sh(f"sysctl {live} {written}").replace(" ", "").split()
+    result = api.switch("network_path", state="tuned", interfaces="eth0", sysctls={live: 3, written: 20})
+    assert [part["name"] for part in result["parts"]] == ["locality", live, written]
+    api.sh(f"echo {written}=30 > /etc/sysctl.d/50-own.conf; sysctl {live}=4")
+    api.switch("network_path", state="original")
+    now = api.sh(f"sysctl -n {live} {written}; rm /etc/sysctl.d/50-own.conf; sysctl -q {' '.join(found)}")
+    assert now.split() == ["4", "30"]
+
+
+def test_a_sysctl_that_a_bridged_container_would_only_inherit_later_is_refused(api):
+    api.sh("systemd-run --unit=boxed unshare --net sleep 999")
+    inside = "nsenter --net -t $(systemctl show --value -p MainPID boxed)"
+    try:
+        assert api.switch("network_path", "--check", **RENO)["changed"]
+        api.sh(f"{inside} sh -ec 'ip link add a type veth; ip address add 203.0.113.1/24 dev a; ip link set a up'")
+        assert "network of their own (sleep)" in api.refusal("network_path", **RENO)
+    finally:
+        api.sh("systemctl stop boxed")
 
 
 def test_a_file_that_overrules_us_is_named_and_its_work_shows_as_drift(api):
@@ -137,7 +175,7 @@ def test_it_survives_a_kill_at_every_step(api):
 
 def test_tune_prices_each_part_and_apply_skips_other_devices(api, tmp_path):
     tuning = {"hotpath_steps": "network_path", "hotpath_price_each": "network_path", "hotpath_keep": "all"}
-    variables = {"network_path_interfaces": "eth0", "network_path_sysctls": OWN}
+    variables = {"network_path_interfaces": "eth0", "network_path_sysctls": OWN, "network_path_features": FEATURES}
     print(succeeds(api.play("tune", cwd=tmp_path, hotpath_pairs=2, **tuning, **variables, **LOAD))[-3000:])
     _, decision = stored(tmp_path)
     assert [part["part"] for part in decision["hotpath_decision"]["parts"]] == ["locality", "no_gro", "reno", *OWN]

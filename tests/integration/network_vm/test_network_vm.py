@@ -3,13 +3,14 @@
 import pytest
 
 from tests.support.firewall_trials import wait_until
-from tests.support.network_path import OWN, all_protocol_sockets, install, settings
+from tests.support.network_path import FEATURES, OWN, all_protocol_sockets, install, settings
 from tests.support.real_host import succeeds
 from tests.support.real_tuning import stored
 
 # An emulated CPU on a busy machine can take longer than the default to confirm.
 PATIENT = {"confirm_timeout": 900}
 ALL = {"state": "tuned", "interfaces": ["eth0", "eth1"], "sysctls": OWN, "accept": "stopped_listeners", **PATIENT}
+ALL |= {"features": FEATURES}
 INTERRUPTS = r"""
     grep -E 'put\.[01]$|rxtx-' /proc/interrupts | while read -r irq rest; do
         echo "${rest##*-} ${irq%:} $(cat /proc/irq/${irq%:}/smp_affinity_list)"
@@ -35,6 +36,7 @@ def unpin_an_interrupt(vm):
 def require_tuned(vm):
     assert cpus(vm) == PINNED
     assert vm.sh("cd /sys/class/net/eth0/queues; echo * $(cat tx-*/xps_cpus)") == "rx-0 rx-1 tx-0 tx-1 1 2"
+    assert vm.sh("cat /sys/class/net/eth0/queues/*/byte_queue_limits/limit_min").split() == ["1879048192"] * 2
     for device in ("eth0", "eth1"):
         assert vm.sh(f"tc qdisc show dev {device} | cut -d' ' -f2") == "noqueue"
         assert "generic-receive-offload: off" in vm.sh(f"ethtool -k {device}")
@@ -78,6 +80,7 @@ def test_tune_prices_the_parts_by_load_that_crosses_the_device(vm, tmp_path):
     load = {"url": "http://10.0.2.15:8080/", "clients": "client", "duration": 4, "warmup": 1, "threads": 1}
     tuning = {"hotpath_steps": "network_path", "hotpath_price_each": "network_path", "hotpath_pairs": 4}
     tuning |= {"hotpath_profile": False, "network_path_confirm_timeout": 900, "ansible_pipelining": True}
+    tuning |= {"network_path_features": FEATURES}
     printed = succeeds(vm.play("tune", cwd=tmp_path, **tuning, **{f"benchmark_{key}": load[key] for key in load}))
     print(printed[-4000:])
     parts = stored(tmp_path)[1]["hotpath_decision"]["parts"]

@@ -11,8 +11,9 @@ from ..._core.record import Record
 from ..._system.network.devices import ONLINE_CPUS
 from . import shell
 from .observe import DEVICE_KINDS, SCRIPT, SYSCTL_FILE, UNIT, UNIT_FILE, Observed
-from .settings import KINDS, Setting, Value, in_order
+from .settings import Setting, Value, in_order
 
+_MADE_FOR_THE_CPUS = ("queues", "irqbalance", "interrupts", "xps", "rps")
 _ENABLE = Run(f"enable {UNIT}", ("systemctl", "enable", UNIT))
 _DISABLE = Run(f"disable {UNIT}", ("systemctl", "disable", UNIT))
 
@@ -33,7 +34,7 @@ def plan(result: Plan, observed: Observed, record: Record, wanted: Mapping[Setti
 def _script(observed: Observed, wanted: Mapping[Setting, Value]) -> str:
     devices = sorted({setting.target for setting in wanted if setting.kind in DEVICE_KINDS})
     lines = [f"await_device {quote(device)}" for device in devices]
-    local = [one for one in in_order(wanted) if one.kind == "queues" or KINDS[one.kind].follows_queues]
+    local = [one for one in in_order(wanted) if one.kind in _MADE_FOR_THE_CPUS]
     if local:
         # The disk may have been cloned, or the machine resized. Two queues would then hold 64 CPUs back.
         lines += [

@@ -19,6 +19,8 @@ class SetSetting(LiveChange):
     resets: tuple[tuple[Setting, Value], ...] = ()
     # What it may reset, and must not: these are set again after it, in both directions.
     keeps: tuple[tuple[Setting, Value], ...] = ()
+    # For a sysctl, the plan's other ones, each with its value before and after. The kernel may check it against them.
+    beside: tuple[tuple[Setting, Value, Value], ...] = ()
 
     @property
     def is_quick(self) -> bool:

@@ -9,7 +9,7 @@ from typing import Callable, Sequence
 
 from ..._core.errors import Refusal, listed
 from ..._system.network import cpu_parser
-from ..._system.network.devices import Device
+from ..._system.network.devices import VIRTUAL, Device
 from ..._system.network.packet_sockets import Holder
 from .observe import Observed
 from .options import SYSCTL_OF, Options
@@ -19,6 +19,8 @@ STOPPED_LISTENERS = "stopped_listeners"
 _KEEPS_ADDRESSES = re.compile(r".*dhc.*|NetworkManager|systemd-network.*|wicked.*|connman.*|pump|pppd|keepalived")
 # Each reads 0 while its twin in bytes is in use.
 _RATIOS = ("vm.dirty_ratio", "vm.dirty_background_ratio", "vm.overcommit_ratio")
+# DQL_MAX_LIMIT in the kernel.
+_MOST_BYTES = "1879048192"
 _COSTS = {
     "locality": "Each CPU handles the interrupts of its own queue, even while it is busy and another is idle",
     "coalescing": "A packet may wait for its interrupt, which adds latency under a light load",
@@ -143,12 +145,22 @@ def _reno(scope: Scope, wish: Wish) -> None:
     scope.want(wish, Setting("sysctl", SYSCTL_OF["reno"]), {"value": "reno"})
 
 
-def _on_each_device(kind: str, value: Value) -> Callable[[Scope, Wish], None]:
-    def want(scope: Scope, wish: Wish) -> None:
-        for device in scope.devices:
-            scope.want(wish, Setting(kind, device.name), value)
+def _no_qdisc(scope: Scope, wish: Wish) -> None:
+    """A queue at its byte limit counts as full. With no discipline to wait in, a burst would then be dropped."""
+    for device in scope.devices:
+        qdisc, limits = (Setting(kind, device.name) for kind in ("qdisc", "byte_limits"))
+        limited = scope.observed.readings[limits].value if device.driver != VIRTUAL else {}
+        if not scope.want(wish, qdisc, {"kind": "noqueue"}) or not limited:
+            continue
+        queues = range(max(scope.observed.most_queues(device.name), len(limited)))
+        if not scope.want(wish, limits, {f"tx-{n}": _MOST_BYTES for n in queues}):
+            wish.values.pop(qdisc, None)
+            wish.leave_out(qdisc.title, "bursts would be dropped at those limits")
 
-    return want
+
+def _no_gro(scope: Scope, wish: Wish) -> None:
+    for device in scope.devices:
+        scope.want(wish, Setting("gro", device.name), {"gro": "off"})
 
 
 def _no_packet_sockets(scope: Scope, wish: Wish) -> None:
@@ -186,8 +198,8 @@ _FEATURES: dict[str, Callable[[Scope, Wish], None]] = {
     "locality": _locality,
     "coalescing": _coalescing,
     "busy_poll": _busy_poll,
-    "no_qdisc": _on_each_device("qdisc", {"kind": "noqueue"}),
-    "no_gro": _on_each_device("gro", {"gro": "off"}),
+    "no_qdisc": _no_qdisc,
+    "no_gro": _no_gro,
     "reno": _reno,
     "no_packet_sockets": _no_packet_sockets,
 }

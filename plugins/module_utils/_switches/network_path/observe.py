@@ -10,7 +10,7 @@ from ..._core.host import Host
 from ..._core.plan import Request
 from ..._core.record import Record
 from ..._core.timer import trial
-from ..._system.network import devices, packet_sockets
+from ..._system.network import devices, namespaces, packet_sockets
 from ..._system.network.devices import Device
 from ..._system.network.packet_sockets import Holder
 from ..._system.systemd import units
@@ -29,7 +29,9 @@ SYSCTL_FILE = "/etc/sysctl.d/zz-hotpath-network-path.conf"
 REFUSED_FILE = f"{trial.directory_of(NAME)}.refused"
 # The kinds of finding.
 VALUES, RELEASED, REFUSED = "values", "released", "refused"
-DEVICE_KINDS = ("queues", "interrupts", "xps", "rps", "coalescing", "qdisc", "gro")
+# Each value that we have set, and what the host's own files said of each sysctl at first.
+SET, CONFIGURED = "set", "configured"
+DEVICE_KINDS = ("queues", "interrupts", "xps", "rps", "coalescing", "byte_limits", "qdisc", "gro")
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,10 @@ class Observed:
     online_cpus: str = ""
     # The names of all interfaces.
     present: list[str] = field(default_factory=list)
+    # By sysctl, the value that a boot would give it without our file.
+    configured: dict[str, str] = field(default_factory=dict)
+    # The programs that have a network stack of their own.
+    bridged: list[str] = field(default_factory=list)
 
     def holders_on(self, devices: Sequence[Device]) -> list[Holder]:
         indexes = {0, *(index for device in devices for index in device.path.values())}
@@ -92,6 +98,8 @@ def observe(host: Host, request: Request, record: Record) -> Observed:
         host.now().boot_id,
         (host.read(devices.ONLINE_CPUS) or "").strip(),
         host.names_in(devices.FOLDER),
+        rivals.configured(host, SYSCTL_FILE) if request.state == "tuned" or record.exists else {},
+        namespaces.programs(host) if request.state == "tuned" else [],
     )
 
 

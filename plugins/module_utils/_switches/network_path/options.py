@@ -12,9 +12,11 @@ from ..._core.switch import NAMES
 from ..._system.network import sysctl_parser
 
 FEATURES = ("locality", "coalescing", "busy_poll", "no_qdisc", "no_gro", "reno", "no_packet_sockets")
+# The others cost bulk transfers and bursts, which a load of small requests does not have.
+DEFAULT_FEATURES = ("locality", "coalescing", "busy_poll", "no_packet_sockets")
 SYSCTL_OF = {"busy_poll": "net.core.busy_poll", "reno": "net.ipv4.tcp_congestion_control"}
 OPTIONS: dict[str, dict[str, Any]] = {
-    "features": {**NAMES, "default": list(FEATURES)},
+    "features": {**NAMES, "default": list(DEFAULT_FEATURES)},
     "interfaces": NAMES,
     "sysctls": {"type": "dict", "default": {}},
     "busy_poll_usecs": {"type": "int", "default": 50},

@@ -5,14 +5,15 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any, Mapping
 
-from ..._core.errors import Refusal
+from ..._core.errors import Refusal, listed
 from ..._core.plan import Plan, Request
 from ..._core.record import Record
+from ..._system.network import namespaces
 from ..._system.network.devices import Device
-from . import boot_plan, rivals
+from . import boot_plan, return_plan, rivals
 from .changes import SetSetting
 from .features import STOPPED_LISTENERS, Scope, Wish, attempt, wishes
-from .observe import DEVICE_KINDS, REFUSED, RELEASED, VALUES, Observed
+from .observe import CONFIGURED, REFUSED, RELEASED, SET, VALUES, Observed
 from .options import Options, options_of
 from .settings import IRQBALANCE, KINDS, Reading, Setting, Value, in_order, is_met
 
@@ -29,18 +30,34 @@ def plan(observed: Observed, request: Request, record: Record) -> Plan:
     stopped = [setting.target for setting in found if setting.kind == "service"]
     wished = wishes(Scope(observed, options, devices, request.accepts(STOPPED_LISTENERS), stopped))
     wanted = {setting: value for wish in wished for setting, value in wish.values.items()}
-    result = Plan(supersedes=(VALUES, RELEASED))
-    returning = _returning(result, observed, record, {one: found[one] for one in found if one not in wanted})
+    _require_reach(observed, request, {one: wanted[one] for one in wanted if one not in found})
+    result = Plan(supersedes=(VALUES, RELEASED, SET, CONFIGURED))
+    returning = return_plan.returning(result, observed, record, {one: found[one] for one in found if one not in wanted})
     own = {setting for wish in wished if not wish.is_feature for setting in wish.values}
     result.operations += _changes(observed, {**returning, **wanted}, own)
     result.on_trial = len(result.operations)
     boot_plan.plan(result, observed, record, wanted)
     result.only_tidies = not (result.on_trial or record.exists)
-    first = {**{setting: _present(observed, setting) for setting in wanted}, **found}
+    first = {**{setting: _present(observed, setting, value) for setting, value in wanted.items()}, **found}
     result.found = {
         VALUES: {setting.key: value for setting, value in first.items()},
         RELEASED: {setting.key: True for setting in returning if request.state == "tuned"},
         REFUSED: observed.refused,
+        SET: {
+            **{
+                name: value
+                for name, value in record.things(SET).items()
+                if any(name == attempt(one, value) for one in found)
+            },
+            **{attempt(setting, value): value for setting, value in wanted.items()},
+        },
+        CONFIGURED: {
+            one.key: (record.things(CONFIGURED) if one in found else {}).get(
+                one.key, observed.configured.get(one.target)
+            )
+            for one in first
+            if one.kind == "sysctl"
+        },
     }
     _tell(result, observed, wished, first)
     result.warnings += rivals.overruling(observed.rivals, wanted)
@@ -58,9 +75,10 @@ def _found(record: Record) -> dict[Setting, Value]:
     return {Setting.of(key): value for key, value in record.things(VALUES).items() if key not in released}
 
 
-def _present(observed: Observed, setting: Setting) -> Value:
-    """irqbalance may be installed later."""
-    return {"spares": ""} if setting == IRQBALANCE else observed.readings[setting].value
+def _present(observed: Observed, setting: Setting, wanted: Value) -> Value:
+    """irqbalance may be installed later, and a queue that is added later starts without a least byte limit."""
+    later = dict.fromkeys(wanted, "0") if setting.kind == "byte_limits" else {}
+    return {"spares": ""} if setting == IRQBALANCE else {**later, **observed.readings[setting].value}
 
 
 def _devices(observed: Observed, options: Options) -> list[Device]:
@@ -75,22 +93,21 @@ def _devices(observed: Observed, options: Options) -> list[Device]:
     return list({device.name: device for name in names for device in observed.devices[name]}.values())
 
 
-def _returning(
-    result: Plan, observed: Observed, record: Record, found: Mapping[Setting, Value]
-) -> dict[Setting, Value]:
-    """Those that can be given back. A boot without our script sets the others as the host's own set-up does."""
-    possible = {}
-    for setting, value in found.items():
-        reading = observed.readings[setting]
-        reason = reading.obstacle or observed.refused.get(attempt(setting, value))
-        if not reason or is_met(observed.readings, setting, value):
-            possible[setting] = value
-            continue
-        result.warnings.append(f"Could not restore {setting.title}, because {reason}.")
-        is_gone = setting.target not in observed.present if setting.kind in DEVICE_KINDS else "No such file" in reason
-        is_replaced = setting.kind == "qdisc" and bool(reading.value and reading.obstacle)
-        result.pending.reboot |= not (is_gone or is_replaced or record.survived_a_boot(observed.boot_id))
-    return possible
+def _require_reach(observed: Observed, request: Request, new: Mapping[Setting, Value]) -> None:
+    own = [
+        setting.target
+        for setting, value in new.items()
+        if setting.kind == "sysctl"
+        and namespaces.has_its_own(setting.target)
+        and not is_met(observed.readings, setting, value)
+    ]
+    if own and observed.bridged:
+        request.require_accepted(
+            "bridged_containers",
+            f"{listed(own)} would not reach the containers that run with a network of their own "
+            f"({listed(observed.bridged)}), so no load can show what that does to them. A container may still inherit "
+            "the value when it next starts. Set it in the container's own sysctls, or leave it out.",
+        )
 
 
 def _changes(observed: Observed, targets: Mapping[Setting, Value], own: set[Setting]) -> list[SetSetting]:
@@ -105,7 +122,13 @@ def _changes(observed: Observed, targets: Mapping[Setting, Value], own: set[Sett
         if is_reset or not is_met(now, setting, value, spared):
             change = SetSetting(_purpose(setting, value), setting, now[setting].value, value, setting not in own)
             changes.append(_with_side_effects(change, now, order) if setting.kind == "queues" else change)
-    return changes
+    sysctls = [(one.setting, one.before, one.after) for one in changes if one.setting.kind == "sysctl"]
+    return [
+        replace(one, beside=tuple(other for other in sysctls if other[0] != one.setting))
+        if one.setting.kind == "sysctl"
+        else one
+        for one in changes
+    ]
 
 
 def _with_side_effects(change: SetSetting, now: Mapping[Setting, Reading], targets: list[Setting]) -> SetSetting:

@@ -17,6 +17,9 @@ _END = "hotpath-end-of-setting"
 _READ_ONLY = "read-only"
 _NOT_FOUND = 127
 _QDISC = re.compile(r"^qdisc (\S+) (\w+): (?:dev \S+ )?(root|parent (?!ffff:))", re.MULTILINE)
+_BYTE_LIMIT = "byte_queue_limits/limit_min"
+# We set no number of frames, but mlx5 resets both whenever it starts or stops adapting.
+_FIXED_MODERATION = ("rx-usecs", "rx-frames")
 _CHANNELS = ("combined", "rx", "tx")
 
 
@@ -70,7 +73,8 @@ IRQBALANCE = Setting("irqbalance")
 
 
 def in_order(settings: Iterable[Setting]) -> list[Setting]:
-    return sorted(settings, key=lambda one: (list(KINDS).index(one.kind), one.target))
+    """Sysctls keep the order in which they come, since the kernel checks some against others."""
+    return sorted(settings, key=lambda one: (list(KINDS).index(one.kind), "" if one.kind == "sysctl" else one.target))
 
 
 def is_met(now: Mapping[Setting, Reading], setting: Setting, value: Value, spared: Sequence[str] = ()) -> bool:
@@ -154,6 +158,23 @@ def _steering(title: str, direction: str, file: str) -> Kind:
     return Kind(title, show, parse, change, is_quick=True, follows_queues=True)
 
 
+def _show_byte_limits(device: str) -> str:
+    return f"cd {FOLDER}/{quote(device)}/queues && grep -H . tx-*/{_BYTE_LIMIT} && {_writable(f'tx-0/{_BYTE_LIMIT}')}"
+
+
+def _show_service(unit: str) -> str:
+    return (
+        f"if systemctl is-active --quiet -- {quote(unit)}; then echo state=running; else echo state=stopped; fi; "
+        f"systemctl show --property=LoadState -- {quote(unit)}"
+    )
+
+
+def _parse_service(text: str) -> Reading:
+    shown = fields(text, "=")
+    is_gone = shown.get("LoadState") in ("masked", "not-found")
+    return Reading({"state": shown.get("state", "")}, {"gone": "yes"} if is_gone else {})
+
+
 def _parse_irqbalance(text: str) -> Reading:
     shown = fields(text, "=")
     return Reading({"spares": shown.pop("spares")} if "spares" in shown else {}, shown)
@@ -169,7 +190,7 @@ def _parse_coalescing(text: str) -> Reading:
     shown = fields(text, ":")
     adaptive = re.search(r"^Adaptive RX: (on|off)", text, re.MULTILINE)
     value = {"adaptive-rx": adaptive[1]} if adaptive else {}
-    value.update({"rx-usecs": shown["rx-usecs"]} if shown.get("rx-usecs", "").isdigit() else {})
+    value.update({name: shown[name] for name in _FIXED_MODERATION if shown.get(name, "").isdigit()})
     # VIRTIO_NET_F_VQ_NOTF_COAL and VIRTIO_NET_F_NOTF_COAL.
     is_offered = value and "1" in shown.get("virtio", "1" * 64)[52:54]
     return Reading(value, obstacle="" if is_offered else "the device does not offer it")
@@ -177,9 +198,9 @@ def _parse_coalescing(text: str) -> Reading:
 
 def _change_coalescing(device: str, value: Value) -> str:
     """Some drivers take a time only while they do not adapt, and mlx5 forgets one that comes with that flag."""
-    adaptive, usecs = value.get("adaptive-rx"), value.get("rx-usecs")
-    calls = [("adaptive-rx", "off")] if adaptive == "off" or (adaptive and usecs) else []
-    calls += [("rx-usecs", usecs)] if usecs else []
+    adaptive, fixed = value.get("adaptive-rx"), [(name, value[name]) for name in _FIXED_MODERATION if name in value]
+    calls = [("adaptive-rx", "off")] if adaptive == "off" or (adaptive and fixed) else []
+    calls += fixed
     calls += [("adaptive-rx", "on")] if adaptive == "on" else []
     return "; ".join(join(["ethtool", "-C", device, *call]) for call in calls)
 
@@ -227,6 +248,13 @@ KINDS = {
         _parse_gro,
         lambda device, value: join(["ethtool", "-K", device, *_words(value)]),
     ),
+    "byte_limits": Kind(
+        "the byte queue limits of {}",
+        _show_byte_limits,
+        lambda text: Reading(dict(re.findall(rf"(?m)^(tx-\d+)/{_BYTE_LIMIT}:(\d+)$", text))),
+        lambda device, value: join(["steer", device, _BYTE_LIMIT, *_pairs(value)]),
+        follows_queues=True,
+    ),
     "qdisc": Kind(
         "the queueing discipline of {}",
         lambda device: f"tc qdisc show dev {quote(device)}",
@@ -252,8 +280,8 @@ KINDS = {
     "rps": _steering("receive steering on {}", "rx", "rps_cpus"),
     "service": Kind(
         "{}",
-        lambda unit: f"if systemctl is-active --quiet -- {quote(unit)}; then echo running; else echo stopped; fi",
-        lambda text: Reading({"state": text.strip()}),
+        _show_service,
+        _parse_service,
         lambda unit, value: (
             f"systemctl stop -- {quote(unit)}"
             if value["state"] == "stopped"

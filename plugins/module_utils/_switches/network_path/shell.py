@@ -36,7 +36,7 @@ show_interrupts() {
 }
 """,
     "steer": r"""
-# DEVICE FILE QUEUE=MASK...
+# DEVICE FILE QUEUE=VALUE...
 steer() {
     queues=/sys/class/net/$1/queues file=$2
     shift 2

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._core.plan import Request
 from plugins.module_utils._switches.network_path import rivals, settings, shell
-from plugins.module_utils._switches.network_path.options import FEATURES, options_of
+from plugins.module_utils._switches.network_path.options import options_of
 from plugins.module_utils._switches.network_path.settings import KINDS, Setting
 from plugins.module_utils._system.network import cpu_parser, sysctl_parser, table_parser
 
@@ -81,6 +81,7 @@ MQ = "qdisc mq {0}: root\nqdisc {1} 0: parent {2}:2 limit 10240p\nqdisc {1} 0: p
         ("queues", CHANNELS.format(COUNTS.format("n/a", "n/a", 8), COUNTS.format(0, 0, 4)), {"combined": "4"}, ""),
         ("queues", CHANNELS.format(COUNTS.format(8, 4, 0), COUNTS.format(2, 1, 0)), {"rx": "2", "tx": "1"}, ""),
         ("queues", CHANNELS.format(COUNTS.format(0, 0, 0), COUNTS.format(0, 0, 0)), {}, "does not say"),
+        ("byte_limits", "tx-0/byte_queue_limits/limit_min:0\n", {"tx-0": "0"}, ""),
         ("coalescing", "Adaptive RX: on  TX: n/a\nrx-usecs: 20\n", {"adaptive-rx": "on", "rx-usecs": "20"}, ""),
         ("coalescing", "Adaptive RX: n/a  TX: n/a\nrx-usecs:\t3\nrx-usecs-irq: 9\n", {"rx-usecs": "3"}, ""),
         ("coalescing", f"rx-usecs: 0\nvirtio: {'1' * 52}00{'1' * 10}\n", {"rx-usecs": "0"}, "does not offer"),
@@ -168,7 +169,7 @@ def options(**given):
 
 
 def test_options_as_people_type_them():
-    assert options().features == list(FEATURES)
+    assert options().features == ["locality", "coalescing", "busy_poll", "no_packet_sockets"]
     assert options(features=[""]).features == options(features=[]).features == []
     assert options(features=[" No-GRO", "locality", "no_gro"]).features == ["locality", "no_gro"]
     typed = {"net/a/b": False, " net.c.d": [4096, "8192"], "net.e.f": "1\t2\r\n"}
@@ -189,7 +190,7 @@ def test_options_as_people_type_them():
         ({"sysctls": {"kernel.modules_disabled": 1}}, "could not be undone"),
         ({"sysctls": {"net.ipv6.conf.eth0.accept_ra": 0}}, "could not be undone"),
         ({"sysctls": {"net.ipv4.ip_forward": 0}}, "could not be undone"),
-        ({"sysctls": {"net.ipv4.tcp_congestion_control": "bbr"}}, "without reno"),
+        ({"features": ["reno"], "sysctls": {"net.ipv4.tcp_congestion_control": "bbr"}}, "without reno"),
         ({"sysctls": {f"net.a{number}": 1 for number in range(61)}}, "limit is 60"),
     ],
 )

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._core.host import Moment
 from plugins.module_utils._core.plan import Request, Run, SetFile
 from plugins.module_utils._core.record import Record
@@ -17,7 +18,7 @@ from plugins.module_utils._switches.network_path.features import attempt
 from plugins.module_utils._switches.network_path.observe import SCRIPT, SYSCTL_FILE, UNIT_FILE, Observed
 from plugins.module_utils._switches.network_path.options import FEATURES
 from plugins.module_utils._switches.network_path.planner import plan
-from plugins.module_utils._switches.network_path.settings import IRQBALANCE, Reading, Setting
+from plugins.module_utils._switches.network_path.settings import IRQBALANCE, KINDS, Reading, Setting
 from plugins.module_utils._system.network import cpu_parser
 from plugins.module_utils._system.network.devices import Device
 from plugins.module_utils._system.network.packet_sockets import Holder
@@ -25,6 +26,8 @@ from plugins.module_utils._system.network.packet_sockets import Holder
 QUEUES, INTERRUPTS, XPS, RPS, COALESCING, GRO = (
     Setting(kind, "e") for kind in ("queues", "interrupts", "xps", "rps", "coalescing", "gro")
 )
+LIMITS, OWN = Setting("byte_limits", "e"), Setting("sysctl", "net.own")
+RENO = Setting("sysctl", "net.ipv4.tcp_congestion_control")
 ORIGINAL = Request("original")
 
 
@@ -51,6 +54,7 @@ class Model:
             self.values[QUEUES], self.values[COALESCING] = dict(value), {"adaptive-rx": "on", "rx-usecs": "50"}
             self.values[INTERRUPTS] = {f"TxRx-{n}": cpu_parser.as_list(range(self.cpus)) for n in numbers}
             self.values[XPS], self.values[RPS] = ({f"{way}-{n}": "" for n in numbers} for way in ("tx", "rx"))
+            self.values[LIMITS] = {name: self.values.get(LIMITS, {}).get(name, "0") for name in self.values[XPS]}
         self.values[setting] = {name: value.get(name, one) for name, one in self.values[setting].items()}
 
     def perform(self, operation):
@@ -217,3 +221,95 @@ def test_nothing_is_stopped_where_that_is_not_safe(observed, cause):
 def test_a_socket_on_another_device_is_none_of_ours():
     planned = Model(holders=[Holder("dhclient", 7)]).plan(tuned("no_packet_sockets"))
     assert (planned.operations, planned.unmet) == ([], [])
+
+
+def test_the_default_takes_nothing_whose_cost_small_requests_cannot_show():
+    planned = Model().plan(Request("tuned"))
+    assert [part["name"] for part in planned.returns["parts"]] == ["locality", "coalescing", "busy_poll"]
+
+
+def test_no_qdisc_lifts_the_byte_limits_of_every_queue_first_or_is_left_out():
+    model = Model()
+    observed = model.observed
+    observed.readings[LIMITS] = replace(observed.readings[LIMITS], obstacle="it is read-only here")
+    planned = plan(observed, tuned("no_qdisc"), Record())
+    assert (planned.operations, "bursts would be dropped" in " ".join(planned.unmet)) == ([], True)
+    kinds = [one.setting.kind for one in model.converge(tuned("locality", "no_qdisc")).operations[:3]]
+    assert kinds == ["queues", "byte_limits", "qdisc"]
+    assert list(model.values[LIMITS].values()) == ["1879048192"] * 4
+
+
+@pytest.mark.parametrize(
+    ("setting", "theirs"),
+    [(OWN, {"value": "7"}), (RENO, {"value": "bbr"}), (QUEUES, {"combined": "3"}), (RPS, {"rx-1": "2-3"})],
+)
+@pytest.mark.parametrize("request_", [ORIGINAL, tuned("no_gro")])
+def test_a_value_that_the_owner_has_set_since_stays(setting, theirs, request_):
+    model = Model()
+    model.converge(tuned("locality", "reno", "busy_poll", sysctls={"net.own": 2}))
+    model.set(setting, theirs)
+    assert f"Someone else has changed {setting.title}" in " ".join(model.converge(request_).warnings)
+    assert theirs.items() <= model.values[setting].items()
+    assert model.values[Setting("sysctl", "net.core.busy_poll")] == {"value": "0"}
+
+
+def test_a_line_that_the_owner_has_written_since_takes_effect_once_ours_is_gone():
+    model = Model(configured={RENO.target: "never loaded"})
+    model.converge(tuned("reno", sysctls={"net.own": 2}))
+    model.extra["configured"]["net.own"] = "7"
+    model.converge(tuned("reno", sysctls={"net.own": 3}))
+    model.converge(ORIGINAL)
+    assert (model.values[OWN], model.values[RENO]) == ({"value": "7"}, {"value": "cubic"})
+
+
+def test_a_listener_that_the_owner_has_removed_since_is_not_waited_for():
+    model, service = Model(holders=[LLDPD]), Setting("service", "lldpd.service")
+    model.converge(tuned("no_packet_sockets", accept=["stopped_listeners"]))
+    observed = model.observed
+    observed.readings[service] = KINDS["service"].parse("state=stopped\nLoadState=masked\n")
+    planned = plan(observed, ORIGINAL, model.record)
+    assert (planned.on_trial, bool(planned.pending)) == (0, False)
+
+
+def test_sysctls_are_set_in_the_order_given_and_go_back_in_the_other():
+    model, given = Model(), {"net.own": 2, "net.core.busy_poll": 9}
+    there = model.converge(tuned(sysctls=given))
+    assert model.files[SYSCTL_FILE].splitlines()[1:] == ["net.own = 2", "net.core.busy_poll = 9"]
+    back = model.converge(ORIGINAL)
+    names = [one.setting.target for one in (*there.operations[:2], *back.operations[:2])]
+    assert names == [*given, *reversed(list(given))]
+
+
+def test_a_sysctl_that_would_pass_a_running_container_by_needs_its_risk():
+    model = Model(bridged=["nginx"])
+    with pytest.raises(Refusal, match=r"tcp_congestion_control would not reach.*nginx.*add bridged_containers"):
+        model.plan(tuned("reno"))
+    assert model.plan(tuned("busy_poll")).operations
+    model.converge(tuned("reno", accept=["bridged_containers"]))
+    model.converge(ORIGINAL)
+    assert model.values[RENO] == {"value": "cubic"}
+
+
+class Mlx5:
+    """It goes back to its own time and number of frames whenever it starts or stops adapting."""
+
+    def __init__(self):
+        self.values = {"adaptive-rx": "off", "rx-usecs": "20", "rx-frames": "7"}
+
+    def read(self):
+        shown = "Adaptive RX: {adaptive-rx}  TX: on\nrx-usecs: {rx-usecs}\nrx-frames: {rx-frames}\n"
+        return KINDS["coalescing"].parse(shown.format(**self.values)).value
+
+    def set(self, value):
+        for name, one in (call.split()[-2:] for call in COALESCING.command(value).split("; ")):
+            if name == "adaptive-rx" and one != self.values[name]:
+                self.values.update({"rx-usecs": "8", "rx-frames": "128"})
+            self.values[name] = one
+
+
+def test_the_frames_that_mlx5_forgets_come_back():
+    card = Mlx5()
+    found, read = dict(card.values), card.read()
+    card.set({"adaptive-rx": "on"})
+    card.set(read)
+    assert card.values == found
