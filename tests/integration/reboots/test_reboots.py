@@ -68,3 +68,23 @@ def test_a_reboot_that_leaves_the_old_connection_hanging_is_seen(vm):
         close_connections()
         vm.sh(f"cp -p /root/rules.v4 {RULES}; iptables-restore {RULES}")
     play(vm, "restore")
+
+
+def test_the_real_generator_changes_only_our_words_or_the_menu_stays(vm):
+    menu, off = "/boot/grub/grub.cfg", {"state": "disabled", "vulnerabilities": "swapgs"}
+    found, boot = vm.sh(f"cp -p {menu} /root/menu; cat {menu}"), vm.sh("cat /proc/sys/kernel/random/boot_id")
+    repaired = vm.sh(f"sed -i -E '/^\\s*linux/s,root=\\S+,root=/dev/md0,' {menu}; cat {menu}")
+    try:
+        done = vm.play("apply", **LEAVE, cpu_mitigations_state="disabled")
+        assert (done.returncode != 0, "stays as it is" in done.stdout) == (True, True), done.stdout[-5000:]
+        assert (vm.sh(f"cat {menu}"), vm.sh("cat /proc/sys/kernel/random/boot_id")) == (repaired, boot)
+        # As a cloud image's builder leaves it: the same device, by another name than the generator's.
+        built = vm.sh(f"sed -i s,root=/dev/md0,root=/dev/vda, {menu}; cat {menu}")
+        assert built != found
+        assert vm.switch("cpu_mitigations", **off)["pending"]["reboot"]
+        switched = vm.sh(f"cat {menu}")
+        assert (switched != built, switched.replace("nospectre_v1 ", "")) == (True, built)
+        assert not vm.switch("cpu_mitigations", state="original")["pending"]["reboot"]
+        assert vm.sh(f"cat {menu}") == built
+    finally:
+        vm.sh(f"cp -p /root/menu {menu}")

@@ -51,6 +51,8 @@ def plan(observed: Observed, request: Request, record: Record) -> Plan:
         result.found["kernel"] = verification.snapshot(observed)
     elif not edit and coming != base:
         result.keeps_record = True
+        # A kernel that never got our words would only get them by a reboot.
+        result.pending.reboot &= running != base
         result.unmet += [
             f"The next boot still gets '{' '.join(coming)}' from this collection's lines in GRUB's "
             "defaults, which someone has edited or the undo journal has no record of. Remove them by hand, as the "

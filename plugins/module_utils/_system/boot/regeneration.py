@@ -37,7 +37,8 @@ class Regenerate(GenerateFile):
                 f"then install that with '{self.generator} -o {self.path}'. Or edit the linux lines of {self.path} "
                 f"yourself: {self.by_hand}."
             )
-        return new
+        # Where someone else's file has cancelled our words, the plan that follows says so, and nothing is to put back.
+        return new if menu_comparison.differences(old, new, Tolerance(()), self.environment) else old
 
 
 def _is_same_device(host: Host, one: str, other: str) -> bool:

@@ -245,6 +245,18 @@ def test_the_undo_ends_though_the_owner_has_removed_a_mitigation_meanwhile(host,
     assert (JOURNAL in machine.files, machine.files["/proc/cmdline"].split()[-2:]) == (False, ["quiet", word])
 
 
+def test_our_word_in_an_edited_line_fails_the_undo_before_any_reboot_until_it_is_removed(host):
+    machine = Machine(host)
+    machine.switch()
+    machine.edit(DROP_IN, "pti=off", "pti=off splash")
+    machine.run(["update-grub"])
+    with pytest.raises(HotpathError, match="still gets 'pti=off'"):
+        machine.switch("original")
+    del machine.files[DROP_IN]
+    machine.run(["update-grub"])
+    assert (bool(machine.switch("original").pending), JOURNAL in machine.files) == (False, False)
+
+
 def test_the_undo_asks_for_no_reboot_over_a_word_that_no_file_of_the_loaders_has(host):
     machine = Machine(host)
     machine.switch()
