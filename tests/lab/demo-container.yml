@@ -4,7 +4,7 @@ hotpath_steps: [[container_network, netfilter]]
 container_network_containers: [api]
 seccomp_containers: [api]
 netfilter_state: disabled
-hotpath_accept: [open_firewall, lost_nat, docker_networking]
+hotpath_accept: [open_firewall, lost_nat, docker_networking, exposed_ports]
 hotpath_allow_restart: true
 hotpath_health_url: http://127.0.0.1:8080/
 hotpath_pairs: 6

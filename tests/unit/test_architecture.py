@@ -18,12 +18,12 @@ RANKS = {
     "_system/systemd": 1,
     "_system/boot": 1,
     "_system/netfilter": 1,
-    "_system/docker": 2,
+    "_system/docker": 3,
     "_system/network": 2,
     "_nft": 2,
-    "_switches/*": 3,
-    "_measure": 3,
-    "_switches": 4,
+    "_switches/*": 4,
+    "_measure": 4,
+    "_switches": 5,
 }
 RANKED_WHOLE = ("_core", "_measure")
 CONTROLLER, ENTRY_POINT = 6, 7

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Mapping
 
 from .errors import HotpathError
 from .host import Host
-from .plan import Request
+from .plan import Plan, Request
 from .record import Record
 from .switch import Switch
 
 
+@dataclass(frozen=True)
+class Gain(Request):
+    exposes: list[str] = field(default_factory=list)
+
+
 def find(
     switch: Switch[Any], host: Host, observed: Any, asked: Request, record: Record, ahead: Mapping[str, Request]
-) -> Request | None:
+) -> Gain | None:
     """Its `accept` has the risks that the user has yet to accept. `ahead` has the gains of earlier switches."""
     for suggested in switch.suggest(observed, asked) if switch.suggest else [Request(switch.fast_state)]:
         own = asked.options if asked.state == suggested.state else {}
@@ -22,11 +27,12 @@ def find(
         try:
             names_more = added_options(switch, asked, request)
             seen = switch.expecting(switch.observe(host, request, record) if names_more else observed, ahead)
-            risks = _risks(switch, seen, request, record, suggested.names("accept"))
+            risks, plan = _risks(switch, seen, request, record, suggested.names("accept"))
         except HotpathError:
             continue
-        if risks is not None:
-            return replace(request, options={**request.options, "accept": [r for r in risks if not asked.accepts(r)]})
+        if plan.operations or plan.pending:
+            options = {**request.options, "accept": [risk for risk in risks if not asked.accepts(risk)]}
+            return Gain(request.state, options, exposes=plan.exposes)
     return None
 
 
@@ -36,8 +42,10 @@ def added_options(switch: Switch[Any], asked: Request, gain: Request) -> dict[st
     }
 
 
-def _risks(switch: Switch[Any], observed: Any, request: Request, record: Record, risks: list[str]) -> list[str] | None:
-    """All that stand in the way. None where the request would change nothing."""
+def _risks(
+    switch: Switch[Any], observed: Any, request: Request, record: Record, risks: list[str]
+) -> tuple[list[str], Plan]:
+    """All that stand in the way, and the plan once they are accepted."""
     accepting = replace(request, options={**request.options, "accept": [*request.names("accept"), *risks]})
     try:
         plan = switch.plan(observed, accepting, record)
@@ -46,4 +54,4 @@ def _risks(switch: Switch[Any], observed: Any, request: Request, record: Record,
         if not risk or accepting.accepts(risk):
             raise
         return _risks(switch, observed, request, record, [*risks, risk])
-    return risks if plan.operations or plan.pending else None
+    return risks, plan

@@ -133,6 +133,8 @@ class Plan:
     pending: Pending = field(default_factory=Pending)
     gives_up: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    # Of gives_up, what is particular to this host and opens it to the network. Every preview names it.
+    exposes: list[str] = field(default_factory=list)
     # For `enabled` where it lifts what someone else did: that is a change of ours, with an undo of its own.
     keeps_record: bool = False
     # Whether the operations only write or tidy files, so that nothing that runs now is outdated by them.

@@ -28,7 +28,7 @@ class Condition:
     # Why the request that was tried out would be refused.
     refusal: HotpathError | None = None
     # What could make the host faster.
-    gain: Request | None = None
+    gain: gain.Gain | None = None
 
 
 def condition_of(

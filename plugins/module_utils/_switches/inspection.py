@@ -13,7 +13,7 @@ from .register import SWITCHES
 
 
 def inspect(host: Host, wanted: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
-    facts, refusals, risks, advice = {}, {}, {}, {}
+    facts, refusals, risks, advice, exposes = {}, {}, {}, {}, {}
     gains: dict[str, Request] = {}
     for name, parameters in wanted.items():
         switch = SWITCHES[name]
@@ -21,11 +21,11 @@ def inspect(host: Host, wanted: Mapping[str, Mapping[str, Any]]) -> dict[str, An
         found = status.condition_of(switch, host, asked, gains)
         facts[name] = found.fact
         if found.gain:
-            gains[name] = found.gain
+            gains[name], exposes[name] = found.gain, found.gain.exposes
             options = gain.added_options(switch, asked, found.gain)
             advice[name] = {"state": found.gain.state, "options": options, "accept": found.gain.names("accept")}
         if found.refusal:
             refusals[name], risks[name] = str(found.refusal), getattr(found.refusal, "risk", None)
     answer = {"machine": asdict(machine.observe(host)), "switches": facts, "refusals": refusals, "risks": risks}
     # As one text, because Ansible would wrap each of its values anew wherever the controller reads it.
-    return {"found": json.dumps({**answer, "gains": advice})}
+    return {"found": json.dumps({**answer, "gains": advice, "exposes": exposes})}

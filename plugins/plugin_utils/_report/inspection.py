@@ -42,7 +42,7 @@ def fleet_json(hosts: Sequence[str], variables: Variables) -> str:
     stored = {
         host: {
             "error": None if "switches" in answer else cause_of(answer),
-            **{key: answer.get(key) for key in ("machine", "switches", "gains", "refusals")},
+            **{key: answer.get(key) for key in ("machine", "switches", "gains", "exposes", "refusals")},
         }
         for host, answer in answers.items()
     }
@@ -143,6 +143,8 @@ def _notes(answers: Mapping[str, Inspected]) -> Iterator[tuple[str, str]]:
                 yield host, f"{name} would be refused. {answer['refusals'][name]}"
             if (gain := answer["gains"].get(name)) and (gain["accept"] or gain["options"]):
                 yield host, f"{name} could gain with {_needs(name, gain)}."
+            for loss in answer.get("exposes", {}).get(name, []):
+                yield host, f"With {name}_state={answer['gains'][name]['state']}: {loss}"
             for problem in answer["switches"][name]["problems"]:
                 yield host, f"{name}: {problem}"
     # Last, because each of these names its host, and so they may be many.

@@ -41,7 +41,8 @@ def assess(target: Target, asked: Asked, checked: Measurement) -> Assessment:
     for name, wanted in asked.steps.items():
         survey, bases = target.survey(wanted.requests), _bases(wanted.requests, steps)
         needs = list(dict.fromkeys(bases.values())) if survey.refusals else []
-        if needs:
+        # Also a step that could stand alone is judged on the host that the earlier ones leave.
+        if bases:
             earlier = {switch: asked.steps[base].requests[switch] for switch, base in bases.items()}
             survey = target.survey(wanted.requests, earlier=earlier)
         step = replace(step_of(name, wanted.requests, survey, wanted.is_priced), needs=needs)

@@ -16,6 +16,8 @@ HOST = {"state": "host", "containers": "web"}
 MOVE = {"container_network_state": "host", "container_network_containers": "web"}
 UNCONFINE = {"seccomp_state": "disabled", "seccomp_containers": "web"}
 OPEN = {"netfilter_state": "disabled", "hotpath_accept": ["open_firewall", "lost_nat", "docker_networking"]}
+# For port 9090, which is not published.
+OPEN["hotpath_accept"] += ["exposed_ports"]
 HEALTH = {"hotpath_health_url": "http://127.0.0.1:8080/", "hotpath_health_retries": 3}
 ALLOW = "INPUT -p tcp -m multiport --dports 22,8080 -m comment --comment 'SSH and the API' -j ACCEPT"
 COMPOSE = """

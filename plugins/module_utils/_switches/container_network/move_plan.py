@@ -7,10 +7,13 @@ from typing import Iterator, Mapping, Sequence
 from ..._core.errors import Refusal, listed
 from ..._core.plan import Plan, Request
 from ..._system.docker.containers import Binding, Container
+from ..._system.docker.exposure import hidden_ports
+from ..._system.docker.networks import Network
+from ..._system.docker.sockets import Inside
 from ..._system.netfilter import walk
 from ..._system.netfilter.walk import Fate, Packet
 from ..._system.network.socket_parser import WILDCARDS, Listener, family_of
-from .kernel import Inside
+from . import bypass_plan
 from .observe import Observed
 
 _POWERS = {
@@ -23,7 +26,7 @@ _FAMILIES = {"ip": "IPv4", "ip6": "IPv6"}
 def add(result: Plan, observed: Observed, request: Request, found: Mapping[str, list[Binding]]) -> None:
     """`found` has the ports that each container published when we first saw it."""
     containers = observed.containers or {}
-    moving = [name for name in result.pending.recreate if name in containers]
+    moving = [name for name in result.pending.recreate if name in containers and not observed.is_on_host(name)]
     # By risk. They come last, since no risk that the user accepts could lift another refusal.
     risks: dict[str, list[str]] = {}
     for name in moving:
@@ -39,7 +42,8 @@ def add(result: Plan, observed: Observed, request: Request, found: Mapping[str, 
         for risk, cause in move.risks():
             risks.setdefault(risk, []).append(cause)
             result.gives_up += [cause] if cause not in result.gives_up else []
-    result.warnings += result.departures
+            result.exposes += [cause] if risk in ("exposed_ports", "bypassed_rules") else []
+    result.warnings += [*result.departures, *result.exposes]
     for risk, causes in risks.items():
         request.require_accepted(risk, f"{listed(causes, ' ')} {_WAYS_OUT[risk]}")
 
@@ -47,7 +51,7 @@ def add(result: Plan, observed: Observed, request: Request, found: Mapping[str, 
 _WAYS_OUT = {
     "filtered_ports": "Check that the firewall lets your clients, and the container's own connections, pass.",
     "exposed_ports": "First close each in the firewall, or have the service listen on fewer addresses.",
-    "bypassed_rules": "First give INPUT and OUTPUT the same restrictions.",
+    "bypassed_rules": "Before you go ahead, give INPUT and OUTPUT the restrictions that you still need.",
     "lost_ipv6": "First have the service listen on :: as well.",
 }
 
@@ -57,7 +61,7 @@ def _require_movable(observed: Observed, container: Container) -> None:
     if container.network_mode.partition(":")[0] in ("none", "container"):
         raise Refusal(f"The container {name} has the network mode {container.network_mode[:22]}, not a bridge. {leave}")
     for network in container.networks:
-        if (driver := observed.networks.get(network, "bridge")) != "bridge":
+        if (driver := observed.networks.get(network, Network()).driver) != "bridge":
             raise Refusal(f"The container {name} is on the {driver} network {network}, and would lose it. {leave}")
     if any(not one.host_port for one in container.bindings):
         raise Refusal(f"The container {name} is on a routed network, where clients call its own address. {leave}")
@@ -102,15 +106,16 @@ def _exposure(port: str, fate: Fate) -> str:
 class _Move:
     def __init__(self, observed: Observed, container: Container, inside: Inside, bindings: Sequence[Binding]) -> None:
         self._observed, self._container, self._inside, self._bindings = observed, container, inside, bindings
-        self._name = container.name
+        assert observed.filters
+        self._name, self._filters = container.name, observed.filters
         self._outward = [one for one in inside.listeners if not one.is_local]
         self._served = [one for one in bindings if any(one.name == listener.name for listener in self._outward)]
 
     def losses(self) -> list[str]:
         powers = [words for name, words in _POWERS.items() if name in self._inside.capabilities]
         isolation = (
-            f"The container {self._name} shares the host's network: it reaches all that listens on the host's "
-            "loopback or on an abstract socket, and any port that it opens is open on the host."
+            f"The container {self._name} shares the host's network: it reaches every other container, and all that "
+            "listens on the host's loopback or on an abstract socket. Any port that it opens is open on the host."
         )
         local = sorted({one.name for one in self._inside.listeners if one.is_local})
         return [
@@ -131,7 +136,8 @@ class _Move:
                     f"host's network clients would find nothing there. First have the service listen on "
                     f"{binding.host_port}, and publish that as {binding.host_port}:{binding.host_port}."
                 )
-        if any(one.protocol == "tcp" for one in self._bindings) and not self._outward:
+        has_started = self._served or any(one.protocol == "tcp" for one in self._outward)
+        if any(one.protocol == "tcp" for one in self._bindings) and not has_started:
             raise Refusal(
                 f"The container {self._name} listens on no port, so it is unknown which ports it would open on the "
                 "host. Wait until it has started, and run this again."
@@ -147,7 +153,7 @@ class _Move:
 
     def risks(self) -> Iterator[tuple[str, str]]:
         own = [Packet("ip", "output", "tcp"), Packet("ip", "input", "tcp", is_reply=True)]
-        outgoing = {f"the connections that {self._name} opens": walk.in_series(map(self._fate, own))}
+        outgoing = {f"the connections that {self._name} opens": walk.in_series(map(self._filters.fate, own))}
         # A port without a listener may get one. Of a range, the two ends stand for the rest.
         ports = {(one.protocol, one.port) for one in self._bindings}
         ends = [one for one in self._bindings if not {(one.protocol, one.port + step) for step in (-1, 1)} <= ports]
@@ -157,7 +163,9 @@ class _Move:
         for port, fate in self._unpublished().items():
             if fate.may_pass:
                 yield "exposed_ports", _exposure(port, fate)
-        if rules := self._restrictions():
+        networks = self._observed.networks
+        yield from (("bypassed_rules", loss) for loss in bypass_plan.lost_isolation(self._container, networks))
+        if rules := bypass_plan.restrictions(self._container, networks, self._filters, self._observed.jails):
             yield "bypassed_rules", f"These no longer apply to {self._name}: {listed(rules, '; ', most=5)}."
         for one in self._served if self._observed.host.has_global_ipv6 else []:
             families = {family for own in self._outward if own.name == one.name for family in own.families}
@@ -205,34 +213,12 @@ class _Move:
                 port = f"port {one.name} of {self._name} over {_FAMILIES[family]}"
                 needed[f"connections to {port}"] = self._incoming(family, one)
                 reply = Packet(family, "output", one.protocol, source_port=one.port, is_reply=True)
-                needed[f"the answers from {port}"] = self._fate(reply)
+                needed[f"the answers from {port}"] = self._filters.fate(reply)
         return needed
 
     def _unpublished(self) -> dict[str, Fate]:
-        """Each port that listens on addresses where it was not published."""
-        fates: dict[str, list[Fate]] = {}
-        for listener in self._outward:
-            addresses = [one.address for one in self._bindings if one.name == listener.name]
-            how = f"published only on {', '.join(addresses)}" if addresses else "not published"
-            public = {family_of(address) for address in addresses if address in WILDCARDS}
-            for family in listener.families:
-                if family not in public and (family == "ip" or self._observed.host.has_ipv6):
-                    port = f"Port {listener.name} of {self._name}, which was {how},"
-                    fates.setdefault(port, []).append(self._incoming(family, listener))
-        return {port: walk.side_by_side(each) for port, each in fates.items()}
-
-    def _restrictions(self) -> list[str]:
-        filters = self._observed.filters
-        assert filters
-        # Without an address of that family, its IPv6 came through Docker's proxy, and was never forwarded.
-        forwarded = [one for one in self._served if self._container.has_ipv6 or family_of(one.address) == "ip"]
-        packets = [Packet(family_of(one.address), "forward", one.protocol, one.port) for one in forwarded]
-        native = [filters.fate(packet, native_only=True).obstacle for packet in packets]
-        return list(dict.fromkeys([*filters.forward_restrictions(self._container.has_ipv6), *filter(None, native)]))
+        hidden = hidden_ports(self._name, self._bindings, self._inside.listeners, self._observed.host.has_ipv6)
+        return {port.subject: walk.side_by_side(map(self._filters.arrival, port.packets)) for port in hidden}
 
     def _incoming(self, family: str, port: Binding | Listener) -> Fate:
-        return self._fate(Packet(family, "input", port.protocol, port.port))
-
-    def _fate(self, packet: Packet) -> Fate:
-        assert self._observed.filters
-        return self._observed.filters.fate(packet)
+        return self._filters.fate(Packet(family, "input", port.protocol, port.port))

@@ -9,16 +9,15 @@ from typing import TYPE_CHECKING, Any, Mapping
 from ..._core.host import Host
 from ..._core.plan import Request
 from ..._core.record import Record
-from ..._system.docker import daemon
+from ..._system.docker import daemon, networks, sockets
 from ..._system.docker.containers import Container, names_in
-from . import kernel
-from .kernel import HostNetwork, Inside
+from ..._system.docker.exposure import CONTAINERS
+from ..._system.docker.networks import Network
+from ..._system.docker.sockets import HostNetwork, Inside
 
 if TYPE_CHECKING:
     from ..._system.netfilter.filters import Filters
 
-# The journal's kind.
-CONTAINERS = "containers"
 # How long a new container may take to listen.
 STARTING_SECONDS = 60
 _PAUSE_SECONDS = 0.2
@@ -35,14 +34,20 @@ class Observed:
     named: dict[str, dict[str, Any]] = field(default_factory=dict)
     # Of those among them that run.
     inside: dict[str, Inside] = field(default_factory=dict)
-    # Docker's, each with its driver.
-    networks: dict[str, str] = field(default_factory=dict)
+    networks: dict[str, Network] = field(default_factory=dict)
     # Whether Docker has its default bridge, now and after its next start.
     has_bridge: bool = True
     remaps_users: bool = False
     host: HostNetwork = field(default_factory=HostNetwork)
     # None where no container is on its way to the host's network, or there.
     filters: Filters | None = None
+    # Read only where one is on its way there.
+    jails: dict[str, set[str]] = field(default_factory=dict)
+
+    def is_on_host(self, name: str) -> bool:
+        """By the kernel, where the container runs."""
+        inside = self.inside.get(name)
+        return inside.shares_host_network if inside else (self.containers or {})[name].network_mode == "host"
 
     def silent_ports(self, name: str) -> list[str]:
         """Those that it served when we found it, and does not now."""
@@ -61,7 +66,18 @@ def observe(host: Host, request: Request, record: Record) -> Observed:
         return observed
     from ..._system.netfilter import filters
 
-    return replace(observed, filters=filters.observe(host))
+    moves = not all(one.shares_host_network for one in observed.inside.values())
+    return replace(observed, filters=filters.observe(host), jails=_jails(host, observed) if moves else {})
+
+
+def _jails(host: Host, observed: Observed) -> dict[str, set[str]]:
+    from ..._system.netfilter import jail_parser, jails
+
+    found = jails.observe(host)
+    for one in (one for one in (observed.containers or {}).values() if one.network_mode == "host"):
+        if any((host.read(f"/proc/{process.pid}/comm") or "").startswith("fail2ban") for process in one.processes):
+            found[f"the jails of fail2ban in the container {one.name}, which cannot be read"] = {jail_parser.ANYWHERE}
+    return found
 
 
 def expecting(observed: Observed, earlier: Mapping[str, Request]) -> Observed:
@@ -76,16 +92,15 @@ def _observe(host: Host, named: dict[str, dict[str, Any]]) -> Observed:
     containers = {one.name: one for one in docker.live.containers}
     if not named:
         return Observed(containers=containers)
-    inside = {name: kernel.of_container(host, containers[name]) for name in named if name in containers}
-    networks = daemon.networks(host, docker.live)
+    known = networks.observe(host, daemon.client(docker.live.socket))
     return Observed(
         containers=containers,
         named=named,
-        inside={name: one for name, one in inside.items() if one},
-        networks=networks,
-        has_bridge="bridge" in networks and docker.settings.get("bridge") != "none",
+        inside=sockets.of_containers(host, [containers[name] for name in named if name in containers]),
+        networks=known,
+        has_bridge="bridge" in known and docker.settings.get("bridge") != "none",
         remaps_users=bool(docker.settings.get("userns-remap") or "userns-remap" in docker.flags),
-        host=kernel.of_host(host),
+        host=sockets.of_host(host),
     )
 
 

@@ -7,11 +7,12 @@ from typing import Any, Mapping
 from ..._core.errors import Refusal, listed
 from ..._core.plan import Note, Plan, Request
 from ..._core.record import Record
-from ..._system.docker.containers import UNCONFINED, Binding, Container, names_in, require_known, with_profile
+from ..._system.docker.containers import UNCONFINED, Container, names_in, require_known, with_profile
 from ..._system.docker.daemon import NOT_CHECKED, UNIT, require_running
+from ..._system.docker.exposure import CONTAINERS, bindings_in
 from . import move_plan
 from .facts import describe
-from .observe import CONTAINERS, Observed
+from .observe import Observed
 
 _IF_MEANT = "If that is intended, follow 'Undoing it by hand' in the manual of container_network."
 
@@ -29,14 +30,16 @@ def plan(observed: Observed, request: Request, record: Record) -> Plan:
         if name not in result.returns["host_network"]
     ]
     if observed.containers is None:
+        result.returns["extra_hosts"] = _extra_hosts(journalled) if to_host else {}
         _without_docker(result, observed)
         return result
     found = {**{name: _as_found(observed, observed.containers[name]) for name in new}, **journalled}
     result.found[CONTAINERS] = found
+    result.returns["extra_hosts"] = _extra_hosts(found) if to_host else {}
     for name in found:
         _add(result, observed, name, request, found[name])
     if to_host:
-        move_plan.add(result, observed, request, {name: _bindings(one) for name, one in found.items()})
+        move_plan.add(result, observed, request, {name: bindings_in(one) for name, one in found.items()})
     else:
         _require_networks(result, observed, found)
     return result
@@ -94,6 +97,10 @@ def _as_found(observed: Observed, container: Container) -> dict[str, Any]:
         "networks": container.networks,
         "ports": [list(binding) for binding in container.bindings],
         "served": sorted(listening & steady),
+        # For when it does not run.
+        "listeners": sorted([one.protocol, one.address, one.port] for one in observed.inside[container.name].listeners),
+        # Where its owner has given one of them an address, that has won so far too.
+        "names": [name for name in container.own_names if name not in container.added_names],
         "had_bridge": observed.has_bridge,
         "composed": container.is_composed,
         # For when it has gone. Its filter may be back by then, and must not go again unasked.
@@ -101,12 +108,13 @@ def _as_found(observed: Observed, container: Container) -> dict[str, Any]:
     }
 
 
-def _bindings(found: Mapping[str, Any]) -> list[Binding]:
-    return [Binding(*one) for one in found["ports"]]
+def _extra_hosts(found: Mapping[str, Mapping[str, Any]]) -> dict[str, list[str]]:
+    """Docker answered for a container's own names. On the host's network, only its /etc/hosts can."""
+    return {name: [f"{own}:127.0.0.1" for own in one.get("names", [])] for name, one in found.items()}
 
 
 def _add(result: Plan, observed: Observed, name: str, request: Request, found: Mapping[str, Any]) -> None:
-    container, inside = (observed.containers or {}).get(name), observed.inside.get(name)
+    container = (observed.containers or {}).get(name)
     if container is None:
         # A recreation that broke off has removed it.
         named = name in names_in(request)
@@ -114,12 +122,19 @@ def _add(result: Plan, observed: Observed, name: str, request: Request, found: M
         way_out = " Recreate it, or leave it out of containers if you no longer need it." if named else ""
         result.warnings.append(f"The container {name} no longer exists.{way_out}")
         return
-    on_host = inside.shares_host_network if inside else container.network_mode == "host"
+    on_host = observed.is_on_host(name)
     if on_host != (request.state == "host"):
         result.pending.recreate.append(name)
     elif not on_host and (lacking := _lacking(container, found)):
         result.pending.recreate.append(name)
         result.warnings.append(f"The container {name} lacks what it had before: {listed(lacking)}. {_IF_MEANT}")
+    elif on_host and (unknown := [own for own in found.get("names", []) if own not in container.added_names]):
+        result.pending.recreate.append(name)
+        result.warnings.append(
+            f"The container {name} can no longer resolve its own names: {listed(unknown)}. Recreate it with each of "
+            "hotpath_container.extra_hosts, as --add-host or under extra_hosts. Here those are "
+            f"{listed(result.returns['extra_hosts'][name], most=50)}."
+        )
     elif not container.running:
         result.keeps_record = True
         result.unmet.append(
@@ -137,7 +152,7 @@ def _add(result: Plan, observed: Observed, name: str, request: Request, found: M
 def _lacking(container: Container, found: Mapping[str, Any]) -> list[str]:
     networks = [f"the network {name}" for name in found["networks"] if name not in container.networks]
     # Docker shows the ports only of one that runs.
-    ports = [f"the port {one}" for one in _bindings(found) if container.running and one not in container.bindings]
+    ports = [f"the port {one}" for one in bindings_in(found) if container.running and one not in container.bindings]
     return networks + ports
 
 
@@ -147,7 +162,8 @@ def _require_networks(result: Plan, observed: Observed, found: Mapping[str, Mapp
         if found[name]["had_bridge"] and not observed.has_bridge:
             raise Refusal(
                 f"Docker's bridge is off, so {name} could publish no port. Run hotpath.linux.restore, which brings "
-                "the bridge back first. Or set netfilter to original, restart Docker, and run this again."
+                "the bridge back first. Or set netfilter to original, then reboot or restart Docker while no "
+                "container runs, and run this again."
             )
         gone = [one for one in found[name]["networks"] if one not in (*observed.networks, "bridge")]
         # Compose makes its own again.

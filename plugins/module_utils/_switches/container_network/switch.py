@@ -6,8 +6,9 @@ from ..._core.plan import Plan, Request
 from ..._core.record import Record
 from ..._core.switch import NAMES, Switch
 from ..._system.docker.containers import names_in
+from ..._system.docker.exposure import CONTAINERS
 from .facts import describe
-from .observe import CONTAINERS, Observed, expecting, observe
+from .observe import Observed, expecting, observe
 
 # Each try reads the host again.
 _MOST_TRIED_ALONE = 5
@@ -37,7 +38,7 @@ SWITCH = Switch(
     ("host", "original"),
     options={CONTAINERS: NAMES},
     cumulative=(CONTAINERS,),
-    returns={"host_network": {}},
+    returns={"host_network": {}, "extra_hosts": {}},
     suggest=_suggest,
     recreates=True,
     changes_network=True,

@@ -11,9 +11,10 @@ from ..._core.plan import Request
 from ..._core.record import Record
 from ..._core.timer import trial
 from ..._nft import emit
-from . import alternatives, boot, docker, ipsets, kernel, managers, modules, owners, saved, tracking
+from . import alternatives, boot, docker, exposure, ipsets, kernel, managers, modules, owners, saved, tracking
 from .alternatives import Alternatives
 from .docker import Docker
+from .exposure import Exposure
 from .ipsets import Sets
 from .managers import Manager
 from .modules import Modules
@@ -30,6 +31,7 @@ class Observed:
     alternatives: Alternatives
     modules: Modules = field(default_factory=Modules)
     docker: Docker = field(default_factory=Docker)
+    exposure: Exposure = field(default_factory=Exposure)
     # A script that makes our live tables again.
     ours_script: str = ""
     has_nft: bool = True
@@ -65,12 +67,14 @@ def observe(host: Host, request: Request, record: Record) -> Observed:
     may_ask = not is_idle and at_boot.files[boot.MODULE_BLOCK] is None
     meanings = saved.observe(host, at_boot.saved, live.iptables, pointing.backends, record, may_ask)
     addresses = (host.read("/proc/net/if_inet6") or "").splitlines()
+    engine = docker.observe(host, at_boot.other_units, record)
     return Observed(
         live=live,
         boot=at_boot,
         alternatives=pointing,
         modules=modules.observe(host, for_unloading="disabled" in (request.state, record.state)),
-        docker=docker.observe(host, at_boot.other_units, record),
+        docker=engine,
+        exposure=Exposure() if request.state == "original" else exposure.observe(host, engine, live),
         ours_script=_ours_script(host, live, at_boot.files[boot.RULESET] or "", record),
         has_nft=host.has("nft"),
         # The fourth field is the scope, and 00 is global.

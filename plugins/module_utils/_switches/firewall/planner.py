@@ -20,6 +20,7 @@ from . import (
     details,
     docker,
     edits,
+    exposure,
     found,
     guards,
     handover,
@@ -233,6 +234,8 @@ def _remove(observed: Observed, request: Request, record: Record, rules: Ruleset
     for_docker = Plan()
     of_docker = docker.tables_among(live.others or [])
     docker.turn_off(for_docker, observed.docker, live.iptables, of_docker, request, record)
+    going_tables = [name for one in going for name in one.tables]
+    opened = exposure.opened(observed.exposure, observed.docker.moving, going_tables, request)
     losses = guards.losses_of_removal(rules, observed, request)
     lost_with_managers = manager_plan.losses(observed, going, request)
     result = running.change(observed, live.iptables, {}, NO_TRANSLATION, [])
@@ -240,7 +243,9 @@ def _remove(observed: Observed, request: Request, record: Record, rules: Ruleset
     manager_plan.switch_off(result, observed, going, record)
     ipsets.remember(result, observed.ipsets)
     result.operations += for_docker.operations
-    result.gives_up = list(dict.fromkeys([*lost_with_managers, *losses, *for_docker.gives_up]))
+    result.gives_up = list(dict.fromkeys([*lost_with_managers, *losses, *opened, *for_docker.gives_up]))
+    result.exposes += opened
+    result.warnings += opened
     result.pending, result.found = for_docker.pending, {**result.found, **for_docker.found}
     staying = live.others and [name for name in live.others if not any(name in one.tables for one in going)]
     if left := [name for name in staying or [] if name not in of_docker]:

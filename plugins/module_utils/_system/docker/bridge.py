@@ -11,7 +11,7 @@ from typing import Any, Collection
 
 from ..._core.errors import HostError
 from ..._core.host import Host
-from . import daemon
+from . import daemon, networks
 from .daemon import Daemon
 
 _RESOLVER = "/etc/resolv.conf"
@@ -38,9 +38,9 @@ class Bridge:
 
 
 def observe(host: Host, live: daemon.Live) -> Bridge:
-    if "bridge" not in daemon.networks(host, live):
-        return Bridge(exists=False)
     client = daemon.client(live.socket)
+    if "bridge" not in networks.observe(host, client):
+        return Bridge(exists=False)
     (network,) = json.loads(host.run([*client, "network", "inspect", "bridge"]))
     # After its first start, a daemon may show only the subnet.
     pools = network["IPAM"]["Config"] or []

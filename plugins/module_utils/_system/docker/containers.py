@@ -59,6 +59,11 @@ class Container:
     is_composed: bool = False
     # Whether it has a name for the host, whose address Docker takes from its bridge.
     uses_host_gateway: bool = False
+    # By network, while it runs.
+    addresses: dict[str, list[str]] = field(default_factory=dict)
+    # Those that Docker resolves to the container itself, and those that its owner has put into its /etc/hosts.
+    own_names: list[str] = field(default_factory=list)
+    added_names: list[str] = field(default_factory=list)
 
     @property
     def own_profile(self) -> str | None:
@@ -136,7 +141,22 @@ def _read(host: Host, described: dict[str, Any], data_root: str) -> Container:
         starts_as_root=described["Config"].get("User", "").partition(":")[0] in ("", "0", "root"),
         is_composed="com.docker.compose.project" in (described["Config"].get("Labels") or {}),
         uses_host_gateway=any(one.endswith("host-gateway") for one in config.get("ExtraHosts") or []),
+        addresses={
+            network: [one[key] for key in ("IPAddress", "GlobalIPv6Address") if one.get(key)]
+            for network, one in networks.items()
+        },
+        own_names=_own_names(name, described, networks),
+        added_names=[re.split("[=:]", one)[0] for one in config.get("ExtraHosts") or []],
     )
+
+
+def _own_names(name: str, described: dict[str, Any], networks: dict[str, Any]) -> list[str]:
+    """The default bridge has no name service. A name that is its ID goes with the container anyway."""
+    hostname, domain = (described["Config"].get(key) or "" for key in ("Hostname", "Domainname"))
+    names = {hostname, hostname.partition(".")[0], f"{hostname}.{domain}".rstrip(".")}
+    for one in (one for network, one in networks.items() if network != "bridge"):
+        names.update([name, *(one.get("Aliases") or []), *(one.get("DNSNames") or [])])
+    return sorted(names - {"", described["Id"][:12], "localhost"})
 
 
 def _processes(host: Host, pid: int, container_id: str, name: str) -> list[processes.Process]:

@@ -123,12 +123,6 @@ def require_running(is_installed: bool, is_running: bool) -> None:
         raise Refusal("Docker is not running, and this check will not start it. Start it, and run this again.")
 
 
-def networks(host: Host, live: Live) -> dict[str, str]:
-    """Each with its driver."""
-    lines = host.run([*client(live.socket), "network", "ls", "--format={{.Driver}} {{.Name}}"]).splitlines()
-    return {name: driver for driver, _, name in (line.partition(" ") for line in lines)}
-
-
 def version_in(text: str) -> tuple[int, ...]:
     found = re.search(r"(\d+)\.(\d+)", text)
     return tuple(map(int, found.groups())) if found else ()

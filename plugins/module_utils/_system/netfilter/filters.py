@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Collection, Iterator, Mapping
 
 from ..._core.errors import HotpathError
 from ..._core.host import Host
 from . import dump, iptables_parser, nft_parser, reader, walk
 from .walk import Fate, Packet
 
-_INNER_INTERFACE = re.compile(r"lo|docker\d+|docker_gwbridge|br-[0-9a-f]{12}|veth\w+")
 # Sets of addresses can hold millions, and would tell us nothing.
 _TELLING_TYPES = ("inet_service", "inet_proto", "ifname", "ct_state")
 
@@ -26,30 +24,67 @@ class Filters:
     # Why there may be more rules than these.
     unread: list[str] = field(default_factory=list)
 
-    def fate(self, packet: Packet, native_only: bool = False) -> Fate:
-        packets = [replace(packet, interface=name) for name in self.interfaces] or [packet]
-        return walk.side_by_side(self._fate(one, native_only) for one in packets)
+    def fate(self, packet: Packet) -> Fate:
+        return walk.side_by_side(map(self._fate, self._on_each_interface(packet)))
 
-    def forward_restrictions(self, with_ipv6: bool) -> list[str]:
-        filters = {
-            command: tables["filter"]
-            for command, tables in self.iptables.items()
-            if "filter" in tables and (with_ipv6 or not command.startswith(dump.COMMANDS["ip6"]))
-        }
-        return [f"{name} {rule}" for name, one in filters.items() for rule in iptables_parser.forward_restrictions(one)]
+    def arrival(self, packet: Packet) -> Fate:
+        """Of one that comes from outside, on all of its way to a socket."""
+        return walk.side_by_side(
+            walk.in_series(self._fate(replace(one, hook=hook)) for hook in ("prerouting", "input"))
+            for one in self._on_each_interface(packet)
+        )
 
-    def _fate(self, packet: Packet, native_only: bool) -> Fate:
-        fates = [fate for listing in self.native for fate in nft_parser.fates_in(listing, packet)]
-        for command, tables in {} if native_only else self.iptables.items():
-            if command.startswith(dump.COMMANDS[packet.family]):
-                fates += [iptables_parser.fate_in(one, packet, command) for one in tables.values() if one.name != "nat"]
-        return walk.in_series([*fates, *(Fate(True, f"rules that cannot be read ({why})") for why in self.unread)])
+    def lost(self, before: Packet, after: Packet | None, marks: bool = False) -> list[str]:
+        """The owner's rules that may stop, divert or else mark the first packet, and not the second."""
+        found = []
+        for one in self._on_each_interface(before):
+            met = self._met(one, marks)
+            staying = self._met(replace(after, interface=one.interface), marks) if after and met else {}
+            found += [text for lead, text in met if (lead, text) not in staying]
+        return found
+
+    def forwarding_chains(self) -> set[str]:
+        """Those of iptables that only forwarded packets get to."""
+        tables = [table for tables in self.iptables.values() for table in tables.values()]
+        behind = iptables_parser.chains_behind
+        return {chain for table in tables for chain in behind(table, "FORWARD") - behind(table, "INPUT")}
+
+    def split(self, tables: Collection[str]) -> tuple[Filters, Filters]:
+        """iptables with these native tables, and the rest."""
+        named = [one for one in self.native if nft_parser.name_of(one) in tables]
+        rest = [one for one in self.native if nft_parser.name_of(one) not in tables]
+        return replace(self, native=named), replace(self, iptables={}, native=rest)
+
+    def _on_each_interface(self, packet: Packet) -> list[Packet]:
+        guest = packet.sender or packet.receiver
+        return [replace(packet, interface=one) for one in self.interfaces if not guest or one != guest.bridge] or [
+            packet
+        ]
+
+    def _fate(self, packet: Packet) -> Fate:
+        unread = (Fate(True, f"rules that cannot be read ({why})") for why in self.unread)
+        return walk.in_series([*map(walk.follow, self._ways(packet)), *unread])
+
+    def _met(self, packet: Packet, marks: bool) -> walk.Met:
+        return {rule: None for way in self._ways(packet) for rule in walk.met(way, marks)}
+
+    def _ways(self, packet: Packet) -> Iterator[walk.Way]:
+        for listing in self.native:
+            # They hold nothing of the owner's, and nothing for the host's own ports.
+            if not nft_parser.name_of(listing).endswith(" docker-bridges"):
+                yield from nft_parser.ways_in(listing, packet)
+        # All of iptables' PREROUTING comes before a packet gets the container's address.
+        for command, tables in {} if packet.hook == "prerouting" and packet.receiver else self.iptables.items():
+            for table in tables.values() if command.startswith(dump.COMMANDS[packet.family]) else ():
+                if table.name != "nat" or packet.meets_nat:
+                    yield iptables_parser.way_in(table, packet, command)
 
 
-def observe(host: Host) -> Filters:
-    found = Filters(interfaces=_interfaces(host))
+def observe(host: Host, iptables: Mapping[str, dump.Tables] | None = None) -> Filters:
+    """`iptables` is for a caller that has read those already."""
+    found = Filters(dict(iptables or {}), interfaces=_interfaces(host))
     has_nftables = reader.nftables_may_be_loaded(host)
-    for backend in reader.loaded_backends(host):
+    for backend in reader.loaded_backends(host) if iptables is None else ():
         try:
             found.iptables[backend.command] = reader.read_iptables(host, backend)
         except HotpathError as error:
@@ -88,4 +123,4 @@ def _list(host: Host, *words: str, terse: bool = False) -> list[dict[str, Any]]:
 def _interfaces(host: Host) -> list[str]:
     names = [line.split()[0] for line in (host.read("/proc/net/route") or "").splitlines()[1:]]
     names += [line.split()[-1] for line in (host.read("/proc/net/if_inet6") or "").splitlines()]
-    return sorted({name for name in names if not _INNER_INTERFACE.fullmatch(name)})
+    return sorted({name for name in names if name != "lo" and not walk.DOCKERS_INTERFACE.fullmatch(name)})

@@ -3,53 +3,61 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import Iterable, Iterator
 
 from . import rule_parser, walk
-from .dump import Table
-from .walk import Fate, Match, Packet, Rule
+from .dump import MAX_RULES, Table
+from .walk import Judged, Match, Packet, Way
 
 _VERDICTS = {"ACCEPT": walk.ACCEPT, "DROP": walk.DROP, "REJECT": walk.DROP, "RETURN": walk.RETURN}
-_PASSING = {"", "AUDIT", "CHECKSUM", "CLASSIFY", "CONNMARK", "CONNSECMARK", "DSCP", "LOG", "MARK", "NFLOG", "SECMARK"}
-_PASSING |= {"SET", "TCPMSS", "TOS", "TTL", "HL", "ULOG"}
+_VERDICTS.update(MARK=walk.MARK, CONNMARK=walk.MARK)
+_PASSING = {"", "AUDIT", "CHECKSUM", "CLASSIFY", "CONNSECMARK", "CT", "DSCP", "LOG", "MASQUERADE", "NFLOG", "NOTRACK"}
+_PASSING |= {"SECMARK", "SET", "TCPMSS", "TOS", "TRACE", "TTL", "HL", "ULOG"}
 # These decide nothing but by their options.
 _PLAIN_MATCHES = ("tcp", "udp", "sctp", "multiport", "conntrack", "state", "comment", "addrtype", "pkttype")
 _TCP_FLAGS = {"fin", "syn", "rst", "psh", "ack", "urg"}
+# Many packets go through the same long list.
+_parsed = lru_cache(maxsize=MAX_RULES)(rule_parser.parse)
 
 
-def fate_in(table: Table, packet: Packet, command: str) -> Fate:
+def way_in(table: Table, packet: Packet, command: str) -> Way:
+    """A container's packet meets the owner's rules only: Docker's own let it through, and go with its bridge."""
     prefix = command if table.name == "filter" else f"{command} -t {table.name}"
+    start, has_guest = packet.hook.upper(), bool(packet.sender or packet.receiver)
+    chains, policy = table.rules, table.policies.get(start)
+    if has_guest and start == "FORWARD":
+        forward = chains.get(start, [])
+        if dockers := [place for place, text in enumerate(forward) if _parsed(text).target.startswith("DOCKER")]:
+            chains, policy = {**chains, start: forward[: dockers[-1] + 1]}, None
 
-    def rules_of(chain: str) -> Iterator[Rule]:
-        for text in table.rules.get(chain, []):
-            rule = rule_parser.parse(text)
-            kind, target = walk.GOTO if rule.is_goto else walk.JUMP, rule.target
-            is_chain = table.policies.get(target) == "-"
-            if is_chain or target not in _PASSING:
-                verdict = kind if is_chain else _VERDICTS.get(target, walk.UNKNOWN)
-                yield Rule(match_of(rule.matches, packet), verdict, f"{prefix} -A {chain} {text}", target)
+    def rules_of(chain: str) -> Iterator[Judged]:
+        for text in chains.get(chain, []):
+            rule = _parsed(text)
+            is_dockers = rule.target.startswith("DOCKER") and rule.target != "DOCKER-USER"
+            if (verdict := _verdict(rule, table, has_guest)) and not (has_guest and is_dockers):
+                yield Judged(match_of(rule.matches, packet), verdict, f"{prefix} -A {chain} {text}", rule.target)
 
-    start = packet.hook.upper()
-    return walk.follow(rules_of, start, f"{prefix} -P {start} DROP" if table.policies.get(start) == "DROP" else None)
+    return Way(rules_of, start, f"{prefix} -P {start} DROP" if policy == "DROP" else None)
 
 
-def forward_restrictions(table: Table) -> list[str]:
-    """The owner's rules that may stop a container's packets before Docker's own accept them."""
-    forward = table.rules.get("FORWARD", [])
-    dockers = [place for place, text in enumerate(forward) if rule_parser.target_of(text).startswith("DOCKER")]
-    waiting = [("FORWARD", forward[: dockers[-1] + 1] if dockers else forward)]
-    found, seen = [], set()
+def chains_behind(table: Table, start: str) -> set[str]:
+    found: set[str] = set()
+    waiting = [start]
     while waiting:
-        chain, rules = waiting.pop(0)
-        for text in rules:
-            target = rule_parser.target_of(text)
-            # A jail of fail2ban's is empty until it bans someone.
-            if table.policies.get(target) != "-" or target.startswith(("f2b-", "fail2ban-")):
-                found += [] if target in (*_PASSING, "ACCEPT", "RETURN") else [f"-A {chain} {text}"]
-            elif target not in seen and (target == "DOCKER-USER" or not target.startswith("DOCKER")):
-                seen.add(target)
-                waiting.append((target, table.rules.get(target, [])))
+        targets = {rule_parser.target_of(text) for text in table.rules.get(waiting.pop(), [])}
+        new = {one for one in targets - found if table.policies.get(one) == "-"}
+        found, waiting = found | new, [*waiting, *new]
     return found
+
+
+def _verdict(rule: rule_parser.Rule, table: Table, has_guest: bool) -> str | None:
+    # A jail of fail2ban's is empty until it bans someone.
+    if has_guest and rule.target.startswith(("f2b-", "fail2ban-")):
+        return walk.UNKNOWN
+    if table.policies.get(rule.target) == "-":
+        return walk.GOTO if rule.is_goto else walk.JUMP
+    return None if rule.target in _PASSING else _VERDICTS.get(rule.target, walk.UNKNOWN)
 
 
 def match_of(options: Iterable[rule_parser.Option], packet: Packet) -> Match:
@@ -68,7 +76,7 @@ def _option(option: str, value: str, packet: Packet) -> Match:
     if option in ("-i", "-o"):
         return packet.comes_through(value, option == "-i", "+")
     if option in ("-s", "-d"):
-        return walk.has_address_in(value)
+        return packet.has_address_in(value, option == "-s")
     if option in ("--dport", "--dports"):
         return _has_port(packet.destination_port, value)
     if option in ("--sport", "--sports"):
@@ -76,12 +84,12 @@ def _option(option: str, value: str, packet: Packet) -> Match:
     if option == "--ports":
         return walk.any_of(_has_port(port, value) for port in (packet.destination_port, packet.source_port))
     if option in ("--ctstate", "--state"):
-        return packet.state in words
+        return packet.state in words or (packet.had_dnat and "dnat" in words)
     if option == "--tcp-flags" and value.count(" ") == 1:
         mask, wanted = (_flags(part) for part in value.split())
         return packet.tcp_flags & mask == wanted
-    if option == "--dst-type" and packet.hook == "input":
-        return "local" in words
+    if option == "--dst-type" and packet.is_for_the_host is not None:
+        return ("local" if packet.is_for_the_host else "unicast") in words
     if option == "--pkt-type":
         return value == "unicast"
     # A fragment, or a packet with a routing header.

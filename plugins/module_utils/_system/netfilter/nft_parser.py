@@ -6,7 +6,7 @@ import operator
 from typing import Any, Iterator, Mapping, Sequence
 
 from . import walk
-from .walk import Fate, Match, Packet, Rule
+from .walk import Judged, Match, Packet, Way
 
 # The objects of one table, as `nft --json list table` prints them.
 Listing = Sequence[Mapping[str, Any]]
@@ -19,25 +19,42 @@ _VERDICTS = {
     "jump": walk.JUMP,
     "goto": walk.GOTO,
 }
-_PASSING = ("counter", "log", "mangle", "continue")
+_PASSING = ("counter", "log", "mangle", "continue", "masquerade", "notrack", "flow")
 # These end their rule where they do not hold.
 _CONDITIONS = ("limit", "quota", "meter", "set", "ct count")
 _ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _NFPROTO = {"ip": "ipv4", "ip6": "ipv6"}
+_DNAT_PRIORITY = -100
 
 
-def fates_in(listing: Listing, packet: Packet) -> Iterator[Fate]:
-    """One for each chain on the packet's hook."""
+def name_of(listing: Listing) -> str:
+    """Its family and its name."""
+    return next((f"{item['chain']['family']} {item['chain']['table']}" for item in listing if "chain" in item), "")
+
+
+def ways_in(listing: Listing, packet: Packet) -> Iterator[Way]:
+    """One for each chain that the packet crosses."""
     table = _Table(listing, packet)
     if any("dormant" in item["table"].get("flags", ()) for item in listing if "table" in item):
         return
     for chain in (item["chain"] for item in listing if "chain" in item):
-        if (chain.get("hook"), chain.get("type")) == (packet.hook, "filter") and chain["family"] in (
-            packet.family,
-            "inet",
-        ):
+        if "hook" in chain and _crosses(packet, chain):
             policy = f"the policy of {_place(chain, chain['name'])}" if chain.get("policy") == "drop" else None
-            yield walk.follow(table.rules_of, chain["name"], policy)
+            yield Way(table.rules_of, chain["name"], policy)
+
+
+def _crosses(packet: Packet, chain: Mapping[str, Any]) -> bool:
+    if packet.hook == walk.LINK:
+        guest, devices = packet.sender or packet.receiver, chain.get("dev") or []
+        names = [devices] if isinstance(devices, str) else devices
+        # An older nft does not name the device.
+        is_near = not names or any(one.startswith("veth") or (guest and one == guest.bridge) for one in names)
+        return chain["family"] == "bridge" or (chain["hook"] in ("ingress", "egress") and is_near)
+    if chain["hook"] != packet.hook or chain["family"] not in (packet.family, "inet"):
+        return False
+    if chain.get("type") == "nat":
+        return packet.meets_nat
+    return not (packet.hook == "prerouting" and packet.receiver and chain.get("prio", 0) <= _DNAT_PRIORITY)
 
 
 def _place(thing: Mapping[str, Any], chain: str) -> str:
@@ -52,12 +69,12 @@ class _Table:
         # Without its elements, a set may hold anything.
         self._sets = {f"@{one['name']}": one["elem"] for one in named if "elem" in one}
 
-    def rules_of(self, chain: str) -> Iterator[Rule]:
+    def rules_of(self, chain: str) -> Iterator[Judged]:
         for rule in self._rules:
             if rule["chain"] == chain:
                 yield from self._read(rule["expr"], f"the rule with handle {rule['handle']} in {_place(rule, chain)}")
 
-    def _read(self, statements: Sequence[Any], text: str) -> Iterator[Rule]:
+    def _read(self, statements: Sequence[Any], text: str) -> Iterator[Judged]:
         match: Match = True
         for statement in statements:
             kind, detail = _parts(statement)
@@ -70,9 +87,11 @@ class _Table:
                     for rule in self._read([verdict], text):
                         yield rule._replace(match=walk.all_of([match, self._compare("==", detail["key"], key)]))
             elif kind in _VERDICTS:
-                yield Rule(match, _VERDICTS[kind], text, detail["target"] if kind in ("jump", "goto") else "")
+                yield Judged(match, _VERDICTS[kind], text, detail["target"] if kind in ("jump", "goto") else "")
+            elif kind == "mangle" and _name_of(detail["key"]) in ("meta mark", "ct mark"):
+                yield Judged(match, walk.MARK, text)
             elif kind not in _PASSING:
-                yield Rule(walk.all_of([match, None]), walk.UNKNOWN, text)
+                yield Judged(walk.all_of([match, None]), walk.UNKNOWN, text)
 
     def _elements(self, right: Any) -> list[Any] | None:
         kind, detail = _parts(right)
@@ -112,7 +131,7 @@ class _Table:
             wanted = _names(right)
             return None if wanted is None else bool(bits & wanted) if any_bit else bits == wanted
         if _name_of(left) in ("ip saddr", "ip daddr", "ip6 saddr", "ip6 daddr") and right_kind == "prefix":
-            return walk.has_address_in(f"{right_detail['addr']}/{right_detail['len']}")
+            return self._is(_name_of(left), f"{right_detail['addr']}/{right_detail['len']}")
         return self._is(_name_of(left), str(right)) if isinstance(right, (str, int)) else None
 
     def _is(self, name: str, value: str) -> Match:
@@ -122,9 +141,10 @@ class _Table:
         if name in ("meta iif", "meta iifname", "meta oif", "meta oifname"):
             return packet.comes_through(value, name.startswith("meta i"), "*")
         if name in ("ip saddr", "ip daddr", "ip6 saddr", "ip6 daddr"):
-            return walk.has_address_in(value)
+            return packet.has_address_in(value, name.endswith("saddr"))
         known = {"meta nfproto": _NFPROTO[packet.family], "meta pkttype": "host"}
-        known.update({"fib daddr type": "local"} if packet.hook == "input" else {})
+        if packet.is_for_the_host is not None:
+            known["fib daddr type"] = "local" if packet.is_for_the_host else "unicast"
         return value == known[name] if name in known and not value.isdigit() else None
 
     def _port(self, left: Any) -> int | None:
@@ -138,7 +158,7 @@ class _Table:
             bits, mask = self._bits(detail[0]), _names(detail[1])
             return None if bits is None or mask is None else bits & mask
         packet = self._packet
-        status = {"confirmed", "seen-reply"} if packet.is_reply else {"dnat"} if packet.hook == "forward" else set()
+        status = {*["confirmed", "seen-reply"] * packet.is_reply, *["dnat"] * packet.had_dnat}
         return {"ct state": {packet.state}, "ct status": status, "tcp flags": packet.tcp_flags}.get(_name_of(left))
 
 

@@ -3,21 +3,35 @@
 from __future__ import annotations
 
 import ipaddress
+import re
 from dataclasses import dataclass
-from typing import Callable, Iterable, NamedTuple, Optional
+from typing import Callable, Dict, Iterable, NamedTuple, Optional, Tuple
 
 # Whether a rule matches: None where that depends on what we do not know, such as the sender.
 Match = Optional[bool]
+# Rules in their order, each as the text of the base chain's rule that leads to it, and its own.
+Met = Dict[Tuple[str, str], None]
 ACCEPT, DROP, RETURN, JUMP, GOTO, UNKNOWN = "accept", "drop", "return", "jump", "goto", "unknown"
-PROTOCOL_NUMBERS = {"tcp": "6", "udp": "17", "sctp": "132"}
+# It decides nothing, and may choose the packet's route.
+MARK = "mark"
+# Stands for every hook that sees a container's frames on its bridge and its veth pair.
+LINK = "link"
+PROTOCOL_NUMBERS = {"tcp": "6", "udp": "17", "sctp": "132", "icmp": "1"}
+DOCKERS_INTERFACE = re.compile(r"docker\d+|docker_gwbridge|br-[0-9a-f]{12}|veth\w+")
+
+
+class Guest(NamedTuple):
+    """A container, on one of its bridges."""
+
+    bridge: str
+    address: str | None = None
 
 
 @dataclass(frozen=True)
 class Packet:
-    """One between this host and another."""
+    """One between this host, or a container on it, and another host. Or one between those two."""
 
     family: str
-    # input, output or forward.
     hook: str
     protocol: str
     destination_port: int | None = None
@@ -25,29 +39,88 @@ class Packet:
     is_reply: bool = False
     # The host's interface to the outside.
     interface: str | None = None
+    # At most one of these three is set. The last is a container that the packet is neither from nor for.
+    sender: Guest | None = None
+    receiver: Guest | None = None
+    stranger_to: Guest | None = None
+    # Whether it is sent in that container's place, and not received.
+    replaces_sender: bool = False
+    # Whether its connection came through a published port.
+    is_translated: bool = False
 
     @property
     def state(self) -> str:
         return "established" if self.is_reply else "new"
 
     @property
+    def had_dnat(self) -> bool:
+        return self.is_translated and not self.stranger_to
+
+    @property
+    def meets_nat(self) -> bool:
+        """Only for a container's is that judged. One for a published port has been through it on its way in."""
+        is_judged = self.sender or self.receiver or self.stranger_to
+        return bool(is_judged) and not self.is_reply and not (self.is_translated and self.hook == "prerouting")
+
+    @property
+    def is_for_the_host(self) -> Match:
+        return True if self.hook == "input" else False if self.sender or self.receiver else None
+
+    @property
     def tcp_flags(self) -> set[str]:
         return {"syn", "ack"} if self.is_reply else {"syn"}
 
     def comes_through(self, name: str, incoming: bool, wildcard: str) -> Match:
-        if name == "lo":
-            return False
-        if self.interface is None or incoming == (self.hook == "output"):
+        def fits(interface: str) -> bool:
+            return interface.startswith(name[:-1]) if name.endswith(wildcard) else interface == name
+
+        guest = self.sender if incoming else self.receiver
+        if self.hook == LINK:
+            return (
+                None if name.startswith("veth") or name.endswith(wildcard) or (guest and fits(guest.bridge)) else False
+            )
+        if guest:
+            return fits(guest.bridge)
+        is_outgoing = bool(self.sender) or (not self.receiver and self.hook in ("output", "postrouting"))
+        if self.interface is not None and incoming != is_outgoing:
+            return fits(self.interface)
+        known = self.sender or self.receiver or self.stranger_to
+        return False if name == "lo" or (known and fits(known.bridge) and name != wildcard) else None
+
+    def has_address_in(self, network: str, source: bool) -> Match:
+        """An unknown one may be any, but for those that no connection between two hosts has."""
+        guest = self.sender if source else self.receiver
+        # A rule that covers the container's address is taken to be meant for it, and not for who takes its place.
+        replaced = self.stranger_to if source == self.replaces_sender else None
+        try:
+            parsed = ipaddress.ip_network(network, strict=False)
+        except ValueError:
             return None
-        return self.interface.startswith(name[:-1]) if name.endswith(wildcard) else self.interface == name
+        if parsed.prefixlen == 0:
+            return True
+        if guest and guest.address:
+            return ipaddress.ip_address(guest.address) in parsed
+        is_replaced = replaced and replaced.address and ipaddress.ip_address(replaced.address) in parsed
+        return False if is_replaced or parsed.is_loopback or parsed.is_multicast else None
 
 
-class Rule(NamedTuple):
+class Judged(NamedTuple):
+    """A rule, as it treats one packet."""
+
     match: Match
     verdict: str
     # For messages.
     text: str
     target: str = ""
+
+
+class Way(NamedTuple):
+    """One base chain, with all that it leads to."""
+
+    rules_of: Callable[[str], Iterable[Judged]]
+    start: str
+    # The policy's text, where the chain drops what no rule decides.
+    dropping_policy: str | None
 
 
 @dataclass(frozen=True)
@@ -74,15 +147,6 @@ def negated(match: Match) -> Match:
     return None if match is None else not match
 
 
-def has_address_in(network: str) -> Match:
-    """Any address may be the packet's, but for those that no connection between two hosts has."""
-    try:
-        parsed = ipaddress.ip_network(network, strict=False)
-    except ValueError:
-        return None
-    return True if parsed.prefixlen == 0 else False if parsed.is_loopback or parsed.is_multicast else None
-
-
 def in_series(fates: Iterable[Fate]) -> Fate:
     """Of a packet that must pass them all."""
     every = sorted(fates, key=lambda fate: (fate.may_pass, fate.is_open))
@@ -95,8 +159,8 @@ def side_by_side(fates: Iterable[Fate]) -> Fate:
     return Fate(any(fate.may_pass for fate in every), in_series(every).obstacle)
 
 
-def follow(rules_of: Callable[[str], Iterable[Rule]], start: str, dropping_policy: str | None) -> Fate:
-    """`dropping_policy` is the policy's text, where the chain drops what no rule decides."""
+def follow(way: Way) -> Fate:
+    rules_of, start, dropping_policy = way
     known: dict[str, dict[str, str]] = {}
 
     def ends_of(chain: str) -> dict[str, str]:
@@ -113,10 +177,38 @@ def follow(rules_of: Callable[[str], Iterable[Rule]], start: str, dropping_polic
     return Fate(ACCEPT in ends, ends.get(DROP))
 
 
-def _ends(rules: Iterable[Rule], ends_of: Callable[[str], dict[str, str]]) -> dict[str, str]:
+def met(way: Way, marks: bool) -> Met:
+    """All rules that may stop or divert the packet, or else all that may mark it."""
+    rules_of, start, dropping_policy = way
+    verdicts = (MARK,) if marks else (DROP, UNKNOWN)
+    known: dict[str, tuple[Met, bool]] = {}
+
+    def through(chain: str) -> tuple[Met, bool]:
+        """With whether it may come back."""
+        if chain not in known:
+            found: Met = {}
+            known[chain], returns = (found, True), False
+            for rule in (one for one in rules_of(chain) if one.match is not False):
+                inner, goes_on = through(rule.target) if rule.verdict in (JUMP, GOTO) else ({}, rule.verdict == MARK)
+                found.update({(rule.text, text): None for _, text in inner})
+                found.update({(rule.text, rule.text): None} if rule.verdict in verdicts else {})
+                returns = returns or rule.verdict == RETURN or (rule.verdict == GOTO and goes_on)
+                # What we do not know may be a target that lets the packet go on.
+                if rule.match and rule.verdict != UNKNOWN and (rule.verdict == GOTO or not goes_on):
+                    break
+            else:
+                returns = True
+            known[chain] = found, returns
+        return known[chain]
+
+    found, returns = through(start)
+    return {**found, (dropping_policy, dropping_policy): None} if returns and dropping_policy and not marks else found
+
+
+def _ends(rules: Iterable[Judged], ends_of: Callable[[str], dict[str, str]]) -> dict[str, str]:
     ends: dict[str, str] = {}
     for rule in rules:
-        if rule.match is False:
+        if rule.match is False or rule.verdict == MARK:
             continue
         if rule.verdict in (JUMP, GOTO):
             own = dict(ends_of(rule.target))

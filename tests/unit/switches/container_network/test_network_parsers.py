@@ -182,16 +182,3 @@ def test_nftables_minds_family_protocol_and_what_it_does_not_know():
     queue = {"rule": {"family": "inet", "table": "forms", "chain": "input", "handle": 1, "expr": [{"queue": {}}]}}
     assert word(Filters(native=[[queue, *FORMS]]), 80) == "partly"
     assert word(Filters(native=[[{"table": {"flags": ["dormant"]}}, *FORMS]]), 81) == "open"
-
-
-def test_only_the_owners_rules_ahead_of_dockers_restrict_a_container():
-    filters = iptables(
-        "FORWARD -j DOCKER-USER",
-        "FORWARD -j DOCKER-ISOLATION",
-        "FORWARD -j REJECT",
-        "DOCKER-ISOLATION -j DROP",
-        "DOCKER-USER -j office",
-        "DOCKER-USER -j RETURN",
-        "office ! -s 203.0.113.0/24 -j DROP",
-    )
-    assert filters.forward_restrictions(with_ipv6=False) == ["iptables-nft -A office ! -s 203.0.113.0/24 -j DROP"]

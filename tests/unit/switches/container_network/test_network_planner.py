@@ -8,10 +8,11 @@ from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._core.plan import Request
 from plugins.module_utils._core.record import Record
 from plugins.module_utils._switches.container_network.facts import describe
-from plugins.module_utils._switches.container_network.kernel import HostNetwork, Inside
 from plugins.module_utils._switches.container_network.observe import Observed, expecting
 from plugins.module_utils._switches.container_network.planner import plan
 from plugins.module_utils._system.docker.containers import Binding, Container
+from plugins.module_utils._system.docker.networks import Network
+from plugins.module_utils._system.docker.sockets import HostNetwork, Inside
 from plugins.module_utils._system.netfilter import dump
 from plugins.module_utils._system.netfilter.filters import Filters
 from plugins.module_utils._system.network.socket_parser import Listener
@@ -48,7 +49,7 @@ def host(*others, listeners=None, inside=None, api=None, **changes):
         containers={one.name: one for one in (container, *others)},
         named={"api": {}},
         inside={"api": Inside(False, listeners or listening(8080), **inside or {})},
-        networks={"bridge": "bridge", "shop": "bridge", "lan": "macvlan"},
+        networks={"bridge": Network(), "shop": Network(bridge="br-shop"), "lan": Network("macvlan")},
         host=HostNetwork([Listener("tcp", one.address, one.host_port) for one in container.bindings]),
         filters=Filters(),
     )
@@ -76,9 +77,9 @@ def going_back(observed, record):
 def test_each_port_that_becomes_reachable_is_named_and_needs_the_risk_and_the_move_goes_back(listens, published):
     bindings = [Binding("tcp", port, address, port) for port, address in published.items()]
     found = host(listeners=listening(*listens), api={"bindings": bindings})
-    exposed = {port for port in listens if published.get(port) != "0.0.0.0"}
+    exposed = {port for port in {*listens, *published} if published.get(port) != "0.0.0.0"}
     first = plan(found, to_host(*RISKS), Record())
-    assert {int(line[5:9]) for line in first.gives_up if "becomes reachable" in line} == exposed
+    assert {int(line[5:].partition("/")[0]) for line in first.gives_up if "becomes reachable" in line} == exposed
     assert (first.pending.recreate, first.returns["host_network"]) == (["api"], {"api": True})
     if exposed:
         with pytest.raises(Refusal, match="add exposed_ports"):

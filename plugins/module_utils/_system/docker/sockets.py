@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import contextlib
 import sys
-from dataclasses import dataclass, field
+import time
+from dataclasses import dataclass, field, replace
+from typing import Iterable
 
 from ..._core.errors import HostError
 from ..._core.host import Host
 from ..._core.machine import fields
-from ..._system.docker.containers import Container
-from ..._system.network import socket_parser
-from ..._system.network.socket_parser import Listener
+from ..network import socket_parser
+from ..network.socket_parser import Listener
+from .containers import Container
 
 _DOCKERS_RESOLVER = "127.0.0.11"
+_ANSWER_SECONDS = 0.5
 _CAPABILITIES = {10: "NET_BIND_SERVICE", 12: "NET_ADMIN", 13: "NET_RAW"}
 
 
@@ -43,8 +46,26 @@ def of_host(host: Host) -> HostNetwork:
     return HostNetwork(_listeners(host, "self"), first, bool(scopes), "00" in scopes)
 
 
-def of_container(host: Host, container: Container) -> Inside | None:
-    """None where nothing runs."""
+def of_containers(host: Host, containers: Iterable[Container]) -> dict[str, Inside]:
+    """Of those that run. A UDP socket that only waits for one answer, such as a name server's, is soon gone."""
+    found = [(one, inside) for one in containers if (inside := _of_container(host, one))]
+    doubtful = [(one, inside) for one, inside in found if _unpublished_udp(one, inside)]
+    time.sleep(_ANSWER_SECONDS if doubtful else 0)
+    insides = {one.name: inside for one, inside in found}
+    for one, inside in doubtful:
+        # A container that has stopped meanwhile shows none, which proves nothing.
+        later = _listeners(host, one.pid)
+        gone = _unpublished_udp(one, inside).difference(later) if host.exists(f"/proc/{one.pid}") else set()
+        insides[one.name] = replace(inside, listeners=[each for each in inside.listeners if each not in gone])
+    return insides
+
+
+def _unpublished_udp(container: Container, inside: Inside) -> set[Listener]:
+    published = {binding.name for binding in container.bindings}
+    return {one for one in inside.listeners if one.protocol == "udp" and one.name not in published}
+
+
+def _of_container(host: Host, container: Container) -> Inside | None:
     namespace = host.link_target(f"/proc/{container.pid}/ns/net")
     if namespace is None or not container.processes:
         return None
@@ -53,12 +74,8 @@ def of_container(host: Host, container: Container) -> Inside | None:
     if shared:
         own = _open_files(host, container)
         listeners = [one for one in listeners if f"socket:[{one.inode}]" in own]
-    # Such a socket waits for an answer, such as a name server's.
-    first, last = map(int, (host.read("/proc/sys/net/ipv4/ip_local_port_range") or "32768 60999").split())
-    published = {binding.name for binding in container.bindings}
-    kept = [one for one in listeners if one.protocol == "tcp" or one.name in published or not first <= one.port <= last]
     age = host.now().seconds_since_boot - min(one.started.seconds_since_boot for one in container.processes)
-    return Inside(shared, listeners if shared else kept, _capabilities(host, container), age)
+    return Inside(shared, listeners, _capabilities(host, container), age)
 
 
 def _listeners(host: Host, process: int | str) -> list[Listener]:

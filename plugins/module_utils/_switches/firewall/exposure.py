@@ -1,0 +1,68 @@
+"""The ports of moved containers that only the firewall keeps closed. Docker did that before, whatever the firewall."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import Collection
+
+from ..._core.errors import HotpathError, listed
+from ..._core.host import Host
+from ..._core.journal import Journal
+from ..._core.plan import Request
+from ..._nft.emit import TABLE
+from ..._system.docker import sockets
+from ..._system.docker.exposure import CONTAINERS, MOVER, HiddenPort, bindings_in, hidden_ports, listeners_in
+from ..._system.netfilter import filters
+from ..._system.netfilter.filters import Filters
+from .docker import Docker
+from .kernel import Live
+
+
+@dataclass(frozen=True)
+class Exposure:
+    # By container: those that we have moved, and those on a bridge, which this run may move first.
+    moved: dict[str, list[HiddenPort]] = field(default_factory=dict)
+    bridged: dict[str, list[HiddenPort]] = field(default_factory=dict)
+    filters: Filters = field(default_factory=Filters)
+
+
+def observe(host: Host, docker: Docker, live: Live) -> Exposure:
+    containers = docker.daemon.live.containers if docker.daemon and docker.daemon.live else []
+    hosted = {one.name for one in containers if one.network_mode == "host"}
+    try:
+        journalled = Journal(host, MOVER).load().things(CONTAINERS)
+    except HotpathError:
+        journalled = {name: {"ports": []} for name in hosted}
+    inside = sockets.of_containers(
+        host, [one for one in containers if one.name in journalled or one.name not in hosted]
+    )
+    if not journalled and not inside:
+        return Exposure()
+    has_ipv6, found = sockets.of_host(host).has_ipv6, Exposure()
+    for name, one in journalled.items():
+        listeners = inside[name].listeners if name in inside else listeners_in(one)
+        found.moved[name] = hidden_ports(name, bindings_in(one), listeners, has_ipv6)
+    for name, bindings in ((one.name, one.bindings) for one in containers if one.name in inside.keys() - hosted):
+        found.bridged[name] = hidden_ports(name, bindings, inside[name].listeners, has_ipv6)
+    if not any([*found.moved.values(), *found.bridged.values()]):
+        return Exposure()
+    return replace(found, filters=filters.observe(host, live.iptables))
+
+
+def opened(exposure: Exposure, moving: Collection[str], going_tables: Collection[str], request: Request) -> list[str]:
+    """What the removal of the firewall opens, once the user has accepted that."""
+    hidden = {**exposure.moved, **{name: ports for name, ports in exposure.bridged.items() if name in moving}}
+    going, staying = exposure.filters.split({f"ip {TABLE}", f"ip6 {TABLE}", *going_tables})
+    losses = [
+        f"{port.subject} becomes reachable from the network once the firewall is off."
+        for ports in hidden.values()
+        for port in ports
+        if any(staying.arrival(one).may_pass and not going.arrival(one).is_open for one in port.packets)
+    ]
+    if losses:
+        request.require_accepted(
+            "exposed_ports",
+            f"{listed(losses, ' ')} On the host's network, only the firewall keeps such a port closed. Leave "
+            "netfilter out for this host, or have the service listen there on 127.0.0.1 once it has moved.",
+        )
+    return losses

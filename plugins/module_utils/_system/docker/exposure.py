@@ -1,0 +1,52 @@
+"""The ports of a container that Docker keeps from the network, and that the host's network does not."""
+
+from __future__ import annotations
+
+from typing import Any, Mapping, NamedTuple, Sequence
+
+from ..netfilter.walk import Packet
+from ..network.socket_parser import WILDCARDS, Listener, family_of
+from .containers import Binding
+
+# The switch that moves containers, and the kind under which its journal has them.
+MOVER, CONTAINERS = "container_network", "containers"
+
+
+class HiddenPort(NamedTuple):
+    # The start of a sentence.
+    subject: str
+    # Those that could not reach it.
+    packets: list[Packet]
+
+
+def hidden_ports(
+    container: str, bindings: Sequence[Binding], listeners: Sequence[Listener], has_ipv6: bool
+) -> list[HiddenPort]:
+    """Each that listens on addresses where it was not published. One that was published is meant to listen."""
+    published: dict[str, list[str]] = {}
+    for one in bindings:
+        published.setdefault(one.name, []).append(one.address)
+    listening = {one.name for one in listeners}
+    awaited = [
+        Listener(one.protocol, "0.0.0.0", one.port)
+        for one in bindings
+        if one.name not in listening and set(WILDCARDS).isdisjoint(published[one.name])
+    ]
+    found: dict[str, list[Packet]] = {}
+    for listener in (one for one in (*listeners, *awaited) if not one.is_local):
+        addresses = published.get(listener.name, [])
+        how = f"published only on {', '.join(addresses)}" if addresses else "not published"
+        public = {family_of(address) for address in addresses if address in WILDCARDS}
+        for family in listener.families:
+            if family not in public and (family == "ip" or has_ipv6):
+                packet = Packet(family, "input", listener.protocol, listener.port)
+                found.setdefault(f"Port {listener.name} of {container}, which was {how},", []).append(packet)
+    return [HiddenPort(*one) for one in found.items()]
+
+
+def bindings_in(journalled: Mapping[str, Any]) -> list[Binding]:
+    return [Binding(*one) for one in journalled["ports"]]
+
+
+def listeners_in(journalled: Mapping[str, Any]) -> list[Listener]:
+    return [Listener(*one) for one in journalled.get("listeners", [])]
