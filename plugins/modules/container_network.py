@@ -69,6 +69,11 @@ host_network:
   returned: success
   type: dict
   sample: {api: true}
+extra_hosts:
+  description: By container, its own names, each with the address that it must have on the host's network.
+  returned: success
+  type: dict
+  sample: {api: ["api:127.0.0.1"]}
 refused:
   description: Whether the call was refused before it changed anything.
   returned: on a failure that the module handles

@@ -5,16 +5,12 @@ from __future__ import annotations
 from itertools import groupby, islice, product
 from typing import Collection, Iterable, Iterator, Mapping, NamedTuple
 
-from .._system.netfilter.rule_parser import Option, words
+from .._system.netfilter.rule_parser import LONG_OPTIONS, Option, words
 from .extension import Alternatives, Match, Reading, Verdict
 from .register import BASIC_OPTIONS, MATCH_NAMED, PLACES, TARGET_NAMED
 from .targets import Count, Goto, Jump
 from .transport_matches import MODULE_OF_PROTOCOL
 
-_LONG_OPTIONS = {
-    "--source": "-s", "--destination": "-d", "--in-interface": "-i", "--out-interface": "-o", "--protocol": "-p",
-    "--match": "-m", "--jump": "-j", "--goto": "-g", "--source-port": "--sport", "--destination-port": "--dport",
-}  # fmt: skip
 _MOST_ALTERNATIVES = 16
 
 
@@ -74,7 +70,7 @@ class _RuleReader(Reading):
         for token in tokens:
             negated = token == "!"
             name = next(tokens, "") if negated else token
-            name = self.at = _LONG_OPTIONS.get(name, name)
+            name = self.at = LONG_OPTIONS.get(name, name)
             if name in BASIC_OPTIONS:
                 kind, count = BASIC_OPTIONS[name]
                 option = self._option(name, negated, tokens, count)

@@ -26,7 +26,9 @@ argument_specs:
         elements: str
         default: []
       container_network_accept:
-        description: Risks that you accept, by name. The default is O(hotpath_accept).
+        description:
+          - Risks that you accept, by name. The default is O(hotpath_accept).
+          - They are V(exposed_ports), V(filtered_ports), V(bypassed_rules) and V(lost_ipv6).
         type: list
         elements: str
       hotpath_recreate_tasks:

@@ -156,6 +156,14 @@ def test_a_jail_that_has_banned_nobody_counts_until_it_guards_the_host(api, dock
         api.sh("systemctl stop fail2ban; dpkg --purge fail2ban; rm -rf /etc/fail2ban")
 
 
+def test_a_port_that_only_an_unsaved_rule_closes_counts_until_that_is_saved(api, docker):
+    serve(api, docker, PUBLISH)
+    api.sh("sed -i 's/--dports 22,8080/&,9090/' /etc/iptables/rules.v4")
+    assert "Port 9090/tcp of web, which was not published, becomes reachable at the next boot" in objection(api)
+    api.sh("iptables-save > /etc/iptables/rules.v4")
+    assert objection(api) == ""
+
+
 def test_a_high_udp_port_is_named_and_a_passing_question_is_not(api):
     api.write("/run/two_ports.py", TWO_PORTS)
     mounts = "-v /usr:/usr:ro -v /usr/lib:/lib:ro -v /run/two_ports.py:/app.py:ro"

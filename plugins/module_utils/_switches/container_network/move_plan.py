@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Iterator, Mapping, Sequence
 
 from ..._core.errors import Refusal, listed
@@ -50,7 +51,7 @@ def add(result: Plan, observed: Observed, request: Request, found: Mapping[str, 
 
 _WAYS_OUT = {
     "filtered_ports": "Check that the firewall lets your clients, and the container's own connections, pass.",
-    "exposed_ports": "First close each in the firewall, or have the service listen on fewer addresses.",
+    "exposed_ports": "First close each in the live and the saved firewall, or have it listen on fewer addresses.",
     "bypassed_rules": "Before you go ahead, give INPUT and OUTPUT the restrictions that you still need.",
     "lost_ipv6": "First have the service listen on :: as well.",
 }
@@ -163,6 +164,7 @@ class _Move:
         for port, fate in self._unpublished().items():
             if fate.may_pass:
                 yield "exposed_ports", _exposure(port, fate)
+        yield from self._at_next_boot()
         networks = self._observed.networks
         yield from (("bypassed_rules", loss) for loss in bypass_plan.lost_isolation(self._container, networks))
         if rules := bypass_plan.restrictions(self._container, networks, self._filters, self._observed.jails):
@@ -173,6 +175,22 @@ class _Move:
                 yield (
                     "lost_ipv6",
                     f"Port {one.name} of {self._name} no longer answers over IPv6, as Docker's proxy did.",
+                )
+
+    def _at_next_boot(self) -> Iterator[tuple[str, str]]:
+        """Docker's own rules came back at each boot, whatever was saved."""
+        if not (filters := self._observed.boot_filters):
+            return
+        later = _Move(replace(self._observed, filters=filters), self._container, self._inside, self._bindings)
+        needed, unpublished = self._needed(self._served), self._unpublished()
+        for what, fate in later._needed(self._served).items():
+            if needed[what].is_open and not fate.is_open:
+                yield "filtered_ports", f"From the next boot on, the saved rules may stop {what}: {fate.obstacle}."
+        for port, fate in later._unpublished().items():
+            if fate.may_pass and not unpublished[port].may_pass:
+                yield (
+                    "exposed_ports",
+                    f"{port} becomes reachable at the next boot, since the saved rules leave it open.",
                 )
 
     def _require_free(self, listener: Listener, moving_too: Sequence[str]) -> None:

@@ -41,7 +41,8 @@ class Observed:
     host: HostNetwork = field(default_factory=HostNetwork)
     # None where no container is on its way to the host's network, or there.
     filters: Filters | None = None
-    # Read only where one is on its way there.
+    # These two are read only where one is on its way there.
+    boot_filters: Filters | None = None
     jails: dict[str, set[str]] = field(default_factory=dict)
 
     def is_on_host(self, name: str) -> bool:
@@ -64,10 +65,12 @@ def observe(host: Host, request: Request, record: Record) -> Observed:
         observed = _observe(host, named)
     if not observed.inside or request.state == "original" or "host" not in (request.state, record.state):
         return observed
-    from ..._system.netfilter import filters
+    from ..._system.netfilter import filters, next_boot
 
-    moves = not all(one.shares_host_network for one in observed.inside.values())
-    return replace(observed, filters=filters.observe(host), jails=_jails(host, observed) if moves else {})
+    live = filters.observe(host)
+    if all(one.shares_host_network for one in observed.inside.values()):
+        return replace(observed, filters=live)
+    return replace(observed, filters=live, boot_filters=next_boot.observe(host, live), jails=_jails(host, observed))
 
 
 def _jails(host: Host, observed: Observed) -> dict[str, set[str]]:

@@ -50,10 +50,10 @@ class Filters:
         return {chain for table in tables for chain in behind(table, "FORWARD") - behind(table, "INPUT")}
 
     def split(self, tables: Collection[str]) -> tuple[Filters, Filters]:
-        """iptables with these native tables, and the rest."""
+        """iptables with these native tables; and the rest, with whatever could not be read."""
         named = [one for one in self.native if nft_parser.name_of(one) in tables]
         rest = [one for one in self.native if nft_parser.name_of(one) not in tables]
-        return replace(self, native=named), replace(self, iptables={}, native=rest)
+        return replace(self, native=named, unread=[]), replace(self, iptables={}, native=rest)
 
     def _on_each_interface(self, packet: Packet) -> list[Packet]:
         guest = packet.sender or packet.receiver

@@ -11,6 +11,10 @@ _ANY_WORD = re.compile(rf"{QUOTED}|\S+")
 # Their value is free text, and iptables-save does not quote one such as -j.
 _TAKES_TEXT = "--comment|--log-prefix|--nflog-prefix|--ulog-prefix"
 _OPTION = re.compile(rf"(?:{_TAKES_TEXT}) (?:{QUOTED}|\S+)|(?:! )?-\S+(?: (?:{QUOTED}|[^-!\s]\S*))*|\S+")
+LONG_OPTIONS = {
+    "--source": "-s", "--destination": "-d", "--in-interface": "-i", "--out-interface": "-o", "--protocol": "-p",
+    "--match": "-m", "--jump": "-j", "--goto": "-g", "--source-port": "--sport", "--destination-port": "--dport",
+}  # fmt: skip
 
 
 class Option(NamedTuple):
@@ -63,7 +67,7 @@ def target_of(text: str) -> str:
 def _option(spelled: str) -> Option:
     negated = spelled.startswith("! ")
     name, *values = _ANY_WORD.findall(spelled[2:] if negated else spelled)
-    return Option(name, tuple(map(_unquoted, values)), negated)
+    return Option(LONG_OPTIONS.get(name, name), tuple(map(_unquoted, values)), negated)
 
 
 def _unquoted(word: str) -> str:

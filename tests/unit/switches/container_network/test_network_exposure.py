@@ -1,5 +1,6 @@
 """What a move would bypass, open or stop resolving, through the planner."""
 
+import contextlib
 import json
 from dataclasses import replace
 from pathlib import Path
@@ -13,9 +14,20 @@ from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._core.record import Record
 from plugins.module_utils._switches.container_network.planner import plan
 from plugins.module_utils._system.docker.networks import Network
-from plugins.module_utils._system.netfilter import dump, filters, jail_parser, rule_parser
+from plugins.module_utils._system.netfilter import dump, filters, jail_parser, next_boot, rule_parser
 from plugins.module_utils._system.netfilter.filters import Filters
-from tests.unit.switches.container_network.test_network_planner import ORIGINAL, PUBLIC, RISKS, host, moved, to_host
+from tests.unit.switches.container_network.test_network_planner import (
+    ALLOWS_API,
+    ANSWERS,
+    ORIGINAL,
+    PUBLIC,
+    RISKS,
+    firewall,
+    host,
+    listening,
+    moved,
+    to_host,
+)
 
 CASES = Path(__file__).parents[3] / "cases/container_network"
 PLACED = {"addresses": {"bridge": ["172.17.0.2"]}}
@@ -164,6 +176,22 @@ def test_a_port_on_loopback_counts_before_it_listens():
     debugger = PUBLIC._replace(port=9229, host_port=9229, address="127.0.0.1")
     with pytest.raises(Refusal, match=r"Port 9229/tcp of api, which was published only on 127\.0\.0\.1"):
         plan(host(api={"bindings": [PUBLIC, debugger]}), to_host(), Record())
+
+
+@pytest.mark.parametrize(
+    ("saved", "cause"),
+    [
+        (":INPUT ACCEPT", "9090/tcp of api, which was not published, becomes reachable at the next boot.*add exposed_"),
+        (f":INPUT DROP\n{ANSWERS}", r"next boot on.*port 8080/tcp.*rules.v4\) -P INPUT DROP.*add filtered_ports"),
+        (f":INPUT DROP\n{ANSWERS}\n-A INPUT --protocol tcp --destination-port 8080 --jump ACCEPT", None),
+    ],
+)
+def test_the_rules_that_the_next_boot_loads_count_too(saved, cause):
+    files = {"/etc/iptables/rules.v4": f"*filter\n{saved}\nCOMMIT\n"}
+    fake, live = SimpleNamespace(read=files.get, attempt=lambda _: SimpleNamespace(status=0)), firewall(ALLOWS_API)
+    found = host(listeners=listening(8080, 9090), filters=live, boot_filters=next_boot.observe(fake, live))
+    with pytest.raises(Refusal, match=cause) if cause else contextlib.nullcontext():
+        assert plan(found, to_host(), Record()).operations
 
 
 def test_its_own_names_go_with_it_and_the_move_is_not_done_without_them():

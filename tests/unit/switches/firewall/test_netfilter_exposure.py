@@ -56,6 +56,11 @@ def test_a_port_that_the_removal_does_not_open_needs_none(observed):
     assert removal(observed).exposes == []
 
 
+def test_a_firewall_that_is_off_is_not_refused_for_rules_that_cannot_be_read():
+    observed = replace(host(""), exposure=Exposure(HIDDEN, filters=Filters(unread=["nft is not installed"])))
+    assert removal(observed).exposes == []
+
+
 def test_the_gain_that_inspect_offers_names_the_port():
     stateful = RULES.replace("-A INPUT", "-A INPUT -m conntrack --ctstate ESTABLISHED -j ACCEPT\n-A INPUT")
     found = gain.find(SWITCH, None, host(stateful, bridged=HIDDEN), Request("nftables"), Record(), MOVES)
