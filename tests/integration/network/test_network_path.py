@@ -100,7 +100,8 @@ def test_a_sysctl_that_a_bridged_container_would_only_inherit_later_is_refused(a
     inside = "nsenter --net -t $(systemctl show --value -p MainPID boxed)"
     try:
         assert api.switch("network_path", "--check", **RENO)["changed"]
-        api.sh(f"{inside} sh -ec 'ip link add a type veth; ip address add 203.0.113.1/24 dev a; ip link set a up'")
+        for step in ("link add type veth", "address add 203.0.113.1/24 dev veth0", "link set veth0 up"):
+            api.sh(f"{inside} ip {step}")
         assert "network of their own (sleep)" in api.refusal("network_path", **RENO)
     finally:
         api.sh("systemctl stop boxed")
