@@ -166,6 +166,21 @@ def test_a_root_that_was_repaired_by_hand_stays_there_and_back(case, name):
     assert everything(host) == found
 
 
+def test_no_playbook_reboots_past_a_menu_that_could_not_be_replaced(case):
+    host, started = case("export"), "cut -d' ' -f22 /proc/1/stat"
+    host.switch("cpu_mitigations", state="disabled")
+    host.sh(f"sed -i 's,root=/dev/vda ,root=/dev/md0 ,' /boot/grub/grub.cfg; echo BOOT_IMAGE=/a {OURS} > /run/cmdline")
+    before = host.sh(f"{BOOT}; {started}")
+    other = {"cpu_mitigations_state": "disabled", "cpu_mitigations_preset": "all"}
+    try:
+        for playbook, variables in (("apply", other), ("restore", {})):
+            done = host.play(playbook, hotpath_allow_reboot=True, **variables)
+            assert (done.returncode != 0, "stays as it is" in done.stdout) == (True, True), done.stdout[-5000:]
+            assert host.sh(f"{BOOT}; {started}") == before
+    finally:
+        host.sh("echo BOOT_IMAGE=/vmlinuz > /run/cmdline")
+
+
 def test_our_words_in_a_line_that_someone_edited_are_no_successful_restore(case):
     host = case("export")
     host.switch("cpu_mitigations", state="disabled")
