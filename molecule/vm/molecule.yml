@@ -14,7 +14,6 @@ scenario:
     - side_effect reboot.yml
     - verify tests/switched tests/mitigations_off
     - idempotence
-    - side_effect restore.yml
     - verify tests/restored_live
     - side_effect restore_with_reboot.yml
     - verify tests/as_found

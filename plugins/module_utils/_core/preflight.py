@@ -24,6 +24,13 @@ def is_idle(proposal: Proposal, journal: Journal) -> bool:
     return record.applied_at is not None and _without_accept(record.request) == _without_accept(request)
 
 
+def is_undone(lifecycle: Lifecycle, proposal: Proposal) -> bool:
+    """Whether the journal is kept only to tell of what an undo has left, and nothing is switched."""
+    request = proposal.record.request
+    plan = _plan_of(request, lifecycle, proposal) if request and request.state == "original" else None
+    return plan is not None and _is_settled(plan)
+
+
 def way_back(switch: Switch[Any], lifecycle: Lifecycle, proposal: Proposal) -> list[Request]:
     """The requests, in order, that take the proposal back. Empty where there is no earlier state to ask for."""
     if proposal.plan.one_way:

@@ -105,8 +105,9 @@ def _plan(
             {**_parameters(switch, one), "accept": switch.unspent([*one.names("accept"), *accepted])}
             for one in ([] if idle else preflight.way_back(switch, lifecycle, proposal))
         ],
-        "journalled": record.request
-        and {
+        "journalled": None
+        if not record.request or preflight.is_undone(lifecycle, proposal)
+        else {
             "state": record.request.state,
             "tuning": record.request.tuning,
             "applied_at": record.applied_at and asdict(record.applied_at),

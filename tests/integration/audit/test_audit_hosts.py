@@ -9,7 +9,7 @@ import pytest
 
 from tests.lab.hosts import SSH_CONFIG
 from tests.support.faults import kill_sweep
-from tests.support.real_host import succeeds
+from tests.support.real_host import outcomes, succeeds
 from tests.support.real_tuning import stored
 
 CASES = Path(__file__).parents[3] / "tests/cases/audit"
@@ -62,6 +62,27 @@ def test_a_call_is_logged_then_silent_then_logged_and_auditd_never_restarts(vm, 
     assert not any(vm.switch("syscall_audit", state="original")["pending"].values())
     assert vm.audits_the_api()
     assert (live(vm), vm.sh("pidof auditd"), vm.snapshot()) == ([watch], auditd, before)
+
+
+def test_a_restore_is_done_only_once_everything_that_started_under_the_rule_has_ended(vm, case):
+    """shop has no process, and starts one elsewhere, as 'docker compose up -d' does."""
+    before, leave = case("debian-default"), {"hotpath_allow_restart": True}
+    folder, shop = "/run/systemd/system", "[Unit]\nWants=shop-web.service\n[Service]\nType=oneshot\nRemainAfterExit=yes"
+    vm.write(f"{folder}/shop.service", f"{shop}\nExecStart=/bin/true\n")
+    vm.write(f"{folder}/shop-web.service", "[Unit]\nPartOf=shop.service\n[Service]\nExecStart=/bin/sleep 3600\n")
+    vm.write(f"{folder}/db.service", "[Service]\nExecStart=/bin/sleep 3600\n")
+    web = "systemctl show --value -p MainPID shop-web"
+    first = vm.sh(f"systemctl daemon-reload; systemctl start shop; {web}")
+    succeeds(vm.play("apply", syscall_audit_state="disabled", syscall_audit_services="api,shop", **leave))
+    second = vm.sh(f"systemctl start db; {web}")
+
+    done = vm.play("restore", **leave)
+    assert (done.returncode != 0, outcomes(done)) == (True, {"pending": "vm"})
+    assert "until they end: db.service." in " ".join(done.stdout.split())
+    assert (len({first, second, vm.sh(web)}), vm.exists("/var/lib/hotpath/syscall_audit.json")) == (3, True)
+    succeeds(vm.play("restore", syscall_audit_services="db", **leave))
+    assert (vm.audits_the_api(), vm.snapshot()) == (True, before)
+    vm.sh(f"systemctl stop shop db; cd {folder}; rm shop.service shop-web.service db.service; systemctl daemon-reload")
 
 
 def test_an_earlier_task_rule_goes_second_now_and_at_the_next_load(vm, case):
@@ -192,6 +213,24 @@ def test_tune_measures_audit_and_seccomp_as_one_step(vm, tmp_path):
     assert (vm.audits_the_api(), vm.seccomp_modes()) == (False, {"0"})
     play(vm, "restore")
     assert (vm.audits_the_api(), vm.seccomp_modes(), vm.snapshot()) == (True, {"2"}, before)
+
+
+def test_tune_puts_audit_back_without_a_reboot_and_remembers_what_is_left(vm, tmp_path):
+    load = {"benchmark_url": "http://127.0.0.1:8080/", "benchmark_duration": 1, "benchmark_warmup": 0}
+    settings = {"hotpath_pairs": 2, "hotpath_keep": "none", "hotpath_profile": False, "hotpath_allow_reboot": False}
+    tuning = {"hotpath_steps": ["syscall_audit"], "benchmark_connections": 4, **load, **settings}
+    # A service that nobody has named starts with the API, and only under the rule.
+    vm.write("/run/systemd/system/api.service.d/db.conf", "[Unit]\nWants=db.service\n")
+    exempt = "ExecCondition=sh -c 'auditctl -l | grep -q never,task'"
+    vm.write("/run/systemd/system/db.service", f"[Service]\n{exempt}\nExecStart=/bin/sleep 3600\n")
+    vm.sh("systemctl daemon-reload")
+    play(vm, "tune", **tuning, hotpath_results_dir=str(tmp_path / "first"))
+    fact = vm.fact("syscall_audit")
+    assert (live(vm), fact["drifted"], "db.service" in fact["problems"][0]) == (["No rules"], True, True)
+    succeeds(vm.play("tune", "--check", **{**LEAVE, **tuning}, hotpath_results_dir=str(tmp_path / "second")))
+    vm.sh("systemctl stop db; cd /run/systemd/system; rm -r db.service api.service.d; systemctl daemon-reload")
+    play(vm, "restore", hotpath_allow_reboot=False)
+    assert (vm.audits_the_api(), vm.exists("/var/lib/hotpath")) == (True, False)
 
 
 def test_locked_rules_are_a_risk_of_their_own_and_take_a_reboot(vm, case):

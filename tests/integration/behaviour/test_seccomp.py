@@ -1,5 +1,7 @@
 import pytest
 
+from tests.support.real_host import succeeds
+
 ALL_FIFTEEN = """
 SystemCallFilter=@system-service
 SystemCallLog=@clock
@@ -142,3 +144,17 @@ def test_someone_elses_line_in_our_drop_in_stays(api, undo):
     api.sh(f"echo LimitNOFILE=4096 >> {DROP_IN}")
     assert "Someone edited" in api.switch("seccomp", state="original")["printed"]
     assert api.sh(f"cat {DROP_IN}") == "[Service]\nLimitNOFILE=4096"
+
+
+def test_a_restore_brings_the_filter_back_after_someone_has_deleted_our_drop_in(api, service):
+    service("relaxed", "LockPersonality=yes")
+    succeeds(api.play("apply", seccomp_state="disabled", seccomp_services="api,relaxed", hotpath_allow_restart=True))
+    # The owner takes the filter out of one unit for good.
+    api.sh(f"""
+        rm {DROP_IN}; sed -i /LockPersonality/d $(systemctl show --value -p FragmentPath relaxed)
+        rm /etc/systemd/system/relaxed.service.d/*; systemctl daemon-reload
+    """)
+    assert api.switch("seccomp", state="original")["pending"]["restart"] == ["api.service"]
+    assert api.exists("/var/lib/hotpath/seccomp.json")
+    assert "relaxed.service runs as its own unit says" in succeeds(api.play("restore", hotpath_allow_restart=True))
+    assert (api.seccomp_modes(), api.seccomp_modes("relaxed"), api.exists("/var/lib/hotpath")) == ({"2"}, {"0"}, False)

@@ -134,11 +134,33 @@ def test_an_undo_is_not_done_while_docker_is_stopped(api, docker):
     play(api, "apply", seccomp_state="disabled", **both, **docker.recreation(web=[]))
     api.sh("systemctl stop docker.service")
     done = api.play("restore", **docker.recreation(web=[]))
-    assert (done.returncode != 0, "Docker is not running" in done.stdout) == (True, True)
+    assert (done.returncode != 0, "must be recreated: web" in done.stdout) == (True, True)
     assert api.sh("grep Seccomp: /proc/$(systemctl show --value -p MainPID api)/status").endswith("2")
     api.sh("systemctl start docker.service")
     play(api, "restore", **docker.recreation(web=[]))
     assert not docker.may_unshare("web")
+
+
+def test_an_undo_spares_a_container_and_is_done_beside_a_stopped_docker_that_holds_nothing_of_ours(api, docker):
+    docker.run("own", "--security-opt=seccomp=builtin")
+    play(api, "apply", seccomp_state="disabled", seccomp_engines="docker", hotpath_allow_restart=True)
+    docker.run("once", "--restart=no", "--rm")
+    done = api.play("restore", hotpath_allow_restart=True)
+    assert (done.returncode != 0, "would stay down: once" in done.stdout) == (True, True), done.stdout[-5000:]
+    api.sh("docker rm -f once; systemctl stop docker.service")
+    play(api, "restore", hotpath_allow_restart=True)
+    assert (api.sh("systemctl is-active docker || true"), api.exists(docker.FILE)) == ("inactive", False)
+
+
+def test_docker_named_as_a_service_has_the_same_guard(api, docker):
+    api.write(OVERRIDE, "[Service]\nRestrictRealtime=yes\n")
+    api.sh("systemctl daemon-reload")
+    docker.restart()
+    docker.run("once", "--restart=no", "--rm")
+    before = api.snapshot()
+    done = api.play("apply", seccomp_state="disabled", seccomp_services="docker", hotpath_allow_restart=True)
+    assert (done.returncode != 0, "would stay down: once" in done.stdout) == (True, True), done.stdout[-5000:]
+    assert (api.sh("docker ps --format {{.Names}}"), api.snapshot()) == ("once", before)
 
 
 def test_looking_does_not_wake_a_stopped_daemon(api, docker):

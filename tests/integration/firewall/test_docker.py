@@ -89,3 +89,34 @@ def test_a_stopped_daemon_is_not_woken_and_still_counts(api):
     assert api.fact("netfilter")["owners"] == ["Docker"]
     assert "only a running Docker" in api.refusal("netfilter", state="disabled", accept=RISKS)
     assert api.infra.run("systemctl is-active docker").stdout.strip() == "inactive"
+
+
+def test_a_restore_spares_containers_and_waits_for_the_bridge(api, api_firewall):
+    """Also what stands in the way of the switch: a name server on the bridge, and tables of the nftables back end."""
+    api.write(FILE, (CASES / "dns-on-the-bridge.json").read_text())
+    api.sh(RESTART)
+    run(api, "web", "--network=host", "--env=DB=postgres://me:secret@172.19.0.1/shop")
+    refusal = api.refusal("netfilter", state="disabled", accept=RISKS)
+    assert f"dns in {FILE} (172.19.0.1); the environment of the container web (172.19.0.1)." in refusal
+    assert "secret" not in refusal
+    api.write(FILE, '{"dns": ["127.0.0.1"]}')
+    api.sh(f"docker rm -f web; {RESTART}; nft add table ip docker-bridges; nft add chain ip docker-bridges forward")
+    run(api, "web", "--network=host")
+    play(api, "apply", netfilter_state="disabled", hotpath_accept=RISKS, hotpath_allow_restart=True)
+    assert "docker-bridges" not in api.sh("nft list tables")
+
+    api.sh("docker run -d --rm --cap-drop=ALL --stop-timeout=0 --name job --network=host lab-web /busybox sleep 3600")
+    done = api.play("restore", hotpath_allow_restart=True)
+    assert (done.returncode != 0, "would stay down: job" in done.stdout) == (True, True), done.stdout[-5000:]
+    assert (set(api.sh("docker ps --format {{.Names}}").split()), api_firewall()) == ({"job", "web"}, "guarded")
+
+    # From here on the containers outlive the daemon, which then makes no bridge.
+    api.write(FILE, '{"dns": ["127.0.0.1"], "live-restore": true}')
+    api.sh("systemctl reload docker; until docker info | grep -q 'Live Restore Enabled: true'; do sleep 0.2; done")
+    done = api.play("restore", hotpath_allow_restart=True)
+    assert (done.returncode != 0, "It needs a reboot" in done.stdout) == (True, True), done.stdout[-5000:]
+    assert "stop job, web, restart Docker" in " ".join(done.stdout.split())
+    assert "bridge" not in api.sh("docker network ls")
+    api.sh(f"docker stop job web; {RESTART}; docker start web")
+    play(api, "restore")
+    assert ("bridge" in api.sh("docker network ls"), api.exists("/var/lib/hotpath")) == (True, False)

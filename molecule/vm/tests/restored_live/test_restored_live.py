@@ -1,10 +1,26 @@
-"""After restore, before its reboot: all but the mitigations are back."""
+"""A restore with no leave to reboot: all is back but the mitigations, and the auditing of what has started at boot."""
+
+import pytest
+
+from tests.support.real_host import outcomes
+
+
+@pytest.fixture(scope="module", autouse=True)
+def restore(vm):
+    """Not a side effect of the scenario, since a restore that is pending fails."""
+    return vm.play("restore", hotpath_allow_restart=True)
+
+
+def test_it_fails_and_names_the_reboot_and_what_is_not_audited(restore):
+    assert (restore.returncode != 0, outcomes(restore)) == (True, {"pending": "vm"})
+    assert "It needs a reboot" in restore.stdout
+    assert "ssh.service" in " ".join(restore.stdout.split()).partition("not audited until they end")[2]
 
 
 def test_etc_and_the_rules_are_back_and_only_the_reboot_is_journalled(vm):
     now, found = vm.as_found("snapshot", vm.snapshot)
-    assert now[:-1] == found[:-1]
-    assert now[-1] == "cpu_mitigations.json"
+    assert now[:-2] == found[:-1]
+    assert now[-2:] == ["cpu_mitigations.json", "syscall_audit.json"]
 
 
 def test_the_api_is_audited_and_filtered_again(vm):
