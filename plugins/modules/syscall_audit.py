@@ -26,6 +26,7 @@ options:
     description:
       - The systemd services that the change should apply to. The rule is consulted when a process starts, so those
         with older processes are returned as pending. A later call adds to the list.
+      - An undo also finds whatever else has started under the rule. If that is not in this list, a reboot is pending.
     type: list
     elements: str
     default: []
