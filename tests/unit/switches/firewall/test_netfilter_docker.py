@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from plugins.module_utils._core.errors import Refusal
@@ -150,8 +150,9 @@ def test_what_does_not_depend_on_an_address_that_goes_is_no_obstacle(text):
 @given(st.ip_addresses(), st.sampled_from(["{}", "db:{}", "DB={}", "http://{url}:80/a", "http://{url}/", "a, {}, b"]))
 def test_an_address_is_found_however_it_is_written(address, form):
     address = ipaddress.ip_address(int(address) | 1)
+    assume(not getattr(address, "ipv4_mapped", None))
     text = form.format(address, url=f"[{address}]" if address.version == 6 else address)
-    assert str(address) in addresses_in({"key": [None, 1, text]}) or address.ipv4_mapped
+    assert str(address) in addresses_in({"key": [None, 1, text]})
 
 
 def test_the_tables_of_the_nftables_back_end_go_once_the_daemon_no_longer_writes_them():
