@@ -49,7 +49,7 @@ TUNING = {
     "hotpath_profile": False,
 }
 # They open no port and lose no file.
-HARMLESS = ["lost_nat", "docker_networking", "native_firewall"]
+HARMLESS = ["lost_nat", "docker_networking", "native_firewall", "filtered_ports"]
 # By risk, the ports that it lets open.
 OPENS = {"open_firewall": {PRIVATE, *ALLOWED}, "exposed_ports": {UNPUBLISHED}}
 LEASE = "/var/lib/hotpath.lease"
