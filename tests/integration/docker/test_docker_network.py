@@ -96,7 +96,8 @@ def test_the_whole_step_is_previewed_applied_with_one_new_container_and_restored
     assert "Docker's bridge is off" in api.refusal("container_network", state="original")
 
     assert "would change" in play(api, "restore", "--check", **leave)
-    assert "a restart of docker.service" in play(api, "restore")
+    done = api.play("restore")
+    assert (done.returncode != 0, "a restart of docker.service" in done.stdout) == (True, True), done.stdout[-5000:]
     assert client.reaches(API, HIDDEN) == {API}, "the firewall does not wait"
     assert play(api, "restore", **leave).count("Remove and run web") == 1
     assert (is_on_the_host(api), docker.may_unshare("web"), client.reaches(API, HIDDEN)) == (False, False, {API})

@@ -52,7 +52,8 @@ def test_the_default_goes_and_comes_back_and_what_it_touched_is_pending(api, doc
     assert [docker.may_unshare(name) for name in ("web", "job", "own")] == [True, True, False]
 
     api.sh("docker stop job")
-    assert "new containers for job, web" in play(api, "restore", hotpath_allow_restart=True)
+    done = api.play("restore", hotpath_allow_restart=True)
+    assert (done.returncode != 0, "new containers for job, web" in done.stdout) == (True, True), done.stdout[-5000:]
     assert docker.may_unshare("web"), "a restart does not bring the filter back"
     assert api.fact("seccomp")["pending"]["recreate"] == ["job", "web"]
 

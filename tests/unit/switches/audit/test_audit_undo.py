@@ -6,13 +6,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from plugins.module_utils._core import preflight
 from plugins.module_utils._core.host import Moment
+from plugins.module_utils._core.lifecycle import Lifecycle
 from plugins.module_utils._core.plan import Note, Request
 from plugins.module_utils._core.record import Record
 from plugins.module_utils._switches.audit.kernel import KernelStatus
 from plugins.module_utils._switches.audit.observe import JOURNALD_DROP_IN
 from plugins.module_utils._switches.audit.planner import plan
 from plugins.module_utils._switches.audit.stored import DIRECTORY, DROP_IN
+from plugins.module_utils._switches.audit.switch import SWITCH
 from plugins.module_utils._switches.audit.threads import owner_of
 from plugins.module_utils._system.systemd.services import Service
 from plugins.module_utils._system.systemd.units import Unit
@@ -79,6 +82,14 @@ def test_a_tuning_needs_no_reboot_and_leaves_what_is_unaudited_in_the_journal():
     rest = plan(running(host, db=MEANWHILE), tuning, record)
     assert (bool(rest.pending), rest.keeps_record, "db.service" in rest.departures[0]) == (False, True, True)
     assert not plan(running(host, db=BEFORE), tuning, record).keeps_record
+
+
+@pytest.mark.parametrize(("tuning", "is_undone"), [("one", True), (None, False)])
+def test_what_a_tuning_has_left_unaudited_is_no_obstacle_to_the_next(tuning, is_undone):
+    host, record = restored()
+    record = replace(record, request=Request("original", tuning=tuning))
+    lifecycle = Lifecycle(replace(SWITCH, observe=lambda *_: running(host, db=MEANWHILE)), None, None)
+    assert preflight.is_undone(lifecycle, lifecycle.propose(DISABLED, record)) is is_undone
 
 
 def test_a_rule_that_never_loaded_has_exempted_nothing():
