@@ -7,14 +7,19 @@
 #
 # The earlier profile is noted on the host, so that the undo also works in a later run.
 
-- name: Note the profile in use
+- name: Look at tuned
+  ansible.builtin.import_tasks: tuned_look.yml
+
+- name: Note the profile to go back to
   ansible.builtin.copy:
-    src: /etc/tuned/active_profile
-    remote_src: true
-    dest: /etc/tuned/active_profile.before-trial
-    # A second run must not take the new profile for the earlier one.
-    force: false
+    content: "{{ note | to_json }}"
+    dest: /etc/tuned/trial.json
     mode: "0644"
+  vars:
+    note:
+      # A second run must not take the tried profile for the earlier one.
+      earlier: "{{ tuned_note.earlier if tuned_is_ours else tuned_now }}"
+      tried: "{{ ([tuned_now.profile] if tuned_is_ours else []) + [tuned_profile_to_try.split()] }}"
 
 - name: Select the profile to try
   ansible.builtin.command:

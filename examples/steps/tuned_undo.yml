@@ -1,28 +1,19 @@
 ---
-# Undoes tuned_apply.yml. It does nothing where that has not run.
+# Undoes tuned_apply.yml. It does nothing where that has not run, and keeps a profile that someone has selected since.
 
-- name: Look for the note of the earlier profile
-  ansible.builtin.stat:
-    path: /etc/tuned/active_profile.before-trial
-  register: tuned_note
+- name: Look at tuned
+  ansible.builtin.import_tasks: tuned_look.yml
 
-- name: Go back to the earlier profile
-  when: tuned_note.stat.exists
-  block:
-    - name: Read the note
-      ansible.builtin.slurp:
-        src: /etc/tuned/active_profile.before-trial
-      register: tuned_noted
+- name: Go back to the earlier profile, to tuned's own choice, or to none
+  ansible.builtin.command:
+    argv: "{{ ['tuned-adm'] + (['auto_profile'] if tuned_note.earlier.automatic else by_name) }}"
+    expand_argument_vars: false
+  vars:
+    by_name: "{{ ['profile'] + tuned_note.earlier.profile if tuned_note.earlier.profile else ['off'] }}"
+  changed_when: true
+  when: tuned_is_ours
 
-    - name: Select that profile, or none
-      ansible.builtin.command:
-        argv: "{{ ['tuned-adm'] + (['profile'] + profiles if profiles else ['off']) }}"
-        expand_argument_vars: false
-      vars:
-        profiles: "{{ (tuned_noted.content | b64decode).split() }}"
-      changed_when: true
-
-    - name: Remove the note
-      ansible.builtin.file:
-        path: /etc/tuned/active_profile.before-trial
-        state: absent
+- name: Remove the note
+  ansible.builtin.file:
+    path: /etc/tuned/trial.json
+    state: absent

@@ -9,7 +9,7 @@ import subprocess
 import yaml
 
 from tests.support.distribution import ROOT
-from tests.support.real_host import INVENTORY
+from tests.support.real_host import INVENTORY, ansible
 
 LOAD = {
     "benchmark_url": "http://192.0.2.1:8080/",
@@ -31,6 +31,13 @@ SHORTEN_FIREWALL = "sed -i '/ -s 198.18./d' /etc/iptables/rules.v4; iptables-res
 
 def example_step(name):
     return {"name": name, **{part: f"{ROOT}/examples/steps/{name}_{part}.yml" for part in ("apply", "undo")}}
+
+
+def run_example(name, part, folder, *flags, **variables):
+    """One of a step's two files, as from a playbook of the user's own."""
+    tasks = [{"ansible.builtin.import_tasks": example_step(name)[part]}]
+    (folder / "own.yml").write_text(json.dumps([{"hosts": "api", "gather_facts": False, "tasks": tasks}]))
+    return ansible("ansible-playbook", "own.yml", "-e", json.dumps(variables), *flags, cwd=folder)
 
 
 def stored(folder, name="hotpath-results"):

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.real_host import succeeds
-from tests.support.real_tuning import TUNING, example_step, stored, tuning_in_background
+from tests.support.real_tuning import TUNING, example_step, run_example, stored, tuning_in_background
 
 SETTING = "/run/api.d/trial.conf"
 
@@ -52,6 +52,27 @@ def test_a_step_that_breaks_the_service_is_invalid_and_undone(api, page, tmp_pat
     assert cause in failed["reason"]
     assert ("The step in progress was undone" in done.stdout, api.exists(SETTING)) == (True, False)
     assert api.sh("curl -sf http://127.0.0.1:8080/page | wc -c") == "4011"
+
+
+def test_the_example_neither_overwrites_nor_deletes_a_file_that_exists(api, page, tmp_path):
+    api.write(SETTING, "gzip off;")
+    done = api.play("tune", cwd=tmp_path, **trying("tcp_nodelay off;", hotpath_keep="none"))
+    assert api.sh("ls -A /run/api.d; cat /run/api.d/* || true").splitlines() == ["trial.conf", "gzip off;"]
+    assert (done.returncode != 0, "Name a new file in setting_file" in done.stdout) == (True, True)
+
+
+def test_the_example_shows_its_text_to_nobody_and_keeps_an_edit(api, page, tmp_path):
+    def run(part, text="# hidden-text"):
+        return run_example("setting", part, tmp_path, "--diff", "-vvv", **trying(text))
+
+    succeeds(run("apply", "gzip on;"))
+    printed = succeeds(run("apply")) + api.sh("journalctl -o export --since -5min")
+    assert ("hidden-text" in printed, api.sh(f"stat -c %a {SETTING}; cat {SETTING}")) == (False, "600\n# hidden-text")
+    api.write(SETTING, "gzip off;")
+    assert "delete /run/api.d/.trial.conf.tried" in run("undo").stdout
+    api.sh("rm /run/api.d/.trial.conf.tried")
+    succeeds(run("undo"))
+    assert api.sh(f"cat {SETTING}") == "gzip off;"
 
 
 def test_a_killed_tuning_undoes_the_step_and_resumes(api, page, tmp_path):
