@@ -22,7 +22,7 @@ const flatOut = { executor: "constant-vus", vus: users };
 export const options = {
   scenarios: { load: { ...(rate ? paced : flatOut), duration: `${seconds}s`, gracefulStop: "0s" } },
   noConnectionReuse: env.HOTPATH_KEEPALIVE === "false",
-  insecureSkipTLSVerify: true,
+  insecureSkipTLSVerify: env.HOTPATH_CHECK_CERTIFICATES === "false",
   maxRedirects: 0,
   summaryTrendStats: ["p(50)", "p(90)", "p(99)"],
 };

@@ -13,7 +13,7 @@ description:
     connections, as fast as the server responds.
   - A run with more failed, redirected or timed-out requests than O(max_error_percent) allows fails, and returns no
     figures. So does one that fills this host's conntrack table.
-  - Queries, the headers' values, bodies and the text of O(command) stay out of logs and results.
+  - Queries, the headers' values, bodies and the text and output of O(command) stay out of logs and results.
   - The collection's C(docs/load.md) says which tool can send which load.
 requirements:
   - wrk or h2load, unless O(command) is given
@@ -25,7 +25,7 @@ attributes:
 options:
   url:
     description:
-      - What to request, over HTTP or HTTPS. Certificates are not checked. Required, unless O(command) is given.
+      - What to request, over HTTP or HTTPS. Required, unless O(command) is given.
       - With O(requests), only its scheme, host and port are used.
     type: str
   method:
@@ -33,7 +33,9 @@ options:
     type: str
     default: GET
   headers:
-    description: Request headers, by name. With h2load, and only with it, the process list shows them.
+    description:
+      - Request headers, by name. All but the ordinary ones, such as C(Accept) and C(Host), count as secrets.
+      - A secret one goes only to loopback, or to a server whose certificate this host trusts, and not through h2load.
     type: dict
     default: {}
   body:
@@ -75,6 +77,14 @@ options:
         C(latency_ms.p99) to the file C($HOTPATH_RESULT). C(docs/load.md) has the other variables and keys.
       - It is killed once it has overrun by O(timeout) and 30 seconds.
     type: str
+  accept:
+    description:
+      - Risks that you accept, by name.
+      - With V(unverified_server), a secret header may go to any server, also over plain HTTP.
+      - With V(visible_headers), h2load may send one, which this host's process list then shows.
+    type: list
+    elements: str
+    default: []
   tool:
     description: V(auto) takes an installed tool that can send the load, and prefers wrk.
     type: str
@@ -248,7 +258,7 @@ def main() -> None:
     # The call has been logged by now; from here on, the secrets are left out instead of masked.
     module.params.update(url=None, headers=None, body=None, requests=None, command=None)
     module.no_log_values.clear()
-    respond(module, lambda host: benchmark(host, options, module.check_mode, module.warn))
+    respond(module, lambda host: benchmark(host, options, module.check_mode))
 
 
 if __name__ == "__main__":

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
+from ..module_utils._core.secrecy import without_credentials
 from ._remote import cause_of
-
-_USER = re.compile(r"(?<=://)[^\s/]*@")
-_QUERY = re.compile(r"(://[^\s?]*)\?\S+")
 
 
 def caught(variables: Mapping[str, Any]) -> str:
@@ -18,5 +15,4 @@ def caught(variables: Mapping[str, Any]) -> str:
     # Later releases of ansible-core mark only the task. A template that is still unrendered there counts as true.
     if task.get("no_log") or result.get("_ansible_no_log"):
         return f"Your task '{task.get('name') or task.get('action')}' failed. It has no_log, so its output is hidden."
-    # Tools quote the URL that they failed on.
-    return _QUERY.sub(r"\1", _USER.sub("", cause_of(result)))
+    return without_credentials(cause_of(result))

@@ -10,6 +10,8 @@ from urllib.parse import urljoin, urlsplit
 
 from ansible.module_utils.urls import open_url
 
+from .health_url import is_verified
+
 _TIMEOUT_SECONDS = 5
 _PAUSE_SECONDS = 2
 _MOST_REDIRECTS = 2
@@ -31,7 +33,7 @@ def _ask(url: str, validate_certs: bool, redirects: int = _MOST_REDIRECTS) -> st
     """No message holds the URL, which may have a token in it."""
     options = {"timeout": _TIMEOUT_SECONDS, "use_proxy": False, "validate_certs": validate_certs}
     try:
-        with open_url(url, follow_redirects="none", **options) as answer:
+        with open_url(url, follow_redirects="none", use_netrc=is_verified(url, validate_certs), **options) as answer:
             status = answer.getcode()
     except urllib.error.HTTPError as error:
         status, target = error.code, urljoin(url, error.headers.get("Location", ""))
@@ -41,9 +43,15 @@ def _ask(url: str, validate_certs: bool, redirects: int = _MOST_REDIRECTS) -> st
             return f"It returns {status}, a redirect to another page. If that page is the one to check, name its URL"
     except (ValueError, http.client.InvalidURL):
         return "The URL is not valid"
-    except (OSError, http.client.HTTPException) as error:
+    except http.client.HTTPException:
+        # Its text may be the request, sent back.
+        return "No answer in HTTP"
+    except OSError as error:
         if isinstance(getattr(error, "reason", None), ssl.SSLCertVerificationError):
-            return f"No answer ({error}). For a self-signed certificate, set hotpath_health_validate_certs=false"
+            return (
+                f"No answer ({error}). Have its issuer trusted or, if the URL holds no secret or is on loopback, "
+                "set hotpath_health_validate_certs=false"
+            )
         return f"No answer ({error})"
     return None if status == 200 else f"Status code was {status} and not 200"
 

@@ -107,8 +107,9 @@ class Switch(Generic[Observed]):
         seconds, (least, most) = parameters["confirm_timeout"], _TIMEOUT_RANGE
         if seconds != 0 and not least <= seconds <= most:
             raise Refusal(f"confirm_timeout must be {least} to {most} seconds, or 0 for no timer.")
-        health_url.require_usable(parameters["external_health_url"], "external_health_url")
-        health_url.require_usable(parameters["health_url"], "health_url (hotpath_health_url in the playbooks)")
+        trust = parameters["health_validate_certs"], parameters["accept"] or []
+        health_url.require_usable(parameters["external_health_url"], "external_health_url", *trust)
+        health_url.require_usable(parameters["health_url"], "health_url (hotpath_health_url in the playbooks)", *trust)
 
     def undoes(self, request: Request) -> bool:
         return request.state in self.undoing

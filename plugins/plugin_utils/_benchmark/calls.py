@@ -39,6 +39,8 @@ class LoadSettings:
         given = {option: variables.value(f"benchmark_{option}") for option in LOAD_OPTIONS}
         if not given["url"] and not given["command"]:
             raise Refusal("Name what to request in benchmark_url, such as http://192.0.2.1:8080/.")
+        if given["accept"] is None:
+            given["accept"] = variables.value("hotpath_accept")
         given["install"] = variables.truth("hotpath_allow_install")
         arguments = module_arguments("benchmark", OPTIONS, given)
         if arguments["runs"] < 1:

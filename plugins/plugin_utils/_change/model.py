@@ -35,7 +35,8 @@ class Policy:
 
     @classmethod
     def read(cls, variables: Variables) -> Policy:
-        health_url.require_usable(variables.text("hotpath_health_url"), "hotpath_health_url")
+        trust = variables.truth("hotpath_health_validate_certs"), items_of(variables.value("hotpath_accept"))
+        health_url.require_usable(variables.text("hotpath_health_url"), "hotpath_health_url", *trust)
         return cls(
             variables.truth("hotpath_allow_reboot"),
             variables.truth("hotpath_allow_restart"),

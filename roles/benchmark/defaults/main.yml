@@ -9,6 +9,7 @@ benchmark_keepalive: true
 benchmark_http_version: "1.1"
 benchmark_max_error_percent: 0
 benchmark_command: ""
+benchmark_accept: "{{ hotpath_accept | default([]) }}"
 benchmark_tool: auto
 benchmark_duration: 10
 benchmark_warmup: 2

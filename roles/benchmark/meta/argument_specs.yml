@@ -15,7 +15,7 @@ argument_specs:
     options:
       benchmark_url:
         description:
-          - What to request, over HTTP or HTTPS. Certificates are not checked. The query is kept secret.
+          - What to request, over HTTP or HTTPS. The query is kept secret.
           - Required, unless O(benchmark_command) is set.
         type: str
       benchmark_method:
@@ -23,7 +23,10 @@ argument_specs:
         type: str
         default: GET
       benchmark_headers:
-        description: Request headers, by name. Their values are kept secret.
+        description:
+          - Request headers, by name. All but the ordinary ones, such as C(Accept) and C(Host), count as secrets.
+          - A secret one goes only to loopback, or to a server whose certificate the client trusts, and not through
+            h2load.
         type: dict
         default: {}
       benchmark_body:
@@ -65,6 +68,13 @@ argument_specs:
           - It sends for C($HOTPATH_DURATION) seconds, and writes its figures as JSON to the file C($HOTPATH_RESULT).
         type: str
         default: ""
+      benchmark_accept:
+        description:
+          - Risks that you accept, by name. The default is O(hotpath_accept).
+          - With V(unverified_server), a secret header may go to any server, also over plain HTTP.
+          - With V(visible_headers), h2load may send one, which the client's process list then shows.
+        type: list
+        elements: str
       benchmark_tool:
         description: V(auto) takes an installed tool that can send the load, and prefers wrk.
         type: str
@@ -118,3 +128,8 @@ argument_specs:
         description: Seconds allowed for starting each further client, and the profile, before all begin together.
         type: float
         default: 4
+      hotpath_accept:
+        description: Risks that you accept, by name, for every switch.
+        type: list
+        elements: str
+        default: []

@@ -91,7 +91,7 @@ def test_http2_is_spoken_and_outlasts_the_servers_limit_for_a_connection(measure
 
 def test_the_probe_sends_a_large_request_over_http2(measure, log):
     options = {"method": "POST", "body": "x" * 100_000, "headers": {"Token": "t" * 300}, "expect": "made"}
-    result = measure(TLS_2 + "orders", http_version=2, runs=0, **options)
+    result = measure(TLS_2 + "orders", http_version=2, runs=0, accept=["visible_headers"], **options)
     assert result["answers"] == [{"request": "POST /orders", "statuses": [201], "least_bytes": 4, "most_bytes": 4}]
     assert {(line.token, line.length) for line in log()} == {("t" * 300, "100000")}
 

@@ -52,6 +52,7 @@ def test_the_request_arrives_whole_over_https_and_its_secrets_nowhere_else(api, 
     api.sh(": > /run/strict/seen")
     options = QUICK | {"url": f"{server}/orders?key=hidden-query", "method": "put", "body": BODY, "tool": tool}
     options |= {"headers": {"Token": "hidden-token", "Host": "shop"}, "clients": []}
+    options["accept"] = ["visible_headers"] if tool == "h2load" else []
     result, printed = role(tmp_path, "-vvv", **{f"benchmark_{name}": value for name, value in options.items()})
     (line,) = api.sh("sort /run/strict/seen | uniq -c").splitlines()
     count, seen = line.split(maxsplit=1)
@@ -72,6 +73,7 @@ def test_answers_that_go_bad_under_load_make_a_run_invalid(api, server, tool, pa
 
 def test_clients_send_at_the_same_time(api, tmp_path):
     variables = {"benchmark_clients": ["client", "api"], "benchmark_headers": {"Token": "hidden-token"}}
+    variables["hotpath_accept"] = ["unverified_server"]
     result, printed = role(tmp_path, "-vvv", benchmark_duration=4, benchmark_start_delay=8, **variables)
     assert printed.count("RETRYING") < 10, "a finished job is seen as finished"
     assert "hidden-" not in printed

@@ -1,19 +1,15 @@
 """The health check, against servers of the test's own."""
 
 import contextlib
-import datetime
 import math
 import socket
-import ssl
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
 from plugins.module_utils._core import health
+from tests.support.certificates import self_signed
 
 PAGE = "/health?token=secret"
 
@@ -22,7 +18,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         answers, asked = self.server.answers, self.server.asked
         answer = answers[min(len(asked), len(answers) - 1)]
-        asked.append(self.path)
+        asked.append(self.path + self.headers.get("Authorization", ""))
         self.wfile.write(f"HTTP/1.0 {answer}\r\nContent-Length: 0\r\n\r\n".encode() if answer else b"")
 
 
@@ -46,15 +42,7 @@ def serve(monkeypatch):
 
 @pytest.fixture
 def own_certificate(tmp_path):
-    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.datetime.now(datetime.UTC)
-    name = x509.Name.from_rfc4514_string("CN=api")
-    certificate = x509.CertificateBuilder(name, name, key.public_key(), 1, now, now + datetime.timedelta(1))
-    pem, path = serialization.Encoding.PEM, tmp_path / "api.pem"
-    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    path.write_bytes(private + certificate.sign(key, hashes.SHA256()).public_bytes(pem))
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(path)
-    return context
+    return self_signed(tmp_path / "api.pem", "api")
 
 
 @pytest.mark.parametrize(
@@ -66,6 +54,7 @@ def own_certificate(tmp_path):
         ("302\r\nLocation: http://[", "not valid"),
         ("", "No answer"),
         ("nonsense", "No answer"),
+        (f"GET {PAGE}", "No answer"),
     ],
 )
 def test_only_200_is_healthy_and_no_message_holds_the_token(serve, answer, cause):
@@ -106,3 +95,13 @@ def test_a_proxy_does_not_answer_for_the_service(serve, monkeypatch):
     monkeypatch.setenv("http_proxy", serve("200")[0].removesuffix(PAGE))
     monkeypatch.setenv("no_proxy", "")
     assert "503" in health.fault(serve("503")[0], True)
+
+
+def test_a_login_from_netrc_goes_to_no_unverified_server(serve, monkeypatch, tmp_path):
+    (tmp_path / "netrc").write_text("default login me password secret")
+    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+    resolve = socket.getaddrinfo
+    monkeypatch.setattr(socket, "getaddrinfo", lambda _, *rest: resolve("127.0.0.1", *rest))
+    url, asked = serve("200")
+    assert (health.fault(url.replace("127.0.0.1", "api.test"), True), health.fault(url, True)) == (None, None)
+    assert ["Basic" in one for one in asked] == [False, True]

@@ -63,7 +63,7 @@ def server():
 def call(host, monkeypatch):
     # The limit of open files is the test run's own.
     monkeypatch.setattr("resource.setrlimit", lambda *_: None)
-    return lambda **options: benchmark(host, DEFAULTS | options, False, pytest.fail)
+    return lambda **options: benchmark(host, DEFAULTS | options, False)
 
 
 def probed(**options):
@@ -161,7 +161,8 @@ def test_a_command_gets_the_settings_and_needs_no_url(call, tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("echo 'Get http://a/b?hidden failed' >&2; exit 3", "status 3: Get http://a/b failed"),
+        ("echo 'Get http://a/b?hidden failed' >&2; exit 3", "status 3. Its output may hold secrets"),
+        ("no-such-program", "a program was not found"),
         ("true", "wrote no result"),
         ('head -c 2000000 /dev/zero > "$HOTPATH_RESULT"', "exceeds 1048576 bytes"),
     ],

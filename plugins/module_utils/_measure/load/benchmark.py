@@ -5,7 +5,7 @@ from __future__ import annotations
 import resource
 import tempfile
 from dataclasses import replace
-from typing import Any, Callable, Mapping
+from typing import Any, Mapping
 
 from ..._core.errors import Refusal
 from ..._core.host import Host
@@ -16,10 +16,8 @@ from .run import Load, Sender, Window
 from .session import Session
 from .settings import load_of, shown
 
-_NO_SECRETS = {"accept", "accept-encoding", "accept-language", "connection", "content-type", "host", "user-agent"}
 
-
-def benchmark(host: Host, options: Mapping[str, Any], check_mode: bool, warn: Callable[[str], None]) -> dict[str, Any]:
+def benchmark(host: Host, options: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
     load = load_of(options)
     windows = slices.windows_of(options["slices"]) if options["slices"] else []
     if not options["command"]:
@@ -32,14 +30,15 @@ def benchmark(host: Host, options: Mapping[str, Any], check_mode: bool, warn: Ca
     probe.await_success(options["startup_timeout"])
     if not check_mode:
         probe.sample(windows[0].begin if windows else options["start_at"])
-    load = replace(load, habits=probe.habits())
+    load = replace(load, habits=probe.habits(), address=probe.gate.address)
     tool, package = "command", None
     if not options["command"]:
-        tool, package = tools.provide(host, tools.able(options["tool"], load), options["install"], check_mode)
+        able = tools.able(options["tool"], load)
+        tool, package = tools.provide(host, able, options["install"], check_mode, h2load.exposure(load))
     if tool == "wrk":
         load = wrk.fitted(load)
     elif tool == "h2load":
-        _mind_h2load(options, load, windows, warn)
+        _mind_h2load(options, load, windows)
     result = {
         "changed": package is not None,
         "previewed": check_mode,
@@ -71,7 +70,7 @@ def _sender(tool: str, options: Mapping[str, Any], load: Load, folder: str, exac
     return wrk.sender(load, folder, exact) if tool == "wrk" else h2load.sender(load, folder)
 
 
-def _mind_h2load(options: Mapping[str, Any], load: Load, windows: list[Window], warn: Callable[[str], None]) -> None:
+def _mind_h2load(options: Mapping[str, Any], load: Load, windows: list[Window]) -> None:
     if not windows and max(options["duration"], options["warmup"]) > h2load.MAX_SECONDS:
         raise Refusal(
             f"With h2load, duration and warmup may be {h2load.MAX_SECONDS} seconds at most. "
@@ -79,8 +78,6 @@ def _mind_h2load(options: Mapping[str, Any], load: Load, windows: list[Window], 
         )
     if sum(window.end - window.begin for window in windows) > h2load.MAX_SLICED_SECONDS:
         raise Refusal(f"With h2load, slices may send for {h2load.MAX_SLICED_SECONDS} seconds in all. Use fewer slices.")
-    if set(map(str.lower, load.mix.requests[0].headers)) - _NO_SECRETS:
-        warn("h2load takes headers only as arguments, so the process list shows them. With wrk it does not.")
 
 
 def _allow_descriptors(load: Load) -> None:

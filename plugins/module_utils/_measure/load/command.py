@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 import math
 import os
-import re
 import tempfile
 from typing import Any
 
+from ..._core.secrecy import UNVERIFIED_SERVER
 from .process import Ended, Process
 from .run import NO_ERRORS, PERCENTILES, InvalidRun, Load, Sender, Sent, Spent, Tally, Window
 
@@ -30,6 +30,7 @@ def sender(command: str, url: str, load: Load, folder: str) -> Sender:
         "RATE": f"{load.rate:.10g}" if load.rate else "",
         "KEEPALIVE": json.dumps(load.keepalive),
         "HTTP_VERSION": "2" if load.http2 else "1.1",
+        "CHECK_CERTIFICATES": json.dumps(UNVERIFIED_SERVER not in load.accept),
     }
 
     def send(window: Window) -> Sent:
@@ -93,8 +94,11 @@ def _number(raw: dict[str, Any], key: str, default: float | None = None) -> floa
 
 def _read(ended: Ended) -> Tally:
     if ended.status != 0:
-        said = _without_queries(ended.printed("err", 2**14))[-300:]
-        raise InvalidRun(f"The command failed with status {ended.status}: {said or 'it printed no error.'}")
+        meaning = ", which means that a program was not found" if ended.status == 127 else ""
+        raise InvalidRun(
+            f"The command failed with status {ended.status}{meaning}. Its output may hold secrets, and is not shown. "
+            "To keep it on that host, make `umask 077; exec >~/load.log 2>&1` the first line of the command."
+        )
     path = f"{ended.stem}.json"
     if not os.path.isfile(path):
         raise InvalidRun(f"The command wrote no result. Make it write JSON such as {_EXAMPLE} to $HOTPATH_RESULT.")
@@ -102,8 +106,3 @@ def _read(ended: Ended) -> Tally:
         raise InvalidRun(f"The command's result exceeds {MAX_RESULT_BYTES} bytes. Write only figures: {_EXAMPLE}.")
     with open(path, "rb") as file:
         return parse(file.read(), ended.spent)
-
-
-def _without_queries(text: str) -> str:
-    """Tools quote the URL that they failed on."""
-    return re.sub(r"(https?://[^\s?]*)\?\S+", r"\1", text)

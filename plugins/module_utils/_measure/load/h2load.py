@@ -10,6 +10,7 @@ import tempfile
 import time
 from dataclasses import dataclass, replace
 
+from ..._core.secrecy import without_credentials
 from . import h2load_log
 from .process import Ended, Process
 from .run import InvalidRun, Load, Sender, Sent, Spent, Tally, Window
@@ -19,6 +20,7 @@ MAX_SECONDS = 120
 MAX_SLICED_SECONDS = 600
 # Before 1.64 it may never end, if a connection is being made when its time is up.
 GRACE_SECONDS = 1
+VISIBLE_HEADERS = "visible_headers"
 _ENDLESS = 2_000_000_000
 _LOOK_SECONDS = 0.01
 _LEAST_FREE_BYTES = 2**16
@@ -47,6 +49,17 @@ def obstacle(load: Load) -> str | None:
     if load.rate and first.body:
         return "hold a rate with a body over HTTP/1.1"
     return None
+
+
+def exposure(load: Load) -> str:
+    """Why it must not send a load that it could send. Empty if it may."""
+    if not load.mix.secret or VISIBLE_HEADERS in load.accept:
+        return ""
+    return (
+        f"{load.mix.secret} would show in the process list of the host that sends the load, since h2load takes headers "
+        f"only as arguments. If everyone there may read it, add {VISIBLE_HEADERS} to hotpath_accept, or to the role's "
+        "own accept list if that is set."
+    )
 
 
 def sender(load: Load, folder: str) -> Sender:
@@ -92,6 +105,9 @@ def _request_words(load: Load, folder: str) -> list[str]:
 def _connection_words(load: Load) -> list[str]:
     # Later releases have a new name for --npn-list, and keep the old one.
     words = ["--npn-list=h2" if load.http2 else "--h1", f"--clients={load.connections}", f"--threads={load.threads}"]
+    if load.address:
+        address = f"[{load.address}]" if ":" in load.address else load.address
+        words.append(f"--connect-to={address}:{load.mix.requests[0].port}")
     if not load.rate:
         return words
     # Connections are opened in turn, or all would send at the same moments. The step is in whole milliseconds.
@@ -146,8 +162,9 @@ def _size(path: str) -> int:
 def _read(launches: list[_Launch], unanswered: int, load: Load, window: Window, folder: str) -> Tally:
     last = launches[-1]
     if last.ended.status:
-        cause = last.ended.printed("err", 300)
-        old = " This needs h2load 1.36, and with a rate 1.44." if "unrecognized option" in cause else ""
+        cause = without_credentials(last.ended.printed("err"))[-300:]
+        needs = " This needs h2load 1.36, and 1.44 for a rate or a checked certificate."
+        old = needs if "unrecognized option" in cause else ""
         raise InvalidRun(f"h2load failed with status {last.ended.status}: {cause}{old}")
     if shutil.disk_usage(folder).free < _LEAST_FREE_BYTES:
         raise InvalidRun("h2load's log filled the temporary directory. Make room there, or shorten the duration.")

@@ -7,13 +7,14 @@ import ssl
 from dataclasses import replace
 from typing import Iterator
 
-from .answer import Reply, scan, seconds_left, unchecked_tls
+from .answer import Reply, scan, seconds_left
+from .gate import Gate
 from .request import HttpRequest
 
 
 class Client:
-    def __init__(self, keepalive: bool) -> None:
-        self._keepalive = keepalive
+    def __init__(self, gate: Gate, keepalive: bool) -> None:
+        self._gate, self._keepalive = gate, keepalive
         self._connection: http.client.HTTPConnection | None = None
 
     def ask(self, request: HttpRequest, deadline: float) -> Reply:
@@ -31,11 +32,9 @@ class Client:
         self._connection = None
 
     def _exchange(self, request: HttpRequest, deadline: float) -> Reply:
-        connection = self._connection = self._connection or _connection_to(request, seconds_left(deadline))
+        connection = self._connection = self._connection or self._connect(request, deadline)
         keep = False
         try:
-            if connection.sock is None:
-                connection.connect()
             wire = connection.sock
             wire.settimeout(seconds_left(deadline))
             connection.request(request.method, request.target, request.body, request.http1_headers(self._keepalive))
@@ -58,8 +57,8 @@ class Client:
             if not keep:
                 self.close()
 
-
-def _connection_to(request: HttpRequest, timeout: float) -> http.client.HTTPConnection:
-    if request.scheme == "http":
-        return http.client.HTTPConnection(request.authority, timeout=timeout)
-    return http.client.HTTPSConnection(request.authority, timeout=timeout, context=unchecked_tls())
+    def _connect(self, request: HttpRequest, deadline: float) -> http.client.HTTPConnection:
+        connection = http.client.HTTPConnection(request.authority)
+        # It must never open one of its own, past the gate.
+        connection.sock, connection.auto_open = self._gate.connect(request, deadline), 0
+        return connection

@@ -5,12 +5,13 @@ from __future__ import annotations
 import contextlib
 import re
 import socket
+import ssl
 import struct
 from typing import Iterator
-from urllib.parse import urlsplit
 
 from ..._core.errors import Refusal
-from .answer import Reply, scan, seconds_left, unchecked_tls
+from .answer import Reply, scan, seconds_left
+from .gate import Gate
 from .request import HttpRequest
 
 _PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
@@ -29,8 +30,13 @@ class NotHttp2(Refusal):
 
 
 class Client:
+    def __init__(self, gate: Gate) -> None:
+        self._gate = gate
+
     def ask(self, request: HttpRequest, deadline: float) -> Reply:
-        with contextlib.closing(_connect(request, deadline)) as wire:
+        with contextlib.closing(self._gate.connect(request, deadline)) as wire:
+            if isinstance(wire, ssl.SSLSocket) and wire.selected_alpn_protocol() != "h2":
+                raise NotHttp2
             stream = _Stream(wire, request.body or b"", deadline)
             stream.open(header_block(request))
             size, as_expected = scan(stream.chunks(), request.expect)
@@ -150,19 +156,3 @@ def _literal(text: str) -> bytes:
 
 def _frame(kind: int, flags: int, stream: int, payload: bytes) -> bytes:
     return len(payload).to_bytes(3, "big") + struct.pack("!BBI", kind, flags, stream) + payload
-
-
-def _connect(request: HttpRequest, deadline: float) -> socket.socket:
-    parts, secure = urlsplit(request.origin), request.scheme == "https"
-    wire = socket.create_connection((parts.hostname, parts.port or (443 if secure else 80)), seconds_left(deadline))
-    wire.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    if not secure:
-        return wire
-    context = unchecked_tls()
-    # Offered alone, h2 would end in an alert that reads like any other failure.
-    context.set_alpn_protocols(["h2", "http/1.1"])
-    tls = context.wrap_socket(wire, server_hostname=parts.hostname)
-    if tls.selected_alpn_protocol() != "h2":
-        tls.close()
-        raise NotHttp2
-    return tls

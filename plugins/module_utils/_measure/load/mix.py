@@ -25,6 +25,11 @@ class Mix:
     def body_bytes(self) -> int:
         return sum(len(request.body or b"") for request in self.requests)
 
+    @property
+    def secret(self) -> str:
+        """For a message, the first header that may be one. Empty if there is none."""
+        return next((f"The header {name}" for request in self.requests for name in request.secret_headers), "")
+
     def order(self) -> list[int]:
         """Indexes to go round, spread evenly so that a short run has the proportions too."""
         counts = [max(round(_TURNS * weight / sum(self.weights)), 1) for weight in self.weights]

@@ -17,6 +17,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "http_version": {"type": "raw", "default": "1.1"},
     "max_error_percent": {"type": "float", "default": 0},
     "command": {"type": "str", "no_log": True},
+    "accept": {"type": "list", "elements": "str", "default": []},
     "tool": {"type": "str", "choices": ["auto", "wrk", "h2load"], "default": "auto"},
     "install": {"type": "bool", "default": False},
     "duration": {"type": "int", "default": 10},

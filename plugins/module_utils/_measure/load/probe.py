@@ -11,8 +11,10 @@ import threading
 import time
 from typing import Any, Iterator
 
+from ..._core.errors import Refusal
 from . import http1, http2
 from .answer import Reply
+from .gate import Gate
 from .run import NO_ERRORS, Habits, InvalidRun, Load
 
 _STARTING_UP = (502, 503)
@@ -25,6 +27,7 @@ _SAMPLING_SECONDS = 2
 class Probe:
     def __init__(self, load: Load) -> None:
         self._load = load
+        self.gate = Gate(load)
         self._requests = load.mix.requests
         self._turns = itertools.cycle(range(len(self._requests)))
         self._seen: list[set[Reply]] = [set() for _ in self._requests]
@@ -153,7 +156,7 @@ class Probe:
             answer = self._ask(client, index, seconds)
         except (socket.timeout, TimeoutError):
             return False
-        except (*_NO_ANSWER, http2.NotHttp2):
+        except (*_NO_ANSWER, Refusal):
             self.errors["connection"] += 1
         else:
             self._seen[index].add(answer)
@@ -167,4 +170,5 @@ class Probe:
         return answer
 
     def _client(self) -> contextlib.closing[http1.Client | http2.Client]:
-        return contextlib.closing(http2.Client() if self._load.http2 else http1.Client(self._load.keepalive))
+        gate, load = self.gate, self._load
+        return contextlib.closing(http2.Client(gate) if load.http2 else http1.Client(gate, load.keepalive))

@@ -16,6 +16,13 @@ MAX_BODY_BYTES = 10 * 2**20
 _HEADER_NAME = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
 _FRAMING = ("content-length", "transfer-encoding")
 _ONLY_HTTP1 = ("connection", "keep-alive", "proxy-connection", "upgrade")
+# Any other may hold a credential, since services name theirs freely.
+_NO_SECRET = re.compile(
+    r"accept(-charset|-encoding|-language)?|content-(encoding|language|type)|if-(modified-since|none-match)|"
+    r"x-forwarded-(for|host|port|proto)|x-real-ip|x-requested-with|cache-control|connection|host|origin|pragma|range|"
+    r"te|user-agent",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,14 @@ class HttpRequest:
     @property
     def origin(self) -> str:
         return f"{self.scheme}://{self.authority}"
+
+    @property
+    def port(self) -> int:
+        return urlsplit(self.origin).port or (443 if self.scheme == "https" else 80)
+
+    @property
+    def secret_headers(self) -> list[str]:
+        return [name for name in self.headers if not _NO_SECRET.fullmatch(name)]
 
     @property
     def path(self) -> str:

@@ -8,6 +8,7 @@ from itertools import accumulate
 from typing import Callable, Mapping, Sequence
 
 from ..._core.errors import HotpathError
+from ..._core.secrecy import UNVERIFIED_SERVER, is_loopback
 from .mix import Mix
 
 PERCENTILES = {"p50": 50, "p90": 90, "p99": 99}
@@ -39,7 +40,15 @@ class Load:
     keepalive: bool
     http2: bool
     max_error_percent: float
+    accept: Sequence[str] = ()
     habits: Habits = Habits()
+    # Where the probe has checked a certificate. The tool must go there, and not look the name up again.
+    address: str | None = None
+
+    @property
+    def needs_certificate(self) -> bool:
+        at_risk = bool(self.mix.secret) and not is_loopback(self.mix.requests[0].origin)
+        return at_risk and UNVERIFIED_SERVER not in self.accept
 
     @property
     def interval(self) -> float:

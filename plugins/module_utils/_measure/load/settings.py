@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 from typing import Any, Mapping
 
+from ..._core import secrecy
 from ..._core.errors import Refusal
 from .mix import Mix, entries_of, mix_of
 from .request import request_of
@@ -33,7 +34,11 @@ def load_of(options: Mapping[str, Any]) -> Load:
     if version not in _HTTP2:
         raise Refusal(f"http_version must be 1.1 or 2, and is '{version}'.")
     threads, keepalive = min(options["threads"], connections), options["keepalive"] is not False
-    return Load(_mix(options), connections, threads, options["timeout"], rate, keepalive, _HTTP2[version], budget)
+    mix, accept = _mix(options), [risk.strip().lower() for risk in options["accept"] or []]
+    load = Load(mix, connections, threads, options["timeout"], rate, keepalive, _HTTP2[version], budget, accept)
+    if load.needs_certificate and mix.requests[0].scheme == "http":
+        raise secrecy.unverified(mix.secret, "the URL is plain HTTP to another host", "Use an https URL")
+    return load
 
 
 def require_between(name: str, value: float | None, least: float, most: float) -> None:

@@ -27,16 +27,25 @@ def able(wanted: str, load: Load) -> list[str]:
         reasons = " ".join(f"{tool} cannot {obstacles[tool]}." for tool in asked)
         way_out = "Change that, or send the load with command." if all(obstacles.values()) else "Set tool to auto."
         raise Refusal(f"{reasons} {way_out}")
+    if "h2load" in tools and (exposure := h2load.exposure(load)):
+        tools.remove("h2load")
+        if not tools:
+            way_out = "send the load with command" if obstacles["wrk"] else "set tool to auto"
+            raise Refusal(f"{exposure} Otherwise, {way_out}.", h2load.VISIBLE_HEADERS)
     return tools
 
 
-def provide(host: Host, tools: Sequence[str], may_install: bool, check_mode: bool) -> tuple[str, str | None]:
-    """One of the tools, and the package that it took, if any."""
+def provide(
+    host: Host, tools: Sequence[str], may_install: bool, check_mode: bool, remark: str = ""
+) -> tuple[str, str | None]:
+    """One of the tools, and the package that it took, if any. The remark is for a host that has only h2load."""
     for tool in filter(host.has, tools):
         return tool, None
     manager = next(filter(host.has, _PACKAGES), "")
     offers = [(tool, package) for tool, package in _PACKAGES.get(manager, {}).items() if tool in tools]
     missing = f"The host that sends the load has no {' and no '.join(tools)}, which this load needs."
+    if remark and host.has("h2load"):
+        missing = f"{remark} {missing}"
     if not offers:
         raise Refusal(
             f"{missing} No package is known for it there, so install it by hand, or send the load with command."

@@ -24,6 +24,7 @@ local begin, count_from, stop_at
 calls, counted, redirects, slow, empty, latencies = 0, 0, 0, 0, 0, {}
 
 function setup(thread)
+  if address then thread.addr = wrk.lookup(address, wrk.port or wrk.scheme)[1] end
   thread:set("id", #threads)
   table.insert(threads, thread)
 end
@@ -128,6 +129,7 @@ def script(load: Load, exact: bool) -> str:
     order = ", ".join(str(index + 1) for index in load.mix.order())
     values = f"local mix = {{\n{mix}\n}}\nlocal order = {{{order}}}\n"
     values += f"local thread_count, rate, timeout = {load.threads}, {load.rate or 0}, {load.timeout}\n"
+    values += f"local address = {_quoted(load.address.encode()) if load.address else 'nil'}\n"
     if load.rate:
         return values + _SHARED + _AT_A_RATE
     # Without a hook, wrk sends one fixed request at its fastest.
