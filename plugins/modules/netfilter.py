@@ -21,12 +21,17 @@ options:
     description:
       - V(nftables) translates the live rules, folding lists into sets. Later calls translate and load the saved rules
         whenever those have changed.
+      - V(nftables) needs V(unsaved_rules) if the live and the saved rules differ, and V(later_rules) if a job or
+        service changes iptables rules.
       - V(iptables_nft) moves them to the nft back end as they are, and points the alternatives there.
       - V(disabled) removes them and unloads their modules. That needs V(open_firewall) in O(accept). It also needs
         V(lost_nat) if the rules do NAT, and V(docker_networking) to turn off Docker's iptables and bridge.
+      - V(disabled) turns IP forwarding off where the rules let nothing be routed. On a router, it needs
+        V(open_routing).
       - V(disabled) also switches ufw and firewalld off. It stops fail2ban if you accept V(lost_bans), and
         C(nftables.service) only if you accept V(native_firewall).
-      - V(original) undoes what this collection did, and needs no other option.
+      - V(original) undoes what this collection did, and needs no other option. It loads the saved rules if those
+        have changed. With V(lost_saved_edits), it writes back a file that has lost its rules.
     type: str
     required: true
     choices: [iptables_nft, nftables, disabled, original]
@@ -85,7 +90,7 @@ gives_up:
   type: list
   elements: str
 details:
-  description: How many rules the state concerns, and for V(nftables) each known difference that applies to them.
+  description: How many rules the state concerns.
   returned: success
   type: list
   elements: str

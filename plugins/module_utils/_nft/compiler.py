@@ -6,7 +6,7 @@ from typing import Iterator, Mapping, NamedTuple, Sequence
 
 from .._core.errors import Refusal, listed
 from .._system.netfilter.dump import Tables
-from . import caveats, fragments, hashlimit, recent, steps, untracked
+from . import caveats, fragments, hashlimit, recent, state_matches, steps, untracked
 from .chain_parser import parse_family, too_deep
 from .emit import emit
 from .model import Chain, Rule, uses_tracking
@@ -32,7 +32,7 @@ def compile_rules(families: Mapping[str, Tables], untracked_ports: Sequence[int]
     faults: list[str] = []
     parsed = {family: parse_family(family, tables, faults) for family, tables in sorted(families.items()) if tables}
     parsed = {family: recent.link(chains, faults) for family, chains in parsed.items()}
-    approximations = tuple(_approximations(parsed, faults))
+    approximations = tuple(dict.fromkeys(_approximations(parsed, faults)))
     _require_translatable(faults + [fault for chains in parsed.values() for fault in too_deep(chains)])
     exempting = [family for family, chains in parsed.items() if ports and uses_tracking(chains)]
     adapted = {**parsed, **_exempted({family: parsed[family] for family in exempting}, ports)}
@@ -59,6 +59,7 @@ def compile_rules(families: Mapping[str, Tables], untracked_ports: Sequence[int]
 
 def _approximations(families: Mapping[str, list[Chain]], faults: list[str]) -> Iterator[str]:
     for family, chains in families.items():
+        yield from state_matches.limit_differences(chains)
         yield from hashlimit.check(chains, faults)
         yield from recent.differences(chains, families.get("ip6" if family == "ip" else "ip", []))
 

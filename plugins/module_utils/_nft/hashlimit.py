@@ -21,7 +21,6 @@ _MODES = {"srcip": "saddr", "dstip": "daddr", "srcport": "sport", "dstport": "dp
 _WITH_PORTS = merged((number, number) for number in (TCP, UDP, 33, 50, 132, 136))
 # The slots of iptables' hash table on a host with more than 1 GiB, and the most that it allows.
 _USUAL_SLOTS, _MOST_SLOTS = 8192, 1048576
-_FEWEST_TICKS_A_SECOND = 100
 _ONE_FOR_ALL = (Field("saddr", 0),)
 
 
@@ -129,11 +128,8 @@ def _differences(buckets: Buckets, always_has_ports: bool) -> Iterator[str]:
             f"A bucket that has been idle for {buckets.expiry / 1000:.10g} s is full again at once, where iptables "
             f"took up to {buckets.sweep / 1000:.10g} s more."
         )
-    if buckets.packets > _FEWEST_TICKS_A_SECOND * seconds * buckets.burst:
-        yield (
-            f"All {buckets.packets:,} packets a {buckets.period} are within the limit, where iptables allowed at most "
-            f"{buckets.burst:,} in each timer tick (100 to 1,000 a second)."
-        )
+    if faster := values.beyond_ticks(buckets.packets, buckets.period, buckets.burst):
+        yield faster
     if buckets.has_ports and not always_has_ports:
         yield (
             "Later fragments and AH count by address alone, where iptables took some of their bytes for ports, and a "

@@ -8,7 +8,7 @@ from .._system.netfilter.rule_parser import Option
 from . import values
 from .declarations import Declarations
 from .extension import Alternatives, Match, Packets, Reading, values_of
-from .model import STATES, TRACKED_STATES, Rule
+from .model import STATES, TRACKED_STATES, Chain, Rule
 
 _NAT_STATES = ("snat", "dnat")
 
@@ -60,10 +60,16 @@ class Limit(Match, has_memory=True):
         given = values_of(options)
         count, period = values.rate(given.get("--limit", "3/hour"))
         burst = values.number(given.get("--limit-burst", "5"), 10_000, least=1)
-        yield [(cls(names=(f"rate {count}/{period} burst {burst} packets",)),)]
+        names = (f"rate {count}/{period} burst {burst} packets",)
+        yield [(cls(names=names, settings=values.beyond_ticks(count, period, burst)),)]
 
     def text(self, rule: Rule, table: Declarations) -> str:
         if table.uses[self] == 1:
             return f"limit {self.names[0]}"
         bucket = table.name(self, "bucket", lambda name: [f"limit {name} {{ {self.names[0]}; }}"])
         return f'limit name "{bucket}"'
+
+
+def limit_differences(chains: Sequence[Chain]) -> Iterator[str]:
+    for rule in (rule for chain in chains for rule in chain.rules):
+        yield from (f"{rule.origins[0]}: {one.settings}" for one in rule.matches if type(one) is Limit and one.settings)

@@ -90,3 +90,14 @@ def _ordered(low: int, high: int) -> Interval:
     if low > high:
         raise ValueError(f"{low} > {high}")
     return low, high
+
+
+def beyond_ticks(packets: int, period: str, burst: int) -> str | None:
+    """How a limit differs, if it does: iptables refills a bucket at each timer tick, and nftables all the time."""
+    fewest_ticks = 100 * PERIODS[period]
+    if packets <= fewest_ticks * burst:
+        return None
+    return (
+        f"All {packets:,} packets a {period} are within the limit, where iptables allowed at most {burst:,} in each "
+        "timer tick (100 to 1,000 a second)."
+    )

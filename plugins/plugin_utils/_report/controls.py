@@ -117,7 +117,7 @@ REVIEWS = {
         [
             Remark(_OFF, "The firewall"),
             Remark("state=nftables.*conntrack tool", "Connection tracking"),
-            Remark(r"state=nftables.*\b(recent|hashlimit)\b", "Exact rate limits"),
+            Remark(r"state=nftables.*\b(recent|hashlimit|timer tick)\b", "Exact rate limits"),
         ],
         [
             Control(rf"{_OFF}(?!.*\bufw\b).*\bip6?tables-", "iptables denies by default. It is skipped where nftables "

@@ -51,7 +51,8 @@ def test_a_rule_added_before_the_confirmation_outlasts_the_revert(api, kind, ban
     result = api.module("netfilter", *flags, state="nftables", accept=accept)
     assert banned_and_guarded()
     assert "where they may have no effect: -A INPUT -s 198.18.0.5/32 -j DROP" in result["msg"]
-    assert "not in /etc/iptables/rules.v4" in api.switch("netfilter", state="nftables")["printed"]
+    assert "not in /etc/iptables/rules.v4" in api.refusal("netfilter", state="nftables")
+    api.switch("netfilter", state="nftables", accept="unsaved_rules")
     assert banned_and_guarded()
 
 

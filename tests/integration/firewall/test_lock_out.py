@@ -55,7 +55,7 @@ def test_rules_that_cut_ssh_are_reverted(api, client, api_firewall, state, only)
     client.sh(f"ip address add {SECOND_ADDRESS}/32 dev eth0; ip route add 192.0.2.1 dev eth0 src {SECOND_ADDRESS}")
     try:
         assert not ansible("ansible", "api", "-m", "meta", "-a", "reset_connection").returncode
-        result = api.module("netfilter", state=state, confirm_timeout=5)
+        result = api.module("netfilter", state=state, accept="unsaved_rules", confirm_timeout=5)
         assert new_ssh_gets_in()
     finally:
         ansible("ansible", "api", "-m", "meta", "-a", "reset_connection")
@@ -174,7 +174,7 @@ def test_a_call_that_changes_nothing_is_one_remote_call(api):
 
 
 def test_a_port_that_only_outsiders_lose_is_found_by_the_check_from_outside(api, client):
-    api.sh("iptables -t nat -A PREROUTING -p tcp --dport 80 -j REDIRECT --to-ports 8080")
+    api.sh("iptables -t nat -A PREROUTING -p tcp --dport 80 -j REDIRECT --to-ports 8080; netfilter-persistent save")
     checks = {"health_url": "http://127.0.0.1:8080/", "external_health_url": "http://192.0.2.1/", "health_retries": 0}
 
     def from_outside(state):

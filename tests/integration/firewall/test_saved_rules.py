@@ -46,7 +46,7 @@ def test_a_file_that_does_not_load_does_not_take_over_the_boot_unasked(api):
 
 def test_a_comment_that_ends_in_a_line_break_moves_and_comes_back(api, api_firewall):
     api.sh("iptables -A INPUT -s 203.0.113.1 -m comment --comment 'from a template\n' -j DROP")
-    api.switch("netfilter", state="nftables")
+    api.switch("netfilter", state="nftables", accept="unsaved_rules")
     assert "203.0.113.1" in api.sh("nft list ruleset")
     api.switch("netfilter", state="original")
     assert '-A INPUT -s 203.0.113.1/32 -m comment --comment "from a template " -j DROP' in api.iptables_rules()
@@ -127,10 +127,35 @@ def test_an_edit_that_must_not_go_in_leaves_the_translation_as_it_is(api, api_fi
 
 def test_an_edit_names_the_live_rules_that_were_never_saved(api):
     api.sh("iptables -A INPUT -p tcp --dport 5432 -j ACCEPT")
-    api.switch("netfilter", state="nftables")
+    api.switch("netfilter", state="nftables", accept="unsaved_rules")
     api.sh(f"sed -i '/-i lo/i -A INPUT -s 198.18.0.5/32 -j DROP' {SAVED}")
     printed = " ".join(api.switch("netfilter", state="nftables")["printed"].split())
     assert "not in the saved file, and are removed: -A INPUT -p tcp -m tcp --dport 5432 -j ACCEPT." in printed
+
+
+def test_a_temporary_opening_does_not_get_into_the_boot_and_the_advice_ends_it(api, api_firewall):
+    api.sh("iptables -I INPUT -p tcp --dport 9090 -j ACCEPT")
+    message = api.refusal("netfilter", state="nftables")
+    assert f"not in {SAVED}: -A INPUT -p tcp -m tcp --dport 9090 -j ACCEPT" in message
+    api.sh(message.split("'")[3])
+    api.switch("netfilter", state="nftables")
+    assert (api_firewall(), "9090" in api.sh("cat /etc/hotpath/firewall.nft")) == ("guarded", False)
+
+
+def test_jobs_that_run_iptables_are_found_whatever_their_names(api, client, undo):
+    undo.append("systemctl stop gate.timer; rm /etc/cron.daily/gate /root/gate /root/knock")
+    api.write("/root/gate", "#!/bin/sh\nIPT=/usr/sbin/iptables\n$IPT -I INPUT -p tcp --dport 9090 -j ACCEPT\n")
+    api.write("/etc/cron.daily/gate", "#!/bin/sh\n/root/gate >> /var/log/gate\n")
+    api.sh("cp /root/gate /root/knock; chmod +x /root/knock; systemd-run --unit gate --on-active 1d /root/knock")
+    assert "change rules: /root/gate, /root/knock. " in api.refusal("netfilter", state="nftables")
+    api.switch("netfilter", state="nftables", accept="later_rules")
+    api.sh("/root/knock")
+    fact = api.fact("netfilter")
+    assert (fact["drifted"], "opens nothing" in fact["problems"][0], client.reaches(CLOSED)) == (True, True, set())
+    api.switch("netfilter", state="original", accept="lost_rule_edits")
+    api.switch("netfilter", state="iptables_nft")
+    api.sh("/root/knock")
+    assert client.reaches(CLOSED) == {CLOSED}
 
 
 def test_a_block_that_is_taken_out_of_the_file_goes_only_by_name(api, client, api_firewall):

@@ -10,6 +10,7 @@ from tests.support.real_host import outcomes, succeeds
 ROOT = Path(__file__).parents[3]
 SAVED = "/etc/iptables/rules.v4"
 BAN = "-s 198.18.0.5/32 -j DROP"
+SAVE_BOTH = "netfilter-persistent save"
 RISKS = "open_firewall,lost_nat"
 
 
@@ -86,15 +87,48 @@ def test_rules_that_were_saved_over_open_nothing_and_the_advice_writes_them_back
     # A boot also loads the IPv6 rules. A run that has those to take over advises in a warning.
     (message,) = result["departures"] if (edit, then) == ("true", "reboot") else [result["msg"]]
     assert ("with state=original" in message, message in result["printed"], closed()) == (True, True, True)
-    api.switch("netfilter", state="original", accept=re.findall("lost_rule_edits|unguarded_boot", message))
-    api.sh(commands_in(message)[0])
+    api.switch("netfilter", state="original", accept=re.findall("lost_rule_edits|lost_saved_edits", message))
     api.reboot()
     assert (api.iptables_rules(), api_firewall()) == (rules, "guarded")
 
 
-@pytest.mark.parametrize("state", ["nftables", "iptables_nft", "disabled"])
-def test_restore_names_an_edited_file_that_is_not_in_force(api, state):
+@pytest.mark.parametrize(
+    ("state", "saving"),
+    [("nftables", f"iptables-save >> {SAVED}"), ("nftables", SAVE_BOTH), ("disabled", SAVE_BOTH)],
+)
+def test_restore_is_not_done_until_the_next_boot_has_both_families_again(api, api_firewall, state, saving):
+    files = api.sh("cat /etc/iptables/rules.v?")
     api.switch("netfilter", state=state, accept=RISKS)
+    api.sh(saving)
+    kept, done = journal(api), api.play("restore")
+    assert (done.returncode != 0, journal(api)) == (True, kept)
+    risk = re.search(r"add (\w+) to accept", done.stdout)[1]
+    assert outcomes(api.play("restore", hotpath_accept=risk)) == {"done": "api"}
+    api.reboot()
+    assert (api.sh("cat /etc/iptables/rules.v?"), api_firewall()) == (files, "guarded")
+
+
+def test_the_advice_to_save_the_rules_again_covers_both_families(api, api_firewall):
+    api.switch("netfilter", state="nftables")
+    api.sh(SAVE_BOTH)
+    (command,) = commands_in(api.refusal("netfilter", state="original"))
+    api.switch("netfilter", state="original", accept="unguarded_boot")
+    api.sh(command)
+    api.reboot()
+    assert api_firewall() == "guarded"
+
+
+@pytest.mark.parametrize("state", ["nftables", "disabled"])
+def test_restore_puts_in_force_what_the_owner_has_saved_meanwhile(api, api_firewall, state):
+    api.switch("netfilter", state=state, accept=RISKS)
+    api.sh(f"sed -i '/-i lo/i -A INPUT --source 198.18.0.5 --jump DROP' {SAVED}")
+    api.sh("sed -i /8080/d /etc/iptables/rules.v6")
+    assert outcomes(api.play("restore")) == {"done": "api"}
+    assert (api_firewall(), api.exists("/var/lib/hotpath")) == ({"http://192.0.2.1:8080/"}, False)
+
+
+def test_restore_from_iptables_nft_names_an_edited_file_that_its_owner_has_not_loaded(api):
+    api.switch("netfilter", state="iptables_nft")
     api.sh(f"sed -i '/-i lo/i -A INPUT {BAN}' {SAVED}")
     summary = succeeds(api.play("restore")).rpartition("Print the summary")[2]
     assert f"{SAVED} has changed since the switch, and that change is not in force" in summary
@@ -106,7 +140,7 @@ def test_restore_names_an_edited_file_that_is_not_in_force(api, state):
 def test_after_a_boot_the_old_loader_is_active_again_and_has_not_run(api, state):
     api.sh(f"iptables -A INPUT {BAN}")
     rules, unit = api.iptables_rules(), api.sh("systemctl cat netfilter-persistent")
-    api.switch("netfilter", state=state, accept=RISKS)
+    api.switch("netfilter", state=state, accept=f"{RISKS},unsaved_rules")
     api.reboot()
     api.switch("netfilter", state="original")
     assert api.infra.run("systemctl is-active netfilter-persistent").stdout.strip() == "active"
@@ -137,7 +171,7 @@ def test_the_advice_on_rules_in_both_back_ends_locks_nobody_out(api):
     api.sh("iptables-nft -P INPUT DROP")
     assert "set the policies of the first to ACCEPT" in api.refusal("netfilter", state="nftables")
     api.sh(f"iptables -I INPUT -p tcp --dport 8080 {BAN}; iptables-nft -P INPUT ACCEPT; iptables-nft -F")
-    api.switch("netfilter", state="nftables")
+    api.switch("netfilter", state="nftables", accept="unsaved_rules")
     assert "198.18.0.5" in api.sh("nft list table ip hotpath")
 
 
@@ -152,6 +186,6 @@ def test_a_flush_is_seen_without_a_saved_file(api, undo):
 def test_no_message_advises_saving_while_the_tables_are_empty(api):
     api.switch("netfilter", state="nftables")
     api.sh(f"sed -i '/-i lo/i -A INPUT {BAN}' {SAVED}")
-    assert "Do not save the rules until" in api.switch("netfilter", "--check", state="original")["printed"]
+    assert "Do not save the rules until" in api.switch("netfilter", "--check", state="iptables_nft")["printed"]
     api.sh(f"sed -i /198.18.0.4/d {SAVED}")
     assert "once that run has succeeded" in api.refusal("netfilter", state="original")

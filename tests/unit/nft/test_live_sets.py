@@ -66,7 +66,7 @@ def test_what_cannot_be_carried_over_is_refused_by_name(rules, cause):
 
 
 @pytest.mark.parametrize(
-    "rule", ["-m limit --limit 5000/sec -j DROP", "-m connlimit --connlimit-above 3", f"-m hashlimit {EXACT}", SET]
+    "rule", ["-m limit --limit 500/sec -j DROP", "-m connlimit --connlimit-above 3", f"-m hashlimit {EXACT}", SET]
 )
 def test_what_is_exact_needs_no_risk(rule):
     assert compiled(rule).approximations == ()

@@ -7,7 +7,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.module_utils._nft.compiler import compile_rules
-from plugins.module_utils._switches.firewall import details
 from plugins.module_utils._switches.register import SWITCHES
 from plugins.module_utils._system.netfilter import dump
 from plugins.plugin_utils._report import controls, ledger
@@ -149,20 +148,3 @@ def test_the_report_compares_with_the_last_finished_tuning_before_it(tuning, tmp
     ]
     written = (report(tuning.stored, tmp_path, hotpath_fleet_size="2400")[0] / "report.html").read_text()
     assert ("the tuning of 2025-01-01" in written, "of 2,400 servers" in written) == (True, True)
-
-
-@pytest.mark.parametrize(
-    ("command", "rule", "differences"),
-    [
-        ("iptables-legacy", "-s 192.0.2.1/32 -j DROP", []),
-        ("iptables-legacy", "-m limit --limit 5/sec -j ACCEPT", ["A limit"]),
-        ("iptables-nft", "-p tcp -m tcp --dport 22 -j ACCEPT", ["A packet", "A TCP"]),
-        ("ip6tables-legacy", "-p tcp -m tcp --dport 22 -m conntrack --ctstate NEW -j ACCEPT", ["A packet", "An IPv6"]),
-    ],
-)
-def test_only_the_differences_that_apply_to_these_rules_are_named(command, rule, differences):
-    tables = dump.parse(f"*filter\n:INPUT DROP [0:0]\n-A INPUT {rule}\nCOMMIT\n", command)
-    script = compile_rules({"ip6" if "6" in command else "ip": tables}, []).script
-    count, *told = details.of_translation({command: tables}, script)
-    assert [" ".join(line.split()[:2]) for line in told] == differences
-    assert int(count.split()[2]) >= 1

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from typing import Iterator
 
-from ..._system.netfilter.reader import BACKENDS
-from . import rulesets
+from ..._nft.compiler import Compiled
+from . import ipsec, rulesets
 from .rulesets import Rulesets
 
 
@@ -18,20 +18,25 @@ def counts(rules: Rulesets) -> list[str]:
     ]
 
 
-def of_translation(rules: Rulesets, script: str) -> Iterator[str]:
+def of_translation(script: str) -> str:
     labelled = len(re.findall(r' comment "rules? \d', script))
-    yield f"In nftables, {labelled} rules stand for them."
-    texts = {
-        command: "\n".join(rule for table in tables.values() for chain in table.rules.values() for rule in chain)
-        for command, tables in rules.items()
-    }
-    every = "\n".join(texts.values())
-    if "-m limit " in every:
-        yield "A limit refills smoothly, so a high rate with a small burst lets more through, up to the rate written."
-    if re.search(r"-m (tcp|udp|multiport) ", every):
+    return f"In nftables, {labelled} rules stand for them."
+
+
+def given_up(rules: Rulesets, compiled: Compiled) -> list[str]:
+    """By a translation."""
+    differences = [*_unusual_packets(rules), *compiled.approximations, *compiled.gives_up]
+    return [
+        "iptables no longer shows or changes the rules, nor counts hits: an ACCEPT that it adds later opens nothing.",
+        *(differences or ["The same packets pass."]),
+    ]
+
+
+def _unusual_packets(rules: Rulesets) -> Iterator[str]:
+    if any(rulesets.using(rules, "-m (?:tcp|udp|multiport)")):
         yield "A packet that ends inside its TCP or UDP header goes on to the next rule. iptables drops it."
-    if any("-m tcp " in texts[command] and not rulesets.need_tracking({command: rules[command]}) for command in rules):
+    families = ({command: tables} for command, tables in rules.items())
+    if any(any(rulesets.using(one, "-m tcp")) and not rulesets.need_tracking(one) for one in families):
         yield "A TCP fragment at offset 1 goes on to the next rule. iptables drops it."
-    legacy_ipv6 = [name for name in rules if (BACKENDS[name].family, BACKENDS[name].kind) == ("ip6", "legacy")]
-    if any("-p " in texts[command] for command in legacy_ipv6):
-        yield "An IPv6 packet with an IPsec authentication header (AH) matches no rule for TCP, UDP or ICMPv6."
+    if ipsec.differs(rules):
+        yield ipsec.DIFFERENCE

@@ -17,11 +17,6 @@ from . import owners
 from .rulesets import Rulesets
 
 GIVES_UP = "Docker has no bridge and writes no rules: only containers with host networking can reach the network."
-# Not cleared: nothing tells whether Docker turned it on, or the host is meant to route.
-STILL_FORWARDS = (
-    "Docker's FORWARD DROP policy is removed, but net.ipv4.ip_forward stays 1 until the next boot, so the host "
-    "routes its neighbours' packets. Unless it should, set that and net.ipv6.conf.all.forwarding to 0 first."
-)
 # In the journal: each daemon that ran while we changed its file, with the settings that it had started with.
 _DAEMONS = "docker daemons"
 # dockerd refuses to start with one of the last three beside the others.
@@ -104,7 +99,7 @@ def turn_off(plan: Plan, docker: Docker, live: Rulesets, tables: list[str], requ
         request.require_accepted(
             "docker_networking",
             "Docker manages this firewall. No container needs its bridge, so its rules and bridge can be turned "
-            f"off; no container could then publish a port. {STILL_FORWARDS}",
+            "off; no container could then publish a port.",
         )
         if writes:
             config.set_keys(plan, record, found, _keys_for(found))
@@ -116,7 +111,7 @@ def turn_off(plan: Plan, docker: Docker, live: Rulesets, tables: list[str], requ
         for table in tables:
             plan.operations.append(Run(f"delete Docker's table {table}", ("nft", "delete", "table", *table.split())))
     if involved or config.was_changed(record):
-        plan.gives_up += [GIVES_UP, STILL_FORWARDS]
+        plan.gives_up.append(GIVES_UP)
 
 
 def take_back(plan: Plan, docker: Docker, request: Request, record: Record) -> None:

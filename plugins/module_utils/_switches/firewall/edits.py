@@ -10,6 +10,7 @@ from ..._core.record import Record
 from ..._nft import emit
 from ..._system.netfilter.dump import Table
 from ..._system.netfilter.reader import BACKENDS
+from ..._system.netfilter.rule_parser import target_of
 from . import found, owners, rulesets
 from .observe import TRANSLATIONS, Observed
 from .rulesets import Rulesets
@@ -55,7 +56,10 @@ def require_none(
     intact = intact_translations(observed, record)
     places += [f"the nftables table {family} {emit.TABLE}" for family in observed.live.ours if family not in intact]
     if places or more:
-        request.require_accepted("lost_rule_edits", _warning([*places, *more], added, owners.of_chains(going.values())))
+        warning = _warning([*places, *more], added, owners.of_chains(going.values()))
+        if observed.live.ours and any(target_of(line) == "ACCEPT" for line in added):
+            warning += " Until then, an ACCEPT among them opens nothing that the translated firewall closes."
+        request.require_accepted("lost_rule_edits", warning)
 
 
 def native_namesakes(observed: Observed, rules: Rulesets) -> list[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Collection
 
-from ..._core.errors import Refusal
+from ..._core.errors import Refusal, listed
 from ..._core.plan import Request
 from ..._core.record import Record
 from ..._nft import emit
@@ -27,6 +27,15 @@ def require_sole_control(found: Collection[str], state: str, record: Record) -> 
         raise Refusal(
             f"This firewall is managed by {', '.join(sorted(found))}, which rewrites its rules while it runs. "
             f"{first} netfilter out for this host.{hint}"
+        )
+
+
+def require_no_callers(observed: Observed, request: Request) -> None:
+    if observed.callers:
+        request.require_accepted(
+            "later_rules",
+            f"These run iptables to change rules: {listed(observed.callers)}. After the translation, an ACCEPT that "
+            "they add opens nothing, and they can remove no rule. Under state=iptables_nft, they go on working.",
         )
 
 
@@ -123,8 +132,6 @@ def losses_of_removal(rules: Rulesets, observed: Observed, request: Request) -> 
             f"{doubt}The firewall stops or alters packets; without it, every port is open to the network.",
         )
         losses.append("The host has no iptables firewall: every listening port is open to whoever can reach it.")
-    if any(table.policies.get("FORWARD") == "DROP" or "FORWARD" in table.rules for table in tables):
-        losses.append("Where IP forwarding is on, it stays on, and iptables no longer limits what the host routes.")
     if unread or any(table.name == "nat" for table in tables):
         request.require_accepted("lost_nat", f"{doubt}The firewall translates addresses or ports, and that would stop.")
         losses.append(LOST_NAT)

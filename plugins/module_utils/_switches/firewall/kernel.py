@@ -14,6 +14,7 @@ from ..._nft import outline
 from ..._nft.emit import TABLE
 from ..._system.netfilter import dump
 from ..._system.netfilter.dump import COMMANDS
+from ..._system.netfilter.filters import Filters
 from ..._system.netfilter.reader import (
     LEGACY_TABLE_LISTS,
     Backend,
@@ -22,7 +23,8 @@ from ..._system.netfilter.reader import (
     nftables_may_be_loaded,
     read_iptables,
 )
-from . import netlink
+from ..._system.netfilter.walk import Fate
+from . import forwarding, netlink
 
 # The hooks that each legacy table registers as soon as it exists, with or without rules.
 _TABLE_HOOKS = {
@@ -58,6 +60,8 @@ class Native:
     tracks: bool = False
     # Whether one does NAT.
     translates: bool = False
+    # By family, what it does to a connection that the host would route. Empty where it has no say.
+    routing: dict[str, Fate] = field(default_factory=dict)
 
     def __str__(self) -> str:
         return f"{self.family} {self.name}"
@@ -169,4 +173,6 @@ def _native(family: str, name: str, listing: list[dict[str, Any]]) -> Native:
     based = [item["chain"] for item in listing if "hook" in item.get("chain", {})]
     tracks = any(chain.get("type") == "nat" for chain in based) or '{"ct' in text
     policies = {chain["name"]: chain.get("policy", "accept") for chain in based}
-    return Native(family, name, len(rules), policies, tracks, bool(_NAT.search(text)))
+    routes = any(chain["hook"] == "forward" for chain in based) and not _is_ours(family, name)
+    routing = {one: forwarding.fate(Filters(native=[listing]), one) for one in COMMANDS if routes}
+    return Native(family, name, len(rules), policies, tracks, bool(_NAT.search(text)), routing)

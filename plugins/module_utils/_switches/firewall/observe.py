@@ -11,10 +11,26 @@ from ..._core.plan import Request
 from ..._core.record import Record
 from ..._core.timer import trial
 from ..._nft import emit
-from . import alternatives, boot, docker, exposure, ipsets, kernel, managers, modules, owners, saved, tracking
+from . import (
+    alternatives,
+    boot,
+    callers,
+    docker,
+    exposure,
+    forwarding,
+    ipsec,
+    ipsets,
+    kernel,
+    managers,
+    modules,
+    owners,
+    saved,
+    tracking,
+)
 from .alternatives import Alternatives
 from .docker import Docker
 from .exposure import Exposure
+from .forwarding import Forwarding
 from .ipsets import Sets
 from .managers import Manager
 from .modules import Modules
@@ -32,6 +48,10 @@ class Observed:
     modules: Modules = field(default_factory=Modules)
     docker: Docker = field(default_factory=Docker)
     exposure: Exposure = field(default_factory=Exposure)
+    forwarding: Forwarding = field(default_factory=Forwarding)
+    # The files and services that run iptables to change rules. They are sought only before a translation.
+    callers: list[str] = field(default_factory=list)
+    uses_ah: bool = False
     # A script that makes our live tables again.
     ours_script: str = ""
     has_nft: bool = True
@@ -68,6 +88,8 @@ def observe(host: Host, request: Request, record: Record) -> Observed:
     meanings = saved.observe(host, at_boot.saved, live.iptables, pointing.backends, record, may_ask)
     addresses = (host.read("/proc/net/if_inet6") or "").splitlines()
     engine = docker.observe(host, at_boot.other_units, record)
+    may_translate = request.state in ("nftables", "observed") and record.state != "nftables"
+    has_legacy_ipv6 = ipsec.LEGACY in {*live.iptables, *record.things("iptables")}
     return Observed(
         live=live,
         boot=at_boot,
@@ -75,6 +97,9 @@ def observe(host: Host, request: Request, record: Record) -> Observed:
         modules=modules.observe(host, for_unloading="disabled" in (request.state, record.state)),
         docker=engine,
         exposure=Exposure() if request.state == "original" else exposure.observe(host, engine, live),
+        forwarding=forwarding.observe(host),
+        callers=callers.observe(host) if may_translate and (live.iptables or record.exists) else [],
+        uses_ah=has_legacy_ipv6 and ipsec.is_in_use(host),
         ours_script=_ours_script(host, live, at_boot.files[boot.RULESET] or "", record),
         has_nft=host.has("nft"),
         # The fourth field is the scope, and 00 is global.

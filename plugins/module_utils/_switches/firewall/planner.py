@@ -21,9 +21,11 @@ from . import (
     docker,
     edits,
     exposure,
+    forwarding_plan,
     found,
     guards,
     handover,
+    ipsec,
     ipsets,
     manager_plan,
     managers,
@@ -60,7 +62,7 @@ def plan(observed: Observed, request: Request, record: Record) -> Plan:
         learnt = {**adopted, **_meanings(observed), **found.texts(observed.boot, record.with_findings(result.found))}
         result.found.update({kind: {**things, **result.found.get(kind, {})} for kind, things in learnt.items()})
         # Otherwise the journal would grow by a whole firewall with each edit.
-        result.supersedes = (found.ADOPTED, found.WARNED_OF, found.TEXTS, saved.MEANINGS) if adopted else ()
+        result.supersedes += (found.ADOPTED, found.WARNED_OF, found.TEXTS, saved.MEANINGS) if adopted else ()
     return result
 
 
@@ -136,6 +138,12 @@ def _move(observed: Observed, request: Request, record: Record) -> Plan:
     guards.require_sole_control(found_owners, request.state, record)
     mover = {"nftables": _translate, "iptables_nft": _change_backend, "disabled": _remove}[request.state]
     result = mover(observed, request, record, rules)
+    if request.state == "disabled":
+        forwarding_plan.turn_off(
+            result, observed, rules, [name for one in going for name in one.tables], request, record
+        )
+    else:
+        forwarding_plan.take_back(result, observed, record)
     result.returns["details"] = [*details.counts(rules), *result.returns.get("details", [])]
     if result.operations:
         guards.require_no_saving(observed.boot)
@@ -167,8 +175,11 @@ def _translate(observed: Observed, request: Request, record: Record, rules: Rule
     ruleset = HEADER + compiled.script
     # A firewall that has been in force must not wait for permission to come back.
     was_in_force = digest_of(ruleset) in record.things(TRANSLATIONS)
+    if not was_in_force:
+        ipsec.require_same_fate(rules, observed.uses_ah, observed.forwarding)
     if migrates and not was_in_force:
         saved_checks.require_all_saved(observed, families, request, record)
+        guards.require_no_callers(observed, request)
     if compiled.approximations and not (record.state == "nftables" and was_in_force):
         request.require_accepted("approximate_rate_limits", " ".join(compiled.approximations))
     # Between a confirmation and its last operation, the file lags behind what is live.
@@ -184,12 +195,8 @@ def _translate(observed: Observed, request: Request, record: Record, rules: Rule
         result, observed.boot, record, ruleset, handover.script(observed.boot, families, not resaved)
     )
     alternatives.take_back(result, observed.alternatives, record)
-    result.gives_up += [
-        "The same packets pass, but iptables no longer shows or changes the rules, nor counts hits.",
-        *compiled.approximations,
-        *compiled.gives_up,
-    ]
-    result.returns["details"] = list(details.of_translation(rules, compiled.script))
+    result.gives_up += details.given_up(rules, compiled)
+    result.returns["details"] = [details.of_translation(compiled.script)]
     result.warnings += [*cautions, *compiled.warnings, *_one_family_only(observed, families)]
     result.warnings += [] if options.untracked_ports(request) else _unseen_connections(result, rules, record)
     saved_checks.report_untranslated(result, observed, record, resaved)
@@ -200,6 +207,8 @@ def _change_backend(observed: Observed, request: Request, record: Record, rules:
     live = observed.live.iptables
     families = guards.by_family(rules)
     wanted = rulesets.on_nft(rules)
+    if record.state != request.state:
+        ipsec.require_same_fate(rules, observed.uses_ah, observed.forwarding)
     replaced = {command: tables for command, tables in live.items() if tables != wanted.get(command)}
     edits.require_none(observed, replaced, rules, request, record, edits.native_namesakes(observed, wanted))
     groundwork = _groundwork(observed, record, any(command not in live for command in wanted))
@@ -213,6 +222,7 @@ def _change_backend(observed: Observed, request: Request, record: Record, rules:
     if result.operations:
         result.warnings += guards.require_nftables_usable(observed, rules, request, record)
         saved_checks.report_differing(result, observed, wanted, request, record)
+    result.gives_up += [ipsec.DIFFERENCE] if ipsec.differs(rules) else []
     result.found[found.MOVED] = dict.fromkeys(set(wanted).difference(rules), True)
     result.warnings += [
         "Long lists get slower on the nft back end, where each rule costs more than in legacy iptables. "
@@ -280,6 +290,7 @@ def _put_back(observed: Observed, request: Request, record: Record) -> Plan:
     manager_plan.bring_back(result, observed, journalled, request, record)
     alternatives.take_back(result, observed.alternatives, record)
     persistence.use_old_loaders(result, observed, rules, request, record)
+    forwarding_plan.take_back(result, observed, record)
     docker.take_back(result, observed.docker, request, record)
     saved_checks.report_differing(result, observed, rules or observed.live.iptables, request, record)
     result.warnings += _unseen_connections(result, rules, record)

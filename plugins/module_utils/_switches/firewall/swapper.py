@@ -22,7 +22,7 @@ from ..._nft import emit
 from ..._system.netfilter import dump, reader
 from ..._system.netfilter.dump import Table
 from ..._system.netfilter.reader import BACKENDS, Backend
-from . import kernel, netlink, rulesets
+from . import forwarding, kernel, netlink, rulesets
 from .swaps import TableSwap, Translation, TranslationSwap
 
 _Choice = Callable[[Optional[Table]], Optional[Table]]
@@ -45,6 +45,8 @@ class Swapper(Performer):
             self._swap_table(operation)
         elif isinstance(operation, TranslationSwap):
             self._swap_translation(operation)
+        elif isinstance(operation, forwarding.SysctlSwap):
+            forwarding.write(self._host, operation.after)
         else:
             super().perform(operation)
 
@@ -53,6 +55,8 @@ class Swapper(Performer):
             return self._revert_table(operation)
         if isinstance(operation, TranslationSwap):
             return self._revert_translation(operation)
+        if isinstance(operation, forwarding.SysctlSwap):
+            forwarding.write(self._host, operation.before)
         return super().undo(operation)
 
     def _swap_table(self, operation: TableSwap) -> None:

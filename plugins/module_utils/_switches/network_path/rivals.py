@@ -12,7 +12,6 @@ from ..._system.network import sysctl_parser
 from ..._system.systemd import units
 from .settings import Setting, Value
 
-_SYSCTL_FOLDERS = ("/usr/lib/sysctl.d", "/usr/local/lib/sysctl.d", "/run/sysctl.d", "/etc/sysctl.d")
 _PROFILE_FOLDERS = ("/etc/tuned/profiles", "/etc/tuned", "/usr/lib/tuned/profiles", "/usr/lib/tuned")
 # By kind of setting, the option of a tuned profile that changes it.
 _TUNED_OPTIONS = {"queues": "channels", "coalescing": "coalesce", "gro": "features", "interrupts": "isolated_cores"}
@@ -45,8 +44,8 @@ def configured(host: Host, our_file: str) -> dict[str, str]:
 
 
 def _sysctl_files(host: Host) -> list[str]:
-    """In the order in which they are read. Of two files with one name, the later folder's counts."""
-    files = {name: f"{folder}/{name}" for folder in _SYSCTL_FOLDERS for name in host.names_in(folder)}
+    """In the order in which they are read."""
+    files = {name: f"{folder}/{name}" for folder in sysctl_parser.FOLDERS for name in host.names_in(folder)}
     return [files[name] for name in sorted(files) if name.endswith(".conf")]
 
 

@@ -14,6 +14,7 @@ from plugins.module_utils._core.record import Record
 from plugins.module_utils._nft.compiler import compile_rules
 from plugins.module_utils._switches.firewall import boot, docker
 from plugins.module_utils._switches.firewall.facts import describe
+from plugins.module_utils._switches.firewall.forwarding import Forwarding
 from plugins.module_utils._switches.firewall.kernel import Native
 from plugins.module_utils._switches.firewall.modules import Module, Modules
 from plugins.module_utils._switches.firewall.planner import is_lost, plan
@@ -204,13 +205,14 @@ def test_removal_assumes_the_worst_of_a_file_that_it_cannot_read():
     assert host.files[DROP_IN]
 
 
-def test_taking_docker_out_says_that_the_host_still_forwards():
+def test_taking_docker_out_needs_its_risk_and_ends_the_forwarding_that_it_began():
     daemon = Daemon(Unit({}), (26,), text='{"iptables": false}', live=Live(None, False, []))
-    observed = replace(case("docker-host").observe(), docker=docker.Docker(daemon))
-    with pytest.raises(Refusal, match=r"ip_forward stays 1.*add docker_networking"):
+    forwards = Forwarding({"ip": {"net.ipv4.ip_forward": "1"}})
+    observed = replace(case("docker-host").observe(), docker=docker.Docker(daemon), forwarding=forwards)
+    with pytest.raises(Refusal, match="add docker_networking"):
         plan(observed, Request("disabled", {"accept": RISKS}), Record())
     move = plan(observed, Request("disabled", {"accept": EVERY_RISK}), Record())
-    assert "ip_forward stays 1" in " ".join(move.gives_up)
+    assert move.operations[0].after == {"net.ipv4.ip_forward": "0"}
 
 
 @pytest.mark.parametrize(
