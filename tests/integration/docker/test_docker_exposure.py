@@ -72,9 +72,9 @@ def serve(api, docker, *options):
     await_listening(api)
 
 
-def objection(api):
+def objection(api, *accept):
     """Empty where the move would go ahead."""
-    return api.module("container_network", "--check", **HOST).get("msg", "")
+    return api.module("container_network", "--check", **HOST, accept=accept).get("msg", "")
 
 
 def words(done):
@@ -128,7 +128,7 @@ def test_restrictions_on_a_container_are_found_in_every_table_and_hook(api, dock
     ]
     kept = [
         iptables("raw", "PREROUTING -s 203.0.113.9 -j DROP"),
-        iptables("filter", "INPUT -p tcp --dport 23 -m comment --comment 'two\nlines' -j DROP"),
+        iptables("filter", "INPUT -p tcp --syn --dport 23 -m comment --comment 'two\nlines' -j DROP"),
     ]
     found = {}
     for add, remove in (*bypassed, *kept):
@@ -178,9 +178,9 @@ def test_a_high_udp_port_is_named_and_a_passing_question_is_not(api):
 def test_a_container_that_was_cut_off_gets_no_way_out_unasked(api, docker):
     api.sh("docker network create --internal sealed")
     serve(api, docker, "--network=sealed")
-    message = objection(api)
+    message = objection(api, "exposed_ports")
     assert ("internal network sealed" in message, "add bypassed_rules" in message) == (True, True)
-    accepted = api.switch("container_network", "--check", **HOST, accept="bypassed_rules")
+    accepted = api.switch("container_network", "--check", **HOST, accept="exposed_ports,bypassed_rules")
     assert "internal network sealed" in " ".join(accepted["gives_up"])
 
 

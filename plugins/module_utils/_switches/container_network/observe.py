@@ -13,13 +13,11 @@ from ..._system.docker import daemon, networks, sockets
 from ..._system.docker.containers import Container, names_in
 from ..._system.docker.exposure import CONTAINERS
 from ..._system.docker.networks import Network
-from ..._system.docker.sockets import HostNetwork, Inside
+from ..._system.docker.sockets import STARTING_SECONDS, HostNetwork, Inside
 
 if TYPE_CHECKING:
     from ..._system.netfilter.filters import Filters
 
-# How long a new container may take to listen.
-STARTING_SECONDS = 60
 _PAUSE_SECONDS = 0.2
 
 

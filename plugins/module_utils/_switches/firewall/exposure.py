@@ -11,7 +11,7 @@ from ..._core.journal import Journal
 from ..._core.plan import Request
 from ..._nft.emit import TABLE
 from ..._system.docker import sockets
-from ..._system.docker.exposure import CONTAINERS, MOVER, HiddenPort, bindings_in, hidden_ports, listeners_in
+from ..._system.docker.exposure import CONTAINERS, MOVER, HiddenPort, bindings_in, hidden_ports, listeners_of
 from ..._system.netfilter import filters
 from ..._system.netfilter.filters import Filters
 from .docker import Docker
@@ -38,12 +38,12 @@ def observe(host: Host, docker: Docker, live: Live) -> Exposure:
     )
     if not journalled and not inside:
         return Exposure()
-    has_ipv6, found = sockets.of_host(host).has_ipv6, Exposure()
+    network, found = sockets.of_host(host), Exposure()
     for name, one in journalled.items():
-        listeners = inside[name].listeners if name in inside else listeners_in(one)
-        found.moved[name] = hidden_ports(name, bindings_in(one), listeners, has_ipv6)
+        listeners = listeners_of(one, inside.get(name), network)
+        found.moved[name] = hidden_ports(name, bindings_in(one), listeners, network.has_ipv6)
     for name, bindings in ((one.name, one.bindings) for one in containers if one.name in inside.keys() - hosted):
-        found.bridged[name] = hidden_ports(name, bindings, inside[name].listeners, has_ipv6)
+        found.bridged[name] = hidden_ports(name, bindings, inside[name].listeners, network.has_ipv6)
     if not any([*found.moved.values(), *found.bridged.values()]):
         return Exposure()
     return replace(found, filters=filters.observe(host, live.iptables))

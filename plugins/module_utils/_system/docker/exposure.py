@@ -7,6 +7,7 @@ from typing import Any, Mapping, NamedTuple, Sequence
 from ..netfilter.walk import Packet
 from ..network.socket_parser import WILDCARDS, Listener, family_of
 from .containers import Binding
+from .sockets import STARTING_SECONDS, HostNetwork, Inside
 
 # The switch that moves containers, and the kind under which its journal has them.
 MOVER, CONTAINERS = "container_network", "containers"
@@ -48,5 +49,11 @@ def bindings_in(journalled: Mapping[str, Any]) -> list[Binding]:
     return [Binding(*one) for one in journalled["ports"]]
 
 
-def listeners_in(journalled: Mapping[str, Any]) -> list[Listener]:
-    return [Listener(*one) for one in journalled.get("listeners", [])]
+def listeners_of(journalled: Mapping[str, Any], inside: Inside | None, host: HostNetwork) -> list[Listener]:
+    """Of a moved container. What it had before counts until it has started. No process holds a tunnel's socket."""
+    earlier = [Listener(*one) for one in journalled.get("listeners", [])]
+    if inside is None:
+        return earlier
+    own, on_host = {one.name for one in inside.listeners}, {one[:3] for one in host.listeners if one.protocol == "udp"}
+    is_starting = inside.age_seconds < STARTING_SECONDS
+    return [*inside.listeners, *(one for one in earlier if one.name not in own and (is_starting or one[:3] in on_host))]

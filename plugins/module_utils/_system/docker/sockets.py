@@ -15,6 +15,8 @@ from ..network import socket_parser
 from ..network.socket_parser import Listener
 from .containers import Container
 
+# How long a new container may take to listen.
+STARTING_SECONDS = 60
 _DOCKERS_RESOLVER = "127.0.0.11"
 _ANSWER_SECONDS = 0.5
 _CAPABILITIES = {10: "NET_BIND_SERVICE", 12: "NET_ADMIN", 13: "NET_RAW"}

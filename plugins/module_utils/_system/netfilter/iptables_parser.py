@@ -34,8 +34,7 @@ def way_in(table: Table, packet: Packet, command: str) -> Way:
     def rules_of(chain: str) -> Iterator[Judged]:
         for text in chains.get(chain, []):
             rule = _parsed(text)
-            is_dockers = rule.target.startswith("DOCKER") and rule.target != "DOCKER-USER"
-            if (verdict := _verdict(rule, table, has_guest)) and not (has_guest and is_dockers):
+            if (verdict := _verdict(rule, table, has_guest)) and not (has_guest and _is_dockers(rule, table)):
                 yield Judged(match_of(rule.matches, packet), verdict, f"{prefix} -A {chain} {text}", rule.target)
 
     return Way(rules_of, start, f"{prefix} -P {start} DROP" if policy == "DROP" else None)
@@ -49,6 +48,15 @@ def chains_behind(table: Table, start: str) -> set[str]:
         new = {one for one in targets - found if table.policies.get(one) == "-"}
         found, waiting = found | new, [*waiting, *new]
     return found
+
+
+def _is_dockers(rule: rule_parser.Rule, table: Table) -> bool:
+    """A jump to one of its chains, or what keeps others from a container's address since Docker 28."""
+    if table.name != "raw":
+        return rule.target.startswith("DOCKER") and rule.target != "DOCKER-USER"
+    given = {(one.name, one.negated): "".join(one.values) for one in rule.matches}
+    is_for_one = given.get(("-d", False), "").endswith(("/32", "/128"))
+    return is_for_one and bool(walk.DOCKERS_INTERFACE.fullmatch(given.get(("-i", True), "")))
 
 
 def _verdict(rule: rule_parser.Rule, table: Table, has_guest: bool) -> str | None:

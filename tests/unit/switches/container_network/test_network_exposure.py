@@ -33,7 +33,11 @@ CASES = Path(__file__).parents[3] / "cases/container_network"
 PLACED = {"addresses": {"bridge": ["172.17.0.2"]}}
 # With the rules of Docker 26, and those that 28 adds to the raw table.
 DOCKERS = {
-    "raw": ["PREROUTING -d 172.17.0.2/32 ! -i docker0 -j DROP"],
+    "raw": [
+        "PREROUTING -d 172.17.0.2/32 ! -i docker0 -j DROP",
+        "PREROUTING -d 172.18.0.2/32 ! -i br-0123456789ab -j DROP",
+        "PREROUTING -d 127.0.0.1/32 ! -i lo -p tcp -m tcp --dport 5432 -j DROP",
+    ],
     "nat": [
         "PREROUTING -m addrtype --dst-type LOCAL -j DOCKER",
         "POSTROUTING -s 172.17.0.0/16 ! -o docker0 -j MASQUERADE",

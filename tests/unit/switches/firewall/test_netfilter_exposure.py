@@ -11,7 +11,8 @@ from plugins.module_utils._core.record import Record
 from plugins.module_utils._switches.firewall.exposure import Exposure
 from plugins.module_utils._switches.firewall.switch import SWITCH
 from plugins.module_utils._system.docker.containers import Binding
-from plugins.module_utils._system.docker.exposure import hidden_ports
+from plugins.module_utils._system.docker.exposure import hidden_ports, listeners_of
+from plugins.module_utils._system.docker.sockets import HostNetwork, Inside
 from plugins.module_utils._system.netfilter.filters import Filters
 from plugins.module_utils._system.network.socket_parser import Listener
 from tests.unit.switches.firewall.model import RISKS, RULES, Model
@@ -59,6 +60,23 @@ def test_a_port_that_the_removal_does_not_open_needs_none(observed):
 def test_a_firewall_that_is_off_is_not_refused_for_rules_that_cannot_be_read():
     observed = replace(host(""), exposure=Exposure(HIDDEN, filters=Filters(unread=["nft is not installed"])))
     assert removal(observed).exposes == []
+
+
+@pytest.mark.parametrize(
+    ("inside", "of_host", "ports"),
+    [
+        (None, [], [9090, 51820]),
+        (Inside(True, age_seconds=1), [], [9090, 51820]),
+        (Inside(True, [Listener("tcp", "127.0.0.1", 9090, 7)], age_seconds=1), [], [51820]),
+        (Inside(True, age_seconds=600), [Listener("udp", "0.0.0.0", 51820, 7)], [51820]),
+        (Inside(True, age_seconds=600), [Listener("tcp", "0.0.0.0", 9090, 7)], []),
+    ],
+    ids=["stopped", "starting", "on loopback now", "a tunnel of the kernel's", "another program's"],
+)
+def test_a_moved_container_may_have_ports_that_its_processes_do_not_show(inside, of_host, ports):
+    journalled = {"listeners": [["tcp", "0.0.0.0", 9090], ["udp", "0.0.0.0", 51820]]}
+    hidden = hidden_ports("api", [], listeners_of(journalled, inside, HostNetwork(of_host)), False)
+    assert [one.packets[0].destination_port for one in hidden] == ports
 
 
 def test_the_gain_that_inspect_offers_names_the_port():
