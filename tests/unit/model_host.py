@@ -98,6 +98,8 @@ class ModelHost:
         # How an alternation goes: "works", "is refused", "is late", or "sticks" with the step switched.
         self.alternation = "works"
         self.containers, self.down = {"web": CONFINED}, set()
+        # The old containers that are kept, and those that hold files or come out different.
+        self.kept, self.with_files, self.spoilt = {}, set(), set()
         # The containers on the host's network.
         self.hosted = set()
         self.calls, self.shown, self.clock, self.boots = [], [], 0.0, 0
@@ -161,6 +163,8 @@ class ModelHost:
         for name, asked in requests.items():
             if (refusal := self._too_early(name, asked)) and not awaited(name, {**(earlier or {}), **requests}):
                 refusals[name] = refusal
+        for name in list(self.kept):
+            self.guard_containers("release" if name in self.containers else "put_back", {name: None})
         plans = {name: self._plan(name, asked) for name, asked in requests.items() if name not in refusals}
         drift = (self.drift, self.unconfirmed) if with_drift else ()
         return Survey(self.machine, self.boot_id(), self.drained, plans, refusals, *drift)
@@ -208,6 +212,24 @@ class ModelHost:
             self.own = {OWN["name"]} if tasks.file == OWN["apply"] else set()
             self.disturbances += 1
             self.hook("run_tasks", "during")
+
+    def guard_containers(self, purpose, containers):
+        faults = {}
+        for name, terms in containers.items():
+            if purpose == "keep" and name in self.with_files and not terms["may_lose_files"]:
+                faults[name] = f"{name} holds files."
+            elif purpose == "keep" and name in self.containers:
+                self.kept[name] = self.containers[name], name in self.hosted
+            elif purpose == "verify" and name in self.spoilt:
+                faults[name] = f"The new container {name} differs."
+            elif purpose == "put_back":
+                self.containers[name], was_hosted = self.kept.pop(name)
+                self.hosted = self.hosted | {name} if was_hosted else self.hosted - {name}
+                self._start(name)
+            elif purpose == "release":
+                del self.kept[name]
+        kept = {name: {"image": "sha256:0", "volumes": [], "runs": True} for name in containers if name in self.kept}
+        return {"kept": kept, "faults": faults}
 
     @contextlib.contextmanager
     def flipped(self, name, parameters):

@@ -21,12 +21,13 @@ RANKS = {
     "_system/docker": 3,
     "_system/network": 2,
     "_nft": 2,
-    "_switches/*": 4,
-    "_measure": 4,
-    "_switches": 5,
+    "_system/recreation": 4,
+    "_switches/*": 5,
+    "_measure": 5,
+    "_switches": 6,
 }
 RANKED_WHOLE = ("_core", "_measure")
-CONTROLLER, ENTRY_POINT = 6, 7
+CONTROLLER, ENTRY_POINT = 7, 8
 FILES = sorted(PLUGINS.rglob("*.py"))
 
 

@@ -15,7 +15,7 @@ from .._core.lifecycle import Applied, Lifecycle, Proposal
 from .._core.plan import Request
 from .._core.switch import Switch
 from .._core.timer import trial
-from .._system.docker import restart
+from .._system.docker import aside, restart
 from .order import Requests, awaited
 from .register import SWITCHES
 
@@ -33,7 +33,7 @@ def plan(module: AnsibleModule, host: Host, wanted: Requests, earlier: Requests 
         except HotpathError as error:
             refusals[name] = str(error)
     about = {"machine": asdict(machine.observe(host)), "boot_id": host.now().boot_id, "drained": host.exists(DRAINED)}
-    return {**about, "plans": plans, "refusals": refusals}
+    return {**about, "plans": plans, "refusals": refusals, "was_recreating": host.exists(aside.RECREATING)}
 
 
 def journalled(module: AnsibleModule, host: Host, wanted: Requests) -> dict[str, Any]:
@@ -91,6 +91,7 @@ def _plan(
     restarts = proposal.plan.pending.restart if proposal.plan.operations and not proposal.protects else []
     if objections := objections_to(host, restarts, proposal.request.names("accept")):
         raise Refusal(next(iter(objections.values())))
+    against_recreating = _weigh_files(host, proposal) if proposal.plan.pending.recreate else ""
     idle, record = preflight.is_idle(proposal, journal), proposal.record
     accepted = proposal.request.names("accept")
     return {
@@ -99,6 +100,7 @@ def _plan(
         "protects": proposal.protects,
         "only_tidies": proposal.plan.only_tidies and not proposal.plan.pending,
         "can_flip": proposal.plan.can_flip,
+        "against_recreating": against_recreating,
         "returned": _returned(module, switch, proposal),
         "cautions": proposal.plan.warnings,
         "way_back": [
@@ -113,6 +115,22 @@ def _plan(
             "applied_at": record.applied_at and asdict(record.applied_at),
         },
     }
+
+
+def _weigh_files(host: Host, proposal: Proposal) -> str:
+    """Adds the files that would go with its containers to the plan. Returns the refusal, unless that is accepted."""
+    from .._system.recreation import calls, layer
+
+    try:
+        lost = calls.losses(host, proposal.plan.pending.recreate)
+    except HotpathError:
+        # Docker may be about to start. It is asked again before any container is touched.
+        return ""
+    if not lost or proposal.request.accepts(aside.FILES_RISK):
+        proposal.plan.gives_up += lost
+        return ""
+    proposal.plan.warnings += lost
+    return str(layer.refusal(lost))
 
 
 def _returned(module: AnsibleModule, switch: Switch[Any], proposal: Proposal) -> dict[str, Any]:

@@ -18,6 +18,7 @@ from .._input.variables import names_of
 from .._remote import Unreachable
 from .model import Interruptions, Outcome, Policy, Result, Status, SwitchPlan, recipe_of
 from .outside import CLOSED_PORTS
+from .recreation import Recreation
 from .replay import Recipe, UserTasks
 from .service_check import ServiceCheck
 from .target import Target
@@ -38,6 +39,7 @@ class Change:
         # Each switch's latest return values; until it is called, those of its plan.
         self.returned = {name: plan.returned for name, plan in plans.items() if plan.returned}
         self._check = ServiceCheck(target, policy)
+        self._recreation = Recreation(target, policy)
         # How each container was made. Once failed tasks have removed it, the host no longer shows that.
         self._containers = dict(self._repeat.recreate)
         for result in self.results.values():
@@ -80,10 +82,12 @@ class Change:
             else:
                 if self._policy.health_url and self.disturbs and any(one.protects and not one.idle for one in plans):
                     self.was_healthy = self._check.is_healthy(patiently=False)
-                self._converge(self._requests, self._repeat)
+                repairs = all(plan.protects for plan in plans)
+                self._converge(self._requests, self._recreation.for_repair(self._repeat) if repairs else self._repeat)
             self.arrived = not self.pending and not self._failures
             if needs_check:
                 self._check.require_well(load_follows)
+            self._recreation.release()
         except HotpathError as error:
             self.cause = " ".join([*(self._failures or []), str(error)])
             return self._roll_back(self.cause)
@@ -134,6 +138,9 @@ class Change:
             awaited = [] if self._plans[name].idle else order.awaited(name, requests)
             if self._is_pending(awaited):
                 repeat = repeat.without(self._settle(called, Interruptions()))
+            elif awaited and self._failures is not None and repeat.restart:
+                # What a killed restart has left down is pending nowhere, and this undo may need it.
+                repeat = repeat.without(self._settle(called, Interruptions(restart=repeat.restart)))
             # What is still pending was not allowed, and the outcome says so.
             if self._is_pending(awaited):
                 self._waiting.append(name)
@@ -167,14 +174,17 @@ class Change:
         self._touched.update(settled)
         if not due.reboot and any(_must_keep_ports(name, called[name]) for name in settled):
             self._check.watch_ports()
-        self._interrupt(due, needed, recipes)
-        for name, parameters in called.items():
-            self._call(name, parameters)
+        self._interrupt(due, needed, recipes, called)
+        # What sees whether a new container serves comes first, while the old one can still return.
+        for name in sorted(called, key=lambda name: not results[name].host_network):
+            self._call(name, called[name])
+            with self._part():
+                self._recreation.judge(name, results[name], self.results.get(name))
         with self._part():
             bystanders = self._target.journalled(list(bystanders)) if bystanders else {}
             left = [Interruptions(recreate=result.needs.recreate) for result in bystanders.values()]
             left += [result.needs for name, result in self.results.items() if name in called]
-            _require_effect(due, Interruptions.of_all(left))
+            _require_effect(self._recreation.without_failed(due), Interruptions.of_all(left))
         return due
 
     def _without_harmful(self, due: Interruptions, called: Mapping[str, Parameters]) -> Interruptions:
@@ -212,7 +222,11 @@ class Change:
         self._check.note_start()
         return dict(plain(Result(True, [], [], [], Pending(), {})))
 
-    def _interrupt(self, due: Interruptions, needed: Interruptions, recipes: list[Recipe]) -> None:
+    def _interrupt(
+        self, due: Interruptions, needed: Interruptions, recipes: list[Recipe], called: Mapping[str, Parameters]
+    ) -> None:
+        with self._part():
+            self._recreation.release()
         self._check.watch([*needed.restart, *self._policy.services] if due.reboot else due.restart, list(due.recreate))
         self._interrupted = Interruptions.of_all([self._interrupted, due])
         if due.reboot:
@@ -220,10 +234,10 @@ class Change:
         if due.restart:
             with self._part():
                 self._target.restart(due.restart)
-        for recipe in recipes:
-            told = replace(recipe, host_network=bool(recipe.host_network))
-            with self._part():
-                self._target.run_tasks(UserTasks(self._policy.tasks_for(recipe), True, told))
+        with self._part():
+            for recipe in self._recreation.keep(recipes, called, self.results):
+                with self._part():
+                    self._recreation.make(recipe)
         self._check.note_start()
 
     def _roll_back(self, cause: str) -> Outcome:
@@ -237,6 +251,10 @@ class Change:
         except HotpathError:
             # A check that cannot run shows no harm, and must not hold the rollback up.
             harmed = False
+        try:
+            self._recreation.put_back()
+        except HotpathError as error:
+            cause = f"{cause} {error}"
         if not touched:
             return Outcome("untouched", f"{cause} This run changed nothing there.", sound=False)
         # A protection that has returned is removed again only where it has harmed a service that was healthy.
@@ -255,12 +273,14 @@ class Change:
     def _take(self, ways: Mapping[str, list[Parameters]]) -> None:
         # What a failed restart left down, or a failed recreation left missing, shows as pending nowhere.
         made = {name: self._containers.get(name, options) for name, options in self._interrupted.recreate.items()}
-        repeat = Interruptions(False, self._interrupted.restart, made)
+        repeat = self._recreation.for_repair(Interruptions(False, self._interrupted.restart, made))
         self._failures = []
         for index in range(max(map(len, ways.values()), default=0)):
             self.arrived = False
             turn = {name: going_back(self._requests[name], way[index]) for name, way in ways.items() if way[index:]}
             self._converge(turn, Interruptions() if index else repeat)
+            with self._part():
+                self._recreation.release()
             if self._failures:
                 raise VerificationError(" ".join(self._failures))
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from ...module_utils._core import health_url
@@ -179,6 +179,8 @@ class SwitchPlan:
     # Whether it leaves the running host as it is.
     only_tidies: bool = False
     can_flip: bool = True
+    # Why its containers must not be recreated, if that is so.
+    against_recreating: str = ""
 
 
 @dataclass(frozen=True)
@@ -199,6 +201,19 @@ class Survey:
     refusals: dict[str, str]
     drift: dict[str, Drift] = field(default_factory=dict)
     unconfirmed: list[str] = field(default_factory=list)
+    # Whether a run has broken off while it recreated a container.
+    was_recreating: bool = False
+
+    def refusing(self, refusals: dict[str, str]) -> Survey:
+        plans = {name: plan for name, plan in self.plans.items() if name not in refusals}
+        return replace(self, plans=plans, refusals={**self.refusals, **refusals})
+
+    def under(self, policy: Policy) -> Survey:
+        """Only a run that may recreate a container can lose its files. An undo still brings all else back."""
+        plans = self.plans.items() if policy.may_recreate else ()
+        return self.refusing(
+            {name: plan.against_recreating for name, plan in plans if plan.against_recreating and not plan.protects}
+        )
 
     @property
     def objection(self) -> str:

@@ -25,6 +25,9 @@ class Recipe:
     host_network: bool | None = None
     # Each as name:address, beside those that its owner gives it.
     extra_hosts: list[str] = field(default_factory=list)
+    # What it must keep, where it exists: its image's ID, and each anonymous volume as name:path.
+    image: str = ""
+    volumes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,7 @@ class RoleJob:
 
     def _change(self, target: Target) -> dict[str, Any]:
         asked = {self.switch: self.parameters}
-        survey = target.survey(asked)
+        survey = target.survey(asked).under(self.policy)
         if survey.refusals:
             raise Refusal(survey.objection)
         change = Change(target, self.policy, asked, survey.plans)

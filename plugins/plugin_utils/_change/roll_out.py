@@ -96,7 +96,7 @@ def admit(target: Target, host: str, playbook: str, variables: Variables) -> Non
     try:
         order = Order.read(playbook, variables)
         target.show({"warnings": requests.replaced_protections(variables) if playbook == "apply" else []})
-        survey = target.survey(order.requests, with_drift=True)
+        survey = target.survey(order.requests, with_drift=True).under(order.policy)
     except Unreachable as error:
         report = Report(Outcome("lost", f"{error} It was not changed."), stops=playbook == "apply", fails=True)
     except HotpathError as error:

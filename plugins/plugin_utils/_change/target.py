@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from ...module_utils._core.errors import HotpathError
+from ...module_utils._switches.register import SWITCHES
 from ...module_utils._switches.survey import DRAINED
 from .._codec import decode
 from .._input.requests import Parameters, without_urls
@@ -61,7 +62,22 @@ class Target:
             {name: without_urls(asked) for name, asked in one.items()} for one in (requests, earlier or {})
         )
         arguments = {"purpose": "roll_out" if with_drift else "plan", "wanted": wanted, "earlier": before}
-        return decode(Survey, self._remote.require(self._remote.module("_survey", arguments)))
+        survey = decode(Survey, self._remote.require(self._remote.module("_survey", arguments)))
+        if not survey.was_recreating or self.check_mode:
+            return survey
+        # A plan must not take a container that a killed run left half made for the owner's.
+        recovered = self._remote.module("_containers", {"purpose": "recover"})
+        fault = recovered["msg"] if recovered.get("failed") else " ".join(recovered["faults"].values())
+        self._remote.gathered.take({"changed": not fault, "warnings": [fault] if fault else []})
+        survey = decode(Survey, self._remote.require(self._remote.module("_survey", arguments)))
+        # A Docker that does not run must not hold up the undo that lets it start.
+        plans = survey.plans
+        held = [name for name in plans if recovered.get("faults") and SWITCHES[name].recreates]
+        return survey.refusing({name: fault for name in held if not (plans[name].idle and plans[name].undoes)})
+
+    @_recorded
+    def guard_containers(self, purpose: str, containers: Mapping[str, Any]) -> dict[str, Any]:
+        return self._remote.require(self._remote.module("_containers", {"purpose": purpose, "containers": containers}))
 
     @_recorded
     def journalled(self, switches: Sequence[str]) -> dict[str, Result]:

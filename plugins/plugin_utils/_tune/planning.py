@@ -45,6 +45,7 @@ def assess(target: Target, asked: Asked, checked: Measurement) -> Assessment:
         if bases:
             earlier = {switch: asked.steps[base].requests[switch] for switch, base in bases.items()}
             survey = target.survey(wanted.requests, earlier=earlier)
+        survey = survey.under(asked.policy)
         step = replace(step_of(name, wanted.requests, survey, wanted.is_priced), needs=needs)
         if wanted.own:
             step = replace(step, changes=[f"run the tasks of {wanted.own.apply}"], own=wanted.own)

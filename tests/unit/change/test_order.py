@@ -76,7 +76,7 @@ def test_tasks_that_undo_the_other_switch_fail_the_change():
     obedient = host.run_tasks
     host.run_tasks = lambda tasks: obedient(replace(tasks, container=replace(tasks.container, host_network=False)))
     outcome = change(host, {"seccomp": "disabled"})
-    assert (outcome.failed, outcome.sound, "web is not as asked" in outcome.reason) == (True, False, True)
+    assert (outcome.status, "web is not as asked" in outcome.reason, host.in_force) == ("undone", True, {NETWORK})
 
 
 def test_tasks_that_were_written_for_seccomp_alone_never_get_a_container_of_the_hosts_network():

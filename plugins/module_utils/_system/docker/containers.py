@@ -11,6 +11,7 @@ from ..._core.errors import HostError, Refusal, listed
 from ..._core.host import Host
 from ..._core.plan import Request
 from ..systemd import processes
+from .aside import KEPT_ASIDE
 
 UNCONFINED = "unconfined"
 BUILTIN = "builtin"
@@ -109,7 +110,8 @@ def observe(host: Host, client: Sequence[str], data_root: str) -> list[Container
     # One that was removed meanwhile fails the command, which still describes the others.
     if output.status != 0 and "No such container" not in output.stderr:
         raise HostError(f"Docker did not describe its containers: {output.stderr.strip()[-300:]}")
-    return sorted((_read(host, one, data_root) for one in json.loads(output.stdout)), key=lambda one: one.name)
+    described = [one for one in json.loads(output.stdout) if not one["Name"].endswith(KEPT_ASIDE)]
+    return sorted((_read(host, one, data_root) for one in described), key=lambda one: one.name)
 
 
 def _read(host: Host, described: dict[str, Any], data_root: str) -> Container:

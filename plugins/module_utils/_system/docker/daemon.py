@@ -114,6 +114,15 @@ def observe(host: Host) -> Daemon:
     )
 
 
+def socket_of(host: Host) -> str:
+    """Where it answers, for a caller that needs to know nothing else."""
+    (unit,) = units.show(host, [UNIT], ["MainPID"])
+    require_running(unit.loaded, unit.properties["ActiveState"] in ("active", "reloading"))
+    running = flags.parse((host.read(f"/proc/{unit.properties['MainPID']}/cmdline") or "").split("\0")[:-1])
+    path = running.get("config-file", [_DEFAULT_PATH])[-1]
+    return _socket(running, host.read(path), path)
+
+
 def require_running(is_installed: bool, is_running: bool) -> None:
     if not is_installed:
         raise Refusal(

@@ -1,0 +1,82 @@
+"""Docker's own API. Its command line cannot copy a container, and would show an environment in the process list."""
+
+from __future__ import annotations
+
+import base64
+import http.client
+import json
+import socket
+from typing import Any, Mapping
+from urllib.parse import quote, urlencode
+
+from ..._core.errors import HostError
+from ..._core.host import Host
+
+# A container may take long to stop.
+_PATIENCE_SECONDS = 900
+
+
+class Absent(HostError):
+    """Docker has no such thing."""
+
+
+class Docker:
+    def __init__(self, host: Host, address: str) -> None:
+        self.host, self.address = host, address
+        self._root = self.ask("GET", "/info")["DockerRootDir"]
+
+    def ask(self, method: str, path: str, body: Mapping[str, Any] | None = None, **query: str) -> Any:
+        text = self._exchange(method, path, body, query)[1]
+        return json.loads(text) if text else None
+
+    def find(self, kind: str, name: str) -> dict[str, Any] | None:
+        """One of its containers, images or networks."""
+        try:
+            return dict(self.ask("GET", f"/{kind}/{quote(name)}{'' if kind == 'networks' else '/json'}"))
+        except Absent:
+            return None
+
+    def container(self, name: str) -> dict[str, Any] | None:
+        """By its whole name or ID. Docker itself takes a name such as 'db' for the start of an ID too."""
+        found = self.find("containers", name)
+        if found is None or name not in (found["Id"], found["Name"][1:]):
+            return None
+        # The API does not tell a MAC address that was asked for from one that Docker has drawn.
+        saved = json.loads(self.host.read(f"{self._root}/containers/{found['Id']}/config.v2.json") or "{}")
+        asked = saved.get("NetworkSettings", {}).get("Networks") or {}
+        for network, endpoint in (found["NetworkSettings"].get("Networks") or {}).items():
+            endpoint["MacAddress"] = asked.get(network, {}).get("DesiredMacAddress")
+        return found
+
+    def containers(self, *labels: str) -> list[dict[str, Any]]:
+        """A summary of each that has these labels."""
+        return list(self.ask("GET", "/containers/json", all="1", filters=json.dumps({"label": labels})))
+
+    def tell(self, container: str, verb: str, body: Mapping[str, Any] | None = None, **query: str) -> None:
+        self.ask("POST", f"/containers/{container}/{verb}", body, **query)
+
+    def mode_of(self, container: str, path: str) -> int:
+        """Of a file in it, as Go has it."""
+        headers = self._exchange("HEAD", f"/containers/{container}/archive", None, {"path": path})[0]
+        return int(json.loads(base64.b64decode(headers["X-Docker-Container-Path-Stat"]))["mode"])
+
+    def _exchange(
+        self, method: str, path: str, body: Mapping[str, Any] | None, query: Mapping[str, str]
+    ) -> tuple[http.client.HTTPMessage, bytes]:
+        connection = http.client.HTTPConnection("docker")
+        try:
+            connection.sock = socket.socket(socket.AF_UNIX)
+            connection.sock.settimeout(_PATIENCE_SECONDS)
+            connection.sock.connect(self.address[len("unix://") :])
+            sent = None if body is None else json.dumps(body)
+            connection.request(method, f"{path}?{urlencode(query)}", sent, {"Content-Type": "application/json"})
+            answer = connection.getresponse()
+            text = answer.read()
+        except (OSError, http.client.HTTPException) as error:
+            raise HostError(f"Docker does not answer on {self.address}: {error}.") from error
+        finally:
+            connection.close()
+        if answer.status >= 400:
+            reason = json.loads(text).get("message") if text.startswith(b"{") else answer.reason
+            raise (Absent if answer.status == 404 else HostError)(f"Docker says: {str(reason).rstrip('.')}.")
+        return answer.headers, text

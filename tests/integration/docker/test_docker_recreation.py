@@ -1,0 +1,290 @@
+"""Nothing is lost with a container that is recreated: by the examples, by copies of the released ones, or in a kill."""
+
+import json
+
+import pytest
+
+from tests.support.distribution import ROOT
+from tests.support.firewall_trials import wait_until
+from tests.support.real_host import succeeds
+from tests.support.real_tuning import LOAD, SHORTEN_FIREWALL
+
+PUBLISH, API, SECRET = "--publish=8080:8080", "http://192.0.2.1:8080/", "correct-horse"
+MOVE = {"container_network_state": "host", "container_network_containers": "web"}
+UNCONFINE = {"seccomp_state": "disabled", "seccomp_containers": "web"}
+COMPOSE = """
+services:
+  web:
+    container_name: web
+    image: shop:1
+    command: [/usr/sbin/nginx, -c, /etc/nginx/api.conf]
+    user: "33"
+    cap_drop: [ALL]
+    security_opt: [no-new-privileges, systempaths=unconfined]
+    restart: always
+    stop_grace_period: 1s
+    environment: {DB_PASSWORD: "${DB_PASSWORD}", PRICE: 5$$}
+    ulimits: {nofile: 900}
+    tmpfs: [/scratch]
+    ports: ["8080:8080"]
+    networks: {front: {aliases: [shop]}, back: {}}
+networks: {front: {}, back: {}}
+"""
+
+
+def tasks(path):
+    return {"hotpath_allow_restart": True, "hotpath_recreate_tasks": str(ROOT / path)}
+
+
+RUN, COMPOSED = tasks("examples/recreate_container.yml"), tasks("examples/recreate_compose.yml")
+OLD_RUN, OLD_COMPOSED = (tasks(f"tests/cases/recreation/released_{tool}.yml") for tool in ("container", "compose"))
+
+
+@pytest.fixture(autouse=True)
+def shop(api, docker):
+    """The port is free, the firewall short, and the image shop:1 has a VOLUME."""
+    api.sh(f"cp /etc/iptables/rules.v4 /run/rules.v4; systemctl stop api; {SHORTEN_FIREWALL}")
+    docker.restart()
+    api.sh("""
+        docker compose version || dpkg --install /var/cache/shelf/docker-compose/*.deb
+        docker create --name base lab-api none; docker commit -c 'VOLUME /var/lib/nginx' base shop:1; docker rm base
+    """)
+    yield
+    left = api.sh("docker ps -a --format {{.Names}} | grep hotpath || true; ls /var/lib/hotpath.* 2>/dev/null || true")
+    api.sh("""
+        docker ps -aq | xargs -r docker rm -f; docker network prune -f; docker volume prune -af
+        docker rmi -f shop:1; docker image prune -f; rm -rf /run/shop /var/lib/hotpath.recreating
+        cp /run/rules.v4 /etc/iptables/rules.v4; iptables-restore /run/rules.v4; systemctl start api
+    """)
+    assert left == ""
+
+
+def inside(api, script):
+    return api.sh(f"docker exec web /usr/bin/busybox sh -c '{script}'")
+
+
+def started(api):
+    wait_until(lambda: ":2382 " in api.sh("cat /proc/$(docker inspect -f {{.State.Pid}} web)/net/tcp6"))
+    inside(api, "echo 42 > /var/lib/nginx/orders")
+
+
+def serve(api, docker, *options):
+    """Returns the variable that describes it."""
+    options = [*docker.OPTIONS, *options]
+    api.sh(" ".join(["docker run -d --name web", PUBLISH, *options, "shop:1", *docker.COMMAND]))
+    started(api)
+    return described(docker, options)
+
+
+def described(docker, options, **changes):
+    web = {"options": options, "network": [PUBLISH], "image": "shop:1", "command": docker.COMMAND}
+    return {"containers_to_run": {"web": web | changes}}
+
+
+def compose_up(api, text=COMPOSE):
+    api.write("/run/shop/compose.yaml", text)
+    api.write("/run/shop/prod.env", f"DB_PASSWORD={SECRET}\n")
+    api.sh("docker compose -p prod -f /run/shop/compose.yaml --env-file /run/shop/prod.env up --detach")
+
+
+def service(*options, name="web"):
+    return {"compose_services": {name: {"service": "web", "options": ["--file=/run/shop/compose.yaml", *options]}}}
+
+
+def inspected(api):
+    return json.loads(api.sh("docker container inspect web"))[0]
+
+
+def essence(api):
+    """What no switch may change."""
+    one = inspected(api)
+    limits = {
+        key: one["HostConfig"].get(key) for key in ("Ulimits", "RestartPolicy", "MaskedPaths", "Tmpfs", "CapDrop")
+    }
+    mounts = sorted((mount["Destination"], mount["Source"]) for mount in one["Mounts"])
+    project = one["Config"]["Labels"].get("com.docker.compose.project")
+    orders = inside(api, "/usr/bin/busybox cat /var/lib/nginx/orders || true")
+    return one["Image"], sorted(one["Config"]["Env"] or []), limits, mounts, project, orders
+
+
+def connections(api):
+    one = inspected(api)
+    networks = one["NetworkSettings"]["Networks"]
+    aliases = {name: set(networks[name]["Aliases"] or []) - {one["Id"][:12]} for name in networks}
+    return aliases, one["NetworkSettings"]["Ports"], one["HostConfig"]["ExtraHosts"] or []
+
+
+def refused(api, playbook, *flags, **variables):
+    done = api.play(playbook, *flags, **variables)
+    assert done.returncode != 0, done.stdout[-3000:]
+    return done.stdout
+
+
+def test_volumes_image_and_limits_carry_over_and_the_environment_shows_nowhere(api, client, docker):
+    api.write("/run/shop/app.conf", "x")
+    options = [f"--env=DB_PASSWORD={SECRET}", "-e", f"KEY={SECRET}2", "--ulimit=nofile=900", "--volume=/extra"]
+    options += ["--mount=type=volume,dst=/more", "--volume=/run/shop/app.conf:/etc/app.conf:ro", "--tmpfs=/scratch"]
+    leave = RUN | serve(api, docker, *options)
+    inside(api, "/usr/bin/busybox mkdir -p /var/log/nginx/empty/too; echo > /run/lock")
+    before, since = (essence(api), connections(api)), api.sh("date +%s")
+    # The tag moves on, and every call of the client is noted.
+    api.sh("docker tag lab-api shop:1")
+    api.write("/usr/local/sbin/docker", '#!/bin/sh\necho "$@" >> /run/shop/calls; exec /usr/bin/docker "$@"\n')
+    api.sh("chmod +x /usr/local/sbin/docker")
+    try:
+        printed = succeeds(api.play("apply", "-vvv", **MOVE, **UNCONFINE, **leave))
+    finally:
+        api.sh("rm /usr/local/sbin/docker")
+    assert (essence(api), inspected(api)["HostConfig"]["NetworkMode"]) == (before[0], "host")
+    traces = api.sh(f"cat /run/shop/calls /var/lib/hotpath/*; journalctl --since @{since} -o verbose")
+    # The test's own -e is the only place.
+    assert [line for line in (printed + traces).splitlines() if SECRET in line and "extra_vars" not in line] == []
+    succeeds(api.play("restore", **leave))
+    assert ((essence(api), connections(api)), client.reaches(API)) == (before, {API})
+
+
+def test_files_in_the_writable_layer_need_their_risk_both_ways(api, docker):
+    leave = RUN | serve(api, docker)
+    inside(api, "echo 1 > /var/log/nginx/upload.jpg")
+    first = inspected(api)["Id"]
+    for flags in (["--check"], []):
+        printed = refused(api, "apply", *flags, **UNCONFINE, **leave)
+        assert all(part in printed for part in ("/var/log/nginx/upload.jpg", "container_files"))
+    assert (inspected(api)["Id"], api.exists("/var/lib/hotpath")) == (first, False)
+    succeeds(api.play("apply", **UNCONFINE, **leave, hotpath_accept="container_files"))
+
+    inside(api, "echo 1 > /var/log/nginx/later.jpg")
+    second = inspected(api)["Id"]
+    assert "/var/log/nginx/later.jpg" in refused(api, "restore", **leave)
+    assert (inspected(api)["Id"], api.exists("/var/lib/hotpath/seccomp.json")) == (second, True)
+    api.sh("docker cp web:/var/log/nginx/later.jpg /run/later.jpg")
+    succeeds(api.play("restore", **leave, hotpath_accept="container_files"))
+    assert not docker.may_unshare("web")
+
+
+def test_a_file_that_is_written_on_stopping_brings_the_old_container_back(api, docker):
+    script = "trap 'echo 1 > /var/log/nginx/dump; exit' TERM; while :; do /usr/bin/busybox sleep 0.1; done"
+    api.sh(f'docker run -d --name web {" ".join(docker.OPTIONS)} shop:1 /usr/bin/busybox sh -c "{script}"')
+    first = inspected(api)["Id"]
+    assert "/var/log/nginx/dump" in refused(api, "apply", **UNCONFINE, **RUN)
+    now = inspected(api)
+    assert (now["Id"], now["State"]["Running"]) == (first, True)
+    assert now["HostConfig"]["RestartPolicy"]["Name"] == "unless-stopped"
+
+
+def test_a_description_that_would_make_another_container_stops_nothing(api, docker):
+    serve(api, docker, "--ulimit=nofile=900", f"--env=DB_PASSWORD={SECRET}")
+    state = inspected(api)["State"]
+    assert "No such image" in refused(api, "apply", **UNCONFINE, **RUN, **described(docker, [], image="shop:2"))
+    assert inspected(api)["State"] == state
+    printed = refused(api, "apply", **MOVE, **RUN, **described(docker, docker.OPTIONS, network=[]))
+    assert all(part in printed for part in ("environment (DB_PASSWORD)", "(Ulimits)", "port 8080/tcp", "leave it out"))
+    assert (inspected(api)["State"], SECRET in printed) == (state, False)
+
+    before = essence(api), connections(api)
+    api.sh("docker rmi -f shop:1")
+    succeeds(api.play("apply", **MOVE, **RUN))
+    succeeds(api.play("restore", **RUN))
+    assert (essence(api), connections(api)) == before
+
+
+def test_the_old_container_itself_returns_when_the_health_check_fails(api, client, docker):
+    leave, first = RUN | serve(api, docker), inspected(api)["Id"]
+    broken = {"hotpath_health_url": "http://127.0.0.1:8080/broken", "hotpath_health_retries": 0}
+    assert "were undone" in refused(api, "apply", **MOVE, **UNCONFINE, **broken, **leave)
+    assert (inspected(api)["Id"], client.reaches(API)) == (first, {API})
+
+
+def test_compose_keeps_its_project_variables_and_image(api, client, docker):
+    compose_up(api)
+    started(api)
+    before, state = (essence(api), connections(api)), inspected(api)["State"]
+    assert "Add --project-name=prod" in refused(api, "apply", **MOVE, **COMPOSED, **service())
+    assert "(DB_PASSWORD)" in refused(api, "apply", **MOVE, **COMPOSED, **service("--project-name=prod"))
+    assert inspected(api)["State"] == state
+
+    leave = COMPOSED | service("--project-name=prod", "--env-file=/run/shop/prod.env")
+    api.sh("docker tag lab-api shop:1")
+    assert SECRET not in succeeds(api.play("apply", "-v", **MOVE, **UNCONFINE, **leave))
+    assert (essence(api), docker.may_unshare("web")) == (before[0], True)
+    succeeds(api.play("apply", container_network_state="original", **COMPOSED))
+    assert (essence(api), connections(api)) == before
+
+    succeeds(api.play("apply", **MOVE, **COMPOSED))
+    api.sh("docker network prune -f")
+    assert "Describe it" in refused(api, "restore", **COMPOSED)
+    succeeds(api.play("restore", **leave))
+    assert ((essence(api), connections(api)), client.reaches(API)) == (before, {API})
+
+
+@pytest.mark.parametrize("options", [[], ["--restart=no", "--rm"]], ids=["lasting", "with --rm"])
+def test_a_copy_of_the_released_example_loses_no_volume(api, client, docker, options):
+    leave = serve(api, docker, *options)
+    before = essence(api)
+    printed = refused(api, "apply", **UNCONFINE, **OLD_RUN, **leave)
+    assert all(part in printed for part in ("the mounts (/var/lib/nginx)", "were undone"))
+    assert (essence(api), docker.may_unshare("web"), client.reaches(API)) == (before, False, {API})
+    succeeds(api.play("apply", **UNCONFINE, **RUN, **leave))
+    succeeds(api.play("restore", **RUN, **leave))
+    assert essence(api) == before
+
+
+def test_a_copy_of_the_released_compose_example_loses_no_variable_and_leaves_no_second_project(api, docker):
+    compose_up(api)
+    started(api)
+    before = essence(api), connections(api)
+    printed = refused(api, "apply", **UNCONFINE, **OLD_COMPOSED, **service("--project-name=prod"))
+    assert all(part in printed for part in ("environment (DB_PASSWORD)", "MaskedPaths"))
+    assert (essence(api), connections(api)) == before
+
+    api.sh("docker rm -f web")
+    compose_up(api, COMPOSE.replace("container_name: web", "").replace('ports: ["8080:8080"]', ""))
+    variables = UNCONFINE | {"seccomp_containers": "prod-web-1"} | OLD_COMPOSED | service(name="prod-web-1")
+    assert "--project-name=prod" in refused(api, "apply", **variables)
+    assert api.sh("docker ps --format {{.Names}}") == "prod-web-1"
+
+
+def killing(tmp_path, *steps):
+    """Tasks after which the controller is gone."""
+    # A lookup runs in a worker, whose parent is this test's ansible-playbook.
+    script = "set -- $(ps -o ppid= -p $PPID); grep -q ansible-playbook /proc/$1/cmdline && kill -9 $1 $PPID"
+    kill = {"debug": {"msg": f"{{{{ lookup('pipe', '{script}') }}}}"}}
+    (tmp_path / "killing.yml").write_text(json.dumps([*steps, kill]))
+    return tasks(tmp_path / "killing.yml")
+
+
+def test_the_next_run_ends_what_a_killed_one_has_left(api, client, docker, tmp_path):
+    leave = serve(api, docker)
+    before, first = essence(api), inspected(api)["Id"]
+    example, released = ({"include_tasks": one["hotpath_recreate_tasks"]} for one in (RUN, OLD_RUN))
+
+    refused(api, "apply", **MOVE, **leave, **killing(tmp_path, example, {"command": "docker stop web"}))
+    docker.restart()
+    assert api.sh("docker ps -q") == "", "neither the old one nor its spare starts by itself"
+    succeeds(api.play("restore", **RUN, **leave))
+    assert (inspected(api)["Id"], essence(api), client.reaches(API)) == (first, before, {API})
+
+    refused(api, "apply", **UNCONFINE, **leave, **killing(tmp_path, example))
+    succeeds(api.play("restore", **RUN, **leave))
+    assert (essence(api), docker.may_unshare("web")) == (before, False)
+
+    refused(api, "apply", **UNCONFINE, **leave, **killing(tmp_path, released))
+    assert "'docker rm --force web'" in refused(api, "restore", **RUN, **leave)
+    api.sh("docker rm --force web")
+    succeeds(api.play("restore", **RUN, **leave))
+    assert (essence(api), docker.may_unshare("web"), client.reaches(API)) == (before, False, {API})
+
+
+def test_tune_keeps_the_volume_through_every_sample_and_stores_no_environment(api, docker, tmp_path):
+    leave = RUN | serve(api, docker, f"--env=DB_PASSWORD={SECRET}")
+    before = essence(api)
+    tuning = LOAD | {
+        "hotpath_steps": "seccomp",
+        "seccomp_containers": "web",
+        "hotpath_pairs": 2,
+        "hotpath_keep": "none",
+    }
+    succeeds(api.play("tune", cwd=tmp_path, **tuning, **leave))
+    assert essence(api) == before
+    stored = [path.read_text() for path in tmp_path.rglob("*") if path.is_file()]
+    assert (bool(stored), any(SECRET in text for text in stored)) == (True, False)
