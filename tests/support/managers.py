@@ -73,7 +73,8 @@ def fail2ban(host, action=None):
 
 
 def await_ban(host):
-    wait_until(lambda: "203.0.113.77" in rules(host), seconds=60)
+    lists = "cat /proc/net/xt_recent/* 2>/dev/null || true"
+    wait_until(lambda: "203.0.113.77" in rules(host) + host.sh(lists), seconds=60)
 
 
 def rules(host):

@@ -141,7 +141,8 @@ class Lifecycle:
         if plan.operations:
             # The proof of a change is that the host, observed anew, needs none.
             facts, plan = self._survey(request, record)
-            if plan.operations:
+            # A plan that knows why it has not arrived may hold another try, for the next run.
+            if plan.operations and not plan.unmet:
                 undone = listed([operation.purpose for operation in plan.operations], "; ")
                 raise VerificationError(f"The host does not show the change. These operations had no effect: {undone}.")
         # Also without a record: a run that was killed in its first write left a draft of one.

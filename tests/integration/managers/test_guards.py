@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support import managers
+from tests.support.firewall_trials import before_the_confirmation
 from tests.support.managers import RISKS, everything, rules
 
 OFF = {"state": "disabled", "accept": RISKS}
@@ -102,31 +103,27 @@ def test_live_rules_of_one_that_does_not_run_are_refused_and_the_advice_works(ap
     assert (rules(api), api_firewall()) == ("", "open")
 
 
-SPARE_DEVICE = "ip link add spare type veth"
-SET_ASIDE = "/run/hotpath-inet+filter.nft"
+SET_ASIDE = "/var/lib/hotpath/inet+filter.nft"
 
 
-@pytest.fixture
-def rule_that_no_longer_loads(api, bare):
+def test_a_revert_sets_a_rule_that_no_longer_loads_aside_on_disk(api, api_firewall, bare, tmp_path):
+    spare = "ip link add spare type veth"
     managers.nftables(api)
-    api.sh(f"{SPARE_DEVICE}; nft insert rule inet filter input iif spare udp dport 7001 drop")
-    api.switch("netfilter", **OFF)
-    api.sh("ip link delete spare")
-
-
-def test_a_rule_that_was_only_in_the_kernel_and_no_longer_loads_is_set_aside(
-    api, api_firewall, rule_that_no_longer_loads
-):
-    result = api.switch("netfilter", state="original")
-    assert (f"Correct {SET_ASIDE}" in words(result), api_firewall()) == (True, "guarded")
-    api.sh(f"{SPARE_DEVICE}; nft -f {SET_ASIDE}")
+    api.sh(f"{spare}; nft insert rule inet filter input iif spare udp dport 7001 drop")
+    flags = before_the_confirmation(tmp_path, "ip link delete spare")
+    result = api.module("netfilter", *flags, **OFF, health_url="http://127.0.0.1:8080/broken", health_retries=0)
+    assert (result["failed"], f"Correct {SET_ASIDE}" in result["msg"], api_firewall()) == (True, True, "guarded")
+    api.sh(f"{spare}; nft -f {SET_ASIDE}")
     assert "udp dport 7001 drop" in rules(api)
 
 
-def test_the_firewall_comes_back_although_that_copy_cannot_be_written(api, api_firewall, rule_that_no_longer_loads):
-    api.sh(f"mkdir {SET_ASIDE}")
-    result = api.switch("netfilter", state="original")
-    assert ("No copy could be kept" in words(result), api_firewall()) == (True, "guarded")
+def test_a_ufw_that_could_not_start_again_stays_on(api, api_firewall, bare):
+    managers.ufw(api)
+    api.write("/etc/ufw/after.init", '#!/bin/sh\n[ "$1" != start ]\n')
+    api.sh("chmod +x /etc/ufw/after.init")
+    found = everything(api)
+    assert "ufw would not start again" in api.module("netfilter", **OFF)["msg"]
+    assert (everything(api), api_firewall()) == (found, "guarded")
 
 
 def test_a_changed_nftables_conf_in_the_shape_of_iptables_comes_back_changed(api, bare):

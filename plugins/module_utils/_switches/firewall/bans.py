@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import re
+from typing import Collection, Sequence
 
 from ..._system.netfilter.dump import Table, Tables
+from ..._system.netfilter.rule_parser import parse
 from .rulesets import Rulesets
 
 _NAME = r"(?:f2b|fail2ban)-\S+"
-_CHAIN, _RULE = re.compile(_NAME), re.compile(rf"(?<!\S)(?:-j {_NAME}$|--match-set {_NAME} )")
+_CHAIN, _RULE = re.compile(_NAME), re.compile(rf"(?<!\S)(?:-j {_NAME}$|--(?:match-set|name) {_NAME} )")
 # Through firewalld, a ban is a rich rule, or a set or a direct rule with such a name.
-_IN_FIREWALLD = re.compile(rf'(?:(?<!\S){_NAME}|source address="[^"/]+".* (?:reject|drop)\b).*\(runtime only\)$')
+_NAMED = re.compile(rf"(?<!\S){_NAME}")
+_RICH_RULE = re.compile(r': rule family="\w+" source address="([^"]+)" port .* (?:reject|drop)\b')
 
 
 def removed_from(table: Table | None) -> Table | None:
@@ -34,6 +37,38 @@ def left_out(rulesets: Rulesets) -> dict[str, Tables]:
     return {command: tables for command, tables in rest.items() if tables}
 
 
-def is_ban(difference: str) -> bool:
+def is_ban(difference: str, banned: Collection[str]) -> bool:
     """For a difference between firewalld's two configurations."""
-    return bool(_IN_FIREWALLD.search(difference))
+    rich = _RICH_RULE.search(difference)
+    return difference.endswith("(runtime only)") and bool(_NAMED.search(difference) or (rich and rich[1] in banned))
+
+
+def lifted(before: Rulesets, after: Rulesets, banned: Collection[str]) -> list[list[str]]:
+    """The rules against banned addresses that are gone, each as [command, table, chain, rule]."""
+    gone = []
+    for command, tables in before.items():
+        for name, table in tables.items():
+            for chain, rules in table.rules.items():
+                left = set(after.get(command, {}).get(name, Table(name)).rules.get(chain, []))
+                gone += [[command, name, chain, one] for one in rules if one not in left and _names_any(one, banned)]
+    return gone
+
+
+def without(rulesets: Rulesets, gone: Sequence[Sequence[str]]) -> dict[str, Tables]:
+    lines = set(map(tuple, gone))
+    rest: dict[str, Tables] = {}
+    for command, tables in rulesets.items():
+        for name, table in tables.items():
+            chains = {
+                chain: kept
+                for chain, rules in table.rules.items()
+                if (kept := [one for one in rules if (command, name, chain, one) not in lines])
+            }
+            if not (left := Table(name, table.policies, chains)).is_idle:
+                rest.setdefault(command, {})[name] = left
+    return rest
+
+
+def _names_any(rule: str, addresses: Collection[str]) -> bool:
+    values = (value for option in parse(rule).matches if option.name in ("-s", "-d") for value in option.values)
+    return any(re.sub(r"/(?:32|128)$", "", value) in addresses for value in values)

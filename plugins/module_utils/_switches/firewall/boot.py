@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from ..._core.drop_in import HEADER
 from ..._core.host import Host
+from ..._core.journal import DIRECTORY
 from ..._system.systemd import units
 from . import owners
 
@@ -20,6 +21,8 @@ COMPARER_FILE = f"{units.UNIT_DIRECTORY}/{COMPARER}"
 # Its folder exists only while our unit is active. So if ours fails at boot, the old firewall loads.
 UNCHANGED = "/run/hotpath-nftables/saved-rules-unchanged"
 MODULE_BLOCK = "/etc/modprobe.d/hotpath-netfilter.conf"
+# While the return of a manager is unfinished, the journal's native tables as a script for nft.
+COPY = f"{DIRECTORY}/earlier-rules.nft"
 UFW_SETTINGS = "/etc/ufw/ufw.conf"
 PERSISTENT = "netfilter-persistent.service"
 # Each old loader's files, with the family of the rules in them.
@@ -64,10 +67,10 @@ Type=oneshot
 ExecStart=/bin/sh {HANDOVER} compare
 """
 
-OUR_FILES = (RULESET, UNIT_FILE, HANDOVER, COMPARER_FILE, MODULE_BLOCK, *DROP_INS.values())
+OUR_FILES = (RULESET, UNIT_FILE, HANDOVER, COMPARER_FILE, MODULE_BLOCK, COPY, *DROP_INS.values())
 _PLUGINS = "/usr/share/netfilter-persistent/plugins.d"
 _OTHER_UNITS = ("nftables.service", "docker.service", "docker.socket", *owners.BY_UNIT)
-_PROPERTIES = ("ExecStart", "RequiredBy", "BoundBy", "ConsistsOf")
+_PROPERTIES = ("ExecStart", "RequiredBy", "BoundBy", "ConsistsOf", "TriggeredBy")
 
 
 def standing_by(_loader: str) -> str:

@@ -8,8 +8,10 @@ from typing import Any
 from ..._core.plan import Findings
 from ..._core.record import Record
 from ..._system.netfilter import dump
-from . import rulesets, saved
+from . import bans, rulesets, saved
 from .boot import FAMILY_OF, BootFirewall
+from .managers import LEARNT
+from .owners import FAIL2BAN
 from .rulesets import Rulesets
 
 # In the journal: the commands of the nft back end that we moved legacy rules to.
@@ -23,7 +25,10 @@ TEXTS = "saved texts"
 
 
 def rules(record: Record) -> Rulesets:
-    return {command: dump.parse(text, "the undo journal") for command, text in _latest(record, "iptables").items()}
+    found = {command: dump.parse(text, "the undo journal") for command, text in _latest(record, "iptables").items()}
+    # Only the stop of fail2ban showed which of them were its bans.
+    lifted = record.things(LEARNT).get(FAIL2BAN, {}).get("bans")
+    return bans.without(found, lifted) if lifted else found
 
 
 def saved_digests(record: Record) -> dict[str, str]:

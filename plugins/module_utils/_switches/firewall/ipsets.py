@@ -54,6 +54,10 @@ def making_missing(now: Sets, record: Record) -> list[Run]:
     return [Run(purpose, RESTORE, script_of(missing))] if missing else []
 
 
+def journalled_script(record: Record) -> str:
+    return script_of(record.things(_JOURNALLED))
+
+
 def script_of(saved: Mapping[str, str]) -> str:
     """A list of sets comes after its members."""
     return "".join(sorted(saved.values(), key=lambda text: " list:set" in text.partition("\n")[0]))

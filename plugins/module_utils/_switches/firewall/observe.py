@@ -24,6 +24,7 @@ from . import (
     managers,
     modules,
     owners,
+    recent_lists,
     saved,
     tracking,
 )
@@ -63,6 +64,8 @@ class Observed:
     meanings: dict[str, Meaning] = field(default_factory=dict)
     managers: dict[str, Manager] = field(default_factory=dict)
     ipsets: Sets = field(default_factory=Sets)
+    # By name, the size of each list of -m recent.
+    recent: dict[str, int] = field(default_factory=dict)
     # Whether connections are tracked. It is asked only where they should not be.
     tracks: bool | None = None
     # Whether some questions were left out, because they might have loaded a module.
@@ -109,6 +112,7 @@ def observe(host: Host, request: Request, record: Record) -> Observed:
         meanings=meanings,
         managers=managers.observe(host, at_boot, live, request, record),
         ipsets=ipsets.observe(host, live.iptables, record, request.state == "disabled"),
+        recent=recent_lists.observe(host),
         tracks=_tracks(live) if "disabled" in (request.state, record.state) else None,
         only_looked=host.only_looks,
     )

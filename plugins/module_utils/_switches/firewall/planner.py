@@ -32,6 +32,8 @@ from . import (
     options,
     owners,
     persistence,
+    recent_lists,
+    return_plan,
     rulesets,
     running,
     saved,
@@ -145,6 +147,8 @@ def _move(observed: Observed, request: Request, record: Record) -> Plan:
     else:
         forwarding_plan.take_back(result, observed, record)
     result.returns["details"] = [*details.counts(rules), *result.returns.get("details", [])]
+    if result.on_trial and request.state != "iptables_nft":
+        recent_lists.give_up(result, observed.recent, observed.live.iptables, request)
     if result.operations:
         guards.require_no_saving(observed.boot)
     if result.operations and not journalled:
@@ -282,15 +286,16 @@ def _put_back(observed: Observed, request: Request, record: Record) -> Plan:
     observed = manager_plan.without_bans(observed, managers.journalled(record))
     journalled = rules
     if underway:
-        rules = manager_plan.as_returned(observed, edits.with_additions(rules, observed.live.iptables), record)
+        rules = return_plan.as_returned(observed, edits.with_additions(rules, observed.live.iptables), record)
     ours = edits.within_reach(observed.live.iptables, rules, record)
     edits.require_none(observed, ours, rules, request, record, edits.native_namesakes(observed, rules))
-    loads = any(command not in ours for command in rules) or manager_plan.is_any_stopped(observed, record)
+    loads = any(command not in ours for command in rules) or return_plan.is_any_stopped(observed, record)
     result = running.change(observed, ours, rules, NO_TRANSLATION, _groundwork(observed, record, loads))
-    manager_plan.bring_back(result, observed, journalled, request, record)
+    return_plan.bring_back(result, observed, journalled, request, record)
     alternatives.take_back(result, observed.alternatives, record)
     persistence.use_old_loaders(result, observed, rules, request, record)
-    forwarding_plan.take_back(result, observed, record)
+    if not return_plan.awaits_a_firewall(observed, request, record):
+        forwarding_plan.take_back(result, observed, record)
     docker.take_back(result, observed.docker, request, record)
     saved_checks.report_differing(result, observed, rules or observed.live.iptables, request, record)
     result.warnings += _unseen_connections(result, rules, record)

@@ -77,30 +77,6 @@ class TranslationSwap(LiveChange):
     after: Translation
 
 
-@dataclass(frozen=True)
-class ManagerSwap(LiveChange):
-    """The start or the stop of a program that loads rules."""
-
-    manager: str
-    starts: bool
-    was_running: bool
-    # Commands. `ready` succeeds once it has started, and `check` if it would start.
-    start: tuple[str, ...]
-    stop: tuple[str, ...]
-    ready: tuple[str, ...]
-    check: tuple[str, ...]
-    # As in Manager.
-    tables: dict[str, str]
-    # Whether a start ends with the rules as they were, and not as its files give them.
-    exact: bool
-    # For `ipset restore`, since a stop may destroy the sets that the way back needs.
-    ipsets: str = ""
-
-    @property
-    def is_quick(self) -> bool:
-        return False
-
-
 def _is_ban(rule: str, live: Table) -> bool:
     """Whether it blocks named sources and does nothing else, by itself or in a chain of its own."""
     target = target_of(rule)

@@ -6,14 +6,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils._core.errors import Refusal
+from plugins.module_utils._core.errors import Refusal, VerificationError
 from plugins.module_utils._core.plan import Plan, Request, SetFile
 from plugins.module_utils._core.record import Record
 from plugins.module_utils._switches.firewall import bans, firewalld, ipsets
+from plugins.module_utils._switches.firewall.manager_swaps import ManagerSwap, Outcome
 from plugins.module_utils._switches.firewall.managers import Manager
 from plugins.module_utils._switches.firewall.owners import MANAGERS
 from plugins.module_utils._switches.firewall.planner import plan
-from plugins.module_utils._switches.firewall.swaps import ManagerSwap
 from plugins.module_utils._system.netfilter import dump
 from tests.unit.switches.firewall.model import CASES, RULES, Model
 
@@ -28,9 +28,15 @@ class ManagedModel(Model):
         self.running = {name: running for name, (running, _) in states.items()}
         self.at_boot = {name: at_boot for name, (_, at_boot) in states.items()}
         self.files[SETTINGS] = settings if self.at_boot.get("ufw") else "ENABLED=no\n"
+        # What each one's start comes to, and the starts that the next look finds on trial.
+        self.outcomes, self.returned = {}, {}
 
     def observe(self):
-        return replace(super().observe(), managers={one: self._manager(one) for one in MANAGERS if one in self.running})
+        returned, self.returned = self.returned, {}
+        found = {
+            one: replace(self._manager(one), returned=returned.get(one)) for one in MANAGERS if one in self.running
+        }
+        return replace(super().observe(), managers=found)
 
     def _manager(self, name):
         if name == "ufw":
@@ -39,10 +45,22 @@ class ManagedModel(Model):
         links = {f"/wants/{name}": f"/lib/{name}"} if self.at_boot[name] else {}
         return Manager(name, self.running[name], links=links, at_boot=bool(links))
 
+    def converge(self, state, *accept):
+        """As under the timer, the live operations come first, and the rest is planned anew."""
+        request = Request(state, {"accept": list(accept)})
+        move = plan(self.observe(), request, self.record)
+        if state == "original" and move.on_trial:
+            self.record = self.record.expecting(request, move, [])
+            for operation in move.operations[: move.on_trial]:
+                self.perform(operation)
+        return super().converge(state, *accept)
+
     def perform(self, operation):
         verb, name, *_ = operation.purpose.split()
         if isinstance(operation, ManagerSwap):
-            self.running[name] = operation.starts
+            outcome = self.outcomes.get(name, Outcome())
+            self.running[name] = operation.starts and not outcome.fault
+            self.returned.update({name: outcome} if operation.starts else {})
         elif name in MANAGERS:
             self.at_boot[name] = verb == "enable"
         else:
@@ -118,9 +136,93 @@ def test_an_interface_counts_where_nothing_would_put_it_back_into_its_zone(zone,
     assert bool(firewalld.parse(f"{zone}\n  interfaces: eth0\n")) == counts
 
 
-@pytest.mark.parametrize(("source", "is_ban"), [("203.0.113.7", True), ("0.0.0.0/0", False)])
-def test_only_a_rich_rule_against_one_address_can_be_a_ban(source, is_ban):
-    assert bans.is_ban(f'public: rule family="ipv4" source address="{source}" reject (runtime only)') == is_ban
+@pytest.mark.parametrize(
+    ("rule", "is_ban"),
+    [
+        ('source address="203.0.113.7" port port="ssh" protocol="tcp" reject type="icmp-port-unreachable"', True),
+        ('source address="203.0.113.8" port port="ssh" protocol="tcp" reject', False),
+        ('source address="203.0.113.7" drop', False),
+        ('source address="0.0.0.0/0" reject', False),
+    ],
+)
+def test_a_rich_rule_is_a_ban_only_where_fail2ban_knows_its_address(rule, is_ban):
+    assert bans.is_ban(f'public: rule family="ipv4" {rule} (runtime only)', ["203.0.113.7"]) == is_ban
+
+
+def test_the_rule_of_the_xt_recent_action_is_left_out():
+    rule = "-A INPUT -m recent --update --seconds 3600 --name f2b-sshd --mask 255.255.255.255 --rsource -j REJECT\n"
+    with_ban, plain = ({"iptables-nft": dump.parse(RULES.replace("-A", f"{more}-A"), "test")} for more in (rule, ""))
+    assert bans.left_out(with_ban) == plain
+
+
+def test_a_rule_is_a_ban_if_it_names_a_banned_address_and_went_with_fail2ban():
+    def having(*rules):
+        return {
+            "iptables-nft": dump.parse(RULES.replace("-A", "".join(f"-A INPUT {one}\n" for one in rules) + "-A"), "")
+        }
+
+    ban, own, flushed = "-s 203.0.113.7/32 -j REJECT", "-s 203.0.113.7/32 -j DROP", "-s 203.0.113.8/32 -j DROP"
+    lifted = bans.lifted(having(ban, own, flushed), having(own), ["203.0.113.7"])
+    assert bans.without(having(ban, own, flushed), lifted) == having(own, flushed)
+
+
+@pytest.mark.parametrize("state", ["nftables", "iptables_nft", "disabled"])
+@pytest.mark.parametrize("installed", [{}, {"fail2ban": (False, False)}])
+def test_a_fail2ban_that_runs_elsewhere_is_not_sent_to_a_state_that_is_refused_too(state, installed):
+    host = ManagedModel(installed).edit((CASES / "fail2ban.rules").read_text())
+    with pytest.raises(Refusal, match="stop it where it runs") as refusal:
+        host.converge(state, *RISKS)
+    assert "state=disabled" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("name", "outcome", "risk"),
+    [
+        ("nftables.service", Outcome({}, is_idle=True), "unguarded_boot"),
+        ("nftables.service", Outcome({}, missing=["inet filter, chain input: drop"]), "unsaved_rules"),
+        ("fail2ban", Outcome(is_idle=True), "unguarded_boot"),
+        *((name, Outcome(fault="It broke."), "unguarded_boot") for name in MANAGERS if name != "firewalld"),
+    ],
+)
+@pytest.mark.parametrize("is_mended", [True, False])
+def test_a_return_that_does_not_protect_holds_up_no_other_and_ends_once_mended_or_accepted(
+    name, outcome, risk, is_mended
+):
+    host = ManagedModel(dict.fromkeys(MANAGERS, (True, True)))
+    host.converge("disabled", *RISKS)
+    host.outcomes[name] = outcome
+    for _ in range(2):
+        with pytest.raises(VerificationError, match=f"add {risk} to accept"):
+            host.converge("original", *RISKS)
+        assert host.record.exists
+        assert all(host.running[one] and host.observe().managers[one].at_boot for one in MANAGERS if one != name)
+    if is_mended:
+        host.outcomes.clear()
+    host.converge("original", *([] if is_mended else [risk]))
+    assert not host.record.exists
+
+
+def test_a_manager_that_is_gone_holds_up_no_other():
+    host = ManagedModel({"ufw": (True, True), "fail2ban": (True, True)})
+    host.converge("disabled", *RISKS)
+    del host.running["fail2ban"]
+    with pytest.raises(VerificationError, match="fail2ban is masked or no longer installed"):
+        host.converge("original")
+    assert (host.running, host.record.exists) == ({"ufw": True}, True)
+
+
+@pytest.mark.parametrize("state", ["nftables", "disabled"])
+@pytest.mark.parametrize(("window", "size", "asks"), [("86400", 2, True), ("86400", 0, False), ("30", 2, False)])
+def test_a_recent_list_is_named_and_one_that_lasts_needs_consent(state, window, size, asks):
+    rules = f"-A INPUT -m recent --rcheck --seconds {window} --name bad --rsource -j DROP\n"
+    rules += "-A INPUT -p tcp -m tcp --dport 23 -m recent --set --name bad --rsource -j DROP\n"
+    observed = replace(Model(RULES.replace("-A", f"{rules}-A")).observe(), recent={"bad": size})
+    accepted = ["open_firewall", "approximate_rate_limits"]
+    if asks:
+        with pytest.raises(Refusal, match=r"/proc/net/xt_recent/bad \(2\).*add lost_bans"):
+            plan(observed, Request(state, {"accept": accepted}), Record())
+    move = plan(observed, Request(state, {"accept": accepted + ["lost_bans"] * asks}), Record())
+    assert ("xt_recent/bad" in " ".join(move.gives_up)) == bool(size)
 
 
 @given(st.dictionaries(words, st.lists(words, max_size=3)), st.data())

@@ -1,0 +1,154 @@
+"""Joins what a manager's files give now with what was only in the kernel.
+
+We never guess which files a manager reads. It loads them before it stops, and again at its return. What differs between
+the two is its owner's change. What was live and not in the first was added by hand, or by another program.
+"""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from typing import Iterator, Sequence
+
+from ..._system.netfilter.dump import Table
+from ..._system.netfilter.rule_parser import QUOTED, target_of
+from .snapshot_parser import Snapshot, is_native, parse, render
+
+_DROPS = re.compile(r"^DROP$|\bpolicy drop\b")
+_INCOMING = re.compile(r"\bhook (?:input|prerouting|ingress)\b")
+_FILLED_BY_TRAFFIC = re.compile(r"(?m)^(?:flags .*\b(?:dynamic|timeout)|timeout )")
+
+
+@dataclass(frozen=True)
+class Past:
+    """What a manager had before this start."""
+
+    # The tables that only the journal has.
+    journalled: Snapshot = field(default_factory=dict)
+    live: Snapshot = field(default_factory=dict)
+    # What its files gave at the switch, and at an earlier return that did not finish. None where that is unknown.
+    baseline: Snapshot | None = None
+    latest: Snapshot | None = None
+
+    def sources(self, key: str) -> list[tuple[str, Snapshot | None]]:
+        """Each earlier version of a table, with the load that it grew from."""
+        both = ((self.journalled, self.baseline), (self.live, self.baseline if self.latest is None else self.latest))
+        return [(tables[key], origin) for tables, origin in both if key in tables]
+
+
+def joined(past: Past, loaded: Snapshot | None) -> Snapshot:
+    """The tables that should be live. Without a load that can be used, they are the earlier ones."""
+    wanted = {}
+    for key in {**past.journalled, **past.live, **(loaded or {})}:
+        sources, text = past.sources(key), (loaded or {}).get(key)
+        known = [one[key] for one in (past.baseline, past.latest, loaded) if one and key in one]
+        if sources and (loaded is None or (sources[0][1] is not None and sources[0][1].get(key) == text)):
+            text = sources[0][0]
+            known.append(text)
+        for source, origin in sources:
+            text = carried(key, text, source, known if origin is not None else [*known, *_assumed(key, text, source)])
+        if text is not None:
+            wanted[key] = text
+    return wanted
+
+
+def lacking(past: Past, loaded: Snapshot | None, now: Snapshot) -> dict[str, list[str]]:
+    """By table, what was live and is not, though no change of the files is known to have removed it."""
+    missing = {}
+    for key in {**past.journalled, **past.live}:
+        texts = [one[key] for one in (past.baseline, past.latest, loaded, now) if one and key in one]
+        sources = [source for source, _ in past.sources(key) if source not in texts]
+        present = {line for text in texts for line in _lines(key, text)} if sources else set()
+        if lines := [line for source in sources for line in _lines(key, source) if line not in present]:
+            missing[key] = list(dict.fromkeys(lines))
+    return missing
+
+
+def carried(key: str, text: str | None, source: str, known: Sequence[str]) -> str | None:
+    """A table, with each part of another version that is in none of the known ones."""
+    if source == text or source in known:
+        return text
+    if text is None and not known:
+        return source
+    theirs, others = parse(key, source), [parse(key, one) for one in known]
+    empty = Table(theirs.name, {"": ""} if is_native(key) else {})
+    table = empty if text is None else parse(key, text)
+    changed = False
+    for chain, policy in theirs.policies.items():
+        policies = [one.policies[chain] for one in others if chain in one.policies]
+        explained = {rule for one in (table, *others) for rule in one.rules.get(chain, [])}
+        added = set(theirs.rules.get(chain, [])) - explained
+        closes = bool(_DROPS.search(policy)) and policy not in policies and table.policies.get(chain) != policy
+        # A chain that the files no longer have must not bring its policy back.
+        is_needed = not policies or (added and not _DROPS.search(policy))
+        if closes or (chain not in table.policies and is_needed):
+            table.policies[chain], changed = policy, True
+        if added and chain in table.policies:
+            table.rules[chain], changed = _woven(key, table.rules.get(chain, []), theirs.rules[chain], added), True
+    return render(key, table) if changed and (is_native(key) or not table.is_idle) else text
+
+
+def strength(tables: Snapshot) -> int:
+    """2 if they block some incoming packets, 1 if they do anything but accept, and else 0."""
+    return max((_strength(key, parse(key, text)) for key, text in tables.items()), default=0)
+
+
+def _assumed(key: str, text: str | None, source: str) -> list[str]:
+    """Without a baseline, a native table or a named chain that the files give is taken to be all theirs."""
+    if text is None or is_native(key):
+        return [] if text is None else [source]
+    table, given = parse(key, source), parse(key, text).policies
+    chains = {chain: rules for chain, rules in table.rules.items() if given.get(chain) == "-"}
+    return [render(key, Table(table.name, dict.fromkeys(chains, "-"), chains))] if chains else []
+
+
+def _woven(key: str, rules: list[str], source: list[str], added: set[str]) -> list[str]:
+    """Each run of added rules keeps its neighbours. Among the files' new rules, it comes first unless it accepts."""
+    places = {rule: place for place, rule in reversed(list(enumerate(rules)))}
+    inserted: dict[int, list[str]] = {}
+    run: list[str] = []
+    start = 0
+    for rule in [*source, None]:
+        if rule in added:
+            run.append(rule)
+        elif (place := len(rules) if rule is None else places.get(rule, -1)) >= start:
+            accepts = all(_verdicts(key, one) == {"accept"} for one in run)
+            inserted.setdefault(place if accepts else start, []).extend(run)
+            run, start = [], min(place + 1, len(rules))
+    return [one for place in range(len(rules) + 1) for one in (*inserted.get(place, ()), *rules[place : place + 1])]
+
+
+def _lines(key: str, text: str) -> Iterator[str]:
+    table = parse(key, text)
+    for chain, policy in table.policies.items():
+        if _DROPS.search(policy):
+            yield f"{key}, {chain}: policy drop"
+        if not _FILLED_BY_TRAFFIC.search(policy):
+            yield from (f"{key}, {chain}: {rule}" for rule in table.rules.get(chain, []))
+
+
+def _verdicts(key: str, rule: str) -> set[str]:
+    """Such as accept, drop and reject, and the chains and maps that it hands a packet to."""
+    if not is_native(key):
+        target = target_of(rule)
+        return {target.lower() if target in ("ACCEPT", "DROP", "REJECT") else target}
+    rule = re.sub(QUOTED, "", rule)
+    chains = {f"chain {name}" for name in re.findall(r"\b(?:jump|goto) ([^\s,{}]+)", rule)}
+    maps = {f"map {name}" for name in re.findall(r"\bvmap @(\S+)", rule)}
+    return {*re.findall(r"(?<!\S)(accept|drop|reject)(?![^\s,])", rule), *chains, *maps}
+
+
+def _strength(key: str, table: Table) -> int:
+    if "dormant" in table.policies.get("", ""):
+        return 0
+    reached = [
+        one for one, policy in table.policies.items() if one in ("INPUT", "PREROUTING") or _INCOMING.search(policy)
+    ]
+    for chain in reached:
+        verdicts = {one for rule in table.rules.get(chain, []) for one in _verdicts(key, rule)}
+        if verdicts & {"drop", "reject"} or _DROPS.search(table.policies[chain]):
+            return 2
+        reached += verdicts.intersection(table.policies).difference(reached)
+    rules = (rule for chain, its in table.rules.items() if not chain.startswith("set ") for rule in its)
+    acts = any(_verdicts(key, rule) != {"accept"} for rule in rules)
+    return int(acts or any(map(_DROPS.search, table.policies.values())))
