@@ -33,9 +33,12 @@ argument_specs:
         elements: str
       hotpath_recreate_tasks:
         description:
-          - A tasks file of yours that removes one container and recreates it, for every switch. It runs only with
+          - A tasks file of yours that replaces one container by a new one, for every switch. It runs only with
             O(hotpath_allow_restart), once for each pending container.
-          - It gets C(hotpath_container), with the C(name), all C(security_opts), and C(host_network) (a boolean).
+          - It gets C(hotpath_container), with the C(name), all C(security_opts), C(host_network) (a boolean), further
+            C(extra_hosts), and the C(image) and anonymous C(volumes) to keep.
+          - If the new container differs in anything else, the old one is put back. Files in its writable layer need
+            the risk V(container_files).
         type: str
       hotpath_services:
         description: The API's systemd services, for every switch.

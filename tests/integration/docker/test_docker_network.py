@@ -99,7 +99,7 @@ def test_the_whole_step_is_previewed_applied_with_one_new_container_and_restored
     done = api.play("restore")
     assert (done.returncode != 0, "a restart of docker.service" in done.stdout) == (True, True), done.stdout[-5000:]
     assert client.reaches(API, HIDDEN) == {API}, "the firewall does not wait"
-    assert play(api, "restore", **leave).count("Remove and run web") == 1
+    assert play(api, "restore", **leave).count("Replace web") == 1
     assert (is_on_the_host(api), docker.may_unshare("web"), client.reaches(API, HIDDEN)) == (False, False, {API})
     assert api.sh("docker inspect -f {{.HostConfig.SecurityOpt}} web") == "[no-new-privileges]"
     assert state_of(api) == before
@@ -155,7 +155,7 @@ def test_a_later_run_for_one_switch_keeps_the_other(api, client, docker, tool):
         began = api.sh("date +%s.%N")
         play(api, "apply", **variables, **leave)
         assert (is_on_the_host(api), docker.may_unshare("web")) == expected
-        assert (client.reaches(API, HIDDEN), len(events_since(api, began, "create"))) == ({API}, 1)
+        assert (client.reaches(API, HIDDEN), len(events_since(api, began, "start"))) == ({API}, 1)
     assert api.sh(made) == before
 
 
@@ -230,6 +230,10 @@ def test_tasks_that_fail_both_ways_leave_the_journal_and_a_stopped_container_is_
     serve(api, docker)
     leave, broken = docker.recreation(web=[PUBLISH]), docker.recreation(web=[PUBLISH])
     broken["containers_to_run"]["web"]["options"] = ["--no-such-option"]
+    assert "(container_network) were undone" in api.play("apply", **MOVE, **broken).stdout
+    assert client.reaches(API)
+    api.switch("container_network", **HOST)
+    api.sh("docker rm -f web")
     assert "Undoing this run's changes failed too" in api.play("apply", **MOVE, **broken).stdout
     assert api.exists("/var/lib/hotpath/container_network.json")
     api.sh(f"docker rm -f web; docker create --name web {PUBLISH} {' '.join(docker.OPTIONS)} lab-api /usr/bin/busybox")
@@ -248,8 +252,8 @@ def test_a_new_container_is_waited_for_and_one_that_does_not_listen_is_a_failure
     assert api.switch("container_network", **HOST)["after"]["containers"]["web"]["listens"] == ["8080/tcp", "9090/tcp"]
     api.sh(f"{start} /usr/bin/busybox sleep 600; systemctl start api")
     assert api.fact("container_network")["drifted"], "another program's socket does not count"
-    api.sh("systemctl stop api")
-    play(api, "restore", **docker.recreation(web=[PUBLISH]))
+    api.sh("systemctl stop api; docker rm -f web")
+    play(api, "restore", container_network_containers="web", **docker.recreation(web=[PUBLISH]))
 
 
 def test_what_would_stop_working_is_refused(api, docker):

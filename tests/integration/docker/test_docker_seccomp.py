@@ -58,6 +58,7 @@ def test_the_default_goes_and_comes_back_and_what_it_touched_is_pending(api, doc
     assert api.fact("seccomp")["pending"]["recreate"] == ["job", "web"]
 
     play(api, "restore", **docker.recreation(web=[], job=[]))
+    assert api.sh("docker inspect -f {{.State.Running}} job; docker start job").split() == ["false", "job"]
     assert [docker.may_unshare(name) for name in ("web", "job")] == [False, False]
     assert api.snapshot() == before
 
@@ -206,7 +207,7 @@ def test_tune_measures_a_containerised_api(api, docker, tmp_path):
     play(api, "tune", **tuning, **docker.recreation(web=["--publish=8081:8080"]))
     (step,) = stored(tmp_path, ".")[0]["api"]["steps"]
     assert [sample["side"] for sample in step["samples"]] == ["before", "after", "after", "before"]
-    made = api.sh(f"docker events --since {began} --until $(date +%s.%N) --filter event=create --format {{{{.ID}}}}")
+    made = api.sh(f"docker events --since {began} --until $(date +%s.%N) --filter event=start --format {{{{.ID}}}}")
     assert len(made.split()) >= 4, "both sides get a new container"
     assert not docker.may_unshare("web")
 

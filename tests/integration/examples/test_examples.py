@@ -23,6 +23,8 @@ from tests.support.tunings import Tuning, canary
 
 MANUAL = documentation.manual_examples()
 NEED_A_CONTAINER = ["seccomp", "container_network"]
+# Its example is a file for hotpath_recreate_tasks.
+RECREATES = "recreate_container"
 CONTAINER = """
     systemctl start docker; tar -c -C / usr/bin/busybox | docker import - sleeper
     docker run -d --name api --cap-drop=ALL --stop-timeout=1 sleeper /usr/bin/busybox sleep 3600
@@ -37,7 +39,7 @@ def with_container(api):
         api.sh(SHORTEN_FIREWALL + CONTAINER)
 
 
-@pytest.mark.parametrize("name", sorted(set(documentation.MODULES) - NEED_A_KERNEL - set(NEED_A_CONTAINER)))
+@pytest.mark.parametrize("name", sorted(set(documentation.MODULES) - NEED_A_KERNEL - {*NEED_A_CONTAINER, RECREATES}))
 def test_a_modules_examples(api, tmp_path, name):
     check_module(api, tmp_path, name)
 
@@ -91,3 +93,13 @@ def test_the_examples_of_a_module_for_containers(api, with_container, tmp_path, 
 
 def test_the_example_of_the_role_container_network(api, with_container, tmp_path):
     assert check_role(api, tmp_path, "container_network")["pending"]["recreate"] == ["api"]
+
+
+def test_the_example_of_the_module_that_recreates_a_container(api, with_container, tmp_path):
+    (tmp_path / "recreate.yml").write_text(json.dumps(documentation.module(RECREATES, "EXAMPLES")))
+    leave = {"hotpath_allow_restart": True, "hotpath_recreate_tasks": str(tmp_path / "recreate.yml")}
+    options = "docker inspect -f {{.HostConfig.SecurityOpt}} api"
+    succeeds(api.play("apply", seccomp_state="disabled", seccomp_containers="api", **leave))
+    assert api.sh(options) == "[seccomp=unconfined]"
+    succeeds(api.play("restore", **leave))
+    assert api.sh(options) == "[]"
