@@ -1,4 +1,6 @@
 // A load for benchmark_command. Put your own journey into the default function, and keep the rest.
+import { sleep } from "k6";
+import exec from "k6/execution";
 import http from "k6/http";
 import { Counter, Trend } from "k6/metrics";
 
@@ -10,17 +12,8 @@ const good = new Counter("good");
 const failed = new Counter("failed");
 const latency = new Trend("latency");
 
-// k6 takes whole numbers, so the rate is given for 1,000 seconds.
-const paced = {
-  executor: "constant-arrival-rate",
-  rate: Math.round(rate * 1000),
-  timeUnit: "1000s",
-  preAllocatedVUs: users,
-};
-const flatOut = { executor: "constant-vus", vus: users };
-
 export const options = {
-  scenarios: { load: { ...(rate ? paced : flatOut), duration: `${seconds}s`, gracefulStop: "0s" } },
+  scenarios: { load: { executor: "constant-vus", vus: users, duration: `${seconds}s`, gracefulStop: "0s" } },
   noConnectionReuse: env.HOTPATH_KEEPALIVE === "false",
   insecureSkipTLSVerify: env.HOTPATH_CHECK_CERTIFICATES === "false",
   maxRedirects: 0,
@@ -31,18 +24,29 @@ export function setup() {
   return { startedAt: Date.now() / 1000 };
 }
 
-function count(answer) {
+// Waits until this call is due, and returns by how many milliseconds it is late. k6's own arrival rate would drop
+// the calls that fall due during a stall, and so hide it.
+function awaitTurn() {
+  if (!rate) return 0;
+  const turn = exec.vu.iterationInScenario * users + exec.vu.idInTest - 1;
+  const early = exec.scenario.startTime + (1000 * turn) / rate - Date.now();
+  if (early > 0) sleep(early / 1000);
+  return Math.max(-early, 0);
+}
+
+function count(answer, late) {
   if (answer.status >= 200 && answer.status < 300) {
     good.add(1);
-    latency.add(answer.timings.blocked + answer.timings.duration);
+    latency.add(late + answer.timings.blocked + answer.timings.duration);
   } else {
     failed.add(1);
   }
 }
 
-// The rate counts calls of this function. If it sends several requests, divide the rate above by their number.
+// The rate counts calls of this function. If it sends several requests, divide `rate` by their number.
 export default function () {
-  count(http.get(env.HOTPATH_URL, { timeout: `${env.HOTPATH_TIMEOUT}s` }));
+  const late = awaitTurn();
+  count(http.get(env.HOTPATH_URL, { timeout: `${env.HOTPATH_TIMEOUT}s` }), late);
 }
 
 export function handleSummary(data) {

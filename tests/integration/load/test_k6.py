@@ -55,6 +55,17 @@ def test_k6_holds_the_rate_on_short_connections(play, log):
     assert 285 <= len({line.connection for line in lines}) <= len(lines) < 350
 
 
+def test_k6_counts_latency_from_when_a_request_was_due(play, tmp_path):
+    # A quarter of the requests fall due in a stall, though only one can be sent during it.
+    succeeds(play("", url="http://127.0.0.1:8405/stalls", rate=50, connections=1, duration=12))
+    assert json.loads((tmp_path / "result.json").read_text())["latency_ms"]["p90"] > 150
+
+
+def test_k6_checks_the_certificate_unless_the_risk_is_accepted(play):
+    assert "The run is invalid" in play("", url="https://127.0.0.1:8401/", duration=1).stdout
+    succeeds(play("", url="https://127.0.0.1:8401/", duration=1, accept=["unverified_server"]))
+
+
 def test_the_failures_that_k6_sees_make_the_run_invalid(play):
     done = play("flaky")
     assert (done.returncode != 0, "The run is invalid" in done.stdout) == (True, True), done.stdout[-3000:]
