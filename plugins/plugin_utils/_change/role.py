@@ -26,6 +26,8 @@ class RoleJob:
     @classmethod
     def read(cls, switch: str, variables: Variables) -> RoleJob:
         state = variables.state(switch)
+        if state and state not in SWITCHES[switch].undoing:
+            variables.require_safeguards()
         parameters = requests.parameters(switch, state or "original", variables)
         return cls(switch, bool(state), parameters, Policy.read(variables) if state else Policy())
 

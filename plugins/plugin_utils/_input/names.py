@@ -68,16 +68,26 @@ _SET_BY_US = {
 _OF_OTHERS = {"seccomp_profile"}
 _PREFIXES = tuple(f"{prefix}_" for prefix in ("hotpath", "benchmark", "tuning_report", *SWITCHES))
 _LEAST_LIKENESS = 0.75
+# Without one of these, a run gives up more, or checks less, than its user meant.
+SAFEGUARDS = {
+    *(f"{name}_{option}" for name, switch in SWITCHES.items() for option in (*switch.protective, *switch.narrowing)),
+    *(f"hotpath_{stem}" for stem in ("decision", "drain_tasks", "undrain_tasks", "health_url", "keep")),
+}
 
 
-def slips(names: Iterable[str]) -> list[str]:
-    """A warning for each name that has one of our prefixes and is nearly one of our variables."""
-    strangers = [name for name in names if name.lower().startswith(_PREFIXES) and name not in _OF_OTHERS]
-    meant = {name: _meant(name.lower()) for name in strangers if name not in DEFAULTS and name not in _SET_BY_US}
+def near_misses(names: Iterable[object]) -> dict[str, str]:
+    """The names that have one of our prefixes and are nearly one of our variables, each with that one."""
+    known = {*DEFAULTS, *_SET_BY_US, *_OF_OTHERS}
+    strangers = [
+        one for one in names if isinstance(one, str) and one.lower().startswith(_PREFIXES) and one not in known
+    ]
+    return {name: right for name in sorted(strangers) if (right := _meant(name.lower()))}
+
+
+def slips(names: Iterable[object]) -> list[str]:
     return [
         f"{name} is not a variable of hotpath.linux, and has no effect. Did you mean {right}?"
-        for name, right in sorted(meant.items())
-        if right
+        for name, right in near_misses(names).items()
     ]
 
 

@@ -49,6 +49,7 @@ def worth_trying(name: str, variables: Variables) -> str:
 
 def to_apply(variables: Variables) -> dict[str, str]:
     """The inventory may still hold the target of a step that tune rejected. That one must not go out."""
+    variables.require_safeguards()
     states = {name: state for name in SWITCHES if (state := variables.state(name))}
     decision = decision_in(variables)
     if decision is None and not states:

@@ -85,7 +85,13 @@ class Variables:
         )
 
     def slips(self) -> list[str]:
-        return names.slips(name for name in self.typed if isinstance(name, str))
+        return names.slips(self.typed)
+
+    def require_safeguards(self) -> None:
+        """Before a protection is given up. A warning would be read too late."""
+        for name, right in names.near_misses(self.typed).items():
+            if right in names.SAFEGUARDS and self.value(right) in (names.DEFAULTS[right], "", []):
+                raise Refusal(f"{name} is not a variable of hotpath.linux. Did you mean {right}? If not, rename it.")
 
 
 def truth(typed: object, variable: str) -> bool:

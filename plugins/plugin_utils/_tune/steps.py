@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -19,6 +18,7 @@ from .._input.decision import ADDED_TO
 from .._input.requests import Parameters
 from .._input.variables import Variables, items_of, names_of
 from .model import TOTAL, OwnTasks
+from .own_digest import digest_of
 
 MAX_STEPS = 50
 _NAME = re.compile(r"\w[\w .+=-]{0,59}")
@@ -48,6 +48,7 @@ def steps_in(variables: Variables) -> dict[str, AskedStep]:
         )
     if len(typed) > MAX_STEPS:
         raise Refusal(f"hotpath_steps has {len(typed)} steps, and the limit is {MAX_STEPS}. Tune them in parts.")
+    variables.require_safeguards()
     # A switch that stands by its bare name has the same options wherever it stands.
     bare = [name for one in typed if not isinstance(one, Mapping) for name in _switches(one)]
     steps = [_named(one, variables) if isinstance(one, Mapping) else _bare(one, variables) for one in typed]
@@ -137,7 +138,7 @@ def _own(name: str, given: Mapping[str, Any], variables: Variables) -> OwnTasks:
             raise Refusal(f"{path}, of the step {name}, must be a list of tasks, as for include_tasks.")
     if Path(paths[0]).samefile(paths[1]):
         raise Refusal(f"The step {name} has one file for apply and undo. Give it one for each.")
-    return OwnTasks(paths[0], paths[1], hashlib.sha256(b"\0".join(texts)).hexdigest())
+    return OwnTasks(paths[0], paths[1], digest_of(paths, variables))
 
 
 def _is_play(task: yaml.MappingNode) -> bool:

@@ -44,9 +44,14 @@ def test_a_services_own_certificate_can_be_accepted_and_the_urls_token_stays_sec
     web.sh("systemctl stop tls")
 
 
-def test_a_name_that_is_nearly_ours_gets_a_warning(web):
+def test_a_name_that_is_nearly_ours_gets_a_warning_and_stops_the_run_if_it_is_a_safeguard(web):
     slips = {"hotpath_healthcheck_url": "http://127.0.0.1:8080/", "hotpath_drain_task": "x.yml", "hotpath_owner": "me"}
-    printed = " ".join(succeeds(web.play("apply", "--check", **SECCOMP, **slips)).split())
+    assert "Did you mean hotpath_pairs?" in " ".join(
+        succeeds(web.play("apply", "--check", **SECCOMP, hotpath_pars=2)).split()
+    )
+    done = web.play("apply", **SECCOMP, **slips)
+    assert outcomes(done) == {"untouched": "web1"}
+    printed = " ".join(done.stdout.split())
     assert ("Did you mean hotpath_health_url?" in printed, "Did you mean hotpath_drain_tasks?" in printed) == (
         True,
         True,

@@ -2,8 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.plugin_utils._input import names
+from plugins.module_utils._core.errors import Refusal
+from plugins.plugin_utils._change.role import RoleJob
+from plugins.plugin_utils._input import names, requests
 from plugins.plugin_utils._input.variables import Variables
+from plugins.plugin_utils._tune.steps import steps_in
 
 
 @pytest.mark.parametrize(
@@ -32,3 +35,19 @@ def test_a_letter_left_out_or_typed_twice_is_noticed(name, place, times):
     slip = name[:-place] + name[-place] * times + name[len(name) - place + 1 :]
     is_ours = slip in (*names.DEFAULTS, "hotpath_host", "seccomp_container")
     assert [warning.split()[-1] for warning in names.slips([slip])] == ([] if is_ours else [f"{name}?"])
+
+
+@pytest.mark.parametrize("read", [requests.to_apply, steps_in, lambda given: RoleJob.read("cpu_mitigations", given)])
+@pytest.mark.parametrize(
+    ("slip", "right", "value"),
+    [
+        ("cpu_mitigations_kep", "cpu_mitigations_keep", ["mds"]),
+        ("hotpath_helth_url", "hotpath_health_url", "http://a/"),
+    ],
+)
+def test_a_misspelt_safeguard_is_refused_except_on_the_way_back(read, slip, right, value):
+    given = {"cpu_mitigations_state": "disabled", "hotpath_steps": "cpu_mitigations", "hotpath_pars": 2, slip: value}
+    with pytest.raises(Refusal, match=f"^{slip} .* Did you mean {right}"):
+        read(Variables(given))
+    assert read(Variables(given | {right: value}))
+    assert RoleJob.read("cpu_mitigations", Variables(given | {"cpu_mitigations_state": "original"}))

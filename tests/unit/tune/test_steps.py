@@ -136,3 +136,16 @@ def test_the_files_get_full_paths_and_an_edit_of_either_shows(own, tmp_path, key
     (tmp_path / own[key]).write_text("- debug: {msg: !unsafe '{{ x }}'}")
     now = read([own])["mine"].own
     assert (getattr(now, key), now.digest != earlier.digest) == (str(tmp_path / own[key]), True)
+
+
+def test_a_change_in_what_the_files_name_shows_and_no_other(own, tmp_path):
+    def digest(**variables):
+        return read([own], **{"text": "{{ size }}", "size": 1} | variables)["mine"].own.digest
+
+    (tmp_path / "apply.yml").write_text("- import_tasks: more.yml")
+    (tmp_path / "more.yml").write_text("- debug: {msg: '{{ text }} {{ omit }}'}\n- include_tasks: ./more.yml")
+    first = digest()
+    assert digest(other=1, omit="random") == first
+    assert first not in (digest(text="other"), digest(size=2))
+    (tmp_path / "more.yml").write_text("- debug: {msg: '{{ text }}'}")
+    assert digest() != first
