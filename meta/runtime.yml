@@ -5,3 +5,5 @@ plugin_routing:
     # Left to find the action for a name with a leading underscore, ansible-core 2.18 prints a warning.
     _health:
       action_plugin: ansible.builtin.normal
+    _lease:
+      action_plugin: ansible.builtin.normal

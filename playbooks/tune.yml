@@ -6,24 +6,49 @@
   strategy: linear
   gather_facts: false
   become: true
+  # By it, a canary tells this run's calls from those of others.
+  environment:
+    HOTPATH_LEASE: "{{ __tune_opened.run | default('') }}"
   tasks:
-    - name: Plan
-      ansible.builtin.import_tasks: tasks/tune_plan.yml
-      any_errors_fatal: true
-
-    - name: Stop at the plan in check mode
-      ansible.builtin.meta: end_play
-      when: ansible_check_mode
-
     - name: Tune
       block:
+        - name: Plan
+          ansible.builtin.import_tasks: tasks/tune_plan.yml
+          any_errors_fatal: true
+
+        - name: Stop at the plan in check mode
+          ansible.builtin.meta: end_play
+          when: ansible_check_mode
+
         - name: Replace the earlier decision and report
           ansible.builtin.import_tasks: tasks/tune_report.yml
           vars:
             __tune_summary: false
 
+        - name: Lease and drain the canaries
+          ansible.builtin.import_tasks: tasks/tune_job.yml
+          vars:
+            __tune_job: take_canary
+
+        - name: Keep the leases, however long that took
+          hotpath.linux._tune:
+            job: keep_leased
+
         - name: Measure the steps
           ansible.builtin.import_tasks: tasks/tune_round.yml
+
+      always:
+        - name: Release and undrain the canaries
+          ansible.builtin.import_tasks: tasks/tune_job.yml
+          vars:
+            __tune_job: give_canary_back
+
+    - name: Close
+      block:
+        - name: Finish the tuning # noqa: run-once[task] (the strategy is linear)
+          hotpath.linux._tune:
+            job: round
+          run_once: true
 
         - name: Report
           ansible.builtin.import_tasks: tasks/tune_report.yml

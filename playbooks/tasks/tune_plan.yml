@@ -11,8 +11,10 @@
   register: __tune_opened
 
 - name: Roll back what it left switched
-  ansible.builtin.include_tasks: tune_put_back.yml
-  loop: "{{ __tune_opened.switched | intersect([inventory_hostname]) }}"
+  ansible.builtin.include_tasks: tune_job.yml
+  vars:
+    __tune_job: put_back
+  loop: "{{ [inventory_hostname] if inventory_hostname in __tune_opened.switched or __tune_read.is_leased else [] }}"
   loop_control:
     loop_var: __tune_canary
 

@@ -11,7 +11,8 @@ from ..plugin_utils._change.replay import Replay
 from ..plugin_utils._change.role import RoleJob
 from ..plugin_utils._change.target import Target
 from ..plugin_utils._rescue import caught
-from ..plugin_utils._tune.session import TurnJob
+from ..plugin_utils._tune import custody
+from ..plugin_utils._tune.canary_target import CanaryTarget
 
 
 class ActionModule(Action):
@@ -28,10 +29,16 @@ class ActionModule(Action):
         return jobs.start(roll_out.RollOutJob.of(self.host), self.remote, self.host)
 
     def put_back(self) -> dict[str, Any]:
-        return jobs.start(TurnJob(self.host, clears=True), self.remote, self.host)
+        return jobs.start(custody.PutBackJob(self.host), self.remote, self.host, CanaryTarget)
 
     def turn(self) -> dict[str, Any]:
-        return jobs.start(TurnJob(self.host), self.remote, self.host)
+        return jobs.start(custody.LeasedTurnJob(self.host), self.remote, self.host, CanaryTarget)
+
+    def take_canary(self) -> dict[str, Any]:
+        return jobs.start(custody.TakeJob(self.host), self.remote, self.host, CanaryTarget)
+
+    def give_canary_back(self) -> dict[str, Any]:
+        return jobs.start(custody.GiveBackJob(self.host), self.remote, self.host, CanaryTarget)
 
     def note_failure(self) -> dict[str, Any]:
         jobs.note_failure(caught(self.variables.typed), self.host)

@@ -1,5 +1,5 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The tasks of tune that change no host."""
+"""The tasks of tune that switch nothing."""
 
 from __future__ import annotations
 
@@ -12,14 +12,14 @@ from ..module_utils._core.errors import HotpathError, Refusal
 from ..plugin_utils._action import Action
 from ..plugin_utils._benchmark import figures, measurement
 from ..plugin_utils._change.replay import Replay
-from ..plugin_utils._change.target import Target
 from ..plugin_utils._codec import plain
 from ..plugin_utils._report import announcements
 from ..plugin_utils._rescue import caught
-from ..plugin_utils._tune import history, planning, scheduler, session
+from ..plugin_utils._tune import custody, history, lease, planning, runner, scheduler, session
 from ..plugin_utils._tune.asked import Asked
+from ..plugin_utils._tune.canary_target import CanaryTarget
 from ..plugin_utils._tune.model import Alternated, Judged, Priced, Sampled
-from ..plugin_utils._tune.store import OF_THIS_RUN
+from ..plugin_utils._tune.store import OF_THIS_RUN, Store
 
 
 class ActionModule(Action):
@@ -27,16 +27,24 @@ class ActionModule(Action):
         self.warn_of_slips()
         asked = Asked.read(self.host, self.variables)
         session.ASKED.put(asked, self.host)
-        return {"calls": measurement.begin(asked.load, "check")}
+        is_leased = not self.remote.check_mode and custody.look(self._target, self.variables)
+        return {"calls": measurement.begin(asked.load, "check"), "is_leased": is_leased}
 
     def open(self) -> dict[str, Any]:
+        if not self.remote.check_mode:
+            runner.claim(Store.of(self.variables).folder)
         store = session.open_store(self.variables, self._canaries(), self.remote.check_mode)
         warnings = session.own_steps_in_the_baseline(store, self._canaries())
-        return {"folder": str(store.folder), "switched": store.switched, "warnings": warnings}
+        return {
+            "folder": str(store.folder),
+            "switched": store.switched,
+            "run": custody.begin_run(),
+            "warnings": warnings,
+        }
 
     def assess(self) -> dict[str, Any]:
         asked, checked = session.ASKED.require(self.host), measurement.UNDER_WAY.require(self.host)
-        assessment = planning.assess(Target(self.remote, Replay([])), asked, checked)
+        assessment = planning.assess(self._target, asked, checked)
         session.ASSESSMENTS.put(assessment, self.host)
         return {"calls": measurement.begin(asked.load, "install") if assessment.missing else []}
 
@@ -52,6 +60,8 @@ class ActionModule(Action):
             store.take_over(results)
         missing = dict.fromkeys(package for assessment in assessments.values() for package in assessment.missing)
         installs = [f"To be installed for the load: {package}" for package in missing]
+        drained = [name for name in self._canaries() if session.ASKED.require(name).drain_tasks]
+        remarks += [f"To be drained until the tuning ends: {', '.join(drained)}"] if drained else []
         files = history.files_to_write(store.folder, results.standing.settings.keep)
         return {"lines": [*remarks, *announcements.plan(results.standing), *installs], "files": files}
 
@@ -59,8 +69,17 @@ class ActionModule(Action):
         figures.require_answers(measurement.UNDER_WAY.require(self.host))
         return {}
 
+    def keep_leased(self) -> dict[str, Any]:
+        custody.keep_leased(self._target, self.host)
+        return {}
+
+    def renew(self, canary: str) -> dict[str, Any]:
+        """The task is delegated to that canary."""
+        lease.renew_waiting(self._target, canary)
+        return {}
+
     def round(self) -> dict[str, Any]:
-        standing, events = session.close_round(self.variables.typed["ansible_play_hosts"])
+        standing, events = custody.close_round(self.variables.typed["ansible_play_hosts"])
         turns = {
             name: [f"{name}, {n + 1}" for n in range(scheduler.turns(standing, name))] for name in standing.canaries
         }
@@ -70,6 +89,7 @@ class ActionModule(Action):
 
     def record(self) -> dict[str, Any]:
         try:
+            custody.require_still_held(self._target, self.host)
             event = session.record(self.host)
         except HotpathError as error:
             return session.stopping(str(error))
@@ -85,13 +105,18 @@ class ActionModule(Action):
 
     def end(self) -> dict[str, Any]:
         store = OF_THIS_RUN.require()
-        problem = session.problem(store.standing)
+        problem = custody.problem(store.standing)
         OF_THIS_RUN.clear()
+        runner.give_up_claim()
         try:
             history.keep(store.folder)
         except HotpathError as error:
             problem = problem or str(error)
         return {"failed": True, "msg": problem} if problem else {}
+
+    @property
+    def _target(self) -> CanaryTarget:
+        return CanaryTarget(self.remote, Replay([]))
 
     def _canaries(self) -> list[str]:
         wanted, present = (self.variables.typed[name] for name in ("ansible_play_hosts_all", "ansible_play_hosts"))
@@ -103,6 +128,7 @@ class ActionModule(Action):
 @atexit.register
 def _name_what_is_switched() -> None:
     """After Ctrl-C no task runs. Ansible loads this file in its main process too, which ends last."""
+    runner.give_up_claim()
     store = OF_THIS_RUN.get()
-    if store and store.is_written and store.switched:
-        Display().warning(session.problem(store.standing))
+    if store and store.is_written and (store.switched or lease.held()):
+        Display().warning(custody.problem(store.standing))

@@ -45,7 +45,7 @@ refusals:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._core.entry import respond
+from ..module_utils._core.entry import respond, respond_unless_leased
 
 
 def main() -> None:
@@ -70,7 +70,7 @@ def main() -> None:
     elif module.params["purpose"] == "plan":
         from ..module_utils._switches.survey import plan
 
-        respond(module, lambda host: plan(module, host, wanted, module.params["earlier"]))
+        respond_unless_leased(module, lambda host: plan(module, host, wanted, module.params["earlier"]))
     elif module.params["purpose"] == "restart":
         from ..module_utils._switches.survey import objections_to
 
@@ -79,7 +79,7 @@ def main() -> None:
         from ..module_utils._switches.survey import journalled, roll_out
 
         answer = roll_out if module.params["purpose"] == "roll_out" else journalled
-        respond(module, lambda host: answer(module, host, wanted))
+        respond_unless_leased(module, lambda host: answer(module, host, wanted))
 
 
 if __name__ == "__main__":

@@ -38,6 +38,9 @@ class Scratch(Generic[Value]):
     def hosts(self) -> list[str]:
         return [unquote(path.name.removeprefix("of-")) for path in self._path("").parent.glob("of-*")]
 
+    def forget(self, host: str) -> None:
+        self._path(host).unlink(missing_ok=True)
+
     def clear(self) -> None:
         for path in self._path("").parent.glob("*"):
             path.unlink()

@@ -8,7 +8,7 @@ from typing import Any, Callable
 
 from ansible.module_utils.basic import AnsibleModule
 
-from . import lock
+from . import lease
 from .errors import HotpathError, Refusal, Reverted
 from .host import Host
 from .journal import Journal
@@ -28,6 +28,16 @@ def respond(module: AnsibleModule, work: Callable[[Host], dict[str, Any]]) -> No
     module.exit_json(**result)
 
 
+def respond_unless_leased(module: AnsibleModule, work: Callable[[Host], dict[str, Any]]) -> None:
+    """For the plans of a run. It is refused even if it has nothing to change, since the tuning soon would."""
+
+    def guarded(host: Host) -> dict[str, Any]:
+        require_no_lease(module, host)
+        return work(host)
+
+    respond(module, guarded)
+
+
 def run_switch(module: AnsibleModule, switch: Switch[Any]) -> None:
     respond(module, lambda host: _switch(module, host, switch))
 
@@ -36,9 +46,10 @@ def _switch(module: AnsibleModule, host: Host, switch: Switch[Any]) -> dict[str,
     request = request_of(module, switch)
     lifecycle = Lifecycle(switch, host, Journal(host, switch.name))
     if module.check_mode:
+        require_no_lease(module, host)
         outcome = lifecycle.preview(request)
     else:
-        with lock.exclusive():
+        with lease.changing(host, switch.name, request):
             outcome = lifecycle.converge(request)
     for warning in outcome.plan.warnings:
         module.warn(warning)
@@ -54,6 +65,14 @@ def request_of(module: AnsibleModule, switch: Switch[Any]) -> Request:
 def require_root(switch: Switch[Any]) -> None:
     if os.geteuid() != 0:
         raise Refusal(f"{switch.name} needs root, in check mode too. Set become: true.")
+
+
+def require_no_lease(module: AnsibleModule, host: Host) -> None:
+    """Check mode changes nothing, so it is only told."""
+    if not module.check_mode:
+        lease.require_free(host)
+    elif notice := lease.notice(host):
+        module.warn(f"A real run would be refused. {notice}")
 
 
 def result_of(module: AnsibleModule, switch: Switch[Any], outcome: Applied) -> dict[str, Any]:

@@ -61,6 +61,9 @@ class Record:
 
     def expecting(self, request: Request, plan: Plan, new_directories: list[str]) -> Record:
         """The record that can undo this plan too."""
+        # What a tuning has left pending stays its doing, whoever goes on with the undo.
+        if self.request and self.state == request.state == "original":
+            request = replace(request, tuning=request.tuning or self.request.tuning)
         files = dict(self.files)
         for operation in plan.operations:
             if isinstance(operation, SetFile) and operation.ours and operation.after is not None:

@@ -5,13 +5,18 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass
 from typing import Any, Mapping
 
-from . import gain
+from . import gain, lease
 from .errors import HotpathError
 from .host import Host
 from .journal import Journal
 from .plan import Pending, Request
 from .record import Record
 from .switch import UNKNOWN, Switch
+
+_LEFT_BY_A_TUNING = (
+    "A tuning switched it only to measure it, and it is not back before what is pending is done. "
+    "hotpath.linux.restore does that, where you allow it."
+)
 
 
 def blank_fact() -> dict[str, Any]:
@@ -52,6 +57,10 @@ def condition_of(
             plan = switch.plan(observed, switch.without_spent_risks(record.request), record)
             fact.update(pending=asdict(plan.pending), drifted=bool(plan.operations or plan.unmet or plan.departures))
             fact["problems"] += [*plan.unmet, *plan.departures]
+            if plan.pending and record.request.tuning and switch.undoes(record.request):
+                fact.update(drifted=True, problems=[*fact["problems"], _LEFT_BY_A_TUNING])
+        if fault := lease.fault_of(host, switch.name):
+            fact.update(drifted=True, problems=[*fact["problems"], fault])
     except HotpathError as error:
         # A host that is in the journal's state gives a plan without operations, and never an error.
         fact["drifted"] = record.exists

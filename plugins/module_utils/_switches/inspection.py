@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 from dataclasses import asdict
 from typing import Any, Mapping
 
-from .._core import gain, machine, status
+from .._core import gain, lease, machine, status
+from .._core.errors import HotpathError
 from .._core.host import Host
 from .._core.plan import Request
 from .register import SWITCHES
@@ -26,6 +28,14 @@ def inspect(host: Host, wanted: Mapping[str, Mapping[str, Any]]) -> dict[str, An
             advice[name] = {"state": found.gain.state, "options": options, "accept": found.gain.names("accept")}
         if found.refusal:
             refusals[name], risks[name] = str(found.refusal), getattr(found.refusal, "risk", None)
-    answer = {"machine": asdict(machine.observe(host)), "switches": facts, "refusals": refusals, "risks": risks}
+    answer: dict[str, Any] = {
+        "machine": asdict(machine.observe(host)),
+        "switches": facts,
+        "refusals": refusals,
+        "risks": risks,
+    }
+    # Only root can read it.
+    with contextlib.suppress(HotpathError):
+        answer["lease"] = lease.notice(host) or None
     # As one text, because Ansible would wrap each of its values anew wherever the controller reads it.
     return {"found": json.dumps({**answer, "gains": advice, "exposes": exposes})}

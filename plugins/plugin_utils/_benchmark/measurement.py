@@ -18,6 +18,8 @@ from .flips import Flips
 
 _LONGEST_PROFILE_SECONDS = 300
 _LOOK_SECONDS = 30
+# Beyond the time limit of every other call. The flips bound each of their own, and must be seen to end.
+_MORE_SECONDS = {"install": 1800, "start flips": 400, "collect flips": 400}
 # After a failure the counters may still explain it, and what has started must be collected.
 _AFTER_A_FAILURE = ("check", "install", "collect counters", "collect flips", "collect load", "collect perf")
 
@@ -47,12 +49,19 @@ class Measurement:
         if self.problems and call.kind not in _AFTER_A_FAILURE:
             return
         try:
-            self._make(call, remote)
+            with answering(self._patience + _MORE_SECONDS.get(call.kind, 0)):
+                self._make(call, remote)
         except HotpathError as error:
             if call.kind in ("start perf", "collect perf"):
                 self.profile = {"problem": str(error)}
             else:
                 self.problems.append(f"On {call.host}: {error}")
+
+    @property
+    def seconds(self) -> float:
+        """How long its load should take, once the service answers."""
+        sent = self.flips.seconds if self.flips else self.settings.seconds
+        return float(self._lead_seconds + self.settings.arguments["warmup"] + sent)
 
     def clock_of(self, host: str) -> Clock:
         return self.clocks.get(host, Clock())
@@ -162,13 +171,10 @@ class Measurement:
 
     @property
     def _patience(self) -> int:
-        arguments, seconds = self.settings.arguments, self.flips.seconds if self.flips else self.settings.seconds
-        return int(self._lead_seconds + 2 * (seconds + arguments["warmup"]) + arguments["startup_timeout"] + 300)
+        return int(2 * self.seconds + self.settings.arguments["startup_timeout"] + 300)
 
     def _send(self, remote: Remote, **changes: object) -> dict[str, Any]:
-        # A flip may cut the connection of a server that sends its own load.
-        with answering(self._patience if self.flips else None):
-            return remote.require(remote.module("http_benchmark", {**self.settings.arguments, **changes}))
+        return remote.require(remote.module("http_benchmark", {**self.settings.arguments, **changes}))
 
     def _start(self, collector: Call, remote: Remote, module: str, arguments: dict[str, Any]) -> None:
         started = remote.module(module, arguments, background_seconds=self._patience)

@@ -13,13 +13,15 @@ from .._scratch import Scratch
 from .replay import Pause, Replay
 from .target import Target
 
-# It gives the task's result. It holds all that it reads of the variables, which the user's tasks may change.
-Job = Callable[[Target], dict[str, Any]]
+# It takes a Target, and gives the task's result.
+# It holds all that it reads of the variables, which the user's tasks may change.
+Job = Callable[[Any], dict[str, Any]]
 
 
 @dataclass
 class _Started:
     job: Job
+    kind: type[Target]
     answers: list[Any] = field(default_factory=list)
     tasks_error: HostError | None = None
 
@@ -28,8 +30,8 @@ class _Started:
 _PAUSED = Scratch[list[_Started]]("paused-jobs")
 
 
-def start(job: Job, remote: Remote, host: str) -> dict[str, Any]:
-    return _run(_Started(job), remote, host)
+def start(job: Job, remote: Remote, host: str, kind: type[Target] = Target) -> dict[str, Any]:
+    return _run(_Started(job, kind), remote, host)
 
 
 def note_failure(cause: str, host: str) -> None:
@@ -41,12 +43,12 @@ def note_failure(cause: str, host: str) -> None:
 def resume(remote: Remote, host: str) -> dict[str, Any]:
     *earlier, latest = _PAUSED.require(host)
     _PAUSED.put(earlier, host)
-    return _run(_Started(latest.job, [*latest.answers, latest.tasks_error]), remote, host)
+    return _run(_Started(latest.job, latest.kind, [*latest.answers, latest.tasks_error]), remote, host)
 
 
 def _run(started: _Started, remote: Remote, host: str) -> dict[str, Any]:
     try:
-        return started.job(Target(remote, Replay(started.answers)))
+        return started.job(started.kind(remote, Replay(started.answers)))
     except Pause as pause:
         _PAUSED.put([*(_PAUSED.get(host) or []), started], host)
         return {"paused_for": plain(pause.tasks)}

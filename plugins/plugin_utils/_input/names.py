@@ -40,6 +40,7 @@ SHARED: dict[str, object] = {
     "hotpath_serial": None,
     "hotpath_services": [],
     "hotpath_steps": None,
+    "hotpath_tasks_seconds": 0,
     "hotpath_undrain_tasks": None,
 }
 LOAD_OPTIONS = [option for option in OPTIONS if option not in ("install", "slices", "start_at")]

@@ -42,7 +42,7 @@ def fleet_json(hosts: Sequence[str], variables: Variables) -> str:
     stored = {
         host: {
             "error": None if "switches" in answer else cause_of(answer),
-            **{key: answer.get(key) for key in ("machine", "switches", "gains", "exposes", "refusals")},
+            **{key: answer.get(key) for key in ("machine", "lease", "switches", "gains", "exposes", "refusals")},
         }
         for host, answer in answers.items()
     }
@@ -138,6 +138,8 @@ def _needs(name: str, gain: Mapping[str, Any]) -> str:
 
 def _notes(answers: Mapping[str, Inspected]) -> Iterator[tuple[str, str]]:
     for host, answer in answers.items():
+        if answer.get("lease"):
+            yield host, answer["lease"]
         for name in answer.get("switches", {}):
             if name in answer["refusals"]:
                 yield host, f"{name} would be refused. {answer['refusals'][name]}"

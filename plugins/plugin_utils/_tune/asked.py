@@ -29,6 +29,10 @@ class Asked:
     load: LoadSettings
     profiles: bool
     compares_answers: bool
+    drain_tasks: str
+    undrain_tasks: str
+    # How long any tasks of the user's may take, beyond what the lease allows anyway.
+    tasks_seconds: int
 
     @classmethod
     def read(cls, canary: str, variables: Variables) -> Asked:
@@ -39,7 +43,9 @@ class Asked:
         # Only the report uses it, and that comes last.
         fleet_size_in(variables)
         choices = variables.truth("hotpath_profile"), variables.truth("hotpath_compare_answers")
-        return cls(steps, originals, settings, Policy.read(variables), load, *choices)
+        draining = variables.tasks_file("hotpath_drain_tasks"), variables.tasks_file("hotpath_undrain_tasks")
+        tasks_seconds = int(variables.number("hotpath_tasks_seconds"))
+        return cls(steps, originals, settings, Policy.read(variables), load, *choices, *draining, tasks_seconds)
 
 
 def settings_in(variables: Variables) -> Settings:

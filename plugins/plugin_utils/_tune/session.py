@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import time
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -23,7 +23,7 @@ from .results import Results
 from .scheduler import Load
 from .standing import Standing, left_in_hand, own_steps_left
 from .store import OF_THIS_RUN, Store
-from .turn import Turn
+from .turn import UNPREPARED, Preparation, Turn
 
 ASKED = Scratch[Asked]("asked")
 ASSESSMENTS = Scratch[Assessment]("assessments")
@@ -59,14 +59,14 @@ class TurnJob:
     # Whether it is the one before the plan.
     clears: bool = False
 
-    def __call__(self, target: Target) -> dict[str, Any]:
+    def __call__(self, target: Target, preparation: Preparation = UNPREPARED) -> dict[str, Any]:
         asked, results = ASKED.require(self.canary), target.once(lambda: OF_THIS_RUN.require().results)
         if results is None:
             return {}
         turn = Turn(target, self.canary, asked, results.tuning, results.standing, _append)
         if self.clears:
             try:
-                turn.put_back_everything()
+                turn.put_back_everything(preparation)
             except HotpathError as error:
                 raise Refusal(f"{error} {left_in_hand(turn.standing)}".rstrip()) from error
             return {}
@@ -124,16 +124,16 @@ def note_failure(canary: str, cause: str) -> None:
         store.append(Failed(canary, None, f"A task failed on {canary}: {cause}", halts=bool(store.standing.failures)))
 
 
-def close_round(present: Sequence[str]) -> tuple[Standing, list[Event]]:
+def close_round(present: Sequence[str], may_finish: bool = True) -> tuple[Standing, list[Event]]:
     store = OF_THIS_RUN.require()
-    events = between_rounds(store.standing, present, now())
+    events = between_rounds(store.standing, present, now(), may_finish)
     # The standing has the failure, and the next round puts the canaries back.
     with contextlib.suppress(HotpathError):
         store.append(*events)
     return store.standing, events
 
 
-def between_rounds(standing: Standing, present: Sequence[str], now: str) -> list[Event]:
+def between_rounds(standing: Standing, present: Sequence[str], now: str, may_finish: bool = True) -> list[Event]:
     """The verdicts that are due, and the end. It takes them into the standing."""
     lost = [name for name in standing.canaries if name not in present]
     events: list[Event] = []
@@ -141,18 +141,25 @@ def between_rounds(standing: Standing, present: Sequence[str], now: str) -> list
         events.append(Failed(None, None, f"{', '.join(lost)} was lost.", halts=True))
         standing.take(events[-1])
     events += judge.take_due_verdicts(standing)
-    if not standing.failures and not any(scheduler.turns(standing, name) for name in standing.canaries):
+    if may_finish and not standing.failures and not any(scheduler.turns(standing, name) for name in standing.canaries):
         events.append(Finished(now))
         standing.take(events[-1])
     return events
 
 
-def problem(standing: Standing) -> str:
-    """Why the tuning has not finished, and how the canaries are left. Empty if it has."""
+def problem(standing: Standing, unreleased: Collection[str] = ()) -> str:
+    """Why the tuning has not finished, and how the canaries are left. Empty if it has.
+
+    A canary whose lease was not released keeps nothing.
+    """
     if standing.finished and not standing.failures:
         return ""
     left = left_in_hand(standing) or "The step in progress was undone."
-    kept = [f"{', '.join(steps)} on {name}" for name in standing.canaries if (steps := standing.kept(name))]
+    kept = [
+        f"{', '.join(steps)} on {name}"
+        for name in standing.canaries
+        if (steps := standing.kept(name)) and name not in unreleased
+    ]
     staying = f" Kept so far: {'; '.join(kept)}." if kept else ""
     cause = standing.failure or "The tuning was interrupted."
     own = own_steps_left(standing, standing.canaries)

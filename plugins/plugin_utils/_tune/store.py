@@ -65,7 +65,7 @@ class Store:
         """From now on, a run that wrote here before is refused."""
         with self._reporting():
             self.folder.mkdir(parents=True, exist_ok=True)
-            with self._locked():
+            with locked(self.folder):
                 history.keep(self.folder)
                 self._write(taken)
         self.results, self.is_written = taken, True
@@ -76,7 +76,7 @@ class Store:
         assert self.results
         self.results.log += events
         try:
-            with self._reporting(), self._locked():
+            with self._reporting(), locked(self.folder):
                 self._require_ours(self.results.run)
                 self._write(self.results)
         except HotpathError as error:
@@ -102,22 +102,23 @@ class Store:
         draft.replace(self.path)
 
     @contextlib.contextmanager
-    def _locked(self) -> Iterator[None]:
-        descriptor = os.open(self.folder, os.O_RDONLY)
-        try:
-            # NFS locks no folder. Two runs at once are then told apart a little later.
-            with contextlib.suppress(OSError):
-                fcntl.flock(descriptor, fcntl.LOCK_EX)
-            yield
-        finally:
-            os.close(descriptor)
-
-    @contextlib.contextmanager
     def _reporting(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
             raise HostError(f"Could not use the results: {error}. Check hotpath_results_dir.") from error
+
+
+@contextlib.contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        # NFS locks no folder. Two runs at once are then told apart a little later.
+        with contextlib.suppress(OSError):
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 OF_THIS_RUN = Scratch[Store]("tuning")

@@ -47,6 +47,7 @@ def test_the_slices_see_what_the_samples_see(api, undo, tmp_path, clients):
 
 
 def test_without_its_controller_the_host_ends_protected_and_the_tuning_resumes(api, short_firewall, tmp_path):
+    rules = api.iptables_rules()
     with tuning_in_background(tmp_path, NO_FIREWALL) as run:
         until_it_flips(api)
         seen = api.sh("for n in $(seq 100); do iptables -S INPUT | head -n 1; sleep 0.05; done | sort -u")
@@ -54,6 +55,9 @@ def test_without_its_controller_the_host_ends_protected_and_the_tuning_resumes(a
         assert not api.exists("/var/lib/hotpath"), "nothing that a boot would keep"
         os.killpg(run.pid, signal.SIGKILL)
     until_it_ends(api)
+    assert api.iptables_rules() == rules
+    assert api.sh("iptables -S INPUT | head -n 1") == "-P INPUT DROP"
+    api.sh("systemctl start hotpath-lease-end")
     assert api.snapshot() == short_firewall
     printed = succeeds(api.play("tune", cwd=tmp_path, **NO_FIREWALL))
     assert ("Resuming the tuning" in printed, "never confirmed" in printed) == (True, False)
@@ -61,11 +65,12 @@ def test_without_its_controller_the_host_ends_protected_and_the_tuning_resumes(a
     assert api.snapshot() == short_firewall
 
 
-def test_restore_stops_the_flips_of_a_killed_tuning(api, short_firewall, tmp_path):
+def test_the_end_of_the_lease_stops_the_flips_of_a_killed_tuning(api, short_firewall, tmp_path):
     with tuning_in_background(tmp_path, {**NO_FIREWALL, "hotpath_alternate_seconds": 600}) as run:
         until_it_flips(api)
         os.killpg(run.pid, signal.SIGKILL)
-    succeeds(api.play("restore"))
+    assert "systemctl start hotpath-lease-end" in api.refusal("netfilter", state="original")
+    api.sh("systemctl start hotpath-lease-end")
     assert (api.sh(UNITS), api.snapshot()) == ("", short_firewall)
 
 

@@ -72,6 +72,7 @@ def test_after_ctrl_c_the_canary_is_named(api, undo, tmp_path):
         os.killpg(run.pid, signal.SIGINT)
         printed = " ".join(run.stdout.read().split())
     assert "This may still be switched: netfilter on api." in printed
+    assert "systemctl start hotpath-lease-end" in printed
 
 
 @pytest.mark.parametrize(("seconds", "named"), [(5, False), (45, True)], ids=["it returns", "it stays away"])

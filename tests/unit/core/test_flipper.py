@@ -18,7 +18,7 @@ from plugins.module_utils._core.errors import HostError, Refusal
 from plugins.module_utils._core.journal import Journal
 from plugins.module_utils._core.plan import Plan, Request, Run, SetFile, SetValue
 from plugins.module_utils._core.switch import Switch, Trials
-from plugins.module_utils._core.timer import alternating, flipper, process, trial
+from plugins.module_utils._core.timer import alternating, arming, flipper, process, trial
 from plugins.module_utils._core.timer.performer import Interference, Performer
 from plugins.module_utils._core.timer.trial import GO, OBJECTION, PROGRAM, SCHEDULE, Schedule
 
@@ -57,7 +57,7 @@ class Toy:
         exclusive = lock.exclusive
         patch.setattr(lock, "exclusive", lambda patience: exclusive(f"{folder}/lock", patience))
         patch.setattr(alternating, "Journal", lambda on, name: Journal(on, name, f"{folder}/journal"))
-        patch.setattr(alternating, "arm", self._arm)
+        patch.setattr(arming, "arm", self._arm)
         patch.setattr("os.fsync", lambda _: None)
 
     def monotonic(self):

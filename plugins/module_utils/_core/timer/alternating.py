@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import uuid
 from typing import Any
 
 from ..errors import HostError, Refusal
@@ -13,7 +12,7 @@ from ..lifecycle import Lifecycle, Proposal
 from ..plan import Operation, Request
 from ..switch import Switch
 from . import trial
-from .arming import arm
+from .arming import arm_for
 from .flipper import Alternation
 
 
@@ -26,11 +25,7 @@ def begin(switch: Switch[Any], host: Host, request: Request) -> dict[str, Any]:
     operations = _live(proposal)
     if not operations or not proposal.plan.can_flip:
         raise Refusal("The step's change cannot be switched on and off in the running kernel alone.")
-    job = Alternation(
-        switch.name, uuid.uuid4().hex[:12], operations, 0, proposal.plan.rehearsable, switch.timer.performer()
-    )
-    notes = {"earlier": switch.timer.in_force(host)}
-    armed = arm(host, job, proposal.record.expecting(request, proposal.plan, []), notes)
+    armed = arm_for(switch, host, proposal, 0, {"earlier": switch.timer.in_force(host)}, Alternation)
     ticket = {"token": armed.token, "digest": _digest(operations)}
     return {"changed": True, "ticket": ticket, "command": armed.command, "folder": armed.folder}
 

@@ -2,27 +2,35 @@
 
 from __future__ import annotations
 
-import io
 import json
-import os
 import pickle
 import shlex
 import sys
 import time
-import zipfile
+import uuid
 from typing import Any
 
 from .. import journal
 from ..errors import HostError, Refusal
 from ..host import Host
+from ..lifecycle import Proposal
 from ..record import Record
-from . import process
+from ..switch import Switch
+from . import packing, process
 from .process import Job
 from .trial import PROGRAM, PROGRESS, Trial, directory_of
 
-_SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-# What an interpreter outside the usual places may need in order to start.
-_INHERITED = ("LD_LIBRARY_PATH", "PYTHONHOME")
+
+def arm_for(
+    switch: Switch[Any], host: Host, proposal: Proposal, seconds: int, notes: Any, kind: type[Job] = Job
+) -> Trial:
+    """For the live operations of the proposal."""
+    assert switch.timer
+    plan, token = proposal.plan, uuid.uuid4().hex[:12]
+    job = kind(
+        switch.name, token, plan.operations[: plan.on_trial], seconds, plan.rehearsable, switch.timer.performer()
+    )
+    return arm(host, job, proposal.record.expecting(proposal.request, plan, []), notes)
 
 
 def arm(host: Host, job: Job, record: Record, notes: Any) -> Trial:
@@ -36,8 +44,7 @@ def arm(host: Host, job: Job, record: Record, notes: Any) -> Trial:
     }
     # A service, because a daemon-reload restarts a timer unit's count, and old systemd never removes one.
     service = [f"--unit={trial.unit}", f"--description=Reverts a change of {job.switch} that is not confirmed"]
-    service += [f"--setenv=PATH={os.environ.get('PATH') or '/bin'}:{_SYSTEM_PATH}"]
-    service += [f"--setenv={name}={os.environ[name]}" for name in _INHERITED if name in os.environ]
+    service += [f"--setenv={name}={value}" for name, value in packing.environment().items()]
     try:
         host.make_directory(directory_of(job.switch), 0o700)
         for name, content in files.items():
@@ -73,18 +80,4 @@ done
 
 
 def program(job: Job) -> bytes:
-    """The timer with its job, as an archive that Python runs. Ansible removes its own copy of our code at once."""
-    package = __name__.rsplit(".", 3)[0]
-    start = f"import pickle, sys, {process.__name__} as timer\n"
-    start += "sys.exit(timer.main(pickle.loads(__loader__.get_data('job'))))\n"
-    files: dict[str, str | bytes] = {"__main__.py": start, "job": pickle.dumps(job)}
-    for name, module in list(sys.modules.items()):
-        if f"{package}.".startswith(f"{name}.") or name.startswith(f"{package}."):
-            path = name.replace(".", "/") + ("/__init__.py" if hasattr(module, "__path__") else ".py")
-            is_ours = name.startswith(f"{package}.") and module.__file__
-            files[path] = module.__loader__.get_source(name) if is_ours else ""  # type: ignore[union-attr]
-    archive = io.BytesIO()
-    with zipfile.ZipFile(archive, "w") as writer:
-        for path, content in files.items():
-            writer.writestr(zipfile.ZipInfo(path), content)
-    return archive.getvalue()
+    return packing.program(process.main, "pickle.loads(__loader__.get_data('job'))", job=pickle.dumps(job))

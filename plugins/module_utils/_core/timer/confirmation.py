@@ -6,14 +6,12 @@ key `trial` asks the controller to let the timer work, and then to call again.
 
 from __future__ import annotations
 
-import uuid
-from dataclasses import replace
-from typing import Any
+from typing import Any, ContextManager
 
 from ansible.module_utils.basic import AnsibleModule
 
-from .. import entry, lock
-from ..errors import HostError, HotpathError, Refusal, Reverted, VerificationError, listed
+from .. import entry, lease, lock
+from ..errors import HostError, HotpathError, Refusal, Reverted, VerificationError
 from ..host import Host
 from ..journal import Journal
 from ..lifecycle import UNDONE, WAY_OUT, Applied, Lifecycle, Proposal
@@ -21,6 +19,7 @@ from ..plan import Request
 from ..record import Record
 from ..switch import Switch
 from . import trial
+from .keeping import keep, live_operations
 from .trial import OBJECTION, Trial, TrialState
 
 # The revert of 200,000 rules may hold the lock.
@@ -46,17 +45,21 @@ class _Call:
 
     def answer(self) -> dict[str, Any]:
         if self._module.check_mode:
+            entry.require_no_lease(self._module, self._host)
             return self._report(self._lifecycle.preview(self._request))
         if (alternation := self._module.params["alternation"]) is not None:
             from .alternating import begin, end
 
-            with lock.exclusive(patience=_LOCK_PATIENCE_SECONDS):
+            with self._changing(_LOCK_PATIENCE_SECONDS):
                 return (end if alternation else begin)(self._switch, self._host, self._request, **alternation)
         confirmation = self._module.params["confirmation"]
         if confirmation and confirmation["purpose"] != "abandoned":
             return self._confirm(**confirmation)
-        with lock.exclusive():
+        with self._changing(lock.PATIENCE_SECONDS):
             return self._begin(after_revert=bool(confirmation))
+
+    def _changing(self, patience: float) -> ContextManager[None]:
+        return lease.changing(self._host, self._switch.name, self._request, patience)
 
     def _begin(self, after_revert: bool) -> dict[str, Any]:
         if abandoned := trial.live_trial(self._host, self._switch.name):
@@ -72,7 +75,7 @@ class _Call:
         for warning in warnings:
             self._module.warn(warning)
         proposal = self._lifecycle.propose(self._request)
-        if _live_operations(proposal):
+        if live_operations(proposal):
             proposal.plan.warnings += warnings
             return self._try(proposal)
         result = self._finish(proposal, proposal.record, {})
@@ -92,8 +95,7 @@ class _Call:
 
     def _try(self, proposal: Proposal, failure: str = "") -> dict[str, Any]:
         """`failure` is why the change is made, where it undoes another."""
-        from .arming import arm
-        from .process import Job
+        from .arming import arm_for
 
         move = proposal.plan
         checks_health = bool(self._health_url and self._seconds and not failure)
@@ -109,10 +111,7 @@ class _Call:
             "warnings": move.warnings,
             "result": entry.plan_result(self._module, proposal),
         }
-        record = proposal.record.expecting(proposal.request, move, [])
-        token, operations = uuid.uuid4().hex[:12], move.operations[: move.on_trial]
-        job = Job(self._switch.name, token, operations, self._seconds, move.rehearsable, self._timer.performer())
-        armed = arm(self._host, job, record, notes)
+        armed = arm_for(self._switch, self._host, proposal, self._seconds, notes)
         return self._ask_controller(armed, "undo" if failure else "change", failure)
 
     def _ask_controller(self, one: Trial, purpose: str, failure: str = "") -> dict[str, Any]:
@@ -138,7 +137,7 @@ class _Call:
         notes = one.notes
         # Outside the lock, so that it cannot hold the timer up.
         objection = self._objection(one, notes, connection, external_fault)
-        with lock.exclusive(patience=_LOCK_PATIENCE_SECONDS):
+        with self._changing(_LOCK_PATIENCE_SECONDS):
             progress, earlier = one.progress, self._journal.load()
             if progress is None:
                 return self._finish_forgotten(earlier, failure)
@@ -147,7 +146,7 @@ class _Call:
             if progress.phase != "changed" or self._host.exists(f"{one.folder}/{OBJECTION}"):
                 return self._ask_controller(one, purpose, failure)
             try:
-                rest = self._keep(one, objection)
+                rest = keep(self._switch, one, objection)
             except HotpathError as error:
                 one.object(str(error))
                 return self._ask_controller(one, purpose, failure)
@@ -185,33 +184,11 @@ class _Call:
 
         return health.fault(self._health_url, self._module.params["health_validate_certs"], retries, seconds)
 
-    def _keep(self, one: Trial, objection: str | None) -> Proposal:
-        """Journals the live change and stops its timer. Returns what is left to do."""
-        record = one.record
-        if objection or record is None or record.request is None:
-            raise VerificationError(objection)
-        # What the user gave up was there before the change. Whatever is in the way now has come since.
-        request = self._switch.without_spent_risks(record.request)
-        try:
-            rest = self._lifecycle.propose(request, record)
-        except Refusal as error:
-            raise VerificationError(
-                f"Someone changed the {self._timer.subject} while this run was changing it. Run this again."
-            ) from error
-        if left := _live_operations(rest):
-            raise VerificationError(
-                f"The host does not show the change. These operations had no effect: {listed(left, '; ')}."
-            )
-        # The journal has the old rules before the trial's copy of them goes.
-        self._journal.save(rest.record)
-        one.close()
-        return replace(rest, facts={**rest.facts, "unconfirmed": False})
-
     def _finish_forgotten(self, record: Record, failure: str) -> dict[str, Any]:
         """The answer of the call that kept the change may have been lost."""
         if not failure and record.state == self._request.state and not trial.live_trial(self._host, self._switch.name):
             rest = self._lifecycle.propose(self._switch.without_spent_risks(self._request))
-            if not _live_operations(rest):
+            if not live_operations(rest):
                 return {**self._finish(rest, record, {}), "changed": True}
         forgotten = "The host no longer knows of this change: it has rebooted, or another run has taken over."
         raise VerificationError(f"{failure} {forgotten} {self._in_force()}".lstrip())
@@ -236,7 +213,7 @@ class _Call:
             raise HostError(f"{failure} {self._in_force()} {WAY_OUT}")
         try:
             proposal = self._lifecycle.propose(request, self._journal.load())
-            if _live_operations(proposal):
+            if live_operations(proposal):
                 return self._try(proposal, failure)
         except HotpathError as error:
             raise self._undo_failed(failure, error) from error
@@ -269,7 +246,3 @@ class _Call:
         for warning in dict.fromkeys([*(warnings or outcome.plan.warnings), *outcome.rest.warnings]):
             self._module.warn(warning)
         return {**entry.result_of(self._module, self._switch, outcome), **outcome.rest.returns}
-
-
-def _live_operations(proposal: Proposal) -> list[str]:
-    return [operation.purpose for operation in proposal.plan.operations[: proposal.plan.on_trial]]

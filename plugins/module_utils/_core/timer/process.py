@@ -7,6 +7,7 @@ and goes on from its progress file. It imports nothing of Ansible's.
 
 from __future__ import annotations
 
+import contextlib
 import json
 import math
 import os
@@ -26,6 +27,7 @@ from .trial import GO, OBJECTION, PROGRAM, PROGRESS, TrialState, directory_of, e
 PATIENCE_SECONDS = 60
 # For the controller's "go" command to end.
 _HEAD_START_SECONDS = 0.2
+_LABEL = "security.selinux"
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class Job:
 
 
 def main(job: Job) -> int:
-    return job.timer()(Host(_Programs()), job).run()
+    return job.timer()(Host(Programs()), job).run()
 
 
 class Timer:
@@ -155,14 +157,25 @@ class Timer:
                 raise
 
 
-class _Programs:
+class Programs:
     """What Host asks of an AnsibleModule."""
 
     get_bin_path = staticmethod(shutil.which)
 
     def selinux_enabled(self) -> bool:
-        """The only file outside /run takes the label of its folder."""
-        return False
+        return os.path.exists("/sys/fs/selinux/enforce")
+
+    def selinux_context(self, path: str) -> bytes | None:
+        with contextlib.suppress(OSError):
+            return os.getxattr(path, _LABEL)
+        return None
+
+    def selinux_default_context(self, path: str) -> None:
+        """A new file takes the label of its folder."""
+
+    def set_context_if_different(self, path: str, label: bytes | None, changed: bool) -> None:
+        if label and label != self.selinux_context(path):
+            os.setxattr(path, _LABEL, label)
 
     def run_command(self, argv: list[str], data: bytes | None, **options: Any) -> tuple[int, str, str]:
         environment = {**os.environ, **options["environ_update"]}

@@ -1,7 +1,7 @@
 ---
-- name: Roll the canary back
+- name: Canary, {{ __tune_job | replace("_canary", "") | replace("_", " ") }}
   hotpath.linux._change:
-    job: put_back
+    job: "{{ __tune_job }}"
   register: __switch_job
 
 - name: Run your tasks
