@@ -1,5 +1,5 @@
 ---
-- name: Canary, {{ __tune_job | replace("_canary", "") | replace("_", " ") }}
+- name: Run the job {{ __tune_job }}
   hotpath.linux._change:
     job: "{{ __tune_job }}"
   register: __switch_job

@@ -10,13 +10,15 @@ from dataclasses import replace
 from typing import Any
 
 from .._core import lease, lock
-from .._core.errors import HotpathError
+from .._core.errors import HotpathError, Refusal
 from .._core.host import Host
 from .._core.journal import Journal
 from .._core.plan import Request
 from .._core.switch import Switch
 from .._core.timer import unattended
 from .._core.timer.process import Programs
+from .._system.docker.aside import RECREATING
+from .._system.recreation import calls
 from . import order
 from .register import SWITCHES
 
@@ -64,5 +66,14 @@ def _undo(host: Host, switch: Switch[Any], tuning: str) -> None:
     # To take back the owner's `enabled` would remove a protection.
     if earlier is None or (switch.undoes(earlier) and earlier.tuning != tuning):
         return
+    if switch.recreates and host.exists(RECREATING):
+        _finish_recreation(host)
     request = Request("original", {"accept": switch.unspent(earlier.names("accept"))}, tuning)
     unattended.converge(switch, host, request)
+
+
+def _finish_recreation(host: Host) -> None:
+    """A plan must not take a container that the tuning left half made for the owner's."""
+    with lock.exclusive(patience=math.inf):
+        if faults := calls.finish(host, "recover", {})["faults"]:
+            raise Refusal(" ".join(faults.values()))

@@ -7,7 +7,7 @@ from typing import Any, Mapping, Sequence
 
 from ansible.module_utils.basic import AnsibleModule
 
-from .._core import entry, machine, preflight, status
+from .._core import entry, lease, machine, preflight, status
 from .._core.errors import HotpathError, Refusal
 from .._core.host import Host
 from .._core.journal import Journal
@@ -92,7 +92,8 @@ def _plan(
     if objections := objections_to(host, restarts, proposal.request.names("accept")):
         raise Refusal(next(iter(objections.values())))
     against_recreating = _weigh_files(host, proposal) if proposal.plan.pending.recreate else ""
-    idle, record = preflight.is_idle(proposal, journal), proposal.record
+    # Only a call takes over a switch that the host still tries to put back.
+    idle, record = preflight.is_idle(proposal, journal) and not lease.fault_of(host, switch.name), proposal.record
     accepted = proposal.request.names("accept")
     return {
         "idle": idle,

@@ -20,6 +20,8 @@ from .canary_target import CanaryTarget
 SPARE_SECONDS = 270
 # So every call has the difference to end in, and most calls need no renewal.
 _RENEW_AFTER_SECONDS = 60
+# The host itself refuses a switch without the lease, but cannot refuse these calls.
+_DISTURBING = ("restart", "reboot", "run_tasks")
 RENEW_TASKS = str(Path(__file__).resolve().parents[3] / "playbooks/tasks/tune_renew.yml")
 
 
@@ -129,15 +131,14 @@ class _Covered:
         self._target, self._canary, self._tasks_seconds = target, canary, tasks_seconds
 
     def __getattr__(self, name: str) -> Any:
-        if name in ("switch", "restart", "reboot", "run_tasks", "health_fault", "port_fault", "await_answer"):
+        if name in (*_DISTURBING, "switch", "health_fault", "port_fault", "await_answer", "guard_containers"):
             return lambda *arguments, **named: self._call(name, *arguments, **named)
         return getattr(self._target, name)
 
     def _call(self, name: str, *arguments: Any, **named: Any) -> Any:
         seconds = arguments[0] if name == "reboot" else self._tasks_seconds if name == "run_tasks" else 0
         cover(self._target, self._canary, seconds)
-        # The host itself refuses a switch, but cannot refuse these.
-        if name in ("restart", "reboot", "run_tasks"):
+        if name in _DISTURBING:
             require_held(self._target, self._canary)
         return getattr(self._target, name)(*arguments, **named)
 

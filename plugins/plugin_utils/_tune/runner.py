@@ -16,7 +16,8 @@ from .._scratch import Scratch
 from .store import locked
 
 Process = Mapping[str, str]
-_CLAIM = Scratch[Path]("claim")
+# The file, and whether its folder was made for it.
+_CLAIM = Scratch[tuple[Path, bool]]("claim")
 
 
 def ours() -> dict[str, str]:
@@ -47,6 +48,7 @@ def claim(folder: Path) -> None:
     """Before the results are touched. Where the folder cannot be used, the store says so."""
     path = folder / ".running"
     with contextlib.suppress(OSError):
+        is_new = not folder.exists()
         folder.mkdir(parents=True, exist_ok=True)
         with locked(folder):
             with contextlib.suppress(FileNotFoundError, ValueError):
@@ -56,16 +58,18 @@ def claim(folder: Path) -> None:
                         "Ctrl-C, or give this one its own hotpath_results_dir."
                     )
             path.write_text(json.dumps(ours()))
-        _CLAIM.put(path)
+        _CLAIM.put((path, is_new))
 
 
 def give_up_claim() -> None:
-    if path := _CLAIM.get():
+    if claimed := _CLAIM.get():
+        path, is_new = claimed
         _CLAIM.clear()
         with contextlib.suppress(OSError):
             path.unlink()
             # Only if the plan was refused is it empty.
-            path.parent.rmdir()
+            if is_new:
+                path.parent.rmdir()
 
 
 def _machine() -> str:

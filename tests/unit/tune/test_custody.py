@@ -247,7 +247,9 @@ def test_a_folder_serves_one_living_run_and_a_killed_one_need_not_be_reaped(tmp_
             assert time.monotonic() < deadline
         runner.claim(folder)
     runner.give_up_claim()
-    assert not folder.exists()
+    runner.claim(folder / "new")
+    runner.give_up_claim()
+    assert list(folder.iterdir()) == []
 
 
 @given(st.integers(0, 10**5), st.integers(0, 10**5), st.integers(0, 10**5))

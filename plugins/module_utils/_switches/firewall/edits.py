@@ -14,6 +14,7 @@ from ..._system.netfilter.rule_parser import target_of
 from . import found, owners, rulesets
 from .observe import TRANSLATIONS, Observed
 from .rulesets import Rulesets
+from .swaps import TableSwap
 
 
 def within_reach(live: Rulesets, rules: Rulesets, record: Record) -> Rulesets:
@@ -34,6 +35,27 @@ def with_additions(rules: Rulesets, live: Rulesets) -> Rulesets:
         return now if now and not rulesets.lacking({table.name: table}, {table.name: now}) else table
 
     return {command: {name: fuller(command, one) for name, one in tables.items()} for command, tables in rules.items()}
+
+
+def with_bans(rules: Rulesets, live: Rulesets) -> tuple[Rulesets, Rulesets]:
+    """The rules behind what others have banned since, and the live tables that hold anything else.
+
+    Only in front is an addition sure to keep its effect.
+    """
+    joined = {command: dict(tables) for command, tables in rules.items()}
+    others = {command: dict(tables) for command, tables in live.items()}
+    for command, tables in rules.items():
+        for name, table in tables.items():
+            now = live.get(command, {}).get(name)
+            both = now and TableSwap("", command, name, table, None).reverted(now)
+            if now and both and not rulesets.lacking({name: now}, {name: both}) and _ends_with(both, table):
+                joined[command][name] = both
+                del others[command][name]
+    return joined, others
+
+
+def _ends_with(table: Table, end: Table) -> bool:
+    return all(table.rules[chain][-len(rules) :] == rules for chain, rules in end.rules.items() if rules)
 
 
 def intact_translations(observed: Observed, record: Record) -> list[str]:

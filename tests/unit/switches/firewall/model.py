@@ -89,7 +89,7 @@ class Model:
         self.saved = {SAVED["ip"]: dump.render(self.iptables.get(f"iptables-{self.backend}", {}))}
         return self
 
-    def converge(self, state, *accept, failing=None):
+    def converge(self, state, *accept, failing=None, tuning=None):
         """Through the real lifecycle, with its verification and recovery."""
 
         def perform(operation):
@@ -105,7 +105,7 @@ class Model:
         journal = SimpleNamespace(load=lambda: self.record, save=keep, drop=keep)
         lifecycle = Lifecycle(replace(SWITCH, observe=lambda *_: self.observe()), host, journal)
         lifecycle.perform = perform
-        return lifecycle.converge(Request(state, {"accept": list(accept)}))
+        return lifecycle.converge(Request(state, {"accept": list(accept)}, tuning))
 
     def plan(self, state, **options):
         return plan(self.observe(), Request(state, {"accept": RISKS, **options}), self.record)
