@@ -162,6 +162,23 @@ def test_files_in_the_writable_layer_need_their_risk_both_ways(api, docker):
     assert not docker.may_unshare("web")
 
 
+def test_the_line_that_a_stock_nginx_adds_to_its_site_is_no_loss_and_any_other_is(api, docker):
+    site = "/etc/nginx/conf.d/default.conf"
+    api.write(f"/run/shop/root{site}", "server {\n    listen       80;\n}\n")
+    checksum = api.sh(f"md5sum < /run/shop/root{site}").split()[0]
+    api.write("/run/shop/root/var/lib/dpkg/status", f"Package: nginx\nConffiles:\n {site} {checksum}\n")
+    api.sh("""
+        chmod -R a+rwX /run/shop/root; docker create --name base lab-api none; docker cp /run/shop/root/. base:/
+        docker commit -c 'VOLUME /var/lib/nginx' base shop:1; docker rm base
+    """)
+    leave = RUN | serve(api, docker)
+    inside(api, f'printf "server {{\\n    listen       80;\\n    listen  [::]:80;\\n}}\\n" > {site}')
+    assert site in api.sh("docker diff web")
+    succeeds(api.play("apply", "--check", **UNCONFINE, **leave))
+    inside(api, f"echo gzip on >> {site}")
+    assert site in refused(api, "apply", "--check", **UNCONFINE, **leave)
+
+
 def test_a_file_that_is_written_on_stopping_brings_the_old_container_back(api, docker):
     script = "trap 'echo 1 > /var/log/nginx/dump; exit' TERM; while :; do /usr/bin/busybox sleep 0.1; done"
     api.sh(f'docker run -d --name web {" ".join(docker.OPTIONS)} shop:1 /usr/bin/busybox sh -c "{script}"')

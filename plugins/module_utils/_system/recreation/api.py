@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import base64
 import http.client
+import io
 import json
 import socket
+import tarfile
 from typing import Any, Mapping
 from urllib.parse import quote, urlencode
 
@@ -59,6 +61,17 @@ class Docker:
         """Of a file in it, as Go has it."""
         headers = self._exchange("HEAD", f"/containers/{container}/archive", None, {"path": path})[0]
         return int(json.loads(base64.b64decode(headers["X-Docker-Container-Path-Stat"]))["mode"])
+
+    def content_of(self, container: str, path: str) -> bytes:
+        """Of a file in it. Empty where there is none."""
+        try:
+            packed = self._exchange("GET", f"/containers/{container}/archive", None, {"path": path})[1]
+        except Absent:
+            return b""
+        with tarfile.open(fileobj=io.BytesIO(packed)) as archive:
+            first = archive.next()
+            file = archive.extractfile(first) if first and first.isfile() else None
+            return file.read() if file else b""
 
     def _exchange(
         self, method: str, path: str, body: Mapping[str, Any] | None, query: Mapping[str, str]

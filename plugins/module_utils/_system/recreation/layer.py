@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import base64
 import contextlib
+import hashlib
 import itertools
 import posixpath
 from typing import Any, Iterator, Mapping, Sequence
@@ -14,7 +16,9 @@ from .copy_plan import COMPOSE, PROJECT, SERVICE
 
 # The last two are where Docker mounts its --init.
 _NOT_DATA = ("/run", "/tmp", "/sbin/docker-init", "/usr/sbin/docker-init")
-_DELETED = 2
+_CHANGED, _DELETED = 0, 2
+# The official nginx image adds this line to this file whenever a container first starts.
+_NGINX_SITE, _NGINX_LINE = "/etc/nginx/conf.d/default.conf", b"\n    listen  [::]:80;"
 # Go's bits for a folder, a pipe and a socket.
 _HOLDS_NOTHING = 1 << 31 | 1 << 25 | 1 << 24
 # Docker is asked about each.
@@ -62,9 +66,24 @@ def _files(docker: Docker, container: Mapping[str, Any]) -> Iterator[str]:
     for path in sorted(set(changes) - set(map(posixpath.dirname, changes))):
         if f"{path}/".startswith(spared):
             continue
+        if (path, changes[path]) == (_NGINX_SITE, _CHANGED) and _is_stock_site(docker, container["Id"]):
+            continue
         if changes[path] == _DELETED:
             yield f"{path} (deleted, and would return)"
             continue
         with contextlib.suppress(Absent):
             if not docker.mode_of(container["Id"], path) & _HOLDS_NOTHING:
                 yield path
+
+
+def _is_stock_site(docker: Docker, container: str) -> bool:
+    """Whether it has, but for that line, the checksum that Debian's or Alpine's package gives it."""
+    packaged = docker.content_of(container, _NGINX_SITE).replace(_NGINX_LINE, b"", 1)
+    try:
+        debians = f"{_NGINX_SITE} {hashlib.md5(packaged).hexdigest()}".encode()
+        alpines = b"R:default.conf\nZ:Q1" + base64.b64encode(hashlib.sha1(packaged).digest())
+    except ValueError:
+        # A host in FIPS mode has neither.
+        return False
+    lists = {"/var/lib/dpkg/status": debians, "/lib/apk/db/installed": alpines}
+    return any(entry in docker.content_of(container, path) for path, entry in lists.items())
