@@ -42,7 +42,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._core import lock
+from ..module_utils._core import lease, lock
 from ..module_utils._core.entry import respond
 from ..module_utils._core.host import Host
 from ..module_utils._system.recreation import calls
@@ -59,6 +59,9 @@ def main() -> None:
 
     def work(host: Host) -> dict[str, Any]:
         purpose, containers = module.params["purpose"], module.params["containers"]
+        if purpose == "recover":
+            # What a tuning that lives has under way is not left over.
+            lease.require_free(host)
         with lock.exclusive():
             return calls.keep(host, containers) if purpose == "keep" else calls.finish(host, purpose, containers)
 

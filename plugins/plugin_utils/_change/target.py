@@ -63,6 +63,10 @@ class Target:
         )
         arguments = {"purpose": "roll_out" if with_drift else "plan", "wanted": wanted, "earlier": before}
         survey = decode(Survey, self._remote.require(self._remote.module("_survey", arguments)))
+        if survey.was_recreating and self.check_mode:
+            self._remote.gathered.warnings.append(
+                "A run has left a container half recreated. A real run ends that first."
+            )
         if not survey.was_recreating or self.check_mode:
             return survey
         # A plan must not take a container that a killed run left half made for the owner's.
