@@ -5,7 +5,7 @@ import stat
 
 import pytest
 
-from tests.support.real_host import ansible, outcomes
+from tests.support.real_host import ansible, outcomes, succeeds
 from tests.support.real_tuning import TUNING
 
 MARKER = "planted-7f3a"
@@ -60,3 +60,18 @@ def test_a_failed_drain_with_no_log_leaves_its_output_nowhere(api, undo, tmp_pat
         done = ansible("ansible-playbook", "hotpath.linux.apply", *given, cwd=tmp_path)
     assert MARKER not in done.stdout + on_the_host(api)
     assert "Your task 'Log in' failed" in done.stdout
+
+
+def test_a_whole_tuning_leaves_the_secrets_of_its_load_and_its_health_checks_nowhere(api, client, undo, tmp_path):
+    secrets = {
+        "hotpath_health_url": f"http://me:{MARKER}@127.0.0.1:8080/?token={MARKER}",
+        "benchmark_url": f"http://192.0.2.1:8080/?key={MARKER}",
+        "benchmark_headers": {"Authorization": MARKER},
+        "hotpath_accept": ["unverified_server"],
+    }
+    write(tmp_path, vault=secrets)
+    variables = TUNING | {"hotpath_steps": [["seccomp", "netfilter"]], "hotpath_profile": False, "hotpath_keep": "all"}
+    printed = succeeds(api.play("tune", "-vvv", "-e", "@vault.yml", cwd=tmp_path, **variables))
+    stored = "".join(path.read_text() for path in (tmp_path / "hotpath-results").rglob("*") if path.is_file())
+    places = {"console": printed, "results": stored, "server": on_the_host(api), "client": on_the_host(client)}
+    assert [place for place, text in places.items() if MARKER in text] == []
