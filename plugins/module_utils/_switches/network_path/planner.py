@@ -34,7 +34,8 @@ def plan(observed: Observed, request: Request, record: Record) -> Plan:
     result = Plan(supersedes=(VALUES, RELEASED, SET, CONFIGURED))
     returning = return_plan.returning(result, observed, record, {one: found[one] for one in found if one not in wanted})
     own = {setting for wish in wished if not wish.is_feature for setting in wish.values}
-    result.operations += _changes(observed, {**returning, **wanted}, own)
+    changes = _changes(observed, {**returning, **wanted}, own)
+    result.operations += [*_lowering(observed, changes, {**found, **returning}), *changes]
     result.on_trial = len(result.operations)
     boot_plan.plan(result, observed, record, wanted)
     result.only_tidies = not (result.on_trial or record.exists)
@@ -120,7 +121,8 @@ def _changes(observed: Observed, targets: Mapping[Setting, Value], own: set[Sett
     for setting in order:
         value, is_reset = targets[setting], any(setting in dict(one.resets) for one in changes)
         if is_reset or not is_met(now, setting, value, spared):
-            change = SetSetting(_purpose(setting, value), setting, now[setting].value, value, setting not in own)
+            before = _present(observed, setting, value) if setting.kind == "byte_limits" else now[setting].value
+            change = SetSetting(_purpose(setting, value), setting, before, value, setting not in own)
             changes.append(_with_side_effects(change, now, order) if setting.kind == "queues" else change)
     sysctls = [(one.setting, one.before, one.after) for one in changes if one.setting.kind == "sysctl"]
     return [
@@ -128,6 +130,16 @@ def _changes(observed: Observed, targets: Mapping[Setting, Value], own: set[Sett
         if one.setting.kind == "sysctl"
         else one
         for one in changes
+    ]
+
+
+def _lowering(observed: Observed, changes: list[SetSetting], found: Mapping[Setting, Value]) -> list[SetSetting]:
+    """A queue that goes out of use keeps its byte limit, and can no longer be given its old one."""
+    limits = [Setting("byte_limits", one.setting.target) for one in changes if one.setting.kind == "queues"]
+    return [
+        SetSetting(_purpose(one, found[one]), one, observed.readings[one].value, found[one], True)
+        for one in limits
+        if one in found and not is_met(observed.readings, one, found[one])
     ]
 
 

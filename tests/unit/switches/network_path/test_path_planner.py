@@ -33,7 +33,7 @@ ORIGINAL = Request("original")
 
 class Model:
     def __init__(self, cpus=4, most=8, queues=2, **observed):
-        self.cpus, self.most, self.extra = cpus, most, observed
+        self.cpus, self.most, self.extra, self.unused = cpus, most, observed, {}
         self.values = {
             GRO: {"gro": "on"},
             Setting("qdisc", "e"): {"kind": "fq_codel"},
@@ -54,7 +54,10 @@ class Model:
             self.values[QUEUES], self.values[COALESCING] = dict(value), {"adaptive-rx": "on", "rx-usecs": "50"}
             self.values[INTERRUPTS] = {f"TxRx-{n}": cpu_parser.as_list(range(self.cpus)) for n in numbers}
             self.values[XPS], self.values[RPS] = ({f"{way}-{n}": "" for n in numbers} for way in ("tx", "rx"))
-            self.values[LIMITS] = {name: self.values.get(LIMITS, {}).get(name, "0") for name in self.values[XPS]}
+            # A queue keeps its byte limit while it is out of use.
+            limits = {**self.unused, **self.values.get(LIMITS, {})}
+            self.values[LIMITS] = {name: limits.pop(name, "0") for name in self.values[XPS]}
+            self.unused = {name: one for name, one in limits.items() if one != "0"}
         self.values[setting] = {name: value.get(name, one) for name, one in self.values[setting].items()}
 
     def perform(self, operation):
@@ -71,7 +74,7 @@ class Model:
 
     @property
     def state(self):
-        return copy.deepcopy((self.values, self.files, self.is_enabled))
+        return copy.deepcopy((self.values, self.unused, self.files, self.is_enabled))
 
     def plan(self, request):
         return plan(self.observed, request, self.record)
@@ -237,6 +240,16 @@ def test_no_qdisc_lifts_the_byte_limits_of_every_queue_first_or_is_left_out():
     kinds = [one.setting.kind for one in model.converge(tuned("locality", "no_qdisc")).operations[:3]]
     assert kinds == ["queues", "byte_limits", "qdisc"]
     assert list(model.values[LIMITS].values()) == ["1879048192"] * 4
+
+
+@pytest.mark.parametrize("queues", [2, 8])
+def test_no_queue_goes_out_of_use_with_its_byte_limit_lifted(queues):
+    model = Model(queues=queues)
+    found = model.state
+    for request in (tuned("no_qdisc"), tuned("locality", "no_qdisc"), tuned("locality"), tuned("locality", "no_qdisc")):
+        model.converge(request)
+    model.converge(ORIGINAL)
+    assert model.state == found
 
 
 @pytest.mark.parametrize(
