@@ -76,7 +76,7 @@ class Turn:
                 self._require_services_running()
             if clearing := self._clearing(move):
                 self._change(clearing)
-            self._change(move)
+            self._change_past_own_reboots(move)
             if move.for_step:
                 self._require_same_machine()
         except HotpathError as error:
@@ -86,6 +86,22 @@ class Turn:
                 step = move.for_step or move.steps[0]
                 self._note(Failed(self.name, step, str(error), halts=isinstance(error, _Lost)))
             raise
+
+    def _change_past_own_reboots(self, move: Move) -> None:
+        """The user's tasks may reboot unannounced, and so wipe the other steps of theirs that should be on."""
+        plan = self.standing.canaries[self.name].plan
+        moved, own = ([step for step in steps if plan.step(step).own] for steps in (move.steps, move.to))
+        if move.puts_back or not moved or len({*moved, *own}) < 2:
+            self._change(move)
+            return
+        # One that reboots outlasts a reboot, and is not applied again.
+        due, lasting = [move], set(moved if len(moved) == 1 else ())
+        while due:
+            boot, now = self.target.boot_id(), due.pop(0)
+            self._change(now)
+            if self.target.boot_id() != boot:
+                lasting.update(() if now is move else now.steps)
+                due = [Move(move.to, (step,), for_step=move.for_step) for step in own if step not in lasting]
 
     def _clearing(self, move: Move) -> Move | None:
         """A switch that adds each request to the last is undone, before one of its steps replaces another."""

@@ -1,5 +1,7 @@
 """Whole tunings of model hosts with several candidates of one switch, with the user's own steps, and in pools."""
 
+import shutil
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -110,6 +112,19 @@ def test_a_kept_own_step_is_applied_again_after_each_reboot_of_a_later_step():
     done = tuning([OWN, "cpu_mitigations"], effects={"cpu_mitigations": REBOOTS}).run(each_pays)
     assert ["mine" in load.settings for load in done.loads if load.step == "cpu_mitigations"] == [True] * 4
     assert done.switched["api"] == {"mine", "cpu_mitigations"}
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_kept_own_step_is_applied_again_after_a_reboot_in_the_tasks_of_another(tmp_path, order):
+    rebooting = {"name": "kernel", **{key: shutil.copy(OWN[key], tmp_path) for key in ("apply", "undo")}}
+    done = tuning([OWN, rebooting][::order], hotpath_keep="all")
+    host = done.canaries["api"].host
+    run_tasks = host.run_tasks
+    host.run_tasks = lambda tasks: host.reboot(0) if tasks.file in rebooting.values() else run_tasks(tasks)
+    done.run(each_pays)
+    wanted = [load for load in done.loads if load.side == "after" or load.step == "kernel"]
+    assert {"mine" in load.settings for load in wanted if order == 1 or load.step != "kernel"} == {True}
+    assert (done.problem, done.switched["api"]) == ("", {"mine"})
 
 
 def test_a_total_with_an_own_step_is_not_alternated():
