@@ -67,6 +67,7 @@ def test_docker_with_host_networking_is_taken_out_of_the_firewall_and_put_back(a
     assert json.loads(api.sh(f"cat {FILE}"))["iptables"] is False
     assert "bridge" not in api.sh("docker network ls")
     assert (every_rule(), api_firewall(), client.reaches(SERVER)) == ([], "open", {SERVER})
+    assert api.sh("sysctl -n net.ipv4.ip_forward") == "0"
     assert "changed=0 " in play(api, "apply", **switch)
     assert "managed by Docker" in api.refusal("netfilter", state="nftables")
 
@@ -79,7 +80,7 @@ def test_docker_with_host_networking_is_taken_out_of_the_firewall_and_put_back(a
 def test_a_daemon_that_writes_no_rules_blocks_nothing(api, client):
     api.write(FILE, (CASES / "iptables-off.json").read_text())
     api.sh(f"{RESTART}; iptables -t nat -A PREROUTING -p tcp --dport 80 -j REDIRECT --to-ports 8080")
-    result = api.switch("netfilter", state="nftables")
+    result = api.switch("netfilter", state="nftables", accept="unsaved_rules")
     assert (result["before"]["owners"], result["pending"]["restart"]) == ([], [])
     assert client.reaches("http://192.0.2.1/")
 

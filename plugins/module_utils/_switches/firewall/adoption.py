@@ -56,7 +56,7 @@ def _edited_in_place(observed: Observed, request: Request, record: Record) -> It
         if lost := _lost_despite(in_file, journalled, tables):
             request.require_accepted("lost_rule_edits", _flushed(command, path, lost))
         # A file that has not changed says nothing of the rules that it never held.
-        elif not (in_file and path in found.resaved(observed.boot, record)) and _looks_flushed(journalled, tables):
+        elif not (in_file and path in found.resaved(observed.boot, record)) and looks_flushed(journalled, tables):
             request.require_accepted("lost_rule_edits", _flushed(command, None, rulesets.lacking(journalled, tables)))
         else:
             known = in_file is None or _is_in_force(in_file, journalled, tables, request.state == "nftables")
@@ -99,7 +99,7 @@ def _lost_despite(in_file: dump.Tables | None, journalled: dump.Tables, live: du
     return [line for line in missing if line not in removed]
 
 
-def _looks_flushed(journalled: dump.Tables, live: dump.Tables) -> bool:
+def looks_flushed(journalled: dump.Tables, live: dump.Tables) -> bool:
     """With no second witness: a DROP policy is gone, or all rules of a table, or all of a chain that had several."""
     for name, table in journalled.items():
         chains = [{chain: rules} for chain, rules in table.rules.items() if len(rules) > 1]

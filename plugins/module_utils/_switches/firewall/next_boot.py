@@ -12,8 +12,8 @@ from .rulesets import Rulesets
 
 
 def mend(observed: Observed, rules: Rulesets, request: Request, record: Record, takes_over: bool) -> list[SetFile]:
-    """`takes_over` is false where the loader is in charge already. Then only a lost block counts."""
-    faults = _faults(observed, rules if takes_over else _blocks(rules), request, record, takes_over)
+    """`takes_over` is false where the loader is in charge already. Then only a file that was wiped counts."""
+    faults = _faults(observed, rules, request, record, takes_over)
     readable = [path for path in faults if path in observed.boot.saved and request.state == "original"]
     texts = {path: text for path in readable if (text := found.text_of(record, path)) is not None}
     going_back = texts if request.accepts("lost_saved_edits") else {}
@@ -25,10 +25,6 @@ def mend(observed: Observed, rules: Rulesets, request: Request, record: Record, 
     return [SetFile(path, observed.boot.saved[path], text) for path, text in going_back.items()]
 
 
-def _blocks(rules: Rulesets) -> Rulesets:
-    return {command: blocks for command, tables in rules.items() if (blocks := rulesets.blocks(tables))}
-
-
 def _faults(observed: Observed, rules: Rulesets, request: Request, record: Record, takes_over: bool) -> dict[str, str]:
     now, families = observed.boot, [BACKENDS[command].family for command in rules]
     doubtful = found.changed_at_boot(now, record)
@@ -36,12 +32,14 @@ def _faults(observed: Observed, rules: Rulesets, request: Request, record: Recor
     if now.unit.enabled and request.state != "original":
         for family in families:
             doubtful.append(now.file_of(family) or next(path for path in FAMILY_OF if FAMILY_OF[path] == family))
-    return {
-        path: fault
-        for path in doubtful
-        if FAMILY_OF[path] in families or (takes_over and path in found.saved_digests(record))
-        if (fault := saved_checks.fault_at_boot(observed, path, rulesets.of_family(rules, FAMILY_OF[path])))
-    }
+    faults = {}
+    for path in doubtful:
+        wanted, in_file = rulesets.of_family(rules, FAMILY_OF[path]), observed.meaning_of(path)
+        is_wiped = in_file.fault or adoption.looks_flushed(wanted, in_file.tables or {})
+        matters = (wanted or path in found.saved_digests(record)) if takes_over else (wanted and is_wiped)
+        if matters and (fault := saved_checks.fault_at_boot(observed, path, wanted)):
+            faults[path] = fault
+    return faults
 
 
 def _advice(

@@ -17,6 +17,7 @@ from . import (
     adoption,
     alternatives,
     boot,
+    cautions,
     details,
     docker,
     edits,
@@ -175,7 +176,7 @@ def _translate(observed: Observed, request: Request, record: Record, rules: Rule
         guards.require_nothing_held_back(observed.boot)
         return Plan(warnings=["There are no iptables rules, so there is nothing to migrate."])
     guards.require_nft_installed(observed)
-    cautions = guards.require_nftables_usable(observed, rules, request, record)
+    of_service = guards.require_nftables_usable(observed, rules, request, record)
     ruleset = HEADER + compiled.script
     # A firewall that has been in force must not wait for permission to come back.
     was_in_force = digest_of(ruleset) in record.things(TRANSLATIONS)
@@ -201,8 +202,8 @@ def _translate(observed: Observed, request: Request, record: Record, rules: Rule
     alternatives.take_back(result, observed.alternatives, record)
     result.gives_up += details.given_up(rules, compiled)
     result.returns["details"] = [details.of_translation(compiled.script)]
-    result.warnings += [*cautions, *compiled.warnings, *_one_family_only(observed, families)]
-    result.warnings += [] if options.untracked_ports(request) else _unseen_connections(result, rules, record)
+    result.warnings += [*of_service, *compiled.warnings, *cautions.one_family_only(observed, families)]
+    result.warnings += [] if options.untracked_ports(request) else cautions.unseen_connections(result, rules, record)
     saved_checks.report_untranslated(result, observed, record, resaved)
     return result
 
@@ -231,9 +232,9 @@ def _change_backend(observed: Observed, request: Request, record: Record, rules:
     result.warnings += [
         "Long lists get slower on the nft back end, where each rule costs more than in legacy iptables. "
         "state=nftables folds them into sets.",
-        *_one_family_only(observed, families),
-        *_throttles(rules),
-        *_unseen_connections(result, rules, record),
+        *cautions.one_family_only(observed, families),
+        *cautions.throttles(rules),
+        *cautions.unseen_connections(result, rules, record),
     ]
     return result
 
@@ -300,7 +301,7 @@ def _put_back(observed: Observed, request: Request, record: Record) -> Plan:
         forwarding_plan.take_back(result, observed, record)
     docker.take_back(result, observed.docker, request, record)
     saved_checks.report_differing(result, observed, rules or observed.live.iptables, request, record)
-    result.warnings += _unseen_connections(result, rules, record)
+    result.warnings += cautions.unseen_connections(result, rules, record)
     return result
 
 
@@ -334,25 +335,3 @@ def _note_as_found(result: Plan, observed: Observed, rules: Rulesets) -> None:
         result.warnings.append(
             "Nothing known loads these iptables rules at boot. If a script of yours does, they will come back."
         )
-
-
-def _unseen_connections(result: Plan, rules: Rulesets, record: Record) -> list[str]:
-    untracked = record.state == "disabled" or bool(record.request and record.request.options.get("untracked_ports"))
-    if not (result.on_trial and untracked and any(rulesets.using(rules, r"! --tcp-flags \S+ SYN"))):
-        return []
-    return [
-        "These rules drop connections that they did not see being opened. Those that were opened while connections "
-        "were not tracked will hang: restart your service, so that its clients connect again."
-    ]
-
-
-def _one_family_only(observed: Observed, families: Rulesets) -> list[str]:
-    filtered = [family for family, tables in families.items() if "filter" in tables]
-    if len(filtered) != 1 or not observed.has_ipv6:
-        return []
-    return [f"iptables leaves {'IPv6' if filtered == ['ip'] else 'IPv4'} unfiltered on this host, before and after."]
-
-
-def _throttles(rules: Rulesets) -> list[str]:
-    limits = rulesets.using(rules, "-m (?:hashlimit|connlimit)")
-    return [f"This rule limits each client, and would throttle a benchmark: {rule}" for rule in list(limits)[:5]]

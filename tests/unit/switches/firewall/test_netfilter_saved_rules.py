@@ -85,6 +85,12 @@ def test_no_way_back_ends_with_a_file_that_loads_nothing(state, edits):
     assert (host.saved[V4], host.reboot().in_force) == (text, [tables(text)])
 
 
+def test_under_iptables_nft_a_passing_ban_beside_an_edited_file_does_not_hold_up_the_way_back():
+    host = Model().switch("iptables_nft").edit(EDITED)
+    host.saved = {V4: RULES.replace("COMMIT", f"{TEMPORARY}COMMIT")}
+    assert len(host.converge("original").rest.departures) == 1
+
+
 @pytest.mark.parametrize(("live", "can_write_back"), [(RULES, True), (EDITED, False)])
 def test_a_journal_without_the_text_gives_its_rules_only_if_the_file_held_just_those(live, can_write_back):
     host = Model(live, saved=RULES).switch("disabled")
