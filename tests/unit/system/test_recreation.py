@@ -82,6 +82,23 @@ def test_a_move_and_its_way_back_give_the_first_container(own_names, our_names, 
     assert (back.network, back.labels, list(back.network.endpoints)) == (old.network, labels, ["front", "back"])
 
 
+@pytest.mark.parametrize(("has", "asked"), [(None, [""]), ([], []), (["/init"], ["/init"])])
+def test_an_entrypoint_that_was_cleared_does_not_return_from_the_image(has, asked):
+    assert copy_plan.request_for(blueprint({"Entrypoint": has}), "sha256:1")["Entrypoint"] == asked
+
+
+def test_a_container_that_was_given_the_name_of_its_host_moves_and_returns_with_it():
+    old = blueprint({"Hostname": "server"})
+    labels = copy_plan.changed(old, [], old.own_network, True, []).labels
+    moved = blueprint({"Hostname": "server", "Labels": labels}, {"NetworkMode": "host"})
+    assert copy_plan.differences(old, moved, with_network=False) == []
+    back = copy_plan.changed(moved, [], moved.own_network, False, [])
+    assert [copy_plan.request_for(one, "sha256:1")["Hostname"] for one in (old, back)] == ["server", "server"]
+    assert copy_plan.differences(old, blueprint(), with_network=True) == ["the network (host name)"]
+    sharing = blueprint({"Hostname": "server"}, {"UTSMode": "host"})
+    assert copy_plan.request_for(sharing, "sha256:1")["Hostname"] == ""
+
+
 SPELLINGS = [["--env={}"], ["--env", "{}"], ["-e", "{}"], ["-e{}"], ["-e={}"], ["-de", "{}"]]
 
 

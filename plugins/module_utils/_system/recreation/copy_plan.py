@@ -34,6 +34,8 @@ class Network:
     endpoints: dict[str, dict[str, Any]] = field(default_factory=dict)
     # Before Docker 25, it is no part of an endpoint.
     mac_address: str = ""
+    # Where it was given the host's own. On the host's network, that cannot be told from what Docker fills in.
+    hostname: str = ""
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,8 @@ def blueprint_of(inspected: Mapping[str, Any], hostname: str) -> Blueprint:
     mode = "bridge" if mode == "default" else mode
     # Docker fills in a host name, and the copy must get its own.
     shares = mode.startswith("container:") or host.get("UTSMode") == "host"
-    if shares or config["Hostname"] == short_id or (mode == "host" and config["Hostname"] == hostname):
+    borrowed = hostname if config["Hostname"] == hostname and mode != "host" and not shares else ""
+    if shares or config["Hostname"] in (short_id, hostname):
         config["Hostname"] = ""
     if mode.startswith("container:"):
         config["ExposedPorts"] = None
@@ -95,7 +98,7 @@ def blueprint_of(inspected: Mapping[str, Any], hostname: str) -> Blueprint:
         for name in sorted(joined, key=lambda name: name != mode)
     }
     mac_address = config.pop("MacAddress", None) or ""
-    network = Network(mode, ports or {}, bool(publishes_all), extra_hosts or [], endpoints, mac_address)
+    network = Network(mode, ports or {}, bool(publishes_all), extra_hosts or [], endpoints, mac_address, borrowed)
     return Blueprint(inspected["Image"], config, host, network, list(inspected["Mounts"] or []))
 
 
@@ -126,9 +129,13 @@ def request_for(blueprint: Blueprint, image: str) -> dict[str, Any]:
             named = {"Type": "volume", "Source": volume["Name"], "Target": path, "ReadOnly": not volume["RW"]}
             mounts[path] = {**named, "VolumeOptions": options}
     connected = (network.mode, network.ports, network.publishes_all, network.extra_hosts or None)
+    entrypoint = blueprint.config.get("Entrypoint")
     return {
         **blueprint.config,
         **({"MacAddress": network.mac_address} if network.mac_address else {}),
+        "Hostname": blueprint.config["Hostname"] or network.hostname,
+        # Docker shows one that was cleared as null, and would take that as a wish for the image's.
+        "Entrypoint": [""] if entrypoint is None else entrypoint,
         "Image": image,
         "HostConfig": {
             **blueprint.host,
@@ -222,6 +229,7 @@ def _connections(blueprint: Blueprint) -> dict[str, Any]:
         "mode": None if network.endpoints else network.mode,
         "all ports": network.publishes_all,
         "extra hosts": _names(blueprint),
+        "host name": network.hostname,
     }
 
 
