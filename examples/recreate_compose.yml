@@ -11,7 +11,8 @@
 #       options: [--file=/srv/shop/compose.yaml]   # all that you give to `docker compose` before `up`
 #
 # Name every file, also a compose.override.yaml, and any --project-name. Give variables that your shell usually sets
-# with --env-file. Your files stay as they are, so your next deployment takes the change back unless you put it there.
+# with --env-file. Your files stay as they are, so a deployment that recreates the container takes the change back
+# unless you put it there.
 
 - name: Replace {{ hotpath_container.name }}
   hotpath.linux.recreate_container:
