@@ -42,6 +42,10 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+id:
+  description: The ID of the new container.
+  returned: success
+  type: str
 """
 
 from typing import Any
@@ -67,8 +71,8 @@ def main() -> None:
 
     def work(host: Host) -> dict[str, Any]:
         with lock.exclusive():
-            calls.replace(host, module.params["container"], module.params["run"], module.params["compose"])
-        return {"changed": True}
+            made = calls.replace(host, module.params["container"], module.params["run"], module.params["compose"])
+        return {"changed": True, "id": made}
 
     respond(module, work)
 

@@ -38,14 +38,17 @@ def keep(host: Host, containers: Mapping[str, Any]) -> dict[str, Any]:
     return {"kept": kept, "faults": faults}
 
 
-def replace(host: Host, container: Mapping[str, Any], run: str | None, compose: str | None) -> None:
+def replace(host: Host, container: Mapping[str, Any], run: str | None, compose: str | None) -> str | None:
+    """Returns the new container's ID."""
     fields = ("name", "security_opts", "host_network", "extra_hosts")
     if not set(fields) <= set(container):
         raise Refusal("container must be the variable hotpath_container, which hotpath_recreate_tasks is given.")
     wanted = replacing.Wanted(*(container[key] for key in fields))
     described = description_parser.run_in(run, wanted.name) if run else None
     composed = description_parser.compose_in(compose, wanted.name) if compose else None
-    replacing.replace(connect(host), wanted, described or composed)
+    docker = connect(host)
+    replacing.replace(docker, wanted, described or composed)
+    return (docker.container(wanted.name) or {}).get("Id")
 
 
 def finish(host: Host, purpose: str, containers: Mapping[str, Any]) -> dict[str, Any]:
