@@ -31,7 +31,7 @@ class Asked:
     compares_answers: bool
     drain_tasks: str
     undrain_tasks: str
-    # How long any tasks of the user's may take, beyond what the lease allows anyway.
+    # How long a restart, or any tasks of the user's, may take, beyond what the lease allows anyway.
     tasks_seconds: int
 
     @classmethod

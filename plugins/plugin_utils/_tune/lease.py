@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import time
 import uuid
 from dataclasses import dataclass, replace
@@ -22,6 +23,8 @@ SPARE_SECONDS = 270
 _RENEW_AFTER_SECONDS = 60
 # The host itself refuses a switch without the lease, but cannot refuse these calls.
 _DISTURBING = ("restart", "reboot", "run_tasks")
+# So many retries of a check fit any term.
+_RETRIES_AT_ONCE = 15
 RENEW_TASKS = str(Path(__file__).resolve().parents[3] / "playbooks/tasks/tune_renew.yml")
 
 
@@ -131,12 +134,20 @@ class _Covered:
         self._target, self._canary, self._tasks_seconds = target, canary, tasks_seconds
 
     def __getattr__(self, name: str) -> Any:
-        if name in (*_DISTURBING, "switch", "health_fault", "port_fault", "await_answer", "guard_containers"):
-            return lambda *arguments, **named: self._call(name, *arguments, **named)
+        if name in ("health_fault", "port_fault"):
+            return functools.partial(self._check, name)
+        if name in (*_DISTURBING, "switch", "await_answer", "guard_containers"):
+            return functools.partial(self._call, name)
         return getattr(self._target, name)
 
+    def _check(self, name: str, subject: object, retries: int) -> Any:
+        """In parts, so that a long wait for the service neither outlasts the term nor needs a longer one."""
+        while (fault := self._call(name, subject, min(retries, _RETRIES_AT_ONCE))) and retries > _RETRIES_AT_ONCE:
+            retries -= _RETRIES_AT_ONCE
+        return fault
+
     def _call(self, name: str, *arguments: Any, **named: Any) -> Any:
-        seconds = arguments[0] if name == "reboot" else self._tasks_seconds if name == "run_tasks" else 0
+        seconds = arguments[0] if name == "reboot" else self._tasks_seconds if name in _DISTURBING else 0
         cover(self._target, self._canary, seconds)
         if name in _DISTURBING:
             require_held(self._target, self._canary)

@@ -256,3 +256,20 @@ def test_a_folder_serves_one_living_run_and_a_killed_one_need_not_be_reaped(tmp_
 def test_a_term_that_fits_leaves_over_three_minutes_and_under_five(until, now, seconds):
     for end in (until, now + seconds + until % 400):
         assert not lease.Hold(end).fits(seconds, now) or 180 < end - now - seconds < 300
+
+
+@pytest.mark.parametrize(("retries", "suffices"), [(100, True), (50, False)])
+def test_a_service_may_take_as_long_to_start_as_its_user_allows(fleet, retries, suffices):
+    def hook(call, moment):
+        if (call, moment) == ("restart", "during"):
+            fleet.wait(400, at_most=400)
+            host.healthy_at = fleet.now + 600
+
+    def health_fault(policy, retries):
+        fleet.wait(min(7 * retries, max(host.healthy_at - fleet.now, 0)), at_most=0)
+        return "No answer" if fleet.now < host.healthy_at else None
+
+    (host,) = fleet.of("a", seccomp=RESTARTS)
+    host.hook, host.health_fault, host.healthy_at = hook, health_fault, 0
+    problem = fleet.tune(hotpath_health_url="http://api/", hotpath_health_retries=retries, hotpath_tasks_seconds=400)
+    assert (problem == "", "The health check failed" in problem) == (suffices, not suffices)
