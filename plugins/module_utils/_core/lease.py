@@ -25,7 +25,7 @@ END_COMMAND = "systemctl start hotpath-lease-end"
 VARIABLE = "HOTPATH_LEASE"
 LOST = (
     "This tuning's lease on the host has lapsed, or someone has ended it, so the host puts back what the tuning had "
-    "switched. If tasks of yours took over three minutes, set hotpath_tasks_seconds to the time that they need."
+    "switched. If a restart or tasks of yours took over three minutes, set hotpath_tasks_seconds to that time."
 )
 
 
@@ -108,14 +108,17 @@ def require_free(host: Host, patience: float = 60) -> None:
 @contextlib.contextmanager
 def changing(host: Host, switch: str, request: Request, patience: float = lock.PATIENCE_SECONDS) -> Iterator[None]:
     """Holds the host's lock for a call that may change the switch, or refuses."""
+    if not request.tuning:
+        require_free(host, patience)
     with lock.exclusive(patience=patience):
         if request.tuning and os.environ.get(VARIABLE) and not is_ours(running(host)):
             raise Refusal(notice(host) or LOST)
         # The end of a lease needs the lock that we hold, so waiting would not help.
         require_free(host, patience=0)
+        yield
+        # After a call that was refused or has failed, the host must keep trying.
         if lease := lapsed(host):
             settle(host, lease, switch)
-        yield
 
 
 def settle(host: Host, lease: Lease, switch: str) -> None:

@@ -1,7 +1,9 @@
 """Who may change a leased host, when its watch calls time, and what it then runs."""
 
+import contextlib
 import subprocess
 import sys
+import threading
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -29,10 +31,10 @@ def call(host, tmp_path, monkeypatch):
     monkeypatch.setattr(lock, "exclusive", lambda path=str(tmp_path / "lock"), patience=0: exclusive(path, patience))
     monkeypatch.setattr(lease, "remove", lambda host: host.remove(lease.PATH))
 
-    def attempt(request, run="", switch="seccomp"):
+    def attempt(request, run="", switch="seccomp", patience=0):
         monkeypatch.setenv(lease.VARIABLE, run)
         try:
-            with lease.changing(host, switch, request):
+            with lease.changing(host, switch, request, patience):
                 return ""
         except Refusal as error:
             return str(error)
@@ -62,6 +64,23 @@ def test_the_host_stops_trying_where_the_owner_takes_over_and_not_while_it_is_at
     assert (call(OF_THE_OWNER), lease.load(host).spared, lease.fault_of(host, "seccomp")) == ("", ["seccomp"], "")
     assert "So is this." in lease.fault_of(host, "netfilter")
     assert (call(OF_THE_OWNER, switch="netfilter"), lease.load(host)) == ("", None)
+
+
+def test_the_host_keeps_trying_after_a_call_that_is_refused(host, call):
+    lease.save(host, replace(HELD, faults={"seccomp": "It is stuck."}))
+    Path(lease.LAPSED).touch()
+    with pytest.raises(Refusal, match="misspelt"), lease.changing(host, "seccomp", OF_THE_OWNER):
+        raise Refusal("An option is misspelt.")
+    assert "It is stuck." in lease.fault_of(host, "seccomp")
+
+
+def test_a_call_waits_for_the_hosts_own_try(host, call):
+    lease.save(host, replace(HELD, faults={"seccomp": "It is stuck."}))
+    Path(lease.LAPSED).touch()
+    with contextlib.ExitStack() as trying:
+        trying.enter_context(lock.exclusive(lease.ENDING))
+        threading.Timer(0.3, trying.close).start()
+        assert call(OF_THE_OWNER, patience=30) == ""
 
 
 def test_one_switch_that_fails_holds_up_no_other_and_the_owners_stay(host, call, monkeypatch):
