@@ -77,7 +77,7 @@ class Host:
         with _reporting("list", directory):
             try:
                 return sorted(os.listdir(directory))
-            except (FileNotFoundError, NotADirectoryError):
+            except (FileNotFoundError, NotADirectoryError, ProcessLookupError):
                 return []
 
     def missing_parents(self, path: str) -> list[str]:

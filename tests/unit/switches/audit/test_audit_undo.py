@@ -1,5 +1,6 @@
 """An undo ends when every process is audited as it would have been without us."""
 
+import os
 from dataclasses import replace
 
 import pytest
@@ -17,6 +18,7 @@ from plugins.module_utils._switches.audit.planner import plan
 from plugins.module_utils._switches.audit.stored import DIRECTORY, DROP_IN
 from plugins.module_utils._switches.audit.switch import SWITCH
 from plugins.module_utils._switches.audit.threads import owner_of
+from plugins.module_utils._system.systemd.processes import thread_starts
 from plugins.module_utils._system.systemd.services import Service
 from plugins.module_utils._system.systemd.units import Unit
 from tests.unit.switches.audit.test_audit import (
@@ -180,3 +182,12 @@ def test_a_restart_that_reaches_no_container_is_no_success():
 )
 def test_a_process_is_named_by_what_would_end_it(path, owner, layout):
     assert owner_of(layout.format(path), "1000") == owner
+
+
+def test_a_process_that_ends_while_its_threads_are_listed_has_none(host, monkeypatch):
+    def ended(folder):
+        raise ProcessLookupError(folder)
+
+    with monkeypatch.context() as patched:
+        patched.setattr(os, "listdir", ended)
+        assert thread_starts(host, 1, "boot") == []
