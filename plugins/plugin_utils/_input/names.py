@@ -68,7 +68,7 @@ _SET_BY_US = {
 # Docker's own word, which inventories use.
 _OF_OTHERS = {"seccomp_profile"}
 _PREFIXES = tuple(f"{prefix}_" for prefix in ("hotpath", "benchmark", "tuning_report", *SWITCHES))
-_LEAST_LIKENESS = 0.75
+_LEAST_LIKENESS, _SLIP_LIKENESS = 0.75, 0.9
 # Without one of these, a run gives up more, or checks less, than its user meant.
 SAFEGUARDS = {
     *(f"{name}_{option}" for name, switch in SWITCHES.items() for option in (*switch.protective, *switch.narrowing)),
@@ -83,6 +83,15 @@ def near_misses(names: Iterable[object]) -> dict[str, str]:
         one for one in names if isinstance(one, str) and one.lower().startswith(_PREFIXES) and one not in known
     ]
     return {name: right for name in sorted(strangers) if (right := _meant(name.lower()))}
+
+
+def misspelt_safeguards(names: Iterable[object]) -> dict[str, str]:
+    """Only a slip of the finger counts: hotpath_health_port may well be a variable of the user's own."""
+    return {
+        name: right
+        for name, right in near_misses(names).items()
+        if right in SAFEGUARDS and difflib.SequenceMatcher(None, name.lower(), right).ratio() >= _SLIP_LIKENESS
+    }
 
 
 def slips(names: Iterable[object]) -> list[str]:

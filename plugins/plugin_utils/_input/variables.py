@@ -89,8 +89,8 @@ class Variables:
 
     def require_safeguards(self) -> None:
         """Before a protection is given up. A warning would be read too late."""
-        for name, right in names.near_misses(self.typed).items():
-            if right in names.SAFEGUARDS and self.value(right) in (names.DEFAULTS[right], "", []):
+        for name, right in names.misspelt_safeguards(self.typed).items():
+            if self.value(right) in (names.DEFAULTS[right], "", []):
                 raise Refusal(f"{name} is not a variable of hotpath.linux. Did you mean {right}? If not, rename it.")
 
 

@@ -7,6 +7,7 @@ HOTPATH_WALKS names the seeds, and HOTPATH_WALK_STEPS the length. The seed picks
 import json
 import os
 import random
+import re
 import subprocess
 import uuid
 from collections import Counter
@@ -52,6 +53,7 @@ TUNING = {
 HARMLESS = ["lost_nat", "docker_networking", "native_firewall", "filtered_ports"]
 # By risk, the ports that it lets open.
 OPENS = {"open_firewall": {PRIVATE, *ALLOWED}, "exposed_ports": {UNPUBLISHED}}
+FIRST_CHANGE = r"TASK \[(Change the host|Switch the canary)"
 LEASE = "/var/lib/hotpath.lease"
 
 
@@ -64,8 +66,9 @@ class Walk:
         self.tally = Counter()
 
     def step(self):
-        events = [self.apply] * 5 + [self.restore] * 2 + [self.kill, self.kill, self.kill_a_tuning]
-        events += [self.write_a_file] * 2 + [self.boot] + [self.block_a_port] * 4 * self.firewall_is_off()
+        events = [self.apply] * 5 + [self.kill] * 2 + [self.write_a_file] * 2
+        events += [self.restore] * 3 + [self.boot] if self.host.exists("/var/lib/hotpath") else [self.kill_a_tuning]
+        events += [self.block_a_port] * 6 * self.firewall_is_off()
         self.take(self.random.choice(events))
 
     def take(self, event):
@@ -101,7 +104,7 @@ class Walk:
         return outcome, done.returncode
 
     def apply(self):
-        states, accepted = self.random.choice([SECCOMP, MOVE, OFF, OFF, OFF | SECCOMP]), self.risks(0.8)
+        states, accepted = self.random.choice([SECCOMP, MOVE, OFF, OFF, OFF | SECCOMP]), self.risks(0.85)
         variables = self.variables(accepted, states, restarts=self.random.random() < 0.9)
         return list(states), accepted, self.play("apply", variables)
 
@@ -118,15 +121,14 @@ class Walk:
         return accepted, outcome
 
     def kill(self):
-        playbook, states = self.random.choice([("apply", OFF | SECCOMP), ("apply", OFF), ("restore", None)])
-        seconds = self.random.uniform(3, 20)
+        playbook, states = ("restore", None) if self.firewall_is_off() else ("apply", OFF | SECCOMP)
+        seconds = self.random.uniform(1, 20)
         self.run_and_kill(playbook, self.variables(self.risks(1), states), seconds)
         return playbook, f"{seconds:.0f} s"
 
     def kill_a_tuning(self):
         """What was off only for measuring comes back with no controller at all."""
-        self.restore(["container_files"], restarts=True)
-        seconds = self.random.uniform(10, 40)
+        seconds = self.random.uniform(5, 50)
         self.run_and_kill("tune", self.variables([*OPENS, "container_files"], TUNING), seconds)
         self.tally["kills that left a lease"] += (is_leased := self.host.exists(LEASE))
         if is_leased:
@@ -149,8 +151,11 @@ class Walk:
             "-e",
             json.dumps(variables),
         ]
-        quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-        with subprocess.Popen(argv, cwd=self.folder, **quiet) as controller:
+        log = self.folder / "killed.log"
+        with log.open("w") as output:
+            controller = subprocess.Popen(argv, cwd=self.folder, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+        with controller:
+            wait_until(lambda: controller.poll() is not None or re.search(FIRST_CHANGE, log.read_text()))
             try:
                 controller.wait(seconds)
             except subprocess.TimeoutExpired:

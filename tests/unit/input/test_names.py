@@ -51,3 +51,8 @@ def test_a_misspelt_safeguard_is_refused_except_on_the_way_back(read, slip, righ
         read(Variables(given))
     assert read(Variables(given | {right: value}))
     assert RoleJob.read("cpu_mitigations", Variables(given | {"cpu_mitigations_state": "original"}))
+
+
+def test_a_variable_of_the_users_own_that_resembles_a_safeguard_stops_nothing():
+    own = {"hotpath_decision_file": "decision.yml", "hotpath_health_port": 8080}
+    assert RoleJob.read("cpu_mitigations", Variables({"cpu_mitigations_state": "disabled", **own})).has_state

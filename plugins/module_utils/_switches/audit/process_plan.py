@@ -37,6 +37,9 @@ def add(result: Plan, observed: Observed, request: Request, record: Record) -> N
     result.pending.restart = outdated({**observed.thread_starts, **observed.launched_at})
     if audits and _has_exempted(observed, request, record, found):
         others = [name for name in outdated(observed.all_threads) if name not in result.pending.restart]
+        if set(_launchers(observed)) & set(result.pending.restart):
+            # Which containers that restart ends shows only afterwards.
+            others = [name for name in others if not name.startswith(threads.CONTAINER)]
         _add_unaudited(result, request, sorted(others))
     elif request.state == "disabled" and not result.pending.restart:
         containers = {name: one for name, one in observed.all_threads.items() if name.startswith(threads.CONTAINER)}
@@ -76,8 +79,16 @@ def _add_unaudited(result: Plan, request: Request, owners: list[str]) -> None:
 
 def _idle_launchers(observed: Observed) -> list[str]:
     return [
-        f"{one.unit.name} was restarted, yet every container is older than the change. Give the unit an ExecStop "
+        f"{name} was restarted, yet every container is older than the change. Give the unit an ExecStop "
         "that stops its containers, such as 'docker compose stop', restart it, and run this again."
+        for name in _launchers(observed)
+    ]
+
+
+def _launchers(observed: Observed) -> list[str]:
+    """The units that only start containers."""
+    return [
+        one.unit.name
         for one in observed.services
         if one.unit.name in observed.launched_at and _ENGINE.search(one.unit.properties.get("ExecStart", ""))
     ]

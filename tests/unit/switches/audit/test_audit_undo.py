@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from plugins.module_utils._core import preflight
 from plugins.module_utils._core.host import Moment
 from plugins.module_utils._core.lifecycle import Lifecycle
-from plugins.module_utils._core.plan import Note, Request
+from plugins.module_utils._core.plan import Note, Pending, Request
 from plugins.module_utils._core.record import Record
 from plugins.module_utils._switches.audit.kernel import KernelStatus
 from plugins.module_utils._switches.audit.observe import JOURNALD_DROP_IN
@@ -152,7 +152,7 @@ def test_a_unit_that_only_starts_containers_is_restarted_in_both_directions():
     arrived = plan(host, DISABLED, record)
     assert (bool(arrived.pending), arrived.unmet) == (False, [])
     host, record = undone(host, record)
-    assert plan(host, ORIGINAL, record).pending.restart == ["shop.service"]
+    assert plan(host, ORIGINAL, record).pending == Pending(restart=["shop.service"]), "and no reboot"
     assert plan(launching(host, AFTER, MEANWHILE), ORIGINAL, record).pending.reboot
     assert not plan(launching(host, AFTER, AFTER), ORIGINAL, record).pending
 
