@@ -10,7 +10,7 @@ from ..._system.netfilter.rule_parser import parse
 from .rulesets import Rulesets
 
 _NAME = r"(?:f2b|fail2ban)-\S+"
-_CHAIN, _RULE = re.compile(_NAME), re.compile(rf"(?<!\S)(?:-j {_NAME}$|--(?:match-set|name) {_NAME} )")
+_CHAIN = re.compile(_NAME)
 # Through firewalld, a ban is a rich rule, or a set or a direct rule with such a name.
 _NAMED = re.compile(rf"(?<!\S){_NAME}")
 _RICH_RULE = re.compile(r': rule family="\w+" source address="([^"]+)" port .* (?:reject|drop)\b')
@@ -21,7 +21,7 @@ def removed_from(table: Table | None) -> Table | None:
         return None
     policies = {chain: policy for chain, policy in table.policies.items() if not _CHAIN.fullmatch(chain)}
     chains = {
-        chain: [rule for rule in rules if not _RULE.search(rule)]
+        chain: [rule for rule in rules if not _is_its_rule(rule)]
         for chain, rules in table.rules.items()
         if not _CHAIN.fullmatch(chain)
     }
@@ -67,6 +67,15 @@ def without(rulesets: Rulesets, gone: Sequence[Sequence[str]]) -> dict[str, Tabl
             if not (left := Table(name, table.policies, chains)).is_idle:
                 rest.setdefault(command, {})[name] = left
     return rest
+
+
+def _is_its_rule(text: str) -> bool:
+    """Whether it jumps to a chain of fail2ban's, or asks a set or a list of it. Most rules need not be parsed."""
+    if not _NAMED.search(text):
+        return False
+    rule = parse(text)
+    lists = (name for one in rule.matches if one.name in ("--match-set", "--name") for name in one.values[:1])
+    return any(map(_CHAIN.fullmatch, (rule.target, *lists)))
 
 
 def _names_any(rule: str, addresses: Collection[str]) -> bool:

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 
 from ..._core.plan import LiveChange
 from ..._system.netfilter.dump import Table
 from ..._system.netfilter.rule_parser import target_of
 from . import rulesets
-
-_BAN = re.compile(r"^-s .* -j (DROP|REJECT)\b")
 
 
 @dataclass(frozen=True)
@@ -81,8 +78,12 @@ def _is_ban(rule: str, live: Table) -> bool:
     """Whether it blocks named sources and does nothing else, by itself or in a chain of its own."""
     target = target_of(rule)
     if live.policies.get(target) == "-":
-        return all(one == "-j RETURN" or _BAN.search(one) for one in live.rules.get(target, []))
-    return bool(_BAN.search(rule))
+        return all(one == "-j RETURN" or _blocks_a_source(one) for one in live.rules.get(target, []))
+    return _blocks_a_source(rule)
+
+
+def _blocks_a_source(rule: str) -> bool:
+    return rule.startswith("-s ") and target_of(rule) in ("DROP", "REJECT")
 
 
 def _undeclared_targets(table: Table, live: Table) -> list[str]:

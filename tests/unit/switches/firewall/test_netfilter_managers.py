@@ -112,6 +112,7 @@ def test_a_manager_does_not_answer_for_another_programs_chains(owner):
 @given(st.lists(st.sampled_from(["f2b-sshd", "fail2ban-web"]), unique=True), st.booleans())
 def test_bans_are_left_out_and_nothing_else_is(jails, with_set):
     own = '-A INPUT -m comment --comment "not -j f2b-sshd" -j DROP\n'
+    own += '-A INPUT -s 203.0.113.9/32 -m comment --comment "was in --match-set f2b-sshd too often" -j DROP\n'
     theirs = "".join(f":{one} - [0:0]\n-A INPUT -j {one}\n-A {one} -s 203.0.113.1/32 -j REJECT\n" for one in jails)
     theirs += "-A INPUT -m set --match-set f2b-sshd src -j REJECT\n" * with_set
     with_bans, plain = (dump.parse(RULES.replace("-A", f"{more}{own}-A"), "test") for more in (theirs, ""))

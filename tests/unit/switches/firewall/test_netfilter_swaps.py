@@ -64,6 +64,7 @@ def test_a_revert_keeps_the_earlier_rules_in_order_and_all_that_was_added(before
         ("-j DROP", [], False),
         ("! -s 203.0.113.1/32 -j DROP", [], False),
         ("-s 192.0.2.0/24 -j ACCEPT", [], False),
+        ('-s 192.0.2.0/24 -m comment --comment "was -j DROP" -j ACCEPT', [], False),
     ],
 )
 def test_of_the_rules_added_to_an_emptied_chain_only_bans_go_in_front(rule, first, in_front):
