@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Iterator, Sequence
 
 from ..._system.netfilter.dump import Table
@@ -103,7 +104,7 @@ def _assumed(key: str, text: str | None, source: str) -> list[str]:
 
 
 def _woven(key: str, rules: list[str], source: list[str], added: set[str]) -> list[str]:
-    """Each run of added rules keeps its neighbours. Among the files' new rules, it comes first unless it accepts."""
+    """Each run of added rules keeps its neighbours."""
     places = {rule: place for place, rule in reversed(list(enumerate(rules)))}
     inserted: dict[int, list[str]] = {}
     run: list[str] = []
@@ -112,10 +113,18 @@ def _woven(key: str, rules: list[str], source: list[str], added: set[str]) -> li
         if rule in added:
             run.append(rule)
         elif (place := len(rules) if rule is None else places.get(rule, -1)) >= start:
-            accepts = all(_verdicts(key, one) == {"accept"} for one in run)
-            inserted.setdefault(place if accepts else start, []).extend(run)
+            inserted.setdefault(start + _precedence(key, run, rules[start:place]), []).extend(run)
             run, start = [], min(place + 1, len(rules))
     return [one for place in range(len(rules) + 1) for one in (*inserted.get(place, ()), *rules[place : place + 1])]
+
+
+def _precedence(key: str, run: list[str], new: list[str]) -> int:
+    """How many of the files' new rules come before a run in the same place. Blocks go first."""
+    verdicts = [_verdicts(key, one) for one in run]
+    if all(one == {"accept"} for one in verdicts):
+        return len(new)
+    blocks = takewhile(lambda one: _verdicts(key, one) in ({"drop"}, {"reject"}), new)
+    return len(list(blocks)) if any("accept" in one for one in verdicts) else 0
 
 
 def _lines(key: str, text: str) -> Iterator[str]:

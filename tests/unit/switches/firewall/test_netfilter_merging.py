@@ -69,6 +69,12 @@ def test_where_both_added_a_rule_in_one_place_the_block_comes_first(key, by_hand
 
 
 @pytest.mark.parametrize("key", [NATIVE, IPTABLES])
+def test_a_new_block_also_comes_before_an_exception_that_was_added_with_a_ban(key):
+    past = past_of(key, of_ports(key, [2, 4, 5, 6]), of_ports(key, [2, 6]))
+    assert ports_in(key, joined(past, of_ports(key, [2, 3, 8, 6]))) == [2, 3, 4, 5, 8, 6]
+
+
+@pytest.mark.parametrize("key", [NATIVE, IPTABLES])
 def test_a_second_try_does_not_take_the_first_ones_files_for_rules_by_hand(key):
     past = Past({}, of_ports(key, [2, 4, 3]), baseline=of_ports(key, [2]), latest=of_ports(key, [2, 4]))
     assert ports_in(key, joined(past, of_ports(key, [2]))) == [2, 3]
