@@ -9,7 +9,7 @@ from ..._core.host import Host
 from ..._core.plan import LiveChange
 from ..._system.netfilter import walk
 from ..._system.netfilter.filters import Filters
-from ..._system.network import sysctl_parser
+from ..._system.network import sysctl_files, sysctl_parser
 
 SYSCTL_FILE = "/etc/sysctl.d/zz-hotpath-forwarding.conf"
 # By family.
@@ -64,10 +64,7 @@ def observe(host: Host) -> Forwarding:
         family: {name: text.strip() for name in its if (text := host.read(sysctl_parser.path_of(name)))}
         for family, its in names.items()
     }
-    files = {name: f"{folder}/{name}" for folder in sysctl_parser.FOLDERS for name in host.names_in(folder)}
-    paths = [path for name, path in sorted(files.items()) if name.endswith(".conf") and path != SYSCTL_FILE]
-    at_boot = sysctl_parser.assignments("\n".join(host.read(path) or "" for path in (*paths, "/etc/sysctl.conf")))
-    return Forwarding(settings, at_boot, host.read(SYSCTL_FILE))
+    return Forwarding(settings, sysctl_files.configured(host, SYSCTL_FILE), host.read(SYSCTL_FILE))
 
 
 def fate(filters: Filters, family: str) -> walk.Fate:

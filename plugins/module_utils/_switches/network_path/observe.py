@@ -10,7 +10,7 @@ from ..._core.host import Host
 from ..._core.plan import Request
 from ..._core.record import Record
 from ..._core.timer import trial
-from ..._system.network import devices, namespaces, packet_sockets
+from ..._system.network import devices, namespaces, packet_sockets, sysctl_files
 from ..._system.network.devices import Device
 from ..._system.network.packet_sockets import Holder
 from ..._system.systemd import units
@@ -98,7 +98,7 @@ def observe(host: Host, request: Request, record: Record) -> Observed:
         host.now().boot_id,
         (host.read(devices.ONLINE_CPUS) or "").strip(),
         host.names_in(devices.FOLDER),
-        rivals.configured(host, SYSCTL_FILE) if request.state == "tuned" or record.exists else {},
+        sysctl_files.configured(host, SYSCTL_FILE) if request.state == "tuned" or record.exists else {},
         namespaces.programs(host) if request.state == "tuned" else [],
     )
 

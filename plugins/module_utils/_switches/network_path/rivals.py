@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Mapping
 
 from ..._core.host import Host
-from ..._system.network import sysctl_parser
+from ..._system.network import sysctl_files, sysctl_parser
 from ..._system.systemd import units
 from .settings import Setting, Value
 
@@ -25,7 +25,7 @@ class Rival:
 
 
 def observe(host: Host, our_file: str) -> list[Rival]:
-    later = [path for path in _sysctl_files(host) if os.path.basename(path) > os.path.basename(our_file)]
+    later = [path for path in sysctl_files.drop_ins(host) if os.path.basename(path) > os.path.basename(our_file)]
     found = [
         Rival(path, "when it is loaded again", sysctl_parser.assignments(host.read(path) or ""))
         for path in (*later, "/etc/sysctl.conf")
@@ -36,17 +36,6 @@ def observe(host: Host, our_file: str) -> list[Rival]:
             Rival(f"tuned's profile {' '.join(active)}", "when tuned restarts", _profiles(host, active, set()))
         )
     return found
-
-
-def configured(host: Host, our_file: str) -> dict[str, str]:
-    texts = (host.read(path) or "" for path in (*_sysctl_files(host), "/etc/sysctl.conf") if path != our_file)
-    return sysctl_parser.assignments("\n".join(texts))
-
-
-def _sysctl_files(host: Host) -> list[str]:
-    """In the order in which they are read."""
-    files = {name: f"{folder}/{name}" for folder in sysctl_parser.FOLDERS for name in host.names_in(folder)}
-    return [files[name] for name in sorted(files) if name.endswith(".conf")]
 
 
 def overruling(rivals: list[Rival], wanted: Mapping[Setting, Value]) -> list[str]:

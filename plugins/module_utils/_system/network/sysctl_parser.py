@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import re
 
-# Of two files with one name, the later folder's counts.
-FOLDERS = ("/usr/lib/sysctl.d", "/usr/local/lib/sysctl.d", "/run/sysctl.d", "/etc/sysctl.d")
 _SWAPPED = str.maketrans("./", "/.")
 
 
