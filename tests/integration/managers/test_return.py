@@ -1,7 +1,10 @@
 """A manager's return ends only when it protects the host, now and at the next boot, with what its owner changed."""
 
+from dataclasses import replace
+
 import pytest
 
+from plugins.module_utils._core import journal
 from tests.support import managers
 from tests.support.firewall_trials import wait_until
 from tests.support.managers import RISKS, everything, rules
@@ -101,6 +104,21 @@ def test_a_rule_that_was_only_in_the_kernel_and_no_longer_loads_stays_in_the_jou
     api.sh(f"grep 'dport 7001 drop' {COPY}; {spare}")
     api.switch("netfilter", state="original")
     assert everything(api) == found
+
+
+def test_a_journal_that_does_not_say_what_the_files_gave_is_undone_too(api, api_firewall):
+    managers.nftables(api)
+    managers.ufw(api)
+    api.sh("iptables -A INPUT -s 203.0.113.2 -j DROP")
+    found = everything(api)
+    api.switch("netfilter", **OFF)
+    record = journal.decode(api.sh(f"cat {JOURNAL}"), JOURNAL)
+    stopped = {name: {"files": "0", "tables": one["tables"]} for name, one in record.things("stopped managers").items()}
+    earlier = {**record.found, "stopped managers": stopped}
+    del earlier["learnt of managers"]
+    api.write(JOURNAL, journal.encode(replace(record, found=earlier)))
+    api.switch("netfilter", state="original")
+    assert (everything(api), api_firewall()) == (found, "guarded")
 
 
 # As firewalld does before version 2.
