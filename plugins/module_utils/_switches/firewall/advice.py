@@ -15,7 +15,7 @@ from .observe import Observed
 # Rules that every packet passes, and rules that only a connection's first packet does. Either costs about 5%.
 LONG_FOR_EACH_PACKET, LONG_FOR_EACH_CONNECTION = 300, 1000
 _ADMITS_ESTABLISHED = re.compile(r"--(?:ct)?state \S*ESTABLISHED.* -j ACCEPT$")
-_VERDICT = re.compile(r"-j (?:ACCEPT|DROP|REJECT|RETURN)\b")
+_VERDICTS = ("ACCEPT", "DROP", "REJECT", "RETURN")
 # What a set can hold.
 _FOLDING = re.compile(
     r'(?<!! )(?<!\S)(-[sd]|--[sd]ports?|--(?:src|dst)-range) \S+|-m comment --comment (?:"[^"]*"|\S+) '
@@ -67,7 +67,7 @@ def _walk(table: Table) -> Iterator[tuple[str, bool]]:
 
 def _folded_away(walk: list[tuple[str, bool]]) -> list[bool]:
     runs = groupby(walk, key=lambda step: _FOLDING.sub(r"\1", step[0]))
-    return [early for shape, run in runs if _VERDICT.search(shape) for _, early in list(run)[1:]]
+    return [early for shape, run in runs if target_of(shape) in _VERDICTS for _, early in list(run)[1:]]
 
 
 def _is_long(early: list[bool]) -> bool:
