@@ -8,8 +8,9 @@ import time
 
 import pytest
 
+from tests.support.fixtures import BLOCKED
 from tests.support.real_host import close_connections, play, succeeds
-from tests.support.real_tuning import SHORTEN_FIREWALL, TUNING, stored, tuning_in_background
+from tests.support.real_tuning import TUNING, stored, tuning_in_background
 
 OPEN = {"netfilter_state": "disabled", "hotpath_accept": "open_firewall"}
 NO_FIREWALL = {**TUNING, **OPEN, "hotpath_steps": "netfilter", "hotpath_keep": "none"}
@@ -19,7 +20,11 @@ REMAINS += "systemctl list-units --all --plain --no-legend 'hotpath-*'"
 
 @pytest.fixture
 def as_found(api, undo):
-    api.sh(f"cp -p /etc/iptables/rules.v4 /root/rules.v4; {SHORTEN_FIREWALL}")
+    """With a short blocklist."""
+    api.sh(f"""
+        cd /etc/iptables; cp -p rules.v4 /root/rules.v4
+        sed -i '/ -s {BLOCKED}[/ ]/!{{/ -s 198.18./d}}' rules.v4; iptables-restore rules.v4
+    """)
     undo.append("cp -p /root/rules.v4 /etc/iptables/rules.v4; iptables-restore /etc/iptables/rules.v4")
     return api.snapshot()
 
