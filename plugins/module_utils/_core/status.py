@@ -9,7 +9,7 @@ from . import gain, lease
 from .errors import HotpathError
 from .host import Host
 from .journal import Journal
-from .plan import Pending, Request
+from .plan import Pending, Plan, Request
 from .record import Record
 from .switch import UNKNOWN, Switch
 
@@ -36,6 +36,10 @@ class Condition:
     gain: gain.Gain | None = None
 
 
+def _departs(plan: Plan) -> bool:
+    return bool(plan.operations or plan.unmet or plan.departures)
+
+
 def condition_of(
     switch: Switch[Any], host: Host, request: Request, gains: Mapping[str, Request] | None = None
 ) -> Condition:
@@ -45,6 +49,8 @@ def condition_of(
     try:
         record = Journal(host, switch.name).load()
         fact["switched"], status.request = record.state, record.request
+        if fault := lease.fault_of(host, switch.name):
+            fact.update(drifted=True, problems=[fault])
     except HotpathError as error:
         record = Record()
         fact.update(switched="unknown", problems=[str(error)])
@@ -55,12 +61,10 @@ def condition_of(
             status.lost = bool(switch.lost and switch.lost(observed, record))
             # What a run was once allowed to discard does not cover what has come since.
             plan = switch.plan(observed, switch.without_spent_risks(record.request), record)
-            fact.update(pending=asdict(plan.pending), drifted=bool(plan.operations or plan.unmet or plan.departures))
+            fact.update(pending=asdict(plan.pending), drifted=fact["drifted"] or _departs(plan))
             fact["problems"] += [*plan.unmet, *plan.departures]
             if plan.pending and record.request.tuning and switch.undoes(record.request):
                 fact.update(drifted=True, problems=[*fact["problems"], _LEFT_BY_A_TUNING])
-        if fault := lease.fault_of(host, switch.name):
-            fact.update(drifted=True, problems=[*fact["problems"], fault])
     except HotpathError as error:
         # A host that is in the journal's state gives a plan without operations, and never an error.
         fact["drifted"] = record.exists
