@@ -255,6 +255,9 @@ class ModelHost:
     def health_fault(self, policy, retries):
         return None if self.serves else "Status code was 503 and not 200"
 
+    def objections_to(self, services, accept):
+        return {}
+
     def answering_ports(self):
         return self.ports(self.in_force)
 

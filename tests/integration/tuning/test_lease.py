@@ -104,19 +104,23 @@ def test_what_needs_a_restart_shows_as_drift_and_the_tuning_still_resumes(api, a
 def test_a_switch_that_cannot_be_put_back_shows_as_drift_and_is_left_to_restore(api, api_firewall, as_found, tmp_path):
     with tuning_in_background(tmp_path, NO_FIREWALL) as run:
         until(run, "sample 2 of 4 (after)")
-    api.sh("iptables -A INPUT -p tcp --dport 7 -j DROP; ! systemctl start hotpath-lease-end")
+    api.sh("iptables-save > /etc/iptables/rules.v4; ! systemctl start hotpath-lease-end")
     fact = api.fact("netfilter")
     assert (fact["drifted"], "lease has lapsed" in " ".join(fact["problems"])) == (True, True)
-    succeeds(api.play("restore", hotpath_accept="lost_rule_edits"))
+    succeeds(api.play("restore", hotpath_accept="lost_saved_edits"))
     assert (api_firewall(), api.snapshot(), api.sh(REMAINS)) == ("guarded", as_found, "")
 
 
-def test_a_ban_that_came_meanwhile_neither_keeps_the_firewall_away_nor_is_lost(api, api_firewall, as_found, tmp_path):
+def test_rules_that_came_meanwhile_neither_keep_the_firewall_away_nor_are_lost(api, api_firewall, as_found, tmp_path):
     earlier, ban = api.iptables_rules(), "-A INPUT -s 203.0.113.9/32 -j DROP"
+    other = "-A INPUT -p tcp -m tcp --dport 7 -j DROP"
     with tuning_in_background(tmp_path, NO_FIREWALL) as run:
         until(run, "sample 2 of 4 (after)")
-    api.sh(f"iptables {ban}; systemctl start hotpath-lease-end")
-    assert (api_firewall(), api.iptables_rules(), api.sh(REMAINS)) == ("guarded", [ban, *earlier], "")
+    api.sh(f"iptables {ban}; iptables {other}; systemctl start hotpath-lease-end")
+    assert (api_firewall(), api.sh(REMAINS)) == ("guarded", "")
+    rules = api.iptables_rules()
+    rules.remove(other)
+    assert rules == [ban, *earlier]
 
 
 def test_canaries_are_drained_throughout_and_one_that_waits_keeps_its_lease(api, client, undo, tmp_path):

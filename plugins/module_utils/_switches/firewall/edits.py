@@ -37,25 +37,18 @@ def with_additions(rules: Rulesets, live: Rulesets) -> Rulesets:
     return {command: {name: fuller(command, one) for name, one in tables.items()} for command, tables in rules.items()}
 
 
-def with_bans(rules: Rulesets, live: Rulesets) -> tuple[Rulesets, Rulesets]:
-    """The rules behind what others have banned since, and the live tables that hold anything else.
-
-    Only in front is an addition sure to keep its effect.
-    """
+def merged(rules: Rulesets, live: Rulesets) -> tuple[Rulesets, Rulesets]:
+    """The rules with what others have added since, placed as by a revert, and the live tables that do not fit in."""
     joined = {command: dict(tables) for command, tables in rules.items()}
     others = {command: dict(tables) for command, tables in live.items()}
     for command, tables in rules.items():
         for name, table in tables.items():
             now = live.get(command, {}).get(name)
             both = now and TableSwap("", command, name, table, None).reverted(now)
-            if now and both and not rulesets.lacking({name: now}, {name: both}) and _ends_with(both, table):
+            if now and both and not rulesets.lacking({name: now}, {name: both}):
                 joined[command][name] = both
                 del others[command][name]
     return joined, others
-
-
-def _ends_with(table: Table, end: Table) -> bool:
-    return all(table.rules[chain][-len(rules) :] == rules for chain, rules in end.rules.items() if rules)
 
 
 def intact_translations(observed: Observed, record: Record) -> list[str]:

@@ -289,8 +289,8 @@ def _put_back(observed: Observed, request: Request, record: Record) -> Plan:
     if underway:
         rules = return_plan.as_returned(observed, edits.with_additions(rules, observed.live.iptables), record)
     ours = edits.within_reach(observed.live.iptables, rules, record)
-    # Nobody may be there to answer a refusal of a tuning's way back, and the host must not stay open for a ban's sake.
-    rules, edited = edits.with_bans(rules, ours) if request.tuning and not underway else (rules, ours)
+    # Nobody may be there to answer a refusal of a tuning's way back, and one rule must not keep the host open.
+    rules, edited = edits.merged(rules, ours) if request.tuning and not underway else (rules, ours)
     edits.require_none(observed, edited, rules, request, record, edits.native_namesakes(observed, rules))
     loads = any(command not in ours for command in rules) or return_plan.is_any_stopped(observed, record)
     result = running.change(observed, ours, rules, NO_TRANSLATION, _groundwork(observed, record, loads))

@@ -21,6 +21,11 @@ def test_the_firewall_comes_back_behind_a_ban_that_came_meanwhile(state):
     assert (host.iptables["iptables-legacy"], host.record.exists) == (wanted, False)
 
 
-def test_a_rule_that_might_lose_its_effect_is_left_to_the_owner():
+def test_no_other_added_rule_keeps_the_firewall_away_or_is_lost_but_a_user_who_is_there_is_asked():
+    rule = "-p tcp -m tcp --dport 7 -j DROP"
+    host = edited("disabled", f"-A INPUT {rule}\n")
     with pytest.raises(Refusal, match="lost_rule_edits"):
-        edited("disabled", "-A INPUT -p tcp -m tcp --dport 22 -j DROP\n").converge("original", tuning="tuning")
+        host.converge("original")
+    host.converge("original", tuning="tuning")
+    earlier = dump.parse(RULES, "test")["filter"].rules["INPUT"]
+    assert (host.iptables["iptables-legacy"]["filter"].rules["INPUT"], host.record.exists) == ([*earlier, rule], False)
