@@ -103,7 +103,7 @@ class ManagerSwapper(Swapper):
         past = merge_plan.Past(journalled, before, baseline, None if is_daemon else swap.latest.loaded)
         if is_idle:
             past = replace(past, latest={**(past.latest or {}), **(loaded or {})})
-        wanted = merge_plan.joined(past, None if is_idle else loaded)
+        wanted = merge_plan.joined(past, None if is_idle else loaded, keeps_accepts=is_daemon)
         faults = self._make(swap, {**(loaded or {}), **wanted})
         lacking = merge_plan.lacking(past, loaded, self._snapshot(swap))
         lacking = {key: lines for key, lines in lacking.items() if key in faults or not is_daemon}

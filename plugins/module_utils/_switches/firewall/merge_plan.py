@@ -9,15 +9,22 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 from itertools import takewhile
-from typing import Iterator, Sequence
+from typing import Iterator, Sequence, Tuple
 
 from ..._system.netfilter.dump import Table
 from ..._system.netfilter.rule_parser import QUOTED, target_of
 from .snapshot_parser import Snapshot, is_native, parse, render
 
+# Rules, each with its chain.
+_Path = Tuple[Tuple[str, str], ...]
+
 _DROPS = re.compile(r"^DROP$|\bpolicy drop\b")
 _INCOMING = re.compile(r"\bhook (?:input|prerouting|ingress)\b")
 _FILLED_BY_TRAFFIC = re.compile(r"(?m)^(?:flags .*\b(?:dynamic|timeout)|timeout )")
+_HOOKED = re.compile(r"^(?:ACCEPT|DROP)$|\btype \w+ hook ")
+_LEAVES = re.compile(r"(?<!\S)(?:-j RETURN|-g|return|goto)(?![^\s,])")
+_SETS = re.compile(r"(?<!!= )@([^\s,]+)")
+_ONE_PORT = re.compile(r"(?:(?<!! )--dport|(?<!\. )\b(?:tcp|udp) dport) (\d+) ")
 
 
 @dataclass(frozen=True)
@@ -37,8 +44,11 @@ class Past:
         return [(tables[key], origin) for tables, origin in both if key in tables]
 
 
-def joined(past: Past, loaded: Snapshot | None) -> Snapshot:
-    """The tables that should be live. Without a load that can be used, they are the earlier ones."""
+def joined(past: Past, loaded: Snapshot | None, keeps_accepts: bool = False) -> Snapshot:
+    """The tables that should be live. Without a load that can be used, they are the earlier ones.
+
+    `keeps_accepts` is for a load whose blocks are all made anew, so that none shows a change of the files.
+    """
     wanted = {}
     for key in {**past.journalled, **past.live, **(loaded or {})}:
         sources, text = past.sources(key), (loaded or {}).get(key)
@@ -48,6 +58,9 @@ def joined(past: Past, loaded: Snapshot | None) -> Snapshot:
             known.append(text)
         for source, origin in sources:
             text = carried(key, text, source, known if origin is not None else [*known, *_assumed(key, text, source)])
+        if text and sources and loaded and loaded.get(key, text) != text and not keeps_accepts:
+            earlier = sources[0][0] if past.baseline is None else past.baseline.get(key)
+            text = _yielding(key, text, loaded[key], earlier)
         if text is not None:
             wanted[key] = text
     return wanted
@@ -125,6 +138,47 @@ def _precedence(key: str, run: list[str], new: list[str]) -> int:
         return len(new)
     blocks = takewhile(lambda one: _verdicts(key, one) in ({"drop"}, {"reject"}), new)
     return len(list(blocks)) if any("accept" in one for one in verdicts) else 0
+
+
+def _yielding(key: str, text: str, loaded: str, earlier: str | None) -> str:
+    """The table without what was added by hand and could let a packet past a block that is new in the files."""
+    if loaded == earlier:
+        return text
+    table, files, old = parse(key, text), parse(key, loaded), parse(key, earlier) if earlier else Table(key)
+    by_hand, new = _entries(table) - _entries(files), _entries(files) - _entries(old)
+    grown = {part for part, _ in new}
+    going: set[tuple[str, str]] = set()
+    for start in (chain for chain, policy in table.policies.items() if _HOOKED.search(policy)):
+        closed = _DROPS.search(files.policies.get(start, "")) and not _DROPS.search(old.policies.get(start, ""))
+        # The ports of the new blocks further down. None stands for any.
+        ports: set[str | None] = {None} if closed else set()
+        for path in _backwards(key, table, start, ()):
+            chain, rule = path[-1]
+            bare, verdicts = re.sub(QUOTED, "", rule), _verdicts(key, rule)
+            sets = {f"set {name}" for name in _SETS.findall(bare)}
+            port = match[1] if (match := _ONE_PORT.search(bare.partition("{")[0])) else None
+            passes = "accept" in verdicts or (chain in files.policies and _LEAVES.search(bare))
+            if passes and ports and (port is None or ports & {None, port}):
+                added = [one for one in path if one in by_hand]
+                going.update(added[-1:] or (one for one in by_hand if one[0] in sets))
+            if verdicts & {"drop", "reject"} and (new.intersection(path) or sets & grown):
+                ports.add(port)
+    for part in {part for part, _ in going}:
+        table.rules[part] = [rule for rule in table.rules[part] if (part, rule) not in going]
+    return render(key, table) if going else text
+
+
+def _entries(table: Table) -> set[tuple[str, str]]:
+    return {(part, rule) for part, rules in table.rules.items() for rule in rules}
+
+
+def _backwards(key: str, table: Table, chain: str, jumps: _Path) -> Iterator[_Path]:
+    """Each rule that a packet can meet, the last one first, after the jumps that lead to it."""
+    for rule in reversed(table.rules.get(chain, [])):
+        path = (*jumps, (chain, rule))
+        for target in sorted(_verdicts(key, rule).intersection(table.policies).difference(one for one, _ in path)):
+            yield from _backwards(key, table, target, path)
+        yield path
 
 
 def _lines(key: str, text: str) -> Iterator[str]:

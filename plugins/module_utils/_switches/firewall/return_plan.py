@@ -154,7 +154,11 @@ def _faults(name: str, one: Manager | None, observed: Observed, record: Record) 
         fault = (
             f"These rules were live, are not in the files of {name}, and are not back: {listed(outcome.missing, '; ')}."
         )
-        faults.append(("unsaved_rules", fault, f"Bring back what they need, or add them to its files.{where}"))
+        advice = (
+            "A rule stays out if it no longer loads, or could let packets past a block that is new in the files. "
+            f"Bring back what they need, or add them to its files.{where}"
+        )
+        faults.append(("unsaved_rules", fault, advice))
     return faults
 
 

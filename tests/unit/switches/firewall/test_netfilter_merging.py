@@ -131,3 +131,54 @@ def test_a_listing_is_read_whole_and_written_back(its_rules, its_elements):
     table = snapshot_parser.parse(NATIVE, native(its_rules, elements=its_elements, more='\tcomment "ours"\n'))
     assert (table.rules.get("chain input", []), table.rules.get("set bad", [])) == (its_rules, its_elements)
     assert snapshot_parser.parse(NATIVE, snapshot_parser.render(NATIVE, table)) == table
+
+
+BAN, WEB, SSH = "-s 203.0.113.1/32 -j DROP", "-p tcp --dport 80 -j ACCEPT", "-p tcp --dport 22 -j ACCEPT"
+GUEST, SHUT = "-s 198.51.100.0/24 -j ACCEPT", "-p tcp --dport 9090 -j DROP"
+
+
+@pytest.mark.parametrize(
+    ("live", "files", "wanted", "told"),
+    [
+        (iptables([GUEST, SSH]), iptables([SSH, SHUT]), iptables([SSH, SHUT]), [f"INPUT: {GUEST}"]),
+        (
+            iptables(["-j own", SSH], own=[BAN, GUEST]),
+            iptables([SSH, SHUT]),
+            iptables(["-j own", SSH, SHUT], own=[BAN]),
+            [f"own: {GUEST}"],
+        ),
+        (iptables([SSH, BAN, GUEST]), iptables([SSH, WEB, SHUT]), iptables([SSH, BAN, WEB, SHUT]), [f"INPUT: {GUEST}"]),
+        (
+            iptables([GUEST, SSH]),
+            iptables([SSH, "-j own"], own=[SHUT]),
+            iptables([SSH, "-j own"], own=[SHUT]),
+            [f"INPUT: {GUEST}"],
+        ),
+        (iptables([SSH, GUEST]), iptables([SHUT, SSH]), iptables([SHUT, SSH, GUEST]), []),
+        (iptables([WEB, SSH]), iptables([SSH, SHUT]), iptables([WEB, SSH, SHUT]), []),
+        (iptables([GUEST, SSH]), iptables([SSH, WEB]), iptables([GUEST, SSH, WEB]), []),
+    ],
+)
+def test_an_accept_by_hand_stays_out_and_is_told_only_where_it_could_override_a_new_block(live, files, wanted, told):
+    baseline, loaded = {IPTABLES: iptables([SSH])}, {IPTABLES: files}
+    first = Past({}, {IPTABLES: live}, baseline)
+    for past in (first, Past(first.live, {IPTABLES: wanted}, baseline, loaded)):
+        assert joined(past, loaded) == {IPTABLES: wanted}
+        assert lacking(past, loaded, {IPTABLES: wanted}).get(IPTABLES, []) == [f"{IPTABLES}, {one}" for one in told]
+
+
+@pytest.mark.parametrize("by_hand", ["tcp dport 80 accept", "tcp dport 80 return", "tcp dport 80 jump open"])
+def test_a_new_address_in_a_blocklist_is_a_new_block(by_hand):
+    def having(rules, *banned):
+        return {
+            NATIVE: native([*rules, "ip saddr @bad drop"], elements=banned, more="\tchain open {\n\t\taccept\n\t}\n")
+        }
+
+    past, loaded = Past(having([by_hand]), {}, having([])), having([], "203.0.113.1")
+    assert lacking(past, loaded, joined(past, loaded)) == {NATIVE: [f"inet filter, chain input: {by_hand}"]}
+
+
+@pytest.mark.parametrize(("rule", "stays"), [("ip saddr @bad accept", False), ("ip saddr != @bad accept", True)])
+def test_an_address_by_hand_counts_as_an_accept_where_its_set_lets_packets_in(rule, stays):
+    past = Past({NATIVE: native([rule], elements=["203.0.113.1"])}, {}, {NATIVE: native([rule])})
+    assert ("203.0.113.1" in joined(past, {NATIVE: native([rule, "tcp dport 9090 drop"])})[NATIVE]) == stays
