@@ -18,6 +18,8 @@ from .rulesets import Rulesets
 
 # In the journal: the families whose routing the firewall limited, and the sysctls of those that we turned off.
 _LIMITED, _SETTINGS = "routing limited", "forwarding"
+# In the journal: the families that the latest plan gives back.
+_RELEASED = "forwarding released"
 _NAMES = {"ip": "IPv4", "ip6": "IPv6"}
 
 
@@ -26,6 +28,7 @@ def turn_off(
 ) -> None:
     """`tables` are the native ones that go with the rules. Forwarding ends before either does."""
     now, fates = observed.forwarding, {family: _fate(observed, rules, tables, family) for family in KEYS}
+    record = keep_journalled(plan, record)
     # The native tables are gone by the time that the change is verified.
     limited = [family for family in KEYS if not fates[family].is_open or family in record.things(_LIMITED)]
     if request.accepts("open_routing"):
@@ -59,16 +62,27 @@ def turn_off(
     plan.operations[plan.on_trial : plan.on_trial] = at_boot.operations
 
 
-def take_back(plan: Plan, observed: Observed, record: Record) -> None:
-    """After the rules, now and at boot. From then on the settings are their owner's again."""
-    now = observed.forwarding
+def take_back(plan: Plan, observed: Observed, record: Record, at_boot: bool = True) -> None:
+    """After the rules, now and at boot. Once both are done, the settings are their owner's again."""
+    now, record = observed.forwarding, keep_journalled(plan, record)
     for family, found in record.things(_SETTINGS).items():
-        if family in now.settings and not now.on_now(family):
+        # An interface may have gone.
+        left = Forwarding({family: {name: found[name] for name in found if name in now.settings.get(family, {})}})
+        if left.on_now(family) and not now.on_now(family):
             swap = SysctlSwap(f"turn {_NAMES[family]} forwarding on again", now.settings[family], found)
             plan.operations.insert(plan.on_trial, swap)
             plan.on_trial += 1
-    plan.supersedes += (_LIMITED, _SETTINGS)
-    drop_in.take_back(plan, record, SYSCTL_FILE, now.our_file)
+    if at_boot:
+        drop_in.take_back(plan, record, SYSCTL_FILE, now.our_file)
+        if families := record.things(_LIMITED):
+            plan.found[_RELEASED] = families
+
+
+def keep_journalled(plan: Plan, record: Record) -> Record:
+    """The settings stay in the journal until a run that gave them back has ended. Returns the record that counts."""
+    spent = (_LIMITED, _SETTINGS) if record.things(_RELEASED) and record.applied_at else ()
+    plan.supersedes += (_RELEASED, *spent)
+    return record.with_findings({}, spent)
 
 
 def _how_to_turn_off(now: Forwarding, families: list[str]) -> str:

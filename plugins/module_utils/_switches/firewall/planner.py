@@ -297,8 +297,11 @@ def _put_back(observed: Observed, request: Request, record: Record) -> Plan:
     return_plan.bring_back(result, observed, journalled, request, record)
     alternatives.take_back(result, observed.alternatives, record)
     persistence.use_old_loaders(result, observed, rules, request, record)
-    if not return_plan.awaits_a_firewall(observed, request, record):
-        forwarding_plan.take_back(result, observed, record)
+    if return_plan.awaits_a_firewall(observed, request, record):
+        forwarding_plan.keep_journalled(result, record)
+    else:
+        # The earlier rules stand in for a manager that is not back, but only until the next boot.
+        forwarding_plan.take_back(result, observed, record, at_boot=not result.unmet)
     docker.take_back(result, observed.docker, request, record)
     saved_checks.report_differing(result, observed, rules or observed.live.iptables, request, record)
     result.warnings += cautions.unseen_connections(result, rules, record)

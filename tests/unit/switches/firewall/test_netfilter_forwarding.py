@@ -1,18 +1,21 @@
 """A host that forwards, and loses the rules that limited what it routes."""
 
 from dataclasses import replace
+from itertools import islice
 from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils._core.errors import Refusal
+from plugins.module_utils._core.errors import Refusal, VerificationError
 from plugins.module_utils._core.plan import Plan, Request
 from plugins.module_utils._core.record import Record
 from plugins.module_utils._switches.firewall import forwarding, forwarding_plan, kernel
 from plugins.module_utils._switches.firewall.forwarding import KEYS, REDIRECTS, SYSCTL_FILE, Forwarding, SysctlSwap
-from tests.unit.switches.firewall.model import MOVES, RISKS, RULES, Model
+from plugins.module_utils._switches.firewall.manager_swaps import Outcome
+from tests.unit.switches.firewall.model import MOVES, RISKS, RULES, SAVED, Model
+from tests.unit.switches.firewall.test_netfilter_managers import ManagedModel
 
 CLOSED = RULES.replace(":INPUT", ":FORWARD DROP [0:0]\n:INPUT")
 ROUTER = CLOSED.replace("COMMIT", "-A FORWARD -i wg0 -j ACCEPT\nCOMMIT")
@@ -23,11 +26,11 @@ ON = {KEYS["ip"]: "1", ETH0: "1", REDIRECTS: "0"}
 class Router(Model):
     def __init__(self, rules=CLOSED, settings=ON, at_boot=True):
         super().__init__(rules)
-        self.sysctls, self.at_boot = dict(settings), {KEYS["ip"]: "1"} if at_boot else {}
+        self.sysctls, self.boot_sysctls = dict(settings), {KEYS["ip"]: "1"} if at_boot else {}
         self.files[SYSCTL_FILE] = None
 
     def observe(self):
-        now = Forwarding({"ip": dict(self.sysctls)}, self.at_boot, self.files[SYSCTL_FILE])
+        now = Forwarding({"ip": dict(self.sysctls)}, self.boot_sysctls, self.files[SYSCTL_FILE])
         return replace(super().observe(), forwarding=now)
 
     def perform(self, operation):
@@ -46,7 +49,7 @@ class Router(Model):
             self.sysctls.update({ETH0: value, REDIRECTS: str(1 - int(value))})
 
     def reboot(self):
-        self.set(KEYS["ip"], "1" if self.at_boot and not self.files[SYSCTL_FILE] else "0")
+        self.set(KEYS["ip"], "1" if self.boot_sysctls and not self.files[SYSCTL_FILE] else "0")
         return super().reboot()
 
     @property
@@ -108,3 +111,46 @@ def test_a_native_table_counts_if_it_goes_with_its_manager(policy, goes):
     observed = Router("").observe()
     live = replace(observed.live, native=[kernel._native("inet", "filter", [{"chain": chain}])])
     assert bool(purposes(replace(observed, live=live), ["inet filter"] * goes)) == (goes and policy == "drop")
+
+
+@pytest.mark.parametrize("back", ["original", "nftables", "iptables_nft"])
+@pytest.mark.parametrize("reboots", [False, True])
+def test_forwarding_comes_back_wherever_the_way_back_was_killed(back, reboots):
+    for most in range(1, len(Router().switch("disabled").plan(back).operations) + 1):
+        host = Router().switch("disabled")
+        list(islice(host.operations(back), most))
+        (host.reboot() if reboots else host).switch(back)
+        assert (host.sysctls[ETH0], host.files[SYSCTL_FILE]) == ("1", None)
+
+
+def test_a_forwarding_interface_that_is_gone_holds_nothing_up():
+    host = Router(settings={**ON, KEYS["ip"]: "0"}).switch("disabled")
+    del host.sysctls[ETH0]
+    next(host.operations("nftables"))
+    assert not [one for one in host.plan("nftables").operations if isinstance(one, SysctlSwap)]
+
+
+class ManagedRouter(Router, ManagedModel):
+    def __init__(self, name):
+        ManagedModel.__init__(self, {name: (True, True)})
+        self.iptables, self.saved = Router().iptables, {SAVED["ip"]: ""}
+        self.sysctls, self.boot_sysctls, self.files[SYSCTL_FILE] = dict(ON), {KEYS["ip"]: "1"}, None
+
+
+@pytest.mark.parametrize("name", ["nftables.service", "ufw"])
+@pytest.mark.parametrize("is_mended", [True, False])
+def test_no_boot_forwards_until_the_return_of_a_manager_has_finished(name, is_mended):
+    host = ManagedRouter(name)
+    host.converge("disabled", *RISKS, "native_firewall")
+    if name == "ufw":
+        del host.running[name]
+    else:
+        host.outcomes[name] = Outcome({}, is_idle=True)
+    for _ in range(2):
+        with pytest.raises(VerificationError, match="add unguarded_boot"):
+            host.converge("original")
+        assert host.reboot().sysctls[ETH0] == "0"
+    if is_mended:
+        host.outcomes, host.running[name] = {}, False
+    host.converge("original", *([] if is_mended else ["unguarded_boot"]))
+    assert (host.sysctls[ETH0], host.files[SYSCTL_FILE], host.record.exists) == ("1", None, False)
