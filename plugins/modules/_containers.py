@@ -63,7 +63,10 @@ def main() -> None:
             # What a tuning that lives has under way is not left over.
             lease.require_free(host)
         with lock.exclusive():
-            return calls.keep(host, containers) if purpose == "keep" else calls.finish(host, purpose, containers)
+            answer = calls.keep(host, containers) if purpose == "keep" else calls.finish(host, purpose, containers)
+        for warning in answer.pop("warnings"):
+            module.warn(warning)
+        return answer
 
     respond(module, work)
 

@@ -95,7 +95,7 @@ class Recreation:
         ended = set(undoing).difference(self._target.journalled(undoing)) if undoing else set()
         staying = {name for name in due if ended.intersection(self._undoing[name])}
         self._ask("release", staying, _LEFT)
-        self._ask("put_back", due - staying, " The old container is still kept, and the next run puts it back.")
+        self._ask("put_back", due - staying)
         self._intact |= due - staying
 
     def release(self, names: Iterable[str] | None = None) -> None:
@@ -115,6 +115,6 @@ class Recreation:
         self._held -= taken
         return taken
 
-    def _ask(self, purpose: str, names: Collection[str], advice: str) -> None:
+    def _ask(self, purpose: str, names: Collection[str], advice: str = "") -> None:
         if names and (faults := self._target.guard_containers(purpose, dict.fromkeys(sorted(names)))["faults"]):
             raise HostError(" ".join(faults.values()) + advice)

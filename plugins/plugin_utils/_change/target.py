@@ -72,7 +72,8 @@ class Target:
         # A plan must not take a container that a killed run left half made for the owner's.
         recovered = self._remote.module("_containers", {"purpose": "recover"})
         fault = recovered["msg"] if recovered.get("failed") else " ".join(recovered["faults"].values())
-        self._remote.gathered.take({"changed": not fault, "warnings": [fault] if fault else []})
+        warnings = [*recovered.get("warnings", []), *([fault] if fault else [])]
+        self._remote.gathered.take({"changed": not fault, "warnings": warnings})
         survey = decode(Survey, self._remote.require(self._remote.module("_survey", arguments)))
         # A Docker that does not run must not hold up the undo that lets it start.
         plans = survey.plans

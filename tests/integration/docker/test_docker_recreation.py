@@ -1,6 +1,7 @@
 """Nothing is lost with a container that is recreated: by the examples, by copies of the released ones, or in a kill."""
 
 import json
+import re
 
 import pytest
 
@@ -53,7 +54,8 @@ def shop(api, docker):
     left = api.sh("docker ps -a --format {{.Names}} | grep hotpath || true; ls /var/lib/hotpath.* 2>/dev/null || true")
     api.sh("""
         docker ps -aq | xargs -r docker rm -f; docker network prune -f; docker volume prune -af
-        docker rmi -f shop:1; docker image prune -f; rm -rf /run/shop /var/lib/hotpath.recreating
+        docker rmi -f shop:1 $(docker images -q hotpath-saved); docker image prune -f
+        rm -rf /run/shop /var/lib/hotpath.recreating
         cp /run/rules.v4 /etc/iptables/rules.v4; iptables-restore /run/rules.v4; systemctl start api
     """)
     assert left == ""
@@ -210,6 +212,62 @@ def test_the_old_container_itself_returns_when_the_health_check_fails(api, clien
     broken = {"hotpath_health_url": "http://127.0.0.1:8080/broken", "hotpath_health_retries": 0}
     assert "were undone" in refused(api, "apply", **MOVE, **UNCONFINE, **broken, **leave)
     assert (inspected(api)["Id"], client.reaches(API)) == (first, {API})
+
+
+def after_the_example(tmp_path, *steps):
+    (tmp_path / "tasks.yml").write_text(json.dumps([{"include_tasks": RUN["hotpath_recreate_tasks"]}, *steps]))
+    return tasks(tmp_path / "tasks.yml")
+
+
+@pytest.mark.parametrize("options", [[], ["--restart=no", "--rm"]], ids=["lasting", "with --rm"])
+def test_what_a_new_container_wrote_is_saved_when_it_gives_way(api, client, docker, tmp_path, options):
+    serve(api, docker, f"--env=DB_PASSWORD={SECRET}", *options)
+    upload = {"command": "docker exec web /usr/bin/busybox sh -c 'echo 7 > /var/log/nginx/upload.jpg'"}
+    printed = refused(api, "apply", **UNCONFINE, **after_the_example(tmp_path, upload, {"fail": {}}))
+    assert (docker.may_unshare("web"), client.reaches(API)) == (False, {API})
+    image = re.search(r"hotpath-saved:\w+-web", printed)[0]
+    api.sh(f"docker create --name saved {image}; docker cp saved:/var/log/nginx/upload.jpg /run/upload.jpg")
+    assert (api.sh("cat /run/upload.jpg"), SECRET in api.sh(f"docker image inspect {image}")) == ("7", False)
+
+
+def test_a_pruned_spare_is_not_reported_as_a_return_of_the_old_container(api, docker, tmp_path):
+    serve(api, docker)
+    printed = refused(
+        api, "apply", **UNCONFINE, **after_the_example(tmp_path, {"command": "docker container prune -f"})
+    )
+    assert ("could not be put back" in printed, "as it was before" in printed) == (True, False)
+    succeeds(api.play("restore", **RUN))
+    assert not docker.may_unshare("web")
+
+
+def test_sidecars_and_new_defaults_of_the_daemon_stop_nothing(api, docker):
+    serve(api, docker, "--ipc=shareable")
+    state = inspected(api)["State"]
+    for namespace in ("pid", "ipc"):
+        api.sh(f"docker create --name {namespace} --{namespace}=container:web lab-api none")
+    assert "is tied to ipc, pid" in refused(api, "apply", **UNCONFINE, **RUN)
+    assert inspected(api)["State"] == state
+
+    api.sh("docker rm pid ipc")
+    api.write(docker.FILE, '{"log-opts": {"max-size": "1m"}}')
+    docker.restart()
+    state = inspected(api)["State"]
+    assert "(LogConfig)" in refused(api, "apply", **UNCONFINE, **RUN)
+    assert inspected(api)["State"] == state
+    api.sh("docker rm -f web")
+    serve(api, docker, "--entrypoint=", "--hostname=shop", "--dns=192.0.2.1", "--health-cmd=true", "--label=a=b")
+    succeeds(api.play("apply", **UNCONFINE, **RUN))
+    succeeds(api.play("restore", **RUN))
+
+
+def test_the_ports_that_its_owner_gave_it_meanwhile_outlast_a_stale_description(api, docker):
+    leave = RUN | serve(api, docker)
+    succeeds(api.play("apply", **MOVE, **UNCONFINE, **leave))
+    api.sh("docker rm -f web")
+    options = " ".join([*docker.OPTIONS, "--security-opt=seccomp=unconfined", "--publish=127.0.0.1:9090:8080"])
+    api.sh(f"docker run -d --name web {options} shop:1 {' '.join(docker.COMMAND)}")
+    succeeds(api.play("restore", **leave))
+    assert (api.sh("docker port web"), docker.may_unshare("web")) == ("8080/tcp -> 127.0.0.1:9090", False)
 
 
 def test_compose_keeps_its_project_variables_and_image(api, client, docker):

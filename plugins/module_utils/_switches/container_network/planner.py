@@ -9,7 +9,7 @@ from ..._core.plan import Note, Plan, Request
 from ..._core.record import Record
 from ..._system.docker.containers import UNCONFINED, Container, names_in, require_known, with_profile
 from ..._system.docker.daemon import NOT_CHECKED, UNIT, require_running
-from ..._system.docker.exposure import CONTAINERS, bindings_in
+from ..._system.docker.exposure import CONTAINERS, RECREATED, UNDER_WAY, bindings_in
 from . import move_plan
 from .facts import describe
 from .observe import Observed
@@ -33,11 +33,23 @@ def plan(observed: Observed, request: Request, record: Record) -> Plan:
         result.returns["extra_hosts"] = _extra_hosts(journalled) if to_host else {}
         _without_docker(result, observed)
         return result
-    found = {**{name: _as_found(observed, observed.containers[name]) for name in new}, **journalled}
-    result.found[CONTAINERS] = found
+    owners = _left_to_owner(observed, record)
+    redeployed = [name for name, one in owners.items() if _is_connected_otherwise(one, journalled[name])]
+    # The way back of a further move leads to what its owner has deployed since.
+    fresh = [*new, *(name for name in redeployed if to_host and name in observed.inside)]
+    found = {**journalled, **{name: _as_found(observed, observed.containers[name]) for name in fresh}}
+    result.found[CONTAINERS], result.supersedes = found, (CONTAINERS,)
     result.returns["extra_hosts"] = _extra_hosts(found) if to_host else {}
     for name in found:
-        _add(result, observed, name, request, found[name])
+        if name in owners and not to_host:
+            # A recreation for another switch must leave its network alone.
+            del result.returns["host_network"][name]
+        if name in redeployed and not to_host:
+            result.warnings.append(
+                f"The container {name} has been given other networks or ports since, and keeps them."
+            )
+        else:
+            _add(result, observed, name, request, found[name])
     if to_host:
         move_plan.add(result, observed, request, {name: bindings_in(one) for name, one in found.items()})
     else:
@@ -70,6 +82,22 @@ def _new_containers(observed: Observed, request: Request, record: Record) -> lis
                 "it, and run this again."
             )
     return [name for name in new if containers[name].network_mode != "host"]
+
+
+def _left_to_owner(observed: Observed, record: Record) -> dict[str, Container]:
+    """The journalled ones that are off the host's network, and not through a recreation of ours."""
+    return {
+        name: one
+        for name, one in (observed.containers or {}).items()
+        if name in record.things(CONTAINERS)
+        and one.network_mode != "host"
+        and record.things(RECREATED).get(name) not in (one.id, UNDER_WAY)
+    }
+
+
+def _is_connected_otherwise(container: Container, found: Mapping[str, Any]) -> bool:
+    has_other_ports = container.running and set(container.bindings) != set(bindings_in(found))
+    return has_other_ports or set(container.networks) != set(found["networks"])
 
 
 def _without_docker(result: Plan, observed: Observed) -> None:

@@ -11,6 +11,8 @@ from .sockets import STARTING_SECONDS, HostNetwork, Inside
 
 # The switch that moves containers, and the kind under which its journal has them.
 MOVER, CONTAINERS = "container_network", "containers"
+# The kind that has the ID of what our latest recreation left under each name, and UNDER_WAY until that is known.
+RECREATED, UNDER_WAY = "recreated", ""
 
 
 class HiddenPort(NamedTuple):

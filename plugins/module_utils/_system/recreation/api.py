@@ -25,6 +25,8 @@ class Absent(HostError):
 class Docker:
     def __init__(self, host: Host, address: str) -> None:
         self.host, self.address = host, address
+        # What the user must hear, though nothing has failed.
+        self.warnings: list[str] = []
         self._root = self.ask("GET", "/info")["DockerRootDir"]
 
     def ask(self, method: str, path: str, body: Mapping[str, Any] | None = None, **query: str) -> Any:

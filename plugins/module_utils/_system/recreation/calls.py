@@ -8,7 +8,7 @@ from ..._core.errors import HotpathError, Refusal
 from ..._core.host import Host
 from ..docker import daemon
 from ..docker.aside import RECREATING
-from . import description_parser, keeping, layer, replacing
+from . import authorship, description_parser, keeping, layer, replacing
 from .api import Docker
 
 _WORK = {"verify": keeping.verify, "put_back": keeping.put_back, "release": keeping.release, "recover": keeping.recover}
@@ -28,6 +28,8 @@ def keep(host: Host, containers: Mapping[str, Any]) -> dict[str, Any]:
     for name, terms in containers.items():
         try:
             old = keeping.keep(docker, name, keeping.Terms(**terms))
+            if terms["may_move"]:
+                authorship.begin(docker, name)
         except HotpathError as error:
             faults[name] = str(error)
             continue
@@ -35,7 +37,7 @@ def keep(host: Host, containers: Mapping[str, Any]) -> dict[str, Any]:
             mounts = old.blueprint.anonymous_volumes
             volumes = [f"{one['Name']}:{one['Destination']}{'' if one['RW'] else ':ro'}" for one in mounts]
             kept[name] = {"image": old.blueprint.image, "volumes": volumes, "runs": old.terms.must_run}
-    return {"kept": kept, "faults": faults}
+    return {"kept": kept, "faults": faults, "warnings": docker.warnings}
 
 
 def replace(host: Host, container: Mapping[str, Any], run: str | None, compose: str | None) -> str | None:
@@ -56,8 +58,10 @@ def finish(host: Host, purpose: str, containers: Mapping[str, Any]) -> dict[str,
     for name in keeping.unfinished(docker) if purpose == "recover" else containers:
         try:
             _WORK[purpose](docker, name)
+            if purpose != "verify":
+                authorship.end(docker, name)
         except HotpathError as error:
             faults[name] = str(error)
     if purpose == "recover" and not faults:
         host.remove(RECREATING)
-    return {"faults": faults}
+    return {"faults": faults, "warnings": docker.warnings}

@@ -13,7 +13,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Mapping, Sequence
 
 from ..._core.errors import HostError, Refusal, VerificationError, listed
-from ..docker.aside import FILES_RISK, NEW, OLD, RECREATING, SPARE
+from ..docker.aside import FAILED, FILES_RISK, NEW, OLD, RECREATING, SPARE
 from . import copy_plan, layer
 from .api import Absent, Docker
 from .copy_plan import COMPOSE, PROJECT, SERVICE, Blueprint
@@ -68,7 +68,15 @@ def keep(docker: Docker, name: str, terms: Terms) -> Kept | None:
     except HostError as error:
         release(docker, name)
         raise Refusal(f"The container {name} could not be made again, so it was left alone. {error}") from error
-    return kept(docker, name)
+    copy = kept(docker, name)
+    if copy and (differing := copy_plan.differences(blueprint, copy.blueprint, with_network=True)):
+        release(docker, name)
+        raise Refusal(
+            f"The container {name} was left alone, since Docker would give a new one other values in "
+            f"{listed(differing, '; ')}. Usually the daemon's defaults, such as log-opts, have changed since it was "
+            "made. Set those back, or deploy the container again yourself to take them on. Then run this again."
+        )
+    return copy
 
 
 def kept(docker: Docker, name: str) -> Kept | None:
@@ -93,11 +101,7 @@ def create(docker: Docker, name: str, blueprint: Blueprint) -> str:
 def take_place(docker: Docker, name: str, new: str, runs: bool) -> None:
     """The one that has the name is stopped, and stays under another."""
     if (present := docker.container(name)) is not None:
-        if present["HostConfig"]["RestartPolicy"]["Name"] not in ("", "no"):
-            # Or Docker's next start would start it too.
-            docker.tell(present["Id"], "update", {"RestartPolicy": _NO_RESTART})
-        if _stop(docker, present):
-            docker.tell(present["Id"], "rename", name=name + OLD)
+        _set_aside(docker, present, name + OLD)
     docker.tell(new, "rename", name=name)
     if runs:
         docker.tell(new, "start")
@@ -137,44 +141,86 @@ def verify(docker: Docker, name: str) -> None:
 
 
 def put_back(docker: Docker, name: str) -> None:
-    """The old container itself, or where that was removed, a copy with the same volumes."""
     if (old := kept(docker, name)) is None:
-        remove(docker, name + NEW)
-        return
+        _tidy(docker, name)
+        raise VerificationError(
+            f"The old container {name} could not be put back, since {name}{SPARE} was removed, as by a prune. What "
+            f"the tasks have left under the name {name} stays, so check it."
+        )
+    try:
+        reinstate(docker, old)
+    except HostError as error:
+        raise HostError(f"{error} The old container is still kept, and the next run puts it back.") from error
+    release(docker, name)
+
+
+def reinstate(docker: Docker, old: Kept) -> None:
+    """The old container itself, or where that was removed, a copy with the same volumes. The spare stays."""
+    name, present = old.name, docker.container(old.name)
     _note_verified(docker, _verified(docker) - {name})
-    present = docker.container(name)
     if present is None or present["Id"] != old.id:
         present = docker.container(old.id) or docker.container(create(docker, name, old.blueprint))
         assert present
-        remove(docker, name)
+        _make_way(docker, old)
         docker.tell(present["Id"], "rename", name=name)
     if present["HostConfig"]["RestartPolicy"] != old.blueprint.host["RestartPolicy"]:
         docker.tell(present["Id"], "update", {"RestartPolicy": old.blueprint.host["RestartPolicy"]})
     if old.terms.must_run and not present["State"]["Running"]:
         docker.tell(present["Id"], "start")
-    release(docker, name)
 
 
 def release(docker: Docker, name: str) -> None:
     """The spare goes last, so that a killed run's successor finds the rest."""
-    for suffix in (NEW, OLD, SPARE):
+    _tidy(docker, name, OLD, SPARE)
+
+
+def _tidy(docker: Docker, name: str, *suffixes: str) -> None:
+    _discard_failed(docker, name)
+    for suffix in (NEW, *suffixes):
         remove(docker, name + suffix)
     if not unfinished(docker):
         docker.host.remove(RECREATING)
 
 
+def _make_way(docker: Docker, old: Kept) -> None:
+    """The new one may have served. Its files are saved once the old one runs again, unless they go as it stops."""
+    new = docker.container(old.name)
+    if new is None or old.terms.may_lose_files:
+        remove(docker, old.name)
+        return
+    _discard_failed(docker, old.name)
+    if _vanishes(new):
+        layer.save(docker, old.name, new)
+    _set_aside(docker, new, old.name + FAILED)
+
+
+def _discard_failed(docker: Docker, name: str) -> None:
+    if (failed := docker.container(name + FAILED)) is None:
+        return
+    try:
+        layer.save(docker, name, failed)
+    except HostError as error:
+        raise HostError(
+            f"The files that {name}{FAILED} wrote in the place of {name} could not be saved. {error} Save those that "
+            f"you need with 'docker cp', and run 'docker rm {name}{FAILED}'."
+        ) from error
+    remove(docker, name + FAILED)
+
+
 def unfinished(docker: Docker) -> list[str]:
     names = [name[1:] for one in docker.containers() for name in one["Names"] if name.count("/") == 1]
-    return sorted({name[: -len(suffix)] for name in names for suffix in (NEW, SPARE) if name.endswith(suffix)})
+    return sorted({name[: -len(suffix)] for name in names for suffix in (NEW, SPARE, FAILED) if name.endswith(suffix)})
 
 
 def recover(docker: Docker, name: str) -> None:
     """After a killed run. Days may have passed, so a container that has served since is never removed."""
     old, present = kept(docker, name), docker.container(name)
-    if old and name in _verified(docker):
+    if old is None:
+        _tidy(docker, name)
+    elif name in _verified(docker):
         # An undo may have ended since, and no journal would know that the old one lacks a protection.
         release(docker, name)
-    elif old is None or present is None or present["Id"] == old.id:
+    elif present is None or present["Id"] == old.id:
         put_back(docker, name)
     elif not (found := faults(docker, old)):
         release(docker, name)
@@ -206,9 +252,21 @@ def _leftovers(docker: Docker, name: str) -> Sequence[str]:
     return [name + suffix for suffix in (OLD, SPARE) if docker.container(name + suffix)]
 
 
+def _set_aside(docker: Docker, container: Mapping[str, Any], name: str) -> None:
+    if container["HostConfig"]["RestartPolicy"]["Name"] not in ("", "no"):
+        # Or Docker's next start would start it too.
+        docker.tell(container["Id"], "update", {"RestartPolicy": _NO_RESTART})
+    if _stop(docker, container):
+        docker.tell(container["Id"], "rename", name=name)
+
+
+def _vanishes(container: Mapping[str, Any]) -> bool:
+    return bool(container["HostConfig"]["AutoRemove"] and container["State"]["Running"])
+
+
 def _stop(docker: Docker, container: Mapping[str, Any]) -> bool:
     """Whether it still exists: with --rm, Docker removes it."""
-    vanishes = container["HostConfig"]["AutoRemove"] and container["State"]["Running"]
+    vanishes = _vanishes(container)
     with contextlib.suppress(Absent):
         docker.tell(container["Id"], "stop")
         if vanishes:

@@ -23,6 +23,7 @@ _NGINX_SITE, _NGINX_LINE = "/etc/nginx/conf.d/default.conf", b"\n    listen  [::
 _HOLDS_NOTHING = 1 << 31 | 1 << 25 | 1 << 24
 # Docker is asked about each.
 _MOST_LISTED = 20
+_SAVED = "hotpath-saved"
 
 
 def losses(docker: Docker, names: Sequence[str]) -> list[str]:
@@ -46,6 +47,24 @@ def refusal(lost: Sequence[str]) -> Refusal:
         f"container a volume for them. To go ahead and lose them, add {FILES_RISK} to accept (hotpath_accept in the "
         "playbooks).",
         FILES_RISK,
+    )
+
+
+def save(docker: Docker, name: str, container: Mapping[str, Any]) -> None:
+    """As an image, since a container that stayed would go with --rm, and Compose would start or remove it."""
+    if not (files := files_of(docker, container)):
+        return
+    config, tag = container["Config"], f"{container['Id'][:12]}-{name}"[:128]
+    # Docker fills in what is left out. The image must hold no secret, and belong to no Compose project.
+    blank = {
+        "Env": [f"{entry.partition('=')[0]}=" for entry in config.get("Env") or []],
+        "Labels": dict.fromkeys(config.get("Labels") or {}, ""),
+    }
+    docker.ask("POST", "/commit", blank, container=container["Id"], repo=_SAVED, tag=tag)
+    docker.warnings.append(
+        f"The new container {name} had written these files before the old one returned: {files}. They are saved in "
+        f"the image {_SAVED}:{tag}. To get them, run 'docker create --name saved {_SAVED}:{tag}' and 'docker cp'. "
+        "Then remove that container and the image."
     )
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import json
 from dataclasses import dataclass
-from typing import Iterable, Sequence
+from typing import Any, Iterable, Mapping, Sequence
 
 from ..._core.errors import HostError, HotpathError, Refusal, listed
 from ..docker.aside import KEPT_ASIDE, NEW
@@ -33,13 +33,17 @@ def replace(docker: Docker, wanted: Wanted, description: Run | Compose | None) -
     try:
         _replace(docker, wanted, description, old)
     except HotpathError:
-        # The controller would too, but it may be gone.
-        keeping.put_back(docker, name)
+        # The controller would too, but it may be gone. It needs the spare, to know that the old one is back.
+        if old:
+            keeping.reinstate(docker, old)
+        else:
+            keeping.recover(docker, name)
         raise
 
 
 def _replace(docker: Docker, wanted: Wanted, description: Run | Compose | None, old: Kept | None) -> None:
     name, source = wanted.name, old.blueprint if old else None
+    _require_no_dependants(docker, name)
     own = _own_network(docker, wanted, old) if old else None
     if isinstance(description, Run):
         draft = _draft(docker, name, description, source)
@@ -57,7 +61,6 @@ def _replace(docker: Docker, wanted: Wanted, description: Run | Compose | None, 
     if source is None or own is None:
         lacking = "its own network is unknown or gone" if source else "it no longer exists"
         raise Refusal(f"The container {name} cannot be copied, since {lacking}. Describe it, as the example shows.")
-    _require_no_dependants(docker, name)
     new = copy_plan.changed(source, wanted.security_opts, own, wanted.host_network, wanted.extra_hosts)
     keeping.take_place(docker, name, keeping.create(docker, name, new), runs=not old or old.terms.must_run)
 
@@ -101,20 +104,23 @@ def _require_alike(name: str, old: Blueprint, draft: Blueprint, with_network: bo
 def _require_no_dependants(docker: Docker, name: str) -> None:
     if (old := docker.container(name)) is None:
         return
-    tied = set()
+    tied: set[str] = set()
     for one in docker.containers():
-        # A link shows as a further name, /LINKER/ALIAS.
-        names = [path.split("/")[1] for path in one["Names"]]
-        if one["Id"] == old["Id"] or one["HostConfig"]["NetworkMode"] in (
-            f"container:{old['Id']}",
-            f"container:{name}",
-        ):
-            tied.update(names)
+        if one["Id"] == old["Id"] or _joins(docker.find("containers", one["Id"]), old):
+            # A link shows as a further name, /LINKER/ALIAS.
+            tied.update(path.split("/")[1] for path in one["Names"])
     if others := sorted(one for one in tied - {name} if not one.endswith(KEPT_ASIDE)):
         raise Refusal(
-            f"The container {name} is tied to {listed(others)} by a link or a shared network namespace, which a new "
+            f"The container {name} is tied to {listed(others)} by a link or a shared namespace, which a new "
             "one would break. Recreate them together by hand."
         )
+
+
+def _joins(other: Mapping[str, Any] | None, container: Mapping[str, Any]) -> bool:
+    """Older versions of Docker keep the name or the short ID that they were given."""
+    modes = [other["HostConfig"].get(key) or "" for key in ("NetworkMode", "PidMode", "IpcMode")] if other else []
+    joined = [mode.partition(":")[2].lstrip("/") for mode in modes if mode.startswith("container:")]
+    return any(one in (container["Name"][1:], container["Id"], container["Id"][:12]) for one in joined)
 
 
 def _override(docker: Docker, wanted: Wanted, compose: Compose, old: Blueprint | None) -> str:

@@ -197,8 +197,35 @@ def test_the_kernel_decides_and_not_what_docker_says():
     assert "The firewall stops" in plan(replace(there, filters=firewall()), to_host(), record).departures[0]
 
 
-def test_the_undo_is_done_only_with_the_same_networks_and_ports_and_a_listener():
+OTHER_PORT = {"id": "id9", "bindings": [PUBLIC._replace(host_port=9090)]}
+
+
+@pytest.mark.parametrize("state", ["host", "original"])
+@pytest.mark.parametrize("changes", [OTHER_PORT, {"id": "id9", "networks": ["shop"]}])
+def test_one_that_its_owner_has_taken_off_the_hosts_network_is_done(changes, state):
+    record = replace(moved(host())[1].with_findings({"recreated": {"api": "id2"}}), request=Request(state))
+    result = plan(host(api=changes, listeners=listening(1), named=record.things("containers")), ORIGINAL, record)
+    assert (bool(result.pending), result.unmet, result.keeps_record) == (False, [], False)
+    assert (result.returns["host_network"], "keeps them" in result.warnings[0]) == ({}, True)
+
+
+def test_a_further_move_goes_back_to_what_the_owner_has_deployed_since():
     _, record = moved(host())
+    redeployed = host(api={"id": "id9", "bindings": [PUBLIC._replace(address="127.0.0.1")]})
+    record = record.expecting(to_host(*RISKS), plan(redeployed, to_host(*RISKS), record), [])
+    record = record.with_findings({"recreated": {"api": "id9"}})
+    assert (
+        bool(going_back(redeployed, record).pending),
+        bool(going_back(host(api={"id": "id9"}), record).pending),
+    ) == (
+        False,
+        True,
+    )
+
+
+@pytest.mark.parametrize("ours", ["id1", ""], ids=["ended", "under way"])
+def test_the_undo_is_done_only_with_the_same_networks_and_ports_and_a_listener(ours):
+    record = moved(host())[1].with_findings({"recreated": {"api": ours}})
     for changes in ({"bindings": []}, {"bindings": [PUBLIC._replace(address="127.0.0.1")]}, {"networks": ["shop"]}):
         assert going_back(host(api=changes), record).pending.recreate == ["api"]
     stopped = replace(host(api={"running": False, "bindings": []}), inside={})
