@@ -9,7 +9,7 @@ ansible:
   playbooks:
     create: ../common/create.yml
     # Each step names its own playbook, but Molecule skips the step unless this one exists.
-    side_effect: restore.yml
+    side_effect: converge.yml
     destroy: ../common/destroy.yml
 verifier:
   name: testinfra
