@@ -187,7 +187,8 @@ def test_tasks_for_seccomp_alone_still_work_and_are_not_trusted_with_the_network
     assert "web is not as asked" in done.stdout
     assert "(container_network) were undone" in done.stdout
     play(api, "apply", **MOVE, **docker.recreation(web=[PUBLISH]))
-    assert "hotpath_recreate_tasks and" in play(api, "apply", seccomp_state="original", **old)
+    done = api.play("apply", seccomp_state="original", **old)
+    assert (done.returncode != 0, "hotpath_recreate_tasks and" in done.stdout) == (True, True)
     assert is_on_the_host(api)
     play(api, "restore", **old)
     assert (is_on_the_host(api), docker.may_unshare("web")) == (False, False)
@@ -317,7 +318,8 @@ def test_tune_measures_the_whole_step_and_apply_takes_its_decision(api, client, 
     play(api, "tune", cwd=tmp_path, container_network_containers="web", **tuning)
     hosts, decision = stored(tmp_path)
     assert [(len(step["samples"]), step["kept"]) for step in hosts["api"]["steps"]] == [(4, True)] * len(steps)
-    for playbook, variables in (("restore", {}), ("apply", decision), ("restore", {})):
+    accepted = decision | {"hotpath_accept": OPEN["hotpath_accept"]}
+    for playbook, variables in (("restore", {}), ("apply", accepted), ("restore", {})):
         play(api, playbook, **variables, **leave)
         assert is_on_the_host(api) == (HIDDEN in client.reaches(API, HIDDEN)) == bool(variables)
     assert state_of(api) == before
