@@ -56,7 +56,7 @@ def plan(standing: Standing) -> list[str]:
         *lines,
         f"Expected time: up to about {duration(seconds)}{total}, "
         f"at {SWITCH_SECONDS} s for a switch and {REBOOT_SECONDS} s for a reboot.",
-        "If this run is killed, a canary may stay switched. The same command resumes, and restore goes back.",
+        "If this run is killed, each canary puts its switches back within five minutes. The same command resumes.",
     ]
 
 
