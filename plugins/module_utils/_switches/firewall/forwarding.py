@@ -68,8 +68,9 @@ def observe(host: Host) -> Forwarding:
 
 
 def fate(filters: Filters, family: str) -> walk.Fate:
-    """Of a new connection between two other hosts."""
-    return walk.side_by_side(filters.fate(walk.Packet(family, "forward", protocol)) for protocol in _PROTOCOLS)
+    """Of a new connection between two other hosts. Docker's bridges go with the firewall, so they do not count."""
+    packets = [walk.Packet(family, "forward", protocol, avoids_docker=True) for protocol in _PROTOCOLS]
+    return walk.side_by_side(map(filters.fate, packets))
 
 
 def _of_interfaces(host: Host, version: str, *settings: str) -> list[str]:

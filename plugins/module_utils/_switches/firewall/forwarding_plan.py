@@ -9,7 +9,7 @@ from ..._core import drop_in
 from ..._core.drop_in import HEADER
 from ..._core.plan import Plan, Request
 from ..._core.record import Record
-from ..._system.netfilter import dump, rule_parser, walk
+from ..._system.netfilter import walk
 from ..._system.netfilter.filters import Filters
 from . import forwarding
 from .forwarding import KEYS, REDIRECTS, SYSCTL_FILE, Forwarding, SysctlSwap
@@ -44,7 +44,8 @@ def turn_off(
             "open_routing",
             f"This host forwards {' and '.join(_NAMES[one] for one in routers)}, and its firewall lets only some "
             f"packets through ({fates[routers[0]].obstacle}). Without it, the host would route anything for its "
-            f"neighbours. If it need not route, run '{_how_to_turn_off(now, routers)}' first.",
+            "neighbours. If it need not route, and no container is on a bridge any more, run "
+            f"'{_how_to_turn_off(now, routers)}' first.",
         )
     for family in limited:
         before = now.settings[family] if now.on_now(family) else {}
@@ -91,22 +92,5 @@ def _how_to_turn_off(now: Forwarding, families: list[str]) -> str:
 
 
 def _fate(observed: Observed, rules: Rulesets, tables: Collection[str], family: str) -> walk.Fate:
-    without_docker = {
-        command: {name: _without_docker(table) for name, table in its.items()} for command, its in rules.items()
-    }
     natives = [one.routing[family] for one in observed.live.native or [] if str(one) in tables and one.routing]
-    return walk.in_series([forwarding.fate(Filters(without_docker), family), *natives])
-
-
-def _without_docker(table: dump.Table) -> dump.Table:
-    """Its bridges go with the firewall."""
-
-    def is_dockers(text: str) -> bool:
-        named = [one for one in rule_parser.parse(text).matches if one.name in ("-i", "-o") and not one.negated]
-        return any(walk.DOCKERS_INTERFACE.fullmatch("".join(one.values)) for one in named)
-
-    chains = {
-        chain: [text for text in texts if not (("-i " in text or "-o " in text) and is_dockers(text))]
-        for chain, texts in table.rules.items()
-    }
-    return dump.Table(table.name, table.policies, chains)
+    return walk.in_series([forwarding.fate(Filters(rules), family), *natives])

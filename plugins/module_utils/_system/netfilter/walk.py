@@ -47,6 +47,8 @@ class Packet:
     replaces_sender: bool = False
     # Whether its connection came through a published port.
     is_translated: bool = False
+    # Whether it crosses none of Docker's interfaces.
+    avoids_docker: bool = False
 
     @property
     def state(self) -> str:
@@ -81,6 +83,8 @@ class Packet:
             )
         if guest:
             return fits(guest.bridge)
+        if self.avoids_docker and DOCKERS_INTERFACE.fullmatch(name):
+            return False
         is_outgoing = bool(self.sender) or (not self.receiver and self.hook in ("output", "postrouting"))
         if self.interface is not None and incoming != is_outgoing:
             return fits(self.interface)

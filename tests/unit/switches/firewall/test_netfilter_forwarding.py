@@ -113,6 +113,16 @@ def test_a_native_table_counts_if_it_goes_with_its_manager(policy, goes):
     assert bool(purposes(replace(observed, live=live), ["inet filter"] * goes)) == (goes and policy == "drop")
 
 
+@pytest.mark.parametrize(("interface", "routes"), [("docker0", False), ("wg0", True)])
+def test_what_a_native_table_forwards_for_docker_makes_no_router(interface, routes):
+    """As firewalld has it."""
+    table = {"family": "inet", "table": "firewalld"}
+    chain = {**table, "name": "f", "type": "filter", "hook": "forward", "policy": "drop"}
+    match = {"match": {"op": "==", "left": {"meta": {"key": "iifname"}}, "right": interface}}
+    rule = {**table, "chain": "f", "handle": 1, "expr": [match, {"accept": None}]}
+    assert kernel._native("inet", "firewalld", [{"chain": chain}, {"rule": rule}]).routing["ip"].may_pass == routes
+
+
 @pytest.mark.parametrize("back", ["original", "nftables", "iptables_nft"])
 @pytest.mark.parametrize("reboots", [False, True])
 def test_forwarding_comes_back_wherever_the_way_back_was_killed(back, reboots):
