@@ -93,4 +93,4 @@ def _how_to_turn_off(now: Forwarding, families: list[str]) -> str:
 
 def _fate(observed: Observed, rules: Rulesets, tables: Collection[str], family: str) -> walk.Fate:
     natives = [one.routing[family] for one in observed.live.native or [] if str(one) in tables and one.routing]
-    return walk.in_series([forwarding.fate(Filters(rules), family), *natives])
+    return walk.in_series([forwarding.fate(Filters(dict(rules)), family), *natives])
