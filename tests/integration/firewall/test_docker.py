@@ -121,3 +121,21 @@ def test_a_restore_spares_containers_and_waits_for_the_bridge(api, api_firewall)
     api.sh(f"docker stop job web; {RESTART}; docker start web")
     play(api, "restore")
     assert ("bridge" in api.sh("docker network ls"), api.exists("/var/lib/hotpath")) == (True, False)
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+def test_an_edit_of_the_saved_rules_takes_effect_beside_dockers_rules(api, client, undo, every_rule, restarts):
+    saved, opening = "/etc/iptables/rules.v4", "-A INPUT -p tcp -m tcp --dport 8081 -j ACCEPT"
+    undo.append(f"mv /root/earlier {saved}")
+    api.sh(f"cp -p {saved} /root/earlier; sed -i '/^COMMIT/i {opening}' {saved}; netfilter-persistent start; {RESTART}")
+    run(api, "web", "--network=host")
+    api.sh("iptables -I INPUT -s 203.0.113.7 -j DROP")
+    rules = every_rule()
+    assert client.reaches(SERVER) == {SERVER}
+    api.switch("netfilter", state="disabled", accept=RISKS)
+    if restarts:
+        api.sh(RESTART)
+    api.sh(f"sed -i '/--dport 8081/d' {saved}")
+    play(api, "restore", hotpath_allow_restart=restarts)
+    assert every_rule() == [one for one in rules if opening not in one]
+    assert (client.reaches(SERVER, seconds=2), api.exists("/var/lib/hotpath")) == (set(), False)

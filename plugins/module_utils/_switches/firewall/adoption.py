@@ -9,7 +9,7 @@ from ..._core.plan import Findings, Request
 from ..._core.record import Record
 from ..._system.netfilter import dump
 from ..._system.netfilter.reader import BACKENDS, Backend
-from . import alternatives, boot, found, managers, owners, rulesets, saved_checks
+from . import alternatives, boot, found, rulesets, saved_checks, saved_merge
 from .observe import Observed
 
 
@@ -143,9 +143,8 @@ def _loaded_from_files(observed: Observed, request: Request, record: Record) -> 
 
 
 def loads_files_on_return(request: Request, record: Record) -> bool:
-    """Whether `original` loads what was saved while we held the loader back. A file lacks other programs' rules."""
-    is_shared = managers.journalled(record) or owners.of_chains(found.rules(record).values())
-    return request.state == "original" and record.state in ("nftables", "disabled") and not is_shared
+    """Whether `original` loads what was saved while we held the loader back."""
+    return request.state == "original" and record.state in ("nftables", "disabled")
 
 
 def waiting(observed: Observed, request: Request, record: Record) -> list[str]:
@@ -172,9 +171,11 @@ def _only_saved(observed: Observed, request: Request, record: Record) -> Iterato
             continue
         plain = Backend(family, observed.alternatives.backends.get(dump.COMMANDS[family], "nft")).command
         home = next((command for command in rules if BACKENDS[command].family == family), plain)
-        removed = rulesets.lacking(rulesets.blocks(rules.get(home, {})), meaning.tables)
+        earlier = rules.get(home, {})
+        tables = saved_merge.joined(record, path, earlier, meaning.tables) if returns else meaning.tables
+        removed = rulesets.lacking(rulesets.blocks(earlier), tables)
         if not removed or request.accepts("removed_rules"):
-            yield _Candidate(home, meaning.tables, [path])
+            yield _Candidate(home, tables, [path])
         # On the way back, the check of the next boot offers every way out.
         elif not returns:
             raise _blocks_less(observed, record, path, removed)

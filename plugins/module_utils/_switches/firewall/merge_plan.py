@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 from itertools import takewhile
-from typing import Iterator, Sequence, Tuple
+from typing import Callable, Iterator, List, Sequence, Tuple
 
 from ..._system.netfilter.dump import Table
 from ..._system.netfilter.rule_parser import QUOTED, target_of
@@ -17,6 +17,8 @@ from .snapshot_parser import Snapshot, is_native, parse, render
 
 # Rules, each with its chain.
 _Path = Tuple[Tuple[str, str], ...]
+# How many of the files' new rules come before a run of added rules in the same place.
+_Placing = Callable[[str, List[str], List[str]], int]
 
 _DROPS = re.compile(r"^DROP$|\bpolicy drop\b")
 _INCOMING = re.compile(r"\bhook (?:input|prerouting|ingress)\b")
@@ -78,8 +80,11 @@ def lacking(past: Past, loaded: Snapshot | None, now: Snapshot) -> dict[str, lis
     return missing
 
 
-def carried(key: str, text: str | None, source: str, known: Sequence[str]) -> str | None:
-    """A table, with each part of another version that is in none of the known ones."""
+def carried(key: str, text: str | None, source: str, known: Sequence[str], by_program: bool = False) -> str | None:
+    """A table, with each part of another version that is in none of the known ones.
+
+    As at boot, a program puts its rules in front of the files' in a built-in chain, and behind them in its own.
+    """
     if source == text or source in known:
         return text
     if text is None and not known:
@@ -98,7 +103,9 @@ def carried(key: str, text: str | None, source: str, known: Sequence[str]) -> st
         if closes or (chain not in table.policies and is_needed):
             table.policies[chain], changed = policy, True
         if added and chain in table.policies:
-            table.rules[chain], changed = _woven(key, table.rules.get(chain, []), theirs.rules[chain], added), True
+            ahead = (_behind if policy == "-" else _in_front) if by_program else _blocks_first
+            table.rules[chain] = _woven(key, table.rules.get(chain, []), theirs.rules[chain], added, ahead)
+            changed = True
     return render(key, table) if changed and (is_native(key) or not table.is_idle) else text
 
 
@@ -116,7 +123,7 @@ def _assumed(key: str, text: str | None, source: str) -> list[str]:
     return [render(key, Table(table.name, dict.fromkeys(chains, "-"), chains))] if chains else []
 
 
-def _woven(key: str, rules: list[str], source: list[str], added: set[str]) -> list[str]:
+def _woven(key: str, rules: list[str], source: list[str], added: set[str], ahead: _Placing) -> list[str]:
     """Each run of added rules keeps its neighbours."""
     places = {rule: place for place, rule in reversed(list(enumerate(rules)))}
     inserted: dict[int, list[str]] = {}
@@ -126,13 +133,20 @@ def _woven(key: str, rules: list[str], source: list[str], added: set[str]) -> li
         if rule in added:
             run.append(rule)
         elif (place := len(rules) if rule is None else places.get(rule, -1)) >= start:
-            inserted.setdefault(start + _precedence(key, run, rules[start:place]), []).extend(run)
+            inserted.setdefault(start + ahead(key, run, rules[start:place]), []).extend(run)
             run, start = [], min(place + 1, len(rules))
     return [one for place in range(len(rules) + 1) for one in (*inserted.get(place, ()), *rules[place : place + 1])]
 
 
-def _precedence(key: str, run: list[str], new: list[str]) -> int:
-    """How many of the files' new rules come before a run in the same place. Blocks go first."""
+def _in_front(_key: str, _run: list[str], _new: list[str]) -> int:
+    return 0
+
+
+def _behind(_key: str, _run: list[str], new: list[str]) -> int:
+    return len(new)
+
+
+def _blocks_first(key: str, run: list[str], new: list[str]) -> int:
     verdicts = [_verdicts(key, one) for one in run]
     if all(one == {"accept"} for one in verdicts):
         return len(new)

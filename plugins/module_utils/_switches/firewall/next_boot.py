@@ -5,8 +5,8 @@ from __future__ import annotations
 from ..._core.plan import Request, SetFile
 from ..._core.record import Record
 from ..._system.netfilter.reader import BACKENDS
-from . import adoption, found, rulesets, saved_checks
-from .boot import FAMILY_OF
+from . import adoption, found, rulesets, saved_checks, saved_merge
+from .boot import FAMILY_OF, how_to_load
 from .observe import Observed
 from .rulesets import Rulesets
 
@@ -35,6 +35,8 @@ def _faults(observed: Observed, rules: Rulesets, request: Request, record: Recor
     faults = {}
     for path in doubtful:
         wanted, in_file = rulesets.of_family(rules, FAMILY_OF[path]), observed.meaning_of(path)
+        if request.state == "original":
+            wanted = saved_merge.from_file(record, path, wanted)
         is_wiped = in_file.fault or adoption.looks_flushed(wanted, in_file.tables or {})
         matters = (wanted or path in found.saved_digests(record)) if takes_over else (wanted and is_wiped)
         if matters and (fault := saved_checks.fault_at_boot(observed, path, wanted)):
@@ -54,9 +56,16 @@ def _advice(
     loadable = [path for path in paths if (one := observed.meanings.get(path)) and one.tables and not one.fault]
     if loadable and adoption.loads_files_on_return(request, record) and not request.accepts("removed_rules"):
         ways.append(f"If {' and '.join(loadable)} should be loaded all the same, add removed_rules to accept.")
+    elif adoption.loads_files_on_return(request, record) and (unread := _unread(observed, paths)):
+        ways.append(f"If {unread[0]} is right, go ahead, and then load it with {how_to_load(unread[0])}.")
     ways.append(
         "You can also correct the file yourself. Or go ahead, and save the rules with "
         f"{saved_checks.how_to_save(observed, rules, *paths)} once that run has succeeded; before that, it would save "
         "the emptied tables."
     )
     return " ".join(ways)
+
+
+def _unread(observed: Observed, paths: list[str]) -> list[str]:
+    """Those that have rules, and that iptables-restore could not be asked about, or did not load without the host."""
+    return [path for path in paths if path in observed.boot.saved and observed.meaning_of(path).tables != {}]

@@ -44,6 +44,19 @@ def lacking(wanted: dump.Tables, held: dump.Tables) -> list[str]:
     return missing
 
 
+def shared(one: dump.Tables, other: dump.Tables) -> dump.Tables:
+    """The second's chains and policies, with those of its rules that the first has too, as the first spells them."""
+    kept = {}
+    for name in (name for name in other if name in one):
+        effects = {chain: set(map(_effect, rules)) for chain, rules in other[name].rules.items()}
+        chains = {
+            chain: [rule for rule in one[name].rules.get(chain, []) if _effect(rule) in its]
+            for chain, its in effects.items()
+        }
+        kept[name] = dump.Table(name, other[name].policies, {chain: rules for chain, rules in chains.items() if rules})
+    return {name: table for name, table in kept.items() if not table.is_idle}
+
+
 def reordered(one: dump.Tables, other: dump.Tables) -> list[str]:
     """Of two that lack nothing of each other: the chains in which a rule has passed one with another target."""
     return [
