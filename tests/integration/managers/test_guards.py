@@ -63,8 +63,9 @@ def test_firewallds_runtime_changes_are_named_and_the_advice_keeps_them(api, bar
         assert f"{difference} (runtime only)" in message
     api.sh("firewall-cmd --runtime-to-permanent; firewall-cmd --permanent --add-masquerade; firewall-cmd --reload")
     assert "add lost_nat" in api.refusal("netfilter", **OFF)
+    assert "add open_routing" in api.refusal("netfilter", state="disabled", accept=[*RISKS, "lost_nat"])
     found = everything(api)
-    api.switch("netfilter", state="disabled", accept=[*RISKS, "lost_nat"])
+    api.switch("netfilter", state="disabled", accept=[*RISKS, "lost_nat", "open_routing"])
     api.switch("netfilter", state="original")
     assert everything(api) == found
     assert "203.0.113.4" in found[1]
