@@ -170,7 +170,7 @@ def _only_saved(observed: Observed, request: Request, record: Record) -> Iterato
         if meaning is None or meaning.fault or not meaning.tables:
             continue
         plain = Backend(family, observed.alternatives.backends.get(dump.COMMANDS[family], "nft")).command
-        home = next((command for command in rules if BACKENDS[command].family == family), plain)
+        home = plain if plain in rules else next((one for one in rules if BACKENDS[one].family == family), plain)
         earlier = rules.get(home, {})
         tables = saved_merge.joined(record, path, earlier, meaning.tables) if returns else meaning.tables
         removed = rulesets.lacking(rulesets.blocks(earlier), tables)

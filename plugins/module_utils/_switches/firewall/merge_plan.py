@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import takewhile
 from typing import Callable, Iterator, List, Sequence, Tuple
 
@@ -18,8 +19,9 @@ from .snapshot_parser import Snapshot, is_native, parse, render
 # Rules, each with its chain.
 _Path = Tuple[Tuple[str, str], ...]
 # How many of the files' new rules come before a run of added rules in the same place.
-_Placing = Callable[[str, List[str], List[str]], int]
+_Precedence = Callable[[List[str], List[str]], int]
 
+_BLOCKS = ({"drop"}, {"reject"})
 _DROPS = re.compile(r"^DROP$|\bpolicy drop\b")
 _INCOMING = re.compile(r"\bhook (?:input|prerouting|ingress)\b")
 _FILLED_BY_TRAFFIC = re.compile(r"(?m)^(?:flags .*\b(?:dynamic|timeout)|timeout )")
@@ -80,11 +82,8 @@ def lacking(past: Past, loaded: Snapshot | None, now: Snapshot) -> dict[str, lis
     return missing
 
 
-def carried(key: str, text: str | None, source: str, known: Sequence[str], by_program: bool = False) -> str | None:
-    """A table, with each part of another version that is in none of the known ones.
-
-    As at boot, a program puts its rules in front of the files' in a built-in chain, and behind them in its own.
-    """
+def carried(key: str, text: str | None, source: str, known: Sequence[str]) -> str | None:
+    """A table, with each part of another version that is in none of the known ones."""
     if source == text or source in known:
         return text
     if text is None and not known:
@@ -103,10 +102,24 @@ def carried(key: str, text: str | None, source: str, known: Sequence[str], by_pr
         if closes or (chain not in table.policies and is_needed):
             table.policies[chain], changed = policy, True
         if added and chain in table.policies:
-            ahead = (_behind if policy == "-" else _in_front) if by_program else _blocks_first
-            table.rules[chain] = _woven(key, table.rules.get(chain, []), theirs.rules[chain], added, ahead)
+            table.rules[chain] = _with_added(key, table.rules.get(chain, []), theirs.rules[chain], added)
             changed = True
     return render(key, table) if changed and (is_native(key) or not table.is_idle) else text
+
+
+def woven(rules: list[str], source: list[str], added: set[str], precedence: _Precedence) -> list[str]:
+    """Each run of added rules keeps the neighbours that it has in the source."""
+    places = _places(rules)
+    inserted: dict[int, list[str]] = {}
+    run: list[str] = []
+    start = 0
+    for rule in [*source, None]:
+        if rule in added:
+            run.append(rule)
+        elif (place := len(rules) if rule is None else places.get(rule, -1)) >= start:
+            inserted.setdefault(start + precedence(run, rules[start:place]), []).extend(run)
+            run, start = [], min(place + 1, len(rules))
+    return [one for place in range(len(rules) + 1) for one in (*inserted.get(place, ()), *rules[place : place + 1])]
 
 
 def strength(tables: Snapshot) -> int:
@@ -123,34 +136,30 @@ def _assumed(key: str, text: str | None, source: str) -> list[str]:
     return [render(key, Table(table.name, dict.fromkeys(chains, "-"), chains))] if chains else []
 
 
-def _woven(key: str, rules: list[str], source: list[str], added: set[str], ahead: _Placing) -> list[str]:
-    """Each run of added rules keeps its neighbours."""
-    places = {rule: place for place, rule in reversed(list(enumerate(rules)))}
-    inserted: dict[int, list[str]] = {}
-    run: list[str] = []
-    start = 0
-    for rule in [*source, None]:
-        if rule in added:
-            run.append(rule)
-        elif (place := len(rules) if rule is None else places.get(rule, -1)) >= start:
-            inserted.setdefault(start + ahead(key, run, rules[start:place]), []).extend(run)
-            run, start = [], min(place + 1, len(rules))
-    return [one for place in range(len(rules) + 1) for one in (*inserted.get(place, ()), *rules[place : place + 1])]
+def _with_added(key: str, rules: list[str], source: list[str], added: set[str]) -> list[str]:
+    """A block that was added stays ahead of each rule that it overrode, even where the files have moved that up."""
+    merged = woven(rules, source, added, partial(_precedence, key))
+    places, earliest = _places(merged), len(merged)
+    moved: dict[str, int] = {}
+    for rule in reversed(source):
+        if rule in places and _verdicts(key, rule) not in _BLOCKS:
+            earliest = min(earliest, places[rule])
+        elif rule in added and places[rule] > earliest:
+            moved[rule] = earliest
+    order = sorted(range(len(merged)), key=lambda place: (moved.get(merged[place], place), merged[place] not in moved))
+    return [merged[place] for place in order]
 
 
-def _in_front(_key: str, _run: list[str], _new: list[str]) -> int:
-    return 0
+def _places(rules: list[str]) -> dict[str, int]:
+    return {rule: place for place, rule in reversed(list(enumerate(rules)))}
 
 
-def _behind(_key: str, _run: list[str], new: list[str]) -> int:
-    return len(new)
-
-
-def _blocks_first(key: str, run: list[str], new: list[str]) -> int:
+def _precedence(key: str, run: list[str], new: list[str]) -> int:
+    """Blocks go first."""
     verdicts = [_verdicts(key, one) for one in run]
     if all(one == {"accept"} for one in verdicts):
         return len(new)
-    blocks = takewhile(lambda one: _verdicts(key, one) in ({"drop"}, {"reject"}), new)
+    blocks = takewhile(lambda one: _verdicts(key, one) in _BLOCKS, new)
     return len(list(blocks)) if any("accept" in one for one in verdicts) else 0
 
 
@@ -159,40 +168,51 @@ def _yielding(key: str, text: str, loaded: str, earlier: str | None) -> str:
     if loaded == earlier:
         return text
     table, files, old = parse(key, text), parse(key, loaded), parse(key, earlier) if earlier else Table(key)
-    by_hand, new = _entries(table) - _entries(files), _entries(files) - _entries(old)
-    grown = {part for part, _ in new}
-    going: set[tuple[str, str]] = set()
+    search = _Bypasses(key, table, files, old)
     for start in (chain for chain, policy in table.policies.items() if _HOOKED.search(policy)):
         closed = _DROPS.search(files.policies.get(start, "")) and not _DROPS.search(old.policies.get(start, ""))
-        # The ports of the new blocks further down. None stands for any.
-        ports: set[str | None] = {None} if closed else set()
-        for path in _backwards(key, table, start, ()):
-            chain, rule = path[-1]
-            bare, verdicts = re.sub(QUOTED, "", rule), _verdicts(key, rule)
+        search.walk(start, (), {None} if closed else set(), set())
+    for part in {part for part, _ in search.found}:
+        table.rules[part] = [rule for rule in table.rules[part] if (part, rule) not in search.found]
+    return render(key, table) if search.found else text
+
+
+class _Bypasses:
+    """Goes backwards through each rule that a packet can meet."""
+
+    def __init__(self, key: str, table: Table, files: Table, old: Table) -> None:
+        self._key, self._table, self._files = key, table, files
+        self._by_hand, self._new = _entries(table) - _entries(files), _entries(files) - _entries(old)
+        self._grown = {part for part, _ in self._new}
+        self.found: set[tuple[str, str]] = set()
+
+    def walk(self, chain: str, jumps: _Path, ports: set[str | None], seen: set[object]) -> None:
+        """`ports` are those of the new blocks further down. None stands for any."""
+        # Many jumps may lead to one long chain, and this is all that its walk depends on.
+        visit = (chain, len(ports), self._last_by_hand(jumps), self._new.isdisjoint(jumps))
+        if visit in seen:
+            return
+        seen.add(visit)
+        for rule in reversed(self._table.rules.get(chain, [])):
+            path, verdicts = (*jumps, (chain, rule)), _verdicts(self._key, rule)
+            for target in sorted((self._table.policies.keys() & verdicts).difference(one for one, _ in path)):
+                self.walk(target, path, ports, seen)
+            bare = re.sub(QUOTED, "", rule)
             sets = {f"set {name}" for name in _SETS.findall(bare)}
             port = match[1] if (match := _ONE_PORT.search(bare.partition("{")[0])) else None
-            passes = "accept" in verdicts or (chain in files.policies and _LEAVES.search(bare))
+            passes = "accept" in verdicts or (chain in self._files.policies and _LEAVES.search(bare))
             if passes and ports and (port is None or ports & {None, port}):
-                added = [one for one in path if one in by_hand]
-                going.update(added[-1:] or (one for one in by_hand if one[0] in sets))
-            if verdicts & {"drop", "reject"} and (new.intersection(path) or sets & grown):
+                elements = ((name, one) for name in sets for one in self._table.rules.get(name, []))
+                self.found.update(self._last_by_hand(path) or self._by_hand.intersection(elements))
+            if verdicts & {"drop", "reject"} and (self._new.intersection(path) or sets & self._grown):
                 ports.add(port)
-    for part in {part for part, _ in going}:
-        table.rules[part] = [rule for rule in table.rules[part] if (part, rule) not in going]
-    return render(key, table) if going else text
+
+    def _last_by_hand(self, path: _Path) -> _Path:
+        return tuple(one for one in path if one in self._by_hand)[-1:]
 
 
 def _entries(table: Table) -> set[tuple[str, str]]:
     return {(part, rule) for part, rules in table.rules.items() for rule in rules}
-
-
-def _backwards(key: str, table: Table, chain: str, jumps: _Path) -> Iterator[_Path]:
-    """Each rule that a packet can meet, the last one first, after the jumps that lead to it."""
-    for rule in reversed(table.rules.get(chain, [])):
-        path = (*jumps, (chain, rule))
-        for target in sorted(_verdicts(key, rule).intersection(table.policies).difference(one for one, _ in path)):
-            yield from _backwards(key, table, target, path)
-        yield path
 
 
 def _lines(key: str, text: str) -> Iterator[str]:

@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 from typing import Collection, Iterable
 
-from ..._system.netfilter.dump import Table, Tables
-from ..._system.netfilter.rule_parser import target_of
+from ..._system.netfilter.dump import Tables
 
 DOCKER, UFW, FIREWALLD, FAIL2BAN, NFTABLES = "Docker", "ufw", "firewalld", "fail2ban", "nftables.service"
 # Those that `disabled` switches off, with their units, in the order in which they stop: a ban may need the others.
@@ -61,9 +60,6 @@ _RULES = {
     "wg-quick": r'--comment "wg-quick\(8\) rule',
     "Azure's agent": r"-d 168\.63\.129\.16/32 -p tcp -m owner --uid-owner ",
 }
-_DOCKERS_BRIDGES = r"(?<!\S)-[io] (?:docker0|docker_gwbridge|br-[0-9a-f]{12})(?!\S)"
-_ANY_CHAIN = re.compile("|".join(_CHAINS.values()))
-_ANY_RULE = re.compile("|".join([*_RULES.values(), _DOCKERS_BRIDGES]))
 # Each is a pattern for a native table's whole name.
 _NATIVE_TABLES = {
     DOCKER: "docker-bridges",
@@ -89,30 +85,16 @@ def of_chains(rulesets: Iterable[Tables]) -> set[str]:
     return {owner for owner, pattern in _CHAINS.items() if re.search(f"^(?:{pattern})$", chains, re.MULTILINE)}
 
 
+def chain_pattern(names: Collection[str]) -> re.Pattern[str]:
+    """For the whole name of a chain that one of these programs makes."""
+    return re.compile("|".join(pattern for owner, pattern in _CHAINS.items() if owner in names) or "(?!)")
+
+
 def of_rules(rulesets: Iterable[Tables]) -> set[str]:
     """These only add rules with the plain iptables command, so they follow a change of its back end."""
     chains = (rules for tables in rulesets for table in tables.values() for rules in table.rules.values())
     text = "\n".join(rule for rules in chains for rule in rules)
     return {owner for owner, pattern in _RULES.items() if re.search(pattern, text)}
-
-
-def left_out(table: Table, staying: Table) -> Table:
-    """Without the chains of these programs, the jumps to them and their other rules, but for those that are to stay."""
-    policies = {
-        chain: policy
-        for chain, policy in table.policies.items()
-        if chain in staying.policies or not _ANY_CHAIN.fullmatch(chain)
-    }
-    rules = {}
-    for chain, its in table.rules.items():
-        spared = set(staying.rules.get(chain, []))
-        if kept := [one for one in its if one in spared or not _is_theirs(chain, one)]:
-            rules[chain] = kept
-    return Table(table.name, policies, rules)
-
-
-def _is_theirs(chain: str, rule: str) -> bool:
-    return bool(_ANY_CHAIN.fullmatch(chain) or _ANY_CHAIN.fullmatch(target_of(rule)) or _ANY_RULE.search(rule))
 
 
 def of_units(units: Iterable[str], native_tables: Collection[str]) -> set[str]:

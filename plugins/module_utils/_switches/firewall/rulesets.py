@@ -57,6 +57,19 @@ def shared(one: dump.Tables, other: dump.Tables) -> dump.Tables:
     return {name: table for name, table in kept.items() if not table.is_idle}
 
 
+def respelt(one: dump.Tables, other: dump.Tables) -> dump.Tables:
+    """The first, with the second's spelling and comment for each rule that both have."""
+    tables = {}
+    for name, table in one.items():
+        theirs, chains = other.get(name, dump.Table(name)).rules, {}
+        for chain, rules in table.rules.items():
+            texts = set(theirs.get(chain, []))
+            spellings = {_effect(rule): rule for rule in theirs.get(chain, [])}
+            chains[chain] = [rule if rule in texts else spellings.get(_effect(rule), rule) for rule in rules]
+        tables[name] = dump.Table(name, table.policies, chains)
+    return tables
+
+
 def reordered(one: dump.Tables, other: dump.Tables) -> list[str]:
     """Of two that lack nothing of each other: the chains in which a rule has passed one with another target."""
     return [

@@ -1,63 +1,128 @@
-"""Joins a file of saved rules that its owner has edited with the journalled rules that it never held."""
+"""Joins a file of saved rules that its owner has edited with the journalled rules that it never held.
+
+The rules of Docker and of the managers always come from the journal. A file's copy of them may be stale.
+"""
 
 from __future__ import annotations
+
+import re
+from typing import Callable, Collection
 
 from ..._core.record import Record
 from ..._system.netfilter import dump
 from ..._system.netfilter.dump import Table, Tables
-from . import bans, found, managers, merge_plan, owners, rulesets, saved, snapshot_parser
+from ..._system.netfilter.rule_parser import target_of
+from . import found, managers, merge_plan, owners, rulesets, saved, snapshot_parser
 from .snapshot_parser import Snapshot
 
-# The merge goes by back end, and any will do for one family's tables.
-_BACKEND = "iptables-legacy"
+# Docker makes this chain, for the owner's rules.
+_DOCKER_USER = "DOCKER-USER"
+_BRIDGE = r"(?:docker0|docker_gwbridge|br-[0-9a-f]{12})"
+# By chain, Docker's rules outside its own chains, apart from the jumps to those.
+_DOCKERS = {
+    _DOCKER_USER: re.compile("-j RETURN"),
+    "FORWARD": re.compile(
+        rf"-j {_DOCKER_USER}|-i {_BRIDGE} (?:! )?-o {_BRIDGE} -j \w+"
+        rf"|-o {_BRIDGE} -m conntrack --ctstate RELATED,ESTABLISHED -j ACCEPT"
+    ),
+    "POSTROUTING": re.compile(rf"-s \S+ ! -o {_BRIDGE} -j MASQUERADE"),
+}
+
+
+class _Programs:
+    """Those that had rules at the switch."""
+
+    def __init__(self, record: Record) -> None:
+        names = owners.of_chains(found.rules(record).values()) | set(managers.journalled(record))
+        self.have_docker, self._chain = owners.DOCKER in names, owners.chain_pattern(names)
+
+    def own(self, chain: str) -> bool:
+        return chain != _DOCKER_USER and bool(self._chain.fullmatch(chain))
+
+    def need(self, chain: str) -> bool:
+        return bool(self._chain.fullmatch(chain))
+
+    def wrote(self, chain: str, rule: str) -> bool:
+        is_dockers = self.have_docker and chain in _DOCKERS and _DOCKERS[chain].fullmatch(rule)
+        return bool(is_dockers) or self.own(chain) or self.own(target_of(rule))
+
+    def left_out(self, tables: Tables) -> Tables:
+        kept = {name: _only(table, lambda chain, rule: not self.wrote(chain, rule)) for name, table in tables.items()}
+        return _busy({name: _without(table, set(filter(self.own, table.policies))) for name, table in kept.items()})
 
 
 def joined(record: Record, path: str, journalled: Tables, in_file: Tables) -> Tables:
-    """A rule that was added by hand gives way to a new block. Those of Docker and its like stay where they were."""
-    baseline = from_file(record, path, journalled)
-    by_owner = _snapshot(_without_programs(journalled, baseline))
-    past = merge_plan.Past(by_owner, baseline=_snapshot(baseline))
-    wanted = merge_plan.joined(past, _snapshot(_without_bans(record, in_file)))
-    for key, text in _snapshot(journalled).items():
-        known = [by_owner[key]] if key in by_owner else []
-        if whole := merge_plan.carried(key, wanted.get(key), text, known, by_program=True):
-            wanted[key] = whole
-    return {key.split()[1]: snapshot_parser.parse(key, text) for key, text in wanted.items()}
+    """A rule that was added by hand gives way to a new block, and goes with a chain that it needs."""
+    programs, journalled = _Programs(record), rulesets.respelt(journalled, in_file)
+    earlier = _at_boot(programs, from_file(record, path, journalled), journalled)
+    now = _at_boot(programs, in_file, journalled)
+    past = merge_plan.Past(_snapshot(journalled), baseline=_snapshot(earlier))
+    tables = {}
+    for key, text in merge_plan.joined(past, _snapshot(now)).items():
+        table = snapshot_parser.parse(key, text)
+        before, after = (_user_chains(one.get(table.name)) for one in (earlier, now))
+        tables[table.name] = _without(table, before - after)
+    return _busy(tables)
 
 
 def from_file(record: Record, path: str, journalled: Tables) -> Tables:
-    """The part of the rules that the file held before the edit. Where that is unknown, all that no program wrote."""
-    earlier = _earlier_meaning(record, path, journalled)
-    if earlier is not None:
-        return rulesets.shared(journalled, earlier)
-    by_owner = _without_programs(journalled, {})
-    # Docker and ufw set policies too.
-    return by_owner if by_owner == journalled else _busy({name: _accepting(one) for name, one in by_owner.items()})
-
-
-def _earlier_meaning(record: Record, path: str, journalled: Tables) -> Tables | None:
-    text = found.text_of(record, path)
-    if text is None:
-        return None
-    if (asked := record.things(saved.MEANINGS).get(saved.checksum(text))) is not None:
-        return dump.parse(asked, "the undo journal")
-    written = saved.as_written(text)
+    """The owner's rules that the file held before the edit. Where that is unknown, all of them."""
+    programs = _Programs(record)
+    by_owner, text = programs.left_out(journalled), found.text_of(record, path)
+    if text is not None and (asked := record.things(saved.MEANINGS).get(saved.checksum(text))) is not None:
+        return rulesets.shared(by_owner, programs.left_out(dump.parse(asked, "the undo journal")))
+    written = None if text is None else saved.as_written(text)
     # A rule that is spelt differently would pass for one that was only live, and outlast its removal.
-    return None if written is None or rulesets.lacking(_without_bans(record, written), journalled) else written
+    if written is not None and not rulesets.lacking(programs.left_out(written), by_owner):
+        return rulesets.shared(by_owner, programs.left_out(written))
+    if programs.have_docker and "filter" in by_owner:
+        by_owner["filter"].policies["FORWARD"] = "ACCEPT"
+    return _busy(by_owner)
 
 
-def _without_programs(tables: Tables, staying: Tables) -> Tables:
-    return _busy({name: owners.left_out(table, staying.get(name, Table(name))) for name, table in tables.items()})
+def _at_boot(programs: _Programs, in_file: Tables, journalled: Tables) -> Tables:
+    """What the file and the programs give between them."""
+    names = {**journalled, **in_file}
+    return _busy({name: _started(programs, in_file.get(name), journalled.get(name, Table(name))) for name in names})
 
 
-def _without_bans(record: Record, tables: Tables) -> Tables:
-    """fail2ban makes its chains again when it starts."""
-    has_bans = owners.FAIL2BAN in managers.journalled(record)
-    return bans.left_out({_BACKEND: tables}).get(_BACKEND, {}) if has_bans else tables
+def _started(programs: _Programs, in_file: Table | None, live: Table) -> Table:
+    is_live = {(chain, rule) for chain, rules in live.rules.items() for rule in rules}
+    table = _only(in_file or live.emptied(), lambda *one: one in is_live or not programs.wrote(*one))
+    table = _without(table, set(filter(programs.own, table.policies)).difference(live.policies))
+    table.policies.update({chain: "-" for chain in live.policies if programs.need(chain)})
+    for chain, rules in live.rules.items():
+        held = table.rules.get(chain, [])
+        if programs.own(chain):
+            table.rules[chain] = rules
+        elif added := {rule for rule in rules if programs.wrote(chain, rule)}.difference(held):
+            table.policies.setdefault(chain, "-" if live.policies[chain] == "-" else "ACCEPT")
+            table.rules[chain] = merge_plan.woven(held, rules, added, _behind if programs.need(chain) else _in_front)
+    return table
 
 
-def _accepting(table: Table) -> Table:
-    return Table(table.name, {**table.policies, **table.emptied().policies}, table.rules)
+def _in_front(_run: list[str], _new: list[str]) -> int:
+    return 0
+
+
+def _behind(_run: list[str], new: list[str]) -> int:
+    return len(new)
+
+
+def _only(table: Table, stays: Callable[[str, str], bool]) -> Table:
+    chains = {chain: [rule for rule in rules if stays(chain, rule)] for chain, rules in table.rules.items()}
+    return Table(table.name, dict(table.policies), {chain: rules for chain, rules in chains.items() if rules})
+
+
+def _without(table: Table, chains: Collection[str]) -> Table:
+    """Also without the jumps to these chains, which iptables would not load."""
+    rest = _only(table, lambda chain, rule: not chains or (chain not in chains and target_of(rule) not in chains))
+    rest.policies = {chain: policy for chain, policy in table.policies.items() if chain not in chains}
+    return rest
+
+
+def _user_chains(table: Table | None) -> set[str]:
+    return set(table.policies).difference(table.base_policies) if table else set()
 
 
 def _busy(tables: Tables) -> Tables:
@@ -65,4 +130,5 @@ def _busy(tables: Tables) -> Tables:
 
 
 def _snapshot(tables: Tables) -> Snapshot:
-    return snapshot_parser.of_iptables({_BACKEND: tables})
+    """Any back end will do for the tables of one family."""
+    return snapshot_parser.of_iptables({"iptables-legacy": tables})

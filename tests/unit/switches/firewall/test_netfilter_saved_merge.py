@@ -111,6 +111,66 @@ def test_the_advice_for_a_file_that_cannot_be_read_keeps_the_edit():
         host.converge("original")
 
 
+@pytest.mark.parametrize("keeps_text", [True, False])
+def test_a_file_that_has_lost_its_policy_is_not_loaded_unasked(keeps_text):
+    host = switched_off(with_docker(SSH), text(SSH), text(SSH).replace("DROP", "ACCEPT"), keeps_text)
+    with pytest.raises(Refusal, match=r"lacks -P INPUT DROP\. "):
+        host.converge("original")
+
+
+def test_the_file_goes_to_the_back_end_that_the_boot_loads_it_into():
+    host = Model(text(SSH, WEB), "iptables-nft")
+    host.can_ask, host.iptables = True, {"iptables-legacy": dump.parse(text(BAN), "test"), **host.iptables}
+    host.converge("disabled", *RISKS)
+    host.saved = {V4: text(SSH)}
+    host.converge("original")
+    assert [host.iptables[f"iptables-{kind}"] for kind in ("nft", "legacy")] == in_force(text(SSH)) + in_force(
+        text(BAN)
+    )
+
+
+@pytest.mark.parametrize(
+    ("by_hand", "block"),
+    [
+        ("INPUT -i docker0 -p tcp -m tcp --dport 5432 -j ACCEPT", DATABASE.replace("ACCEPT", "DROP")),
+        ("DOCKER-USER -p tcp -m tcp --dport 8080 -j ACCEPT", BLOCK.replace("INPUT", "DOCKER-USER")),
+        ("FORWARD -i wg0 -j ACCEPT", BLOCK.replace("INPUT", "DOCKER-USER")),
+    ],
+)
+def test_an_opening_by_hand_does_not_pass_for_dockers(by_hand, block):
+    own = BAN.replace("INPUT", "DOCKER-USER")
+    rules = returned(with_docker(by_hand, SSH, own), text(SSH, own), text(SSH, own, block))
+    assert rules == in_force(with_docker(SSH, own, block))
+
+
+@pytest.mark.parametrize("keeps_text", [True, False])
+@pytest.mark.parametrize("is_cleaned", [True, False])
+def test_a_files_stale_copy_of_dockers_rules_counts_for_nothing(keeps_text, is_cleaned):
+    def stale(*rules):
+        return with_docker(*rules).replace("172.17.0.2", "172.17.0.9").replace("docker0", "br-0123456789ab")
+
+    after = text(SSH, forward="DROP") if is_cleaned else stale(SSH)
+    assert returned(with_docker(SSH, WEB), stale(SSH, WEB), after, keeps_text=keeps_text) == in_force(with_docker(SSH))
+
+
+def test_what_was_added_by_hand_goes_by_name_with_the_chain_that_it_needs():
+    jump, inside = "INPUT -i eth0 -j LISTED", BAN.replace("INPUT", "LISTED")
+    by_hand = ["INPUT -i eth1 -j LISTED", BLOCK.replace("INPUT", "LISTED")]
+    host = switched_off(text(*by_hand, jump, inside, SSH), text(jump, inside, SSH), text(SSH))
+    warnings = " ".join(host.converge("original", "removed_rules").plan.warnings)
+    assert (host.in_force, by_hand[0] in warnings) == (in_force(text(SSH)), True)
+
+
+def test_a_ban_stays_ahead_of_a_rule_that_has_moved_up():
+    assert returned(text(SSH, BAN, WEB), text(SSH, WEB), text(WEB, SSH)) == in_force(text(BAN, WEB, SSH))
+
+
+def test_a_new_comment_makes_no_new_block():
+    commented = BLOCK.replace("-j", "-m comment --comment abuse -j")
+    rules = returned(text(DATABASE, BLOCK, SSH), text(BLOCK, SSH), text(commented, SSH, WEB))
+    assert rules == in_force(text(DATABASE, commented, SSH, WEB))
+
+
 @given(st.permutations(range(8)), st.sets(st.integers(0, 7)), st.sets(st.integers(0, 11)))
 def test_the_file_is_in_force_in_its_order_and_no_block_is_lost(order, saved, edited):
     def rule(number):
