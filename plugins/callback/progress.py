@@ -57,10 +57,9 @@ class CallbackModule(CallbackBase):
 
     def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
         returned = self._returned(result)
-        failure = (
-            result._host.get_name(),
-            str(returned.get("stderr") or returned.get("msg") or returned.get("censored")),
-        )
+        host = result._host.get_name()
+        message = str(returned.get("stderr") or returned.get("msg") or returned.get("censored"))
+        failure = (host, message.removeprefix(f"{host}: "))
         if not ignore_errors and failure not in self._failures:
             self._failures.add(failure)
             self._end_bar()

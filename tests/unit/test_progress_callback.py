@@ -39,7 +39,7 @@ TASKS = [
     *sample(SAMPLES[1]),
     {"debug": {"msg": "The verdict."}},
     {"block": [{"fail": {"msg": "A secret."}, "no_log": True}], "rescue": [{"debug": {"msg": "Rescued."}}]},
-    {"block": [{"fail": {"msg": "It broke."}}], "rescue": [{"fail": {"msg": "It broke."}}]},
+    {"block": [{"fail": {"msg": "It broke."}}], "rescue": [{"fail": {"msg": "localhost: It broke."}}]},
 ]
 
 
