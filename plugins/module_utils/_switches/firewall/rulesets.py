@@ -54,7 +54,7 @@ def shared(one: dump.Tables, other: dump.Tables) -> dump.Tables:
             for chain, its in effects.items()
         }
         kept[name] = dump.Table(name, other[name].policies, {chain: rules for chain, rules in chains.items() if rules})
-    return {name: table for name, table in kept.items() if not table.is_idle}
+    return busy(kept)
 
 
 def respelt(one: dump.Tables, other: dump.Tables) -> dump.Tables:
@@ -92,7 +92,11 @@ def blocks(tables: dump.Tables) -> dump.Tables:
     for name, table in tables.items():
         chains = {chain: [one for one in rules if target_of(one) != "ACCEPT"] for chain, rules in table.rules.items()}
         kept[name] = dump.Table(name, table.policies, {chain: rules for chain, rules in chains.items() if rules})
-    return {name: table for name, table in kept.items() if not table.is_idle}
+    return busy(kept)
+
+
+def busy(tables: dump.Tables) -> dump.Tables:
+    return {name: table for name, table in tables.items() if not table.is_idle}
 
 
 def of_family(rulesets: Rulesets, family: str) -> dump.Tables:

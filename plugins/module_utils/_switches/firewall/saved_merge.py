@@ -12,12 +12,14 @@ from ..._core.record import Record
 from ..._system.netfilter import dump
 from ..._system.netfilter.dump import Table, Tables
 from ..._system.netfilter.rule_parser import target_of
+from ..._system.netfilter.walk import DOCKERS_INTERFACE
 from . import found, managers, merge_plan, owners, rulesets, saved, snapshot_parser
+from .rulesets import busy
 from .snapshot_parser import Snapshot
 
 # Docker makes this chain, for the owner's rules.
 _DOCKER_USER = "DOCKER-USER"
-_BRIDGE = r"(?:docker0|docker_gwbridge|br-[0-9a-f]{12})"
+_BRIDGE = f"(?:{DOCKERS_INTERFACE.pattern})"
 # By chain, Docker's rules outside its own chains, apart from the jumps to those.
 _DOCKERS = {
     _DOCKER_USER: re.compile("-j RETURN"),
@@ -48,7 +50,7 @@ class _Programs:
 
     def left_out(self, tables: Tables) -> Tables:
         kept = {name: _only(table, lambda chain, rule: not self.wrote(chain, rule)) for name, table in tables.items()}
-        return _busy({name: _without(table, set(filter(self.own, table.policies))) for name, table in kept.items()})
+        return busy({name: _without(table, set(filter(self.own, table.policies))) for name, table in kept.items()})
 
 
 def joined(record: Record, path: str, journalled: Tables, in_file: Tables) -> Tables:
@@ -62,7 +64,7 @@ def joined(record: Record, path: str, journalled: Tables, in_file: Tables) -> Ta
         table = snapshot_parser.parse(key, text)
         before, after = (_user_chains(one.get(table.name)) for one in (earlier, now))
         tables[table.name] = _without(table, before - after)
-    return _busy(tables)
+    return busy(tables)
 
 
 def from_file(record: Record, path: str, journalled: Tables) -> Tables:
@@ -77,13 +79,13 @@ def from_file(record: Record, path: str, journalled: Tables) -> Tables:
         return rulesets.shared(by_owner, programs.left_out(written))
     if programs.have_docker and "filter" in by_owner:
         by_owner["filter"].policies["FORWARD"] = "ACCEPT"
-    return _busy(by_owner)
+    return busy(by_owner)
 
 
 def _at_boot(programs: _Programs, in_file: Tables, journalled: Tables) -> Tables:
     """What the file and the programs give between them."""
     names = {**journalled, **in_file}
-    return _busy({name: _started(programs, in_file.get(name), journalled.get(name, Table(name))) for name in names})
+    return busy({name: _started(programs, in_file.get(name), journalled.get(name, Table(name))) for name in names})
 
 
 def _started(programs: _Programs, in_file: Table | None, live: Table) -> Table:
@@ -123,10 +125,6 @@ def _without(table: Table, chains: Collection[str]) -> Table:
 
 def _user_chains(table: Table | None) -> set[str]:
     return set(table.policies).difference(table.base_policies) if table else set()
-
-
-def _busy(tables: Tables) -> Tables:
-    return {name: table for name, table in tables.items() if not table.is_idle}
 
 
 def _snapshot(tables: Tables) -> Snapshot:
