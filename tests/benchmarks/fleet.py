@@ -1,6 +1,5 @@
 """How inspect scales: against `ansible -m ping` on 20 containers, and over thousands of answers on the controller."""
 
-import functools
 import json
 import statistics
 import tempfile
@@ -8,7 +7,6 @@ import time
 from pathlib import Path
 
 from tests.lab import hosts
-from tests.support import first_release
 from tests.support.real_host import ansible, close_connections, play, succeeds
 
 HOSTS, ROUNDS = 20, 4
@@ -21,28 +19,24 @@ def seconds(run):
     return time.monotonic() - began
 
 
-def against_ping(names, title, prepare, releases):
+def against_ping(names, title, prepare):
     listed = ",".join(names)
-
-    def inspect(release):
-        with release():
-            return play(names, "inspect", hotpath_services="api")
-
-    sides = {name: functools.partial(inspect, release) for name, release in releases.items()}
-    sides["ping"] = lambda: ansible("ansible", "-i", listed, listed, "-m", "ansible.builtin.ping")
+    sides = {
+        "inspect": lambda: play(names, "inspect", hotpath_services="api"),
+        "ping": lambda: ansible("ansible", "-i", listed, listed, "-m", "ansible.builtin.ping"),
+    }
     times = {side: [] for side in sides}
     for turn in range(ROUNDS):
         for side in sorted(sides, reverse=bool(turn % 2)):
             prepare()
             times[side].append(seconds(sides[side]))
-    for name in releases:
-        ratios = [ours / theirs for ours, theirs in zip(times[name], times["ping"], strict=True)]
-        print(
-            f"{title}, {name}: inspect {statistics.median(times[name]):.1f} s, "
-            f"ping {statistics.median(times['ping']):.1f} s, "
-            f"ratio {statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})",
-            flush=True,
-        )
+    ratios = [ours / theirs for ours, theirs in zip(times["inspect"], times["ping"], strict=True)]
+    print(
+        f"{title}: inspect {statistics.median(times['inspect']):.1f} s, "
+        f"ping {statistics.median(times['ping']):.1f} s, "
+        f"ratio {statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})",
+        flush=True,
+    )
 
 
 def summarise(answer, count, folder):
@@ -66,14 +60,13 @@ def main():
     names = hosts.fleet_names(HOSTS)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        releases = first_release.beside_today(folder)
         with hosts.cleaned_up():
             hosts.up("fleet", HOSTS)
             succeeds(play(names, "inspect", hotpath_services="api", hotpath_inspect_file=f"{folder}/real.json"))
             answers = json.loads((folder / "real.json").read_text())["hosts"]
             assert not any(answer["error"] for answer in answers.values())
-            against_ping(names, f"{HOSTS} hosts, new connections", close_connections, releases)
-            against_ping(names, f"{HOSTS} hosts, open connections", lambda: None, releases)
+            against_ping(names, f"{HOSTS} hosts, new connections", close_connections)
+            against_ping(names, f"{HOSTS} hosts, open connections", lambda: None)
         for count in (1_000, 5_000, 10_000):
             summarise(answers[names[0]], count, folder)
 

@@ -1,13 +1,11 @@
-"""How precisely tune prices a short firewall, beside the first release, and how often it sees a false gain."""
+"""How precisely tune prices a short firewall, and how often it sees a false gain."""
 
 import re
 import sys
 import tempfile
 import time
-from pathlib import Path
 
 from tests.lab import hosts
-from tests.support import first_release
 from tests.support.real_host import RealHost, succeeds
 from tests.support.real_tuning import LOAD, SHORTEN_FIREWALL
 
@@ -34,12 +32,11 @@ def price(api, **variables):
     return *map(float, ROW.search(printed).groups()), time.monotonic() - began, printed
 
 
-def against_the_first_release(api, releases):
+def short_firewall(api):
     api.sh(f"sed -i 's/^COMMIT/{SEVEN_MORE}&/' /etc/iptables/rules.v4; {SHORTEN_FIREWALL}")
-    for name in [*releases, *reversed(releases)]:
-        with releases[name]():
-            gain, low, high, seconds, _ = price(api)
-        print(f"{name}: {gain:+.1f}% ± {(high - low) / 2:.1f} in {seconds:.0f} s", flush=True)
+    for _ in range(2):
+        gain, low, high, seconds, _ = price(api)
+        print(f"{gain:+.1f}% ± {(high - low) / 2:.1f} in {seconds:.0f} s", flush=True)
 
 
 def a_against_a(api):
@@ -55,10 +52,10 @@ def a_against_a(api):
 
 
 def main(parts):
-    with tempfile.TemporaryDirectory() as scratch, hosts.cleaned_up():
+    with hosts.cleaned_up():
         hosts.up("container")
         if "price" in parts:
-            against_the_first_release(RealHost("api"), first_release.beside_today(Path(scratch)))
+            short_firewall(RealHost("api"))
         if "a-a" in parts:
             a_against_a(RealHost("api"))
 

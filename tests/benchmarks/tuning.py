@@ -1,13 +1,11 @@
-"""What tune adds to each sample's load, in seconds and in lines of output, beside the first release."""
+"""What tune adds to each sample's load, in seconds and in lines of output."""
 
 import re
 import statistics
 import tempfile
 import time
-from pathlib import Path
 
 from tests.lab import hosts
-from tests.support import first_release
 from tests.support.real_host import RealHost
 from tests.support.real_tuning import SHORTEN_FIREWALL, TUNING, tuning_in_background
 
@@ -28,28 +26,23 @@ def tune(step):
     return (ended - began) / COUNTED - sum(LOAD.values()), (last - first) / COUNTED, len(lines) / len(marks)
 
 
-def compare(step, releases):
-    runs = {name: [] for name in releases}
-    for name in [*releases, *reversed(releases)]:
-        with releases[name]():
-            runs[name].append(tune(step))
-    for name, measured in runs.items():
-        seconds, between, overall = map(statistics.mean, zip(*measured, strict=True))
-        each = " and ".join(f"{one[0]:.1f}" for one in measured)
-        print(
-            f"{step}, {name}: {seconds:.1f} s around each load ({each}), {between:.0f} lines for each sample, "
-            f"{overall:.0f} with the plan and the report",
-            flush=True,
-        )
+def report(step):
+    measured = [tune(step), tune(step)]
+    seconds, between, overall = map(statistics.mean, zip(*measured, strict=True))
+    each = " and ".join(f"{one[0]:.1f}" for one in measured)
+    print(
+        f"{step}: {seconds:.1f} s around each load ({each}), {between:.0f} lines for each sample, "
+        f"{overall:.0f} with the plan and the report",
+        flush=True,
+    )
 
 
 def main():
-    with tempfile.TemporaryDirectory() as scratch, hosts.cleaned_up():
-        releases = first_release.beside_today(Path(scratch))
+    with hosts.cleaned_up():
         hosts.up("container")
         RealHost("api").sh(SHORTEN_FIREWALL)
         for step in ("seccomp", "netfilter"):
-            compare(step, releases)
+            report(step)
 
 
 if __name__ == "__main__":

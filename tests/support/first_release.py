@@ -1,6 +1,5 @@
 """The first release, from git's history."""
 
-import contextlib
 import os
 from unittest import mock
 
@@ -19,7 +18,3 @@ def unpack(folder):
     )
     output("tar", "-xf", archive, "-C", folder)
     return lambda: mock.patch.dict(os.environ, ANSIBLE_COLLECTIONS_PATH=str(folder))
-
-
-def beside_today(folder):
-    return {COMMIT: unpack(folder), "today": contextlib.nullcontext}
