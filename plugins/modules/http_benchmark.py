@@ -188,6 +188,10 @@ tool:
   description: V(wrk), V(h2load) or V(command).
   returned: success
   type: str
+boot_id:
+  description: That of this host, by which C(tune) knows a client that is the server itself.
+  returned: success
+  type: str
 installed:
   description: The package that was installed, or null.
   returned: success
@@ -197,6 +201,7 @@ answers:
     - For each request of the mix, the responses to separate requests before and during the load. Empty without O(url).
     - C(request) has the method and the path, and C(statuses) each status that was seen. C(least_bytes) and
       C(most_bytes) are the sizes of the bodies that came with 2xx.
+    - C(content) has the fields that were the same in all of those bodies, each with eight bits of a checksum.
   returned: success
   type: list
   elements: dict
@@ -206,7 +211,9 @@ bytes_per_answer:
   type: float
 slices:
   description:
-    - Each slice's C(requests), C(errors), C(seconds), C(latency_ms) and C(tool_cpu_seconds).
+    - Each slice's C(requests), C(errors), C(failed), C(seconds), C(latency_ms), C(latency_histogram) and
+      C(tool_cpu_seconds).
+    - The first 500 may have an C(answer), with the C(number) of one request of the mix and its C(content).
     - RV(runs) has only their sum.
     - Null for one that began over 20 ms late.
   returned: with O(slices)
@@ -217,12 +224,17 @@ requests_per_second:
   returned: after a run
   type: float
 latency_ms:
-  description: The percentiles C(p50), C(p90) and C(p99) in milliseconds, each the median of the runs.
+  description: The percentiles C(p50), C(p90) and C(p99) in milliseconds, over all runs.
   returned: after a run
   type: dict
+latency_histogram:
+  description: How often each latency occurred, in steps of 1%, as C(MICROSECONDS:COUNT) with spaces between.
+  returned: after a run
+  type: str
 runs:
   description: Each run's C(requests), C(seconds), C(requests_per_second), C(latency_ms) and C(errors) by kind, and
-    C(closed_connections), which the server closed without notice.
+    C(closed_connections), which the server closed without notice. C(failed) counts the errors, and also the requests
+    that a few such connections left unanswered.
   returned: after a run
   type: list
   elements: dict

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
-from ...module_utils._measure.load.run import PERCENTILES, InvalidRun
-from . import recorder, slices
+from ...module_utils._core import cpu_time
+from ...module_utils._measure.load import histogram
+from ...module_utils._measure.load.run import InvalidRun
+from . import slices
 from .figures import require_answers, require_room, without_tool
 from .measurement import Measurement
-from .result import Figures, failed_percent
+from .result import Figures
 from .slices import Slice
 
 
@@ -26,17 +29,28 @@ def pairs_of(measured: Measurement) -> list[list[Figures]]:
     return slices.blocks(flips.schedule.sides, joined)
 
 
+def glimpses(measured: Measurement) -> Iterator[tuple[bool, int, str]]:
+    """Of single requests beside the slices: whether the step was on, the request's number, and the answer's facts."""
+    assert measured.flips and measured.flips.schedule
+    for answer in measured.sent.values():
+        for side, on_time, sent in zip(
+            measured.flips.schedule.sides, measured.flips.slices, answer["slices"], strict=True
+        ):
+            if on_time and sent and "answer" in sent:
+                yield side == "1", sent["answer"]["number"], sent["answer"]["content"]
+
+
 def _slice(measured: Measurement, lines: list[str] | None, sent: dict[str, dict[str, Any]]) -> Slice | None:
-    assert measured.flips
-    readings = [recorder.reading_of(line, measured.flips.ticks_per_second) for line in lines or []]
-    if not all(sent.values()) or not (busy := recorder.busy_cpus(readings, 0, float("inf"))):
+    if not lines or not all(sent.values()):
         return None
+    use = cpu_time.between(*map(cpu_time.parse, lines))
     if own := sent.get(measured.settings.server):
         usage = measured.sent[measured.settings.server]["tool_usage"]
-        busy = without_tool(busy, usage, own["tool_cpu_seconds"] / own["seconds"])
+        use = without_tool(use, usage, own["tool_cpu_seconds"] / own["seconds"])
     return Slice(
         sum(one["requests"] / one["seconds"] for one in sent.values()),
-        {name: max(one["latency_ms"][name] for one in sent.values()) for name in PERCENTILES},
-        *busy,
-        failed_percent(list(sent.values())),
+        histogram.read(*(one["latency_histogram"] for one in sent.values())),
+        use,
+        sum(one["requests"] for one in sent.values()),
+        sum(one["failed"] for one in sent.values()),
     )

@@ -6,12 +6,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
-from ...module_utils._measure.load import counters
-from ...module_utils._measure.load.run import PERCENTILES, InvalidRun
+from ...module_utils._core.cpu_time import Use
+from ...module_utils._measure.load import counters, histogram
+from ...module_utils._measure.load.run import InvalidRun
 from .._codec import decode, plain
 from . import recorder
 from .measurement import Measurement
-from .result import Answer, Figures, ServerCpu, failed_percent
+from .result import Answer, Figures, ServerCpu, Surroundings, failed_percent
 
 # A client that runs alone for a while gets the whole server, which would inflate the sum.
 _LEAST_OVERLAP = 0.9
@@ -20,6 +21,7 @@ _SATURATED = 0.85
 _LEAST_KERNEL_PERCENT = 5
 # In bytes, with its share of a packet's headers.
 _SMALLEST_ANSWER = 40
+_MOST_UNITS = 5
 _TIMING = "Raise benchmark_start_delay."
 ON_THE_SERVER = (
     "The load ran on the server itself. It competed for the CPU, gained from each step too, and went over loopback, "
@@ -39,7 +41,7 @@ class _Period:
 @dataclass(frozen=True)
 class _Sent(_Period):
     requests_per_second: float
-    latency_ms: dict[str, float]
+    latency_histogram: str
     runs: list[dict[str, Any]]
     host_usage: counters.Usage
     tool_usage: dict[str, float]
@@ -59,22 +61,26 @@ def figures_of(measured: Measurement) -> Figures:
         raise InvalidRun(f"The run is invalid: the clients ran together for only {overlap:.0%} of it. {_TIMING}")
     # Not the median of the runs: the CPU time is that of them all.
     served = sum(sum(run["requests"] for run in one.runs) / one.seconds for one in sent.values())
-    cpu, first = ServerCpu.of(*_busy_cpus(measured, sent), served), next(iter(sent.values()))
+    use, first = _use(measured, sent), next(iter(sent.values()))
+    cpu, latencies = ServerCpu.of(use, served), histogram.read(*(one.latency_histogram for one in sent.values()))
+    busy_clients = [name for name, one in sent.items() if _saturated(one, shared=name == server)]
     return Figures(
         round(sum(one.requests_per_second for one in sent.values()), 2),
-        {name: max(one.latency_ms[name] for one in sent.values()) for name in PERCENTILES},
+        histogram.percentiles_ms(latencies),
         cpu,
-        _warnings(sent, cpu, server),
+        _warnings(busy_clients, cpu, server in sent),
         first.answers,
         first.bytes_per_answer,
         failed_percent([run for one in sent.values() for run in one.runs]),
+        histogram.text_of(latencies),
+        Surroundings(round(use.stolen, 3), round(use.outside, 3), _busiest_units(measured.readings), busy_clients),
     )
 
 
-def without_tool(busy: tuple[float, float], tool: Mapping[str, float], tool_cpus: float) -> tuple[float, float]:
+def without_tool(use: Use, tool: Mapping[str, float], tool_cpus: float) -> Use:
     """Where the server sends its own load."""
     in_kernel = tool["kernel_seconds"] / ((tool["user_seconds"] + tool["kernel_seconds"]) or 1)
-    return busy[0] - tool_cpus * (1 - in_kernel), busy[1] - tool_cpus * in_kernel
+    return replace(use, user=use.user - tool_cpus * (1 - in_kernel), kernel=use.kernel - tool_cpus * in_kernel)
 
 
 def require_room(measured: Measurement) -> None:
@@ -135,6 +141,10 @@ def published(measured: Measurement, check_mode: bool) -> dict[str, Any]:
         figures = plain(figures_of(measured))
     except InvalidRun as error:
         return {"problem": str(error)}
+    # Only tune has a use for these.
+    del figures["latency_histogram"], figures["surroundings"]
+    for answer in figures["answers"]:
+        del answer["content"]
     runs = [{"client": sender, **run} for sender, answer in measured.sent.items() for run in answer["runs"]]
     return {**figures, "runs": runs, "load": load_of(measured), "profile": profile_of(measured)}
 
@@ -150,17 +160,17 @@ def _by_our_clock(measured: Measurement, host: str, kind: type[Timed], answer: M
     return replace(period, started_at=period.started_at - measured.clock_of(host).ahead)
 
 
-def _busy_cpus(measured: Measurement, sent: Mapping[str, _Sent]) -> tuple[float, float]:
-    """The server's, in user space and in the kernel, while all clients sent load."""
+def _use(measured: Measurement, sent: Mapping[str, _Sent]) -> Use:
+    """The server's, while all clients sent load."""
     server = measured.settings.server
     if own := sent.get(server):
         tool = own.tool_usage
-        busy = own.host_usage.user_seconds / own.seconds, own.host_usage.kernel_seconds / own.seconds
+        busy = Use(own.host_usage.user_seconds / own.seconds, own.host_usage.kernel_seconds / own.seconds)
         return without_tool(busy, tool, (tool["user_seconds"] + tool["kernel_seconds"]) / own.seconds)
     begin = max(one.started_at for one in sent.values()) + measured.clock_of(server).ahead
     end = min(one.started_at + one.seconds for one in sent.values()) + measured.clock_of(server).ahead
     doubt = min(2 * max((one.doubt for one in measured.clocks.values()), default=0), (end - begin) / 4)
-    if (recorded := recorder.busy_cpus(measured.cpu, begin + doubt, end - doubt)) is None:
+    if (recorded := recorder.use_within(measured.cpu, begin + doubt, end - doubt)) is None:
         raise InvalidRun(
             f"The run is invalid: the CPU time of {server} could not be read while the load ran. "
             "Check that it has room in /tmp, or lengthen benchmark_duration."
@@ -168,14 +178,23 @@ def _busy_cpus(measured: Measurement, sent: Mapping[str, _Sent]) -> tuple[float,
     return recorded
 
 
-def _warnings(sent: Mapping[str, _Sent], cpu: ServerCpu, server: str) -> list[str]:
+def _busiest_units(readings: Sequence[counters.Counters]) -> dict[str, float]:
+    if len(readings) != 2:
+        return {}
+    before, after = readings
+    seconds = after.cpu.at - before.cpu.at
+    used = {unit: (now - before.unit_seconds.get(unit, 0)) / seconds for unit, now in after.unit_seconds.items()}
+    busiest = sorted(used, key=used.__getitem__, reverse=True)[:_MOST_UNITS]
+    return {unit: round(used[unit], 2) for unit in busiest if used[unit] >= 0.01}
+
+
+def _warnings(busy_clients: Sequence[str], cpu: ServerCpu, is_on_the_server: bool) -> list[str]:
     return [
-        *([ON_THE_SERVER] if server in sent else []),
+        *([ON_THE_SERVER] if is_on_the_server else []),
         *(
             f"The load tool on {name} was short of CPU, so the figures may be its limit and not the server's. "
             "Raise benchmark_threads, or add to benchmark_clients."
-            for name, one in sent.items()
-            if _saturated(one, shared=name == server)
+            for name in busy_clients
         ),
         *([LITTLE_KERNEL_TIME] if cpu.kernel_percent < _LEAST_KERNEL_PERCENT else []),
     ]

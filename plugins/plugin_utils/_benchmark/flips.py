@@ -27,6 +27,8 @@ class Flips:
     parameters: Parameters = field(repr=False)
     pace: Pace
     seconds: int
+    # For the order of the sides.
+    seed: str
     # What the module returned when it armed the timer.
     armed: dict[str, Any] | None = None
     flip_seconds: float = 0
@@ -34,14 +36,12 @@ class Flips:
     schedule: Schedule | None = None
     # For each slice, two lines of the CPU's counters, or None.
     slices: list[list[str] | None] = field(default_factory=list)
-    ticks_per_second: int = 100
     # Why nobody can say that the host is as it began. Empty once it is seen to be, or if it was never touched.
     unsafe: str = ""
 
     def rehearse(self, remote: Remote) -> None:
         self.armed = remote.require(remote.module(self.switch, {**self.parameters, "alternation": {}}))
         self.unsafe = "The alternation was not seen to end."
-        self.ticks_per_second = int(remote.shell("getconf CLK_TCK"))
         state = self._await(remote, "ready")
         if state["phase"] != "ready":
             raise HostError("The rehearsal of switching the change on and off failed.")

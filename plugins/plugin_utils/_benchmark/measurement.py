@@ -6,6 +6,7 @@ import time
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ...module_utils._core import cpu_time
 from ...module_utils._core.errors import HostError, HotpathError
 from ...module_utils._measure.load import counters
 from .._remote import Remote
@@ -36,7 +37,7 @@ class Measurement:
     profile: dict[str, Any] | None = None
     problems: list[str] = field(default_factory=list)
     # The server's, while the load ran.
-    cpu: list[recorder.CpuReading] = field(default_factory=list)
+    cpu: list[cpu_time.Reading] = field(default_factory=list)
     clocks: dict[str, Clock] = field(default_factory=dict)
     flips: Flips | None = None
     # The calls that went into the background, with the names of their jobs.
@@ -121,9 +122,11 @@ class Measurement:
             (one.doubt + self.clocks[server].doubt for name, one in self.clocks.items() if name != server), default=0
         )
         begin = time.time() + self._lead_seconds + self.settings.start_delay
-        planned = slices.schedule(self.flips.pace, self.flips.flip_seconds, doubt, self.flips.seconds, begin, begin)
-        self.flips.schedule = planned
-        self.flips.start(remote, replace(planned, start_at=begin + self.clocks[server].ahead))
+        flips = self.flips
+        flips.schedule = planned = slices.schedule(
+            flips.pace, flips.flip_seconds, doubt, flips.seconds, begin, flips.seed
+        )
+        flips.start(remote, replace(planned, start_at=begin + self.clocks[server].ahead))
 
     def _collect_flips(self, server: str, remote: Remote) -> None:
         assert self.flips

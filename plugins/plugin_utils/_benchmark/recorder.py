@@ -2,36 +2,36 @@
 
 from __future__ import annotations
 
+import re
 import shlex
+from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
+from ...module_utils._core import cpu_time
 from ...module_utils._measure.load import counters
 
 _SEPARATOR = "=="
 _READINGS_OF_A_LOAD = 20
 _SHORTEST_PAUSE = 0.1
-_COUNTERS = ["date +%s.%N", "getconf CLK_TCK", *(f"cat {path} 2>/dev/null" for path in counters.FILES)]
-
-
-@dataclass(frozen=True)
-class CpuReading:
-    at: float
-    # Summed over all CPUs.
-    user_seconds: float
-    kernel_seconds: float
+_UNITS = "(cd /sys/fs/cgroup && grep -s usage_usec user.slice/cpu.stat machine.slice/cpu.stat system.slice/*/cpu.stat)"
+_COUNTERS = [
+    f"{cpu_time.SHELL_SET_UP}; {cpu_time.SHELL_LINE}",
+    _UNITS,
+    *(f"cat {path} 2>/dev/null" for path in counters.FILES),
+]
 
 
 def read_counters(shell: Callable[[str], str]) -> counters.Counters:
-    return _parse_counters(shell(_counters_script()))[0]
+    return parse_start(shell(_counters_script()))[0]
 
 
 def start_script(load_seconds: float, patience: float) -> str:
     """The loop ends when its file is gone, or by itself. It prints the counters, and then that file's name."""
     pause = max(load_seconds / _READINGS_OF_A_LOAD, _SHORTEST_PAUSE)
     loop = (
-        f'n={int(patience / pause)}; while [ $((n -= 1)) -gt 0 ] && [ -e "$1" ]; do '
-        f'read up _ </proc/uptime; read cpu </proc/stat; echo "$up $cpu"; sleep {pause:.2f}; done; rm -f "$1"'
+        f'{cpu_time.SHELL_SET_UP}; n={int(patience / pause)}; while [ $((n -= 1)) -gt 0 ] && [ -e "$1" ]; do '
+        f'{cpu_time.SHELL_LINE}; sleep {pause:.2f}; done; rm -f "$1"'
     )
     # Ansible's terminal hangs up as soon as this command ends.
     detached = f'trap \'\' HUP; setsid sh -c {shlex.quote(loop)} sh "$log" </dev/null >>"$log" 2>/dev/null &'
@@ -39,42 +39,34 @@ def start_script(load_seconds: float, patience: float) -> str:
 
 
 def parse_start(printed: str) -> tuple[counters.Counters, str]:
-    now, _, log = _parse_counters(printed)
-    return now, log
+    cpu, units, *texts, rest = (part.strip() for part in printed.split(_SEPARATOR))
+    return replace(counters.parse(cpu, texts), unit_seconds=_unit_seconds(units)), rest
 
 
 def stop_script(log: str) -> str:
-    return f"{_counters_script()}cat /proc/uptime; date +%s.%N; cat {shlex.quote(log)}; rm -f {shlex.quote(log)}"
+    return f"{_counters_script()}cat {shlex.quote(log)}; rm -f {shlex.quote(log)}"
 
 
-def parse_stop(printed: str) -> tuple[counters.Counters, list[CpuReading]]:
+def parse_stop(printed: str) -> tuple[counters.Counters, list[cpu_time.Reading]]:
     """The readings are timed by the server's clock."""
-    now, ticks, rest = _parse_counters(printed)
-    uptime, date, *lines = rest.splitlines()
-    booted = float(date) - float(uptime.split()[0])
-    return now, [reading_of(line, ticks, booted) for line in lines if len(line.split()) > 8]
+    now, rest = parse_start(printed)
+    # A full disk may have cut the last line short.
+    return now, [cpu_time.parse(line) for line in rest.splitlines()[:-1]]
 
 
-def reading_of(line: str, ticks: int, origin: float = 0) -> CpuReading:
-    """From a time and the first line of /proc/stat."""
-    at, _, stat = line.partition(" ")
-    user, kernel, _ = counters.cpu_seconds(stat, ticks)
-    return CpuReading(origin + float(at), user, kernel)
-
-
-def busy_cpus(readings: Sequence[CpuReading], begin: float, end: float) -> tuple[float, float] | None:
-    """How many were in user space and in the kernel, on average, from the readings within that time alone."""
+def use_within(readings: Sequence[cpu_time.Reading], begin: float, end: float) -> cpu_time.Use | None:
+    """From the readings within that time alone."""
     inside = [one for one in readings if begin <= one.at <= end]
-    if len(inside) < 2 or (seconds := inside[-1].at - inside[0].at) <= 0:
-        return None
-    first, last = inside[0], inside[-1]
-    return (last.user_seconds - first.user_seconds) / seconds, (last.kernel_seconds - first.kernel_seconds) / seconds
+    return cpu_time.between(inside[0], inside[-1]) if len(inside) > 1 and inside[-1].at > inside[0].at else None
 
 
 def _counters_script() -> str:
     return "".join(f"{command}; echo {_SEPARATOR}; " for command in _COUNTERS)
 
 
-def _parse_counters(printed: str) -> tuple[counters.Counters, int, str]:
-    clock, ticks, *texts, rest = (part.strip() for part in printed.split(_SEPARATOR))
-    return counters.parse(float(clock), int(ticks), texts), int(ticks), rest
+def _unit_seconds(printed: str) -> dict[str, float]:
+    seconds: dict[str, float] = defaultdict(float)
+    for unit, microseconds in re.findall(r"([^/\n]+)/cpu.stat:usage_usec (\d+)", printed):
+        # A container's unit gets a new name when it is recreated.
+        seconds[re.sub(r"[0-9a-f]{32,}", "*", unit)] += int(microseconds) / 1e6
+    return dict(seconds)

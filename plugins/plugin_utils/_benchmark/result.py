@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from ...module_utils._core.cpu_time import Use
+
 
 @dataclass(frozen=True)
 class ServerCpu:
@@ -13,8 +15,8 @@ class ServerCpu:
     kernel_percent: float
 
     @classmethod
-    def of(cls, user_cpus: float, kernel_cpus: float, requests_per_second: float) -> ServerCpu:
-        user, kernel = max(user_cpus, 0), max(kernel_cpus, 0)
+    def of(cls, use: Use, requests_per_second: float) -> ServerCpu:
+        user, kernel = max(use.user, 0), max(use.kernel, 0)
         share = round(100 * kernel / (user + kernel), 1) if kernel else 0.0
         return cls(round(1e6 * (user + kernel) / requests_per_second, 2), share)
 
@@ -27,6 +29,19 @@ class Answer:
     statuses: list[int]
     least_bytes: int
     most_bytes: int
+    # The facts that all good answers had in common, with spaces between them.
+    content: str = ""
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What may have disturbed a load. The numbers are CPUs of the server."""
+
+    stolen: float = 0
+    outside_container: float = 0
+    # The busiest of systemd's units.
+    units: dict[str, float] = field(default_factory=dict)
+    busy_clients: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -40,9 +55,12 @@ class Figures:
     # Of all that the load tool got.
     bytes_per_answer: float | None = None
     failed_percent: float = 0.0
+    # Empty in results of versions 1 and 2.
+    latency_histogram: str = ""
+    surroundings: Surroundings = field(default_factory=Surroundings)
 
 
 def failed_percent(counts: Sequence[Mapping[str, Any]]) -> float:
     """Of runs or slices, as the module returns them."""
-    failed = sum(sum(one["errors"].values()) for one in counts)
+    failed = sum(one["failed"] for one in counts)
     return round(float(100 * failed / max(failed + sum(one["requests"] for one in counts), 1)), 4)

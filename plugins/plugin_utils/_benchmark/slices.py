@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from statistics import geometric_mean
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import astuple, dataclass
+from itertools import pairwise
+from statistics import fmean
 
+from ...module_utils._core.cpu_time import Use
 from ...module_utils._core.timer.trial import Schedule
-from ...module_utils._measure.load.run import PERCENTILES, InvalidRun
+from ...module_utils._measure.load import histogram
+from ...module_utils._measure.load.run import InvalidRun
 from ...module_utils._measure.load.slices import MAX_SECONDS
-from .result import Figures, ServerCpu
+from .result import Figures, ServerCpu, Surroundings, failed_percent
 
 # Neighbouring slices are alike, so the judge gets blocks of them.
 BLOCKS = 15
@@ -47,10 +50,10 @@ class Slice:
     """As all clients and the server saw it."""
 
     requests_per_second: float
-    latency_ms: dict[str, float]
-    user_cpus: float
-    kernel_cpus: float
-    failed_percent: float = 0.0
+    latencies: histogram.Histogram
+    use: Use
+    requests: int
+    failed: int
 
 
 def schedule(pace: Pace, flip_seconds: float, doubt: float, total: float, start_at: float, seed: object) -> Schedule:
@@ -68,22 +71,32 @@ def schedule(pace: Pace, flip_seconds: float, doubt: float, total: float, start_
 
 
 def blocks(sides: str, slices: Sequence[Slice | None]) -> list[list[Figures]]:
-    """Each is a pair: before and after. A slice that is missing takes its partner along."""
-    by_side = (dict(zip(sides[at : at + 2], slices[at : at + 2], strict=True)) for at in range(0, len(sides), 2))
-    pairs = [(before, after) for pair in by_side if (before := pair["0"]) and (after := pair["1"])]
-    if len(pairs) < max(FEWEST_BLOCKS, (1 - _MOST_MISSED) * len(sides) / 2):
-        raise InvalidRun(f"The hosts stayed on schedule in only {len(pairs)} of {len(sides) // 2} pairs of slices.")
-    count = min(BLOCKS, len(pairs))
-    runs = (pairs[len(pairs) * block // count : len(pairs) * (block + 1) // count] for block in range(count))
-    return [[_joined(side) for side in zip(*run, strict=True)] for run in runs]
+    """Each is a pair: before and after.
+
+    A slice that is missing takes its partner's rate and CPU time along. The partner's latencies and failures still
+    count, since a stall makes the next slice late.
+    """
+    pairs = [dict(zip(sides[at : at + 2], slices[at : at + 2], strict=True)) for at in range(0, len(sides), 2)]
+    whole = [number for number, pair in enumerate(pairs) if all(pair.values())]
+    if len(whole) < max(FEWEST_BLOCKS, (1 - _MOST_MISSED) * len(pairs)):
+        raise InvalidRun(f"The hosts stayed on schedule in only {len(whole)} of {len(pairs)} pairs of slices.")
+    count = min(BLOCKS, len(whole))
+    edges = [0, *(whole[len(whole) * block // count] for block in range(1, count)), len(pairs)]
+    return [[_joined(pairs[begin:end], side) for side in "01"] for begin, end in pairwise(edges)]
 
 
-def _joined(slices: Sequence[Slice]) -> Figures:
-    rate, user, kernel, failed = (
-        sum(getattr(one, name) for one in slices) / len(slices)
-        for name in ("requests_per_second", "user_cpus", "kernel_cpus", "failed_percent")
+def _joined(pairs: Sequence[Mapping[str, Slice | None]], side: str) -> Figures:
+    taken = [one for pair in pairs if (one := pair[side])]
+    paired = [one for pair in pairs if (one := pair[side]) and all(pair.values())]
+    rate = fmean(one.requests_per_second for one in paired)
+    use = Use(*map(fmean, zip(*(astuple(one.use) for one in paired), strict=True)))
+    latencies = histogram.merged(one.latencies for one in taken)
+    return Figures(
+        round(rate, 2),
+        histogram.percentiles_ms(latencies),
+        ServerCpu.of(use, rate),
+        [],
+        failed_percent=failed_percent([vars(one) for one in taken]),
+        latency_histogram=histogram.text_of(latencies),
+        surroundings=Surroundings(round(use.stolen, 3), round(use.outside, 3)),
     )
-    latency = {
-        name: round(geometric_mean(max(one.latency_ms[name], 0.001) for one in slices), 3) for name in PERCENTILES
-    }
-    return Figures(round(rate, 2), latency, ServerCpu.of(user, kernel, rate), [], failed_percent=round(failed, 4))

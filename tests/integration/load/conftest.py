@@ -29,9 +29,9 @@ http {
 }
 """
 CLOSER = """
-import http.server, itertools, time
+import contextlib, http.server, itertools, threading, time
 
-numbers = itertools.count()
+numbers, hanging = itertools.count(), itertools.count()
 
 class Handler(http.server.BaseHTTPRequestHandler):
     protocol_version, wbufsize = "HTTP/1.1", -1
@@ -41,6 +41,17 @@ class Handler(http.server.BaseHTTPRequestHandler):
         if self.path == "/drops" and number % 10 == 0 and getattr(self, "used", False):
             self.close_connection = True
             return
+        if self.path == "/drops-rarely" and number % 125 == 0 and getattr(self, "used", False):
+            self.close_connection = True
+            return
+        # The probe's connections are slower, and are spared.
+        self.count = getattr(self, "count", 0) + 1
+        if self.path == "/hangs-half" and self.count == 30 and next(hanging) % 2:
+            time.sleep(60)
+        if self.path.startswith("/stalls-at/") and 0 < time.time() - float(self.path[11:]) < 0.5:
+            time.sleep(max(float(self.path[11:]) + 0.5 - time.time(), 0))
+        if self.path == "/pauses":
+            time.sleep(0.4 if self.count % 400 == 0 else 0.002)
         self.used = True
         if self.path == "/slow":
             time.sleep(0.1)
@@ -65,6 +76,15 @@ class Server(http.server.ThreadingHTTPServer):
     def handle_error(self, *_):
         pass
 
+class OneAtATime(http.server.HTTPServer):
+    # As gunicorn's workers do, it takes one request on a connection, and waits until the client has closed it.
+    request_queue_size, handle_error = 128, Server.handle_error
+
+    def shutdown_request(self, request):
+        with contextlib.suppress(OSError), request:
+            request.recv(1)
+
+threading.Thread(target=OneAtATime(("127.0.0.1", 8407), Handler).serve_forever, daemon=True).start()
 Server(("127.0.0.1", 8405), Handler).serve_forever()
 """
 

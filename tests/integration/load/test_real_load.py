@@ -8,7 +8,7 @@ import pytest
 PLAIN, TLS = "http://127.0.0.1:8400/", "https://127.0.0.1:8401/"
 PLAIN_2, TLS_2 = "http://127.0.0.1:8402/", "https://127.0.0.1:8403/"
 PYTHON = "http://127.0.0.1:8405/"
-# It never closes a connection. h2load goes on using one that it was making when its time was up, without counting.
+# It never closes a connection.
 LASTING = "http://127.0.0.1:8406/"
 TOOLS = ["wrk", "h2load"]
 MIX = [{"path": "/a", "weight": 3}, {"path": "/b"}]
@@ -18,6 +18,11 @@ def counted(lines, result):
     return [line for line in lines if 0 <= line.time - result["started_at"] < result["seconds"]]
 
 
+def without_content(result):
+    assert all(answer.pop("content") for answer in result["answers"])
+    return result["answers"]
+
+
 @pytest.mark.parametrize("tool", TOOLS)
 def test_the_mix_arrives_in_its_proportions(measure, log, tool):
     result = measure(LASTING, tool=tool, requests=MIX, expect="price")
@@ -25,7 +30,7 @@ def test_the_mix_arrives_in_its_proportions(measure, log, tool):
     assert seen["GET /a"] / seen.total() == pytest.approx(0.75, abs=0.02)
     assert 0 <= seen.total() - result["runs"][0]["requests"] < 40, "the server's own count, with the probes"
     sizes = {"statuses": [200], "least_bytes": 7, "most_bytes": 7}
-    assert result["answers"] == [{"request": "GET /a"} | sizes, {"request": "GET /b"} | sizes]
+    assert without_content(result) == [{"request": "GET /a"} | sizes, {"request": "GET /b"} | sizes]
     assert 100 < result["bytes_per_answer"] < 300
 
 
@@ -92,7 +97,9 @@ def test_http2_is_spoken_and_outlasts_the_servers_limit_for_a_connection(measure
 def test_the_probe_sends_a_large_request_over_http2(measure, log):
     options = {"method": "POST", "body": "x" * 100_000, "headers": {"Token": "t" * 300}, "expect": "made"}
     result = measure(TLS_2 + "orders", http_version=2, runs=0, accept=["visible_headers"], **options)
-    assert result["answers"] == [{"request": "POST /orders", "statuses": [201], "least_bytes": 4, "most_bytes": 4}]
+    assert without_content(result) == [
+        {"request": "POST /orders", "statuses": [201], "least_bytes": 4, "most_bytes": 4}
+    ]
     assert {(line.token, line.length) for line in log()} == {("t" * 300, "100000")}
 
 

@@ -68,11 +68,9 @@ class Host:
         now = self.site.time.now + self.ahead + self.jump * self.site.has_run
         if script == "date +%s.%N":
             return str(now)
-        if script == "getconf CLK_TCK":
-            return "100"
         if "nf_conntrack" in script:
             tracked = self.tracked_at_last if self.site.has_run else 10
-            return f"{now}\n==\n100\n==\ncpu 0 0 0 0 0 0 0\n==\n{tracked}\n==\n1000\n==\n==\n==\n"
+            return f"{now} 2 cpu 0 0 0 0 0 0 0 0\n==\n==\n{tracked}\n==\n1000\n==\n==\n==\n"
         if script.startswith("printf"):
             self.site.schedule = json.loads(shlex.split(script)[2])
             return ""
@@ -105,7 +103,7 @@ class Host:
         if call == "begin":
             return {"ticket": {"token": "t"}, "command": "progress", "folder": "folder"}
         count = 0 if self.cause else len(self.site.schedule["sides"])
-        lines = ["5 cpu 0 0 0 0 0 0 0", "5.5 cpu 75 0 15 0 0 0 10"]
+        lines = ["5 4 cpu 0 0 0 0 0 0 0 0", "5.5 4 cpu 75 0 15 100 0 0 0 0"]
         return {"slices": [None if at in self.late else lines for at in range(count)], "cause": self.cause or "Done."}
 
     def _load(self):
@@ -116,9 +114,9 @@ class Host:
             {
                 # Where the flip came late, the load met the other side, or worse.
                 "requests": 9999 if at in missed else RATES[side] / 2,
-                "errors": {"status": RATES[side] / 8 * int(side)},
+                "failed": RATES[side] / 8 * int(side),
                 "seconds": 0.5,
-                "latency_ms": {"p50": 0.5, "p90": 0.8, "p99": self.p99},
+                "latency_histogram": f"500:97 {1000 * self.p99}:3",
                 "tool_cpu_seconds": 0.25,
             }
             for at, side in enumerate(self.site.schedule["sides"])
@@ -133,7 +131,7 @@ class Site:
         self.hosts = {name: Host(self, **traits) for name, traits in ({"api": {}} | hosts).items()}
         clients = [name for name in hosts if name != "api"]
         settings = LoadSettings("api", clients, {"warmup": 2, "startup_timeout": 60})
-        self.flips = Flips("netfilter", {"state": "disabled"}, Pace(0.05, 0.2, 0.001), seconds)
+        self.flips = Flips("netfilter", {"state": "disabled"}, Pace(0.05, 0.2, 0.001), seconds, "a seed")
         self.measured = Measurement(settings, settings.calls("alternate"), flips=self.flips)
         for call in self.measured.calls:
             self.measured.make(call, self.hosts[call.host])
@@ -186,7 +184,7 @@ def test_hosts_whose_clocks_differ_begin_at_the_same_moment(site):
     assert done.schedule["margin"] == pytest.approx(0.01, abs=1e-4)
 
 
-def test_a_pair_has_the_sum_of_the_clients_their_worst_latency_and_the_servers_cpu_time(site):
+def test_a_pair_has_the_sum_of_the_clients_their_merged_latency_and_the_servers_cpu_time(site):
     before, after = pairs_of(site(one={"p99": 7}, two={}).measured)[0]
     assert (before.latency_ms["p99"], before.server_cpu) == (7, ServerCpu(1000, 25))
     assert after.server_cpu == ServerCpu(666.67, 25)

@@ -1,23 +1,25 @@
 """Several clients' answers and the server's counters as one result."""
 
+from dataclasses import replace
+
 import pytest
 
+from plugins.module_utils._core.cpu_time import Reading
 from plugins.module_utils._measure.load.counters import Counters
 from plugins.plugin_utils._benchmark import figures
 from plugins.plugin_utils._benchmark.calls import LoadSettings
 from plugins.plugin_utils._benchmark.clock import Clock
 from plugins.plugin_utils._benchmark.measurement import Measurement
-from plugins.plugin_utils._benchmark.recorder import CpuReading
 from tests.support.tunings import PROFILE
 
 
-def answer(started=101, tool_seconds=1, p99=3):
+def answer(started=101, tool_seconds=1, p99=3, slow=3):
     return {
         "tool": "wrk",
         "load": {},
         "requests_per_second": 1000,
-        "latency_ms": {"p50": 1, "p90": 2, "p99": p99},
-        "runs": [{"requests": 10_000, "errors": {"status": 0}}],
+        "latency_histogram": f"1000:50 2000:{50 - slow} {1000 * p99}:{slow}",
+        "runs": [{"requests": 10_000, "failed": 0}],
         "started_at": started,
         "seconds": 10,
         "host_usage": {"user_seconds": 3, "kernel_seconds": 1, "idle_seconds": 16, "conntrack_full": False},
@@ -27,21 +29,19 @@ def answer(started=101, tool_seconds=1, p99=3):
 
 def recorded(kernel=1):
     """The server's CPU time. Outside the load's ten seconds, Ansible's calls keep both CPUs busy."""
-    return [CpuReading(95, 0, 0), CpuReading(101, 12, 0), CpuReading(111, 15, kernel), CpuReading(120, 33, kernel)]
+    rows = [(95, 0, 0), (101, 12, 0), (111, 15, 17 - kernel), (120, 33, 17 - kernel)]
+    return [Reading(at, 2, user, idle, 0) for at, user, idle in rows]
 
 
 def result(cpu=None, tracked=0, profile=None, problems=(), check_mode=False, clocks=(), **sent):
-    idle = {"idle_seconds": 0, "tracking_limit": 100, "tracking_drops": 0}
-    readings = [
-        Counters(clock=95, user_seconds=0, kernel_seconds=0, tracked=0, **idle),
-        Counters(clock=120, user_seconds=33, kernel_seconds=1, tracked=tracked, **idle),
-    ]
+    readings = [Counters(recorded()[0], 0, 100, 0), Counters(recorded()[-1], tracked, 100, 0)]
     measured = Measurement(LoadSettings("api", list(sent), {}), [], sent, readings, profile, list(problems))
     measured.cpu, measured.clocks = cpu or recorded(), dict(clocks)
     return figures.published(measured, check_mode)
 
 
-def test_rates_add_up_and_the_worst_latency_counts():
+def test_rates_add_up_and_the_latencies_are_merged():
+    assert result(a=answer(), b=answer(p99=9, slow=1))["latency_ms"]["p99"] == 3
     found = result(a=answer(), b=answer(p99=9))
     assert (found["requests_per_second"], found["latency_ms"]["p99"], found["warnings"]) == (2000, 9, [])
     assert found["server_cpu"] == {"microseconds_per_request": 200, "kernel_percent": 25}
@@ -54,7 +54,7 @@ def test_the_servers_cpu_time_is_that_of_the_loads_own_seconds():
 
 
 def test_the_hosts_clocks_need_not_agree():
-    late = [CpuReading(one.at + 500, one.user_seconds, one.kernel_seconds) for one in recorded()]
+    late = [replace(one, at=one.at + 500) for one in recorded()]
     found = result(a=answer(), b=answer(started=50), cpu=late, clocks={"b": Clock(-51), "api": Clock(500)})
     assert found == result(a=answer(), b=answer())
     assert found["requests_per_second"] == 2000

@@ -9,25 +9,32 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
+from plugins.module_utils._core.cpu_time import Use
 from plugins.module_utils._measure.load.run import InvalidRun
 from plugins.module_utils._measure.load.slices import windows_of
 from plugins.plugin_utils._benchmark import slices
 from plugins.plugin_utils._benchmark.result import Figures, ServerCpu
 from plugins.plugin_utils._benchmark.slices import BLOCKS, FEWEST_BLOCKS, Pace, Slice
-from plugins.plugin_utils._tune.judge import verdict_of
 from plugins.plugin_utils._tune.model import Settings
+from plugins.plugin_utils._tune.verdicts import Look
 
 LATENCY = {"p50": 0.5, "p90": 0.8, "p99": 1.0}
 SIDES = st.lists(st.sampled_from(["01", "10"]), min_size=FEWEST_BLOCKS, max_size=70).map("".join)
 RUNS = 400
+QUICK, STALLED = {1000: 980, 4000: 20}, {1000: 800, 53_000: 200}
 
 
 def pace(rate=20_000, p99=1.0, connections=64, tls=False):
     return Pace.of([Figures(rate, LATENCY | {"p99": p99}, ServerCpu(1, 50), [])], connections, tls)
 
 
-def a_slice(rate):
-    return Slice(rate, LATENCY, 0.75, 0.25)
+def a_slice(rate, latencies=QUICK, user=0.75):
+    return Slice(rate, latencies, Use(user, 1 - user), 1000, 0)
+
+
+def judged(sides, taken):
+    pairs = [tuple(block) for block in slices.blocks(sides, taken)]
+    return Look({"api": pairs}, Settings(8, 2, "paying", alternate_seconds=60), is_alternated=True).at_step()
 
 
 def rates_of(blocks):
@@ -99,9 +106,20 @@ def test_blocks_are_even_runs_of_whole_pairs(sides, missed):
 
 
 def test_a_block_has_the_cpu_time_of_all_its_requests():
-    one, other = Slice(1000, LATENCY, 1, 0), Slice(3000, LATENCY | {"p99": 4}, 0, 1)
+    one, other = a_slice(1000, {1000: 1000}, 1), a_slice(3000, {1000: 970, 4000: 30}, 0)
     (before, _), *_ = slices.blocks("01" * 30, [one, one, other, other] * 15)
-    assert (before.requests_per_second, before.latency_ms["p99"], before.server_cpu) == (2000, 2, ServerCpu(500, 50))
+    assert (before.requests_per_second, before.latency_ms["p99"], before.server_cpu) == (2000, 4, ServerCpu(500, 50))
+
+
+@pytest.mark.parametrize("stalls", [range(1, 150, 20), range(1, 16, 2)], ids=["spread", "together"])
+@pytest.mark.parametrize("next_is_late", [False, True])
+def test_a_stall_in_one_slice_of_ten_shows_in_the_p99_and_the_step_is_not_kept(stalls, next_is_late):
+    """In an average of the slices' p99 it would hardly show."""
+    taken = [a_slice(1200, STALLED if at in stalls else QUICK) if at % 2 else a_slice(1000) for at in range(150)]
+    for at in stalls if next_is_late else ():
+        taken[at - 1] = None
+    verdict = judged("01" * 75, taken)
+    assert (verdict.chosen, verdict.p99_change_percent.estimate) == (False, pytest.approx(100 * 53 / 4 - 100))
 
 
 def alike(dice, count, memory=0.9, spread=0.05):
@@ -132,8 +150,7 @@ def alternations(noise, factor=1.0, missed=0.0, runs=RUNS):
             None if side == "1" and dice.random() < missed else a_slice(20_000 * factor ** int(side) * math.exp(level))
             for side, level in zip(sides, noise(dice, len(sides)), strict=True)
         ]
-        pairs = [tuple(block) for block in slices.blocks(sides, taken)]
-        yield verdict_of({"api": pairs}, Settings(8, 2, "paying", stops_early=True), 1, alternated=True)
+        yield judged(sides, taken)
 
 
 def misses(verdicts, truth):

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from plugins.module_utils._core.cpu_time import Reading
 from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._measure.load import counters, slices, tools
 from plugins.module_utils._measure.load.options import OPTIONS
@@ -39,7 +40,7 @@ def settings(**options):
 
 @given(st.text(min_size=1), st.from_regex(r"/[!-\"$->@-~]*", fullmatch=True))
 def test_a_body_and_a_path_stay_text_in_the_lua_script(body, path):
-    lua = script(load(requests=[{"path": path, "body": body}]), exact=False)
+    lua = script(load(requests=[{"path": path, "body": body}]))
     found = dict(re.findall(r'(path|body) = "((?:\\\d{3})*)"', lua))
     texts = {name: bytes(map(int, escapes.split("\\")[1:])).decode() for name, escapes in found.items()}
     assert texts == {"path": path, "body": body}
@@ -78,10 +79,6 @@ def test_bad_options_are_refused_without_their_secrets(change):
     assert "secret" not in str(refusal.value)
 
 
-def test_interrupts_are_kernel_time_and_stolen_time_is_nobodys():
-    assert counters.cpu_seconds("cpu  100 100 300 1000 100 50 50 900 0 0\ncpu0 1", 100) == pytest.approx((2, 4, 11))
-
-
 @given(st.permutations(["entries", "drop", "early_drop", "invalid"]), st.lists(st.integers(0, 2**32), max_size=4))
 def test_drops_are_found_by_column_name(names, counts):
     rows = [" ".join(f"{count if 'drop' in name else 7:08x}" for name in names) for count in counts]
@@ -93,7 +90,7 @@ def test_drops_are_found_by_column_name(names, counts):
     [(0, 0, 0, False), (1000, 1000, 0, True), (700, 1000, 0, False), (700, 1000, 5, True), (10, 1000, 5, False)],
 )
 def test_when_the_conntrack_table_counts_as_full(tracked, limit, drops, full):
-    before = counters.Counters(0, 0, 0, 0, 0, limit, 0)
+    before = counters.Counters(Reading(0, 1, 0, 0, 0), 0, limit, 0)
     assert counters.usage(before, replace(before, tracked=tracked, tracking_drops=drops)).conntrack_full is full
 
 
@@ -200,11 +197,10 @@ def test_a_missing_tool_is_named_and_needs_leave():
         tools.provide(Programs("dnf"), ["wrk"], True, False)
 
 
-@given(st.lists(st.integers(0, 10**12), min_size=7, max_size=10), st.none() | st.integers(1, 10**6))
-def test_each_tick_counts_once_and_a_host_without_conntrack_has_zeros(ticks, tracked):
+@given(st.none() | st.integers(1, 10**6))
+def test_a_host_without_conntrack_has_zeros(tracked):
     tracking = [f"{tracked}\n", "2000000\n", f"entries drop\n0 {tracked:08x}\n"] if tracked else [""] * 3
-    read = counters.parse(1.5, 100, [f"cpu  {' '.join(map(str, ticks))}\ncpu0 1 1 1 1 1 1 1\n", *tracking, ""])
-    assert read.user_seconds + read.kernel_seconds + read.idle_seconds == pytest.approx(sum(ticks[:7]) / 100)
+    read = counters.parse("1.5 1 cpu 0 0 0 0 0 0 0 0", [*tracking, ""])
     assert (read.tracked, read.tracking_drops, bool(read.tracking_limit)) == (tracked or 0, tracked or 0, bool(tracked))
     with pytest.raises(Refusal, match="Install the package nghttp2-client"):
         tools.provide(Programs("wrk", "apt-get"), ["h2load"], False, False)

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils._measure.load import command, h2load_log, validity, wrk
+from plugins.module_utils._measure.load import command, h2load_log, histogram, validity, wrk
 from plugins.module_utils._measure.load.mix import Mix
 from plugins.module_utils._measure.load.run import NO_ERRORS, Habits, InvalidRun, Load, Spent, Tally, Window
 
@@ -28,8 +28,8 @@ def judge(tally, probed=NO_ERRORS, **changes):
 
 
 def wrk_output(**changes):
-    figures = {"ready_at": 100.01, "microseconds": 2e6, "answers": 5000, "bytes": 10**6, "latencies": []}
-    figures |= {"p50": 250, "p90": 1500, "p99": 1_200_000}
+    figures = {"ready_at": 100.01, "microseconds": 2e6, "answers": 5000, "bytes": 10**6, "hung": 0}
+    figures |= {"latencies": [[250, 50], [1500, 40], [1_200_000, 10]]}
     figures |= dict.fromkeys(["connect", "closed", "status", "timeout", "calls", "counted", "redirects", "slow"], 0)
     return "Running 2s test\nhotpath-figures " + json.dumps(figures | changes)
 
@@ -38,12 +38,9 @@ def h2load_tally(lines, window=RUN):
     return h2load_log.parse([f"{start}\t{status}\t{taken}\n" for start, status, taken in lines], window, 5)
 
 
-def summary(done, errored=0, timeout=0):
-    return (
-        f"requests: 9 total, 9 started, {done} done, {done} succeeded, {errored} failed, {errored} errored, "
-        f"{timeout} timeout\nstatus codes: {done} 2xx, 0 3xx, 0 4xx, 0 5xx\n"
-        "traffic: 1.17KB (1200) total, 1B (1) headers"
-    )
+def latency(tally):
+    """A histogram has steps of 1%, and whole microseconds."""
+    return pytest.approx(histogram.percentiles_ms(tally.latencies), rel=0.011)
 
 
 def command_tally(result):
@@ -52,10 +49,14 @@ def command_tally(result):
 
 def test_wrks_figures_are_in_seconds_and_milliseconds():
     tally = judge(wrk.parse(wrk_output(), LOAD, RUN))
-    assert (tally.requests, tally.seconds, tally.latency_ms) == (5000, 2, {"p50": 0.25, "p90": 1.5, "p99": 1200})
+    assert (tally.requests, tally.seconds, latency(tally)) == (5000, 2, {"p50": 0.25, "p90": 1.5, "p99": 1200})
 
 
-@given(st.dictionaries(st.sampled_from(["connect", "status", "timeout"]), st.integers(1, 10**9), min_size=1))
+@given(
+    st.dictionaries(
+        st.sampled_from(["connect", "status", "timeout", "hung"]), st.integers(1, 10**9), min_size=1, max_size=1
+    )
+)
 def test_a_single_failed_request_makes_a_run_invalid(errors):
     with pytest.raises(InvalidRun, match=str(max(errors.values()))):
         judge(wrk.parse(wrk_output(**errors), LOAD, RUN))
@@ -70,23 +71,35 @@ def test_a_slice_of_wrk_counts_the_good_share_of_what_followed_the_settling(bad,
 
 
 def test_at_a_rate_the_latency_is_the_hooks_and_not_wrks():
-    tally = wrk.parse(wrk_output(latencies=[[70_000, 2], [1000, 98]]), replace(LOAD, rate=100), SLICE)
-    assert (tally.requests, tally.latency_ms) == (100, {"p50": 1, "p90": 1, "p99": 70})
+    tally = wrk.parse(wrk_output(latencies=[[70_000, 2], [1000, 98]], counted=100), replace(LOAD, rate=100), SLICE)
+    assert (tally.requests, latency(tally)) == (100, {"p50": 1, "p90": 1, "p99": 70})
 
 
 @given(st.text() | st.integers(0, len(wrk_output()) - 1).map(lambda end: wrk_output()[:end]))
 def test_output_without_figures_is_an_error(text):
     with pytest.raises(InvalidRun, match="printed no figures"):
         wrk.parse(text, LOAD, RUN)
-    with pytest.raises(InvalidRun, match="printed no figures"):
-        h2load_log.with_summary(GOOD, text)
 
 
 @given(st.lists(st.integers(1, 5_000_000), min_size=1))
 def test_h2loads_percentiles_are_nearest_ranks(values):
     expected = {f"p{share}": sorted(values)[math.ceil(len(values) * share / 100) - 1] / 1000 for share in (50, 90, 99)}
-    tally = judge(h2load_log.with_summary(h2load_tally((10**8, 200, one) for one in values), summary(len(values))))
-    assert (tally.requests, tally.latency_ms, tally.bytes_read) == (len(values), expected, 1200)
+    tally = judge(h2load_tally((10**8, 200, one) for one in values))
+    assert (tally.requests, latency(tally)) == (len(values), expected)
+
+
+def test_a_request_that_a_slice_of_h2load_leaves_waiting_counts_for_the_latency_and_not_for_the_rate():
+    tally = h2load_tally([(101_000_000, 200, 1000), (101_480_000, 200, 500_000), (101_600_000, 200, 9)], SLICE)
+    assert (tally.requests, latency(tally)) == (1, {"p50": 1, "p90": 500, "p99": 500})
+
+
+@given(st.lists(st.dictionaries(st.integers(1, 10**9), st.integers(1, 1000)), min_size=1))
+def test_histograms_merge_through_their_text(parts):
+    everything = sorted(value for one in parts for value, count in one.items() for _ in range(count))
+    merged = histogram.read(*map(histogram.text_of, parts))
+    assert merged.total() == len(everything)
+    if everything:
+        assert histogram.percentiles_ms(merged)["p99"] == everything[math.ceil(len(everything) * 99 / 100) - 1] / 1000
 
 
 @given(st.lists(st.tuples(st.integers(10**8, 102 * 10**6), st.sampled_from([200, 302, 500]), st.integers(1, 10**6))))
@@ -105,21 +118,18 @@ def test_only_the_last_line_of_the_log_may_be_broken(text):
 
 
 @pytest.mark.parametrize(
-    ("lines", "printed", "cause"),
+    ("lines", "cause"),
     [
-        ([(200, 1)], summary(1, errored=6), "3 requests or connections failed"),
-        ([(200, 1), (-1, 1)], summary(2, errored=1), "1 requests or connections failed"),
-        ([(200, 1)], summary(1, errored=2, timeout=1), "invalid: 1 requests timed out"),
-        ([(200, 5_000_001)], summary(1), "1 requests timed out"),
-        ([(301, 1)], summary(1), "1 responses were redirects"),
-        ([(404, 1), (600, 1)], summary(2), "2 responses had a status of 400 or more"),
-        ([(200, 1)], summary(2), "log lacks requests"),
-        ([], summary(0), "no request completed"),
+        ([(200, 1), (-1, 1)], "1 requests or connections failed"),
+        ([(200, 5_000_001)], "1 requests timed out"),
+        ([(301, 1)], "1 responses were redirects"),
+        ([(404, 1), (600, 1)], "2 responses had a status of 400 or more"),
+        ([], "no request completed"),
     ],
 )
-def test_h2loads_rate_for_a_failed_run_is_not_believed(lines, printed, cause):
+def test_h2loads_rate_for_a_failed_run_is_not_believed(lines, cause):
     with pytest.raises(InvalidRun, match=cause):
-        judge(h2load_log.with_summary(h2load_tally((10**8, *line) for line in lines), printed))
+        judge(h2load_tally((10**8, *line) for line in lines))
 
 
 def test_the_error_budget_is_a_share_of_all_requests():
@@ -149,6 +159,11 @@ def test_closed_connections_are_failures_only_beyond_the_usual(closed, changes, 
     assert validity.errors_of([replace(GOOD, closed=closed)], replace(LOAD, **changes))["connection"] == failed
 
 
+def test_a_few_unanswered_requests_leave_the_run_valid_and_count_as_failed():
+    assert validity.failures_of([judge(replace(GOOD, closed=8))], LOAD) == 8
+    assert validity.failures_of([replace(GOOD, closed=1000)], replace(LOAD, habits=Habits(hangs_up=True))) == 0
+
+
 def test_a_rate_that_was_not_held_is_named():
     assert judge(GOOD, rate=520) == GOOD
     with pytest.raises(InvalidRun, match=r"could not hold the rate of 530 requests a second, and reached 500\.0"):
@@ -157,10 +172,10 @@ def test_a_rate_that_was_not_held_is_named():
 
 def test_a_commands_missing_figures_are_filled_in():
     tally = command_tally(RESULT)
-    assert (tally.started_at, tally.latency_ms, tally.bytes_read) == (101, {"p50": 9, "p90": 9, "p99": 9}, None)
+    assert (tally.started_at, latency(tally), tally.bytes_read) == (101, {"p50": 9, "p90": 9, "p99": 9}, None)
     more = {"latency_ms": {"p90": 4, "p99": 9}, "started_at": 100.5, "bytes_per_answer": 2, "failed": 1, "own": "key"}
     tally = command_tally(RESULT | more)
-    assert (tally.started_at, tally.latency_ms["p50"], tally.bytes_read) == (100.5, 4, 100)
+    assert (tally.started_at, histogram.percentiles_ms(tally.latencies)["p50"], tally.bytes_read) == (100.5, 4, 100)
     with pytest.raises(InvalidRun, match="1 requests or connections failed"):
         judge(tally)
 

@@ -7,6 +7,7 @@ import select
 import socket
 import threading
 from types import SimpleNamespace
+from unittest.mock import ANY
 
 import pytest
 from hypothesis import given
@@ -75,8 +76,9 @@ def probed(**options):
 
 def test_each_request_of_the_mix_is_sampled_and_shown_without_its_query(server):
     probe = probed(url=server.url, requests=[{"path": "/a?hidden", "weight": 99}, {"path": "/b"}], expect="price")
-    sizes = {"statuses": [200], "least_bytes": 5, "most_bytes": 7}
+    sizes = {"statuses": [200], "least_bytes": 5, "most_bytes": 7, "content": ANY}
     assert probe.answers() == [{"request": "GET /a"} | sizes, {"request": "GET /b"} | sizes]
+    assert probe.answers()[0]["content"].partition("=")[0] == "line-1?", "only its words stay the same"
     assert min(server.paths.count("/a?hidden"), server.paths.count("/b")) >= 8
 
 
@@ -123,7 +125,7 @@ def test_a_server_of_http1_is_refused_for_http2(server):
 
 @given(st.lists(st.text("abé", max_size=4).map(str.encode)), st.text("abé", max_size=4))
 def test_the_expected_text_is_found_across_chunks(chunks, text):
-    assert scan(chunks, text) == (len(b"".join(chunks)), text.encode() in b"".join(chunks))
+    assert scan(chunks, text)[:2] == (len(b"".join(chunks)), text.encode() in b"".join(chunks))
 
 
 @given(
@@ -197,7 +199,7 @@ def sliced(host, monkeypatch, outcomes, **options):
 
     def send(window):
         late, overrun, requests, bad = outcomes[round(window.begin - 100)]
-        latency = {"p50": 1, "p90": 2, "p99": 3}
+        latency = {1000: requests}
         tally = Tally(window.count_from, 0.25, requests, latency, requests + bad, NO_ERRORS | {"status": bad})
         events.append("sent")
         return Sent(Spent(window.begin + late, window.end + overrun, 0.1, 0.2), lambda: events.append("read") or tally)

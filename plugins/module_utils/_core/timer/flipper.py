@@ -9,6 +9,7 @@ import json
 import time
 from dataclasses import dataclass
 
+from .. import cpu_time
 from .process import PATIENCE_SECONDS, Job, Timer
 from .trial import GO, OBJECTION, PROGRAM, SCHEDULE, Schedule, uptime
 
@@ -70,9 +71,9 @@ class _Flipper(Timer):
             self._flip(on=side == "1")
             is_late = time.monotonic() > begin - schedule.margin
             self._sleep_until(begin + schedule.settle)
-            before = self._cpu_line()
+            before = cpu_time.line(time.monotonic())
             self._sleep_until(begin + schedule.settle + schedule.seconds)
-            slices.append(None if is_late else [before, self._cpu_line()])
+            slices.append(None if is_late else [before, cpu_time.line(time.monotonic())])
         self._sleep_until(origin + len(slices) * schedule.period - schedule.lead)
         self.state.slices = slices
 
@@ -98,8 +99,3 @@ class _Flipper(Timer):
     def _require_wanted(self) -> None:
         if self.has(OBJECTION) or not self.has(PROGRAM):
             raise _Stopped
-
-    def _cpu_line(self) -> str:
-        """With the time, as in the controller's own readings."""
-        with open("/proc/stat", encoding="ascii") as stat:
-            return f"{time.monotonic():.4f} {stat.readline().strip()}"

@@ -6,12 +6,15 @@ import time
 from dataclasses import dataclass
 from typing import Iterable
 
+from . import content
+
 
 @dataclass(frozen=True)
 class Reply:
     status: int
     size: int
     as_expected: bool
+    facts: frozenset[str]
     # As in Habits.
     closes: bool = False
     hangs_up: bool = False
@@ -21,16 +24,17 @@ class Reply:
         return 200 <= self.status < 300
 
 
-def scan(chunks: Iterable[bytes], expect: str) -> tuple[int, bool]:
-    """A body's size, and whether it holds the text."""
+def scan(chunks: Iterable[bytes], expect: str) -> tuple[int, bool, frozenset[str]]:
+    """A body's size, whether it holds the text, and what its beginning says."""
     wanted = expect.encode()
-    size, found, tail = 0, not wanted, b""
+    size, found, tail, head = 0, not wanted, b"", b""
     for chunk in chunks:
         size += len(chunk)
+        head += chunk[: content.MAX_BYTES - len(head)]
         if not found:
             tail = tail[-len(wanted) :] + chunk
             found = wanted in tail
-    return size, found
+    return size, found, content.facts_of(head)
 
 
 def seconds_left(deadline: float) -> float:

@@ -44,6 +44,7 @@ def benchmark(host: Host, options: Mapping[str, Any], check_mode: bool) -> dict[
         "previewed": check_mode,
         "installed": package,
         "tool": tool,
+        "boot_id": host.now().boot_id,
         "load": shown(options, load),
     }
     figures = {} if check_mode else _measure(host, options, load, probe, tool, windows)
@@ -55,7 +56,7 @@ def _measure(
 ) -> dict[str, Any]:
     exact = tool != "command" and bool(windows or load.rate)
     with tempfile.TemporaryDirectory() as folder:
-        session = Session(host, load, probe, _sender(tool, options, load, folder, exact))
+        session = Session(host, load, probe, _sender(tool, options, load, folder))
         if windows:
             return slices.measure(session, windows)
         wait_until(options["start_at"])
@@ -64,10 +65,10 @@ def _measure(
         return runs.measure(session, options["duration"], options["runs"], exact) if options["runs"] else {}
 
 
-def _sender(tool: str, options: Mapping[str, Any], load: Load, folder: str, exact: bool) -> Sender:
+def _sender(tool: str, options: Mapping[str, Any], load: Load, folder: str) -> Sender:
     if tool == "command":
         return command.sender(options["command"], (options["url"] or "").strip(), load, folder)
-    return wrk.sender(load, folder, exact) if tool == "wrk" else h2load.sender(load, folder)
+    return wrk.sender(load, folder) if tool == "wrk" else h2load.sender(load, folder)
 
 
 def _mind_h2load(options: Mapping[str, Any], load: Load, windows: list[Window]) -> None:

@@ -9,8 +9,9 @@ import tempfile
 from typing import Any
 
 from ..._core.secrecy import UNVERIFIED_SERVER
+from .histogram import PERCENTILES, Histogram, merged
 from .process import Ended, Process
-from .run import NO_ERRORS, PERCENTILES, InvalidRun, Load, Sender, Sent, Spent, Tally, Window
+from .run import NO_ERRORS, InvalidRun, Load, Sender, Sent, Spent, Tally, Window
 
 # For its start and its report.
 GRACE_SECONDS = 30
@@ -68,7 +69,16 @@ def parse(text: bytes, spent: Spent) -> Tally:
             "The command's started_at is outside the time that it ran. Give seconds since 1970, or leave it out."
         )
     size = None if raw.get("bytes_per_answer") is None else _number(raw, "bytes_per_answer") * requests
-    return Tally(started_at, seconds, requests, _latency(raw), requests, {**NO_ERRORS, "connection": failed}, 0, size)
+    latencies = _at_worst(_latency(raw), requests)
+    return Tally(started_at, seconds, requests, latencies, requests, {**NO_ERRORS, "connection": failed}, 0, size)
+
+
+def _at_worst(percentiles: dict[str, float], requests: int) -> Histogram:
+    """It has these percentiles. Each request takes as long as they allow, so that merging hides no slow run."""
+    shares = {"p50": 50, "p90": 40, "p99": 10}
+    return merged(
+        {round(1000 * percentiles[name]): share * math.ceil(requests / 100)} for name, share in shares.items()
+    )
 
 
 def _latency(raw: dict[str, Any]) -> dict[str, float]:

@@ -2,31 +2,28 @@
 
 from __future__ import annotations
 
-import os
-import time
 from dataclasses import dataclass, field
 from typing import Sequence
 
+from ..._core import cpu_time
 from ..._core.host import Host
 from ..._system.network.table_parser import sent_bytes
 
 _SYSCTL = "/proc/sys/net/netfilter/nf_conntrack_"
-FILES = ("/proc/stat", f"{_SYSCTL}count", f"{_SYSCTL}max", "/proc/net/stat/nf_conntrack", "/proc/net/dev")
+FILES = (f"{_SYSCTL}count", f"{_SYSCTL}max", "/proc/net/stat/nf_conntrack", "/proc/net/dev")
 
 
 @dataclass(frozen=True)
 class Counters:
-    clock: float
-    # Summed over all CPUs.
-    user_seconds: float
-    kernel_seconds: float
-    idle_seconds: float
+    cpu: cpu_time.Reading
     # All zero where nothing is tracked.
     tracked: int
     tracking_limit: int
     tracking_drops: int
     # By network device.
     sent_bytes: dict[str, int] = field(default_factory=dict)
+    # By systemd's unit. Only the controller reads them.
+    unit_seconds: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -38,20 +35,13 @@ class Usage:
 
 
 def read(host: Host) -> Counters:
-    return parse(time.time(), os.sysconf("SC_CLK_TCK"), [host.read(path) or "" for path in FILES])
+    return parse(cpu_time.line(), [host.read(path) or "" for path in FILES])
 
 
-def parse(clock: float, ticks_per_second: int, texts: Sequence[str]) -> Counters:
+def parse(cpu_line: str, texts: Sequence[str]) -> Counters:
     """`texts` are those of FILES, and empty where one is missing."""
-    stat, count, limit, table, devices = texts
-    tracking = int(count or 0), int(limit or 0), drops(table)
-    return Counters(clock, *cpu_seconds(stat, ticks_per_second), *tracking, sent_bytes(devices))
-
-
-def cpu_seconds(stat: str, ticks_per_second: int) -> tuple[float, float, float]:
-    """User, kernel and idle. Interrupts are kernel time: that is where received packets meet the firewall."""
-    user, nice, system, idle, waiting, hard, soft = (int(word) / ticks_per_second for word in stat.split()[1:8])
-    return user + nice, system + hard + soft, idle + waiting
+    count, limit, table, devices = texts
+    return Counters(cpu_time.parse(cpu_line), int(count or 0), int(limit or 0), drops(table), sent_bytes(devices))
 
 
 def drops(table: str) -> int:
@@ -63,10 +53,11 @@ def drops(table: str) -> int:
 def usage(before: Counters, after: Counters) -> Usage:
     # A clash between two packets also counts as a drop, and some kernels show no drops at all.
     dropped = after.tracking_drops > before.tracking_drops
+    use, seconds = cpu_time.between(before.cpu, after.cpu), after.cpu.at - before.cpu.at
     return Usage(
-        after.user_seconds - before.user_seconds,
-        after.kernel_seconds - before.kernel_seconds,
-        after.idle_seconds - before.idle_seconds,
+        use.user * seconds,
+        use.kernel * seconds,
+        use.idle * seconds,
         conntrack_full=0 < after.tracking_limit * (0.5 if dropped else 0.99) <= after.tracked,
     )
 

@@ -6,32 +6,36 @@ import contextlib
 import math
 import os
 import shutil
+import signal
 import tempfile
 import time
 from dataclasses import dataclass, replace
 
 from ..._core.secrecy import without_credentials
-from . import h2load_log
+from . import h2load_log, sockets
 from .process import Ended, Process
 from .run import InvalidRun, Load, Sender, Sent, Spent, Tally, Window
 
 # Its log takes some 25 bytes of temporary space for each request.
 MAX_SECONDS = 120
 MAX_SLICED_SECONDS = 600
-# Before 1.64 it may never end, if a connection is being made when its time is up.
 GRACE_SECONDS = 1
 VISIBLE_HEADERS = "visible_headers"
 _ENDLESS = 2_000_000_000
 _LOOK_SECONDS = 0.01
+# A connection that has got nothing for so long at the end is waited for.
+_SILENT_SECONDS = 0.02
 _LEAST_FREE_BYTES = 2**16
 
 
 @dataclass(frozen=True)
 class _Launch:
     ended: Ended
-    # By its own clock, so that its summary is whole.
-    timed: bool
     lost_connections: int
+    # Connections that were waiting for an answer when it was to be killed, and got none in time.
+    hung: int
+    # Unknown where a connection has gone.
+    bytes_read: int | None
 
 
 def obstacle(load: Load) -> str | None:
@@ -119,16 +123,36 @@ def _connection_words(load: Load) -> list[str]:
 
 
 def _launch(argv: list[str], load: Load, window: Window, folder: str, number: int) -> _Launch:
-    # Releases before 1.44 know only whole seconds, and none can be told a moment. So otherwise it is killed.
-    # So it is with short connections, where it would hardly ever end by itself.
-    timed = not window.exact and number == 0 and not _short(load)
-    limit = [f"--duration={window.seconds:.0f}", f"--connection-inactivity-timeout={load.timeout}"]
-    words = [*argv, *(limit if timed else [f"--requests={_ENDLESS}"]), f"--log-file={folder}/log"]
+    # It cannot be told a moment, and forgets at its own end what is still unanswered. So it is killed.
+    words = [*argv, f"--requests={_ENDLESS}", f"--log-file={folder}/log"]
     size = _size(f"{folder}/log")
-    process = Process(words, f"{folder}/{number}", window.end + GRACE_SECONDS, {"LC_ALL": "C"})
-    lost = _await_losses(process, load, window.end, f"{folder}/log", size)
-    ended = process.finish(math.inf if timed and not lost else 0)
-    return _Launch(ended, timed and not lost, lost)
+    process = Process(words, f"{folder}/{number}", window.end + load.timeout + GRACE_SECONDS, {"LC_ALL": "C"})
+    try:
+        lost = _await_losses(process, load, window.end, f"{folder}/log", size)
+        hung = _await_silent(process, load)
+        bytes_read = _bytes_read(process, load)
+    finally:
+        ended = process.finish(0)
+    return _Launch(ended, lost, hung, bytes_read)
+
+
+def _await_silent(process: Process, load: Load) -> int:
+    """So that a stall over the end is in the log. Returns the number of connections that stay silent."""
+    found, deadline = sockets.connections(sockets.inodes_of(process.pid)), time.time() + load.timeout
+    silent = {inode for inode, one in found.items() if one.silent_seconds > _SILENT_SECONDS + 1.5 * load.interval}
+    while silent and time.time() < deadline:
+        now = sockets.connections(silent)
+        silent = {inode for inode, one in now.items() if one.received_bytes == found[inode].received_bytes}
+        time.sleep(_LOOK_SECONDS)
+    return len(silent)
+
+
+def _bytes_read(process: Process, load: Load) -> int | None:
+    # Stopped, so that the log has just these answers.
+    process.send(signal.SIGSTOP)
+    found = sockets.connections(sockets.inodes_of(process.pid)).values()
+    is_whole = len(found) == load.connections and not _short(load)
+    return sum(one.received_bytes - one.unread_bytes for one in found) if is_whole else None
 
 
 def _await_losses(process: Process, load: Load, end: float, log: str, size: int) -> int:
@@ -147,8 +171,7 @@ def _await_losses(process: Process, load: Load, end: float, log: str, size: int)
         with contextlib.suppress(OSError):
             descriptors = os.listdir(f"/proc/{process.pid}/fd")
             if descriptors != earlier or lost:
-                links = [os.readlink(f"/proc/{process.pid}/fd/{name}") for name in descriptors]
-                lost = max(load.connections - sum(link.startswith("socket:") for link in links), 0)
+                lost = max(load.connections - len(sockets.inodes_of(process.pid)), 0)
         # Twice, since one may be missing for a moment while it is made anew.
         if min(lost, lost_earlier) > bearable:
             return lost
@@ -170,10 +193,10 @@ def _read(launches: list[_Launch], unanswered: int, load: Load, window: Window, 
         raise InvalidRun("h2load's log filled the temporary directory. Make room there, or shorten the duration.")
     with open(f"{folder}/log", "a+", encoding="ascii", errors="replace") as log:
         log.seek(0)
-        tally = h2load_log.parse(log, replace(window, exact=not last.timed), load.timeout)
+        tally = h2load_log.parse(log, window, load.timeout)
     os.unlink(log.name)
-    if last.timed and last.ended.status == 0:
-        return h2load_log.with_summary(tally, last.ended.printed())
     lost = sum(launch.lost_connections for launch in launches) - unanswered
-    tally = replace(tally, errors={**tally.errors, "connection": unanswered})
+    timeouts = tally.errors["timeout"] + sum(launch.hung for launch in launches)
+    errors = {**tally.errors, "connection": unanswered, "timeout": timeouts}
+    tally = replace(tally, errors=errors, bytes_read=last.bytes_read if len(launches) == 1 else None)
     return replace(tally, retired=lost) if load.http2 else replace(tally, closed=tally.closed + lost)

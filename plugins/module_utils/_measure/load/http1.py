@@ -49,10 +49,10 @@ class Client:
                     if answer.length:
                         raise ConnectionAbortedError("its response was cut short")
 
-                size, as_expected = scan(chunks(), request.expect)
+                body = scan(chunks(), request.expect)
             keep = self._keepalive and not answer.will_close
             unannounced = not self._keepalive and not answer.will_close
-            return Reply(answer.status, size, as_expected, answer.will_close, ends_at_close or unannounced)
+            return Reply(answer.status, *body, answer.will_close, ends_at_close or unannounced)
         finally:
             if not keep:
                 self.close()

@@ -39,8 +39,8 @@ class Client:
                 raise NotHttp2
             stream = _Stream(wire, request.body or b"", deadline)
             stream.open(header_block(request))
-            size, as_expected = scan(stream.chunks(), request.expect)
-            return Reply(stream.status, size, as_expected)
+            body = scan(stream.chunks(), request.expect)
+            return Reply(stream.status, *body)
 
     def close(self) -> None:
         """No connection outlasts its request."""

@@ -9,6 +9,7 @@ import math
 import socket
 import threading
 import time
+from dataclasses import replace
 from typing import Any, Iterator
 
 from ..._core.errors import Refusal
@@ -19,6 +20,7 @@ from .run import NO_ERRORS, Habits, InvalidRun, Load
 
 _STARTING_UP = (502, 503)
 _NO_ANSWER = (OSError, http.client.HTTPException)
+_LATE = (socket.timeout, TimeoutError)
 _PAUSE = 0.2
 _SAMPLES = 8
 _SAMPLING_SECONDS = 2
@@ -33,6 +35,10 @@ class Probe:
         self._seen: list[set[Reply]] = [set() for _ in self._requests]
         self._fastest = [math.inf for _ in self._requests]
         self._early: list[list[Reply]] = [[] for _ in self._requests]
+        # By request, what all its good answers had in common.
+        self._facts: dict[int, frozenset[str]] = {}
+        # By the moment at which a glance was due to end, what it saw.
+        self.glimpses: dict[float, dict[str, Any]] = {}
         # Beside the load. Bad statuses are the tool's to count.
         self.errors = dict(NO_ERRORS)
 
@@ -55,7 +61,7 @@ class Probe:
                 with contextlib.suppress(*_NO_ANSWER):
                     answer = self._ask(client, index, self._load.timeout)
                     if answer.status not in _STARTING_UP:
-                        self._seen[index].add(answer)
+                        self._note(index, answer)
                         self._early[index].append(answer)
         self.require_expected()
 
@@ -73,7 +79,10 @@ class Probe:
         def watch() -> None:
             with self._client() as client:
                 while self._requests and not done.wait(_PAUSE):
-                    self.errors["timeout"] += not self._check(client, next(self._turns), self._load.timeout)
+                    try:
+                        self._check(client, next(self._turns), self._load.timeout)
+                    except _LATE:
+                        self.errors["timeout"] += 1
 
         watcher = threading.Thread(target=watch, daemon=True)
         watcher.start()
@@ -91,8 +100,9 @@ class Probe:
             time.sleep(max(begin - time.time(), 0))
             index, left = next(self._turns), end - time.time()
             if left > 2 * self._fastest[index]:
-                with self._client() as client:
-                    self._check(client, index, left)
+                with self._client() as client, contextlib.suppress(*_LATE):
+                    if (answer := self._check(client, index, left)) and answer.good:
+                        self.glimpses[end] = {"number": index, "content": " ".join(sorted(answer.facts))}
 
         thread = threading.Thread(target=ask, daemon=True)
         thread.start()
@@ -115,8 +125,9 @@ class Probe:
                 "statuses": sorted({answer.status for answer in seen}),
                 "least_bytes": min(answer.size for answer in seen if answer.good),
                 "most_bytes": max(answer.size for answer in seen if answer.good),
+                "content": " ".join(sorted(self._facts[index])),
             }
-            for request, seen in zip(self._requests, self._seen)
+            for index, (request, seen) in enumerate(zip(self._requests, self._seen))
         ]
 
     def _await(self, index: int, patience: int, deadline: float) -> None:
@@ -137,7 +148,7 @@ class Probe:
                     ) from None
             else:
                 if answer.good:
-                    self._seen[index].add(answer)
+                    self._note(index, answer)
                     self._early[index].append(answer)
                     return
                 starting = answer.status in _STARTING_UP
@@ -150,18 +161,23 @@ class Probe:
                     )
             time.sleep(_PAUSE)
 
-    def _check(self, client: http1.Client | http2.Client, index: int, seconds: float) -> bool:
-        """Asks beside the load. False where the time ran out."""
+    def _check(self, client: http1.Client | http2.Client, index: int, seconds: float) -> Reply | None:
+        """Asks beside the load. Raises only where the time ran out."""
         try:
             answer = self._ask(client, index, seconds)
-        except (socket.timeout, TimeoutError):
-            return False
+        except _LATE:
+            raise
         except (*_NO_ANSWER, Refusal):
             self.errors["connection"] += 1
-        else:
-            self._seen[index].add(answer)
-            self.errors["redirect"] += 300 <= answer.status < 400
-        return True
+            return None
+        self._note(index, answer)
+        self.errors["redirect"] += 300 <= answer.status < 400
+        return answer
+
+    def _note(self, index: int, answer: Reply) -> None:
+        self._seen[index].add(replace(answer, facts=frozenset()))
+        if answer.good:
+            self._facts[index] = self._facts.get(index, answer.facts) & answer.facts
 
     def _ask(self, client: http1.Client | http2.Client, index: int, seconds: float) -> Reply:
         began = time.monotonic()

@@ -59,8 +59,8 @@ class Process:
     def ends_by(self, moment: float) -> bool:
         return self._over.wait(max(min(moment, self._deadline) - time.time(), 0))
 
-    def interrupt(self) -> None:
-        os.kill(self.pid, signal.SIGINT)
+    def send(self, number: signal.Signals) -> None:
+        os.kill(self.pid, number)
 
     def finish(self, by: float = math.inf) -> Ended:
         """Waits until then at most, and kills whatever is left, its children too."""

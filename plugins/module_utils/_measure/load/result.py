@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from statistics import median
 from typing import Any, Sequence
 
+from . import histogram
 from .counters import Usage
-from .run import PERCENTILES, Load, Spent, Tally
-from .validity import errors_of
+from .run import Load, Spent, Tally
+from .validity import errors_of, failures_of
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,9 @@ class Part:
         """From the tool's whole life to the counted part."""
         if not self.exact:
             return cpu_seconds
-        return cpu_seconds * self.tally.seconds / max(self.spent.ended - self.spent.began, self.tally.seconds)
+        # After that it only waits for the last answers.
+        sending = self.tally.started_at + self.tally.seconds - self.spent.began
+        return cpu_seconds * self.tally.seconds / max(sending, self.tally.seconds)
 
 
 def run_of(counted: Sequence[Tally], sent: Sequence[Tally], load: Load) -> dict[str, Any]:
@@ -34,8 +37,9 @@ def run_of(counted: Sequence[Tally], sent: Sequence[Tally], load: Load) -> dict[
         "requests": requests,
         "seconds": seconds,
         "requests_per_second": round(requests / seconds, 2),
-        "latency_ms": _medians([tally.latency_ms for tally in counted]),
+        "latency_ms": histogram.percentiles_ms(histogram.merged(tally.latencies for tally in counted)),
         "errors": errors_of(sent, load),
+        "failed": failures_of(sent, load),
         "closed_connections": sum(tally.closed + tally.retired for tally in sent),
     }
 
@@ -43,9 +47,11 @@ def run_of(counted: Sequence[Tally], sent: Sequence[Tally], load: Load) -> dict[
 def result_of(runs: Sequence[dict[str, Any]], parts: Sequence[Part], load: Load) -> dict[str, Any]:
     sized = [part.tally for part in parts if part.tally.bytes_read is not None]
     bytes_read, answers = sum(tally.bytes_read or 0 for tally in sized), sum(tally.answers for tally in sized)
+    latencies = histogram.merged(part.tally.latencies for part in parts)
     return {
         "requests_per_second": median(run["requests_per_second"] for run in runs),
-        "latency_ms": _medians([run["latency_ms"] for run in runs]),
+        "latency_ms": histogram.percentiles_ms(latencies),
+        "latency_histogram": histogram.text_of(latencies),
         "runs": list(runs),
         # Not "started": async_status takes a result with that key for an unfinished one.
         "started_at": parts[0].tally.started_at,
@@ -63,7 +69,3 @@ def result_of(runs: Sequence[dict[str, Any]], parts: Sequence[Part], load: Load)
             "threads": load.threads,
         },
     }
-
-
-def _medians(latencies: Sequence[dict[str, float]]) -> dict[str, float]:
-    return {name: round(median(one[name] for one in latencies), 4) for name in PERCENTILES}

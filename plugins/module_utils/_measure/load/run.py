@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
 from dataclasses import dataclass
-from itertools import accumulate
-from typing import Callable, Mapping, Sequence
+from typing import Callable, Sequence
 
 from ..._core.errors import HotpathError
 from ..._core.secrecy import UNVERIFIED_SERVER, is_loopback
+from .histogram import Histogram
 from .mix import Mix
 
-PERCENTILES = {"p50": 50, "p90": 90, "p99": 99}
 NO_ERRORS = {"connection": 0, "timeout": 0, "status": 0, "redirect": 0}
 
 
@@ -86,7 +84,8 @@ class Tally:
     started_at: float
     seconds: float
     requests: int
-    latency_ms: dict[str, float]
+    # With the requests that were still waiting at its end.
+    latencies: Histogram
     # Of all that was sent.
     answers: int
     errors: dict[str, int]
@@ -120,12 +119,3 @@ class Sent:
 
 
 Sender = Callable[[Window], Sent]
-
-
-def percentiles_ms(microseconds: Mapping[int, int]) -> dict[str, float]:
-    """Nearest ranks, from how often each latency occurred."""
-    values = sorted(microseconds)
-    if not values:
-        return {}
-    ranks = list(accumulate(microseconds[value] for value in values))
-    return {name: values[bisect_left(ranks, ranks[-1] * share / 100)] / 1000 for name, share in PERCENTILES.items()}

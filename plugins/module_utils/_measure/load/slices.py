@@ -7,15 +7,18 @@ from typing import Any, Mapping
 
 from ..._core.errors import Refusal
 from ..start_time import wait_until
+from . import histogram
 from .result import Part, result_of, run_of
 from .run import InvalidRun, Load, Window
 from .session import Session, Unread
 from .settings import require_between
-from .validity import errors_of, require_work
+from .validity import errors_of, failures_of, require_work
 
 MAX_SECONDS = 3600
 _MOST_LATE = 0.02
 _PROBE_GRACE = 0.05
+# Enough to tell a changed answer from one that varies.
+_SLICES_WITH_CONTENT = 500
 
 
 def windows_of(slices: Mapping[str, Any]) -> list[Window]:
@@ -45,7 +48,10 @@ def measure(session: Session, windows: list[Window]) -> dict[str, Any]:
         raise InvalidRun("The run is invalid: the service answered no request for a whole slice. Lengthen the slices.")
     require_work(tallies, session.load)
     run = run_of(tallies, [part.tally for part in sent], session.load)
-    figures = [part and _figures(part, session.load) for part in usable]
+    figures = [_figures(part, session.load) if part else None for part in usable]
+    for own, window in zip(figures[:_SLICES_WITH_CONTENT], windows):
+        if own and (glimpse := session.probe.glimpses.get(window.end)):
+            own["answer"] = glimpse
     return {**result_of([run], counted, session.load), "slices": figures}
 
 
@@ -70,6 +76,8 @@ def _figures(part: Part, load: Load) -> dict[str, Any]:
         "requests": part.tally.requests,
         "errors": errors_of([part.tally], load),
         "seconds": part.tally.seconds,
-        "latency_ms": part.tally.latency_ms,
+        "failed": failures_of([part.tally], load),
+        "latency_ms": histogram.percentiles_ms(part.tally.latencies),
+        "latency_histogram": histogram.text_of(part.tally.latencies),
         "tool_cpu_seconds": round(part.scaled(part.spent.user_seconds + part.spent.kernel_seconds), 6),
     }

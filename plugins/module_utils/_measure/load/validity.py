@@ -18,15 +18,25 @@ _LEAST_OF_RATE = 0.95
 
 
 def errors_of(tallies: Sequence[Tally], load: Load) -> dict[str, int]:
-    """With those closed connections that the server's habits do not explain."""
-    errors = {kind: sum(tally.errors[kind] for tally in tallies) for kind in NO_ERRORS}
-    answers, closed = sum(tally.answers for tally in tallies), sum(tally.closed for tally in tallies)
-    # A connection that idles for seconds may time out.
-    if load.habits.hangs_up or load.interval >= 1:
-        closed -= answers
-    if closed > _USUAL_CLOSES * answers:
+    """What counts against the budget. Closed connections do only where they are more than usual."""
+    errors, closed = {kind: sum(tally.errors[kind] for tally in tallies) for kind in NO_ERRORS}, _closed(tallies, load)
+    if closed > _USUAL_CLOSES * sum(tally.answers for tally in tallies):
         errors["connection"] += closed
     return errors
+
+
+def failures_of(tallies: Sequence[Tally], load: Load) -> int:
+    """With every request that a closed connection left unanswered, so that a step which causes more of them shows."""
+    return sum(sum(tally.errors.values()) for tally in tallies) + _closed(tallies, load)
+
+
+def _closed(tallies: Sequence[Tally], load: Load) -> int:
+    """Those that the server's habits do not explain."""
+    closed = sum(tally.closed for tally in tallies)
+    # A connection that idles for seconds may time out.
+    if load.habits.hangs_up or load.interval >= 1:
+        closed -= sum(tally.answers for tally in tallies)
+    return max(closed, 0)
 
 
 def require_few_errors(tallies: Sequence[Tally], load: Load, probed: Mapping[str, int]) -> None:

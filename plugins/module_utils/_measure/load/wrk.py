@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import json
 import math
+import signal
 import tempfile
 from dataclasses import replace
 
+from . import histogram
 from .process import Ended, Process
-from .run import NO_ERRORS, PERCENTILES, InvalidRun, Load, Sender, Sent, Tally, Window, percentiles_ms
-from .wrk_script import MARK, script
+from .run import NO_ERRORS, InvalidRun, Load, Sender, Sent, Tally, Window
+from .wrk_figures import MARK
+from .wrk_script import script
 
 # At a rate, each connection has a thread with its own copy of the requests.
 MAX_PACED_CONNECTIONS = 1024
@@ -31,22 +34,22 @@ def fitted(load: Load) -> Load:
     return replace(load, threads=load.connections) if load.rate else load
 
 
-def sender(load: Load, folder: str, exact: bool) -> Sender:
+def sender(load: Load, folder: str) -> Sender:
     # The requests go into a file that only we can read, and so stay out of the process list.
     with open(f"{folder}/script.lua", "w", encoding="ascii") as file:
-        file.write(script(load, exact))
+        file.write(script(load))
     options = {"connections": load.connections, "threads": load.threads, "timeout": load.timeout}
     argv = ["wrk", *(f"--{name}={value}" for name, value in options.items()), f"--script={file.name}"]
 
     def send(window: Window) -> Sent:
         duration = math.ceil(window.settle + window.seconds)
-        times = [window.begin, window.count_from, window.end + (0 if exact else load.timeout + GRACE_SECONDS)]
+        times = [window.begin, window.count_from, window.end, *([] if window.exact else [duration])]
         words = [*argv, f"--duration={duration}", f"{load.mix.requests[0].origin}/", *map(str, times)]
         stem = f"{tempfile.mkdtemp(dir=folder)}/wrk"
         process = Process(words, stem, window.end + load.timeout + GRACE_SECONDS, {"LC_ALL": "C"})
         # The hook stops the threads, but wrk itself sleeps for whole seconds.
-        if exact and not process.ends_by(window.end):
-            process.interrupt()
+        if window.exact and not process.ends_by(window.end):
+            process.send(signal.SIGINT)
         ended = process.finish()
         return Sent(ended.spent, lambda: _read(ended, load, window))
 
@@ -56,23 +59,24 @@ def sender(load: Load, folder: str, exact: bool) -> Sender:
 def parse(output: str, load: Load, window: Window) -> Tally:
     try:
         raw = json.loads(output.rpartition(MARK)[2])
-        answers, status, timeout = int(raw["answers"]), int(raw["status"]), int(raw["timeout"])
-        errors = {**NO_ERRORS, "connection": int(raw["connect"]), "status": status, "timeout": timeout}
-        good, latency = max(answers - status - timeout, 0), {name: raw[name] / 1000 for name in PERCENTILES}
+        answers, status, hung = int(raw["answers"]), int(raw["status"]), int(raw["hung"])
+        # At a rate, the hook times each request from when it was due.
+        slow = max(int(raw["timeout"]), int(raw["slow"]))
+        errors = {"connection": int(raw["connect"]), "timeout": slow + hung, "status": status}
+        errors = {**NO_ERRORS, **errors, "redirect": int(raw["redirects"])}
+        good, latencies = max(answers - status - slow, 0), histogram.coarse(dict(raw["latencies"]))
         seconds, closed = raw["microseconds"] / 1e6, int(raw["closed"])
-        whole = Tally(raw["ready_at"], seconds, good, latency, answers, errors, closed, raw["bytes"])
+        whole = Tally(raw["ready_at"], seconds, good, latencies, answers, errors, closed, raw["bytes"])
         if not window.exact:
             return whole
         started_at, seconds = window.counted(raw["ready_at"])
-        # At a rate, a thread that starts late catches up.
-        part = replace(whole, started_at=started_at, seconds=window.seconds if load.rate else seconds)
         if load.rate:
-            latencies = dict(raw["latencies"])
-            errors = {**errors, "redirect": int(raw["redirects"]), "timeout": max(int(raw["slow"]), timeout)}
-            return replace(part, requests=sum(latencies.values()), latency_ms=percentiles_ms(latencies), errors=errors)
+            # A thread that starts late catches up.
+            return replace(whole, started_at=started_at, seconds=window.seconds, requests=int(raw["counted"]))
         # But for each connection's first, a request follows an answer or a failure. Only the good share is work.
         outcomes = max(raw["calls"] - load.connections, answers, 1)
-        return replace(part, requests=min(round(raw["counted"] * good / outcomes), good))
+        requests = min(round(raw["counted"] * good / outcomes), good)
+        return replace(whole, started_at=started_at, seconds=seconds, requests=requests)
     except (ValueError, KeyError, TypeError, OverflowError) as error:
         raise InvalidRun(f"wrk printed no figures: {output[-300:]!r}") from error
 
