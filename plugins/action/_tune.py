@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import atexit
+import secrets
 from typing import Any
 
 from ansible.utils.display import Display
@@ -18,7 +19,7 @@ from ..plugin_utils._rescue import caught
 from ..plugin_utils._tune import custody, history, lease, planning, runner, scheduler, session
 from ..plugin_utils._tune.asked import Asked
 from ..plugin_utils._tune.canary_target import CanaryTarget
-from ..plugin_utils._tune.model import Alternated, Judged, Priced, Sampled
+from ..plugin_utils._tune.model import Alternated, Continued, Judged, Priced, Sampled
 from ..plugin_utils._tune.store import OF_THIS_RUN, Store
 
 
@@ -55,7 +56,7 @@ class ActionModule(Action):
         )
         if self.remote.check_mode and store.switched:
             return {"lines": ["tune would put back what an interrupted tuning left switched, and then plan the rest."]}
-        results, remarks = session.opening(store.results, assessments, session.now())
+        results, remarks = session.opening(store.results, assessments, session.now(), secrets.token_hex(8))
         if not self.remote.check_mode:
             store.take_over(results)
         missing = dict.fromkeys(package for assessment in assessments.values() for package in assessment.missing)
@@ -85,6 +86,7 @@ class ActionModule(Action):
         }
         lines = [line for event in events if isinstance(event, Priced) for line in announcements.prices(event)]
         lines += [announcements.verdict(event) for event in events if isinstance(event, Judged)]
+        lines += [announcements.outlook(event) for event in events if isinstance(event, Continued) and event.outlook]
         return {"lines": lines, "turns": turns, "goes_on": any(turns.values())}
 
     def record(self) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import signal
 import subprocess
 
@@ -59,7 +60,8 @@ def _step(events, name):
     for event in events:
         match event["event"], event.get("step") == name:
             case "planned", _:
-                step["samples"] = step["samples"][: len(step["samples"]) // 2 * 2]
+                while 2 * len({sample["pair"] for sample in step["samples"]}) > len(step["samples"]):
+                    step["samples"].pop()
             case "moved", _:
                 step["kept"] = name in event["to"]
             case "discarded", True:
@@ -75,6 +77,20 @@ def _step(events, name):
             case "failed", True:
                 step |= {"verdict": "invalid", "reason": event["cause"]}
     return step
+
+
+def until_sampled_with(run, step="", but_first=0):
+    """Reads a tuning's output up to a sample with the step. The order is drawn by lot."""
+    shown = (re.search(rf"{step}: sample (\d+) of \d+ \(after\)", line) for line in run.stdout)
+    assert any(found and int(found[1]) > but_first for found in shown)
+
+
+def until_loaded_with_the_step(run, folder):
+    """Up to the moment at which a load begins."""
+    results = folder / "hotpath-results/results.json"
+    assert any(
+        "(item=start counters)" in line and json.loads(results.read_text())["log"][-1]["to"] for line in run.stdout
+    )
 
 
 @contextlib.contextmanager

@@ -1,17 +1,18 @@
 """Tunings of model hosts. Only Ansible's part is made up: all that decides or changes anything is tune's own."""
 
 import contextlib
+import itertools
 import json
 import subprocess
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from plugins.module_utils._core.cpu_time import Reading
 from plugins.module_utils._core.errors import HotpathError
 from plugins.module_utils._measure.load import settings
 from plugins.module_utils._measure.load.counters import Counters
 from plugins.plugin_utils._benchmark import slices
 from plugins.plugin_utils._benchmark.measurement import UNDER_WAY, Measurement
-from plugins.plugin_utils._benchmark.recorder import CpuReading
 from plugins.plugin_utils._benchmark.result import Figures, ServerCpu
 from plugins.plugin_utils._input.variables import Variables
 from plugins.plugin_utils._tune import loads, planning, results, resuming, scheduler, session
@@ -39,6 +40,7 @@ PROFILE = {
 _PERIOD = {"started_at": 0, "seconds": 10}
 _USAGE = {"user_seconds": 3, "kernel_seconds": 1, "idle_seconds": 16, "conntrack_full": False}
 _MOST_ROUNDS = 30
+_LATENCIES = "500:50 800:40 1000:10"
 
 
 def each_pays(_, switched):
@@ -68,7 +70,7 @@ def canary(steps="seccomp,netfilter", host=None, **variables):
     return Canary(host or ModelHost(), VARIABLES | {"hotpath_steps": steps} | variables)
 
 
-def measurement(asked, rate=1000, problem=None, size=4011):
+def measurement(asked, rate=1000, problem=None, size=4011, content=""):
     """As the calls of a load leave it. The server is always as busy, so its time for a request follows the rate."""
     arguments = asked.load.arguments
     # Some tests give a URL that the module would refuse.
@@ -79,30 +81,34 @@ def measurement(asked, rate=1000, problem=None, size=4011):
         "tool": "wrk" if arguments["tool"] == "auto" else arguments["tool"],
         "load": settings.shown(usable, settings.load_of(usable)) | {"url": arguments["url"] or ""},
         "requests_per_second": rate,
-        "latency_ms": figures(rate).latency_ms,
-        "runs": [{"requests": 10 * rate, "errors": {"status": 0}}],
+        "boot_id": "the client's",
+        "latency_histogram": _LATENCIES,
+        "runs": [{"requests": 10 * rate, "failed": 0}],
         "host_usage": _USAGE,
         "tool_usage": {"user_seconds": 1, "kernel_seconds": 0, "threads": 1},
-        "answers": [{"request": "GET /", "statuses": [200], "least_bytes": size, "most_bytes": size}],
+        "answers": [
+            {"request": "GET /", "statuses": [200], "least_bytes": size, "most_bytes": size, "content": content}
+        ],
         "bytes_per_answer": size + 200,
     }
-    readings = [Counters(0, 0, 0, 0, 0, 0, 0), Counters(20, 3, 1, 16, 0, 0, 0, {"eth0": 10 * rate * (size + 300)})]
-    cpu, problems = [CpuReading(0, 0, 0), CpuReading(10, 3, 1)], [problem] if problem else []
+    cpu, problems = [Reading(0, 2, 0, 0, 0), Reading(10, 2, 3, 16, 0)], [problem] if problem else []
+    readings = [Counters(cpu[0], 0, 0, 0), Counters(cpu[1], 0, 0, 0, {"eth0": 10 * rate * (size + 300)})]
     return Measurement(
         asked.load, [], dict.fromkeys(asked.load.senders, answer), readings, PROFILE | _PERIOD, problems, cpu
     )
 
 
-def sliced(measured, rates, is_late=False):
-    """Fills in what an alternation leaves. `rates` are by side."""
+def sliced(measured, rates, is_late=False, contents=("", "")):
+    """Fills in what an alternation leaves. `rates` and `contents` are by side."""
     flips, (sender,) = measured.flips, measured.settings.senders
-    flips.schedule = slices.schedule(flips.pace, 0.5, 0, flips.seconds, 0, seed=0)
+    flips.schedule = slices.schedule(flips.pace, 0.5, 0, flips.seconds, 0, flips.seed)
     sent = [
-        {"requests": rates[int(side)], "errors": {}, "seconds": 1, "latency_ms": figures(1).latency_ms}
+        {"requests": rates[int(side)], "failed": 0, "seconds": 1, "latency_histogram": _LATENCIES}
+        | {"answer": {"number": 0, "content": contents[int(side)]}}
         for side in flips.schedule.sides
     ]
     measured.sent = {sender: {"slices": sent}}
-    flips.slices = [None if is_late else ["0 cpu 0 0 0 0 0 0 0", "1 cpu 30 0 10 0 0 0 0"]] * len(sent)
+    flips.slices = [None if is_late else ["0 1 cpu 0 0 0 0 0 0 0 0", "1 1 cpu 30 0 10 60 0 0 0 0"]] * len(sent)
 
 
 class Load(NamedTuple):
@@ -125,6 +131,8 @@ class Tuning:
         self.remarks, self.loads, self.slices, self.idle_turns, self.rounds = [], [], [], 0, 0
         # Of an answer, from what is in force.
         self.size = lambda in_force: 4011
+        self.content = lambda in_force: ""
+        self.now, self.seed = NOW, "a seed"
         self.watch(lambda *_: None)
 
     @property
@@ -145,7 +153,9 @@ class Tuning:
 
     def again(self, **canaries):
         """The next run. The canaries that are not named stay as they are."""
-        return Tuning(self.stored, **self.canaries | canaries)
+        tuning = Tuning(self.stored, **self.canaries | canaries)
+        tuning.seed = self.seed
+        return tuning
 
     def watch(self, hook):
         """The hook sees the calls of all hosts, and each event once the log has it."""
@@ -163,7 +173,7 @@ class Tuning:
             name: planning.assess(ModelTarget(one.host), self.asked[name], measurement(self.asked[name]))
             for name, one in self.canaries.items()
         }
-        self.results, self.remarks = session.opening(self.results, assessments, NOW)
+        self.results, self.remarks = session.opening(self.results, assessments, self.now, self.seed)
         return self
 
     def run(self, rate=each_pays):
@@ -190,6 +200,20 @@ class Tuning:
             raise AssertionError("it ended first")
         return self
 
+    def killed_while_on(self, step, rate=each_pays):
+        """A run that is killed when it is about to take the step's first sample with the step."""
+
+        def kill(call, _):
+            for name in self.canaries if call == "sample" else ():
+                load = scheduler.next_action(self.standing, name)
+                if isinstance(load, scheduler.Sample) and (load.step, load.side) == (step, "after"):
+                    raise Killed
+
+        with contextlib.suppress(Killed):
+            self.watch(kill).run(rate)
+            raise AssertionError("it ended first")
+        return self
+
     def _take_turn(self, name, rate):
         events = len(self.results.log)
         if load := self._in_turn(name, Turn.take):
@@ -208,25 +232,27 @@ class Tuning:
             problem = str(error)
         if is_sample:
             self.loads.append(Load(name, load.step, load.side, host.settings, host.disturbances))
-        return measurement(self.asked[name], rate(name, host.settings), problem, self.size(host.in_force))
+        return measurement(
+            self.asked[name], rate(name, host.settings), problem, self.size(host.in_force), self.content(host.in_force)
+        )
 
     def _alternate(self, name, load, rate):
-        loads.begin(self.asked[name], self.standing.canaries[name], load, self.results.tuning)
+        loads.begin(self.asked[name], self.standing, name, load, self.results.tuning)
         host, measured = self.canaries[name].host, UNDER_WAY.require(name)
         if host.alternation == "is refused":
             measured.problems.append("It cannot be flipped.")
             return measured
-        sides = {"before": host.settings}
+        sides, contents = {"before": host.settings}, [self.content(host.in_force)] * 2
         try:
             with host.flipped(measured.flips.switch, measured.flips.parameters):
-                sides["after"] = host.settings
+                sides["after"], contents[1] = host.settings, self.content(host.in_force)
                 host.hook("alternate", "during")
         except HotpathError as error:
             measured.flips.unsafe = str(error)
         if host.alternation == "sticks":
             measured.flips.unsafe = "The revert failed."
         self.slices += [Load(name, load.step, side, found, 0) for side, found in sides.items()]
-        sliced(measured, [rate(name, found) for found in sides.values()], host.alternation == "is late")
+        sliced(measured, [rate(name, found) for found in sides.values()], host.alternation == "is late", contents)
         return measured
 
     def _in_turn(self, name, work):
@@ -243,9 +269,15 @@ class Tuning:
             self._hook("save", "after")
 
 
-def simulate(planned, rate, p99=lambda switched: 1.0, moves=None):
+def simulate(planned, rate, p99=lambda switched: 1.0, moves=None, seed="a seed"):
     """The scheduler and the judge alone, for thousands of tunings. `rate` gets the switched steps and parts."""
-    standing, moves = planned.standing, [] if moves is None else moves
+    return simulate_figures(planned, lambda name, on, _: figures(rate(name, on), p99(on)), moves, seed)
+
+
+def simulate_figures(planned, measure, moves=None, seed="a seed", seconds=15):
+    """`measure` gives a sample's figures from the canary, what is switched there, and the time."""
+    standing, moves, clock = planned.standing, [] if moves is None else moves, itertools.count(0, seconds)
+    standing.seed = seed
     while not standing.finished:
         for name, one in standing.canaries.items():
             while action := scheduler.next_action(standing, name):
@@ -254,8 +286,8 @@ def simulate(planned, rate, p99=lambda switched: 1.0, moves=None):
                     standing.take(Moved(name, action.to, action.for_step))
                 else:
                     parts = action.parts or [part for step in one.on for part in one.plan.step(step).part_names]
-                    found = figures(rate(name, (*one.on, *parts)), p99((*one.on, *parts)))
-                    standing.take(Sampled(name, action.step, action.pair, action.side, 0, found, action.parts))
+                    found = measure(name, (*one.on, *parts), now := next(clock))
+                    standing.take(Sampled(name, action.step, action.pair, action.side, now, found, action.parts))
         assert session.between_rounds(standing, list(standing.canaries), NOW)
     return standing
 

@@ -18,7 +18,11 @@ from plugins.plugin_utils._tune.decision import decision
 from tests.support.tunings import report
 
 STORED = Path(__file__).parents[1] / "cases/formats"
-KEPT = {"1": {"netfilter": "nftables"}, "2": {"seccomp": "disabled", "netfilter": "nftables"}}
+KEPT = {
+    "1": {"netfilter": "nftables"},
+    "2": {"seccomp": "disabled", "netfilter": "nftables"},
+    "3": {"netfilter": "nftables"},
+}
 VERSIONS = sorted(path.name for path in STORED.iterdir())
 
 
@@ -51,6 +55,7 @@ def test_results_still_give_their_decision_and_report(version, tmp_path):
     found, then = stored(version, "results.json"), stored(version, "decision.yml")
     standing = results.read(found).standing
     then["hotpath_decision"]["version"] = typed_decision.VERSION
+    assert then["hotpath_decision"].pop("end_mark", None) == then.pop("hotpath_end_mark", None)
     assert within(then, decision(standing))
     folder, printed = report(found, tmp_path)
     assert json.loads((folder / "results.json").read_text()) == found
@@ -71,6 +76,7 @@ def test_the_first_results_lose_no_figure():
         evidence = results.read(found).standing.canaries["api"].evidence[step["name"]]
         verdict = asdict(evidence.verdict)
         assert verdict.pop("level") == verdict["confidence"], "the first release looked only once"
+        assert not verdict.pop("refutes")
         verdict["gain_percent"]["confidence"] = verdict.pop("confidence")
         assert within(verdict, step)
         assert within(dict(enumerate(step["samples"])), [vars(one) | asdict(one.figures) for one in evidence.samples])

@@ -29,7 +29,7 @@ SHARED: dict[str, object] = {
     "hotpath_keep": "paying",
     "hotpath_min_gain_percent": 2,
     "hotpath_objective": "throughput",
-    "hotpath_pairs": 8,
+    "hotpath_pairs": 10,
     "hotpath_price_each": [],
     "hotpath_profile": True,
     "hotpath_reboot_timeout": 900,

@@ -4,24 +4,24 @@ from __future__ import annotations
 
 from copy import deepcopy
 from dataclasses import dataclass
-from itertools import pairwise
-from statistics import median
 
 from .._tune.judge import take_due_verdicts
 from .._tune.measures import OBJECTIVES, THROUGHPUT
-from .._tune.model import TOTAL, Alternated, Judged, Priced, Sampled
-from .._tune.scheduler import next_look
+from .._tune.model import TOTAL, Alternated, Continued, Judged, Priced, Sampled
+from .._tune.pace import duration
+from .._tune.scheduler import is_priced, next_look
 from .._tune.standing import Standing
 from .tables import interval, percent
-from .work import REBOOT_SECONDS, SWITCH_SECONDS, Work, guess, interruptions, work_of
+from .work import Work, load_seconds, seconds_left, work_of
 
 
 @dataclass(frozen=True)
 class Progress:
-    """Of the whole tuning. The total counts once it is certain."""
+    """Of the whole tuning, if every step takes all its pairs."""
 
     done: int
     planned: int
+    # Zero until a load has been timed.
     seconds_left: float
     # For people, on the latest sample.
     line: str
@@ -39,33 +39,26 @@ def plan(standing: Standing) -> list[str]:
         for step in standing.step_names:
             told = _told(standing, work[name, step]) if (name, step) in work else "nothing to change"
             lines.append(f"{name}, {step}: {told}")
-            if (name, step) in work and work[name, step].trials:
-                parts, trials = canary.planned.step(step).part_names, work[name, step].trials
-                lines.append(
-                    f"{name}, {step}: the first {trials} samples price {', '.join(parts)}. "
-                    "The rest confirm the parts that pay."
-                )
+            if (name, step) in work and is_priced(canary, step):
+                lines.append(f"{name}, {step}: these samples price {', '.join(canary.planned.step(step).part_names)}.")
         if (name, TOTAL) in work:
-            lines.append(f"{name}, total, if two steps or more are kept: {_told(standing, work[name, TOTAL])}")
+            lines.append(f"{name}, total, to measure afresh what is kept: {_told(standing, work[name, TOTAL])}")
         if canary.plan.profile_problem:
             lines.append(f"{name} gets no kernel profile. {canary.plan.profile_problem}")
-    seconds = sum(guess(standing, one) for one in work.values() if one.step != TOTAL)
-    most = sum(guess(standing, one) for one in work.values() if one.step == TOTAL)
-    total = f", and up to {duration(most)} for the total" if most else ""
+    seconds, load = seconds_left(standing, [*work.values()]), sum(load_seconds(standing, one) for one in work.values())
     return [
         *lines,
-        f"Expected time: up to about {duration(seconds)}{total}, "
-        f"at {SWITCH_SECONDS} s for a switch and {REBOOT_SECONDS} s for a reboot.",
+        f"Expected time: up to about {duration(seconds)}, going by the samples so far."
+        if seconds is not None
+        else f"Expected time: up to {duration(load)} of load, plus the time to switch before each sample. "
+        "tune estimates the whole once it has timed a sample.",
         "If this run is killed, each canary puts its switches back within five minutes. The same command resumes.",
     ]
 
 
 def progress(standing: Standing, latest: Sampled | Alternated) -> Progress:
     evidence = standing.canaries[latest.canary].evidence[latest.step]
-    samples = [*evidence.trials, *evidence.samples]
-    work = [one for one in work_of(standing) if one.is_certain]
-    pace = median(later.at - earlier.at for earlier, later in pairwise(samples)) if len(samples) > 2 else None
-    seconds = sum(pace * one.loads_left if pace and one.step == latest.step else guess(standing, one) for one in work)
+    samples, work = [*evidence.trials, *evidence.samples], list(work_of(standing))
     place = f"{latest.canary}, {latest.step}"
     if isinstance(latest, Alternated):
         line = f"{place}: {'could not alternate, so it takes samples' if latest.problem else 'alternated'}"
@@ -79,7 +72,7 @@ def progress(standing: Standing, latest: Sampled | Alternated) -> Progress:
         said = {warning for sample in samples[:-1] for warning in _warnings(standing, sample)}
         warnings = [warning for warning in _warnings(standing, latest) if warning not in said]
     done, planned = sum(one.loads - one.loads_left for one in work), sum(one.loads for one in work)
-    return Progress(done, planned, round(seconds), line, warnings)
+    return Progress(done, planned, round(seconds_left(standing, work) or 0), line, warnings)
 
 
 def _shown(standing: Standing, sample: Sampled) -> str:
@@ -105,7 +98,7 @@ def _warnings(standing: Standing, sample: Sampled) -> list[str]:
 
 
 def progress_text(now: Progress) -> str:
-    left = f"; about {duration(now.seconds_left)} to go" if now.seconds_left else ""
+    left = f"; up to about {duration(now.seconds_left)} to go" if now.seconds_left else ""
     return " ".join([f"{now.line}{left}.", *now.warnings])
 
 
@@ -116,19 +109,16 @@ def verdict(judged: Judged) -> str:
     return f"{', '.join(judged.canaries)}, {judged.step}: {told}".strip()
 
 
+def outlook(continued: Continued) -> str:
+    return f"{', '.join(continued.canaries)}, {continued.step}: {continued.outlook}"
+
+
 def prices(priced: Priced) -> list[str]:
     return [
         f"{', '.join(priced.canaries)}, {priced.step}, {one.part}: {one.verdict}, "
-        f"{percent(one.gain_percent.estimate)} ({interval(one.gain_percent)}). "
-        + ("It is among the parts to confirm." if one.chosen else "It is left as it is.")
+        f"{percent(one.gain_percent.estimate)} ({interval(one.gain_percent)})."
         for one in priced.prices
     ]
-
-
-def duration(seconds: float) -> str:
-    if seconds < 90:
-        return f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
 def _told(standing: Standing, work: Work) -> str:
@@ -143,10 +133,11 @@ def _told(standing: Standing, work: Work) -> str:
         each.append(f"restarts of {', '.join(repeat.restart)}")
     if repeat.recreate:
         each.append(f"new containers for {', '.join(repeat.recreate)}")
-    told = f"up to {interruptions(standing, work)} {' and as many '.join(each)}" if each else "no restart or reboot"
+    told = f"up to {work.interruptions} {' and as many '.join(each)}" if each else "no restart or reboot"
     steps = standing.canaries[work.canary].plan.steps
     if any(step.own for step in steps if work.step in (step.name, TOTAL)):
         told = f"your own tasks before each, and {told}" if each else "your own tasks before each"
     evidence = standing.canaries[work.canary].evidence[work.step]
-    fewest = max(2 * next_look(standing, evidence) - len(evidence.samples), 1) + work.trials - len(evidence.trials)
+    fewest = min(max(2 * next_look(standing, work.canary, work.step) - len(evidence.samples), 1), work.loads_left)
+    fewest = work.loads_left if is_priced(standing.canaries[work.canary], work.step) else fewest
     return f"{' to '.join(map(str, dict.fromkeys((fewest, work.loads_left))))} samples, with {told}"

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from .announcements import Progress, duration
+from .._tune.pace import duration
+from .announcements import Progress
 
 _CELLS = 20
 
@@ -10,6 +11,5 @@ _CELLS = 20
 def bar(progress: Progress, width: int) -> str:
     filled = _CELLS * progress.done // progress.planned
     cells = "#" * filled + "-" * (_CELLS - filled)
-    return f"[{cells}] {progress.done}/{progress.planned}, {duration(progress.seconds_left)} left. {progress.line}"[
-        :width
-    ]
+    left = f", up to {duration(progress.seconds_left)} left" if progress.seconds_left else ""
+    return f"[{cells}] {progress.done}/{progress.planned}{left}. {progress.line}"[:width]

@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ...module_utils._core.machine import Machine
+from .._tune import outcome
 from .._tune.comparable import hardware_of
-from .._tune.judge import ERROR_RATE
+from .._tune.looks import ERROR_RATE
 from .._tune.measures import OBJECTIVES, Measure, Pair
 from .._tune.model import SIDES, TOTAL, Price, Priced, Sampled, Side, Step, Verdict
 from .._tune.pricing import design, disagree
@@ -66,6 +67,8 @@ class Group:
     loads: dict[str, dict[str, Any]]
     rows: list[Row]
     notes: list[str]
+    # The total, where it has measured all that is kept.
+    announced: Row | None
 
 
 def review_of(step: Step) -> controls.Review:
@@ -104,19 +107,24 @@ def _group(standing: Standing, names: list[str]) -> Group:
             if (tried := evidence.alternation) and tried.problem
         ]
     notes += [f"{row.name} leaves out {what}, because {why}." for row in rows for what, why in row.left_out.items()]
-    notes += [note for row in rows for note in _whole_against_sum(row, OBJECTIVES[standing.settings.objective])]
-    if rows[-1].name == TOTAL and rows[-1].verdict.gain_percent and rows[-1].verdict.verdict != "faster":
+    kept, measure = [row for row in rows if row.kept], OBJECTIVES[standing.settings.objective]
+    announced = rows[-1] if outcome.total_of(standing, names[0]) else None
+    for row in rows:
+        notes += _whole_against_sum(row, announced if announced and kept == [row] else row, measure)
+    if announced and announced.verdict.verdict != "faster":
+        notes.append("The fresh samples of the total did not prove the gain. Look again before you roll it out.")
+    if kept and not outcome.is_decided(standing, names[0]):
         notes.append(
-            "Together, the kept steps did not prove faster than the baseline. Look again before you roll them out."
+            f"The canaries differ, so decision.yml does not hold all that {', '.join(names)} kept. Tune each kind "
+            "separately, with its own hotpath_results_dir."
         )
     loads = {name: canary.plan.load for name, canary in canaries.items()}
-    return Group(names, canaries[names[0]].plan.machine, loads, rows, list(dict.fromkeys(notes)))
+    return Group(names, canaries[names[0]].plan.machine, loads, rows, list(dict.fromkeys(notes)), announced)
 
 
 def _row(standing: Standing, names: Sequence[str], name: str) -> Row:
     canaries = [standing.canaries[one] for one in names]
     evidence = [canary.evidence[name] for canary in canaries]
-    pooled = [standing.canaries[canary].evidence[name] for canary in evidence[0].pooled_with]
     shown = map(canaries[0].plan.step, canaries[0].chosen if name == TOTAL else [name])
     steps = [] if name == TOTAL else [canary.plan.step(name) for canary in canaries]
     return Row(
@@ -130,7 +138,7 @@ def _row(standing: Standing, names: Sequence[str], name: str) -> Row:
         _replacement(standing, names[0], name),
         any(step.own for step in steps),
         [sample for one in evidence for sample in (*one.trials, *one.samples)],
-        [pair for one in pooled for pair in judged_pairs(standing, one)],
+        [pair for one in evidence[0].pooled_with for pair in judged_pairs(standing, one, name)],
         evidence[0].is_alternated,
         {side: [one.profiles[side] for one in evidence if "stacks" in one.profiles.get(side, {})] for side in SIDES},
         evidence[0].priced,
@@ -140,12 +148,12 @@ def _row(standing: Standing, names: Sequence[str], name: str) -> Row:
     )
 
 
-def _whole_against_sum(row: Row, measure: Measure) -> list[str]:
-    if not (row.priced and row.verdict.gain_percent):
+def _whole_against_sum(row: Row, together: Row, measure: Measure) -> list[str]:
+    if not (row.priced and together.verdict.gain_percent):
         return []
-    whole, summed = measure.gain(row.pairs, 1 - ERROR_RATE), row.priced.summed_percent
+    whole, summed = measure.gain(measure.change(together.pairs), 1 - ERROR_RATE), row.priced.summed_percent
     trials = len(design([price.part for price in row.priced.prices])) * len(row.priced.canaries)
-    if not disagree(whole, summed, len(row.priced.chosen), len(row.pairs), trials):
+    if not disagree(whole, summed, len(row.priced.chosen), len(together.pairs), trials):
         return []
     return [
         f"The chosen parts of {row.name} gained {whole.estimate:+.1f}% together, where their prices add up to "

@@ -45,6 +45,8 @@ class Entry:
 def entries(group: Group) -> list[Entry]:
     """The largest gain first."""
     found = [entry for number, row in enumerate(group.rows, 1) if row.step for entry in _entries(number, row, row.step)]
+    if group.announced and len(kept := [entry for entry in found if entry.is_taken]) == 1:
+        found = [replace(one, gain=group.announced.verdict.gain_percent) if one in kept else one for one in found]
     weakened = {switch for entry in found if entry.is_taken and entry.protection for switch in entry.states}
     # A rejected candidate keeps nothing on that another step has switched off.
     found = [

@@ -6,6 +6,7 @@ from typing import Any
 
 from ...module_utils._measure.profile.perf import BLIND_SPOTS
 from .._codec import plain
+from .._tune import outcome
 from .._tune.answers import answers_of, told
 from .._tune.decision import decision_text
 from .._tune.measures import ALL, OBJECTIVES, Measure, Pair
@@ -23,7 +24,7 @@ def page(standing: Standing, servers: int = 100, before: Standing | None = None)
     shown = [_group(standing, group, servers, before) for group in groups(standing)]
     profiled = any(row["flames"] for group in shown for row in group["rows"])
     content = {
-        **{key: getattr(standing, key) for key in ("started", "resumed", "finished", "failure", "settings")},
+        **{key: getattr(standing, key) for key in ("started", "resumed", "finished", "failure", "settings", "seed")},
         "left_in_hand": left_in_hand(standing),
         "groups": shown,
         "servers": servers,
@@ -37,19 +38,19 @@ def page(standing: Standing, servers: int = 100, before: Standing | None = None)
 def _group(standing: Standing, group: Group, servers: int, before: Standing | None) -> dict[str, Any]:
     objective, kept = standing.settings.objective, [row for row in group.rows if row.kept]
     measure, entries = OBJECTIVES[objective], ledger.entries(group)
-    # A single kept step was itself measured against the baseline.
-    has_total = group.rows[-1].name == TOTAL and all(row.kept for row in group.rows if row.step and row.verdict.chosen)
-    overall = kept[0] if len(kept) == 1 else group.rows[-1] if has_total else None
+    overall = group.announced
     gain = overall and overall.verdict.gain_percent
-    is_proven = overall and overall.verdict.verdict == "faster" and not overall.verdict.reason
+    saves = outcome.is_decided(standing, group.canaries[0])
+    refuted = next((row for row in group.rows if row.verdict.refutes), None)
     switched = [row.name for row in group.rows if row.kept or row.is_in_hand]
     steps = [standing.canaries[canary].plan.step(name) for canary in group.canaries for name in switched]
     reviews = [entry.review for entry in entries if entry.is_taken]
     return {
-        **vars(group),
+        **{key: getattr(group, key) for key in ("canaries", "machine", "loads", "notes")},
         "kept": [row.name for row in kept if not row.replaced_by],
         "overall": _row(overall, measure) if overall and gain else None,
-        "saved": ledger.servers_saved(gain, objective, servers) if gain and is_proven else None,
+        "saved": ledger.servers_saved(gain, objective, servers) if gain and saves else None,
+        "refuted": refuted and _row(refuted, measure),
         "entries": list(map(_entry, entries)),
         "ledger_chart": side_by_side([entry.gain for entry in entries]),
         "controls": list(dict.fromkeys(control for review in reviews for control in review.controls)),
@@ -99,9 +100,9 @@ def _row(row: Row, measure: Measure) -> dict[str, Any]:
 
 
 def _measured(measure: Measure, pairs: list[Pair], level: float) -> list[str]:
-    change = measure.change(pairs, level)
+    change = measure.change(pairs).at(level)
     return [
         measure.title,
-        *map(measure.shown, measure.means(pairs)),
+        *map(measure.shown, measure.of_sides(pairs)),
         f"{percent(change.estimate)} ({interval(change)})",
     ]

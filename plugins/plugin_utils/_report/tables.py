@@ -20,6 +20,8 @@ def verdict_table(standing: Standing) -> list[str]:
             rows.append([names, row.name, *verdict_figures(row, measure), row.verdict.verdict, kept])
             rows += [["", f"  {part}", "", "", *rest] for part, *rest in price_rows(row)]
             notes += [f"{names}, {row.name}: {row.verdict.reason}"] if row.verdict.reason else []
+        if group.announced and standing.settings.keep == "paying":
+            notes.append("Go by the total. A kept step's own gain comes from the samples that chose it, and runs high.")
         notes += group.notes
     return [*aligned(rows), *dict.fromkeys(notes)]
 
@@ -28,7 +30,7 @@ def verdict_figures(row: Row, measure: Measure) -> list[str]:
     """Before and after, the gain, and its interval."""
     if (gain := row.verdict.gain_percent) is None:
         return ["-"] * 4
-    return [*map(measure.shown, measure.means(row.pairs)), percent(gain.estimate), interval(gain)]
+    return [*map(measure.shown, measure.of_sides(row.pairs)), percent(gain.estimate), interval(gain)]
 
 
 def price_rows(row: Row) -> list[list[str]]:

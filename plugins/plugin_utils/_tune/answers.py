@@ -3,14 +3,20 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from statistics import mean
 
+from ...module_utils._core.errors import listed
 from .._benchmark.result import Answer
 from .model import SIDES, Sampled, Side
 
 # A date, a counter or a header may change by a few bytes.
 _SHARE, _BODY_BYTES, _HEADER_BYTES = 0.03, 8, 32
+# That a field which varies by itself would differ only in answers with the step.
+_CHANCE = 0.002
+_OUTERMOST = re.compile(r"\$\.[\w-]+|line-\d+")
 _WAY_OUT = "If that is intended, as with compression, set hotpath_compare_answers=false."
 
 
@@ -36,6 +42,41 @@ def change_in(samples: Sequence[Sampled]) -> str:
         return (
             f"It changes the responses: {old_size:,.0f} bytes on average before, and {new_size:,.0f} after. {_WAY_OUT}"
         )
+    return ""
+
+
+def change_of_content(
+    samples: Sequence[Sampled], glimpses: Iterable[tuple[bool, int, str]] = (), is_last: bool = False
+) -> str:
+    """Empty unless something that stays the same without the step differs with it, too often to be chance.
+
+    One difference says little: a field may hold the minute, or a process's number. `glimpses` are single answers.
+    Where no more samples will come, it is enough that all with the step differ.
+    """
+    seen: dict[tuple[int, bool], list[set[str]]] = defaultdict(list)
+    labels = {number: answer.request for one in samples for number, answer in enumerate(one.figures.answers)}
+    sampled = (
+        (one.side == "after", number, answer.content)
+        for one in samples
+        for number, answer in enumerate(one.figures.answers)
+    )
+    for is_after, number, content in (*sampled, *glimpses):
+        seen[number, is_after].append(set(content.split()))
+    for number, label in labels.items():
+        before, after = seen[number, False], seen[number, True]
+        fixed = set.intersection(*before) if before else set()
+        places = {
+            _OUTERMOST.match(fact)
+            for fact, misses in Counter(fact for facts in after for fact in fixed - facts).items()
+            if (is_last and misses == len(after))
+            or math.comb(len(after), misses) <= _CHANCE * math.comb(len(before) + len(after), misses)
+        }
+        if places:
+            named = listed(sorted({place[0] for place in places if place}) or ["its body"], most=3)
+            return (
+                f"It changes what the response to {label} says: something in {named} is always the same without the "
+                "step, and differs with it. If that is intended, set hotpath_compare_answers=false."
+            )
     return ""
 
 

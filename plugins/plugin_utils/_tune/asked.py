@@ -12,8 +12,7 @@ from .._change.model import Policy
 from .._input import requests
 from .._input.requests import Parameters
 from .._input.variables import Variables
-from .judge import MAX_ALTERNATE_SECONDS, MAX_PAIRS
-from .model import Objective, Settings
+from .model import MAX_ALTERNATE_SECONDS, MAX_PAIRS, Objective, Settings
 from .steps import AskedStep, steps_in
 
 KEEP_POLICIES = ("paying", "all", "none")

@@ -12,26 +12,23 @@ import yaml
 from ...module_utils._switches.register import SWITCHES
 from .._codec import plain
 from .._input.decision import END_MARK, MARK, Decision
+from . import outcome
 from .comparable import value_of
-from .model import Canary, Step
+from .model import TOTAL, Canary, Step
 from .standing import Standing
+from .statistics import Gain
 
-_OPTIONAL = ("devices", "parts")
+_OPTIONAL = ("devices", "gains", "parts")
 
 
 def decision(standing: Standing) -> dict[str, Any]:
     """The variables for apply."""
     plans = [canary.plan for canary in standing.canaries.values()]
     # Step by step, so that the options of two candidates for one switch are never mixed.
-    shared = [step for step in standing.step_names if all(step in standing.kept(name) for name in standing.canaries)]
-    for step in [step for step in shared if plans[0].step(step).parts]:
-        if common := [
-            part for part in plans[0].step(step).part_names if all(part in one.step(step).part_names for one in plans)
-        ]:
-            plans = [plan.narrowed(step, common) for plan in plans]
-        else:
-            shared.remove(step)
-    first, *others = [_choices(plan, shared) for plan in plans]
+    shared = outcome.shared_parts(standing)
+    for step, parts in shared.items():
+        plans = [plan.narrowed(step, parts) if parts else plan for plan in plans]
+    first, *others = [_choices(plan, list(shared)) for plan in plans]
     kept = {switch: _common(choice, [other[switch] for other in others]) for switch, choice in first.items()}
     variables, accepted, adds = {}, {}, {}
     for name, choice in kept.items():
@@ -57,9 +54,24 @@ def decision(standing: Standing) -> dict[str, Any]:
         },
         devices=sorted({device for plan in plans for step in shared for device in plan.step(step).devices.values()}),
     )
-    prices = _prices(standing, {step: plans[0].step(step).part_names for step in shared})
-    stored = {key: value for key, value in {**vars(about), "parts": prices}.items() if value or key not in _OPTIONAL}
+    told = {**vars(about), "gains": _gains(standing), "parts": _prices(standing, shared)}
+    stored = {key: value for key, value in told.items() if value or key not in _OPTIONAL}
     return dict(plain({"hotpath_decision": stored, **variables}))
+
+
+def _gains(standing: Standing) -> list[dict[str, Any]]:
+    """For the reader, by canaries that were judged together."""
+    gains = []
+    for name, canary in standing.canaries.items():
+        total, pool = outcome.total_of(standing, name), canary.evidence[TOTAL].pooled_with
+        if total and total.gain_percent and pool[0] == name and outcome.is_decided(standing, name):
+            told = {"objective": standing.settings.objective, "gain_percent": _rounded(total.gain_percent)}
+            gains.append({"canaries": pool, **told})
+    return gains
+
+
+def _rounded(gain: Gain) -> dict[str, float]:
+    return {end: round(value, 1) for end, value in vars(gain).items()}
 
 
 def _prices(standing: Standing, taken: Mapping[str, list[str]]) -> list[dict[str, Any]]:
@@ -69,7 +81,7 @@ def _prices(standing: Standing, taken: Mapping[str, list[str]]) -> list[dict[str
             "step": step,
             "part": price.part,
             "canaries": priced.canaries,
-            "gain_percent": {end: round(value, 1) for end, value in vars(price.gain_percent).items()},
+            "gain_percent": _rounded(price.gain_percent),
             **_fate(canary.plan.step(step), price.part in taken.get(step, [])),
         }
         for name, canary in standing.canaries.items()

@@ -11,15 +11,15 @@ from .._benchmark.measurement import Measurement
 from .._benchmark.slices import Pace
 from . import answers
 from .asked import Asked
-from .model import TOTAL, Alternated, Event, Failed, Profiled, Sampled
-from .scheduler import Alternate, Load, Profile, Sample
-from .standing import CanaryStanding, Standing
+from .model import SIDES, TOTAL, Alternated, Event, Failed, Profiled, Sampled
+from .scheduler import Alternate, Load, Profile, Sample, is_priced, lot, next_look
+from .standing import Standing
 
 
-def begin(asked: Asked, canary: CanaryStanding, load: Load, tuning: str) -> list[dict[str, str | int]]:
+def begin(asked: Asked, standing: Standing, name: str, load: Load, tuning: str) -> list[dict[str, str | int]]:
     if not isinstance(load, Alternate):
         return measurement.begin(asked.load, "sample" if isinstance(load, Sample) else "profile")
-    switch, settings = load.comparison.flips or "", asked.load
+    canary, switch, settings = standing.canaries[name], load.comparison.flips or "", asked.load
     step = canary.plan.deciding(load.comparison.configurations["after"])[switch]
     pace = Pace.of(
         (sample.figures for sample in canary.evidence[load.step].samples),
@@ -27,15 +27,19 @@ def begin(asked: Asked, canary: CanaryStanding, load: Load, tuning: str) -> list
         canary.plan.load["url"].startswith("https"),
     )
     request = {**asked.steps[step].requests[switch], **canary.plan.step(step).part_options, "tuning": tuning}
-    return measurement.begin(settings, "alternate", Flips(switch, request, pace, asked.settings.alternate_seconds))
+    flips = Flips(switch, request, pace, asked.settings.alternate_seconds, lot(standing, name, load.step))
+    return measurement.begin(settings, "alternate", flips)
 
 
 def outcome(standing: Standing, canary: str, load: Load, measured: Measurement, compares: bool) -> list[Event]:
+    evidence = standing.canaries[canary].evidence[load.step]
     if isinstance(load, Alternate):
-        return [_alternated(canary, load.step, measured)]
+        event = _alternated(canary, load.step, measured)
+        has_slices = isinstance(event, Alternated) and event.pairs
+        change = compares and has_slices and answers.change_of_content(evidence.samples, alternation.glimpses(measured))
+        return [event, Failed(canary, load.step, change)] if change else [event]
     if isinstance(load, Profile):
         return [_profiled(canary, load, measured)]
-    evidence = standing.canaries[canary].evidence[load.step]
     earlier = evidence.samples if load.parts is None else evidence.trials
     try:
         sample = Sampled(canary, load.step, load.pair, load.side, _now(), figures.figures_of(measured), load.parts)
@@ -45,8 +49,20 @@ def outcome(standing: Standing, canary: str, load: Load, measured: Measurement, 
         before = answers.answers_of(earlier, "before") if load.side == "after" else []
         known = "".join(f" Before the step, {one.request} got {answers.told(one)}." for one in before[:3])
         return [Failed(canary, load.step, f"{error}{known}")]
-    change = answers.change_in([*earlier, sample]) if compares else ""
+    taken = [*earlier, sample]
+    change = compares and (answers.change_in(taken) or _change_of_content(standing, canary, load.step, taken))
     return [sample, Failed(canary, load.step, change)] if change else [sample]
+
+
+def _change_of_content(standing: Standing, name: str, step: str, taken: list[Sampled]) -> str:
+    canary, at_a_look = standing.canaries[name], len(taken) == 2 * next_look(standing, name, step)
+    if step != TOTAL:
+        is_last = standing.settings.keep == "none" and not is_priced(canary, step)
+        return answers.change_of_content(taken, is_last=is_last and at_a_look)
+    # The first step was measured against the total's baseline, and the last one on top of all the others.
+    ends = zip((canary.chosen[0], canary.chosen[-1]), SIDES, strict=True)
+    more = [one for end, side in ends for one in canary.evidence[end].samples if one.side == side]
+    return answers.change_of_content([*more, *taken], is_last=at_a_look)
 
 
 def _profiled(canary: str, load: Profile, measured: Measurement) -> Profiled:

@@ -14,6 +14,8 @@ from .._input.decision import NetworkDevice
 from .statistics import Gain
 
 TOTAL = "total"
+MAX_PAIRS = 200
+MAX_ALTERNATE_SECONDS = 3600
 Side = Literal["before", "after"]
 SIDES: tuple[Side, Side] = ("before", "after")
 Objective = Literal["throughput", "cpu", "latency"]
@@ -26,7 +28,7 @@ class Settings:
     pairs: int
     min_gain_percent: float
     keep: str
-    # The defaults are those of the first release, whose tunings go on as they began.
+    # The defaults are for results of version 1.
     objective: Objective = "throughput"
     alternate_seconds: int = 0
     stops_early: bool = False
@@ -126,6 +128,8 @@ class Verdict:
     pairs_needed: int | None = None
     # What this look's intervals were worked out with.
     level: float | None = None
+    # Of the total: that no step is to be kept after all.
+    refutes: bool = False
 
 
 @dataclass(frozen=True)
@@ -135,6 +139,8 @@ class Planned:
     at: str
     settings: Settings
     canaries: dict[str, Canary]
+    # For the order of the samples. Results of versions 1 and 2 have none.
+    seed: str = ""
 
 
 @dataclass(frozen=True)
@@ -143,7 +149,7 @@ class Discarded:
 
     canary: str
     step: str
-    # Where only the confirmation of its prices has failed.
+    # Only in results of version 2.
     keeps_trials: bool = False
 
 
@@ -215,7 +221,7 @@ class Price:
 
 @dataclass(frozen=True)
 class Priced:
-    """From here on the step takes only its chosen parts, and is measured like any other."""
+    """From here on the step takes only its chosen parts."""
 
     canaries: list[str]
     step: str
@@ -237,6 +243,8 @@ class Continued:
     canaries: list[str]
     step: str
     pairs: int
+    # Where the remaining pairs will probably not settle it either.
+    outlook: str = ""
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,8 @@ from .asked import Asked
 from .comparable import differing, shared_variables_of
 from .model import Canary, Settings, Step
 
+LOAD_ON_SERVER = "load_on_server"
+
 
 @dataclass(frozen=True)
 class Assessment:
@@ -57,11 +59,28 @@ def assess(target: Target, asked: Asked, checked: Measurement) -> Assessment:
                 "sends to itself does not cross that device. Name other hosts in benchmark_clients."
             )
         target.show({"warnings": [caution for plan in survey.plans.values() for caution in plan.cautions]})
+    refusals += _objections_to_senders(asked, checked, survey.boot_id)
     profile_problem = target.profile_problem() if asked.profiles else "hotpath_profile is false."
     missing = [answer["installed"] for answer in checked.sent.values() if answer["installed"]]
     running = sorted(target.running(asked.policy.services, [])) if asked.policy.services else []
     canary = Canary(survey.machine, survey.boot_id, load, profile_problem, steps, running=running)
     return Assessment(asked.settings, canary, refusals, missing)
+
+
+def _objections_to_senders(asked: Asked, checked: Measurement, boot_id: str) -> Iterator[str]:
+    accepted = [risk.strip().lower() for risk in asked.load.arguments["accept"] or []]
+    if asked.settings.keep == "none" or LOAD_ON_SERVER in accepted:
+        return
+    # A client may be the server under another name, or a container on it.
+    aliases = [name for name, answer in checked.sent.items() if answer["boot_id"] == boot_id]
+    if asked.load.server in asked.load.senders or aliases:
+        which = "The server" if asked.load.server in asked.load.senders else f"{aliases[0]} is this same machine, so it"
+        yield (
+            f"{which} would send the load to itself. The load tool then gains from each step too, and loopback skips "
+            "most of the firewall, so the result cannot decide what to keep. Name another host in benchmark_clients, "
+            f"or set hotpath_keep=none to only measure. To decide by it all the same, add {LOAD_ON_SERVER} to "
+            "hotpath_accept, or to benchmark_accept if that is set."
+        )
 
 
 def _bases(requests: Mapping[str, Parameters], earlier: list[Step]) -> dict[str, str]:

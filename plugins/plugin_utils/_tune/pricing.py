@@ -3,51 +3,60 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from statistics import fmean
 
-from .statistics import Gain, around, t_critical
+from .statistics import Change, Gain
 
 # With fewer, a part worth twice the noise would often be missed.
 _FEWEST_TRIALS = 16
+# The parts that a trial took, and its figure.
+Trial = tuple[Collection[str], float]
 
 
 def design(parts: Sequence[str]) -> list[tuple[str, ...]]:
-    """The parts that each trial takes. The last takes none, so the canary ends as it began.
+    """The parts that each trial takes.
 
     It is a two-level factorial design. A part's column is a set of bits, and a trial takes the part if its own number
     has an odd count of them. All columns have the top bit, so a cost that two parts share goes into no third one's
-    price. All have another bit too, so a host that drifts evenly favours no part.
+    price.
     """
     if len(parts) < 2:
         return []
     trials = max(_FEWEST_TRIALS, 2 << len(parts).bit_length())
-    columns = sorted(range(trials // 2 + 1, trials), key=int.bit_count, reverse=True)
+    columns = sorted(range(trials // 2, trials), key=int.bit_count, reverse=True)
     return [
         tuple(part for part, column in zip(parts, columns, strict=False) if (trial & column).bit_count() % 2)
-        for trial in reversed(range(trials))
+        for trial in range(trials)
     ]
 
 
-class Prices:
-    def __init__(self, parts: Sequence[str], values: Sequence[Sequence[float]]) -> None:
-        """For each canary, `values` has the figure of each trial."""
-        signs = [{part: 1 if part in taken else -1 for part in parts} for taken in design(parts)]
-        # Each canary has a level of its own.
-        rows = [
-            (sign, math.log(value) - fmean(map(math.log, own)))
-            for own in values
-            for sign, value in zip(signs, own, strict=True)
+class Fit:
+    def __init__(self, parts: Sequence[str], trials: Sequence[Sequence[Trial]]) -> None:
+        """For each canary, `trials` has all of the design, in any order."""
+        levels = [fmean(math.log(value) for _, value in own) for own in trials]
+        self._rows = [
+            (taken, math.log(value) - level) for own, level in zip(trials, levels, strict=True) for taken, value in own
         ]
-        self._effects = {part: 2 * fmean(sign[part] * value for sign, value in rows) for part in parts}
-        misses = [value - sum(sign[part] * self._effects[part] / 2 for part in parts) for sign, value in rows]
-        self._degrees = len(rows) - len(values) - len(parts)
-        self._error = 2 * math.sqrt(sum(miss**2 for miss in misses) / self._degrees / len(rows))
+        self._effects = {part: self._contrast(part) for part in parts}
+        self._degrees = len(self._rows) - len(trials) - len(parts)
+        # In the square of an effect.
+        self._unexplained = 4 * fmean(value**2 for _, value in self._rows) - sum(
+            effect**2 for effect in self._effects.values()
+        )
 
-    def change(self, parts: Sequence[str], confidence: float) -> Gain:
+    def change(self, parts: Sequence[str]) -> Change:
         """What these parts do to the figure, if their effects add up."""
-        margin = t_critical(confidence, self._degrees) * self._error * math.sqrt(len(parts))
-        return around(sum(self._effects[part] for part in parts), margin)
+        error = math.sqrt(max(self._unexplained, 0) / self._degrees * len(parts))
+        return Change(sum(self._effects[part] for part in parts), error, self._degrees)
+
+    def interaction(self, part: str, other: str) -> Change:
+        """How much more the part does while the other is taken, against its average."""
+        effect = self._contrast(part, other)
+        return Change(effect, math.sqrt(max(self._unexplained - effect**2, 0) / (self._degrees - 1)), self._degrees - 1)
+
+    def _contrast(self, *parts: str) -> float:
+        return 2 * fmean((-1) ** sum(part not in taken for part in parts) * value for taken, value in self._rows)
 
 
 def disagree(whole: Gain, summed: float, parts: int, pairs: int, trials: int) -> bool:

@@ -16,7 +16,7 @@ from .model import Event
 from .resuming import AFRESH
 from .standing import Standing
 
-VERSION = 2
+VERSION = 3
 _EVENTS = {kind.__name__.lower(): kind for kind in typing.get_args(Event)}
 
 

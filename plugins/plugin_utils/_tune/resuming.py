@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from dataclasses import asdict
+from datetime import datetime
 
 from ...module_utils._core.errors import Refusal
 from .._change.model import SwitchPlan
@@ -12,6 +13,8 @@ from .judge import measured_steps
 from .model import TOTAL, Canary, Discarded, Planned, Step
 from .standing import INVALID, Evidence, Standing
 
+# Services are deployed, and hosts are updated.
+_SAMPLES_LAST_HOURS = 24
 AFRESH = (
     "run hotpath.linux.restore on its canaries, which undoes every switch there, then tune with -e hotpath_resume=false"
 )
@@ -45,6 +48,8 @@ def require_ours(tuning: str, canary: Canary, plans: Mapping[str, SwitchPlan]) -
 
 def difference(earlier: Standing, planned: Planned) -> str | None:
     """What has changed so that no sample holds."""
+    if not earlier.seed:
+        return "the way of measuring"
     if set(earlier.canaries) != set(planned.canaries):
         return "the canaries"
     for name, now in planned.canaries.items():
@@ -69,28 +74,29 @@ def outdated(earlier: Standing, planned: Planned) -> dict[Discarded, str]:
     reasons = {}
     # Why the steps from here on have lost their base. Canaries share verdicts, so it holds for all of them.
     cause = None
+    oldest = datetime.strptime(planned.at, "%Y-%m-%dT%H:%M:%S%z").timestamp() - 3600 * _SAMPLES_LAST_HOURS
     if measured_steps(one.plan for one in earlier.canaries.values()) != measured_steps(planned.canaries.values()):
         cause = "other steps have something to change now, which alters every interval"
     for step in [*earlier.step_names, TOTAL]:
         again = None
         for name, canary in earlier.canaries.items():
             then, now = canary.planned, planned.canaries[name]
-            changed = step != TOTAL and _work_of(then.step(step), earlier) != _work_of(now.step(step), earlier)
-            if reason := cause or _why_again(canary.evidence[step], changed):
+            changed = step != TOTAL and _work_of(then.step(step)) != _work_of(now.step(step))
+            if reason := cause or _why_again(canary.evidence[step], changed, oldest):
                 again = f"{step} starts again"
                 if canary.evidence[step].samples or canary.evidence[step].trials:
-                    keeps_trials = bool(canary.evidence[step].priced) and not (cause or changed)
-                    reasons[Discarded(name, step, keeps_trials)] = reason
+                    reasons[Discarded(name, step)] = reason
         cause = cause or again
     return reasons
 
 
-def _work_of(step: Step, earlier: Standing) -> object:
-    # The first release, which never stopped early, had other words for the same changes.
-    return step.changes if earlier.settings.stops_early else bool(step.changes), step.repeat, step.own, step.part_names
+def _work_of(step: Step) -> object:
+    return step.changes, step.repeat, step.own, step.part_names
 
 
-def _why_again(evidence: Evidence, changed: bool) -> str | None:
+def _why_again(evidence: Evidence, changed: bool, oldest: float) -> str | None:
     if evidence.verdict and evidence.verdict.verdict == INVALID:
         return "it failed"
+    if any(sample.at < oldest for sample in (*evidence.trials, *evidence.samples)):
+        return f"it has samples that are over {_SAMPLES_LAST_HOURS} hours old"
     return "what it changes or restarts is no longer the same" if changed else None

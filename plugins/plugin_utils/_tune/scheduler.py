@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+import math
+import random
 from dataclasses import dataclass, field, replace
 
 from ...module_utils._switches.register import SWITCHES
 from .._change.model import Interruptions
-from .looks import looks
+from . import order
+from .looks import EARLY, looks
 from .measures import Pair
 from .model import SIDES, TOTAL, Configuration, Side
 from .pricing import design
-from .standing import CanaryStanding, Evidence, Standing
+from .standing import CanaryStanding, Standing
+
+# With the trials of up to seven parts, that makes 30 reboots at most.
+_PAIRS_AFTER_PRICING = 6
 
 
 @dataclass(frozen=True)
@@ -71,32 +77,29 @@ class Profile:
 Load = Sample | Alternate | Profile
 
 
-def slot(index: int) -> tuple[int, Side]:
-    """A sample's pair and side. Every other pair is reversed, so that a host which drifts favours neither side."""
-    return index // 2 + 1, SIDES[(index + index // 2) % 2]
-
-
 def next_action(standing: Standing, name: str) -> Move | Load | None:
     """None while the canary waits for the others or for a verdict, and at the end."""
     if standing.failures:
         return _after_failure(standing, name)
     canary, comparison = standing.canaries[name], comparison_of(standing, name)
     if comparison is None or not _may_sample(canary, comparison):
-        return _move(canary, canary.chosen)
+        return _move(canary, canary.wanted)
     evidence, sides = canary.evidence[comparison.name], comparison.configurations
-    if (trials := trials_left(canary, comparison.name)) is not None:
-        return _next_trial(canary, comparison, trials[0]) if trials else None
-    if evidence.samples and not canary.plan.profile_problem:
+    if (trials := trials_left(standing, name, comparison.name)) is not None:
+        # The last trial's parts are not those that will be chosen.
+        return _next_trial(canary, comparison, trials[0]) if trials else _move(canary, canary.chosen)
+    if evidence.samples and profiles_left(canary, comparison):
         side = evidence.samples[-1].side
         if side not in evidence.profiles and canary.on == sides[side]:
             return Profile(comparison.name, side)
     if not loads_left(standing, name, comparison):
-        return _move(canary, canary.chosen)
+        return None
     if comparison.flips and len(evidence.samples) >= len(SIDES):
         # No later sample would make up for a profile that an interruption has cost.
-        to = sides["before" if canary.plan.profile_problem or "after" in evidence.profiles else "after"]
+        to = sides["after" if "after" in profiles_left(canary, comparison) else "before"]
         return Alternate(comparison) if canary.on == to else Move(to, comparison.steps, for_step=comparison.name)
-    pair, side = slot(len(evidence.samples))
+    pairs = next_look(standing, name, TOTAL) if comparison.name == TOTAL else standing.settings.pairs
+    pair, side = order.slots(lot(standing, name, comparison.name), pairs)[len(evidence.samples)]
     if canary.on == sides[side] and (canary.moved_for == comparison.name or comparison.flips):
         return Sample(comparison.name, pair, side)
     # Two samples that shared one switch would not be independent, and would make the interval too narrow.
@@ -105,11 +108,25 @@ def next_action(standing: Standing, name: str) -> Move | Load | None:
     return Move(sides[side], comparison.steps, comparison.repeat, comparison.name)
 
 
-def trials_left(canary: CanaryStanding, step: str) -> list[tuple[str, ...]] | None:
+def lot(standing: Standing, name: str, step: str) -> str:
+    return f"{standing.seed} {name} {step}"
+
+
+def trials_left(standing: Standing, name: str, step: str) -> list[tuple[str, ...]] | None:
     """The parts of each trial that is still to come. None unless the step waits for the prices of its parts."""
+    canary = standing.canaries[name]
     evidence = canary.evidence[step]
-    trials = [] if step == TOTAL or evidence.priced else design(canary.plan.step(step).part_names)
-    return trials[len(evidence.trials) :] if trials else None
+    if not (trials := [] if step == TOTAL or evidence.priced else design(canary.plan.step(step).part_names)):
+        return None
+    return order.shuffled(trials, random.Random(lot(standing, name, step)))[len(evidence.trials) :]
+
+
+def profiles_left(canary: CanaryStanding, comparison: Comparison) -> list[Side]:
+    # The total of one step has that step's profiles.
+    first, *others = comparison.steps
+    if canary.plan.profile_problem or (comparison.name == TOTAL and not others and not is_priced(canary, first)):
+        return []
+    return [side for side in SIDES if side not in canary.evidence[comparison.name].profiles]
 
 
 def _next_trial(canary: CanaryStanding, comparison: Comparison, parts: tuple[str, ...]) -> Move | Sample:
@@ -131,9 +148,13 @@ def current_step(standing: Standing) -> str | None:
     for name in standing.step_names:
         if any(canary.evidence[name].verdict is None for canary in canaries):
             return name
-    # A single kept step was itself measured against the baseline.
-    due = any(len(canary.chosen) > 1 and canary.evidence[TOTAL].verdict is None for canary in canaries)
+    # The samples that chose a step overstate its gain, so even a single one is measured afresh.
+    due = any(canary.chosen and not canary.evidence[TOTAL].verdict for canary in canaries)
     return TOTAL if due else None
+
+
+def is_priced(canary: CanaryStanding, step: str) -> bool:
+    return step != TOTAL and len(canary.planned.step(step).parts) > 1
 
 
 def comparison_of(standing: Standing, name: str) -> Comparison | None:
@@ -142,7 +163,7 @@ def comparison_of(standing: Standing, name: str) -> Comparison | None:
     if step is None or canary.evidence[step].verdict:
         return None
     if step == TOTAL:
-        return comparing(standing, name, TOTAL, (), chosen) if len(chosen) > 1 else None
+        return comparing(standing, name, TOTAL, (), chosen) if chosen else None
     has_work = canary.plan.step(step).changes and not canary.lacking(step)
     return comparing(standing, name, step, chosen, (step,)) if has_work else None
 
@@ -168,23 +189,41 @@ def entangled(canary: CanaryStanding, move: Move) -> Configuration:
     return canary.in_order([*steps, *(step for step in move.to if reboots and canary.plan.step(step).own)])
 
 
-def next_look(standing: Standing, evidence: Evidence) -> int:
-    return next(pairs for pairs in looks(standing.settings) if pairs > evidence.looked_at)
+def next_look(standing: Standing, name: str, step: str) -> int:
+    canary = standing.canaries[name]
+    if step == TOTAL:
+        return total_pairs(standing, name, canary.chosen)
+    return next(pairs for pairs in looks(standing.settings) if pairs > canary.evidence[step].looked_at)
 
 
-def judged_pairs(standing: Standing, evidence: Evidence) -> list[Pair]:
+def total_pairs(standing: Standing, name: str, kept: Configuration) -> int:
+    """Two thirds of what the most demanding step took, or may take, give about as narrow an interval.
+
+    To stop by the total's own samples would skew it.
+    """
+    canary, most = standing.canaries[name], standing.settings.pairs
+    if any(is_priced(canary, step) for step in kept):
+        return min(_PAIRS_AFTER_PRICING, most)
+    sampled = [step for step in kept if not canary.evidence[step].is_alternated]
+    taken = (next_look(standing, name, step) if canary.evidence[step].verdict else most for step in sampled)
+    return min(max(math.ceil(2 * max(taken, default=0) / 3), EARLY[0]), most)
+
+
+def judged_pairs(standing: Standing, name: str, step: str) -> list[Pair]:
     """Those of the look that is due, or that gave the verdict. A resumed tuning may hold more."""
-    return evidence.pairs if evidence.is_alternated else evidence.pairs[: next_look(standing, evidence)]
+    evidence = standing.canaries[name].evidence[step]
+    is_whole = evidence.is_alternated or step == TOTAL
+    return evidence.pairs if is_whole else evidence.pairs[: next_look(standing, name, step)]
 
 
 def loads_left(standing: Standing, name: str, comparison: Comparison) -> int:
     """Until the step's next look, without its profiles."""
     evidence = standing.canaries[name].evidence[comparison.name]
-    if (trials := trials_left(standing.canaries[name], comparison.name)) is not None:
+    if (trials := trials_left(standing, name, comparison.name)) is not None:
         return len(trials)
     if comparison.flips:
         return max(len(SIDES) - len(evidence.samples), 0) + (evidence.alternation is None)
-    return max(2 * next_look(standing, evidence) - len(evidence.samples), 0)
+    return max(2 * next_look(standing, name, comparison.name) - len(evidence.samples), 0)
 
 
 def turns(standing: Standing, name: str) -> int:
@@ -194,12 +233,9 @@ def turns(standing: Standing, name: str) -> int:
     canary, comparison = standing.canaries[name], comparison_of(standing, name)
     if standing.failures or comparison is None or not (left := loads_left(standing, name, comparison)):
         return 1
-    if trials_left(canary, comparison.name):
-        return left
-    evidence = canary.evidence[comparison.name]
-    profiles = 0 if canary.plan.profile_problem else len(SIDES) - len(evidence.profiles)
-    last_side: Side = "before" if comparison.flips else slot(2 * next_look(standing, evidence) - 1)[1]
-    return left + profiles + (comparison.configurations[last_side] != canary.chosen)
+    if trials := trials_left(standing, name, comparison.name):
+        return left + bool(trials[-1])
+    return left + len(profiles_left(canary, comparison))
 
 
 def _sharing(canary: CanaryStanding, among: Configuration, steps: Configuration) -> set[str]:

@@ -76,7 +76,7 @@ class TurnJob:
             load = turn.take()
         except HotpathError as error:
             return stopping(str(error))
-        return {"calls": loads.begin(asked, turn.standing.canaries[self.canary], load, results.tuning) if load else []}
+        return {"calls": loads.begin(asked, turn.standing, self.canary, load, results.tuning) if load else []}
 
 
 def stopping(cause: str) -> dict[str, Any]:
@@ -84,23 +84,25 @@ def stopping(cause: str) -> dict[str, Any]:
     return {"failed": True, "msg": cause, "is_logged": True}
 
 
-def opening(earlier: Results | None, assessments: Mapping[str, Assessment], now: str) -> tuple[Results, list[str]]:
-    """The results to go on with, and remarks on the earlier ones."""
+def opening(
+    earlier: Results | None, assessments: Mapping[str, Assessment], now: str, seed: str
+) -> tuple[Results, list[str]]:
+    """The results to go on with, and remarks on the earlier ones. A resumed tuning keeps its seed."""
     planning.require_sound(assessments)
     settings = next(iter(assessments.values())).settings
-    planned = Planned(now, settings, {name: assessment.canary for name, assessment in assessments.items()})
+    planned = Planned(now, settings, {name: assessment.canary for name, assessment in assessments.items()}, seed)
     fresh = Results(uuid.uuid4().hex, uuid.uuid4().hex, [planned])
     if earlier is None:
         return fresh, []
     standing = earlier.standing
-    if not standing.settings.stops_early:
-        planned = replace(planned, settings=replace(settings, alternate_seconds=0, stops_early=False))
     if difference := resuming.difference(standing, planned):
         return fresh, [f"Not resuming the tuning of {standing.started}, because {difference} changed."]
     outdated = resuming.outdated(standing, planned)
     remarks = [f"Resuming the tuning of {standing.started}. To start over: {resuming.AFRESH}."]
     remarks += [f"{one.canary}, {one.step} starts again, because {reason}." for one, reason in outdated.items()]
-    return Results(earlier.tuning, earlier.run, [*earlier.log, planned, *outdated]), remarks
+    return Results(
+        earlier.tuning, earlier.run, [*earlier.log, replace(planned, seed=standing.seed), *outdated]
+    ), remarks
 
 
 def record(canary: str) -> Event | None:

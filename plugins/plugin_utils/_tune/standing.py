@@ -30,6 +30,7 @@ from .model import (
     Side,
     Verdict,
 )
+from .pace import Pace
 
 INVALID = "invalid"
 
@@ -45,7 +46,7 @@ class Evidence:
     looked_at: int = 0
     verdict: Verdict | None = None
     pooled_with: list[str] = field(default_factory=list)
-    # The samples that price the parts, and the parts that the other samples are of.
+    # The samples that price the parts. In results of version 2, other samples followed of the chosen parts.
     trials: list[Sampled] = field(default_factory=list)
     priced: Priced | None = None
     sampled_parts: list[str] = field(default_factory=list)
@@ -60,7 +61,7 @@ class Evidence:
             return [(before, after) for before, after in self.alternation.pairs]
         by_slot = {(sample.pair, sample.side): sample.figures for sample in self.samples}
         both = [pair for pair, side in by_slot if side == "after" and (pair, "before") in by_slot]
-        return [(by_slot[pair, "before"], by_slot[pair, "after"]) for pair in both]
+        return [(by_slot[pair, "before"], by_slot[pair, "after"]) for pair in sorted(both)]
 
 
 @dataclass
@@ -95,6 +96,12 @@ class CanaryStanding:
     def chosen(self) -> Configuration:
         return self.in_order(name for name, one in self.evidence.items() if one.verdict and one.verdict.chosen)
 
+    @property
+    def wanted(self) -> Configuration:
+        """The chosen steps, unless the total has refuted them."""
+        total = self.evidence[TOTAL].verdict
+        return () if total and total.refutes else self.chosen
+
     def lacking(self, step: str) -> list[str]:
         """The steps that it needs, and that were not kept."""
         return [base for base in self.plan.step(step).needs if base not in self.chosen]
@@ -112,13 +119,16 @@ class Standing:
     resumed: list[str] = field(default_factory=list)
     finished: str | None = None
     failures: list[Failed] = field(default_factory=list)
+    seed: str = ""
+    pace: Pace = field(default_factory=Pace)
 
     @classmethod
     def of(cls, log: Iterable[Event]) -> Standing:
         first, *rest = log
         if not isinstance(first, Planned):
             raise ValueError("the log does not begin with a plan")
-        standing = cls(first.settings, first.at, {name: CanaryStanding(plan) for name, plan in first.canaries.items()})
+        canaries = {name: CanaryStanding(plan) for name, plan in first.canaries.items()}
+        standing = cls(first.settings, first.at, canaries, seed=first.seed)
         for event in rest:
             standing.take(event)
         return standing
@@ -140,17 +150,20 @@ class Standing:
                 evidence = self.canaries[event.canary].evidence[event.step]
                 (evidence.samples if event.parts is None else evidence.trials).append(event)
                 self.canaries[event.canary].moved_for = None
+                self.pace.note(event.step, event.at)
             case Priced():
                 for name in event.canaries:
                     self.canaries[name].take_prices(event)
             case Alternated():
                 canary = self.canaries[event.canary]
                 canary.evidence[event.step].alternation, canary.unsure, canary.moved_for = event, (), None
+                self.pace.restart(event.at)
             case Continued():
                 for name in event.canaries:
                     self.canaries[name].evidence[event.step].looked_at = event.pairs
             case Profiled():
                 self.canaries[event.canary].evidence[event.step].profiles[event.side] = event.profile
+                self.pace.note_untimed()
             case Judged():
                 for name in event.canaries:
                     evidence = self.canaries[name].evidence[event.step]
@@ -182,7 +195,7 @@ class Standing:
             if step in failed or (step in canary.chosen and (step not in canary.on or step in canary.unsure)):
                 break
             kept.append(step)
-        return canary.in_order(set(kept) & set(canary.chosen))
+        return canary.in_order(set(kept) & set(canary.wanted))
 
     def in_hand(self, name: str) -> Configuration:
         """The steps that may be switched, and are not kept."""
@@ -190,15 +203,25 @@ class Standing:
 
     def _resume(self, planned: Planned) -> None:
         self.resumed.append(planned.at)
+        self.pace.restart()
         self.settings, self.failures = planned.settings, []
         earlier, self.canaries = self.canaries, {name: CanaryStanding(plan) for name, plan in planned.canaries.items()}
         for name, canary in self.canaries.items():
             for step, known in earlier[name].evidence.items():
-                # The other half of a pair would come late.
-                samples = known.samples[: len(known.samples) // 2 * 2]
+                samples = _without_half_pairs(known.samples)
                 canary.evidence[step] = Evidence(
                     samples, known.profiles, known.alternation, trials=known.trials, sampled_parts=known.sampled_parts
                 )
+
+
+def _without_half_pairs(samples: list[Sampled]) -> list[Sampled]:
+    """Up to the last point at which no pair was open. Its other half would come late."""
+    open_pairs: set[int] = set()
+    whole = 0
+    for count, sample in enumerate(samples, 1):
+        open_pairs ^= {sample.pair}
+        whole = whole if open_pairs else count
+    return samples[:whole]
 
 
 def left_in_hand(standing: Standing) -> str:

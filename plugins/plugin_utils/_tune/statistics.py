@@ -1,15 +1,17 @@
-"""A paired t interval on log ratios."""
+"""t intervals on log ratios."""
 
 from __future__ import annotations
 
 import bisect
 import functools
 import math
-import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import NormalDist, fmean
 
 _POWER = 0.8
+_DIFFERENT = 0.99
+_NORMAL = NormalDist()
 
 
 @dataclass(frozen=True)
@@ -21,35 +23,79 @@ class Gain:
     high: float
 
 
-def gain(pairs: Sequence[tuple[float, float]], confidence: float) -> Gain:
-    """From two or more (before, after) pairs."""
-    mean, spread = _log_ratios(pairs)
-    return around(mean, t_critical(confidence, len(pairs) - 1) * spread / math.sqrt(len(pairs)))
+@dataclass(frozen=True)
+class Change:
+    """The logarithm of after over before, with its standard error."""
+
+    mean: float
+    error: float
+    degrees: int
+    # A second way to work it out, whose interval must be covered too.
+    other: Change | None = None
+
+    @classmethod
+    def paired(cls, pairs: Sequence[tuple[float, float]]) -> Change:
+        """From two or more (before, after) pairs."""
+        logs = [math.log(after / before) for before, after in pairs]
+        return cls(fmean(logs), math.sqrt(_squares(logs) / (len(logs) - 1) / len(logs)), len(logs) - 1)
+
+    @classmethod
+    def jackknifed(cls, whole: float, without_each: Sequence[float]) -> Change:
+        """From the ratio of all pairs together, and those that leave one pair out."""
+        count = len(without_each)
+        error = math.sqrt(_squares([math.log(ratio) for ratio in without_each]) * (count - 1) / count)
+        return cls(math.log(whole), error, count - 1)
+
+    def margin(self, confidence: float) -> float:
+        return t_critical(confidence, self.degrees) * self.error
+
+    def at(self, confidence: float) -> Gain:
+        ends = [one.mean + sign * one.margin(confidence) for one in (self, self.other or self) for sign in (-1, 1)]
+        return Gain(*map(percent_of, (self.mean, min(ends), max(ends))))
+
+    def differs_from(self, another: Change) -> bool:
+        return abs(self.mean - another.mean) > math.hypot(self.margin(_DIFFERENT), another.margin(_DIFFERENT)) + 1e-9
+
+    def with_pairs(self, count: int) -> Change:
+        """As so many pairs would give it, if the mean and the noise stay the same."""
+        error = self.error * math.sqrt((self.degrees + 1) / count)
+        return Change(self.mean, error, count - 1, self.other and self.other.with_pairs(count))
+
+    def warily(self) -> Change:
+        """With the larger error, and more of it where few pairs may have missed the noise."""
+        doubt = t_critical(_POWER, self.degrees) / _NORMAL.inv_cdf((1 + _POWER) / 2)
+        return Change(self.mean, doubt * max(self.error, (self.other or self).error), self.degrees)
+
+    def pairs_needed(self, distance: float, confidence: float, most: int) -> int | None:
+        """With how many pairs the interval would clear a line at that distance from the truth, four times in five."""
+
+        def suffices(count: int) -> bool:
+            then = self.with_pairs(count)
+            return then.margin(confidence) + then.margin(2 * _POWER - 1) < distance
+
+        needed = bisect.bisect_left(range(most + 1), True, lo=min(self.degrees + 1, most) + 1, key=suffices)
+        return needed if needed <= most else None
+
+    def corrected_for(self, hurdle: float) -> float:
+        """The likeliest mean, where only a result at least so far from zero would have been picked."""
+        size = abs(self.mean)
+        low, high = max(size - hurdle, 0), size
+        for _ in range(30 if self.error else 0):
+            middle = (low + high) / 2
+            gap = min((hurdle - middle) / self.error, 7)
+            expected = middle + self.error * _NORMAL.pdf(gap) / _NORMAL.cdf(-gap)
+            low, high = (middle, high) if expected < size else (low, middle)
+        return math.copysign(high, self.mean)
 
 
-def around(mean: float, margin: float) -> Gain:
-    """From a log ratio."""
+def percent_of(logarithm: float) -> float:
     # Two wild pairs can give a bound beyond any float.
-    return Gain(*(100 * math.expm1(min(value, 100.0)) for value in (mean, mean - margin, mean + margin)))
+    return 100 * math.expm1(min(logarithm, 100.0))
 
 
-def pairs_needed(pairs: Sequence[tuple[float, float]], confidence: float, threshold: float, most: int) -> int | None:
-    """With how many pairs the interval would clear `threshold` percent four times in five, if mean and spread hold."""
-    mean, spread = _log_ratios(pairs)
-    distance = abs(mean - math.log1p(threshold / 100))
-
-    def suffices(count: int) -> bool:
-        quantiles = t_critical(confidence, count - 1) + t_critical(2 * _POWER - 1, count - 1)
-        return quantiles * spread / math.sqrt(count) < distance
-
-    needed = bisect.bisect_left(range(most + 1), True, lo=min(len(pairs), most) + 1, key=suffices)
-    return needed if needed <= most else None
-
-
-def _log_ratios(pairs: Sequence[tuple[float, float]]) -> tuple[float, float]:
-    """Their mean and standard deviation."""
-    logs = [math.log(after / before) for before, after in pairs]
-    return statistics.fmean(logs), statistics.stdev(logs)
+def _squares(values: Sequence[float]) -> float:
+    mean = fmean(values)
+    return sum((value - mean) ** 2 for value in values)
 
 
 @functools.cache

@@ -73,6 +73,7 @@ argument_specs:
           - Risks that you accept, by name. The default is O(hotpath_accept).
           - With V(unverified_server), a secret header may go to any server, also over plain HTTP.
           - With V(visible_headers), h2load may send one, which the client's process list then shows.
+          - With V(load_on_server), the playbook C(tune) may decide by a load that the server sends to itself.
         type: list
         elements: str
       benchmark_tool:

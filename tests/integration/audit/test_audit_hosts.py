@@ -204,6 +204,7 @@ def test_tune_measures_audit_and_seccomp_as_one_step(vm, tmp_path):
     settings = {
         "hotpath_pairs": 2,
         "hotpath_keep": "all",
+        "hotpath_accept": ["load_on_server"],
         "hotpath_profile": False,
         "hotpath_results_dir": str(tmp_path),
     }

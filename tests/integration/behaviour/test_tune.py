@@ -12,7 +12,7 @@ def test_tune_then_restore_then_apply_its_decision(api, api_firewall, undo, tmp_
     assert f"Report: {tmp_path}/hotpath-results/report.html" in printed
     hosts, decision = stored(tmp_path)
     (step,) = hosts["api"]["steps"]
-    assert [sample["side"] for sample in step["samples"]][:2] == ["before", "after"]
+    assert {sample["side"] for sample in step["samples"][:2]} == {"before", "after"}
     # Where a busy machine could not keep time, samples have taken over.
     assert step["alternation"]["pairs"] or len(step["samples"]) == 4
     assert step["gain_percent"]["estimate"] > 0

@@ -206,7 +206,7 @@ def test_tune_measures_a_containerised_api(api, docker, tmp_path):
     began = api.sh("date +%s.%N")
     play(api, "tune", **tuning, **docker.recreation(web=["--publish=8081:8080"]))
     (step,) = stored(tmp_path, ".")[0]["api"]["steps"]
-    assert [sample["side"] for sample in step["samples"]] == ["before", "after", "after", "before"]
+    assert sorted(sample["side"] for sample in step["samples"]) == ["after", "after", "before", "before"]
     made = api.sh(f"docker events --since {began} --until $(date +%s.%N) --filter event=start --format {{{{.ID}}}}")
     assert len(made.split()) >= 4, "both sides get a new container"
     assert not docker.may_unshare("web")

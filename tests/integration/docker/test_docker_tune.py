@@ -5,7 +5,7 @@ import pytest
 from tests.support.real_tuning import LOAD, stored
 
 
-@pytest.mark.parametrize("fatal_call", [1, 2], ids=["before", "after"])
+@pytest.mark.parametrize("fatal_call", [1, 2], ids=["first", "second"])
 def test_a_container_that_failed_tasks_removed_is_made_again(api, docker, tmp_path, fatal_call):
     docker.run("web", "--publish=8081:8080", "--security-opt=no-new-privileges")
     leave = docker.recreation(web=["--publish=8081:8080"])

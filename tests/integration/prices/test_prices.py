@@ -12,6 +12,7 @@ TUNING = {
     "hotpath_steps": "cpu_mitigations",
     "hotpath_price_each": "cpu_mitigations",
     "hotpath_allow_reboot": True,
+    "hotpath_accept": ["load_on_server"],
     "hotpath_pairs": 4,
     "hotpath_profile": False,
     "benchmark_url": "http://127.0.0.1:8080/",

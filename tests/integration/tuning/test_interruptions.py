@@ -8,7 +8,13 @@ from pathlib import Path
 import pytest
 
 from tests.support.real_host import close_connections, succeeds
-from tests.support.real_tuning import TUNING, stored, tuning_in_background
+from tests.support.real_tuning import (
+    TUNING,
+    stored,
+    tuning_in_background,
+    until_loaded_with_the_step,
+    until_sampled_with,
+)
 
 FIREWALL = {**TUNING, "hotpath_steps": "netfilter", "hotpath_keep": "none"}
 NO_FIREWALL = {**FIREWALL, "netfilter_state": "disabled", "hotpath_accept": "open_firewall"}
@@ -29,8 +35,8 @@ def descendants(pid):
 def test_a_killed_tuning_resumes(api, undo, tmp_path):
     before = api.snapshot()
     with tuning_in_background(tmp_path, FIREWALL) as run:
-        assert any("sample 2 of 4 (after)" in line for line in run.stdout)
-    saved = stored(tmp_path)[0]["api"]["steps"][0]["samples"]
+        until_sampled_with(run, but_first=1)
+    saved = stored(tmp_path)[0]["api"]["steps"][0]["samples"][:2]
     assert (len(saved), api.iptables_rules()) == (2, [])
     shutil.copytree(tmp_path / "hotpath-results", tmp_path / "stale")
 
@@ -68,7 +74,7 @@ def test_a_tuning_that_is_killed_in_a_switch_resumes(api, undo, tmp_path, steps,
 
 def test_after_ctrl_c_the_canary_is_named(api, undo, tmp_path):
     with tuning_in_background(tmp_path, NO_FIREWALL) as run:
-        assert any("sample 2 of 4 (after)" in line for line in run.stdout)
+        until_sampled_with(run)
         os.killpg(run.pid, signal.SIGINT)
         printed = " ".join(run.stdout.read().split())
     assert "This may still be switched: netfilter on api." in printed
@@ -84,8 +90,7 @@ def test_a_canary_whose_ssh_drops_gets_its_firewall_back_or_is_named(api, api_fi
         "netfilter_confirm_timeout": 15,
     }
     with tuning_in_background(tmp_path, variables) as run:
-        assert any("sample 1 of 4 (before)" in line for line in run.stdout)
-        assert any("(item=start counters)" in line for line in run.stdout)
+        until_loaded_with_the_step(run, tmp_path)
         api.sh(
             f"systemd-run --on-active=0.3 --timer-property=AccuracySec=1ms "
             f"sh -c 'systemctl stop ssh; pkill sshd; sleep {seconds}; systemctl start ssh'"
@@ -104,8 +109,7 @@ def test_a_canary_whose_ssh_drops_gets_its_firewall_back_or_is_named(api, api_fi
 
 def test_a_canary_is_put_back_even_where_the_results_cannot_be_written(api, api_firewall, undo, tmp_path):
     with tuning_in_background(tmp_path, NO_FIREWALL) as run:
-        assert any("sample 1 of 4 (before)" in line for line in run.stdout)
-        assert any("(item=start counters)" in line for line in run.stdout)
+        until_loaded_with_the_step(run, tmp_path)
         # Root may write anywhere, but not to a folder in the draft's place.
         (tmp_path / "hotpath-results/.results.json.draft").mkdir()
         printed = run.stdout.read()

@@ -10,7 +10,7 @@ import pytest
 
 from tests.support.fixtures import BLOCKED
 from tests.support.real_host import close_connections, play, succeeds
-from tests.support.real_tuning import TUNING, stored, tuning_in_background
+from tests.support.real_tuning import TUNING, stored, tuning_in_background, until_sampled_with
 
 OPEN = {"netfilter_state": "disabled", "hotpath_accept": "open_firewall"}
 NO_FIREWALL = {**TUNING, **OPEN, "hotpath_steps": "netfilter", "hotpath_keep": "none"}
@@ -45,7 +45,7 @@ def follow_the_advice(host, printed):
 def test_others_are_refused_and_their_advice_stops_the_tuning(api, api_firewall, as_found, tmp_path):
     (tmp_path / "elsewhere").mkdir()
     with tuning_in_background(tmp_path, NO_FIREWALL) as run:
-        until(run, "sample 2 of 4 (after)")
+        until_sampled_with(run)
         # As a controller that is only slow.
         os.kill(run.pid, signal.SIGSTOP)
         results = (tmp_path / "hotpath-results/results.json").read_text()
@@ -66,14 +66,17 @@ def test_others_are_refused_and_their_advice_stops_the_tuning(api, api_firewall,
         os.kill(run.pid, signal.SIGCONT)
         printed = run.stdout.read()
         assert (run.wait() != 0, "someone has ended it" in printed) == (True, True), printed
-    assert (api.snapshot(), len(stored(tmp_path)[0]["api"]["steps"][0]["samples"])) == (as_found, 2)
+    assert (api.snapshot(), len(stored(tmp_path)[0]["api"]["steps"][0]["samples"])) == (
+        as_found,
+        results.count('"sampled"'),
+    )
 
 
 def test_within_five_minutes_and_across_a_reboot_the_host_protects_itself(api, api_firewall, as_found, tmp_path):
     succeeds(api.play("apply", seccomp_state="disabled", hotpath_services="api", hotpath_allow_restart=True))
     applied = api.snapshot()
     with tuning_in_background(tmp_path, NO_FIREWALL) as run:
-        until(run, "sample 2 of 4 (after)")
+        until_sampled_with(run)
     killed = time.monotonic()
     api.reboot()
     assert api_firewall() == "open"
@@ -89,7 +92,7 @@ def test_within_five_minutes_and_across_a_reboot_the_host_protects_itself(api, a
 def test_what_needs_a_restart_shows_as_drift_and_the_tuning_still_resumes(api, api_firewall, as_found, tmp_path):
     variables = {**TUNING, **OPEN, "hotpath_keep": "all"}
     with tuning_in_background(tmp_path, variables) as run:
-        until(run, "netfilter: sample 2 of 4 (after)")
+        until_sampled_with(run, "netfilter")
     api.sh("systemctl start hotpath-lease-end")
     assert (api_firewall(), api.seccomp_modes(), api.fact("seccomp")["drifted"]) == ("guarded", {"0"}, True)
     assert api.play("restore").returncode != 0
@@ -103,7 +106,7 @@ def test_what_needs_a_restart_shows_as_drift_and_the_tuning_still_resumes(api, a
 
 def test_a_switch_that_cannot_be_put_back_shows_as_drift_and_is_left_to_restore(api, api_firewall, as_found, tmp_path):
     with tuning_in_background(tmp_path, NO_FIREWALL) as run:
-        until(run, "sample 2 of 4 (after)")
+        until_sampled_with(run)
     api.sh("iptables-save > /etc/iptables/rules.v4; ! systemctl start hotpath-lease-end")
     fact = api.fact("netfilter")
     assert (fact["drifted"], "lease has lapsed" in " ".join(fact["problems"])) == (True, True)
@@ -115,7 +118,7 @@ def test_rules_that_came_meanwhile_neither_keep_the_firewall_away_nor_are_lost(a
     earlier, ban = api.iptables_rules(), "-A INPUT -s 203.0.113.9/32 -j DROP"
     other = "-A INPUT -p tcp -m tcp --dport 7 -j DROP"
     with tuning_in_background(tmp_path, NO_FIREWALL) as run:
-        until(run, "sample 2 of 4 (after)")
+        until_sampled_with(run)
     api.sh(f"iptables {ban}; iptables {other}; systemctl start hotpath-lease-end")
     assert (api_firewall(), api.sh(REMAINS)) == ("guarded", "")
     rules = api.iptables_rules()

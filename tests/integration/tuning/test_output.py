@@ -39,10 +39,10 @@ def test_the_callback_prints_plain_lines_without_a_terminal(undo, tmp_path):
 
 def test_the_callback_draws_a_bar_on_a_terminal(undo, tmp_path):
     status, printed = with_progress(tmp_path, terminal=True)
-    bars = re.findall(r"\[(#*)-*\] (\d)/4, \d+ s left\. api, seccomp", printed)
+    bars = re.findall(r"\[(#*)-*\] (\d)/4(?:, up to \d+ s left)?\. api, seccomp", printed)
     assert (status, sorted(set(bars))) == (0, [("#" * 5 * done, str(done)) for done in (1, 2, 3, 4)]), printed
     screen = [line.rpartition("\r\x1b[K")[2] for line in printed.split("\r\n")]
-    assert not any("sample 1 of 4" in line or "/4, " in line for line in screen)
+    assert not any("sample 1 of 4" in line or re.search(r"\d/4[,.]", line) for line in screen)
     assert any(line.startswith("canaries  step") for line in screen)
 
 

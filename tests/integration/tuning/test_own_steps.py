@@ -3,7 +3,14 @@
 import pytest
 
 from tests.support.real_host import succeeds
-from tests.support.real_tuning import TUNING, example_step, run_example, stored, tuning_in_background
+from tests.support.real_tuning import (
+    TUNING,
+    example_step,
+    run_example,
+    stored,
+    tuning_in_background,
+    until_sampled_with,
+)
 
 SETTING = "/run/api.d/trial.conf"
 
@@ -26,7 +33,7 @@ def page(api, undo):
 def test_a_kept_step_is_in_the_decision_and_apply_and_restore_say_that_they_leave_it(api, page, tmp_path):
     succeeds(api.play("tune", cwd=tmp_path, **trying("tcp_nodelay off;", hotpath_keep="all")))
     hosts, decision = stored(tmp_path)
-    assert [one["side"] for one in hosts["api"]["steps"][0]["samples"]] == ["before", "after", "after", "before"]
+    assert sorted(one["side"] for one in hosts["api"]["steps"][0]["samples"]) == ["after", "after", "before", "before"]
     files = {key: example_step("setting")[key] for key in ("apply", "undo")}
     assert (decision["hotpath_decision"]["own_steps"], api.exists(SETTING)) == ({"setting": files}, True)
     applied = succeeds(api.play("apply", "-e", f"@{tmp_path}/hotpath-results/decision.yml"))
@@ -54,6 +61,23 @@ def test_a_step_that_breaks_the_service_is_invalid_and_undone(api, page, tmp_pat
     assert api.sh("curl -sf http://127.0.0.1:8080/page | wc -c") == "4011"
 
 
+def test_an_answer_of_the_same_size_that_says_something_else_is_invalid_and_a_varying_one_is_not(api, page, tmp_path):
+    def answering(body):
+        fields = '"id": "$request_id", "time": $msec, "worker": $pid, "second": "$time_iso8601"'
+        return f"return 200 '{{{fields}, {body}}}';"
+
+    # nginx takes the first of two, and reads the files in the order of their names.
+    api.write("/run/api.d/usual.conf", answering('"allowed": true, "reason": ""'))
+    api.sh("systemctl restart api")
+    variables = {"hotpath_pairs": 4, "hotpath_keep": "none"}
+    succeeds(api.play("tune", cwd=tmp_path, **trying("tcp_nodelay off;", **variables)))
+    done = api.play("tune", cwd=tmp_path, **trying(answering('"error": "no database is up"'), **variables))
+    api.sh("rm /run/api.d/usual.conf")
+    (failed,) = stored(tmp_path)[0]["api"]["steps"]
+    assert (done.returncode != 0, failed["verdict"], api.exists(SETTING)) == (True, "invalid", False)
+    assert "says: something in $.allowed" in failed["reason"]
+
+
 def test_the_example_neither_overwrites_nor_deletes_a_file_that_exists(api, page, tmp_path):
     api.write(SETTING, "gzip off;")
     done = api.play("tune", cwd=tmp_path, **trying("tcp_nodelay off;", hotpath_keep="none"))
@@ -78,7 +102,7 @@ def test_the_example_shows_its_text_to_nobody_and_keeps_an_edit(api, page, tmp_p
 def test_a_killed_tuning_undoes_the_step_and_resumes(api, page, tmp_path):
     variables = trying("tcp_nodelay off;", hotpath_keep="none")
     with tuning_in_background(tmp_path, variables) as run:
-        assert any("sample 2 of 4 (after)" in line for line in run.stdout)
+        until_sampled_with(run)
     assert "Resuming the tuning" in succeeds(api.play("tune", cwd=tmp_path, **variables))
     assert (len(stored(tmp_path)[0]["api"]["steps"][0]["samples"]), api.exists(SETTING)) == (4, False)
 
@@ -96,6 +120,6 @@ def test_at_a_fixed_rate_cpu_time_decides_and_each_tuning_keeps_its_files(api, c
     assert kept == [["decision.yml", "report.html", "results.json"], ["report.html", "results.json"]]
     for sample in stored(tmp_path)[0]["api"]["steps"][0]["samples"]:
         assert sample["requests_per_second"] == pytest.approx(300, rel=0.1)
-        # The kernel counts in ticks, and the rate is that of the whole load.
         busy_cpus = sample["server_cpu"]["microseconds_per_request"] * sample["requests_per_second"] / 1e6
-        assert 0 < busy_cpus <= 1.1 * int(api.sh("nproc"))
+        # A few percent. The lab's other containers, and Ansible, are not the server's.
+        assert 0 < busy_cpus < 0.2

@@ -31,6 +31,9 @@ def test_a_step_without_effect_is_undone_and_the_long_blocklist_is_kept(api, api
     # No gain of that size is in sight, so it stops at its first look.
     assert (len(seccomp["samples"]), seccomp["kept"]) == (8, False)
     assert (netfilter["verdict"], netfilter["kept"]) == ("faster", True)
+    (announced,), total = decision["hotpath_decision"]["gains"], hosts["api"]["total"]
+    assert announced["gain_percent"] == pytest.approx(total["gain_percent"], abs=0.06)
+    assert (len(total["samples"]), total["gain_percent"]["low"] > 0) == (8, True)
     starts = api.sh(f"journalctl -u idle --since @{began} | grep -c Started")
     assert int(starts) >= 8, "both sides of each pair get a restart"
     assert (decision.pop("hotpath_decision")["rejected"], decision) == (
@@ -52,7 +55,9 @@ def test_a_step_without_effect_is_undone_and_the_long_blocklist_is_kept(api, api
 def test_canaries_take_turns_and_are_pooled_and_the_total_is_measured(api, client, idle, undo, tmp_path):
     variables = {**TUNING, "hotpath_services": "idle", "hotpath_keep": "all", "hotpath_hosts": "api,client"}
     # Only like loads are pooled, so each sends its own.
-    succeeds(api.play("tune", cwd=tmp_path, **variables | {"benchmark_clients": []}))
+    succeeds(
+        api.play("tune", cwd=tmp_path, **variables | {"benchmark_clients": [], "hotpath_accept": "load_on_server"})
+    )
     hosts, decision = stored(tmp_path)
     (first, blocklist), (second, no_firewall) = hosts["api"]["steps"], hosts["client"]["steps"]
     assert (first["canaries"], first["gain_percent"]) == (["api", "client"], second["gain_percent"])
@@ -72,6 +77,7 @@ def test_canaries_take_turns_and_are_pooled_and_the_total_is_measured(api, clien
         ({"hotpath_steps": ["firewall"]}, "'firewall' in hotpath_steps is not one of"),
         ({"benchmark_url": "http://192.0.2.1:8080/moved"}, "a redirect"),
         ({"benchmark_clients": "client,nobody"}, "not a host in the inventory"),
+        ({"benchmark_clients": []}, "add load_on_server to hotpath_accept"),
         ({"hotpath_health_url": "http://127.0.0.1:8080/broken", "hotpath_health_retries": 1}, "500"),
         ({"hotpath_results_dir": "/dev/null/results"}, "Check hotpath_results_dir"),
     ],
@@ -83,6 +89,12 @@ def test_tune_refuses_before_any_change(api, tmp_path, change, cause):
     assert cause in done.stdout
     assert "Switch the canary" not in done.stdout
     assert (api.snapshot(), api.sh("systemctl show api -p MainPID")) == before
+
+
+def test_the_server_under_another_name_is_no_client(api, tmp_path):
+    (tmp_path / "alias.yml").write_text("all: {hosts: {twin: {ansible_host: api}}}")
+    done = api.play("tune", "--check", "-i", str(tmp_path / "alias.yml"), **TUNING | {"benchmark_clients": "twin"})
+    assert (done.returncode != 0, "twin is this same machine" in done.stdout) == (True, True), done.stdout[-3000:]
 
 
 def test_check_mode_prints_the_plan_and_writes_nothing(api, undo, tmp_path):

@@ -54,7 +54,9 @@ def test_a_switched_host_is_inspected_applied_and_restored(
     assert (api.snapshot(), api.seccomp_modes(), api_firewall()) == (as_found, {"2"}, "guarded")
 
 
-def test_a_killed_tuning_is_resumed(api, api_firewall, first_release, intruder, as_found, tmp_path):
+def test_a_killed_tuning_is_put_back_and_measured_afresh(
+    api, api_firewall, first_release, intruder, as_found, tmp_path
+):
     variables = {**FIREWALL_TUNING, "hotpath_keep": "none"}
     with intruder() as got_in:
         with first_release(), tuning_in_background(tmp_path, variables) as run:
@@ -62,7 +64,7 @@ def test_a_killed_tuning_is_resumed(api, api_firewall, first_release, intruder, 
         assert (api.iptables_rules(), api_firewall()) == ([], "guarded")
 
         printed = succeeds(api.play("tune", cwd=tmp_path, **variables))
-    assert ("Resuming the tuning" in printed, samples_in(printed)) == (True, {3, 4})
+    assert ("the way of measuring changed" in printed, samples_in(printed)) == (True, {1, 2, 3, 4})
     assert "netfilter" in (tmp_path / "hotpath-results/report.html").read_text()
     assert (got_in, api.snapshot(), api_firewall()) == (set(), as_found, "guarded")
 

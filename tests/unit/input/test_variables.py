@@ -34,7 +34,7 @@ def test_a_number_is_whole_and_in_its_range_or_refused_by_name(typed):
         assert str(refusal) == f"hotpath_pairs must be a whole number from 2 up, and is '{typed}'."
         assert not (type(typed) is int and typed >= 2)
     else:
-        assert (type(number), number >= 2, number) == (int, True, float(typed or 8))
+        assert (type(number), number >= 2, number) == (int, True, float(typed or 10))
 
 
 @given(st.lists(st.text("ab@.-", min_size=1)), st.sampled_from([",", ", ", " , ,"]))

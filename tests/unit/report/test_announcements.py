@@ -3,7 +3,7 @@
 import hashlib
 import re
 from dataclasses import replace
-from itertools import cycle, pairwise
+from itertools import count, cycle
 
 import pytest
 from hypothesis import given, settings
@@ -17,6 +17,8 @@ from plugins.plugin_utils._tune.standing import Standing
 from tests.support.tunings import Tuning, canary, figures, report, sampling
 from tests.unit.model_host import REBOOTS, RECREATES, RESTARTS, Effect, ModelHost
 
+TOTAL = "total, to measure afresh what is kept"
+
 
 def test_the_plan_names_restarts_reboots_containers_and_time():
     both = Effect(restart=("api",), recreate=("web",))
@@ -24,21 +26,25 @@ def test_the_plan_names_restarts_reboots_containers_and_time():
     tuning = Tuning(**{name: canary("seccomp", ModelHost(seccomp=one)) for name, one in effects.items()}).plan()
     *steps, time, _ = announcements.plan(tuning.standing)
     assert steps == [
-        "a, seccomp: 8 to 16 samples, with up to 17 restarts of api and as many new containers for web",
-        "b, seccomp: 8 to 16 samples, with up to 17 reboots and as many new containers for web",
+        "a, seccomp: 8 to 20 samples, with up to 21 restarts of api and as many new containers for web",
+        f"a, {TOTAL}: 8 to 14 samples, with up to 15 restarts of api and as many new containers for web",
+        "b, seccomp: 8 to 20 samples, with up to 21 reboots and as many new containers for web",
+        f"b, {TOTAL}: 8 to 14 samples, with up to 15 reboots and as many new containers for web",
         "c, seccomp: nothing to change",
     ]
-    assert f"about {(2 * (18 * 12 + 16 * 3) + 17 * 90) / 60:.0f} min" in time
+    assert f"up to {2 * (22 + 14) * 12 / 60:.0f} min of load, plus" in time
 
 
 @pytest.mark.parametrize("pairs", [2, 3])
-@pytest.mark.parametrize("keep", ["all", "none"])
+@pytest.mark.parametrize("keep", ["all", "none", "paying"])
 @pytest.mark.parametrize(("effect", "call"), [(REBOOTS, "reboot"), (RESTARTS, "restart"), (RECREATES, "run_tasks")])
 def test_a_canary_is_interrupted_no_more_often_than_the_plan_says(effect, call, keep, pairs):
     api = canary("seccomp", ModelHost(seccomp=effect), hotpath_pairs=pairs, hotpath_keep=keep)
-    promised = int(announcements.plan(Tuning(api=api).plan().standing)[0].partition("up to ")[2].split()[0])
+    promised = sum(
+        map(int, re.findall(r"with up to (\d+)", " ".join(announcements.plan(Tuning(api=api).plan().standing))))
+    )
     Tuning(api=api).run()
-    assert promised - 2 <= len(api.host.made(call)) <= promised
+    assert promised - 3 <= len(api.host.made(call)) <= promised
 
 
 @settings(max_examples=20)
@@ -54,20 +60,33 @@ def test_progress_counts_each_load_and_ends_full(keep, paying, two, kind):
     samples = [(end, event) for end, event in enumerate(log, 1) if isinstance(event, Sampled | Alternated)]
     shown = [announcements.progress(Standing.of(log[:end]), event) for end, event in samples]
     assert [one.done for one in shown] == list(range(1, len(shown) + 1))
-    assert all(earlier.planned <= later.planned for earlier, later in pairwise(shown))
-    assert bar(shown[-1], 200).startswith(f"[{'#' * 20}] {len(shown)}/{len(shown)}, 0 s left.")
+    assert all(one.done <= one.planned for one in shown)
+    ended = announcements.progress(Standing.of(log), samples[-1][1])
+    assert bar(ended, 200).startswith(f"[{'#' * 20}] {len(shown)}/{len(shown)}. ")
 
 
 def test_the_time_left_goes_by_the_real_pace_and_a_warning_is_said_once():
-    standing, said = Tuning(api=canary("seccomp")).plan().standing, []
+    standing, said = Tuning(api=canary("seccomp", hotpath_profile=False)).plan().standing, []
     for number in range(3):
         sample = Sampled("api", "seccomp", 1, "after", 60 * number, replace(figures(1234), warnings=["Slow."]))
         standing.take(sample)
         said.append(announcements.progress_text(announcements.progress(standing, sample)))
     assert [line.endswith("Slow.") for line in said] == [True, False, False]
     assert said[2] == (
-        "api, seccomp: sample 3 of 16 (after), 1,234 requests a second, 50% in the kernel; about 13 min to go."
+        "api, seccomp: sample 3 of 20 (after), 1,234 requests a second, 50% in the kernel; up to about 31 min to go."
     )
+    assert "to go" not in said[0], "nothing has been timed yet"
+
+
+@pytest.mark.parametrize("seconds", [15, 100])
+def test_each_estimate_is_the_time_that_the_rest_takes_however_slow_the_host(seconds):
+    tuning = Tuning(api=sampling(hotpath_pairs=4, hotpath_profile=False)).run()
+    log, clock = [], count(seconds, seconds)
+    for event in tuning.results.log:
+        log.append(replace(event, at=next(clock)) if isinstance(event, Sampled) else event)
+    samples = [(end, event) for end, event in enumerate(log, 1) if isinstance(event, Sampled)]
+    for end, event in samples[1:]:
+        assert announcements.progress(Standing.of(log[:end]), event).seconds_left == samples[-1][1].at - event.at
 
 
 def test_a_verdict_is_one_line_and_a_resumed_plan_says_what_is_measured():
@@ -75,18 +94,19 @@ def test_a_verdict_is_one_line_and_a_resumed_plan_says_what_is_measured():
     assert [announcements.verdict(event) for event in tuning.results.log if isinstance(event, Judged)] == [
         "api, seccomp: faster, +20.0% (+20.0% to +20.0%).",
         "api, netfilter: nothing to change.",
+        "api, total: faster, +20.0% (+20.0% to +20.0%).",
     ]
-    assert announcements.plan(Tuning(api=sampling()).killed(8 + 2).again().plan().standing)[:2] == [
+    assert announcements.plan(Tuning(api=sampling()).killed(12 + 2).again().plan().standing)[:2] == [
         "api, seccomp: measured already",
-        "api, netfilter: 6 to 14 samples, with no restart or reboot",
+        "api, netfilter: 6 to 18 samples, with no restart or reboot",
     ]
 
 
 def test_a_resumed_step_that_a_look_has_left_open_needs_the_samples_up_to_the_next():
-    rates = cycle([1000, 1500, 1100])
-    again = Tuning(api=canary("seccomp")).killed(8, lambda *_: next(rates)).again().plan()
+    rates = cycle([1100, 1500, 1200, 1600])
+    again = Tuning(api=canary("seccomp")).killed(8, lambda _, on: next(rates) if on else 1000).again().plan()
     standing = again.standing
-    assert announcements.plan(standing)[0] == "api, seccomp: 4 to 8 samples, with no restart or reboot"
+    assert announcements.plan(standing)[0] == "api, seccomp: 4 to 12 samples, with no restart or reboot"
     assert standing.canaries["api"].evidence["seccomp"].looked_at == 0, "telling the plan changes nothing"
 
 
@@ -116,7 +136,7 @@ def test_the_reports_method_says_which_load_was_sent(tmp_path):
         f"command: your own benchmark_command (sha256:{hashlib.sha256(script.encode()).hexdigest()[:12]}), "
         "run on client.",
     ]
-    sample = "A sample is the median of 1 \N{MULTIPLICATION SIGN} 10 s, after 2 s of warm-up."
+    sample = "A sample's rate is the median of 1 \N{MULTIPLICATION SIGN} 10 s, after 2 s of warm-up."
     assert items[: len(told)] == [f"{line} {sample}" for line in told]
     assert "secret" not in page
 

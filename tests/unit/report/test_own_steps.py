@@ -43,7 +43,7 @@ def test_restore_names_the_undo_even_beside_damaged_results(said, finished):
 
 
 def test_restore_names_a_step_that_a_killed_tuning_left_on_one_of_its_hosts(said):
-    results = tuning().killed(1).stored
+    results = tuning().killed_while_on("mine").stored
     assert said("restore", "a bad decision", results) == [NOT_UNDONE.format(OWN["undo"])]
     assert said("restore", results=results, hosts=["another"]) == []
 

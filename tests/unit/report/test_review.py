@@ -88,7 +88,7 @@ def test_the_same_switch_in_another_state_is_a_change():
 
 
 def test_what_an_interruption_may_have_left_off_counts_as_given_up():
-    group = shown(Tuning(api=canary("netfilter", netfilter_state="disabled")).killed(1))
+    group = shown(Tuning(api=canary("netfilter", netfilter_state="disabled")).killed_while_on("netfilter"))
     assert [(one["is_taken"], one["protection"], one["fate"]) for one in group["entries"]] == [
         (True, "The firewall", "may be off")
     ]
@@ -126,9 +126,9 @@ def test_servers_by_the_other_objectives():
     assert ledger.servers_saved(Gain(25, 10, 30), "latency", 100) is None
 
 
-def test_no_servers_are_promised_for_a_gain_that_was_not_proven():
+def test_no_servers_are_promised_for_a_step_that_gains_nothing():
     kept = Tuning(api=canary("seccomp", hotpath_keep="all")).run(lambda *_: 1000)
-    assert page(kept.standing)["groups"][0]["saved"] is None
+    assert page(kept.standing)["groups"][0]["saved"] == [0, 0, 0]
 
 
 def test_the_report_compares_with_the_last_finished_tuning_before_it(tuning, tmp_path):

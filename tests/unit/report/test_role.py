@@ -34,7 +34,7 @@ def test_text_from_a_host_stays_text_in_all_three_files(tmp_path):
 
 
 def test_a_failed_tuning_has_a_report_that_says_so(tmp_path):
-    tuning = Tuning(api=canary()).killed(1)
+    tuning = Tuning(api=canary()).killed_while_on("seccomp")
     tuning.results.log.append(Failed("api", "seccomp", MARKUP))
     page = (report(tuning.stored, tmp_path)[0] / "report.html").read_text()
     assert "<script" not in page

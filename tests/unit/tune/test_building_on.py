@@ -22,15 +22,15 @@ def tuning(steps):
 @pytest.mark.parametrize(
     ("steps", "compared"),
     [
-        (TOGETHER, [(set(), BOTH)]),
-        ([["netfilter", NETWORK]], [(set(), BOTH)]),
+        (TOGETHER, [(set(), BOTH)] * 2),
+        ([["netfilter", NETWORK]], [(set(), BOTH)] * 2),
         (IN_A_ROW, [(set(), {NETWORK}), ({NETWORK}, BOTH), (set(), BOTH)]),
         ([*TOGETHER, "seccomp"], [(set(), BOTH), (BOTH, {*BOTH, "seccomp"}), (set(), {*BOTH, "seccomp"})]),
     ],
 )
 def test_each_sample_is_of_what_it_claims(steps, compared):
     done = tuning(steps).run()
-    sides = {(load.step, load.side): [] for load in done.loads}
+    sides = {(load.step, side): [] for load in done.loads for side in ("before", "after")}
     for load in done.loads:
         sides[load.step, load.side].append(set(load.settings))
     assert list(sides.values()) == [[side, side] for pair in compared for side in pair]

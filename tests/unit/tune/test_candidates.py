@@ -66,7 +66,7 @@ def test_a_candidate_whose_flips_stick_gives_way_to_the_one_that_was_kept():
     host = done.canaries["api"].host
 
     def rate(_, found):
-        host.alternation = "sticks" if firewall_of(found) == "disabled" else "works"
+        host.alternation = "sticks" if firewall_of(found) == "disabled" else host.alternation
         return each_pays(_, found)
 
     assert "The step disabled failed on api. The revert failed." in done.run(rate).problem
@@ -94,15 +94,15 @@ def test_blocks_of_slices_are_pooled_with_blocks_and_never_with_samples(second, 
 
 def test_a_pool_of_alternations_does_not_open_a_canary_that_gains_nothing():
     done = tuning(FIREWALLS[2:], "ab").run(by_firewall(a={"disabled": 2000}, b={}))
-    assert "b did not share the gain" in done.standing.canaries["a"].evidence["disabled"].verdict.reason
-    assert done.switched == {"a": set(), "b": set()}
+    assert [one.evidence["disabled"].pooled_with for one in done.standing.canaries.values()] == [["a"], ["b"]]
+    assert (done.switched["b"], decision(done.standing)["hotpath_decision"]["rejected"]) == (set(), ["netfilter"])
 
 
 @pytest.mark.parametrize("rate", [1000, 1200])
 def test_an_own_step_is_sampled_and_stays_only_if_it_pays(rate):
     done = tuning([OWN]).run(lambda _, found: rate if found else 1000)
-    assert [(load.side, "mine" in load.settings) for load in done.loads] == [
-        (side, side == "after") for side in ("before", "after", "after", "before")
+    assert sorted((load.side, "mine" in load.settings) for load in done.loads if load.step == "mine") == [
+        (side, side == "after") for side in ("after", "after", "before", "before")
     ]
     kept = {"mine": {"apply": OWN["apply"], "undo": OWN["undo"]}} if rate > 1000 else {}
     assert (decision(done.standing)["hotpath_decision"]["own_steps"], done.switched["api"]) == (kept, set(kept))

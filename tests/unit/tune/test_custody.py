@@ -121,7 +121,7 @@ class Fleet:
                 perform(custody.PutBackJob(name), host)
             assessed[name] = planning.assess(ModelTarget(host), asked, tunings.measurement(asked))
         store = OF_THIS_RUN.require()
-        store.take_over(session.opening(store.results, assessed, tunings.NOW)[0])
+        store.take_over(session.opening(store.results, assessed, tunings.NOW, "a seed")[0])
 
     def _all(self, job):
         for name, host in self.hosts.items():
@@ -159,7 +159,7 @@ def test_every_lease_outlasts_each_load_and_reboot_by_five_minutes_at_most(fleet
 def test_a_short_sample_costs_one_renewal(fleet):
     (host,) = fleet.of("a", seccomp=RESTARTS)
     fleet.tune(hotpath_pairs=4, hotpath_profile=False, hotpath_drain_tasks="", hotpath_undrain_tasks="")
-    assert (len(host.made("renew_lease")) <= 8 + 1, host.story) == (True, ["change"])
+    assert (len(host.made("renew_lease")) <= 8 + 8 + 1, host.story) == (True, ["change"])
 
 
 def test_a_drain_that_outlasts_the_lease_does_not_stop_the_tuning(fleet):

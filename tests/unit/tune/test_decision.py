@@ -13,6 +13,7 @@ from plugins.plugin_utils._tune.standing import Standing
 from tests.support.tunings import Tuning, canary, each_pays
 from tests.unit.model_host import REBOOTS, ModelHost
 
+ENDS = ("estimate", "low", "high")
 NO_NAMES = {"seccomp_containers": [], "seccomp_engines": []}
 
 
@@ -42,6 +43,8 @@ def test_only_canaries_of_one_kind_are_pooled_and_the_decision_holds_what_all_ke
             "accepted": {"seccomp": ["x"]},
             "adds": {},
             "own_steps": {},
+            # The total of a and b is not that of this decision.
+            "gains": [{"canaries": ["c"], "objective": "throughput", "gain_percent": dict.fromkeys(ENDS, 20)}],
         },
         "seccomp_state": "disabled",
         "seccomp_services": [],

@@ -56,13 +56,12 @@ def test_it_renders_and_its_decision_keeps_nothing(failed, verdict):
     assert (about["finished"], about["rejected"]) == (False, ["netfilter", "seccomp"])
 
 
-@pytest.mark.parametrize(("failed", "missing"), [(False, 8), (True, 12)])
-def test_it_resumes_with_only_the_samples_that_are_missing(failed, missing):
+@pytest.mark.parametrize("failed", [False, True])
+def test_its_step_in_hand_is_put_back_and_its_samples_in_a_fixed_order_are_taken_again(failed):
     stored = unfinished(failed)
     api = canary_of(stored, stored["hosts"]["api"]["applied_at"]["netfilter"])
-    tuning = Tuning(stored, api=api).run(lambda _, switched: 60_000 if switched else 8000)
-    assert tuning.remarks[0].startswith(f"Resuming the tuning of {stored['started']}.")
-    assert [load.step for load in tuning.loads] == ["netfilter"] * missing
+    tuning = Tuning(stored, api=api).run(lambda _, switched: 60_000 if "netfilter" in switched else 8000)
+    assert tuning.remarks == [f"Not resuming the tuning of {stored['started']}, because the way of measuring changed."]
     assert (api.host.asked()[0], api.host.switched, tuning.problem) == (("netfilter", "original"), {"netfilter"}, "")
     assert results.read(tuning.stored) == tuning.results
 

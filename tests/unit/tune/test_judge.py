@@ -2,32 +2,30 @@
 
 import random
 from dataclasses import replace
-from statistics import fmean
 
 import pytest
 
-from plugins.module_utils._switches.register import SWITCHES
 from plugins.plugin_utils._benchmark.result import ServerCpu
 from plugins.plugin_utils._report.tables import verdict_table
-from plugins.plugin_utils._tune import scheduler
-from plugins.plugin_utils._tune.judge import verdict_of
+from plugins.plugin_utils._tune import order
 from plugins.plugin_utils._tune.model import Sampled, Settings
+from plugins.plugin_utils._tune.outcome import shared_parts
 from plugins.plugin_utils._tune.standing import Evidence
+from plugins.plugin_utils._tune.verdicts import Look
 from tests.support.tunings import Tuning, canary, each_pays, figures, simulate
-from tests.unit.model_host import RESTARTS, ModelHost
 
 
 def samples(rates, pairs=8, p99=lambda after: 1):
     """As pairs. `rates` gives a sample's throughput from its side and its place in time."""
     taken = [
         Sampled("api", "step", pair, side, time, figures(rates(side == "after", time), p99(side == "after")))
-        for time, (pair, side) in enumerate(map(scheduler.slot, range(2 * pairs)))
+        for time, (pair, side) in enumerate(order.slots("a lot", pairs))
     ]
     return Evidence(taken).pairs
 
 
 def judge(steps=4, keep="paying", **pool):
-    return verdict_of(pool, Settings(8, 2, keep, stops_early=True), steps)
+    return Look(pool, Settings(8, 2, keep, stops_early=True), steps).at_step()
 
 
 @pytest.mark.parametrize(
@@ -38,10 +36,6 @@ def test_verdicts(factor, noise, verdict):
     dice = random.Random(1)
     result = judge(api=samples(lambda after, _: 1000 * factor**after * dice.lognormvariate(0, noise)))
     assert (result.verdict, result.chosen) == (verdict, verdict == "faster")
-
-
-def test_a_host_that_warms_up_steadily_gives_no_gain():
-    assert judge(api=samples(lambda _, time: 1000 * 1.05**time)).gain_percent.estimate == pytest.approx(0, abs=1e-9)
 
 
 def test_keep_all_and_none_overrule_the_verdict():
@@ -55,41 +49,29 @@ def test_a_gain_with_a_clearly_worse_tail_is_not_kept():
     assert "p99 latency is clearly worse, by 100.0%" in result.reason
 
 
-@pytest.mark.parametrize("alternated", [False, True])
-def test_a_step_that_looks_a_third_slower_is_not_sent_for_more_measuring(alternated):
-    pairs = samples(lambda after, time: [300, 1200, 400, 1300][time // 2] if after else 1000, pairs=4)
-    result = verdict_of({"api": pairs}, Settings(4, 2, "paying", alternate_seconds=60), 1, alternated)
-    assert (result.verdict, round(result.gain_percent.estimate), result.pairs_needed) == ("inconclusive", -34, None)
-    assert ("looks slower" in result.reason, "settle" in result.reason) == (True, False)
-
-
-def test_an_inconclusive_verdict_names_the_pairs():
-    dice = random.Random(1)
-    result = judge(api=samples(lambda after, _: 1000 * 1.05**after * dice.lognormvariate(0, 0.06), pairs=4))
-    assert (result.verdict, result.pairs_needed > 4) == ("inconclusive", True)
-    assert f"hotpath_pairs={result.pairs_needed} " in result.reason
-
-
 def test_a_pool_does_not_outvote_a_canary_that_got_slower():
     pool = {name: samples(lambda after, _: 1000 + 300 * after) for name in "abc"}
     result = judge(1, **pool, d=samples(lambda after, _: 1000 - 50 * after))
     assert (result.verdict, result.chosen) == ("inconclusive", False)
-    assert "d did not share the gain" in result.reason
+    assert "d did not show the gain by itself" in result.reason
 
 
 def test_a_canary_without_gain_is_not_carried_by_another_and_like_canaries_still_agree():
     dice = random.Random(1)
 
-    def faster(*factors):
-        pool = {
-            str(index): samples(lambda after, _, factor=factor: 1000 * factor**after * dice.lognormvariate(0, 0.03))
-            for index, factor in enumerate(factors)
-        }
-        return judge(**pool).verdict == "faster"
+    def decided(noise, *factors):
+        gains = {f"web{index}": factor for index, factor in enumerate(factors)}
+        planned = Tuning(**{name: canary("seccomp", hotpath_profile=False) for name in gains}).plan()
 
-    assert sum(faster(1.3, 1) for _ in range(200)) <= 10
-    assert sum(faster(1.1, 1.1, 1.1) for _ in range(200)) >= 180
-    assert sum(faster(1.3, 1.15) for _ in range(200)) >= 180
+        def rate(name, on):
+            return 1000 * gains[name] ** len(on) * dice.lognormvariate(0, noise)
+
+        return sum(bool(shared_parts(simulate(planned, rate, seed=str(seed)))) for seed in range(200))
+
+    assert decided(0.03, 1.3, 1) <= 10
+    assert decided(0.08, 1.2, 1) <= 10
+    assert decided(0.03, 1.1, 1.1, 1.1) >= 180
+    assert decided(0.03, 1.3, 1.15) >= 180
 
 
 @pytest.mark.parametrize(
@@ -144,7 +126,7 @@ def costing(rate=1000, cpu=100, p99=10):
     ],
 )
 def test_with_cpu_or_latency_a_gain_is_the_share_that_is_saved(objective, after, verdict, gain, chosen, reason):
-    result = verdict_of({"api": [(costing(), costing(**after))] * 8}, Settings(8, 2, "paying", objective), 1)
+    result = Look({"api": [(costing(), costing(**after))] * 8}, Settings(8, 2, "paying", objective)).at_step()
     assert (result.verdict, result.chosen, result.reason) == (verdict, chosen, reason)
     assert result.gain_percent.estimate == pytest.approx(gain)
 
@@ -167,31 +149,3 @@ def test_the_objective_decides_which_step_is_kept_and_what_the_table_shows(objec
     assert standing.kept("api") == (kept,)
     assert f"before {unit} after {unit}" in head
     assert any(line.startswith(row) for line in rows)
-
-
-def test_with_three_percent_noise_flukes_are_rare_gains_are_found_and_steps_stop_early():
-    """Whole tunings of four steps that restart the service, at the default settings."""
-    dice = random.Random(1)
-    host = ModelHost(**dict.fromkeys(SWITCHES, RESTARTS))
-    planned = Tuning(api=canary("cpu_mitigations,syscall_audit,seccomp,netfilter", host, hotpath_profile=False)).plan()
-
-    def tunings(factor, count):
-        def speed(switched):
-            return factor ** ("seccomp" in switched) * dice.lognormvariate(0, 0.03)
-
-        # On a fixed number of busy connections, latency falls as throughput rises. It has a noise of its own.
-        ended = (simulate(planned, lambda _, on: 1000 * speed(on), lambda on: 10 / speed(on)) for _ in range(count))
-        return [standing.canaries["api"] for standing in ended]
-
-    worthless, modest, large = tunings(1, 500), tunings(1.1, 500), tunings(1.28, 200)
-    flukes, found = fmean(bool(one.chosen) for one in worthless), fmean("seccomp" in one.chosen for one in modest)
-    to_keep = fmean(len(one.evidence["seccomp"].samples) for one in large)
-    to_drop = fmean(len(one.evidence[step].samples) for one in worthless for step in SWITCHES)
-    print(f"Some worthless step of four is kept in {flukes:.1%} of {len(worthless)} tunings.")
-    print(f"+10% is found in {found:.1%} of {len(modest)} tunings.")
-    print(f"+28% takes {to_keep:.2f} samples on average, and a worthless step {to_drop:.2f}.")
-    assert flukes <= 0.05
-    assert found >= 0.95
-    assert all("seccomp" in one.chosen for one in large)
-    assert to_keep <= 9
-    assert to_drop <= 12

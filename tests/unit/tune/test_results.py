@@ -15,8 +15,8 @@ from tests.unit.model_host import RECREATES, Effect, Fuse, ModelHost, at
 FAILED = Tuning(api=canary(host=ModelHost(seccomp=RECREATES), hotpath_pairs=6))
 FAILED.watch(Fuse(HostError('It "broke".\n\udcff'), 3, at("sample"))).run()
 # So wide a spread leaves the first look open.
-RATES = itertools.cycle([1000, 1500, 1100])
-RESUMED = FAILED.again().run(lambda *_: next(RATES))
+RATES = itertools.cycle([1000, 1100, 1500, 900, 1300])
+RESUMED = FAILED.again().run(lambda _, on: next(RATES) * (1.3 if on else 1))
 LOG = RESUMED.results.log
 WITH_PARTS = ModelHost(cpu_mitigations=Effect(reboot=True, parts=("meltdown", "mds")))
 PRICED = Tuning(api=canary("cpu_mitigations", WITH_PARTS, hotpath_price_each="cpu_mitigations")).run()

@@ -1,5 +1,6 @@
 """What a later run makes of a tuning that has not finished. Each step takes four samples on each canary."""
 
+import time
 from dataclasses import replace
 
 import pytest
@@ -25,11 +26,11 @@ def progress(tuning, name="a"):
 
 
 def test_a_run_first_puts_back_all_that_the_last_one_switched_and_drops_half_a_pair():
-    earlier = killed(6 + 4)
+    earlier = Tuning(a=sampling(hotpath_pairs=2)).killed_while_on(TOTAL)
     assert earlier.switched == {"a": {"seccomp", "netfilter"}}
     again = earlier.again().plan()
     assert earlier.canaries["a"].host.asked()[-2:] == [("netfilter", "original"), ("seccomp", "original")]
-    assert (again.switched, progress(again), again.results.tuning) == ({"a": set()}, [4, 4, 2], earlier.results.tuning)
+    assert (again.switched, progress(again), again.results.tuning) == ({"a": set()}, [4, 4, 0], earlier.results.tuning)
     assert again.remarks[0].startswith("Resuming the tuning of")
     assert progress(killed(7).again().plan()) == [4, 2, 0]
 
@@ -64,10 +65,25 @@ def test_a_setting_that_affects_no_figure_may_change():
     assert progress(earlier.again(a=earlier.canaries["a"].asking(benchmark_startup_timeout=9)).plan()) == [4, 2, 0]
 
 
-@pytest.mark.parametrize("samples", [1, 4], ids=["in hand", "kept"])
-def test_a_canary_that_is_switched_cannot_be_left_out(samples):
-    with pytest.raises(Refusal, match="may have left seccomp switched on a"):
-        Tuning(killed(samples).stored, b=canary()).plan()
+@pytest.mark.parametrize(("step", "left"), [("seccomp", "seccomp"), ("netfilter", "seccomp, netfilter")])
+def test_a_canary_that_is_switched_cannot_be_left_out(step, left):
+    with pytest.raises(Refusal, match=f"may have left {left} switched on a"):
+        Tuning(Tuning(a=sampling()).killed_while_on(step).stored, b=canary()).plan()
+
+
+@pytest.mark.parametrize(("hours", "kept"), [(23, [4, 2, 0]), (25, [0, 0, 0]), (2 * 365 * 24, [0, 0, 0])])
+def test_samples_expire_after_a_day(hours, kept):
+    again = killed(6).again()
+    again.now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() + 3600 * hours))
+    assert progress(again.plan()) == kept
+    assert any("over 24 hours old" in remark for remark in again.remarks) == (hours > 24)
+    assert (again.run().problem, len(again.loads)) == ("", 12 - sum(kept))
+
+
+def test_a_resumed_tuning_keeps_its_order_whatever_seed_the_run_has_drawn():
+    whole, again = Tuning(a=sampling()).run(), Tuning(a=sampling()).killed(2).again()
+    again.seed = "another"
+    assert [load.side for load in again.run().loads] == [load.side for load in whole.loads[2:]]
 
 
 @pytest.mark.parametrize("effect", [RESTARTS, Effect(changes=("Another.",)), Effect(changes=())])
@@ -136,7 +152,7 @@ def test_only_the_tunings_own_change_is_undone():
 
 
 def test_keeping_someone_elses_switch_does_not_forget_the_rest_of_the_step():
-    earlier = killed(1, steps="[[seccomp,netfilter]]")
+    earlier = Tuning(a=sampling("[[seccomp,netfilter]]")).killed_while_on("seccomp + netfilter")
     earlier.canaries["a"].host.having(seccomp="disabled")
     with pytest.raises(Refusal, match="To keep it, roll back netfilter"):
         earlier.again().plan()

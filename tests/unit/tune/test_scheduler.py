@@ -2,7 +2,8 @@
 
 import contextlib
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, product
+from statistics import fmean
 
 import pytest
 from hypothesis import given, settings
@@ -10,9 +11,11 @@ from hypothesis import strategies as st
 
 from plugins.module_utils._core.errors import HostError, Refusal, Reverted
 from plugins.plugin_utils._remote import Unreachable
-from plugins.plugin_utils._tune import scheduler
+from plugins.plugin_utils._tune import order
 from plugins.plugin_utils._tune.decision import decision
-from plugins.plugin_utils._tune.model import TOTAL, Continued, Sampled
+from plugins.plugin_utils._tune.judge import measured_steps
+from plugins.plugin_utils._tune.looks import EARLY
+from plugins.plugin_utils._tune.model import SIDES, TOTAL, Continued, Sampled
 from tests.support.tunings import Tuning, canary
 from tests.unit.model_host import LIVE, REBOOTS, RECREATES, RESTARTS, Effect, Fuse, Killed, ModelHost
 
@@ -31,6 +34,7 @@ shapes = st.fixed_dictionaries(
         "hotpath_pairs": st.sampled_from([2, 3, 5]),
         "hotpath_alternate_seconds": st.sampled_from([60, 0]),
         "hotpath_profile": st.booleans(),
+        "seed": st.integers(0, 99).map(str),
         "hotpath_health_url": st.sampled_from(["", "http://api/"]),
     }
 )
@@ -41,7 +45,9 @@ places = st.randoms(use_true_random=True)
 def tuning_of(shape):
     variables = {name: value for name, value in shape.items() if name.startswith("hotpath_")}
     hosts = zip("ab", shape["hosts"], strict=False)
-    return Tuning(**{name: canary(shape["steps"], ModelHost(**own), **variables) for name, own in hosts})
+    tuning = Tuning(**{name: canary(shape["steps"], ModelHost(**own), **variables) for name, own in hosts})
+    tuning.seed = shape["seed"]
+    return tuning
 
 
 def rate_of(shape):
@@ -71,23 +77,34 @@ def switches_of(tuning, name, steps):
     return {switch for step in steps for switch in tuning.standing.canaries[name].plan.step(step).states}
 
 
-def alternates(shape, step):
-    return step == "netfilter" and shape["hotpath_alternate_seconds"] > 0
+def alternates(shape, tuning, name, step):
+    """A step that changes nothing but the running kernel's firewall does."""
+    steps = tuning.standing.canaries[name].chosen if step == TOTAL else (step,)
+    return steps == ("netfilter",) and shape["hotpath_alternate_seconds"] > 0
 
 
-def require_independent(shape, loads):
+def require_independent(shape, tuning, loads):
     for name in {load.canary for load in loads}:
         for earlier, later in pairwise(load for load in loads if load.canary == name):
             # The sample that opens an alternation takes the canary as the step before has left it.
-            opens = alternates(shape, later.step) and later.side == "before"
+            opens = alternates(shape, tuning, name, later.step) and later.step != earlier.step
             assert opens or earlier.disturbances < later.disturbances, "two samples shared a switch"
 
 
-@given(st.integers(2, 200))
-def test_each_pair_has_both_sides_and_pairs_alternate(pairs):
-    order = [scheduler.slot(index) for index in range(2 * pairs)]
-    assert [pair for pair, _ in order] == sorted([*range(1, pairs + 1)] * 2)
-    assert "".join(side[0] for _, side in order) == ("baab" * pairs)[: 2 * pairs]
+@given(st.text(), st.integers(2, 200))
+def test_each_pair_has_both_sides_and_every_look_has_whole_pairs(lot, pairs):
+    drawn = order.slots(lot, pairs)
+    for look in (1, *(one for one in EARLY if one < pairs), pairs):
+        assert sorted(drawn[: 2 * look]) == sorted(product(range(1, look + 1), SIDES))
+
+
+def test_no_place_in_the_order_favours_a_side_and_blocks_are_uneven():
+    drawn = [order.slots(str(lot), 12) for lot in range(2000)]
+    for place in range(24):
+        assert fmean(one[place][1] == "after" for one in drawn) == pytest.approx(0.5, abs=0.04)
+    # How far the two samples of a pair can lie apart tells the length of their block.
+    spans = {abs(one.index((pair, "before")) - one.index((pair, "after"))) for one in drawn for pair in range(1, 13)}
+    assert spans == {1, 2, 3, 4, 5}
 
 
 @settings(max_examples=50)
@@ -96,7 +113,7 @@ def test_each_sample_has_its_own_switch_and_the_state_of_its_side(shape):
     tuning, _ = whole(shape)
     standing = tuning.standing
     assert tuning.problem == ""
-    require_independent(shape, tuning.loads)
+    require_independent(shape, tuning, tuning.loads)
     for load in [*tuning.loads, *tuning.slices]:
         one, step = standing.canaries[load.canary], load.step
         earlier = [] if step == TOTAL else standing.step_names[: standing.step_names.index(step)]
@@ -104,12 +121,14 @@ def test_each_sample_has_its_own_switch_and_the_state_of_its_side(shape):
         wanted = switches_of(tuning, load.canary, [*(name for name in one.chosen if name in earlier), *added])
         host = tuning.canaries[load.canary].host
         assert set(load.settings) == {switch for switch in wanted if host.effects[switch].changes}
-    for (_, step), evidence in findings(tuning).items():
-        assert evidence.is_alternated == alternates(shape, step)
-        # Without noise, the first look settles a step.
-        pairs = 1 if evidence.is_alternated else min(shape["hotpath_pairs"], 4)
+    for (name, step), evidence in findings(tuning).items():
+        assert evidence.is_alternated == alternates(shape, tuning, name, step)
+        # Without noise, the first look settles a step, but keeps it only where it is the only one.
+        is_held = evidence.verdict.chosen and measured_steps(one.plan for one in standing.canaries.values()) > 1
+        pairs = 1 if evidence.is_alternated else min(shape["hotpath_pairs"], 6 if is_held else 4)
         assert len(evidence.samples) == (0 if evidence.verdict.verdict == "nothing to change" else 2 * pairs)
-        assert len(evidence.profiles) == (2 if evidence.samples and shape["hotpath_profile"] else 0)
+        has_own = evidence.samples and (step != TOTAL or len(standing.canaries[name].chosen) > 1)
+        assert len(evidence.profiles) == (2 if has_own and shape["hotpath_profile"] else 0)
 
 
 @settings(max_examples=50)
@@ -117,9 +136,10 @@ def test_each_sample_has_its_own_switch_and_the_state_of_its_side(shape):
 def test_a_round_has_just_the_turns_that_it_needs(shape):
     tuning, _ = whole(shape)
     measured = {event.step for event in tuning.results.log if isinstance(event, Sampled)}
+    continued = [event for event in tuning.results.log if isinstance(event, Continued)]
     assert tuning.idle_turns == 0
-    # The last step that is kept takes one more.
-    assert tuning.rounds <= len(measured) + 1
+    # One for each look, and one to leave the canaries as the last verdict says.
+    assert tuning.rounds <= len(measured) + len({(one.step, one.pairs) for one in continued}) + 1
 
 
 @given(shapes, places, st.integers(1, 3))
@@ -142,13 +162,15 @@ def test_a_tuning_that_is_killed_anywhere_ends_like_one_that_is_not(shape, dice,
     assert findings(tuning) == findings(expected)
     assert decision(tuning.standing) == decision(expected.standing)
     assert all(one.host.serves for one in tuning.canaries.values())
-    # A kill costs each canary at most half a pair, or a pair whose profile is missing.
-    assert len(loads) <= len(expected.loads) + 2 * kills * len(shape["hosts"])
-    require_independent(shape, loads)
+    # A kill costs each canary at most the samples of an unfinished block.
+    assert len(loads) <= len(expected.loads) + 5 * kills * len(shape["hosts"])
+    require_independent(shape, tuning, loads)
 
 
 @pytest.mark.parametrize("samples", [7, 8, 9, 12, 15])
-def test_a_step_that_early_looks_leave_open_ends_the_same_wherever_it_is_killed(samples):
+def test_a_step_that_early_looks_leave_open_ends_the_same_wherever_it_is_killed(samples, monkeypatch):
+    monkeypatch.setattr("plugins.plugin_utils._tune.loads._now", lambda: 2e9)
+
     def noisy(tuning):
         """A sample that is taken again gives what it gave before."""
 
@@ -158,13 +180,13 @@ def test_a_step_that_early_looks_leave_open_ends_the_same_wherever_it_is_killed(
 
         return rate
 
-    expected, earlier = (Tuning(a=canary("seccomp", hotpath_profile=False)) for _ in range(2))
+    expected, earlier = (Tuning(a=canary("seccomp", hotpath_profile=False, hotpath_pairs=8)) for _ in range(2))
     expected.run(noisy(expected))
     assert [event.pairs for event in expected.results.log if isinstance(event, Continued)] == [4, 6]
-    assert (len(expected.loads), expected.idle_turns) == (16, 0)
+    assert (len(findings(expected)["a", "seccomp"].samples), expected.idle_turns) == (16, 0)
     again = earlier.killed(samples, noisy(earlier)).again()
     assert findings(again.run(noisy(again))) == findings(expected)
-    assert len(again.loads) == 16 - samples // 2 * 2
+    assert 0 <= len(again.loads) - (len(expected.loads) - samples) <= 5, "at most the samples of an unfinished block"
 
 
 def can_fail_with(error):
@@ -238,5 +260,5 @@ def test_each_step_stands_on_those_kept_and_the_total_is_measured(profiles):
     steps = [tuning.standing.canaries["api"].evidence[name] for name in ("seccomp", "netfilter", TOTAL)]
     assert [step.verdict.gain_percent.estimate for step in steps] == pytest.approx([20, 100 / 6, 40])
     assert [step.verdict.confidence for step in steps] == [0.975, 0.975, 0.95]
-    assert [len(step.samples) for step in steps] == [8, 2, 8]
-    assert [len(step.pairs) for step in steps] == [4, 15, 4]
+    assert [len(step.samples) for step in steps] == [12, 2, 8]
+    assert [len(step.pairs) for step in steps] == [6, 15, 4]

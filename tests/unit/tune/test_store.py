@@ -35,7 +35,7 @@ def tune(api):
     if session.open_store(variables, ["api"], check_mode=False).switched:
         perform(session.TurnJob("api", clears=True), host)
     store, assessment = OF_THIS_RUN.require(), planning.assess(ModelTarget(host), asked, tunings.measurement(asked))
-    store.take_over(session.opening(store.results, {"api": assessment}, tunings.NOW)[0])
+    store.take_over(session.opening(store.results, {"api": assessment}, tunings.NOW, "a seed")[0])
     for _ in range(10):
         standing, _ = session.close_round(["api"])
         if not (turns := scheduler.turns(standing, "api")):
@@ -107,7 +107,7 @@ def test_a_run_that_another_has_taken_over_changes_neither_the_file_nor_the_cana
 
 
 def test_a_check_takes_nothing_over_and_puts_nothing_back(api, folder, scratch):
-    api.host.hook = Fuse(Killed, 2, at("load"))
+    api.host.hook = Fuse(Killed, 0, lambda call, _: call == "load" and api.host.in_force)
     with pytest.raises(Killed):
         tune(api)
     text, calls = (folder / "results.json").read_text(), api.host.made("switch")

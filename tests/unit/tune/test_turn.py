@@ -186,7 +186,7 @@ def test_an_error_that_comes_only_under_load_shows_without_the_mean_size(monkeyp
 
 
 def test_a_step_that_makes_requests_fail_within_the_budget_is_not_kept(monkeypatch):
-    editing_the_fast_side(monkeypatch, lambda answer: answer["runs"][0].update(errors={"status": 500}))
+    editing_the_fast_side(monkeypatch, lambda answer: answer["runs"][0].update(failed=500))
     tuning = Tuning(a=canary("seccomp", benchmark_max_error_percent=5)).run()
     assert "more requests fail with it: 4.00%, against 0.00%" in evidence(tuning, "seccomp").verdict.reason
     assert tuning.switched == {"a": set()}
