@@ -32,7 +32,7 @@ ifndef TWO_LABS
 endif
 .PHONY: demo demo-vm picture test test-fast test-long test-container test-vm test-behaviour test-essential $(LONG_TESTS)
 .PHONY: first-lab second-lab list-long
-.PHONY: benchmark-compiler benchmark-firewall benchmark-fleet benchmark-precision benchmark-tuning
+.PHONY: benchmark-compiler benchmark-demo benchmark-firewall benchmark-fleet benchmark-precision benchmark-tuning benchmark-verdicts
 .PHONY: lint unit tools lab-tools lab-down browser interpreters
 
 demo: lab-tools
@@ -112,6 +112,9 @@ test-translation: lab-tools
 benchmark-compiler: tools
 	@.venv/bin/python -m tests.benchmarks.compile
 
+benchmark-demo: lab-tools
+	@.venv/bin/python -m tests.benchmarks.demo
+
 benchmark-firewall: lab-tools
 	@.venv/bin/python -m tests.benchmarks.throughput
 
@@ -123,6 +126,9 @@ benchmark-precision: lab-tools
 
 benchmark-tuning: lab-tools
 	@.venv/bin/python -m tests.benchmarks.tuning
+
+benchmark-verdicts: tools
+	@.venv/bin/python -m tests.benchmarks.verdicts
 
 lab-down: tools
 	$(LAB) down
