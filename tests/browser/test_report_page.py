@@ -122,7 +122,7 @@ def test_samples_and_flame_graphs_need_no_script(visit):
     step = page.locator("section:target")
     assert step.locator("h3").inner_text() == "netfilter: faster kept"
     assert step.locator(".flame:visible").count() == 2
-    samples = step.locator("details", has_text="8 samples")
+    samples = step.locator("details", has_text="12 samples")
     assert samples.locator("tr:visible").count() == 0
     samples.locator("summary").click()
-    assert samples.locator("tr:visible").count() == 1 + 8
+    assert samples.locator("tr:visible").count() == 1 + 12
