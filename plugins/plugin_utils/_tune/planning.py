@@ -14,6 +14,7 @@ from .._change.model import Interruptions, Policy, Result, Survey, recipe_of
 from .._change.target import Target
 from .._codec import decode
 from .._input.requests import Parameters
+from .._input.variables import names_of
 from .asked import Asked
 from .comparable import differing, shared_variables_of
 from .model import Canary, Settings, Step
@@ -68,8 +69,7 @@ def assess(target: Target, asked: Asked, checked: Measurement) -> Assessment:
 
 
 def _objections_to_senders(asked: Asked, checked: Measurement, boot_id: str) -> Iterator[str]:
-    accepted = [risk.strip().lower() for risk in asked.load.arguments["accept"] or []]
-    if asked.settings.keep == "none" or LOAD_ON_SERVER in accepted:
+    if asked.settings.keep == "none" or LOAD_ON_SERVER in names_of(asked.load.arguments["accept"]):
         return
     # A client may be the server under another name, or a container on it.
     aliases = [name for name, answer in checked.sent.items() if answer["boot_id"] == boot_id]
