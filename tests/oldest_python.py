@@ -17,5 +17,5 @@ with tempfile.TemporaryDirectory() as folder:
     # No supported ansible-core installs on this Python, but the oldest one's module_utils run on it.
     (package,) = interpreters.core("oldest").parent.glob("lib/*/site-packages/ansible")
     Path(folder, "ansible").symlink_to(package)
-    tests = [f"tests/unit/{subject}" for subject in SUBJECTS]
+    tests = [f"tests/unit/plugins/module_utils/{subject}" for subject in SUBJECTS]
     sys.exit(subprocess.run([tools / "pytest", "-o", f"pythonpath=. {folder}", *tests], cwd=ROOT).returncode)

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils._action import Action
+from ..plugin_utils._ansible.action import Action
 from ..plugin_utils._benchmark import figures, measurement
 from ..plugin_utils._benchmark.calls import LoadSettings, Purpose
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils._action import Action
+from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._ansible.rescue import caught
 from ..plugin_utils._change import jobs, roll_out
 from ..plugin_utils._change.replay import Replay
 from ..plugin_utils._change.role import RoleJob
 from ..plugin_utils._change.target import Target
-from ..plugin_utils._rescue import caught
 from ..plugin_utils._tune import custody
 from ..plugin_utils._tune.canary_target import CanaryTarget
 

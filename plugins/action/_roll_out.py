@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils._action import Action
+from ..plugin_utils._ansible.action import Action
 from ..plugin_utils._change import roll_out
 from ..plugin_utils._report import own_steps
 from ..plugin_utils._report.summary import summary

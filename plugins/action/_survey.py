@@ -7,9 +7,9 @@ from typing import Any
 
 from ..module_utils._core.errors import HostError, HotpathError
 from ..module_utils._switches.register import SWITCHES
-from ..plugin_utils._action import Action
+from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._ansible.remote import Unreachable
 from ..plugin_utils._input import requests
-from ..plugin_utils._remote import Unreachable
 
 
 class ActionModule(Action):

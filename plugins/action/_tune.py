@@ -10,12 +10,12 @@ from typing import Any
 from ansible.utils.display import Display
 
 from ..module_utils._core.errors import HotpathError, Refusal
-from ..plugin_utils._action import Action
+from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._ansible.rescue import caught
 from ..plugin_utils._benchmark import figures, measurement
 from ..plugin_utils._change.replay import Replay
 from ..plugin_utils._codec import plain
 from ..plugin_utils._report import announcements
-from ..plugin_utils._rescue import caught
 from ..plugin_utils._tune import custody, history, lease, planning, runner, scheduler, session
 from ..plugin_utils._tune.asked import Asked
 from ..plugin_utils._tune.canary_target import CanaryTarget

@@ -43,10 +43,10 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._core.entry import respond
 from ..module_utils._core.host import Host
 from ..module_utils._core.lease import Lease
-from ..module_utils._core.timer import leasing
 from ..module_utils._switches import lapse
 from ..module_utils._switches.register import SWITCHES
 from ..module_utils._switches.survey import DRAINED
+from ..module_utils._timer import leasing
 
 
 def _answer(host: Host, run: str, terms: dict[str, Any] | None) -> dict[str, Any]:

@@ -135,8 +135,8 @@ earlier_state:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._core.switch import PRIVATE_OPTIONS
-from ..module_utils._core.timer.confirmation import run_timed_switch
 from ..module_utils._switches.firewall.switch import SWITCH
+from ..module_utils._timer.confirmation import run_timed_switch
 
 
 def main() -> None:

@@ -9,9 +9,9 @@ from ansible.plugins.action import ActionBase
 
 from ..module_utils._core.errors import HotpathError
 from ..module_utils._core.switch import PRIVATE_OPTIONS
+from ._ansible.remote import Remote, Unreachable
 from ._change.confirmation import call_switch
 from ._input.variables import Variables, truth
-from ._remote import Remote, Unreachable
 
 _SHARED_OPTIONS = ("health_url", "health_retries", "health_validate_certs")
 

@@ -26,7 +26,7 @@ RANKS = {
     "_measure": 5,
     "_switches": 6,
 }
-RANKED_WHOLE = ("_core", "_measure")
+RANKED_WHOLE = ("_core", "_timer", "_measure")
 CONTROLLER, ENTRY_POINT = 7, 8
 FILES = sorted(PLUGINS.rglob("*.py"))
 
@@ -35,6 +35,7 @@ def place_of(parts):
     if parts[0] == "module_utils":
         inner = "/".join(parts[1:3])
         home = inner if parts[1] not in RANKED_WHOLE and (PLUGINS / parts[0] / inner).is_dir() else parts[1]
+        home = "_core" if home == "_timer" else home
         return home, RANKS.get(home, RANKS["_switches/*"])
     return ("plugin_utils", CONTROLLER) if parts[0] == "plugin_utils" else ("/".join(parts), ENTRY_POINT)
 
@@ -76,7 +77,7 @@ def test_imports_point_down_and_need_nothing_beyond_ansible_core():
         ("module_utils/_core/plan.py", ("module_utils", "_system", "boot", "state")),
         ("module_utils/_system/docker/daemon.py", ("module_utils", "_switches", "firewall")),
         ("modules/seccomp.py", ("plugin_utils", "_codec")),
-        ("module_utils/_core/timer/process.py", ("module_utils", "_nft", "dump")),
+        ("module_utils/_timer/process.py", ("module_utils", "_nft", "dump")),
         ("modules/seccomp.py", (None, "yaml")),
         ("plugin_utils/_tune/statistics.py", (None, "scipy")),
     ],

@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import asdict
-from pathlib import Path
 
 import pytest
 import yaml
@@ -15,9 +14,10 @@ from plugins.plugin_utils._input.variables import Variables
 from plugins.plugin_utils._report import tables
 from plugins.plugin_utils._tune import results
 from plugins.plugin_utils._tune.decision import decision
+from tests.support import paths
 from tests.support.tunings import report
 
-STORED = Path(__file__).parents[1] / "cases/formats"
+STORED = paths.CASES / "formats"
 KEPT = {
     "1": {"netfilter": "nftables"},
     "2": {"seccomp": "disabled", "netfilter": "nftables"},

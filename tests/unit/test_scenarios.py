@@ -1,10 +1,10 @@
-from pathlib import Path
-
 import yaml
+
+from tests.support import paths
 
 
 def test_every_molecule_test_is_in_its_scenarios_sequence():
-    scenarios = list((Path(__file__).parents[2] / "molecule").glob("*/molecule.yml"))
+    scenarios = list((paths.ROOT / "molecule").glob("*/molecule.yml"))
     assert scenarios
     for scenario in scenarios:
         steps = [step.split() for step in yaml.safe_load(scenario.read_text())["scenario"]["test_sequence"]]

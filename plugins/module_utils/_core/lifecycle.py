@@ -5,13 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any, Mapping
 
+from .._timer import trial
 from .errors import HotpathError, Refusal, VerificationError, listed
 from .host import Host
 from .journal import Journal
 from .plan import GenerateFile, LiveChange, Note, Operation, Pending, Plan, Request, Run, SetFile, SetValue
 from .record import Record
 from .switch import UNKNOWN, Switch
-from .timer import trial
 
 UNDONE = "The change was undone."
 WAY_OUT = "Fix the cause and run this again, or roll back with state=original."

@@ -15,10 +15,10 @@ from .._core.host import Host
 from .._core.journal import Journal
 from .._core.plan import Request
 from .._core.switch import Switch
-from .._core.timer import unattended
-from .._core.timer.process import Programs
 from .._system.docker.aside import RECREATING
 from .._system.recreation import calls
+from .._timer import unattended
+from .._timer.process import Programs
 from . import order
 from .register import SWITCHES
 

@@ -14,8 +14,8 @@ from .._core.journal import Journal
 from .._core.lifecycle import Applied, Lifecycle, Proposal
 from .._core.plan import Request
 from .._core.switch import Switch
-from .._core.timer import trial
 from .._system.docker import aside, restart
+from .._timer import trial
 from .order import Requests, awaited
 from .register import SWITCHES
 

@@ -9,10 +9,10 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from ...module_utils._core.errors import HostError, HotpathError
-from ...module_utils._core.timer.trial import OBJECTION, SCHEDULE, Schedule
+from ...module_utils._timer.trial import OBJECTION, SCHEDULE, Schedule
+from .._ansible.remote import Remote, Unreachable
+from .._ansible.time_limit import answering
 from .._input.requests import Parameters
-from .._remote import Remote, Unreachable
-from .._time_limit import answering
 from .slices import Pace
 
 _CALL_SECONDS = 15

@@ -9,9 +9,9 @@ from typing import Any
 from ...module_utils._core import cpu_time
 from ...module_utils._core.errors import HostError, HotpathError
 from ...module_utils._measure.load import counters
-from .._remote import Remote
-from .._scratch import Scratch
-from .._time_limit import answering
+from .._ansible.remote import Remote
+from .._ansible.scratch import Scratch
+from .._ansible.time_limit import answering
 from . import clock, recorder, slices
 from .calls import Call, LoadSettings, Purpose
 from .clock import Clock

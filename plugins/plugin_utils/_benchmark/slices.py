@@ -9,10 +9,10 @@ from itertools import pairwise
 from statistics import fmean
 
 from ...module_utils._core.cpu_time import Use
-from ...module_utils._core.timer.trial import Schedule
 from ...module_utils._measure.load import histogram
 from ...module_utils._measure.load.run import InvalidRun
 from ...module_utils._measure.load.slices import MAX_SECONDS
+from ...module_utils._timer.trial import Schedule
 from .result import Figures, ServerCpu, Surroundings, failed_percent
 
 # Neighbouring slices are alike, so the judge gets blocks of them.

@@ -12,10 +12,10 @@ from ...module_utils._core.plan import Pending
 from ...module_utils._switches import order
 from ...module_utils._switches.register import SWITCHES
 from ...module_utils._switches.survey import is_guarded
+from .._ansible.remote import Unreachable
 from .._codec import decode, plain
 from .._input.requests import Parameters, going_back
 from .._input.variables import names_of
-from .._remote import Unreachable
 from .model import Interruptions, Outcome, Policy, Result, Status, SwitchPlan, recipe_of
 from .outside import CLOSED_PORTS
 from .recreation import Recreation

@@ -11,10 +11,10 @@ from typing import Any
 
 from ...module_utils._core import health
 from ...module_utils._core.errors import HostError
+from .._ansible.remote import Remote, Unreachable
+from .._ansible.time_limit import NoAnswer, within
 from .._codec import decode, plain
 from .._input.variables import names_of
-from .._remote import Remote, Unreachable
-from .._time_limit import NoAnswer, within
 from . import outside
 
 # How long we wait past the timer, so that the host can say how the change ended.

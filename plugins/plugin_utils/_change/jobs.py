@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...module_utils._core.errors import HostError
+from .._ansible.remote import Remote
+from .._ansible.scratch import Scratch
 from .._codec import plain
-from .._remote import Remote
-from .._scratch import Scratch
 from .replay import Pause, Replay
 from .target import Target
 

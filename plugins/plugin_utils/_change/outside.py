@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from ...module_utils._core.errors import listed
 from ...module_utils._system.network import socket_parser
-from .._remote import Remote
+from .._ansible.remote import Remote
 
 CLOSED_PORTS = "closed_ports"
 # Tried on every host, since a redirect from them can stand in any firewall's tables.

@@ -8,13 +8,13 @@ from typing import Any
 
 from ...module_utils._core.errors import HotpathError
 from ...module_utils._switches.register import SWITCHES
+from .._ansible.remote import Unreachable
+from .._ansible.scratch import Scratch
 from .._codec import decode
 from .._input import requests
 from .._input.decision import Decision, decision_in
 from .._input.requests import Parameters
 from .._input.variables import Variables, names_of
-from .._remote import Unreachable
-from .._scratch import Scratch
 from . import drift, hardware
 from .change import Change
 from .drift import Mending

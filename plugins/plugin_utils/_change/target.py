@@ -11,9 +11,9 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from ...module_utils._core.errors import HotpathError
 from ...module_utils._switches.register import SWITCHES
 from ...module_utils._switches.survey import DRAINED
+from .._ansible.remote import Remote, Unreachable
 from .._codec import decode
 from .._input.requests import Parameters, without_urls
-from .._remote import Remote, Unreachable
 from . import liveness, outside
 from .confirmation import call_switch
 from .model import Policy, Result, Survey

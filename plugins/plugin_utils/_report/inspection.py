@@ -12,8 +12,8 @@ from typing import Any
 
 from ...module_utils._core.errors import listed
 from ...module_utils._switches.register import SWITCHES
+from .._ansible.remote import cause_of
 from .._change.hardware import hardware_class
-from .._remote import cause_of
 from . import next_steps
 from .layout import aligned, notes, wrapped
 

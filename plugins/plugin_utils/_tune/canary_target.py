@@ -7,8 +7,8 @@ from typing import Any
 
 from ...module_utils._core import lease
 from ...module_utils._core.lease import END_COMMAND, LAPSED, PATH, Lease
+from .._ansible.time_limit import answering
 from .._change.target import Target
-from .._time_limit import answering
 
 _SHORT_SECONDS = 30
 # The host may first have to put back a long firewall.

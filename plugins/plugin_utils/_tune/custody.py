@@ -9,11 +9,11 @@ from typing import Any
 
 from ...module_utils._core.errors import HotpathError, Refusal, listed
 from ...module_utils._core.lease import END_COMMAND, LOST
+from .._ansible.remote import Unreachable
+from .._ansible.scratch import Scratch
 from .._benchmark.measurement import UNDER_WAY
 from .._change.replay import UserTasks
 from .._input.variables import Variables
-from .._remote import Unreachable
-from .._scratch import Scratch
 from . import lease, session
 from .canary_target import CanaryTarget
 from .lease import HOLDS

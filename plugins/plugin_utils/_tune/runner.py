@@ -12,7 +12,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ...module_utils._core.errors import Refusal
-from .._scratch import Scratch
+from .._ansible.scratch import Scratch
 from .store import locked
 
 Process = Mapping[str, str]

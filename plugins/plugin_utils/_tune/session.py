@@ -11,10 +11,10 @@ from typing import Any
 
 from ...module_utils._core.errors import HotpathError, Refusal
 from ...module_utils._measure.load.run import InvalidRun
+from .._ansible.scratch import Scratch
 from .._benchmark import measurement
 from .._change.target import Target
 from .._input.variables import Variables
-from .._scratch import Scratch
 from . import judge, loads, planning, resuming, scheduler
 from .asked import Asked
 from .model import Event, Failed, Finished, Planned

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...module_utils._core.errors import HostError, HotpathError, Refusal
+from .._ansible.scratch import Scratch
 from .._input.variables import Variables
-from .._scratch import Scratch
 from . import history, results
 from .model import Event, Failed
 from .results import Results

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field, replace
 from ..._core.host import Host
 from ..._core.plan import Request
 from ..._core.record import Record
-from ..._core.timer import trial
 from ..._system.systemd import units
+from ..._timer import trial
 from . import owners
 from .boot import UFW_SETTINGS, BootFirewall
 from .kernel import Live

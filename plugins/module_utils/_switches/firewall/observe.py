@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from ..._core.host import Host
 from ..._core.plan import Request
 from ..._core.record import Record
-from ..._core.timer import trial
 from ..._nft import emit
+from ..._timer import trial
 from . import (
     alternatives,
     boot,

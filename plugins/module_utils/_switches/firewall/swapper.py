@@ -17,11 +17,11 @@ from typing import IO, Callable, Optional
 
 from ..._core.errors import HostError, listed
 from ..._core.plan import Operation
-from ..._core.timer.performer import Interference, Performer
 from ..._nft import emit
 from ..._system.netfilter import dump, reader
 from ..._system.netfilter.dump import Table
 from ..._system.netfilter.reader import BACKENDS, Backend
+from ..._timer.performer import Interference, Performer
 from . import forwarding, kernel, netlink, rulesets
 from .swaps import TableSwap, Translation, TranslationSwap
 

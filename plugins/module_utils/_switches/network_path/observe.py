@@ -9,11 +9,11 @@ from typing import Sequence
 from ..._core.host import Host
 from ..._core.plan import Request
 from ..._core.record import Record
-from ..._core.timer import trial
 from ..._system.network import devices, namespaces, packet_sockets, sysctl_files
 from ..._system.network.devices import Device
 from ..._system.network.packet_sockets import Holder
 from ..._system.systemd import units
+from ..._timer import trial
 from . import rivals, settings
 from .options import SYSCTL_OF, options_of
 from .settings import IRQBALANCE, Reading, Setting

@@ -8,7 +8,7 @@ from typing import Sequence
 
 from ..._core.errors import HostError
 from ..._core.plan import Operation
-from ..._core.timer.performer import Performer
+from ..._timer.performer import Performer
 from . import observe, shell
 from .changes import SetSetting
 from .features import attempt

@@ -1,0 +1,65 @@
+"""The module's two calls around an alternation. The caller holds the lock."""
+
+from __future__ import annotations
+
+import hashlib
+from typing import Any
+
+from .._core.errors import HostError, Refusal
+from .._core.host import Host
+from .._core.journal import Journal
+from .._core.lifecycle import Lifecycle, Proposal
+from .._core.plan import Operation, Request
+from .._core.switch import Switch
+from . import trial
+from .arming import arm_for
+from .flipper import Alternation
+
+
+def begin(switch: Switch[Any], host: Host, request: Request) -> dict[str, Any]:
+    """Arms the timer. Only the live part of the change is flipped: no file changes, so a boot ends it too."""
+    assert switch.timer
+    if trial.live_trial(host, switch.name):
+        raise Refusal(f"Another change of the {switch.timer.subject} is waiting for confirmation.")
+    proposal = _propose(switch, host, request)
+    operations = _live(proposal)
+    if not operations or not proposal.plan.can_flip:
+        raise Refusal("The step's change cannot be switched on and off in the running kernel alone.")
+    armed = arm_for(switch, host, proposal, 0, {"earlier": switch.timer.in_force(host)}, Alternation)
+    ticket = {"token": armed.token, "digest": _digest(operations)}
+    return {"changed": True, "ticket": ticket, "command": armed.command, "folder": armed.folder}
+
+
+def end(switch: Switch[Any], host: Host, request: Request, token: str, digest: str) -> dict[str, Any]:
+    """The host is as it began if the same change is planned again."""
+    assert switch.timer
+    subject, running = switch.timer.subject, trial.Trial(host, switch.name, token)
+    progress = running.progress
+    if progress and progress.phase != "ended":
+        raise HostError(
+            f"The alternation has not ended. {progress.fault} The host now has {switch.timer.in_force(host)}."
+        )
+    trial.take_ended(host, switch.name)
+    changed = f"Someone changed the {subject} while it was measured."
+    # They are told only once, and may name rules that the undo could not keep. The plan is then the same as before.
+    if progress and progress.remarks:
+        raise HostError(" ".join([changed, *progress.remarks]))
+    if _digest(_live(_propose(switch, host, request))) != digest:
+        raise HostError(changed)
+    if progress is None:
+        return {"changed": False, "slices": [], "cause": "The host has rebooted, or another run has taken over."}
+    return {"changed": False, "slices": progress.slices, "cause": progress.cause}
+
+
+def _propose(switch: Switch[Any], host: Host, request: Request) -> Proposal:
+    return Lifecycle(switch, host, Journal(host, switch.name)).propose(request)
+
+
+def _live(proposal: Proposal) -> list[Operation]:
+    return proposal.plan.operations[: proposal.plan.on_trial]
+
+
+def _digest(operations: list[Operation]) -> str:
+    """Of those that replace something. A flip does not bring back what did nothing, such as an empty table."""
+    replacing = sorted(repr(one) for one in operations if getattr(one, "before", None))
+    return hashlib.sha256(repr(replacing).encode(errors="replace")).hexdigest()

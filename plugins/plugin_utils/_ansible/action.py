@@ -1,0 +1,38 @@
+"""What our private actions share: variables in, and one result or one message out."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ansible.errors import AnsibleError
+from ansible.plugins.action import ActionBase
+
+from ...module_utils._core.errors import HotpathError, Refusal
+from .._input.variables import Variables
+from .remote import Remote, sentence
+
+
+class Action(ActionBase):
+    """The task's argument `job` names the method to call, and its other arguments are the method's."""
+
+    def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        self.host: str = task_vars["inventory_hostname"]
+        self.remote = Remote(self, task_vars)
+        self.variables = Variables(task_vars, self._value_of)
+        arguments = dict(self._task.args)
+        try:
+            answer = getattr(self, arguments.pop("job"))(**arguments)
+        except HotpathError as error:
+            answer = {"failed": True, "msg": str(error)}
+        self.remote.tidy()
+        return {**{key: value for key, value in vars(self.remote.gathered).items() if value}, **answer}
+
+    def warn_of_slips(self) -> None:
+        self.remote.gathered.warnings += self.variables.slips()
+
+    def _value_of(self, name: str, typed: object) -> object:
+        try:
+            return self._templar.template(typed)
+        except AnsibleError as error:
+            raise Refusal(sentence(f"{name} cannot be read: {error}")) from error
