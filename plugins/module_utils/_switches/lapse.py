@@ -15,8 +15,8 @@ from .._core.host import Host
 from .._core.journal import Journal
 from .._core.plan import Request
 from .._core.switch import Switch
-from .._system.docker.aside import RECREATING
-from .._system.recreation import calls
+from .._system.containers.docker.aside import RECREATING
+from .._system.containers.recreation import calls
 from .._timer import unattended
 from .._timer.process import Programs
 from . import order

@@ -14,7 +14,7 @@ from .._core.journal import Journal
 from .._core.lifecycle import Applied, Lifecycle, Proposal
 from .._core.plan import Request
 from .._core.switch import Switch
-from .._system.docker import aside, restart
+from .._system.containers.docker import aside, restart
 from .._timer import trial
 from .order import Requests, awaited
 from .register import SWITCHES
@@ -120,7 +120,7 @@ def _plan(
 
 def _weigh_files(host: Host, proposal: Proposal) -> str:
     """Adds the files that would go with its containers to the plan. Returns the refusal, unless that is accepted."""
-    from .._system.recreation import calls, layer
+    from .._system.containers.recreation import calls, layer
 
     try:
         lost = calls.losses(host, proposal.plan.pending.recreate)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Iterator, Mapping, Sequence
 
-from ..._system.docker.containers import Container
-from ..._system.docker.networks import Network
+from ..._system.containers.docker.containers import Container
+from ..._system.containers.docker.networks import Network
 from ..._system.netfilter.filters import Filters
 from ..._system.netfilter.jail_parser import ANYWHERE, Jails
 from ..._system.netfilter.walk import LINK, Guest, Packet

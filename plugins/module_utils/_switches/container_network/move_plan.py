@@ -7,10 +7,10 @@ from typing import Iterator, Mapping, Sequence
 
 from ..._core.errors import Refusal, listed
 from ..._core.plan import Plan, Request
-from ..._system.docker.containers import Binding, Container
-from ..._system.docker.exposure import hidden_ports
-from ..._system.docker.networks import Network
-from ..._system.docker.sockets import Inside
+from ..._system.containers.docker.containers import Binding, Container
+from ..._system.containers.docker.exposure import hidden_ports
+from ..._system.containers.docker.networks import Network
+from ..._system.containers.docker.sockets import Inside
 from ..._system.netfilter import walk
 from ..._system.netfilter.walk import Fate, Packet
 from ..._system.network.socket_parser import WILDCARDS, Listener, family_of

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, Mapping
 from ..._core.host import Host
 from ..._core.plan import Request
 from ..._core.record import Record
-from ..._system.docker import daemon, networks, sockets
-from ..._system.docker.containers import Container, names_in
-from ..._system.docker.exposure import CONTAINERS
-from ..._system.docker.networks import Network
-from ..._system.docker.sockets import STARTING_SECONDS, HostNetwork, Inside
+from ..._system.containers.docker import daemon, networks, sockets
+from ..._system.containers.docker.containers import Container, names_in
+from ..._system.containers.docker.exposure import CONTAINERS
+from ..._system.containers.docker.networks import Network
+from ..._system.containers.docker.sockets import STARTING_SECONDS, HostNetwork, Inside
 
 if TYPE_CHECKING:
     from ..._system.netfilter.filters import Filters

@@ -7,9 +7,9 @@ from typing import Any, Mapping
 from ..._core.errors import Refusal, listed
 from ..._core.plan import Note, Plan, Request
 from ..._core.record import Record
-from ..._system.docker.containers import UNCONFINED, Container, names_in, require_known, with_profile
-from ..._system.docker.daemon import NOT_CHECKED, UNIT, require_running
-from ..._system.docker.exposure import CONTAINERS, RECREATED, UNDER_WAY, bindings_in
+from ..._system.containers.docker.containers import UNCONFINED, Container, names_in, require_known, with_profile
+from ..._system.containers.docker.daemon import NOT_CHECKED, UNIT, require_running
+from ..._system.containers.docker.exposure import CONTAINERS, RECREATED, UNDER_WAY, bindings_in
 from . import move_plan
 from .facts import describe
 from .observe import Observed

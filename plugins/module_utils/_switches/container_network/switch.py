@@ -5,8 +5,8 @@ from __future__ import annotations
 from ..._core.plan import Plan, Request
 from ..._core.record import Record
 from ..._core.switch import NAMES, Switch
-from ..._system.docker.containers import names_in
-from ..._system.docker.exposure import CONTAINERS
+from ..._system.containers.docker.containers import names_in
+from ..._system.containers.docker.exposure import CONTAINERS
 from .facts import describe
 from .observe import Observed, expecting, observe
 

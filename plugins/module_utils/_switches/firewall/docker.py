@@ -9,9 +9,9 @@ from ..._core.errors import HotpathError, Refusal, listed
 from ..._core.host import Host
 from ..._core.plan import Plan, Request, Run
 from ..._core.record import Record
-from ..._system.docker import bridge, config, daemon, restart
-from ..._system.docker.bridge import Bridge
-from ..._system.docker.containers import names_in
+from ..._system.containers.docker import bridge, config, daemon, restart
+from ..._system.containers.docker.bridge import Bridge
+from ..._system.containers.docker.containers import names_in
 from ..._system.systemd import processes
 from . import owners
 from .rulesets import Rulesets

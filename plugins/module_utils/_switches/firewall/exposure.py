@@ -10,8 +10,8 @@ from ..._core.host import Host
 from ..._core.journal import Journal
 from ..._core.plan import Request
 from ..._nft.emit import TABLE
-from ..._system.docker import sockets
-from ..._system.docker.exposure import CONTAINERS, MOVER, HiddenPort, bindings_in, hidden_ports, listeners_of
+from ..._system.containers.docker import sockets
+from ..._system.containers.docker.exposure import CONTAINERS, MOVER, HiddenPort, bindings_in, hidden_ports, listeners_of
 from ..._system.netfilter import filters
 from ..._system.netfilter.filters import Filters
 from .docker import Docker

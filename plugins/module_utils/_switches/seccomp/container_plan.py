@@ -7,7 +7,7 @@ from typing import Any, Mapping
 from ..._core.errors import Refusal
 from ..._core.plan import Note, Plan, Request
 from ..._core.record import Record
-from ..._system.docker.containers import (
+from ..._system.containers.docker.containers import (
     BUILTIN,
     UNCONFINED,
     Container,
@@ -16,7 +16,7 @@ from ..._system.docker.containers import (
     require_known,
     with_profile,
 )
-from ..._system.docker.daemon import Live
+from ..._system.containers.docker.daemon import Live
 from ..._system.systemd.processes import is_filtered
 
 

@@ -7,9 +7,9 @@ from typing import Any, Mapping
 from ..._core.errors import Refusal
 from ..._core.plan import Plan, Request
 from ..._core.record import Record
-from ..._system.docker import config, restart
-from ..._system.docker.containers import BUILTIN, UNCONFINED
-from ..._system.docker.daemon import UNIT, Daemon
+from ..._system.containers.docker import config, restart
+from ..._system.containers.docker.containers import BUILTIN, UNCONFINED
+from ..._system.containers.docker.daemon import UNIT, Daemon
 
 KEY = "seccomp-profile"
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Sequence
 
-from ..._system.docker.containers import BUILTIN, Container
+from ..._system.containers.docker.containers import BUILTIN, Container
 from ..._system.systemd.processes import Process, is_filtered
 from ..._system.systemd.services import Service
 from .directives import in_force

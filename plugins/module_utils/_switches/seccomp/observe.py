@@ -9,8 +9,8 @@ from ..._core.errors import HotpathError
 from ..._core.host import Host
 from ..._core.plan import Request
 from ..._core.record import Record
-from ..._system.docker import daemon, stored
-from ..._system.docker.containers import Container, names_in
+from ..._system.containers.docker import daemon, stored
+from ..._system.containers.docker.containers import Container, names_in
 from ..._system.systemd import processes, services
 from ..._system.systemd.units import UNIT_DIRECTORY, Unit
 from . import directives

@@ -5,8 +5,8 @@ from __future__ import annotations
 from ..._core.errors import HostError, HotpathError, Refusal, listed
 from ..._core.plan import Plan, Request
 from ..._core.record import Record
-from ..._system.docker.containers import names_in
-from ..._system.docker.daemon import NOT_CHECKED, UNIT, Daemon, Live, require_running
+from ..._system.containers.docker.containers import names_in
+from ..._system.containers.docker.daemon import NOT_CHECKED, UNIT, Daemon, Live, require_running
 from . import container_plan, engine_plan, service_plan
 from .observe import Observed
 

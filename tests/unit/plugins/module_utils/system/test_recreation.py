@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.module_utils._core.errors import Refusal
-from plugins.module_utils._system.recreation import copy_plan, description_parser, layer
+from plugins.module_utils._system.containers.recreation import copy_plan, description_parser, layer
 
 VOLUME = {"Type": "volume", "Name": "a" * 64, "Destination": "/data", "RW": True}
 PORTS = {"80/tcp": [{"HostIp": "127.0.0.1", "HostPort": "80"}]}

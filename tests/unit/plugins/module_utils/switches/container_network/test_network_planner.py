@@ -10,9 +10,9 @@ from plugins.module_utils._core.record import Record
 from plugins.module_utils._switches.container_network.facts import describe
 from plugins.module_utils._switches.container_network.observe import Observed, expecting
 from plugins.module_utils._switches.container_network.planner import plan
-from plugins.module_utils._system.docker.containers import Binding, Container
-from plugins.module_utils._system.docker.networks import Network
-from plugins.module_utils._system.docker.sockets import HostNetwork, Inside
+from plugins.module_utils._system.containers.docker.containers import Binding, Container
+from plugins.module_utils._system.containers.docker.networks import Network
+from plugins.module_utils._system.containers.docker.sockets import HostNetwork, Inside
 from plugins.module_utils._system.netfilter import dump
 from plugins.module_utils._system.netfilter.filters import Filters
 from plugins.module_utils._system.network.socket_parser import Listener

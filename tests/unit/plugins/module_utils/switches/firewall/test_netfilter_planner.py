@@ -18,7 +18,7 @@ from plugins.module_utils._switches.firewall.forwarding import Forwarding
 from plugins.module_utils._switches.firewall.kernel import Native
 from plugins.module_utils._switches.firewall.modules import Module, Modules
 from plugins.module_utils._switches.firewall.planner import is_lost, plan
-from plugins.module_utils._system.docker.daemon import Daemon, Live
+from plugins.module_utils._system.containers.docker.daemon import Daemon, Live
 from plugins.module_utils._system.netfilter import dump
 from plugins.module_utils._system.systemd.units import Unit
 from tests.unit.plugins.module_utils.switches.firewall.model import (

@@ -12,9 +12,9 @@ from plugins.module_utils._core.record import Record
 from plugins.module_utils._switches.seccomp.facts import describe
 from plugins.module_utils._switches.seccomp.observe import Observed
 from plugins.module_utils._switches.seccomp.planner import plan
-from plugins.module_utils._system.docker import config, flags, settings
-from plugins.module_utils._system.docker.containers import Container, profile_in
-from plugins.module_utils._system.docker.daemon import EARLIER_TEXTS, Daemon, Live, version_in
+from plugins.module_utils._system.containers.docker import config, flags, settings
+from plugins.module_utils._system.containers.docker.containers import Container, profile_in
+from plugins.module_utils._system.containers.docker.daemon import EARLIER_TEXTS, Daemon, Live, version_in
 from plugins.module_utils._system.systemd.processes import Process
 from plugins.module_utils._system.systemd.units import Unit
 from tests.support import paths

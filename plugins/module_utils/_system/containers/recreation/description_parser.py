@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, Iterable, Mapping, Sequence
 
-from ..._core.errors import Refusal, listed
+from ...._core.errors import Refusal, listed
 from ..docker.containers import UNCONFINED, profile_in, with_profile
 from .copy_plan import COMPOSE, PROJECT, SERVICE, Blueprint
 

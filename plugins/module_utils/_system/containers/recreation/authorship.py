@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ..._core.journal import Journal
+from ...._core.journal import Journal
 from ..docker.exposure import CONTAINERS, MOVER, RECREATED, UNDER_WAY
 from .api import Docker
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import json
 
-from ..._core.errors import HotpathError
-from ..._core.host import Host
+from ...._core.errors import HotpathError
+from ...._core.host import Host
 from .containers import UNCONFINED, Container
 from .daemon import Daemon
 

@@ -7,7 +7,7 @@ import re
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Mapping, Sequence
 
-from ..._core.errors import listed
+from ...._core.errors import listed
 from ..docker.containers import with_profile
 
 COMPOSE = "com.docker.compose."

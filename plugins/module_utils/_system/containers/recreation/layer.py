@@ -9,7 +9,7 @@ import itertools
 import posixpath
 from typing import Any, Iterator, Mapping, Sequence
 
-from ..._core.errors import Refusal, listed
+from ...._core.errors import Refusal, listed
 from ..docker.aside import FILES_RISK
 from .api import Absent, Docker
 from .copy_plan import COMPOSE, PROJECT, SERVICE

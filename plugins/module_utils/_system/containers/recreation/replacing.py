@@ -7,7 +7,7 @@ import json
 from dataclasses import dataclass
 from typing import Any, Iterable, Mapping, Sequence
 
-from ..._core.errors import HostError, HotpathError, Refusal, listed
+from ...._core.errors import HostError, HotpathError, Refusal, listed
 from ..docker.aside import KEPT_ASIDE, NEW
 from . import copy_plan, description_parser, keeping
 from .api import Docker

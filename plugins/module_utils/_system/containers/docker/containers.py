@@ -7,10 +7,10 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, Mapping, NamedTuple, Sequence
 
-from ..._core.errors import HostError, Refusal, listed
-from ..._core.host import Host
-from ..._core.plan import Request
-from ..systemd import processes
+from ...._core.errors import HostError, Refusal, listed
+from ...._core.host import Host
+from ...._core.plan import Request
+from ...systemd import processes
 from .aside import KEPT_ASIDE
 
 UNCONFINED = "unconfined"

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any, Mapping, Sequence
 
-from ..._core.errors import HotpathError, Refusal, listed
-from ..._core.host import Host
-from ..._core.plan import Plan, Request
-from ..systemd import units
+from ...._core.errors import HotpathError, Refusal, listed
+from ...._core.host import Host
+from ...._core.plan import Plan, Request
+from ...systemd import units
 from . import config, daemon
 from .daemon import UNIT, Daemon
 

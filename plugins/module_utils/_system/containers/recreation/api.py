@@ -11,8 +11,8 @@ import tarfile
 from typing import Any, Mapping
 from urllib.parse import quote, urlencode
 
-from ..._core.errors import HostError
-from ..._core.host import Host
+from ...._core.errors import HostError
+from ...._core.host import Host
 
 # A container may take long to stop.
 _PATIENCE_SECONDS = 900

@@ -8,11 +8,11 @@ import time
 from dataclasses import dataclass, field, replace
 from typing import Iterable
 
-from ..._core.errors import HostError
-from ..._core.host import Host
-from ..._core.machine import fields
-from ..network import socket_parser
-from ..network.socket_parser import Listener
+from ...._core.errors import HostError
+from ...._core.host import Host
+from ...._core.machine import fields
+from ...network import socket_parser
+from ...network.socket_parser import Listener
 from .containers import Container
 
 # How long a new container may take to listen.

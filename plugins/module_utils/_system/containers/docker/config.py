@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 from typing import Any, Mapping
 
-from ..._core.errors import Refusal
-from ..._core.plan import Plan, SetFile
-from ..._core.record import Record
+from ...._core.errors import Refusal
+from ...._core.plan import Plan, SetFile
+from ...._core.record import Record
 from . import flags, settings
 from .daemon import EARLIER_TEXTS, Daemon
 

@@ -9,8 +9,8 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, Collection
 
-from ..._core.errors import HostError
-from ..._core.host import Host
+from ...._core.errors import HostError
+from ...._core.host import Host
 from . import daemon, networks
 from .daemon import Daemon
 

@@ -8,10 +8,10 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, Mapping
 
-from ..._core import journal
-from ..._core.errors import HostError, HotpathError, Refusal
-from ..._core.host import Host
-from ..systemd import units
+from ...._core import journal
+from ...._core.errors import HostError, HotpathError, Refusal
+from ...._core.host import Host
+from ...systemd import units
 from . import containers, flags, settings
 from .containers import Container
 

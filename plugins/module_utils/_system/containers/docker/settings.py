@@ -6,7 +6,7 @@ import json
 import re
 from typing import Any
 
-from ..._core.errors import Refusal
+from ...._core.errors import Refusal
 
 MAX_CHARACTERS = 1_000_000
 

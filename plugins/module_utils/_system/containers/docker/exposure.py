@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any, Mapping, NamedTuple, Sequence
 
-from ..netfilter.walk import Packet
-from ..network.socket_parser import WILDCARDS, Listener, family_of
+from ...netfilter.walk import Packet
+from ...network.socket_parser import WILDCARDS, Listener, family_of
 from .containers import Binding
 from .sockets import STARTING_SECONDS, HostNetwork, Inside
 

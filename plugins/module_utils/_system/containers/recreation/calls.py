@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any, Mapping, Sequence
 
-from ..._core.errors import HotpathError, Refusal
-from ..._core.host import Host
+from ...._core.errors import HotpathError, Refusal
+from ...._core.host import Host
 from ..docker import daemon
 from ..docker.aside import RECREATING
 from . import authorship, description_parser, keeping, layer, replacing

@@ -12,7 +12,7 @@ import socket
 from dataclasses import asdict, dataclass
 from typing import Any, Mapping, Sequence
 
-from ..._core.errors import HostError, Refusal, VerificationError, listed
+from ...._core.errors import HostError, Refusal, VerificationError, listed
 from ..docker.aside import FAILED, FILES_RISK, NEW, OLD, RECREATING, SPARE
 from . import copy_plan, layer
 from .api import Absent, Docker

@@ -6,7 +6,7 @@ import re
 import shlex
 from typing import Any, Mapping, Sequence
 
-from ..._core.machine import fields
+from ...._core.machine import fields
 
 # Properties for `systemctl show`. Old releases print the last one without its s.
 PROPERTIES = "ExecStart,Environment,EnvironmentFiles"

@@ -6,8 +6,8 @@ import json
 from dataclasses import dataclass
 from typing import Any, Sequence
 
-from ..._core.errors import HostError
-from ..._core.host import Host
+from ...._core.errors import HostError
+from ...._core.host import Host
 
 _OPTION = "com.docker.network.bridge."
 
