@@ -6,8 +6,8 @@ from __future__ import annotations
 from typing import Any
 
 from ..plugin_utils._ansible.action import Action
-from ..plugin_utils._benchmark import figures, measurement
-from ..plugin_utils._benchmark.calls import LoadSettings, Purpose
+from ..plugin_utils._sources.synthetic import figures, measurement
+from ..plugin_utils._sources.synthetic.calls import LoadSettings, Purpose
 
 
 class ActionModule(Action):

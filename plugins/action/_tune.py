@@ -12,15 +12,18 @@ from ansible.utils.display import Display
 from ..module_utils._core.errors import HotpathError, Refusal
 from ..plugin_utils._ansible.action import Action
 from ..plugin_utils._ansible.rescue import caught
-from ..plugin_utils._benchmark import figures, measurement
 from ..plugin_utils._change.replay import Replay
 from ..plugin_utils._codec import plain
 from ..plugin_utils._report import announcements
-from ..plugin_utils._tune import custody, history, lease, planning, runner, scheduler, session
-from ..plugin_utils._tune.asked import Asked
-from ..plugin_utils._tune.canary_target import CanaryTarget
-from ..plugin_utils._tune.model import Alternated, Continued, Judged, Priced, Sampled
-from ..plugin_utils._tune.store import OF_THIS_RUN, Store
+from ..plugin_utils._sources.synthetic import figures, measurement
+from ..plugin_utils._tune import scheduler
+from ..plugin_utils._tune.log import history
+from ..plugin_utils._tune.log.model import Alternated, Continued, Judged, Priced, Sampled
+from ..plugin_utils._tune.log.store import OF_THIS_RUN, Store
+from ..plugin_utils._tune.planning import assessment as planning
+from ..plugin_utils._tune.planning.asked import Asked
+from ..plugin_utils._tune.running import custody, lease, runner, session
+from ..plugin_utils._tune.running.canary_target import CanaryTarget
 
 
 class ActionModule(Action):

@@ -24,8 +24,9 @@ from ..plugin_utils._codec import plain
 from ..plugin_utils._input.variables import Variables, truth
 from ..plugin_utils._report import inspection, tables
 from ..plugin_utils._report import page as report_page
-from ..plugin_utils._tune import decision, history, results
-from ..plugin_utils._tune.asked import fleet_size_in
+from ..plugin_utils._tune import decision
+from ..plugin_utils._tune.log import history, results
+from ..plugin_utils._tune.planning.asked import fleet_size_in
 
 
 def _of_results(show: Callable[..., Any]) -> Callable[..., Any]:

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from plugins.module_utils._nft.compiler import compile_rules
 from plugins.module_utils._system.netfilter import dump
-from plugins.plugin_utils._tune.statistics import gain
+from plugins.plugin_utils._tune.judging.statistics import gain
 from tests.lab import hosts
 from tests.lab.system import STATE
 

@@ -7,7 +7,7 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
-from plugins.plugin_utils._tune.model import TOTAL
+from plugins.plugin_utils._tune.log.model import TOTAL
 from tests.support.tunings import Tuning, canary, report
 from tests.unit.model_host import Effect, ModelHost
 

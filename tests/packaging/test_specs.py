@@ -5,10 +5,10 @@ import re
 import pytest
 
 from plugins.module_utils._switches.register import SWITCHES
-from plugins.plugin_utils._benchmark.calls import LoadSettings
 from plugins.plugin_utils._change.role import RoleJob
 from plugins.plugin_utils._input import names
 from plugins.plugin_utils._input.variables import Variables
+from plugins.plugin_utils._sources.synthetic.calls import LoadSettings
 from tests.support import documentation
 from tests.support.distribution import ROOT
 

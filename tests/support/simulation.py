@@ -8,7 +8,7 @@ from statistics import fmean, stdev
 
 from plugins.module_utils._measure.load import histogram
 from plugins.module_utils._switches.register import SWITCHES
-from plugins.plugin_utils._benchmark.result import Figures, ServerCpu
+from plugins.plugin_utils._sources.figures import Figures, ServerCpu
 from plugins.plugin_utils._tune import outcome
 from tests.support.tunings import Tuning, canary, simulate_figures
 from tests.unit.model_host import RESTARTS, ModelHost

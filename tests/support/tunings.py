@@ -11,14 +11,18 @@ from plugins.module_utils._core.cpu_time import Reading
 from plugins.module_utils._core.errors import HotpathError
 from plugins.module_utils._measure.load import settings
 from plugins.module_utils._measure.load.counters import Counters
-from plugins.plugin_utils._benchmark import slices
-from plugins.plugin_utils._benchmark.measurement import UNDER_WAY, Measurement
-from plugins.plugin_utils._benchmark.result import Figures, ServerCpu
 from plugins.plugin_utils._input.variables import Variables
-from plugins.plugin_utils._tune import loads, planning, results, resuming, scheduler, session
-from plugins.plugin_utils._tune.asked import Asked
-from plugins.plugin_utils._tune.model import Moved, Sampled
-from plugins.plugin_utils._tune.turn import Turn
+from plugins.plugin_utils._sources.figures import Figures, ServerCpu
+from plugins.plugin_utils._sources.synthetic import slices
+from plugins.plugin_utils._sources.synthetic.measurement import UNDER_WAY, Measurement
+from plugins.plugin_utils._tune import scheduler
+from plugins.plugin_utils._tune.log import results
+from plugins.plugin_utils._tune.log.model import Moved, Sampled
+from plugins.plugin_utils._tune.planning import assessment as planning
+from plugins.plugin_utils._tune.planning import resuming
+from plugins.plugin_utils._tune.planning.asked import Asked
+from plugins.plugin_utils._tune.running import loads, session
+from plugins.plugin_utils._tune.running.turn import Turn
 from tests.unit.model_host import Fuse, Killed, ModelHost, ModelTarget, at, perform
 
 NOW = "2026-01-01T00:00:00Z"

@@ -12,8 +12,8 @@ from plugins.plugin_utils._input import decision as typed_decision
 from plugins.plugin_utils._input import requests
 from plugins.plugin_utils._input.variables import Variables
 from plugins.plugin_utils._report import tables
-from plugins.plugin_utils._tune import results
 from plugins.plugin_utils._tune.decision import decision
+from plugins.plugin_utils._tune.log import results
 from tests.support import paths
 from tests.support.tunings import report
 

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from .._tune.comparable import differing, hardware_of, load_of
-from .._tune.standing import Standing
+from .._tune.log.standing import Standing
 from .groups import Group, groups
 from .ledger import Entry, entries
 from .tables import interval, percent

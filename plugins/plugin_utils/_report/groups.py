@@ -10,12 +10,12 @@ from typing import Any
 from ...module_utils._core.machine import Machine
 from .._tune import outcome
 from .._tune.comparable import hardware_of
-from .._tune.looks import ERROR_RATE
-from .._tune.measures import OBJECTIVES, Measure, Pair
-from .._tune.model import SIDES, TOTAL, Price, Priced, Sampled, Side, Step, Verdict
-from .._tune.pricing import design, disagree
+from .._tune.judging.factorial import design, disagree
+from .._tune.judging.looks import ERROR_RATE
+from .._tune.judging.measures import OBJECTIVES, Measure, Pair
+from .._tune.log.model import SIDES, TOTAL, Price, Priced, Sampled, Side, Step, Verdict
+from .._tune.log.standing import Standing
 from .._tune.scheduler import judged_pairs
-from .._tune.standing import Standing
 from . import controls
 
 STAYS_ON = "stays on"

@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from .._change.model import Interruptions
-from .._tune.model import Objective, Step
-from .._tune.statistics import Gain
+from .._tune.judging.statistics import Gain
+from .._tune.log.model import Objective, Step
 from . import controls
 from .groups import STAYS_ON, Group, Row, review_of
 

@@ -7,11 +7,11 @@ from typing import Any
 from ...module_utils._measure.profile.perf import BLIND_SPOTS
 from .._codec import plain
 from .._tune import outcome
-from .._tune.answers import answers_of, told
 from .._tune.decision import decision_text
-from .._tune.measures import ALL, OBJECTIVES, Measure, Pair
-from .._tune.model import SIDES, TOTAL
-from .._tune.standing import Standing, left_in_hand
+from .._tune.judging.answers import answers_of, told
+from .._tune.judging.measures import ALL, OBJECTIVES, Measure, Pair
+from .._tune.log.model import SIDES, TOTAL
+from .._tune.log.standing import Standing, left_in_hand
 from . import controls, earlier, ledger
 from .flame import flame
 from .groups import Group, Row, groups

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from .._tune.measures import OBJECTIVES, Measure
-from .._tune.model import SIDES, TOTAL
-from .._tune.standing import Standing
-from .._tune.statistics import Gain
+from .._tune.judging.measures import OBJECTIVES, Measure
+from .._tune.judging.statistics import Gain
+from .._tune.log.model import SIDES, TOTAL
+from .._tune.log.standing import Standing
 from .groups import Row, groups
 from .layout import aligned
 

@@ -6,8 +6,8 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .._tune.model import TOTAL
-from .._tune.statistics import Gain
+from .._tune.judging.statistics import Gain
+from .._tune.log.model import TOTAL
 from .groups import Row
 
 _TICKS = 5

@@ -9,9 +9,9 @@ from statistics import fmean
 from ...module_utils._switches.register import SWITCHES
 from .._change.model import Interruptions
 from .._tune import scheduler
-from .._tune.model import SIDES, TOTAL
-from .._tune.pricing import design
-from .._tune.standing import Standing
+from .._tune.judging.factorial import design
+from .._tune.log.model import SIDES, TOTAL
+from .._tune.log.standing import Standing
 
 # Until one has been timed.
 _REBOOT_SECONDS = 90

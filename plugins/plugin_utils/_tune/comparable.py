@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from ...module_utils._core.machine import Machine
 from ...module_utils._switches.register import SWITCHES
-from .model import Canary, Step
+from .log.model import Canary, Step
 
 
 def hardware_of(machine: Machine) -> tuple[object, ...]:

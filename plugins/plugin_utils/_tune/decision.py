@@ -14,9 +14,9 @@ from .._codec import plain
 from .._input.decision import END_MARK, MARK, Decision
 from . import outcome
 from .comparable import value_of
-from .model import TOTAL, Canary, Step
-from .standing import Standing
-from .statistics import Gain
+from .judging.statistics import Gain
+from .log.model import TOTAL, Canary, Step
+from .log.standing import Standing
 
 _OPTIONAL = ("devices", "gains", "parts")
 

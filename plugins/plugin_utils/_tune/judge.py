@@ -7,10 +7,10 @@ from collections.abc import Iterable
 
 from . import scheduler
 from .comparable import set_up_of
-from .model import TOTAL, Canary, Continued, Judged, Priced, Verdict
-from .prices import Trials
-from .standing import Standing
-from .verdicts import Look
+from .judging.prices import Trials
+from .judging.verdicts import Look
+from .log.model import TOTAL, Canary, Continued, Judged, Priced, Verdict
+from .log.standing import Standing
 
 
 def take_due_verdicts(standing: Standing) -> list[Judged | Continued | Priced]:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from .model import TOTAL, Verdict
-from .standing import Standing
+from .log.model import TOTAL, Verdict
+from .log.standing import Standing
 
 
 def total_of(standing: Standing, name: str) -> Verdict | None:

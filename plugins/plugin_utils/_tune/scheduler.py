@@ -8,12 +8,12 @@ from dataclasses import dataclass, field, replace
 
 from ...module_utils._switches.register import SWITCHES
 from .._change.model import Interruptions
-from . import order
-from .looks import EARLY, looks
-from .measures import Pair
-from .model import SIDES, TOTAL, Configuration, Side
-from .pricing import design
-from .standing import CanaryStanding, Standing
+from .designs import order
+from .judging.factorial import design
+from .judging.looks import EARLY, looks
+from .judging.measures import Pair
+from .log.model import SIDES, TOTAL, Configuration, Side
+from .log.standing import CanaryStanding, Standing
 
 # With the trials of up to seven parts, that makes 30 reboots at most.
 _PAIRS_AFTER_PRICING = 6

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from plugins.module_utils._core import cpu_time
 from plugins.module_utils._core.cpu_time import Use
-from plugins.plugin_utils._benchmark import recorder
+from plugins.plugin_utils._sources.synthetic import recorder
 
 START = "100 4 cpu 0 0 0 0 0 0 0 0 0 0"
 

@@ -6,7 +6,7 @@ from plugins.module_utils._core.errors import Refusal
 from plugins.plugin_utils._change.role import RoleJob
 from plugins.plugin_utils._input import names, requests
 from plugins.plugin_utils._input.variables import Variables
-from plugins.plugin_utils._tune.steps import steps_in
+from plugins.plugin_utils._tune.planning.steps import steps_in
 
 
 @pytest.mark.parametrize(

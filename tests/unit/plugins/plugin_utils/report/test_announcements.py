@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from plugins.plugin_utils._report import announcements
 from plugins.plugin_utils._report.announcements import Progress
 from plugins.plugin_utils._report.bar import bar
-from plugins.plugin_utils._tune.model import Alternated, Judged, Sampled
-from plugins.plugin_utils._tune.standing import Standing
+from plugins.plugin_utils._tune.log.model import Alternated, Judged, Sampled
+from plugins.plugin_utils._tune.log.standing import Standing
 from tests.support.tunings import Tuning, canary, figures, report, sampling
 from tests.unit.model_host import REBOOTS, RECREATES, RESTARTS, Effect, ModelHost
 

@@ -8,7 +8,7 @@ from plugins.module_utils._core.status import blank_fact
 from plugins.module_utils._switches.register import SWITCHES
 from plugins.plugin_utils._input.variables import Variables
 from plugins.plugin_utils._report import inspection
-from plugins.plugin_utils._tune.asked import Asked
+from plugins.plugin_utils._tune.planning.asked import Asked
 
 
 def answer(rules=7, kernel="6.1.0-28-cloud-amd64", risk=None, gains=None, **fact):

@@ -12,8 +12,8 @@ from plugins.module_utils._system.netfilter import dump
 from plugins.plugin_utils._report import controls, ledger
 from plugins.plugin_utils._report.groups import groups
 from plugins.plugin_utils._report.page import page
-from plugins.plugin_utils._tune import history
-from plugins.plugin_utils._tune.statistics import Gain
+from plugins.plugin_utils._tune.judging.statistics import Gain
+from plugins.plugin_utils._tune.log import history
 from tests.support.reports import dozen_parts, loss
 from tests.support.tunings import Tuning, canary, report, sampling
 from tests.unit.model_host import Effect, ModelHost

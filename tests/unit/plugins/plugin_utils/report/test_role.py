@@ -5,7 +5,7 @@ import json
 
 from ansible.parsing.dataloader import DataLoader
 
-from plugins.plugin_utils._tune.model import Failed
+from plugins.plugin_utils._tune.log.model import Failed
 from tests.support.tunings import Tuning, canary, report
 from tests.unit.model_host import Effect, ModelHost
 

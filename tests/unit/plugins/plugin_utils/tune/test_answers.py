@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.module_utils._measure.load.content import facts_of
-from plugins.plugin_utils._tune.model import Failed
+from plugins.plugin_utils._tune.log.model import Failed
 from tests.support.tunings import Tuning, canary
 
 JSON = st.recursive(

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._switches.register import SWITCHES
 from plugins.plugin_utils._input.variables import Variables
-from plugins.plugin_utils._tune.asked import Asked, settings_in
-from plugins.plugin_utils._tune.model import Settings
-from plugins.plugin_utils._tune.steps import steps_in
+from plugins.plugin_utils._tune.log.model import Settings
+from plugins.plugin_utils._tune.planning.asked import Asked, settings_in
+from plugins.plugin_utils._tune.planning.steps import steps_in
 from tests.support.tunings import canary
 
 

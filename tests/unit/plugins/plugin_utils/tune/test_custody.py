@@ -11,11 +11,13 @@ from hypothesis import strategies as st
 
 from plugins.module_utils._core.errors import HostError, HotpathError, Refusal
 from plugins.module_utils._core.lease import LOST, Lease
-from plugins.plugin_utils._benchmark.measurement import UNDER_WAY
 from plugins.plugin_utils._input.variables import Variables
-from plugins.plugin_utils._tune import custody, lease, planning, runner, scheduler, session
-from plugins.plugin_utils._tune.asked import Asked
-from plugins.plugin_utils._tune.store import OF_THIS_RUN
+from plugins.plugin_utils._sources.synthetic.measurement import UNDER_WAY
+from plugins.plugin_utils._tune import scheduler
+from plugins.plugin_utils._tune.log.store import OF_THIS_RUN
+from plugins.plugin_utils._tune.planning import assessment as planning
+from plugins.plugin_utils._tune.planning.asked import Asked
+from plugins.plugin_utils._tune.running import custody, lease, runner, session
 from tests.support import tunings
 from tests.unit.model_host import REBOOTS, RESTARTS, Fuse, Killed, ModelHost, ModelTarget, at, perform
 

@@ -8,8 +8,8 @@ from plugins.module_utils._switches.register import SWITCHES
 from plugins.plugin_utils._input import requests
 from plugins.plugin_utils._input.variables import Variables
 from plugins.plugin_utils._tune.decision import decision, decision_text
-from plugins.plugin_utils._tune.model import Moved, Moving
-from plugins.plugin_utils._tune.standing import Standing
+from plugins.plugin_utils._tune.log.model import Moved, Moving
+from plugins.plugin_utils._tune.log.standing import Standing
 from tests.support.tunings import Tuning, canary, each_pays
 from tests.unit.model_host import REBOOTS, ModelHost
 

@@ -5,7 +5,7 @@ from statistics import fmean
 
 import pytest
 
-from plugins.plugin_utils._tune.model import TOTAL
+from plugins.plugin_utils._tune.log.model import TOTAL
 from tests.support.simulation import NOISES, STEPS, Announced, share_kept, steady, tunings
 
 ALONE = ("seccomp",)

@@ -8,8 +8,8 @@ from plugins.module_utils._core.errors import Refusal
 from plugins.plugin_utils._change.model import Journalled
 from plugins.plugin_utils._report.page import page
 from plugins.plugin_utils._report.tables import verdict_table
-from plugins.plugin_utils._tune import results
 from plugins.plugin_utils._tune.decision import decision
+from plugins.plugin_utils._tune.log import results
 from tests.support import paths
 from tests.support.tunings import Tuning, canary
 from tests.unit.model_host import Effect, ModelHost

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import pytest
 
-from plugins.plugin_utils._benchmark.result import ServerCpu
 from plugins.plugin_utils._report.tables import verdict_table
-from plugins.plugin_utils._tune import order
-from plugins.plugin_utils._tune.model import Sampled, Settings
+from plugins.plugin_utils._sources.figures import ServerCpu
+from plugins.plugin_utils._tune.designs import order
+from plugins.plugin_utils._tune.judging.verdicts import Look
+from plugins.plugin_utils._tune.log.model import Sampled, Settings
+from plugins.plugin_utils._tune.log.standing import Evidence
 from plugins.plugin_utils._tune.outcome import shared_parts
-from plugins.plugin_utils._tune.standing import Evidence
-from plugins.plugin_utils._tune.verdicts import Look
 from tests.support.tunings import Tuning, canary, each_pays, figures, simulate
 
 

@@ -10,9 +10,9 @@ import pytest
 from plugins.module_utils._core.errors import Refusal
 from plugins.plugin_utils._report.page import page
 from plugins.plugin_utils._report.tables import verdict_table
-from plugins.plugin_utils._tune import results
 from plugins.plugin_utils._tune.decision import decision
-from plugins.plugin_utils._tune.model import TOTAL
+from plugins.plugin_utils._tune.log import results
+from plugins.plugin_utils._tune.log.model import TOTAL
 from tests.support import paths, tunings
 from tests.support.simulation import planned, sample
 from tests.support.tunings import Tuning, canary, report, sampling, simulate, simulate_figures

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from plugins.module_utils._core.errors import HostError, Refusal
-from plugins.plugin_utils._tune import results
-from plugins.plugin_utils._tune.model import Event
+from plugins.plugin_utils._tune.log import results
+from plugins.plugin_utils._tune.log.model import Event
 from tests.support.tunings import Tuning, canary
 from tests.unit.model_host import RECREATES, Effect, Fuse, ModelHost, at
 

@@ -7,8 +7,8 @@ import pytest
 
 from plugins.module_utils._core.errors import HostError, Refusal
 from plugins.plugin_utils._change.model import Journalled, SwitchPlan
-from plugins.plugin_utils._tune import resuming
-from plugins.plugin_utils._tune.model import TOTAL
+from plugins.plugin_utils._tune.log.model import TOTAL
+from plugins.plugin_utils._tune.planning import resuming
 from tests.support.tunings import Tuning, canary, sampling
 from tests.unit.model_host import RECREATES, RESTARTS, Effect, Fuse, ModelHost, at
 

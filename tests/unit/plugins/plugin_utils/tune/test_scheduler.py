@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 
 from plugins.module_utils._core.errors import HostError, Refusal, Reverted
 from plugins.plugin_utils._ansible.remote import Unreachable
-from plugins.plugin_utils._tune import order
 from plugins.plugin_utils._tune.decision import decision
+from plugins.plugin_utils._tune.designs import order
 from plugins.plugin_utils._tune.judge import measured_steps
-from plugins.plugin_utils._tune.looks import EARLY
-from plugins.plugin_utils._tune.model import SIDES, TOTAL, Continued, Sampled
+from plugins.plugin_utils._tune.judging.looks import EARLY
+from plugins.plugin_utils._tune.log.model import SIDES, TOTAL, Continued, Sampled
 from tests.support.tunings import Tuning, canary
 from tests.unit.model_host import LIVE, REBOOTS, RECREATES, RESTARTS, Effect, Fuse, Killed, ModelHost
 
@@ -169,7 +169,7 @@ def test_a_tuning_that_is_killed_anywhere_ends_like_one_that_is_not(shape, dice,
 
 @pytest.mark.parametrize("samples", [7, 8, 9, 12, 15])
 def test_a_step_that_early_looks_leave_open_ends_the_same_wherever_it_is_killed(samples, monkeypatch):
-    monkeypatch.setattr("plugins.plugin_utils._tune.loads._now", lambda: 2e9)
+    monkeypatch.setattr("plugins.plugin_utils._tune.running.loads._now", lambda: 2e9)
 
     def noisy(tuning):
         """A sample that is taken again gives what it gave before."""

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from plugins.plugin_utils._tune import statistics
-from plugins.plugin_utils._tune.statistics import Change
+from plugins.plugin_utils._tune.judging import statistics
+from plugins.plugin_utils._tune.judging.statistics import Change
 
 
 @given(st.floats(0.5, 0.9999), st.integers(1, 199))

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._switches.register import SWITCHES
 from plugins.plugin_utils._input.variables import Variables
-from plugins.plugin_utils._tune.steps import MAX_STEPS, steps_in
+from plugins.plugin_utils._tune.planning.steps import MAX_STEPS, steps_in
 from tests.unit.model_host import OWN
 
 NAMES = st.from_regex(r"[a-z][a-z0-9 .+=-]{0,20}[0-9]", fullmatch=True)

@@ -6,11 +6,14 @@ import json
 import pytest
 
 from plugins.module_utils._core.errors import HostError, HotpathError, Refusal
-from plugins.plugin_utils._benchmark.measurement import UNDER_WAY
 from plugins.plugin_utils._input.variables import Variables
-from plugins.plugin_utils._tune import history, planning, scheduler, session
-from plugins.plugin_utils._tune.asked import Asked
-from plugins.plugin_utils._tune.store import OF_THIS_RUN, Store
+from plugins.plugin_utils._sources.synthetic.measurement import UNDER_WAY
+from plugins.plugin_utils._tune import scheduler
+from plugins.plugin_utils._tune.log import history
+from plugins.plugin_utils._tune.log.store import OF_THIS_RUN, Store
+from plugins.plugin_utils._tune.planning import assessment as planning
+from plugins.plugin_utils._tune.planning.asked import Asked
+from plugins.plugin_utils._tune.running import session
 from tests.support import tunings
 from tests.unit.model_host import OWN, RECREATES, Fuse, Killed, ModelHost, ModelTarget, at, perform
 

@@ -4,9 +4,10 @@ import pytest
 
 from plugins.module_utils._core.errors import HostError, Reverted
 from plugins.plugin_utils._ansible.remote import Unreachable
-from plugins.plugin_utils._tune import scheduler, session
+from plugins.plugin_utils._tune import scheduler
 from plugins.plugin_utils._tune.decision import decision
-from plugins.plugin_utils._tune.model import Failed, Moving
+from plugins.plugin_utils._tune.log.model import Failed, Moving
+from plugins.plugin_utils._tune.running import session
 from tests.support import tunings
 from tests.support.tunings import NOW, Tuning, canary, sampling
 from tests.unit.model_host import CONFINED, MACHINE, OWN, REBOOTS, RECREATES, RESTARTS, Fuse, ModelHost, at

@@ -7,11 +7,11 @@ from statistics import fmean
 
 import pytest
 
-from plugins.plugin_utils._benchmark.result import Surroundings
+from plugins.plugin_utils._sources.figures import Surroundings
 from plugins.plugin_utils._tune import judge
-from plugins.plugin_utils._tune.model import Continued, Settings
-from plugins.plugin_utils._tune.unclear import sources_of_noise
-from plugins.plugin_utils._tune.verdicts import Look
+from plugins.plugin_utils._tune.judging.unclear import sources_of_noise
+from plugins.plugin_utils._tune.judging.verdicts import Look
+from plugins.plugin_utils._tune.log.model import Continued, Settings
 from tests.support.simulation import planned, share_kept, steady, tunings
 from tests.support.tunings import figures, simulate
 

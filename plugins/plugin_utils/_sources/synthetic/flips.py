@@ -1,0 +1,91 @@
+"""The server's part in fast alternation. A flip may cut any connection, so every call is bounded."""
+
+from __future__ import annotations
+
+import json
+import shlex
+import time
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from ....module_utils._core.errors import HostError, HotpathError
+from ....module_utils._timer.trial import OBJECTION, SCHEDULE, Schedule
+from ..._ansible.remote import Remote, Unreachable
+from ..._ansible.time_limit import answering
+from ..._input.requests import Parameters
+from .slices import Pace
+
+_CALL_SECONDS = 15
+_PATIENCE_SECONDS = 180
+_ABORTED = "The load failed."
+
+
+@dataclass
+class Flips:
+    switch: str
+    # The request of the side with the step. It holds secrets.
+    parameters: Parameters = field(repr=False)
+    pace: Pace
+    seconds: int
+    # For the order of the sides.
+    seed: str
+    # What the module returned when it armed the timer.
+    armed: dict[str, Any] | None = None
+    flip_seconds: float = 0
+    # By the controller's clock.
+    schedule: Schedule | None = None
+    # For each slice, two lines of the CPU's counters, or None.
+    slices: list[list[str] | None] = field(default_factory=list)
+    # Why nobody can say that the host is as it began. Empty once it is seen to be, or if it was never touched.
+    unsafe: str = ""
+
+    def rehearse(self, remote: Remote) -> None:
+        self.armed = remote.require(remote.module(self.switch, {**self.parameters, "alternation": {}}))
+        self.unsafe = "The alternation was not seen to end."
+        state = self._await(remote, "ready")
+        if state["phase"] != "ready":
+            raise HostError("The rehearsal of switching the change on and off failed.")
+        self.flip_seconds = state["flip_seconds"]
+
+    def start(self, remote: Remote, on_the_server: Schedule) -> None:
+        assert self.armed
+        path = f"{self.armed['folder']}/{SCHEDULE}"
+        with answering(_CALL_SECONDS):
+            remote.shell(f"printf %s {shlex.quote(json.dumps(asdict(on_the_server)))} >{path}~ && mv {path}~ {path}")
+
+    def collect(self, remote: Remote, abort: bool) -> str:
+        """Returns why the timer ended; nothing where that was the abort."""
+        assert self.armed
+        try:
+            self._await(remote, "ended", f"echo '{_ABORTED}' >{self.armed['folder']}/{OBJECTION}; " * abort)
+            with answering(_PATIENCE_SECONDS):
+                ended = remote.require(
+                    remote.module(self.switch, {**self.parameters, "alternation": self.armed["ticket"]})
+                )
+        except HotpathError as error:
+            self.unsafe = str(error)
+            raise
+        self.slices, self.unsafe = ended["slices"], ""
+        return str(ended["cause"]).replace(_ABORTED, "").strip()
+
+    def _await(self, remote: Remote, phase: str, first: str = "") -> dict[str, Any]:
+        """The timer's state once it is in that phase, has ended or is stuck. The last look is over a new connection."""
+        assert self.armed
+        deadline, has_arrived = time.monotonic() + _PATIENCE_SECONDS, False
+        while time.monotonic() < deadline:
+            try:
+                with answering(_CALL_SECONDS):
+                    text = remote.shell(f"{{ {first}{self.armed['command']}; }} 2>/dev/null; true").partition("\n")[2]
+                state: dict[str, Any] = json.loads(text) if text.strip() else {"phase": "ended"}
+            except Unreachable:
+                state = {"phase": "unknown"}
+            if has_arrived and state["phase"] in (phase, "ended", "stuck"):
+                return state
+            has_arrived = state["phase"] in (phase, "ended", "stuck")
+            if remote.is_ssh:
+                remote.reconnect()
+            time.sleep(0 if has_arrived else 1)
+        raise Unreachable(
+            "The host did not say how the alternation went. It should end it by itself; "
+            "hotpath.linux.inspect shows whether it has."
+        )

@@ -1,0 +1,125 @@
+"""From the trials of a step to the parts that it keeps. Pure."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from ..log.model import Price, Sampled, Settings, Verdict
+from . import unclear
+from .factorial import Fit
+from .harm import Harms
+from .looks import levels_at
+from .measures import OBJECTIVES, Measure
+from .statistics import Change
+from .verdicts import is_chosen, word_for
+
+# Of giving up any worthless part, where the tuning has no other step.
+_FLUKES = 0.04
+_SHARED_COST = 0.98
+_NO_PART_PAYS = "No part was shown to pay off by itself. To measure them as a whole, leave out hotpath_price_each."
+
+
+@dataclass
+class Trials:
+    parts: Sequence[str]
+    by_canary: Sequence[Sequence[Sampled]]
+    settings: Settings
+    # How many are measured in the tuning.
+    steps: int
+    sample_seconds: float | None = None
+
+    def __post_init__(self) -> None:
+        self._measure, self._least = OBJECTIVES[self.settings.objective], self.settings.min_gain_percent
+        self._levels = levels_at(None, self.settings, self.steps)
+        self._fit = self._fitted(self.by_canary, self._measure)
+        self._alone = [self._fitted([own], self._measure) for own in self.by_canary]
+
+    @property
+    def canaries_disagree(self) -> bool:
+        return any(
+            one.change([part]).differs_from(other.change([part]))
+            for one, other in itertools.combinations(self._alone, 2)
+            for part in self.parts
+        )
+
+    def prices(self) -> tuple[list[Price], float]:
+        """With the confidence that each interval has at least."""
+        prices: dict[str, Price] = {}
+        proven, confidence, measure = 0, 0.0, self._measure
+        # Holm's method: the dearest first, and each part that proves itself leaves its share of the flukes to the rest.
+        for part in sorted(self.parts, key=lambda one: -measure.gain(self._fit.change([one]), 0.5).estimate):
+            confidence = 1 - 2 * _FLUKES / self.steps / (len(self.parts) - proven)
+            proven += measure.gain(self._fit.change([part]), confidence).low > 0
+            change = self._on_top_of(_paying(list(prices.values())), part)
+            gain = measure.gain(change, confidence)
+            word = word_for(gain, self._least)
+            own_gains = (measure.gain(own.change([part]), self._levels.guards) for own in self._alone)
+            if word == "faster" and len(self._alone) > 1 and any(own.low <= 0 for own in own_gains):
+                word = "inconclusive"
+            if word == "faster":
+                picked = replace(change, mean=change.corrected_for(change.margin(confidence)))
+                gain = replace(gain, estimate=measure.gain(picked, confidence).estimate)
+            prices[part] = Price(part, gain, word, word == "faster" or self.settings.keep == "all")
+        return [prices[part] for part in self.parts], confidence
+
+    def summed_percent(self, prices: Sequence[Price]) -> float:
+        return self._measure.gain(self._fit.change([one.part for one in prices if one.chosen]), 0.5).estimate
+
+    def verdict(self, prices: Sequence[Price]) -> Verdict:
+        if paying := _paying(prices):
+            objections = (self._harm(own, paying) for own in self.by_canary)
+            word, reason = next(filter(None, objections), ("faster", None))
+        elif any(price.verdict == "inconclusive" for price in prices):
+            word, reason = "inconclusive", self._unsettled(prices)
+        else:
+            word, reason = "no worthwhile gain", _NO_PART_PAYS
+        return Verdict(word, reason, is_chosen(self.settings, not reason))
+
+    def _harm(self, trials: Sequence[Sampled], paying: Sequence[str]) -> tuple[str, str] | None:
+        baseline = (trial.figures for trial in trials if not trial.parts)
+        harms = Harms.of(lambda measure: self._fitted([trials], measure).change(paying), baseline)
+        if shown := harms.shown(self._measure, self._levels.overall, self._least):
+            return "faster", shown
+        if doubt := harms.not_ruled_out(self._levels.guards):
+            return "inconclusive", f"The gain is clear, but {doubt.text}. {self._noise}".strip()
+        # The fit goes by each trial's own p99, and so plays down a stall that few of them have.
+        for part in paying:
+            sides = ([one.figures for one in trials if (part in (one.parts or ())) == is_on] for is_on in (False, True))
+            if seen := Harms.in_pairs(list(zip(*sides, strict=True))).seen():
+                return "inconclusive", f"The gain is clear, but {part} may do harm. {seen}"
+        return None
+
+    def _unsettled(self, prices: Sequence[Price]) -> str:
+        most, trials = max(price.gain_percent.high for price in prices), sum(map(len, self.by_canary))
+        # A price is as precise as the mean of half as many pairs as there are trials.
+        as_pairs = Change(0, self._fit.change(self.parts[:1]).error, trials // 2 - 1)
+        budget = unclear.Budget(self.settings, len(self.by_canary), seconds=self.sample_seconds)
+        _, advice = unclear.gain_to_show(budget, self._measure, as_pairs, self._levels.gain)
+        return " ".join(filter(None, [f"No part gains more than {most:,.1f}%.", self._noise, _NO_PART_PAYS, advice]))
+
+    @property
+    def _noise(self) -> str:
+        return unclear.sources_of_noise([trial.figures.surroundings for own in self.by_canary for trial in own])
+
+    def _fitted(self, by_canary: Sequence[Sequence[Sampled]], measure: Measure) -> Fit:
+        return Fit(self.parts, [[(one.parts or [], measure.value(one.figures)) for one in own] for own in by_canary])
+
+    def _on_top_of(self, paying: Sequence[str], part: str) -> Change:
+        """What the part adds. That is less than its average where a dearer part removes the same cost."""
+        own = self._fit.change([part])
+        shared = [
+            one
+            for one in (self._fit.interaction(part, other) for other in paying)
+            if one.mean * own.mean < 0 and abs(one.mean) > max(abs(own.mean) / 2, one.margin(_SHARED_COST))
+        ]
+        if not shared:
+            return own
+        most = max(shared, key=lambda one: abs(one.mean))
+        return Change(own.mean + most.mean, most.error * math.sqrt(2), most.degrees)
+
+
+def _paying(prices: Sequence[Price]) -> list[str]:
+    return [price.part for price in prices if price.verdict == "faster"]

@@ -1,0 +1,156 @@
+"""From the pairs of a step, or of the total, to a verdict. Pure."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from ..._sources.figures import Surroundings
+from ..log.model import Settings, Verdict
+from . import unclear
+from .harm import A_LITTLE_WORSE, Harms
+from .looks import EARLY, levels_at
+from .measures import OBJECTIVES, P99, SUCCESS, THROUGHPUT, Measure, Pair
+from .statistics import Change, Gain, percent_of
+
+# A step is given up where even the upper end of this interval would not pass at the last look.
+_HOPEFUL = 0.8
+_REFUTED = "In these fresh samples the kept steps did not pay, so they are undone, and decision.yml holds none."
+
+
+def word_for(gain: Gain, least: float) -> str:
+    if gain.low > 0 and gain.estimate >= least:
+        return "faster"
+    if gain.high < 0:
+        return "slower"
+    return "no worthwhile gain" if gain.high < least else "inconclusive"
+
+
+def is_chosen(settings: Settings, pays: bool) -> bool:
+    return settings.keep == "all" or (settings.keep == "paying" and pays)
+
+
+@dataclass
+class Look:
+    """At what some canaries have measured so far."""
+
+    # By canary. They have equally many, but for blocks of slices.
+    pairs: Mapping[str, Sequence[Pair]]
+    settings: Settings
+    # How many are measured in the tuning.
+    steps: int = 1
+    is_alternated: bool = False
+    sample_seconds: float | None = None
+    # Beside those of the pairs.
+    surroundings: Sequence[Surroundings] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._pooled = [pair for own in self.pairs.values() for pair in own]
+        self._count = None if self.is_alternated else len(self._pooled) // len(self.pairs)
+        self._measure, self._least = OBJECTIVES[self.settings.objective], self.settings.min_gain_percent
+        self._harms = Harms.in_pairs(self._pooled)
+        self._change_of = self._harms.change_of
+        self._last = levels_at(self._count and self.settings.pairs, self.settings, self.steps)
+        self._budget = unclear.Budget(self.settings, len(self.pairs), self.is_alternated, self.sample_seconds)
+
+    @property
+    def canaries_disagree(self) -> bool:
+        """In the gain, or in a harm."""
+        return any(
+            measure.paired(own).differs_from(measure.paired(others))
+            for name, own in self.pairs.items()
+            if (others := [pair for other, its in self.pairs.items() if other != name for pair in its])
+            for measure in (self._measure, P99, SUCCESS)
+        )
+
+    def at_step(self) -> Verdict:
+        levels = levels_at(self._count, self.settings, self.steps)
+        change = self._change_of(self._measure)
+        gain = self._measure.gain(change, levels.gain)
+        word, reason, needed = word_for(gain, self._least), None, None
+        if word == "inconclusive":
+            needed, advice = unclear.gain_to_show(self._budget, self._measure, change, self._last.gain)
+            reason = _joined(unclear.ruled_out(gain), self._noise, advice)
+        elif word == "faster":
+            reason = self._harms.shown(self._measure, levels.overall, self._least)
+        if word == "faster" and not reason and (objection := self._objection(levels.guards)):
+            word, (needed, reason) = "inconclusive", objection
+        chosen, p99 = is_chosen(self.settings, word == "faster" and not reason), self._change_of(P99).at(levels.gain)
+        return Verdict(word, reason, chosen, levels.overall, gain, p99, needed, levels.gain)
+
+    def at_total(self) -> Verdict:
+        """Its samples have chosen nothing, and their number was set beforehand. So its gain is the one to announce."""
+        level, change = levels_at(None, self.settings, 1).gain, self._change_of(self._measure)
+        gain = self._measure.gain(change, level)
+        if self._measure.more_is_better:
+            # On average, the exponential of a noisy mean is too high by half of its variance.
+            gain = replace(gain, estimate=max(percent_of(change.mean - change.error**2 / 2), gain.low))
+        word, seen = word_for(gain, self._least), (Harms.in_pairs(own).seen() for own in self.pairs.values())
+        harm = self._harms.shown(self._measure, level, self._least) or next(filter(None, seen), None)
+        refutes = self.settings.keep == "paying" and bool(harm or word in ("slower", "no worthwhile gain"))
+        doubt = _joined(unclear.ruled_out(gain), self._noise) if word == "inconclusive" else None
+        reason = _joined(harm, _REFUTED if refutes else doubt) or None
+        return Verdict(word, reason, False, level, gain, self._change_of(P99).at(level), None, level, refutes)
+
+    def settles(self, verdict: Verdict) -> bool:
+        """Whether this look ends the step."""
+        if self._count in (None, self.settings.pairs):
+            return True
+        if verdict.verdict == "inconclusive":
+            # Stopping for this can only miss a gain. It never keeps a step.
+            hope = self._measure.gain(self._change_of(self._measure), _HOPEFUL).high
+            return hope < max(self._least, self._last_margin(self._measure, self._last.gain))
+        if verdict.verdict != "faster" or verdict.reason:
+            return True
+        # Once in 30 times, four pairs fall in step with a job that recurs. That is too often for several steps.
+        if self.steps > 1 and self._count == EARLY[0]:
+            return False
+        # A smaller harm must not be in sight either, if more pairs could make it clear.
+        return all(
+            -other.gain(self._change_of(other), _HOPEFUL).low
+            <= max(allowed, self._last_margin(other, self._last.overall))
+            for other, allowed in {P99: A_LITTLE_WORSE, SUCCESS: 0, THROUGHPUT: self._least}.items()
+        )
+
+    def outlook(self, verdict: Verdict) -> str:
+        """For a step that goes on. Empty unless its remaining pairs will probably not settle it."""
+        assert verdict.gain_percent
+        smallest, word = self._last_margin(self._measure, self._last.gain), verdict.verdict
+        is_gain_too_small = word == "inconclusive" and smallest > max(verdict.gain_percent.estimate, self._least)
+        at_the_end = replace(self._harms, change_of=self._at_the_end)
+        if not is_gain_too_small and not (word == "inconclusive" and at_the_end.not_ruled_out(self._last.guards)):
+            return ""
+        return f"At this noise, {self.settings.pairs} pairs will probably not settle it. {verdict.reason}"
+
+    def _objection(self, confidence: float) -> tuple[int | None, str] | None:
+        """To a gain that is clear: the pairs that would settle it, and the reason."""
+        # Each canary must stand on its own, or the others could carry it.
+        budget = replace(self._budget, canaries=1, seconds=(self.sample_seconds or 0) * len(self.pairs))
+        for name, own in self.pairs.items():
+            harms, where = (Harms.in_pairs(own), f" on {name}") if len(self.pairs) > 1 else (self._harms, "")
+            if doubt := harms.not_ruled_out(confidence):
+                needed, words = budget.to_settle(doubt.change, doubt.distance, self._last.guards)
+                advice = f"To rule that out would take {words}." if doubt.distance > 0 else ""
+                return needed, _joined(f"The gain is clear, but{where} {doubt.text}.", self._noise, advice)
+            if self._measure.gain(change := harms.change_of(self._measure), confidence).low <= 0 and where:
+                needed, words = budget.to_settle(change, abs(self._change_of(self._measure).mean), self._last.guards)
+                told = f"The canaries gain together, but {name} did not show the gain by itself."
+                return needed, _joined(told, self._noise, f"To show it there would take {words}.")
+        return None
+
+    @property
+    def _noise(self) -> str:
+        seen = [one.surroundings for pair in self._pooled for one in pair]
+        return unclear.sources_of_noise([*self.surroundings, *seen])
+
+    def _at_the_end(self, measure: Measure) -> Change:
+        return self._change_of(measure).with_pairs(self.settings.pairs * len(self.pairs))
+
+    def _last_margin(self, measure: Measure, confidence: float) -> float:
+        """As the last look will have it, if the spread holds."""
+        gain = measure.gain(self._at_the_end(measure), confidence)
+        return gain.estimate - gain.low
+
+
+def _joined(*sentences: str | None) -> str:
+    return " ".join(filter(None, sentences))

@@ -1,0 +1,278 @@
+"""A tuning's plan, and the events of its log."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from ....module_utils._core.machine import Machine
+from ....module_utils._switches.register import SWITCHES
+from ..._change.model import Interruptions, Part
+from ..._input.decision import NetworkDevice
+from ..._sources.figures import Figures
+from ..judging.statistics import Gain
+
+TOTAL = "total"
+MAX_PAIRS = 200
+MAX_ALTERNATE_SECONDS = 3600
+Side = Literal["before", "after"]
+SIDES: tuple[Side, Side] = ("before", "after")
+Objective = Literal["throughput", "cpu", "latency"]
+# The names of the steps that are switched, in the order of the plan.
+Configuration = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Settings:
+    pairs: int
+    min_gain_percent: float
+    keep: str
+    # The defaults are for results of version 1.
+    objective: Objective = "throughput"
+    alternate_seconds: int = 0
+    stops_early: bool = False
+
+
+@dataclass(frozen=True)
+class OwnTasks:
+    """The two files of a step of the user's own."""
+
+    apply: str
+    undo: str
+    digest: str
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    # These two are by switch.
+    states: dict[str, str]
+    options: dict[str, dict[str, Any]]
+    # Without any, there is nothing to measure.
+    changes: list[str]
+    gives_up: list[str]
+    # What each of its samples follows, on both sides. Containers have the options that they were found with.
+    repeat: Interruptions
+    own: OwnTasks | None = None
+    # Earlier steps without which it would be refused.
+    needs: list[str] = field(default_factory=list)
+    # Of its one switch, where those are priced.
+    parts: list[Part] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)
+    # By name, those that its load must cross.
+    devices: dict[str, NetworkDevice] = field(default_factory=dict)
+    can_flip: bool = True
+    # For the report, on what is changed.
+    details: list[str] = field(default_factory=list)
+
+    @property
+    def weakens(self) -> bool:
+        return any(SWITCHES[switch].weakens for switch in self.states)
+
+    @property
+    def part_names(self) -> list[str]:
+        return [part.name for part in self.parts]
+
+    @property
+    def part_options(self) -> dict[str, Any]:
+        joined: dict[str, Any] = {}
+        for option, more in (pair for part in self.parts for pair in part.options.items()):
+            earlier = joined.get(option, type(more)())
+            joined[option] = earlier | more if isinstance(more, dict) else earlier + more
+        return joined
+
+    def narrowed(self, names: Collection[str]) -> Step:
+        """The step that takes only these of its parts, at least one."""
+        step = replace(self, parts=[part for part in self.parts if part.name in names])
+        options = {switch: {**given, **step.part_options} for switch, given in self.options.items()}
+        losses = dict.fromkeys(loss for part in step.parts for loss in part.gives_up)
+        return replace(step, options=options, gives_up=list(losses))
+
+
+@dataclass(frozen=True)
+class Canary:
+    machine: Machine
+    boot_id: str
+    # The load's settings, without their secrets.
+    load: dict[str, Any]
+    profile_problem: str
+    steps: list[Step]
+    # The first release told its own change by its time in the journal. By switch.
+    applied_at: dict[str, Any] = field(default_factory=dict)
+    # Those of hotpath_services that ran when the tuning was planned.
+    running: list[str] = field(default_factory=list)
+
+    def step(self, name: str) -> Step:
+        return next(step for step in self.steps if step.name == name)
+
+    def narrowed(self, name: str, parts: Collection[str]) -> Canary:
+        return replace(self, steps=[step.narrowed(parts) if step.name == name else step for step in self.steps])
+
+    def deciding(self, configuration: Configuration) -> dict[str, str]:
+        """By switch, the step whose request holds. A later step takes the place of an earlier one."""
+        return {switch: name for name in configuration for switch in self.step(name).states}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    verdict: str
+    reason: str | None = None
+    # Whether the step is to be kept.
+    chosen: bool = False
+    # That its intervals hold, whichever look gave them.
+    confidence: float | None = None
+    # In the objective: what the step adds to the throughput, or saves of CPU time or latency.
+    gain_percent: Gain | None = None
+    p99_change_percent: Gain | None = None
+    pairs_needed: int | None = None
+    # What this look's intervals were worked out with.
+    level: float | None = None
+    # Of the total: that no step is to be kept after all.
+    refutes: bool = False
+
+
+@dataclass(frozen=True)
+class Planned:
+    """A run begins, on canaries that are as they were found. Earlier verdicts and half pairs no longer count."""
+
+    at: str
+    settings: Settings
+    canaries: dict[str, Canary]
+    # For the order of the samples. Results of versions 1 and 2 have none.
+    seed: str = ""
+
+
+@dataclass(frozen=True)
+class Discarded:
+    """A step's samples and profiles no longer count."""
+
+    canary: str
+    step: str
+    # Only in results of version 2.
+    keeps_trials: bool = False
+
+
+@dataclass(frozen=True)
+class Moving:
+    """From now until Moved, these steps may be in any state."""
+
+    canary: str
+    steps: Configuration
+
+
+@dataclass(frozen=True)
+class Moved:
+    canary: str
+    to: Configuration
+    # The step whose next sample may follow this move.
+    for_step: str | None = None
+
+
+@dataclass(frozen=True)
+class Sampled:
+    canary: str
+    step: str
+    pair: int
+    side: Side
+    # In seconds since 1970.
+    at: float
+    figures: Figures
+    # For a trial of the pricing, the parts that it takes. Its number is then in `pair`.
+    parts: list[str] | None = None
+
+
+@dataclass(frozen=True)
+class Alternated:
+    """The canary has flipped the step, and is seen to be as it was before."""
+
+    canary: str
+    step: str
+    at: float
+    # Each is before and after, over a block of slices. Without any, the step gets samples like the others.
+    pairs: list[list[Figures]]
+    problem: str = ""
+
+
+@dataclass(frozen=True)
+class Profiled:
+    canary: str
+    step: str
+    side: Side
+    # What kernel_profile returned, or a `problem`.
+    profile: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Judged:
+    # Those whose samples were pooled.
+    canaries: list[str]
+    step: str
+    verdict: Verdict
+
+
+@dataclass(frozen=True)
+class Price:
+    part: str
+    gain_percent: Gain
+    verdict: str
+    chosen: bool
+
+
+@dataclass(frozen=True)
+class Priced:
+    """From here on the step takes only its chosen parts."""
+
+    canaries: list[str]
+    step: str
+    prices: list[Price]
+    # That each interval holds.
+    confidence: float
+    # What the chosen parts gain, if their prices add up.
+    summed_percent: float
+
+    @property
+    def chosen(self) -> list[str]:
+        return [price.part for price in self.prices if price.chosen]
+
+
+@dataclass(frozen=True)
+class Continued:
+    """A look at so many pairs has left the step open."""
+
+    canaries: list[str]
+    step: str
+    pairs: int
+    # Where the remaining pairs will probably not settle it either.
+    outlook: str = ""
+
+
+@dataclass(frozen=True)
+class Failed:
+    # These two are None for a failure that is no step's.
+    canary: str | None
+    step: str | None
+    cause: str
+    # Whether this run must change no canary any more, since one may be down.
+    halts: bool = False
+
+
+@dataclass(frozen=True)
+class Finished:
+    at: str
+
+
+Event = (
+    Planned
+    | Discarded
+    | Moving
+    | Moved
+    | Sampled
+    | Alternated
+    | Profiled
+    | Priced
+    | Continued
+    | Judged
+    | Failed
+    | Finished
+)

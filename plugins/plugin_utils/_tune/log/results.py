@@ -1,0 +1,62 @@
+"""The format of results.json: a header, and the log."""
+
+from __future__ import annotations
+
+import json
+import typing
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ....module_utils._core.errors import Refusal
+from ..._codec import decode, plain
+from ..._input.decision import version_of
+from ..planning.resuming import AFRESH
+from . import first_format
+from .model import Event
+from .standing import Standing
+
+VERSION = 3
+_EVENTS = {kind.__name__.lower(): kind for kind in typing.get_args(Event)}
+
+
+@dataclass
+class Results:
+    # The canaries' journals name it with each change that it makes.
+    tuning: str
+    # The run that may write. It tells apart two that were given the same folder.
+    run: str
+    log: list[Event]
+
+    @property
+    def standing(self) -> Standing:
+        return Standing.of(self.log)
+
+
+def text_of(results: Results) -> str:
+    log = [{"event": type(event).__name__.lower(), **plain(event)} for event in results.log]
+    return laid_out({"version": VERSION, "tuning": results.tuning, "run": results.run, "log": log})
+
+
+def laid_out(stored: Mapping[str, Any]) -> str:
+    """One event on each line."""
+    events = ",\n".join(map(json.dumps, stored["log"]))
+    header = json.dumps({key: value for key, value in stored.items() if key != "log"})
+    return f'{header.removesuffix("}")}, "log": [\n{events}\n]}}\n'
+
+
+def read(stored: Mapping[str, Any], name: str = "results.json") -> Results:
+    try:
+        if version_of(stored, "results.json", VERSION) == 1:
+            results = Results(stored.get("run", "first"), stored.get("run", ""), first_format.log_of(stored))
+        else:
+            log = [decode(_EVENTS[event["event"]], event) for event in stored["log"]]
+            results = Results(stored["tuning"], stored["run"], log)
+        Standing.of(results.log)
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise damaged(name, error) from error
+    return results
+
+
+def damaged(name: str, error: Exception) -> Refusal:
+    return Refusal(f"{name} is damaged ({error!r}). Move it away, or {AFRESH}.")

@@ -1,0 +1,241 @@
+"""Where a tuning stands: its log, folded."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..judging.measures import Pair
+from .model import (
+    TOTAL,
+    Alternated,
+    Canary,
+    Configuration,
+    Continued,
+    Discarded,
+    Event,
+    Failed,
+    Finished,
+    Judged,
+    Moved,
+    Moving,
+    OwnTasks,
+    Planned,
+    Priced,
+    Profiled,
+    Sampled,
+    Settings,
+    Side,
+    Verdict,
+)
+from .timing import Pace
+
+INVALID = "invalid"
+
+
+@dataclass
+class Evidence:
+    """What is known of one step, or of the total, on one canary."""
+
+    samples: list[Sampled] = field(default_factory=list)
+    profiles: dict[Side, dict[str, Any]] = field(default_factory=dict)
+    alternation: Alternated | None = None
+    # The pairs of the latest look that left the step open.
+    looked_at: int = 0
+    verdict: Verdict | None = None
+    pooled_with: list[str] = field(default_factory=list)
+    # The samples that price the parts. In results of version 2, other samples followed of the chosen parts.
+    trials: list[Sampled] = field(default_factory=list)
+    priced: Priced | None = None
+    sampled_parts: list[str] = field(default_factory=list)
+
+    @property
+    def is_alternated(self) -> bool:
+        return bool(self.alternation and self.alternation.pairs)
+
+    @property
+    def pairs(self) -> list[Pair]:
+        if self.alternation and self.alternation.pairs:
+            return [(before, after) for before, after in self.alternation.pairs]
+        by_slot = {(sample.pair, sample.side): sample.figures for sample in self.samples}
+        both = [pair for pair, side in by_slot if side == "after" and (pair, "before") in by_slot]
+        return [(by_slot[pair, "before"], by_slot[pair, "after"]) for pair in sorted(both)]
+
+
+@dataclass
+class CanaryStanding:
+    # As it was planned, and with each priced step narrowed to its chosen parts.
+    planned: Canary
+    plan: Canary = field(init=False)
+    evidence: defaultdict[str, Evidence] = field(default_factory=lambda: defaultdict(Evidence))
+    on: Configuration = ()
+    # Steps whose move has begun and has not been seen to end.
+    unsure: Configuration = ()
+    # The step that the latest move was for, until a sample has used it up.
+    moved_for: str | None = None
+
+    def __post_init__(self) -> None:
+        self.plan = self.planned
+
+    def take_prices(self, priced: Priced) -> None:
+        evidence = self.evidence[priced.step]
+        # In a resumed tuning, another canary's new trials may have changed the choice.
+        if evidence.sampled_parts != priced.chosen:
+            evidence = self.evidence[priced.step] = Evidence(trials=evidence.trials, sampled_parts=priced.chosen)
+        evidence.priced = priced
+        if priced.chosen:
+            self.plan = self.plan.narrowed(priced.step, priced.chosen)
+
+    def in_order(self, names: Iterable[str]) -> Configuration:
+        wanted = set(names)
+        return tuple(step.name for step in self.plan.steps if step.name in wanted)
+
+    @property
+    def chosen(self) -> Configuration:
+        return self.in_order(name for name, one in self.evidence.items() if one.verdict and one.verdict.chosen)
+
+    @property
+    def wanted(self) -> Configuration:
+        """The chosen steps, unless the total has refuted them."""
+        total = self.evidence[TOTAL].verdict
+        return () if total and total.refutes else self.chosen
+
+    def lacking(self, step: str) -> list[str]:
+        """The steps that it needs, and that were not kept."""
+        return [base for base in self.plan.step(step).needs if base not in self.chosen]
+
+    @property
+    def maybe_on(self) -> Configuration:
+        return self.in_order([*self.on, *self.unsure])
+
+
+@dataclass
+class Standing:
+    settings: Settings
+    started: str
+    canaries: dict[str, CanaryStanding] = field(default_factory=dict)
+    resumed: list[str] = field(default_factory=list)
+    finished: str | None = None
+    failures: list[Failed] = field(default_factory=list)
+    seed: str = ""
+    pace: Pace = field(default_factory=Pace)
+
+    @classmethod
+    def of(cls, log: Iterable[Event]) -> Standing:
+        first, *rest = log
+        if not isinstance(first, Planned):
+            raise ValueError("the log does not begin with a plan")
+        canaries = {name: CanaryStanding(plan) for name, plan in first.canaries.items()}
+        standing = cls(first.settings, first.at, canaries, seed=first.seed)
+        for event in rest:
+            standing.take(event)
+        return standing
+
+    def take(self, event: Event) -> None:
+        match event:
+            case Planned():
+                self._resume(event)
+            case Discarded():
+                known = self.canaries[event.canary].evidence
+                known[event.step] = Evidence(trials=known[event.step].trials if event.keeps_trials else [])
+            case Moving():
+                canary = self.canaries[event.canary]
+                canary.unsure = canary.in_order([*canary.unsure, *event.steps])
+            case Moved():
+                canary = self.canaries[event.canary]
+                canary.on, canary.unsure, canary.moved_for = event.to, (), event.for_step
+            case Sampled():
+                evidence = self.canaries[event.canary].evidence[event.step]
+                (evidence.samples if event.parts is None else evidence.trials).append(event)
+                self.canaries[event.canary].moved_for = None
+                self.pace.note(event.step, event.at)
+            case Priced():
+                for name in event.canaries:
+                    self.canaries[name].take_prices(event)
+            case Alternated():
+                canary = self.canaries[event.canary]
+                canary.evidence[event.step].alternation, canary.unsure, canary.moved_for = event, (), None
+                self.pace.restart(event.at)
+            case Continued():
+                for name in event.canaries:
+                    self.canaries[name].evidence[event.step].looked_at = event.pairs
+            case Profiled():
+                self.canaries[event.canary].evidence[event.step].profiles[event.side] = event.profile
+                self.pace.note_untimed()
+            case Judged():
+                for name in event.canaries:
+                    evidence = self.canaries[name].evidence[event.step]
+                    evidence.verdict, evidence.pooled_with = event.verdict, event.canaries
+            case Failed():
+                self.failures.append(event)
+                if event.canary and event.step:
+                    self.canaries[event.canary].evidence[event.step].verdict = Verdict(INVALID, event.cause)
+            case Finished():
+                self.finished = event.at
+
+    @property
+    def step_names(self) -> list[str]:
+        return [step.name for step in next(iter(self.canaries.values())).plan.steps]
+
+    @property
+    def failure(self) -> str | None:
+        told = [
+            f"The step {one.step} failed on {one.canary}. {one.cause}" if one.step else one.cause
+            for one in self.failures
+        ]
+        return " ".join(told) or None
+
+    def kept(self, name: str) -> Configuration:
+        """The chosen steps that are known to be in force. A failed step takes those on top of it along."""
+        canary, failed = self.canaries[name], {one.step for one in self.failures}
+        kept = []
+        for step in [] if TOTAL in failed else self.step_names:
+            if step in failed or (step in canary.chosen and (step not in canary.on or step in canary.unsure)):
+                break
+            kept.append(step)
+        return canary.in_order(set(kept) & set(canary.wanted))
+
+    def in_hand(self, name: str) -> Configuration:
+        """The steps that may be switched, and are not kept."""
+        return tuple(step for step in self.canaries[name].maybe_on if step not in self.kept(name))
+
+    def _resume(self, planned: Planned) -> None:
+        self.resumed.append(planned.at)
+        self.pace.restart()
+        self.settings, self.failures = planned.settings, []
+        earlier, self.canaries = self.canaries, {name: CanaryStanding(plan) for name, plan in planned.canaries.items()}
+        for name, canary in self.canaries.items():
+            for step, known in earlier[name].evidence.items():
+                samples = _without_half_pairs(known.samples)
+                canary.evidence[step] = Evidence(
+                    samples, known.profiles, known.alternation, trials=known.trials, sampled_parts=known.sampled_parts
+                )
+
+
+def _without_half_pairs(samples: list[Sampled]) -> list[Sampled]:
+    """Up to the last point at which no pair was open. Its other half would come late."""
+    open_pairs: set[int] = set()
+    whole = 0
+    for count, sample in enumerate(samples, 1):
+        open_pairs ^= {sample.pair}
+        whole = whole if open_pairs else count
+    return samples[:whole]
+
+
+def left_in_hand(standing: Standing) -> str:
+    """A sentence on what is neither kept nor known to be undone; empty if there is nothing."""
+    unsure = [
+        f"{', '.join(part for step in steps for part in canary.plan.step(step).states or [step])} on {name}"
+        for name, canary in standing.canaries.items()
+        if (steps := standing.in_hand(name))
+    ]
+    return f"This may still be switched: {'; '.join(unsure)}." if unsure else ""
+
+
+def own_steps_left(standing: Standing, hosts: Collection[str]) -> dict[str, OwnTasks]:
+    """The user's own steps that are, or may be, applied on one of these hosts."""
+    canaries = (canary for name, canary in standing.canaries.items() if name in hosts)
+    steps = (canary.plan.step(name) for canary in canaries for name in canary.maybe_on)
+    return {step.name: step.own for step in steps if step.own}
