@@ -6,12 +6,13 @@ from typing import Iterator, Mapping, NamedTuple, Sequence
 
 from .._core.errors import Refusal, listed
 from .._system.netfilter.dump import Tables
-from . import caveats, fragments, hashlimit, recent, state_matches, steps, untracked
+from . import caveats, fragments, steps, untracked
 from .chain_parser import parse_family, too_deep
 from .emit import emit
+from .extensions import hashlimit, recent, state_matches
+from .extensions.targets import Jump
 from .model import Chain, Rule, uses_tracking
 from .optimise import optimise
-from .targets import Jump
 
 _MOST_FAULTS_NAMED = 100
 

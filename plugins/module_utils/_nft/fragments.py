@@ -8,7 +8,7 @@ from __future__ import annotations
 from typing import Sequence
 
 from .extension import Match
-from .ip_matches import Fragment
+from .extensions.ip_matches import Fragment
 from .model import Chain, Rule, uses_tracking
 from .specialise import Specialiser
 

@@ -7,9 +7,9 @@ from typing import Collection, Iterable, Iterator, Mapping, NamedTuple
 
 from .._system.netfilter.rule_parser import LONG_OPTIONS, Option, words
 from .extension import Alternatives, Match, Reading, Verdict
-from .register import BASIC_OPTIONS, MATCH_NAMED, PLACES, TARGET_NAMED
-from .targets import Count, Goto, Jump
-from .transport_matches import MODULE_OF_PROTOCOL
+from .extensions.register import BASIC_OPTIONS, MATCH_NAMED, PLACES, TARGET_NAMED
+from .extensions.targets import Count, Goto, Jump
+from .extensions.transport_matches import MODULE_OF_PROTOCOL
 
 _MOST_ALTERNATIVES = 16
 

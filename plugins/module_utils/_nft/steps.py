@@ -9,9 +9,9 @@ from __future__ import annotations
 from typing import Iterator
 
 from .extension import Verdict
-from .ip_matches import Protocol
+from .extensions.ip_matches import Protocol
+from .extensions.targets import Goto, Jump, Return
 from .model import Chain, Rule
-from .targets import Goto, Jump, Return
 
 
 def spell_out(chain: Chain) -> Iterator[Chain]:

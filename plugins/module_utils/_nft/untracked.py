@@ -17,13 +17,13 @@ from typing import Iterable, Iterator, Sequence
 
 from .declarations import Declarations
 from .extension import Match, Packets, Verdict, one_of, span
-from .ip_matches import InInterface, OutInterface
+from .extensions.ip_matches import InInterface, OutInterface
+from .extensions.nat import Nat
+from .extensions.state_matches import State
+from .extensions.targets import Accept, Goto, Jump, Notrack, Return
+from .extensions.transport_matches import DestinationPort, IcmpType, SourcePort, TcpFlags
 from .model import ACK, FIN, ICMP, PSH, RST, SYN, TCP, URG, Chain, Interval, Rule, merged, overlap
-from .nat import Nat
 from .specialise import Specialiser
-from .state_matches import State
-from .targets import Accept, Goto, Jump, Notrack, Return
-from .transport_matches import DestinationPort, IcmpType, SourcePort, TcpFlags
 
 _FLAGS_MASK = FIN | SYN | RST | ACK | URG
 _OPENING = (SYN, SYN | URG)

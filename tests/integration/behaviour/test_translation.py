@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from plugins.module_utils._nft.values import ICMP_NAMES
+from plugins.module_utils._nft.extensions.values import ICMP_NAMES
 from tests.translation import cases
 from tests.translation.compare import Trial, assert_same, differences, through_iptables, through_ours
 from tests.translation.generate import FAMILIES, Generator

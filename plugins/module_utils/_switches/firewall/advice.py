@@ -7,9 +7,11 @@ from itertools import groupby
 from typing import Iterator
 
 from ..._core.plan import Request
+from ..._system.netfilter import rulesets
 from ..._system.netfilter.dump import Table
 from ..._system.netfilter.rule_parser import target_of
-from . import bans, owners, rulesets
+from . import owners
+from .managers import bans
 from .observe import Observed
 
 # Rules that every packet passes, and rules that only a connection's first packet does. Either costs about 5%.

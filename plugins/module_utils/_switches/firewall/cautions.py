@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from ..._core.plan import Plan
 from ..._core.record import Record
-from . import rulesets
+from ..._system.netfilter import rulesets
+from ..._system.netfilter.rulesets import Rulesets
 from .observe import Observed
-from .rulesets import Rulesets
 
 
 def unseen_connections(result: Plan, rules: Rulesets, record: Record) -> list[str]:

@@ -6,8 +6,9 @@ import re
 from typing import Iterator
 
 from ..._nft.compiler import Compiled
-from . import ipsec, rulesets
-from .rulesets import Rulesets
+from ..._system.netfilter import rulesets
+from ..._system.netfilter.rulesets import Rulesets
+from .live import ipsec
 
 
 def counts(rules: Rulesets) -> list[str]:

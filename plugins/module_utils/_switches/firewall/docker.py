@@ -12,9 +12,9 @@ from ..._core.record import Record
 from ..._system.containers.docker import bridge, config, daemon, restart
 from ..._system.containers.docker.bridge import Bridge
 from ..._system.containers.docker.containers import names_in
+from ..._system.netfilter.rulesets import Rulesets
 from ..._system.systemd import processes
 from . import owners
-from .rulesets import Rulesets
 
 GIVES_UP = "Docker has no bridge and writes no rules: only containers with host networking can reach the network."
 # In the journal: each daemon that ran while we changed its file, with the settings that it had started with.

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..._system.netfilter import rulesets
 from ..._system.netfilter.reader import BACKENDS
-from . import boot, owners, rulesets
+from . import owners
+from .boot import loaders
 from .kernel import Live
 from .observe import Observed
 
@@ -75,6 +77,6 @@ def _tracking(observed: Observed) -> dict[str, Any]:
     }
 
 
-def _loaders(now: boot.BootFirewall) -> list[str]:
+def _loaders(now: loaders.BootFirewall) -> list[str]:
     known = [unit.name for unit in (now.unit, *now.loaders) if unit.enabled and unit.name not in now.held_back]
     return known + [unit for unit in now.other_units if "tables." in unit or unit.startswith(("ufw", "firewalld"))]

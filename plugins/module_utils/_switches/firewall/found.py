@@ -7,12 +7,13 @@ from typing import Any
 
 from ..._core.plan import Findings
 from ..._core.record import Record
-from ..._system.netfilter import dump
-from . import bans, rulesets, saved
-from .boot import FAMILY_OF, BootFirewall
-from .managers import LEARNT
+from ..._system.netfilter import dump, rulesets
+from ..._system.netfilter.rulesets import Rulesets
+from .boot import saved
+from .boot.loaders import FAMILY_OF, BootFirewall
+from .managers import bans
+from .managers.installed import LEARNT
 from .owners import FAIL2BAN
-from .rulesets import Rulesets
 
 # In the journal: the commands of the nft back end that we moved legacy rules to.
 MOVED = "moved to"

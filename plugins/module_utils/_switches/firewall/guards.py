@@ -12,9 +12,10 @@ from ..._nft import emit
 from ..._system.netfilter import dump
 from ..._system.netfilter.reader import BACKENDS
 from ..._system.netfilter.rule_parser import target_of
-from . import boot, owners
+from ..._system.netfilter.rulesets import Rulesets
+from . import owners
+from .boot import loaders
 from .observe import Observed
-from .rulesets import Rulesets
 
 LOST_NAT = "Address and port translation (NAT) stops."
 
@@ -41,7 +42,7 @@ def require_no_callers(observed: Observed, request: Request) -> None:
 
 def require_no_remains(observed: Observed) -> None:
     remains = [f"the nftables table {family} {emit.TABLE}" for family in observed.live.ours]
-    remains += [boot.DROP_INS[loader] for loader in observed.boot.held_back]
+    remains += [loaders.DROP_INS[loader] for loader in observed.boot.held_back]
     if remains:
         raise Refusal(
             f"This host has {', '.join(remains)}, but no undo journal to roll back with. Restore the undo journal "
@@ -49,18 +50,18 @@ def require_no_remains(observed: Observed) -> None:
         )
 
 
-def require_replaceable_loaders(now: boot.BootFirewall, spared: Collection[str] = ()) -> None:
-    loaders = [unit for unit in now.other_units if unit in boot.LOADERS]
-    loaders += [f"netfilter-persistent's plugin {name}" for name in now.other_plugins if name not in spared]
-    if loaders:
+def require_replaceable_loaders(now: loaders.BootFirewall, spared: Collection[str] = ()) -> None:
+    unknown = [unit for unit in now.other_units if unit in loaders.LOADERS]
+    unknown += [f"netfilter-persistent's plugin {name}" for name in now.other_plugins if name not in spared]
+    if unknown:
         raise Refusal(
-            f"At boot this firewall depends on {', '.join(loaders)}. Only plain netfilter-persistent and "
+            f"At boot this firewall depends on {', '.join(unknown)}. Only plain netfilter-persistent and "
             "iptables-services can be kept from loading their rules: use state=iptables_nft, or leave netfilter out "
             "for this host."
         )
 
 
-def require_no_saving(now: boot.BootFirewall) -> None:
+def require_no_saving(now: loaders.BootFirewall) -> None:
     if now.saves_by_itself:
         raise Refusal(
             f"{' and '.join(now.saves_by_itself)} would overwrite the saved rules with the emptied tables at the next "
@@ -110,8 +111,8 @@ def require_nftables_usable(observed: Observed, rules: Rulesets, request: Reques
     return []
 
 
-def require_nothing_held_back(now: boot.BootFirewall) -> None:
-    if now.held_back or now.files[boot.MODULE_BLOCK] is not None:
+def require_nothing_held_back(now: loaders.BootFirewall) -> None:
+    if now.held_back or now.files[loaders.MODULE_BLOCK] is not None:
         raise Refusal(
             "There are no iptables rules to migrate, and the firewall would stay disabled, also at boot. Roll back "
             "with state=original, load the rules that you want into iptables, save them, and migrate again."

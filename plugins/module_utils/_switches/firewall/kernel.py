@@ -12,7 +12,7 @@ from ..._core.errors import HostError, Refusal
 from ..._core.host import Host
 from ..._nft import outline
 from ..._nft.emit import TABLE
-from ..._system.netfilter import dump
+from ..._system.netfilter import dump, netlink
 from ..._system.netfilter.dump import COMMANDS
 from ..._system.netfilter.filters import Filters
 from ..._system.netfilter.reader import (
@@ -24,7 +24,7 @@ from ..._system.netfilter.reader import (
     read_iptables,
 )
 from ..._system.netfilter.walk import Fate
-from . import forwarding, netlink
+from .live import forwarding
 
 # The hooks that each legacy table registers as soon as it exists, with or without rules.
 _TABLE_HOOKS = {

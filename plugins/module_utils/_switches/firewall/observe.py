@@ -11,31 +11,19 @@ from ..._core.plan import Request
 from ..._core.record import Record
 from ..._nft import emit
 from ..._timer import trial
-from . import (
-    alternatives,
-    boot,
-    callers,
-    docker,
-    exposure,
-    forwarding,
-    ipsec,
-    ipsets,
-    kernel,
-    managers,
-    modules,
-    owners,
-    recent_lists,
-    saved,
-    tracking,
-)
-from .alternatives import Alternatives
+from . import docker, exposure, kernel, owners
+from .boot import alternatives, callers, loaders, saved
+from .boot.alternatives import Alternatives
+from .boot.saved import Meaning
 from .docker import Docker
 from .exposure import Exposure
-from .forwarding import Forwarding
-from .ipsets import Sets
-from .managers import Manager
-from .modules import Modules
-from .saved import Meaning
+from .live import forwarding, ipsec, ipsets, recent_lists
+from .live.forwarding import Forwarding
+from .live.ipsets import Sets
+from .managers import installed
+from .managers.installed import Manager
+from .modules import loaded, tracking
+from .modules.loaded import Modules
 
 # In the journal: by the digest of each ruleset file that we wrote, the digests of the tables that it loads.
 TRANSLATIONS = "translations"
@@ -44,7 +32,7 @@ TRANSLATIONS = "translations"
 @dataclass(frozen=True)
 class Observed:
     live: kernel.Live
-    boot: boot.BootFirewall
+    boot: loaders.BootFirewall
     alternatives: Alternatives
     modules: Modules = field(default_factory=Modules)
     docker: Docker = field(default_factory=Docker)
@@ -83,11 +71,11 @@ class Observed:
 
 
 def observe(host: Host, request: Request, record: Record) -> Observed:
-    live, at_boot = kernel.observe(host), boot.observe(host)
+    live, at_boot = kernel.observe(host), loaders.observe(host)
     pointing = alternatives.observe(host)
     # Asking may load modules, so it comes before they are read, and not where they are meant to stay away.
     is_idle = (record.state, request.state) in (("disabled", "disabled"), (None, "original"))
-    may_ask = not is_idle and at_boot.files[boot.MODULE_BLOCK] is None
+    may_ask = not is_idle and at_boot.files[loaders.MODULE_BLOCK] is None
     meanings = saved.observe(host, at_boot.saved, live.iptables, pointing.backends, record, may_ask)
     addresses = (host.read("/proc/net/if_inet6") or "").splitlines()
     engine = docker.observe(host, at_boot.other_units, record)
@@ -97,20 +85,20 @@ def observe(host: Host, request: Request, record: Record) -> Observed:
         live=live,
         boot=at_boot,
         alternatives=pointing,
-        modules=modules.observe(host, for_unloading="disabled" in (request.state, record.state)),
+        modules=loaded.observe(host, for_unloading="disabled" in (request.state, record.state)),
         docker=engine,
         exposure=Exposure() if request.state == "original" else exposure.observe(host, engine, live),
         forwarding=forwarding.observe(host),
         callers=callers.observe(host) if may_translate and (live.iptables or record.exists) else [],
         uses_ah=has_legacy_ipv6 and ipsec.is_in_use(host),
-        ours_script=_ours_script(host, live, at_boot.files[boot.RULESET] or "", record),
+        ours_script=_ours_script(host, live, at_boot.files[loaders.RULESET] or "", record),
         has_nft=host.has("nft"),
         # The fourth field is the scope, and 00 is global.
         has_ipv6=any(line.split()[3] == "00" for line in addresses),
         kernel_release=os.uname().release,
         unconfirmed=trial.live_trial(host, "netfilter") is not None,
         meanings=meanings,
-        managers=managers.observe(host, at_boot, live, request, record),
+        managers=installed.observe(host, at_boot, live, request, record),
         ipsets=ipsets.observe(host, live.iptables, record, request.state == "disabled"),
         recent=recent_lists.observe(host),
         tracks=_tracks(live) if "disabled" in (request.state, record.state) else None,

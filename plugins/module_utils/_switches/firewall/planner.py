@@ -11,41 +11,18 @@ from ..._core.errors import Refusal, listed
 from ..._core.plan import Findings, Note, Operation, Plan, Request, Run
 from ..._core.record import Record
 from ..._nft.compiler import compile_rules
-from ..._system.netfilter import dump
+from ..._system.netfilter import dump, rulesets
 from ..._system.netfilter.reader import BACKENDS, Backend
-from . import (
-    adoption,
-    alternatives,
-    boot,
-    cautions,
-    details,
-    docker,
-    edits,
-    exposure,
-    forwarding_plan,
-    found,
-    guards,
-    handover,
-    ipsec,
-    ipsets,
-    manager_plan,
-    managers,
-    options,
-    owners,
-    persistence,
-    recent_lists,
-    return_plan,
-    rulesets,
-    running,
-    saved,
-    saved_checks,
-    unloading,
-)
-from .boot import MODULE_BLOCK, RULESET
+from ..._system.netfilter.rulesets import Rulesets
+from . import cautions, details, docker, exposure, found, guards, options, owners
+from .boot import adoption, alternatives, handover, loaders, persistence, saved, saved_checks
+from .boot.loaders import MODULE_BLOCK, RULESET
+from .live import edits, forwarding_plan, ipsec, ipsets, recent_lists, running
+from .live.running import NO_TRANSLATION
+from .live.swaps import Translation
+from .managers import installed, return_plan, stop_plan
+from .modules import unloading
 from .observe import TRANSLATIONS, Observed, digest_of
-from .rulesets import Rulesets
-from .running import NO_TRANSLATION
-from .swaps import Translation
 
 
 def plan(observed: Observed, request: Request, record: Record) -> Plan:
@@ -127,17 +104,17 @@ def _move(observed: Observed, request: Request, record: Record) -> Plan:
     if request.state == "original":
         return _put_back(observed, request, record)
     options.require_fitting(request)
-    going = manager_plan.going(observed, request, record) if request.state == "disabled" else []
-    manager_plan.require_no_orphans(observed, going, record)
-    found_owners = observed.owners | set(managers.journalled(record))
-    observed = manager_plan.without_bans(observed, [one.name for one in going])
+    going = stop_plan.going(observed, request, record) if request.state == "disabled" else []
+    stop_plan.require_no_orphans(observed, going, record)
+    found_owners = observed.owners | set(installed.journalled(record))
+    observed = stop_plan.without_bans(observed, [one.name for one in going])
     journalled = found.rules(record)
     rules = journalled or observed.live.iptables
     found_owners |= owners.of_chains(rules.values())
     if request.state != "iptables_nft":
         found_owners |= owners.of_rules([*rules.values(), *observed.live.iptables.values()])
     if request.state == "disabled":
-        found_owners -= manager_plan.answered_for(observed, going) | set(managers.journalled(record))
+        found_owners -= stop_plan.answered_for(observed, going) | set(installed.journalled(record))
     guards.require_sole_control(found_owners, request.state, record)
     mover = {"nftables": _translate, "iptables_nft": _change_backend, "disabled": _remove}[request.state]
     result = mover(observed, request, record, rules)
@@ -241,8 +218,8 @@ def _change_backend(observed: Observed, request: Request, record: Record, rules:
 
 def _remove(observed: Observed, request: Request, record: Record, rules: Rulesets) -> Plan:
     live, files = observed.live, observed.boot.files
-    going = manager_plan.going(observed, request, record)
-    manager_plan.require_stoppable(observed, going, record)
+    going = stop_plan.going(observed, request, record)
+    stop_plan.require_stoppable(observed, going, record)
     guards.require_replaceable_loaders(observed.boot, observed.boot.ipset_plugins)
     edits.require_none(observed, live.iptables, rules, request, record)
     # Containers that need the bridge come first, since no risk that the user accepts could help.
@@ -252,10 +229,10 @@ def _remove(observed: Observed, request: Request, record: Record, rules: Ruleset
     going_tables = [name for one in going for name in one.tables]
     opened = exposure.opened(observed.exposure, observed.docker.moving, going_tables, request)
     losses = guards.losses_of_removal(rules, observed, request)
-    lost_with_managers = manager_plan.losses(observed, going, request)
+    lost_with_managers = stop_plan.losses(observed, going, request)
     result = running.change(observed, live.iptables, {}, NO_TRANSLATION, [])
     running.unhook_idle_tables(result, observed)
-    manager_plan.switch_off(result, observed, going, record)
+    stop_plan.switch_off(result, observed, going, record)
     ipsets.remember(result, observed.ipsets)
     result.operations += for_docker.operations
     result.gives_up = list(dict.fromkeys([*lost_with_managers, *losses, *opened, *for_docker.gives_up]))
@@ -284,7 +261,7 @@ def _put_back(observed: Observed, request: Request, record: Record) -> Plan:
     # Once they are back, the rules are their owner's again. Docker rewrites its own at the restart that we wait for.
     underway = record.request is not None and record.request.state == "original"
     rules = {} if underway and record.applied_at and docker.was_turned_off(record) else found.rules(record)
-    observed = manager_plan.without_bans(observed, managers.journalled(record))
+    observed = stop_plan.without_bans(observed, installed.journalled(record))
     journalled = rules
     if underway:
         rules = return_plan.as_returned(observed, edits.with_additions(rules, observed.live.iptables), record)
@@ -320,7 +297,7 @@ def _groundwork(observed: Observed, record: Record, loads_rules: bool) -> list[O
 
 def _saved_rules_checks(path: str, text: str) -> list[Run]:
     """A table at a time: iptables 1.8.4 can crash when it tests several (Debian bug 960003)."""
-    backend, tables = Backend(boot.FAMILY_OF[path], "nft"), re.split(r"(?m)^(?=\*)", text)
+    backend, tables = Backend(loaders.FAMILY_OF[path], "nft"), re.split(r"(?m)^(?=\*)", text)
     purpose = f"check that {backend.command} can load {path}"
     return [Run(purpose, backend.argv("restore", "--test"), table) for table in tables if table]
 
@@ -334,7 +311,7 @@ def _other_users_of_nftables(observed: Observed, others: list[str] | None, going
 def _note_as_found(result: Plan, observed: Observed, rules: Rulesets) -> None:
     moves_rules = bool(result.on_trial and rules)
     result.found.update(found.first(rules if moves_rules else None, observed.boot))
-    if moves_rules and not observed.boot.saved and not observed.owners and not result.found.get(managers.STOPPED):
+    if moves_rules and not observed.boot.saved and not observed.owners and not result.found.get(installed.STOPPED):
         result.warnings.append(
             "Nothing known loads these iptables rules at boot. If a script of yours does, they will come back."
         )

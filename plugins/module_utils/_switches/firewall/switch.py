@@ -14,7 +14,7 @@ from .guards import require_no_remains
 from .observe import Observed, observe
 
 if TYPE_CHECKING:
-    from .swapper import Swapper
+    from .live.swapper import Swapper
 
 _STATES = ("iptables_nft", "nftables", "disabled", "original")
 _OPTIONS: dict[str, dict[str, Any]] = {
@@ -24,7 +24,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 
 
 def _swapper() -> type[Swapper]:
-    from .manager_swapper import ManagerSwapper
+    from .managers.swapper import ManagerSwapper
 
     return ManagerSwapper
 

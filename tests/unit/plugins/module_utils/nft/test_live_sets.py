@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.module_utils._core.errors import Refusal
-from plugins.module_utils._nft import outline, register
+from plugins.module_utils._nft import outline
 from plugins.module_utils._nft.compiler import compile_rules
+from plugins.module_utils._nft.extensions import register
 from plugins.module_utils._system.netfilter import dump
 
 STATEFUL = "-m conntrack --ctstate RELATED,ESTABLISHED -j ACCEPT"

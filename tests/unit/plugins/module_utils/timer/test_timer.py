@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from plugins.module_utils._switches.firewall.swaps import TableSwap
+from plugins.module_utils._switches.firewall.live.swaps import TableSwap
 from plugins.module_utils._switches.register import SWITCHES
 from plugins.module_utils._system.netfilter.dump import Table
 from plugins.module_utils._timer import arming

@@ -12,16 +12,16 @@ from plugins.module_utils._core.plan import LiveChange as LiveStep
 from plugins.module_utils._core.plan import Request, SetFile
 from plugins.module_utils._core.record import Record
 from plugins.module_utils._nft.compiler import compile_rules
-from plugins.module_utils._switches.firewall import boot, rulesets
-from plugins.module_utils._switches.firewall.alternatives import Alternative, Alternatives
+from plugins.module_utils._switches.firewall.boot import loaders
+from plugins.module_utils._switches.firewall.boot.alternatives import Alternative, Alternatives
+from plugins.module_utils._switches.firewall.boot.saved import Meaning
 from plugins.module_utils._switches.firewall.kernel import Live
-from plugins.module_utils._switches.firewall.modules import Modules
+from plugins.module_utils._switches.firewall.live.swaps import TableSwap, TranslationSwap
+from plugins.module_utils._switches.firewall.modules.loaded import Modules
 from plugins.module_utils._switches.firewall.observe import Observed
 from plugins.module_utils._switches.firewall.planner import plan
-from plugins.module_utils._switches.firewall.saved import Meaning
-from plugins.module_utils._switches.firewall.swaps import TableSwap, TranslationSwap
 from plugins.module_utils._switches.firewall.switch import SWITCH
-from plugins.module_utils._system.netfilter import dump
+from plugins.module_utils._system.netfilter import dump, rulesets
 from plugins.module_utils._system.netfilter.reader import BACKENDS
 from plugins.module_utils._system.systemd.units import Unit
 from tests.support import paths
@@ -29,7 +29,7 @@ from tests.support import paths
 CASES = paths.CASES / "iptables"
 RULES = "*filter\n:INPUT DROP [0:0]\n-A INPUT -p tcp -m tcp --dport 22 -j ACCEPT\nCOMMIT\n"
 SAVED = {"ip": "/etc/iptables/rules.v4", "ip6": "/etc/iptables/rules.v6"}
-DROP_IN = boot.DROP_INS[boot.PERSISTENT]
+DROP_IN = loaders.DROP_INS[loaders.PERSISTENT]
 RISKS = ["open_firewall", "lost_nat"]
 EVERY_RISK = [*RISKS, "docker_networking", "lost_rule_edits", "unsaved_rules", "unguarded_boot"]
 OPEN = RULES.replace("DROP", "ACCEPT").replace("22", "443")
@@ -44,7 +44,7 @@ class Model:
         self.iptables = {command: self.tables} if self.tables else {}
         self.script, self.enabled, self.active = "", False, False
         self.backend = BACKENDS[command].kind
-        self.files = dict.fromkeys(boot.OUR_FILES)
+        self.files = dict.fromkeys(loaders.OUR_FILES)
         self.saved = {SAVED[self.family]: rules if saved is None else saved}
         self.setting, self.modules, self.record = setting, Modules(), Record()
         self.versions, self.loader_active = [self.tables], True
@@ -52,12 +52,14 @@ class Model:
         self.can_ask = False
 
     def observe(self):
-        unit = {"Id": boot.UNIT, "UnitFileState": "enabled" * self.enabled, "ActiveState": "active" * self.active}
-        loader = Unit({"Id": boot.PERSISTENT, "UnitFileState": "enabled", "ActiveState": "active" * self.loader_active})
+        unit = {"Id": loaders.UNIT, "UnitFileState": "enabled" * self.enabled, "ActiveState": "active" * self.active}
+        loader = Unit(
+            {"Id": loaders.PERSISTENT, "UnitFileState": "enabled", "ActiveState": "active" * self.loader_active}
+        )
         selections = {"iptables": Alternative(False, f"/usr/sbin/iptables-{self.backend}")}
         return Observed(
             Live(dict(self.iptables), self.translated[1]),
-            boot.BootFirewall(Unit(unit), [loader], self.saved, dict(self.files), **self.setting),
+            loaders.BootFirewall(Unit(unit), [loader], self.saved, dict(self.files), **self.setting),
             Alternatives({"iptables": self.backend}, selections, {"iptables": "/usr/sbin/iptables-nft"}),
             self.modules,
             ours_script=self.script,
@@ -132,7 +134,7 @@ class Model:
         elif isinstance(operation, SetFile):
             self.files[operation.path] = operation.after
         elif isinstance(operation, LiveStep):
-            assert self.files[boot.MODULE_BLOCK] is None, "the kernel cannot load a blocked module"
+            assert self.files[loaders.MODULE_BLOCK] is None, "the kernel cannot load a blocked module"
             self._swap(operation)
         elif operation.purpose.startswith("mark "):
             self.loader_active = True
@@ -140,13 +142,13 @@ class Model:
             pass
         elif operation.argv[0] == "update-alternatives":
             self.backend = operation.argv[-1].rpartition("-")[2]
-        elif operation.argv == ("rm", "-f", boot.UNIT_LINK):
+        elif operation.argv == ("rm", "-f", loaders.UNIT_LINK):
             self.enabled = False
         elif operation.argv[1] in ("enable", "disable"):
-            assert self.files[boot.UNIT_FILE], "systemctl does not find the unit"
+            assert self.files[loaders.UNIT_FILE], "systemctl does not find the unit"
             self.enabled = operation.argv[1] == "enable"
         elif operation.argv[1] == "restart":
-            self.active, self.script = True, self.files[boot.RULESET]
+            self.active, self.script = True, self.files[loaders.RULESET]
         elif operation.argv[1] == "stop":
             self.active = False
         else:
@@ -175,15 +177,15 @@ class Model:
             self.iptables[operation.command] = tables
 
     def reboot(self):
-        self.active = bool(self.enabled and self.files[boot.RULESET] and self.files[boot.UNIT_FILE])
-        self.script, self.iptables = self.files[boot.RULESET] if self.active else "", {}
+        self.active = bool(self.enabled and self.files[loaders.RULESET] and self.files[loaders.UNIT_FILE])
+        self.script, self.iptables = self.files[loaders.RULESET] if self.active else "", {}
         return self.restart_loader()
 
     def restart_loader(self):
-        text, stands_by = self.saved[SAVED["ip"]], self.files[DROP_IN] == boot.standing_by(boot.PERSISTENT)
-        unchanged = f"checksum={hashlib.sha256(text.encode()).hexdigest()}" in (self.files[boot.HANDOVER] or "")
+        text, stands_by = self.saved[SAVED["ip"]], self.files[DROP_IN] == loaders.standing_by(loaders.PERSISTENT)
+        unchanged = f"checksum={hashlib.sha256(text.encode()).hexdigest()}" in (self.files[loaders.HANDOVER] or "")
         self.loader_active = not (self.active and unchanged if stands_by else self.files[DROP_IN])
-        if self.loader_active and not self.files[boot.MODULE_BLOCK] and (saved := dump.parse(text, "test")):
+        if self.loader_active and not self.files[loaders.MODULE_BLOCK] and (saved := dump.parse(text, "test")):
             self.iptables = {**self.iptables, f"iptables-{self.backend}": saved}
             if stands_by and not rulesets.lacking(rulesets.blocks(self.translated[0]), saved):
                 self.script = ""

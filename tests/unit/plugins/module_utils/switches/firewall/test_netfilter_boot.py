@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from plugins.module_utils._core.errors import Refusal
-from plugins.module_utils._switches.firewall import boot
+from plugins.module_utils._switches.firewall.boot import loaders
 from tests.unit.plugins.module_utils.switches.firewall.model import RULES, SAVED, Model
 
 
@@ -15,11 +15,13 @@ def saved_with(*plugins):
     def show(argv):
         enabled = "LoadState=loaded\nUnitFileState=enabled"
         names = argv[argv.index("--") + 1 :]
-        return "\n\n".join(f"Id={one}\n{enabled if one == boot.PERSISTENT else 'LoadState=not-found'}" for one in names)
+        return "\n\n".join(
+            f"Id={one}\n{enabled if one == loaders.PERSISTENT else 'LoadState=not-found'}" for one in names
+        )
 
     files = dict.fromkeys(SAVED.values(), RULES)
     host = SimpleNamespace(run=show, read=files.get, names_in=lambda _: list(plugins), link_target=lambda _: None)
-    return boot.observe(host).saved
+    return loaders.observe(host).saved
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.module_utils._core.host import Host
-from plugins.module_utils._switches.firewall import callers
+from plugins.module_utils._switches.firewall.boot import callers
 
 OPENS = "iptables -I INPUT -s 192.0.2.7 -j ACCEPT\n"
 CHANGING = [

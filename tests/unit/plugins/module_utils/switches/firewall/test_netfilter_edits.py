@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from plugins.module_utils._core import journal
 from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._core.plan import Request
+from plugins.module_utils._switches.firewall.live.swaps import TableSwap
 from plugins.module_utils._switches.firewall.planner import plan
-from plugins.module_utils._switches.firewall.swaps import TableSwap
 from plugins.module_utils._system.netfilter import dump
 from tests.unit.plugins.module_utils.switches.firewall.model import EDITED, RULES, SAVED, Model
 

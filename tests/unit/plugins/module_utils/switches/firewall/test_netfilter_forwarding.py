@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 from plugins.module_utils._core.errors import Refusal, VerificationError
 from plugins.module_utils._core.plan import Plan, Request
 from plugins.module_utils._core.record import Record
-from plugins.module_utils._switches.firewall import forwarding, forwarding_plan, kernel
-from plugins.module_utils._switches.firewall.forwarding import KEYS, REDIRECTS, SYSCTL_FILE, Forwarding, SysctlSwap
-from plugins.module_utils._switches.firewall.manager_swaps import Outcome
+from plugins.module_utils._switches.firewall import kernel
+from plugins.module_utils._switches.firewall.live import forwarding, forwarding_plan
+from plugins.module_utils._switches.firewall.live.forwarding import KEYS, REDIRECTS, SYSCTL_FILE, Forwarding, SysctlSwap
+from plugins.module_utils._switches.firewall.managers.swaps import Outcome
 from tests.unit.plugins.module_utils.switches.firewall.model import MOVES, RISKS, RULES, SAVED, Model
 from tests.unit.plugins.module_utils.switches.firewall.test_netfilter_managers import ManagedModel
 

@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils._switches.firewall import merge_plan, snapshot_parser
-from plugins.module_utils._switches.firewall.merge_plan import Past, joined, lacking
+from plugins.module_utils._switches.firewall.managers import merge_plan
+from plugins.module_utils._switches.firewall.managers.merge_plan import Past, joined, lacking
+from plugins.module_utils._system.netfilter import snapshot_parser
 
 NATIVE, IPTABLES = "inet filter", "iptables-nft filter"
 

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils._switches.firewall.modules import Module, parse
+from plugins.module_utils._switches.firewall.modules.loaded import Module, parse
 
 OURS, OTHERS = ["nf_tables", "nf_conntrack", "xt_set", "ip6table_nat"], ["ext4", "br_netfilter", "nfs", "nfnetlink_log"]
 names = st.sampled_from(OURS + OTHERS)

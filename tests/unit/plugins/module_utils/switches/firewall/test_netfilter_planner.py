@@ -12,11 +12,12 @@ from plugins.module_utils._core.plan import LiveChange as LiveStep
 from plugins.module_utils._core.plan import Request
 from plugins.module_utils._core.record import Record
 from plugins.module_utils._nft.compiler import compile_rules
-from plugins.module_utils._switches.firewall import boot, docker
+from plugins.module_utils._switches.firewall import docker
+from plugins.module_utils._switches.firewall.boot import loaders
 from plugins.module_utils._switches.firewall.facts import describe
-from plugins.module_utils._switches.firewall.forwarding import Forwarding
 from plugins.module_utils._switches.firewall.kernel import Native
-from plugins.module_utils._switches.firewall.modules import Module, Modules
+from plugins.module_utils._switches.firewall.live.forwarding import Forwarding
+from plugins.module_utils._switches.firewall.modules.loaded import Module, Modules
 from plugins.module_utils._switches.firewall.planner import is_lost, plan
 from plugins.module_utils._system.containers.docker.daemon import Daemon, Live
 from plugins.module_utils._system.netfilter import dump
@@ -156,13 +157,13 @@ def test_a_failed_move_from_iptables_nft_goes_back_to_the_live_rules():
     host = Model().switch("iptables_nft").edit(EDITED).save()
     before = host.everything
     with pytest.raises(HostError, match="The change was undone"):
-        host.converge("nftables", failing=f"enable {boot.UNIT}")
+        host.converge("nftables", failing=f"enable {loaders.UNIT}")
     assert host.everything == before
 
 
 def test_a_unit_whose_file_was_deleted_is_still_disabled():
     host = Model().switch("nftables")
-    host.files[boot.UNIT_FILE] = None
+    host.files[loaders.UNIT_FILE] = None
     assert host.switch("original").everything == Model().everything
 
 
@@ -437,7 +438,7 @@ def test_a_firewall_that_nftables_service_has_flushed_comes_back_unasked(state):
 def test_a_firewall_that_has_returned_stays_when_a_later_step_fails():
     host = Model().switch("disabled")
     with pytest.raises(HostError, match="Fix the cause"):
-        host.converge("nftables", failing=f"enable {boot.UNIT}")
+        host.converge("nftables", failing=f"enable {loaders.UNIT}")
     assert host.guarded[0]
 
 

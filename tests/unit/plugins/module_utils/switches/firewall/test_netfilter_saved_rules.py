@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from plugins.module_utils._core.errors import HotpathError, Refusal
 from plugins.module_utils._core.record import Record
-from plugins.module_utils._switches.firewall import saved
+from plugins.module_utils._switches.firewall.boot import saved
 from plugins.module_utils._system.netfilter import dump
 from tests.unit.plugins.module_utils.switches.firewall.model import EDITED, MOVES, NAT, RISKS, RULES, SAVED, Model
 

@@ -4,9 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils._switches.firewall import rulesets
-from plugins.module_utils._switches.firewall.swaps import TableSwap
-from plugins.module_utils._system.netfilter import dump, reader
+from plugins.module_utils._switches.firewall.live.swaps import TableSwap
+from plugins.module_utils._system.netfilter import dump, reader, rulesets
 
 CHAINS = ["INPUT", "OUTPUT", "first", "second"]
 rules = st.builds(

@@ -1,0 +1,106 @@
+"""What the files of saved rules mean. Only iptables-restore knows every spelling, so it is asked."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from dataclasses import dataclass
+from typing import Iterable, Mapping
+
+from ...._core.errors import Refusal
+from ...._core.host import Host
+from ...._core.record import Record
+from ...._system.netfilter import dump, reader, rulesets
+from ...._system.netfilter.reader import BACKENDS, Backend
+from ...._system.netfilter.rulesets import Rulesets
+from .loaders import FAMILY_OF
+
+# In the journal: by a file's checksum, the rules that iptables-restore made of it.
+MEANINGS = "saved rules"
+# A table that only declares chains which accept.
+_IDLE_TABLE = re.compile(r"^\*(\w+)\n(?:(?::\S+ ACCEPT.*|#.*|)\n)*COMMIT$", re.MULTILINE)
+_TABLE = re.compile(r"^\*(\w+)", re.MULTILINE)
+# What the kernel may need a module for.
+_EXTENSION = re.compile(r"(?:^\*|(?<!\S)(?:-m|--match|-j|--jump)\s+)(\S+)", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Meaning:
+    # None where that is unknown.
+    tables: dump.Tables | None
+    # Why iptables-restore does not load the file.
+    fault: str | None = None
+    # Whether the file reads just as iptables-save prints its rules.
+    is_plain: bool = False
+
+
+def as_written(text: str) -> dump.Tables | None:
+    """None for a file that only iptables-restore itself understands."""
+    try:
+        return dump.parse(text, "the file")
+    except Refusal:
+        return None
+
+
+def checksum(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()
+
+
+def observe(
+    host: Host, files: Mapping[str, str], live: Rulesets, kinds: Mapping[str, str], record: Record, may_ask: bool
+) -> dict[str, Meaning]:
+    """By path, for those files whose meaning could be learnt. `kinds` is the back end of each plain command."""
+    meanings = {}
+    for path, text in files.items():
+        # Earlier releases have journalled a wrong meaning for a file that repeats a table.
+        family, known = FAMILY_OF[path], None if _repeated(text) else record.things(MEANINGS).get(checksum(text))
+        ours = {command: tables for command, tables in live.items() if BACKENDS[command].family == family}
+        backend = BACKENDS[min(ours)] if ours else Backend(family, kinds.get(dump.COMMANDS[family], ""))
+        if known is not None:
+            meanings[path] = Meaning(dump.parse(known, "the undo journal"))
+        elif may_ask and (plain := _if_plain(text, [*ours.values(), {}], record)):
+            meanings[path] = plain
+        elif may_ask and backend.command in BACKENDS:
+            busy = _without_idle_tables(text)
+            harmless = not host.only_looks or _needs_no_new_module(busy, ours.values())
+            if harmless and (meaning := _ask(host, backend, busy)):
+                meanings[path] = meaning
+    return meanings
+
+
+def _without_idle_tables(text: str) -> str:
+    """They would load modules for nothing. But one that follows a table of its name empties that table."""
+    repeated = _repeated(text)
+    return _IDLE_TABLE.sub(lambda table: table[0] if table[1] in repeated else "", text)
+
+
+def _repeated(text: str) -> set[str]:
+    names = _TABLE.findall(text)
+    return {name for name in names if names.count(name) > 1}
+
+
+def _if_plain(text: str, rules: Iterable[dump.Tables], record: Record) -> Meaning | None:
+    written = as_written(text)
+    if written is None:
+        return None
+    found = (dump.parse(one, "the undo journal") for one in record.things("iptables").values())
+    printed = (tables for group in (rules, found) for tables in group if rulesets.all_same(written, tables))
+    return next((Meaning(tables, is_plain=True) for tables in printed), None)
+
+
+def _needs_no_new_module(text: str, live: Iterable[dump.Tables]) -> bool:
+    in_use = {name for tables in live for name in _EXTENSION.findall(dump.render(tables))}
+    rules = "\n".join(line for line in text.split("\n") if not line.lstrip().startswith("#"))
+    return bool(in_use) and set(_EXTENSION.findall(rules)) <= in_use | {"ACCEPT", "DROP", "RETURN"}
+
+
+def _ask(host: Host, backend: Backend, text: str) -> Meaning | None:
+    """In a network namespace that lasts for this one command. None where the host allows none."""
+    if not host.has("unshare") or not host.has(backend.program):
+        return None
+    restore, save = (" ".join(argv) for argv in (backend.argv("restore", "--wait", "10"), backend.argv("save")))
+    script = f"PATH=$PATH:/usr/sbin:/sbin; {restore} >&2 || exit 99; {save}"
+    answer = host.attempt(["unshare", "--net", "sh", "-c", script], text)
+    if answer.status == 99:
+        return Meaning(as_written(text), " ".join(answer.stderr.partition("Try `")[0].split())[:300])
+    return Meaning(reader.parse_listing(answer.stdout, backend)) if answer.status == 0 else None

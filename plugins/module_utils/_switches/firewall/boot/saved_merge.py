@@ -1,0 +1,134 @@
+"""Joins a file of saved rules that its owner has edited with the journalled rules that it never held.
+
+The rules of Docker and of the managers always come from the journal. A file's copy of them may be stale.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import Callable, Collection
+
+from ...._core.record import Record
+from ...._system.netfilter import dump, rulesets, snapshot_parser
+from ...._system.netfilter.dump import Table, Tables
+from ...._system.netfilter.rule_parser import target_of
+from ...._system.netfilter.rulesets import busy
+from ...._system.netfilter.snapshot_parser import Snapshot
+from ...._system.netfilter.walk import DOCKERS_INTERFACE
+from .. import found, owners
+from ..managers import installed, merge_plan
+from . import saved
+
+# Docker makes this chain, for the owner's rules.
+_DOCKER_USER = "DOCKER-USER"
+_BRIDGE = f"(?:{DOCKERS_INTERFACE.pattern})"
+# By chain, Docker's rules outside its own chains, apart from the jumps to those.
+_DOCKERS = {
+    _DOCKER_USER: re.compile("-j RETURN"),
+    "FORWARD": re.compile(
+        rf"-j {_DOCKER_USER}|-i {_BRIDGE} (?:! )?-o {_BRIDGE} -j \w+"
+        rf"|-o {_BRIDGE} -m conntrack --ctstate RELATED,ESTABLISHED -j ACCEPT"
+    ),
+    "POSTROUTING": re.compile(rf"-s \S+ ! -o {_BRIDGE} -j MASQUERADE"),
+}
+
+
+class _Programs:
+    """Those that had rules at the switch."""
+
+    def __init__(self, record: Record) -> None:
+        names = owners.of_chains(found.rules(record).values()) | set(installed.journalled(record))
+        self.have_docker, self._chain = owners.DOCKER in names, owners.chain_pattern(names)
+
+    def own(self, chain: str) -> bool:
+        return chain != _DOCKER_USER and bool(self._chain.fullmatch(chain))
+
+    def need(self, chain: str) -> bool:
+        return bool(self._chain.fullmatch(chain))
+
+    def wrote(self, chain: str, rule: str) -> bool:
+        is_dockers = self.have_docker and chain in _DOCKERS and _DOCKERS[chain].fullmatch(rule)
+        return bool(is_dockers) or self.own(chain) or self.own(target_of(rule))
+
+    def left_out(self, tables: Tables) -> Tables:
+        kept = {name: _only(table, lambda chain, rule: not self.wrote(chain, rule)) for name, table in tables.items()}
+        return busy({name: _without(table, set(filter(self.own, table.policies))) for name, table in kept.items()})
+
+
+def joined(record: Record, path: str, journalled: Tables, in_file: Tables) -> Tables:
+    """A rule that was added by hand gives way to a new block, and goes with a chain that it needs."""
+    programs, journalled = _Programs(record), rulesets.respelt(journalled, in_file)
+    earlier = _at_boot(programs, from_file(record, path, journalled), journalled)
+    now = _at_boot(programs, in_file, journalled)
+    past = merge_plan.Past(_snapshot(journalled), baseline=_snapshot(earlier))
+    tables = {}
+    for key, text in merge_plan.joined(past, _snapshot(now)).items():
+        table = snapshot_parser.parse(key, text)
+        before, after = (_user_chains(one.get(table.name)) for one in (earlier, now))
+        tables[table.name] = _without(table, before - after)
+    return busy(tables)
+
+
+def from_file(record: Record, path: str, journalled: Tables) -> Tables:
+    """The owner's rules that the file held before the edit. Where that is unknown, all of them."""
+    programs = _Programs(record)
+    by_owner, text = programs.left_out(journalled), found.text_of(record, path)
+    if text is not None and (asked := record.things(saved.MEANINGS).get(saved.checksum(text))) is not None:
+        return rulesets.shared(by_owner, programs.left_out(dump.parse(asked, "the undo journal")))
+    written = None if text is None else saved.as_written(text)
+    # A rule that is spelt differently would pass for one that was only live, and outlast its removal.
+    if written is not None and not rulesets.lacking(programs.left_out(written), by_owner):
+        return rulesets.shared(by_owner, programs.left_out(written))
+    if programs.have_docker and "filter" in by_owner:
+        by_owner["filter"].policies["FORWARD"] = "ACCEPT"
+    return busy(by_owner)
+
+
+def _at_boot(programs: _Programs, in_file: Tables, journalled: Tables) -> Tables:
+    """What the file and the programs give between them."""
+    names = {**journalled, **in_file}
+    return busy({name: _started(programs, in_file.get(name), journalled.get(name, Table(name))) for name in names})
+
+
+def _started(programs: _Programs, in_file: Table | None, live: Table) -> Table:
+    is_live = {(chain, rule) for chain, rules in live.rules.items() for rule in rules}
+    table = _only(in_file or live.emptied(), lambda *one: one in is_live or not programs.wrote(*one))
+    table = _without(table, set(filter(programs.own, table.policies)).difference(live.policies))
+    table.policies.update({chain: "-" for chain in live.policies if programs.need(chain)})
+    for chain, rules in live.rules.items():
+        held = table.rules.get(chain, [])
+        if programs.own(chain):
+            table.rules[chain] = rules
+        elif added := {rule for rule in rules if programs.wrote(chain, rule)}.difference(held):
+            table.policies.setdefault(chain, "-" if live.policies[chain] == "-" else "ACCEPT")
+            table.rules[chain] = merge_plan.woven(held, rules, added, _behind if programs.need(chain) else _in_front)
+    return table
+
+
+def _in_front(_run: list[str], _new: list[str]) -> int:
+    return 0
+
+
+def _behind(_run: list[str], new: list[str]) -> int:
+    return len(new)
+
+
+def _only(table: Table, stays: Callable[[str, str], bool]) -> Table:
+    chains = {chain: [rule for rule in rules if stays(chain, rule)] for chain, rules in table.rules.items()}
+    return Table(table.name, dict(table.policies), {chain: rules for chain, rules in chains.items() if rules})
+
+
+def _without(table: Table, chains: Collection[str]) -> Table:
+    """Also without the jumps to these chains, which iptables would not load."""
+    rest = _only(table, lambda chain, rule: not chains or (chain not in chains and target_of(rule) not in chains))
+    rest.policies = {chain: policy for chain, policy in table.policies.items() if chain not in chains}
+    return rest
+
+
+def _user_chains(table: Table | None) -> set[str]:
+    return set(table.policies).difference(table.base_policies) if table else set()
+
+
+def _snapshot(tables: Tables) -> Snapshot:
+    """Any back end will do for the tables of one family."""
+    return snapshot_parser.of_iptables({"iptables-legacy": tables})

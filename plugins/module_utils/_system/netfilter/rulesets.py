@@ -1,0 +1,161 @@
+"""Questions about iptables rules that need no translation."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from itertools import groupby
+from typing import Iterator, Mapping
+
+from . import dump
+from .reader import BACKENDS, Backend
+from .rule_parser import QUOTED, parse, spelled_options, target_of
+
+# By the back end's command, or by family.
+Rulesets = Mapping[str, dump.Tables]
+
+
+def same(one: dump.Table | None, other: dump.Table | None) -> bool:
+    """Whether two tables hold the same rules, though the two back ends print a rule's options in different orders."""
+    return one == other or (one is not None and other is not None and _essence(one) == _essence(other))
+
+
+def all_same(one: dump.Tables, other: dump.Tables) -> bool:
+    return all(same(one.get(name), other.get(name)) for name in {*one, *other})
+
+
+def key(rule: str) -> tuple[str, ...]:
+    """Equal for one rule as either back end prints it."""
+    return tuple(_options(rule))
+
+
+def lacking(wanted: dump.Tables, held: dump.Tables) -> list[str]:
+    """The rules and DROP policies of the first that the second has not, whatever their order and comments."""
+    missing = []
+    for name, table in wanted.items():
+        present, absent = held.get(name, dump.Table(name)), dump.Table(name)
+        absent.policies = {one: policy for one, policy in table.policies.items() if present.policies.get(one) != policy}
+        for chain, rules in table.rules.items():
+            texts = set(present.rules.get(chain, []))
+            unmatched = [rule for rule in rules if rule not in texts]
+            effects = set(map(_effect, texts)) if unmatched else set()
+            absent.rules[chain] = [rule for rule in unmatched if _effect(rule) not in effects]
+        missing += [line if name == "filter" else f"-t {name} {line}" for line in lines(absent)]
+    return missing
+
+
+def shared(one: dump.Tables, other: dump.Tables) -> dump.Tables:
+    """The second's chains and policies, with those of its rules that the first has too, as the first spells them."""
+    kept = {}
+    for name in (name for name in other if name in one):
+        effects = {chain: set(map(_effect, rules)) for chain, rules in other[name].rules.items()}
+        chains = {
+            chain: [rule for rule in one[name].rules.get(chain, []) if _effect(rule) in its]
+            for chain, its in effects.items()
+        }
+        kept[name] = dump.Table(name, other[name].policies, {chain: rules for chain, rules in chains.items() if rules})
+    return busy(kept)
+
+
+def respelt(one: dump.Tables, other: dump.Tables) -> dump.Tables:
+    """The first, with the second's spelling and comment for each rule that both have."""
+    tables = {}
+    for name, table in one.items():
+        theirs, chains = other.get(name, dump.Table(name)).rules, {}
+        for chain, rules in table.rules.items():
+            texts = set(theirs.get(chain, []))
+            spellings = {_effect(rule): rule for rule in theirs.get(chain, [])}
+            chains[chain] = [rule if rule in texts else spellings.get(_effect(rule), rule) for rule in rules]
+        tables[name] = dump.Table(name, table.policies, chains)
+    return tables
+
+
+def reordered(one: dump.Tables, other: dump.Tables) -> list[str]:
+    """Of two that lack nothing of each other: the chains in which a rule has passed one with another target."""
+    return [
+        chain
+        for name, table in one.items()
+        for chain, rules in table.rules.items()
+        if (theirs := other[name].rules[chain]) != rules and _runs(theirs) != _runs(rules)
+    ]
+
+
+def lines(table: dump.Table) -> list[str]:
+    """Its DROP policies and its rules, as `iptables -S` prints them."""
+    policies = [f"-P {chain} DROP" for chain, policy in table.policies.items() if policy == "DROP"]
+    return policies + [f"-A {chain} {rule}".rstrip() for chain, rules in table.rules.items() for rule in rules]
+
+
+def blocks(tables: dump.Tables) -> dump.Tables:
+    """What stops or alters packets: all but the rules that accept."""
+    kept = {}
+    for name, table in tables.items():
+        chains = {chain: [one for one in rules if target_of(one) != "ACCEPT"] for chain, rules in table.rules.items()}
+        kept[name] = dump.Table(name, table.policies, {chain: rules for chain, rules in chains.items() if rules})
+    return busy(kept)
+
+
+def busy(tables: dump.Tables) -> dump.Tables:
+    return {name: table for name, table in tables.items() if not table.is_idle}
+
+
+def of_family(rulesets: Rulesets, family: str) -> dump.Tables:
+    """Of both back ends, where both have rules."""
+    commands = sorted(command for command in rulesets if BACKENDS[command].family == family)
+    return {name: table for command in commands for name, table in rulesets[command].items()}
+
+
+def digest(tables: dump.Tables) -> str:
+    essences = sorted((name, _essence(table)) for name, table in tables.items())
+    return hashlib.sha256(ascii(essences).encode()).hexdigest()
+
+
+def on_nft(rulesets: Rulesets) -> dict[str, dump.Tables]:
+    """The same rules, under the nft back end's commands."""
+    return {Backend(BACKENDS[command].family, "nft").command: tables for command, tables in rulesets.items()}
+
+
+def using(rulesets: Rulesets, pattern: str) -> Iterator[str]:
+    """The rules with options that match the pattern, as commands."""
+    wanted, quoted = re.compile(rf"(?<!\S)(?:{pattern})(?!\S)"), re.compile(QUOTED)
+    for source, tables in rulesets.items():
+        for table in tables.values():
+            for chain, rules in table.rules.items():
+                matching = (rule for rule in rules if wanted.search(rule) and wanted.search(quoted.sub("", rule)))
+                yield from (f"{source} -t {table.name} -A {chain} {rule}" for rule in matching)
+
+
+def forwarded_ports(rulesets: Rulesets) -> list[int]:
+    """The ports that NAT may send elsewhere. Of a range, the first."""
+    tables = [tables["nat"] for tables in rulesets.values() if "nat" in tables]
+    rules = [parse(rule) for table in tables for rules in table.rules.values() for rule in rules]
+    options = [one for rule in rules for one in rule.matches if one.name in ("--dport", "--dports") and not one.negated]
+    return sorted({int(port) for one in options for port in re.findall(r"(?<![:\d])\d+", one.values[0])})
+
+
+def need_tracking(rulesets: Rulesets) -> bool:
+    stateful = r"-m (?:conntrack|state|connmark|connlimit|connbytes|connlabel|helper)|-j CONN\w+|-j CT(?! --notrack)"
+    return any("nat" in tables for tables in rulesets.values()) or any(using(rulesets, stateful))
+
+
+def _essence(table: dump.Table) -> list[tuple[str, str, list[list[str]]]]:
+    """Without what does nothing: built-in chains that only accept, and the name of a protocol's match."""
+    return [
+        (chain, policy, [_options(rule) for rule in table.rules.get(chain, [])])
+        for chain, policy in sorted({**dict.fromkeys(table.rules, "ACCEPT"), **table.policies}.items())
+        if policy != "ACCEPT" or chain in table.rules
+    ]
+
+
+def _runs(rules: list[str]) -> list[set[tuple[str, ...]]]:
+    """A rule that repeats an earlier one does not count."""
+    targets = {_effect(rule): target_of(rule) for rule in rules}
+    return [set(run) for _, run in groupby(targets, targets.get)]
+
+
+def _options(rule: str) -> list[str]:
+    return sorted(option for option in spelled_options(rule) if option not in ("-m tcp", "-m udp"))
+
+
+def _effect(rule: str) -> tuple[str, ...]:
+    return tuple(option for option in _options(rule) if option != "-m comment" and not option.startswith("--comment "))
