@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..plugin_utils._timed_action import TimedAction
+from ..plugin_utils._change.timed_action import TimedAction
 
 
 class ActionModule(TimedAction):

@@ -140,7 +140,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._core.switch import PRIVATE_OPTIONS
 from ..module_utils._switches.network_path.switch import SWITCH
-from ..module_utils._timer.confirmation import run_timed_switch
+from ..module_utils._timer.entry import run_timed_switch
 
 
 def main() -> None:

@@ -15,6 +15,7 @@ PLUGINS = ROOT / "plugins"
 # A file may import from its own package, and from those of a lower rank.
 RANKS = {
     "_core": 0,
+    "_timer": 1,
     "_system/systemd": 1,
     "_system/boot": 1,
     "_system/netfilter": 1,
@@ -34,7 +35,6 @@ def place_of(parts):
     if parts[0] == "module_utils":
         inner = "/".join(parts[1:3])
         home = inner if parts[1] not in RANKED_WHOLE and (PLUGINS / parts[0] / inner).is_dir() else parts[1]
-        home = "_core" if home == "_timer" else home
         return home, RANKS.get(home, RANKS["_switches/*"])
     return ("plugin_utils", CONTROLLER) if parts[0] == "plugin_utils" else ("/".join(parts), ENTRY_POINT)
 
@@ -73,10 +73,11 @@ def test_imports_point_down_and_need_nothing_beyond_ansible_core():
     ("path", "target"),
     [
         ("module_utils/_switches/audit/planner.py", ("module_utils", "_switches", "seccomp", "planner")),
+        ("module_utils/_core/lifecycle.py", ("module_utils", "_timer", "trial")),
         ("module_utils/_core/plan.py", ("module_utils", "_system", "boot", "state")),
         ("module_utils/_system/containers/docker/daemon.py", ("module_utils", "_switches", "firewall")),
         ("modules/seccomp.py", ("plugin_utils", "_codec")),
-        ("module_utils/_timer/process.py", ("module_utils", "_nft", "dump")),
+        ("module_utils/_timer/service.py", ("module_utils", "_nft", "dump")),
         ("modules/seccomp.py", (None, "yaml")),
         ("plugin_utils/_tune/statistics.py", (None, "scipy")),
     ],

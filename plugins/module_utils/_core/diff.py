@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 from collections import Counter
 
-from .plan import Operation, Run, SetFile, SetValue
+from .plan import Operation, Run, SetFile
 
 # A longer file gets a summary. Nobody reads 10,000 addresses, and Ansible takes minutes to compare them.
 _MOST_CHARACTERS = 20_000
@@ -17,7 +17,7 @@ _SHOWN_WIDTH = 116
 def diff_of(operation: Operation) -> dict[str, str]:
     if isinstance(operation, Run):
         return {"prepared": f"# {operation.purpose}\n$ {shlex.join(operation.argv)}\n"}
-    if not isinstance(operation, (SetFile, SetValue)):
+    if not isinstance(operation, SetFile):
         return {"prepared": f"# {operation.purpose}\n"}
     before, after = operation.before or "", operation.after or ""
     if any(len(text) > _MOST_CHARACTERS or text.count("\n") > _MOST_LINES for text in (before, after)):

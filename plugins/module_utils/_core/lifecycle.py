@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any, Mapping
 
-from .._timer import trial
 from .errors import HotpathError, Refusal, VerificationError, listed
 from .host import Host
 from .journal import Journal
-from .plan import GenerateFile, LiveChange, Note, Operation, Pending, Plan, Request, Run, SetFile, SetValue
+from .performer import perform, target_of
+from .plan import GenerateFile, Note, Pending, Plan, Request, SetFile
 from .record import Record
 from .switch import UNKNOWN, Switch
 
@@ -64,10 +64,8 @@ class Lifecycle:
         record = record or self._open_record(request)
         return Proposal(request, record, *self._survey(request, record), self._switch.undoes(request))
 
-    def foresee(self, request: Request) -> Proposal:
-        """A proposal to show, not to carry out."""
-        live = trial.live_trial(self._host, self._switch.name) if self._switch.timer else None
-        on_trial = live and live.record
+    def foresee(self, request: Request, on_trial: Record | None) -> Proposal:
+        """A proposal to show, not to carry out. `on_trial` is the record of a change that is not confirmed."""
         if not on_trial:
             return self.propose(request)
         # Only that record knows what the revert will bring back, and the guards must see it.
@@ -75,8 +73,8 @@ class Lifecycle:
         proposal.plan.operations.insert(0, Note("revert the unconfirmed change, and plan again"))
         return replace(proposal, record=self._journal.load())
 
-    def preview(self, request: Request) -> Applied:
-        proposal = self.foresee(request)
+    def preview(self, request: Request, on_trial: Record | None = None) -> Applied:
+        proposal = self.foresee(request, on_trial)
         if not proposal.plan.operations:
             _require_met(proposal.plan, proposal.undoes)
         return Applied(proposal, proposal.facts, proposal.plan, proposal.record)
@@ -97,14 +95,13 @@ class Lifecycle:
         after, rest = self._carry_out(proposal.request, proposal.record, proposal.plan, proposal.facts)
         return Applied(proposal, after, rest, self._journal.load())
 
-    def undo_of(self, failed: Request, earlier: Record, protects: bool) -> Request | None:
-        """The state before a change that failed, where there is one that can be asked for."""
-        previous = earlier.request or Request("original")
-        # A protection that has returned must stay, and an addition cannot be taken back alone.
-        if earlier.exists and (protects or self._switch.cumulative or failed == previous):
+    def propose_undo(self, failed: Request, earlier: Record, protects: bool) -> Proposal | None:
+        """For a change that failed, where one request leads back to the state before it."""
+        back = way_back(self._switch, failed, earlier.request)
+        # A protection that has returned must stay.
+        if len(back) != 1 or (earlier.exists and (protects or failed == earlier.request)):
             return None
-        accept = [*previous.names("accept"), *failed.names("accept")]
-        return self._switch.without_spent_risks(replace(previous, options={**previous.options, "accept": accept}))
+        return self.propose(back[0], self._journal.load())
 
     def _open_record(self, request: Request) -> Record:
         """The journal's record, less what an undo has finished with since, through a restart or reboot."""
@@ -154,7 +151,7 @@ class Lifecycle:
         return facts, plan
 
     def _apply(self, request: Request, record: Record, plan: Plan) -> Record:
-        written = [self._target(one) for one in plan.operations if isinstance(one, (SetFile, GenerateFile))]
+        written = [target_of(self._host, one) for one in plan.operations if isinstance(one, (SetFile, GenerateFile))]
         directories = [directory for path in written for directory in self._host.missing_parents(path)]
         expecting = replace(
             record.expecting(request, plan, directories),
@@ -164,30 +161,12 @@ class Lifecycle:
         if expecting != record:
             self._journal.save(expecting)
         for operation in plan.operations:
-            self.perform(operation)
+            perform(self._host, operation)
         if expecting.applied_at is not None:
             return expecting
         applied = replace(expecting, applied_at=self._host.now())
         self._journal.save(applied)
         return applied
-
-    def perform(self, operation: Operation) -> None:
-        assert not isinstance(operation, LiveChange)
-        if isinstance(operation, Run):
-            self._host.run(operation.argv, operation.stdin)
-        elif isinstance(operation, SetValue):
-            self._host.set_value(operation.path, operation.after)
-        elif isinstance(operation, SetFile) and operation.after is None:
-            self._host.remove(operation.path)
-        elif isinstance(operation, SetFile) and operation.after is not None:
-            self._host.write(self._target(operation), operation.after)
-        elif isinstance(operation, GenerateFile):
-            self._host.write(self._target(operation), operation.content(self._host))
-
-    def _target(self, operation: SetFile | GenerateFile) -> str:
-        """A link in the place of our own file is replaced. A shared file is edited where its link leads."""
-        is_ours = isinstance(operation, SetFile) and operation.ours
-        return operation.path if is_ours else self._host.resolve(operation.path)
 
     def _tidy(self, record: Record) -> None:
         for path in record.written:
@@ -196,14 +175,24 @@ class Lifecycle:
             self._host.remove_directory_if_empty(directory)
 
     def _recover(self, failed: Proposal) -> str:
-        request = self.undo_of(failed.request, failed.record, failed.protects)
-        if request is None:
-            return WAY_OUT
         try:
-            self.attempt(self.propose(request, self._journal.load()))
+            if not (undo := self.propose_undo(failed.request, failed.record, failed.protects)):
+                return WAY_OUT
+            self.attempt(undo)
         except HotpathError as error:
             return f"Undoing it failed too: {error} {WAY_OUT}"
         return UNDONE
+
+
+def way_back(switch: Switch[Any], request: Request, earlier: Request | None) -> list[Request]:
+    """The requests, in order, that lead from this one back to the earlier one, or to the host as it was found."""
+    # With its names, so that a container which a failed recreation has removed is not forgotten.
+    original = Request("original", {name: one for name, one in request.options.items() if name in switch.cumulative})
+    # What was added cannot be taken away alone.
+    clears = request.state != "original" and (earlier is None or switch.cumulative)
+    steps = [step for step in (original if clears else None, earlier) if step]
+    risks = [switch.unspent([*step.names("accept"), *request.names("accept")]) for step in steps]
+    return [replace(step, options={**step.options, "accept": accept}) for step, accept in zip(steps, risks)]
 
 
 def _require_met(plan: Plan, undoes: bool) -> None:

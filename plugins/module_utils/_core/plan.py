@@ -63,19 +63,6 @@ class GenerateFile:
 
 
 @dataclass(frozen=True)
-class SetValue:
-    """Give a setting under /proc or /sys a new value. It lasts until the next boot."""
-
-    path: str
-    before: str
-    after: str
-
-    @property
-    def purpose(self) -> str:
-        return f"set {self.path} to {self.after}"
-
-
-@dataclass(frozen=True)
 class Run:
     purpose: str
     argv: tuple[str, ...]
@@ -101,7 +88,7 @@ class LiveChange:
         return True
 
 
-Operation = Union[SetFile, GenerateFile, SetValue, Run, Note, LiveChange]
+Operation = Union[SetFile, GenerateFile, Run, Note, LiveChange]
 
 
 @dataclass
@@ -152,7 +139,10 @@ class Plan:
     returns: dict[str, Any] = field(default_factory=dict)
 
     @property
+    def live(self) -> list[Operation]:
+        return self.operations[: self.on_trial]
+
+    @property
     def can_flip(self) -> bool:
         """Whether the running kernel alone can be switched to and fro."""
-        live = self.operations[: self.on_trial]
-        return all(isinstance(one, SetValue) or (isinstance(one, LiveChange) and one.is_quick) for one in live)
+        return all(isinstance(one, LiveChange) and one.is_quick for one in self.live)

@@ -7,7 +7,7 @@ from typing import Any
 
 from .errors import HotpathError
 from .journal import Journal
-from .lifecycle import Lifecycle, Proposal
+from .lifecycle import Lifecycle, Proposal, way_back
 from .plan import Plan, Request
 from .switch import Switch
 
@@ -31,17 +31,9 @@ def is_undone(lifecycle: Lifecycle, proposal: Proposal) -> bool:
     return plan is not None and _is_settled(plan)
 
 
-def way_back(switch: Switch[Any], lifecycle: Lifecycle, proposal: Proposal) -> list[Request]:
+def rollback(switch: Switch[Any], lifecycle: Lifecycle, proposal: Proposal) -> list[Request]:
     """The requests, in order, that take the proposal back. Empty where there is no earlier state to ask for."""
-    if proposal.plan.one_way:
-        return []
-    request, earlier = proposal.request, _in_force(switch, lifecycle, proposal)
-    # With its names, so that a container which a failed recreation has removed is not forgotten.
-    original = Request("original", {name: one for name, one in request.options.items() if name in switch.cumulative})
-    if earlier is None:
-        return [] if request.state == "original" else [original]
-    # What was added cannot be taken away alone.
-    return [original, earlier] if switch.cumulative and request.state != "original" else [earlier]
+    return [] if proposal.plan.one_way else way_back(switch, proposal.request, _in_force(switch, lifecycle, proposal))
 
 
 def _in_force(switch: Switch[Any], lifecycle: Lifecycle, proposal: Proposal) -> Request | None:

@@ -12,7 +12,7 @@ from .plan import Plan, Request
 from .record import Record
 
 if TYPE_CHECKING:
-    from .._timer.performer import Performer
+    from .performer import Performer
 
 Observed = TypeVar("Observed")
 # The facts of a subject that could not be read.

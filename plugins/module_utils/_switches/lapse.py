@@ -18,7 +18,7 @@ from .._core.switch import Switch
 from .._system.containers.docker.aside import RECREATING
 from .._system.containers.recreation import calls
 from .._timer import unattended
-from .._timer.process import Programs
+from .._timer.service import Programs
 from . import order
 from .register import SWITCHES
 

@@ -83,7 +83,7 @@ def _plan(
     entry.require_root(switch)
     journal = Journal(host, switch.name)
     lifecycle = Lifecycle(switch, host, journal, after)
-    proposal = lifecycle.foresee(switch.request(parameters))
+    proposal = lifecycle.foresee(switch.request(parameters), trial.unconfirmed_record(host, switch.name))
     # A real undo still has its journal to tidy before it fails.
     if proposal.plan.unmet and not proposal.plan.operations and (module.check_mode or not proposal.undoes):
         raise Refusal(" ".join(proposal.plan.unmet))
@@ -94,7 +94,6 @@ def _plan(
     against_recreating = _weigh_files(host, proposal) if proposal.plan.pending.recreate else ""
     # Only a call takes over a switch that the host still tries to put back.
     idle, record = preflight.is_idle(proposal, journal) and not lease.fault_of(host, switch.name), proposal.record
-    accepted = proposal.request.names("accept")
     return {
         "idle": idle,
         "undoes": proposal.undoes,
@@ -105,8 +104,8 @@ def _plan(
         "returned": _returned(module, switch, proposal),
         "cautions": proposal.plan.warnings,
         "way_back": [
-            {**_parameters(switch, one), "accept": switch.unspent([*one.names("accept"), *accepted])}
-            for one in ([] if idle else preflight.way_back(switch, lifecycle, proposal))
+            {**_parameters(switch, one), "accept": one.names("accept")}
+            for one in ([] if idle else preflight.rollback(switch, lifecycle, proposal))
         ],
         "journalled": None
         if not record.request or preflight.is_undone(lifecycle, proposal)

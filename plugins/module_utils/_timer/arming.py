@@ -16,8 +16,9 @@ from .._core.host import Host
 from .._core.lifecycle import Proposal
 from .._core.record import Record
 from .._core.switch import Switch
-from . import packing, process
-from .process import Job
+from . import packing
+from . import service as process
+from .service import Job
 from .trial import PROGRAM, PROGRESS, Trial, directory_of
 
 

@@ -10,7 +10,7 @@ import time
 from dataclasses import dataclass
 
 from .._core import cpu_time
-from .process import PATIENCE_SECONDS, Job, Timer
+from .service import PATIENCE_SECONDS, Job, Timer
 from .trial import GO, OBJECTION, PROGRAM, SCHEDULE, Schedule, uptime
 
 _REHEARSALS = 3

@@ -147,6 +147,11 @@ def live_trial(host: Host, switch: str) -> Trial | None:
     return next((one for one in all_trials(host, switch) if one.is_live), None)
 
 
+def unconfirmed_record(host: Host, switch: str) -> Record | None:
+    live = live_trial(host, switch)
+    return live.record if live else None
+
+
 def take_ended(host: Host, switch: str) -> TrialState | None:
     """How the latest trial that was not kept ended. It is told once."""
     progress = read_progress(host, ended_of(switch))

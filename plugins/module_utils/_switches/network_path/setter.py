@@ -7,8 +7,8 @@ import re
 from typing import Sequence
 
 from ..._core.errors import HostError
+from ..._core.performer import Performer
 from ..._core.plan import Operation
-from ..._timer.performer import Performer
 from . import observe, shell
 from .changes import SetSetting
 from .features import attempt

@@ -16,12 +16,12 @@ import time
 from typing import IO, Callable, Optional
 
 from ...._core.errors import HostError, listed
+from ...._core.performer import Interference, Performer
 from ...._core.plan import Operation
 from ...._nft import emit
 from ...._system.netfilter import dump, netlink, reader, rulesets
 from ...._system.netfilter.dump import Table
 from ...._system.netfilter.reader import BACKENDS, Backend
-from ...._timer.performer import Interference, Performer
 from .. import kernel
 from . import forwarding
 from .swaps import TableSwap, Translation, TranslationSwap

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from plugins.module_utils._core import drop_in, journal, lock, preflight
 from plugins.module_utils._core.errors import HostError, Refusal, VerificationError
 from plugins.module_utils._core.host import Moment
-from plugins.module_utils._core.lifecycle import Lifecycle
-from plugins.module_utils._core.plan import Note, Pending, Plan, Request, Run, SetValue
+from plugins.module_utils._core.lifecycle import Lifecycle, way_back
+from plugins.module_utils._core.performer import Performer
+from plugins.module_utils._core.plan import Note, Pending, Plan, Request, Run, SetFile
 from plugins.module_utils._core.record import Record
 from plugins.module_utils._core.switch import Switch
 
@@ -29,7 +30,7 @@ class Mortal:
         self.host, self.lives = host, lives
 
     def __getattr__(self, name):
-        if name in ("write", "set_value", "remove", "run", "make_directory", "remove_directory_if_empty"):
+        if name in ("write", "remove", "run", "make_directory", "remove_directory_if_empty"):
             self.lives -= 1
             if self.lives < 0:
                 raise Killed
@@ -138,27 +139,53 @@ def test_a_switch_is_idle_exactly_when_a_call_would_write_nothing(toy, host, tmp
 
 
 def test_the_way_back_leads_to_the_earlier_request_only_if_that_is_in_force(toy, tmp_path):
-    def way_back(request):
+    def rollback(request):
         switch = Switch("toy", "disabled", None, None, None)
-        return preflight.way_back(switch, toy(), toy().propose(request))
+        steps = preflight.rollback(switch, toy(), toy().propose(request))
+        assert all(step.options.pop("accept") == [] for step in steps)
+        return steps
 
     other = Request("disabled", {"more": True})
-    assert (way_back(OFF), way_back(ORIGINAL)) == ([ORIGINAL], [])
+    assert (rollback(OFF), rollback(ORIGINAL)) == ([ORIGINAL], [])
     toy().converge(OFF)
-    assert way_back(other) == way_back(ORIGINAL) == [OFF]
+    assert rollback(other) == rollback(ORIGINAL) == [OFF]
     (tmp_path / "kernel").write_text("on")
-    assert (way_back(other), way_back(OFF), way_back(ORIGINAL)) == ([ORIGINAL], [ORIGINAL], [])
+    assert (rollback(other), rollback(OFF), rollback(ORIGINAL)) == ([ORIGINAL], [ORIGINAL], [])
+
+
+def test_the_way_back_clears_what_was_added_and_carries_the_risks_that_are_not_spent():
+    switch = Switch("toy", "disabled", None, None, None, cumulative=("services",), spent_risks=("once",))
+    earlier = Request("disabled", {"services": ["a"], "accept": ["then", "once"]})
+    assert way_back(switch, Request("disabled", {"services": ["b"], "accept": ["now", "once"]}), earlier) == [
+        Request("original", {"services": ["b"], "accept": ["now"]}),
+        Request("disabled", {"services": ["a"], "accept": ["then", "now"]}),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("traits", "failed", "protects", "state"),
+    [
+        ({}, Request("other"), False, "disabled"),
+        ({}, Request("other"), True, None),
+        ({}, OFF, False, None),
+        ({"cumulative": ("services",)}, Request("other"), False, None),
+    ],
+    ids=["a move", "a protection that returns", "the same request again", "an addition"],
+)
+def test_the_host_undoes_a_failure_by_itself_only_where_one_request_does_it(knob, traits, failed, protects, state):
+    undo = knob(**traits).propose_undo(failed, knob().converge(OFF).record, protects)
+    assert (undo and undo.request.state) == state
 
 
 @pytest.fixture
 def knob(host, tmp_path):
-    """A switch that sets one live value. Like the kernel's files, ours is never cut short by a write."""
+    """A switch that edits a file of someone else's."""
     path = tmp_path / "knob"
     path.write_text("1")
 
     def plan(observed, request, record):
         wanted = record.things("knob").get("value", observed) if request.state == "original" else "0"
-        return Plan([SetValue(str(path), observed, wanted)] * (observed != wanted), found={"knob": {"value": observed}})
+        return Plan([SetFile(str(path), observed, wanted)] * (observed != wanted), found={"knob": {"value": observed}})
 
     def build(on=host, observe=lambda on, *_: on.read(str(path)), **traits):
         switch = Switch("knob", "disabled", observe, plan, lambda value: {"value": value}, **traits)
@@ -167,25 +194,15 @@ def knob(host, tmp_path):
     return build
 
 
-def test_a_live_value_is_set_in_place_and_comes_back_after_a_kill_anywhere(knob, host, tmp_path):
-    inode = (tmp_path / "knob").stat().st_ino
-    assert [one.purpose for one in knob().preview(OFF).plan.operations] == [f"set {tmp_path}/knob to 0"]
-    seen = set()
-    for lives in range(8):
-        with contextlib.suppress(Killed):
-            knob(Mortal(host, lives)).converge(OFF)
-        seen.add((tmp_path / "knob").read_text())
-        assert (tmp_path / "knob").stat().st_ino == inode
-        knob().converge(ORIGINAL)
-        assert tree(tmp_path) == {"knob": "1"}
-    assert seen == {"0", "1"}
-
-
-def test_a_setting_that_the_kernel_lacks_is_not_made(knob, tmp_path):
-    (tmp_path / "knob").unlink()
-    with pytest.raises(HostError, match=r"knob.*The change was undone"):
-        knob(observe=lambda *_: "1").converge(OFF)
-    assert tree(tmp_path) == {}
+def test_under_the_timer_too_a_shared_file_is_edited_where_its_link_leads(host, tmp_path):
+    link, file = tmp_path / "ufw.conf", tmp_path / "managed"
+    file.write_text("no")
+    link.symlink_to(file)
+    performer, edit = Performer(host, str(tmp_path)), SetFile(str(link), "no", "yes")
+    performer.perform(edit)
+    assert (link.is_symlink(), file.read_text()) == (True, "yes")
+    performer.undo(edit)
+    assert (link.is_symlink(), file.read_text()) == (True, "no")
 
 
 def test_an_undo_that_leaves_the_protection_off_fails_and_keeps_its_journal_until_it_can_finish(host, tmp_path):

@@ -6,7 +6,7 @@ The switch is a toy: two files stand for values of the kernel.
 import contextlib
 import json
 import tempfile
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import pytest
@@ -16,10 +16,11 @@ from hypothesis import strategies as st
 from plugins.module_utils._core import lock
 from plugins.module_utils._core.errors import HostError, Refusal
 from plugins.module_utils._core.journal import Journal
-from plugins.module_utils._core.plan import Plan, Request, Run, SetFile, SetValue
+from plugins.module_utils._core.performer import Interference, Performer
+from plugins.module_utils._core.plan import LiveChange, Plan, Request, Run, SetFile
 from plugins.module_utils._core.switch import Switch, Trials
-from plugins.module_utils._timer import alternating, arming, flipper, process, trial
-from plugins.module_utils._timer.performer import Interference, Performer
+from plugins.module_utils._timer import alternating, arming, flipper, trial
+from plugins.module_utils._timer import service as process
 from plugins.module_utils._timer.trial import GO, OBJECTION, PROGRAM, SCHEDULE, Schedule
 
 WALL = 1_700_000_000
@@ -31,6 +32,12 @@ REHEARSED = 12
 
 class Killed(BaseException):
     pass
+
+
+@dataclass(frozen=True)
+class SetValue(LiveChange):
+    before: str
+    after: str
 
 
 class Toy:
@@ -123,15 +130,15 @@ class Toy:
 
         class Watched(Performer):
             def perform(self, operation):
-                self._watch(super().perform, operation)
+                self._watch(operation.purpose, operation.after)
 
             def undo(self, operation):
-                return self._watch(super().undo, operation)
+                return self._watch(operation.purpose, operation.before)
 
-            def _watch(self, work, operation):
+            def _watch(self, path, value):
                 toy.writes += 1
                 remark = toy.hook(toy.writes)
-                work(operation)
+                Path(path).write_text(value)
                 toy.history.append((toy.now, toy.values))
                 return [remark] if remark else []
 

@@ -9,7 +9,7 @@ from plugins.module_utils._switches.firewall.live.swaps import TableSwap
 from plugins.module_utils._switches.register import SWITCHES
 from plugins.module_utils._system.netfilter.dump import Table
 from plugins.module_utils._timer import arming
-from plugins.module_utils._timer.process import Job
+from plugins.module_utils._timer.service import Job
 from plugins.module_utils._timer.trial import PROGRAM, PROGRESS
 
 

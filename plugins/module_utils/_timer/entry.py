@@ -46,7 +46,9 @@ class _Call:
     def answer(self) -> dict[str, Any]:
         if self._module.check_mode:
             entry.require_no_lease(self._module, self._host)
-            return self._report(self._lifecycle.preview(self._request))
+            return self._report(
+                self._lifecycle.preview(self._request, trial.unconfirmed_record(self._host, self._switch.name))
+            )
         if (alternation := self._module.params["alternation"]) is not None:
             from .alternating import begin, end
 
@@ -208,15 +210,14 @@ class _Call:
         return {**self._report(outcome, notes.get("warnings")), **notes.get("result", {})}
 
     def _undo(self, failure: str, failed: Request, earlier: Record, protects: bool) -> dict[str, Any]:
-        request = self._lifecycle.undo_of(failed, earlier, protects)
-        if request is None:
-            raise HostError(f"{failure} {self._in_force()} {WAY_OUT}")
         try:
-            proposal = self._lifecycle.propose(request, self._journal.load())
-            if live_operations(proposal):
+            proposal = self._lifecycle.propose_undo(failed, earlier, protects)
+            if proposal and live_operations(proposal):
                 return self._try(proposal, failure)
         except HotpathError as error:
             raise self._undo_failed(failure, error) from error
+        if proposal is None:
+            raise HostError(f"{failure} {self._in_force()} {WAY_OUT}")
         return self._finish(proposal, earlier, {}, failure)
 
     def _undo_failed(self, failure: str, error: object) -> HotpathError:

@@ -20,8 +20,8 @@ from typing import Any, Callable, Sequence
 from .._core import lock
 from .._core.errors import HotpathError
 from .._core.host import Host
+from .._core.performer import Interference, Performer
 from .._core.plan import Operation
-from .performer import Interference, Performer
 from .trial import GO, OBJECTION, PROGRAM, PROGRESS, TrialState, directory_of, ended_of, read_progress, uptime
 
 PATIENCE_SECONDS = 60

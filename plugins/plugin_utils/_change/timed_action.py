@@ -7,11 +7,11 @@ from typing import Any
 from ansible.errors import AnsibleActionFail, AnsibleConnectionFailure
 from ansible.plugins.action import ActionBase
 
-from ..module_utils._core.errors import HotpathError
-from ..module_utils._core.switch import PRIVATE_OPTIONS
-from ._ansible.remote import Remote, Unreachable
-from ._change.confirmation import call_switch
-from ._input.variables import Variables, truth
+from ...module_utils._core.errors import HotpathError
+from ...module_utils._core.switch import PRIVATE_OPTIONS
+from .._ansible.remote import Remote, Unreachable
+from .._input.variables import Variables, truth
+from .confirmation import call_switch
 
 _SHARED_OPTIONS = ("health_url", "health_retries", "health_validate_certs")
 
