@@ -36,7 +36,7 @@ def read_by_action(role):
         LoadSettings.read("api", variables)
     # These are a part of every switch's policy, and only some ever use them.
     unused = set() if role in SWITCHES and SWITCHES[role].recreates else {"hotpath_recreate_tasks"}
-    return read if role == "seccomp" else read - {"seccomp_recreate_tasks", *unused}
+    return read - unused
 
 
 def read_in_yaml(role):

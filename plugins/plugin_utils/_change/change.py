@@ -166,7 +166,6 @@ class Change:
         with self._part():
             bystanders = self._target.journalled(others) if due.recreate and others else {}
             recipes = [recipe_of(*one, [*results.values(), *bystanders.values()]) for one in due.recreate.items()]
-        recipes = [recipe for recipe in recipes if self._policy.tasks_for(recipe)]
         if not (due := replace(due, recreate={recipe.name: due.recreate[recipe.name] for recipe in recipes})):
             return due
         # This run now brings into effect what an earlier one may have left pending.

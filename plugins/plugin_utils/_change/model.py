@@ -9,6 +9,7 @@ from typing import Any, Literal
 from ...module_utils._core import health_url
 from ...module_utils._core.machine import Machine
 from ...module_utils._core.plan import Pending
+from .._input import removed
 from .._input.decision import NetworkDevice
 from .._input.requests import Parameters
 from .._input.variables import Variables, items_of
@@ -30,35 +31,28 @@ class Policy:
     health_url: str = field(default="", repr=False)
     health_retries: int = 15
     health_validate_certs: bool = True
-    # Tasks that may be older than Recipe, and then know only of a container's security options.
-    security_tasks: str = ""
 
     @classmethod
     def read(cls, variables: Variables) -> Policy:
         trust = variables.truth("hotpath_health_validate_certs"), items_of(variables.value("hotpath_accept"))
         health_url.require_usable(variables.text("hotpath_health_url"), "hotpath_health_url", *trust)
+        recreate_tasks = variables.tasks_file("hotpath_recreate_tasks")
+        removed.require_none(variables.typed, recreate_tasks)
         return cls(
             variables.truth("hotpath_allow_reboot"),
             variables.truth("hotpath_allow_restart"),
-            variables.tasks_file("hotpath_recreate_tasks"),
+            recreate_tasks,
             int(variables.number("hotpath_reboot_timeout")),
             int(variables.number("hotpath_reconnect_timeout")),
             tuple(items_of(variables.value("hotpath_services"))),
             variables.text("hotpath_health_url"),
             int(variables.number("hotpath_health_retries")),
             variables.truth("hotpath_health_validate_certs"),
-            variables.tasks_file("seccomp_recreate_tasks"),
         )
 
     @property
     def may_recreate(self) -> bool:
-        return self.may_restart and bool(self.recreate_tasks or self.security_tasks)
-
-    def tasks_for(self, recipe: Recipe) -> str:
-        """Empty where no file can be trusted to make it."""
-        if recipe.host_network is None:
-            return self.security_tasks or self.recreate_tasks
-        return self.recreate_tasks or ("" if recipe.host_network else self.security_tasks)
+        return self.may_restart and bool(self.recreate_tasks)
 
 
 @dataclass(frozen=True)

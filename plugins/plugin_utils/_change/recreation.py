@@ -15,7 +15,7 @@ from .model import Interruptions, Policy, Result
 from .replay import Recipe, UserTasks
 from .target import Target
 
-_ADVICE = " Your tasks must change only what hotpath_container asks, as the collection's present examples do."
+_ADVICE = " Your tasks must change only what hotpath_container asks, as the collection's examples do."
 _LEFT = " The next run removes the old container."
 
 
@@ -68,7 +68,7 @@ class Recreation:
         if name in self._refusals:
             raise Refusal(self._refusals[name])
         try:
-            self._target.run_tasks(UserTasks(self._policy.tasks_for(recipe), True, told))
+            self._target.run_tasks(UserTasks(self._policy.recreate_tasks, True, told))
             self._ask("verify", self._held & {name}, _ADVICE)
         except HotpathError as error:
             if isinstance(error, Unreachable) or name not in self._held:

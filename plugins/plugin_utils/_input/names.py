@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from ...module_utils._measure.load.options import OPTIONS
 from ...module_utils._switches.register import SWITCHES
+from .removed import REMOVED
 
 # The variables that belong to no one role, with their defaults.
 SHARED: dict[str, object] = {
@@ -51,7 +52,6 @@ DEFAULTS: dict[str, object] = {
         for name, switch in SWITCHES.items()
         for option in ("state", "accept", *switch.options, *switch.procedure)
     },
-    "seccomp_recreate_tasks": None,
     **{f"benchmark_{option}": None for option in LOAD_OPTIONS},
     "benchmark_clients": [],
     "benchmark_profile": False,
@@ -62,8 +62,6 @@ _SET_BY_US = {
     *(f"hotpath_{subject}" for subject in (*SWITCHES, "boot", "host")),
     *(f"{role}_result" for role in (*SWITCHES, "benchmark")),
     "hotpath_container",
-    "seccomp_container",
-    "seccomp_security_opts",
 }
 # Docker's own word, which inventories use.
 _OF_OTHERS = {"seccomp_profile"}
@@ -78,7 +76,7 @@ SAFEGUARDS = {
 
 def near_misses(names: Iterable[object]) -> dict[str, str]:
     """The names that have one of our prefixes and are nearly one of our variables, each with that one."""
-    known = {*DEFAULTS, *_SET_BY_US, *_OF_OTHERS}
+    known = {*DEFAULTS, *_SET_BY_US, *REMOVED, *_OF_OTHERS}
     strangers = [
         one for one in names if isinstance(one, str) and one.lower().startswith(_PREFIXES) and one not in known
     ]

@@ -39,12 +39,6 @@ argument_specs:
         type: list
         elements: str
         default: []
-      seccomp_recreate_tasks:
-        description:
-          - Takes the place of O(hotpath_recreate_tasks), which is its default, except for a container that
-            M(hotpath.linux.container_network) wants on the host's network.
-          - Both files also get the name in C(seccomp_container), and the options in C(seccomp_security_opts).
-        type: str
       seccomp_accept:
         description: Risks that you accept, by name. The default is O(hotpath_accept).
         type: list

@@ -14,8 +14,6 @@
         label: "{{ __switch_tasks.container.name or __switch_tasks.file }}"
       vars:
         hotpath_container: "{{ __switch_tasks.container }}" # noqa: var-naming[no-role-prefix]
-        seccomp_container: "{{ __switch_tasks.container.name }}" # noqa: var-naming[no-role-prefix]
-        seccomp_security_opts: "{{ __switch_tasks.container.security_opts }}" # noqa: var-naming[no-role-prefix]
 
   rescue:
     - name: Note that they failed

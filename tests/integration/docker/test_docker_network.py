@@ -175,23 +175,14 @@ def test_a_container_that_has_gone_comes_back_as_every_switch_wants_it_and_with_
     assert (is_on_the_host(api), api.sh(options)) == (False, before)
 
 
-def test_tasks_for_seccomp_alone_still_work_and_are_not_trusted_with_the_network(api, docker, tmp_path):
-    run = ["docker run -d --name {{ seccomp_container }}", *docker.OPTIONS, PUBLISH]
-    run += ["{% for one in seccomp_security_opts %}--security-opt={{ one }} {% endfor %}lab-api", *docker.COMMAND]
-    (tmp_path / "old.yml").write_text(json.dumps([{"shell": f"docker rm -f web; {' '.join(run)}"}]))
-    old = {"hotpath_allow_restart": True, "seccomp_recreate_tasks": str(tmp_path / "old.yml")}
+def test_tasks_that_ignore_the_network_fail_the_move(api, docker, tmp_path):
+    run = ["docker run -d --name {{ hotpath_container.name }}", *docker.OPTIONS, PUBLISH, "lab-api", *docker.COMMAND]
+    (tmp_path / "deaf.yml").write_text(json.dumps([{"shell": f"docker rm -f web; {' '.join(run)}"}]))
     serve(api, docker)
-    play(api, "apply", **UNCONFINE, **old)
-    assert docker.may_unshare("web")
-    done = api.play("apply", **MOVE, hotpath_allow_restart=True, hotpath_recreate_tasks=old["seccomp_recreate_tasks"])
+    done = api.play("apply", **MOVE, hotpath_allow_restart=True, hotpath_recreate_tasks=str(tmp_path / "deaf.yml"))
     assert "web is not as asked" in done.stdout
     assert "(container_network) were undone" in done.stdout
-    play(api, "apply", **MOVE, **docker.recreation(web=[PUBLISH]))
-    done = api.play("apply", seccomp_state="original", **old)
-    assert (done.returncode != 0, "hotpath_recreate_tasks and" in done.stdout) == (True, True)
-    assert is_on_the_host(api)
-    play(api, "restore", **old)
-    assert (is_on_the_host(api), docker.may_unshare("web")) == (False, False)
+    assert not is_on_the_host(api)
 
 
 @pytest.mark.parametrize(

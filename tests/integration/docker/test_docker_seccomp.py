@@ -115,7 +115,7 @@ def test_bad_names_and_containers_that_would_stay_down_are_refused(api, docker):
     docker.run("once", "--restart=no")
     assert "stay down: once" in api.refusal("seccomp", **ENGINE)
     assert "no container named 'Once'. It has: once" in api.refusal("seccomp", state="disabled", containers="Once")
-    done = api.play("apply", seccomp_state="disabled", seccomp_containers="once", seccomp_recreate_tasks="missing.yml")
+    done = api.play("apply", seccomp_state="disabled", seccomp_containers="once", hotpath_recreate_tasks="missing.yml")
     assert "neither beside the playbook nor" in done.stdout
 
 

@@ -14,7 +14,7 @@ def test_a_container_that_failed_tasks_removed_is_made_again(api, docker, tmp_pa
     (tmp_path / "faulty.yml").write_text(
         json.dumps([{"shell": fault}, {"include_tasks": leave["hotpath_recreate_tasks"]}])
     )
-    variables = LOAD | leave | {"seccomp_recreate_tasks": "faulty.yml", "benchmark_url": "http://192.0.2.1:8081/"}
+    variables = LOAD | leave | {"hotpath_recreate_tasks": "faulty.yml", "benchmark_url": "http://192.0.2.1:8081/"}
     done = api.play("tune", cwd=tmp_path, hotpath_steps="seccomp", seccomp_containers="web", **variables)
     assert "new containers for web" in done.stdout
     assert (done.returncode != 0, "The step in progress was undone" in done.stdout) == (True, True), done.stdout[-5000:]

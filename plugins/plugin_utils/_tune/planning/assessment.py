@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, replace
 from ....module_utils._core.errors import Refusal
 from ....module_utils._measure.load.run import InvalidRun
 from ....module_utils._switches.register import SWITCHES
-from ..._change.model import Interruptions, Policy, Result, Survey, recipe_of
+from ..._change.model import Interruptions, Policy, Result, Survey
 from ..._change.target import Target
 from ..._codec import decode
 from ..._input.requests import Parameters
@@ -128,8 +128,7 @@ def objections(step: Step, survey: Survey, policy: Policy) -> Iterator[str]:
             f"The step {step.name} restarts {', '.join(repeat.restart)} for each sample. "
             "Set hotpath_allow_restart=true to allow that."
         )
-    results = [decode(Result, plan.returned) for plan in survey.plans.values()]
-    if not all(policy.may_restart and policy.tasks_for(recipe_of(*one, results)) for one in repeat.recreate.items()):
+    if repeat.recreate and not policy.may_recreate:
         yield (
             f"The step {step.name} needs new containers for each sample: {', '.join(repeat.recreate)}. "
             "Name the tasks that recreate them in hotpath_recreate_tasks, and set hotpath_allow_restart=true."

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from plugins.module_utils._core.errors import HostError
 from plugins.plugin_utils._change.change import Change
 from plugins.plugin_utils._change.model import Outcome, Policy
-from tests.unit.model_host import CONFINED, NETWORK, OUSTS_DOCKER, RECREATES, UNCONFINED, Fuse, ModelHost, perform
+from tests.unit.model_host import CONFINED, NETWORK, OUSTS_DOCKER, RECREATES, Fuse, ModelHost, perform
 
 FREE = Policy(may_restart=True, recreate_tasks="new.yml", health_url="http://api/")
 ALL = {"seccomp": "disabled", NETWORK: "host", "netfilter": "disabled"}
@@ -77,14 +77,3 @@ def test_tasks_that_undo_the_other_switch_fail_the_change():
     host.run_tasks = lambda tasks: obedient(replace(tasks, container=replace(tasks.container, host_network=False)))
     outcome = change(host, {"seccomp": "disabled"})
     assert (outcome.status, "web is not as asked" in outcome.reason, host.in_force) == ("undone", True, {NETWORK})
-
-
-def test_tasks_that_were_written_for_seccomp_alone_never_get_a_container_of_the_hosts_network():
-    old, both = Policy(may_restart=True, security_tasks="old.yml"), replace(FREE, security_tasks="old.yml")
-    host = docker_host().having(container_network="host")
-    outcome = change(host, {"seccomp": "disabled"}, old)
-    assert (outcome.status, "hotpath_recreate_tasks" in outcome.reason, interruptions(host)) == ("pending", True, [])
-    change(host, {"seccomp": "disabled"}, both)
-    change(host, {NETWORK: "original"}, both)
-    assert [call[1].file for call in host.made("run_tasks")] == ["new.yml", "new.yml"]
-    assert (host.containers, host.hosted) == ({"web": UNCONFINED}, set())

@@ -33,7 +33,7 @@ def test_our_variables_our_facts_and_other_peoples_names_get_no_warning():
 @given(st.sampled_from(sorted(names.DEFAULTS)), st.integers(1, 3), st.integers(0, 2))
 def test_a_letter_left_out_or_typed_twice_is_noticed(name, place, times):
     slip = name[:-place] + name[-place] * times + name[len(name) - place + 1 :]
-    is_ours = slip in (*names.DEFAULTS, "hotpath_host", "seccomp_container")
+    is_ours = slip in (*names.DEFAULTS, "hotpath_host", *names.REMOVED)
     assert [warning.split()[-1] for warning in names.slips([slip])] == ([] if is_ours else [f"{name}?"])
 
 
