@@ -7,8 +7,8 @@ from typing import Any
 
 from ..plugin_utils._ansible.action import Action
 from ..plugin_utils._change import roll_out
-from ..plugin_utils._report import own_steps
-from ..plugin_utils._report.summary import summary
+from ..plugin_utils._report.terminal import own_steps
+from ..plugin_utils._report.terminal.summary import summary
 
 
 class ActionModule(Action):

@@ -14,7 +14,7 @@ from ..plugin_utils._ansible.action import Action
 from ..plugin_utils._ansible.rescue import caught
 from ..plugin_utils._change.replay import Replay
 from ..plugin_utils._codec import plain
-from ..plugin_utils._report import announcements
+from ..plugin_utils._report.terminal import announcements
 from ..plugin_utils._sources.synthetic import figures, measurement
 from ..plugin_utils._tune import scheduler
 from ..plugin_utils._tune.log import history

@@ -24,8 +24,8 @@ from ansible import constants
 from ansible.plugins.callback import CallbackBase
 
 from ..plugin_utils._codec import decode, plain
-from ..plugin_utils._report.announcements import Progress
-from ..plugin_utils._report.bar import bar
+from ..plugin_utils._report.terminal.announcements import Progress
+from ..plugin_utils._report.terminal.bar import bar
 
 _CLEAR_LINE = "\r\x1b[K"
 

@@ -22,8 +22,8 @@ from ansible.errors import AnsibleFilterError
 from ..module_utils._core.errors import HotpathError
 from ..plugin_utils._codec import plain
 from ..plugin_utils._input.variables import Variables, truth
-from ..plugin_utils._report import inspection, tables
-from ..plugin_utils._report import page as report_page
+from ..plugin_utils._report.page import content as report_page
+from ..plugin_utils._report.terminal import inspection, tables
 from ..plugin_utils._tune import decision
 from ..plugin_utils._tune.log import history, results
 from ..plugin_utils._tune.planning.asked import fleet_size_in

@@ -11,7 +11,7 @@ from plugins.module_utils._switches.register import SWITCHES
 from plugins.plugin_utils._input import decision as typed_decision
 from plugins.plugin_utils._input import requests
 from plugins.plugin_utils._input.variables import Variables
-from plugins.plugin_utils._report import tables
+from plugins.plugin_utils._report.cells import percent
 from plugins.plugin_utils._tune.decision import decision
 from plugins.plugin_utils._tune.log import results
 from tests.support import paths
@@ -59,7 +59,7 @@ def test_results_still_give_their_decision_and_report(version, tmp_path):
     assert within(then, decision(standing))
     folder, printed = report(found, tmp_path)
     assert json.loads((folder / "results.json").read_text()) == found
-    gain = tables.percent(standing.canaries["api"].evidence["netfilter"].verdict.gain_percent.estimate)
+    gain = percent(standing.canaries["api"].evidence["netfilter"].verdict.gain_percent.estimate)
     assert gain in printed
     assert gain in (folder / "report.html").read_text()
 

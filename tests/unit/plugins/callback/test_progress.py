@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from plugins.plugin_utils._codec import plain
-from plugins.plugin_utils._report.announcements import Progress, progress_text
+from plugins.plugin_utils._report.terminal.announcements import Progress, progress_text
 
 # It stands in for tune's action, and returns its arguments.
 ACTION = """

@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from plugins.plugin_utils._report import announcements
-from plugins.plugin_utils._report.announcements import Progress
-from plugins.plugin_utils._report.bar import bar
+from plugins.plugin_utils._report.terminal import announcements
+from plugins.plugin_utils._report.terminal.announcements import Progress
+from plugins.plugin_utils._report.terminal.bar import bar
 from plugins.plugin_utils._tune.log.model import Alternated, Judged, Sampled
 from plugins.plugin_utils._tune.log.standing import Standing
 from tests.support.tunings import Tuning, canary, figures, report, sampling

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from plugins.module_utils._core.status import blank_fact
 from plugins.module_utils._switches.register import SWITCHES
 from plugins.plugin_utils._input.variables import Variables
-from plugins.plugin_utils._report import inspection
+from plugins.plugin_utils._report.terminal import inspection
 from plugins.plugin_utils._tune.planning.asked import Asked
 
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from plugins.plugin_utils._input.variables import Variables
-from plugins.plugin_utils._report.own_steps import notes
+from plugins.plugin_utils._report.terminal.own_steps import notes
 from tests.support.tunings import Tuning, canary
 from tests.unit.model_host import OWN
 

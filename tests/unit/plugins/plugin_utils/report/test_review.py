@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 from plugins.module_utils._nft.compiler import compile_rules
 from plugins.module_utils._switches.register import SWITCHES
 from plugins.module_utils._system.netfilter import dump
-from plugins.plugin_utils._report import controls, ledger
+from plugins.plugin_utils._report import controls
 from plugins.plugin_utils._report.groups import groups
-from plugins.plugin_utils._report.page import page
+from plugins.plugin_utils._report.page import ledger
+from plugins.plugin_utils._report.page.content import page
 from plugins.plugin_utils._tune.judging.statistics import Gain
 from plugins.plugin_utils._tune.log import history
 from tests.support.reports import dozen_parts, loss

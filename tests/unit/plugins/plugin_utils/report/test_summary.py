@@ -2,7 +2,7 @@ import pytest
 
 from plugins.plugin_utils._change.model import Outcome
 from plugins.plugin_utils._change.roll_out import Report
-from plugins.plugin_utils._report.summary import summary
+from plugins.plugin_utils._report.terminal.summary import summary
 
 
 def test_the_summary_names_every_host_that_needs_attention():

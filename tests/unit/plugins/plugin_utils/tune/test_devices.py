@@ -6,7 +6,7 @@ from plugins.module_utils._core.errors import Refusal
 from plugins.plugin_utils._change import hardware
 from plugins.plugin_utils._input.decision import decision_in
 from plugins.plugin_utils._input.variables import Variables
-from plugins.plugin_utils._report import tables
+from plugins.plugin_utils._report.terminal import tables
 from plugins.plugin_utils._tune.decision import decision
 from tests.support.tunings import Tuning, sampling
 from tests.unit.model_host import Effect, ModelHost

@@ -6,8 +6,8 @@ import pytest
 
 from plugins.module_utils._core.errors import Refusal
 from plugins.plugin_utils._change.model import Journalled
-from plugins.plugin_utils._report.page import page
-from plugins.plugin_utils._report.tables import verdict_table
+from plugins.plugin_utils._report.page.content import page
+from plugins.plugin_utils._report.terminal.tables import verdict_table
 from plugins.plugin_utils._tune.decision import decision
 from plugins.plugin_utils._tune.log import results
 from tests.support import paths

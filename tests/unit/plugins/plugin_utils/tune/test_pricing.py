@@ -13,8 +13,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from plugins.module_utils._core.errors import HostError, Refusal
-from plugins.plugin_utils._report import announcements
-from plugins.plugin_utils._report.tables import verdict_table
+from plugins.plugin_utils._report.terminal import announcements
+from plugins.plugin_utils._report.terminal.tables import verdict_table
 from plugins.plugin_utils._tune.decision import decision
 from plugins.plugin_utils._tune.judging.factorial import Fit, design
 from tests.support.simulation import drifting, every_other, periodic, sample

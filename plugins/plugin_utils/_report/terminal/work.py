@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from ...module_utils._switches.register import SWITCHES
-from .._change.model import Interruptions
-from .._tune import scheduler
-from .._tune.judging.factorial import design
-from .._tune.log.model import SIDES, TOTAL
-from .._tune.log.standing import Standing
+from ....module_utils._switches.register import SWITCHES
+from ..._change.model import Interruptions
+from ..._tune import scheduler
+from ..._tune.judging.factorial import design
+from ..._tune.log.model import SIDES, TOTAL
+from ..._tune.log.standing import Standing
 
 # Until one has been timed.
 _REBOOT_SECONDS = 90

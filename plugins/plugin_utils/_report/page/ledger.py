@@ -8,11 +8,11 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from .._change.model import Interruptions
-from .._tune.judging.statistics import Gain
-from .._tune.log.model import Objective, Step
-from . import controls
-from .groups import STAYS_ON, Group, Row, review_of
+from ..._change.model import Interruptions
+from ..._tune.judging.statistics import Gain
+from ..._tune.log.model import Objective, Step
+from .. import controls
+from ..groups import STAYS_ON, Group, Row, review_of
 
 _CVE = re.compile(r"CVE-\d{4}-\d+")
 

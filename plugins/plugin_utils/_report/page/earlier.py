@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import asdict
 from typing import Any
 
-from .._tune.comparable import differing, hardware_of, load_of
-from .._tune.log.standing import Standing
-from .groups import Group, groups
+from ..._tune.comparable import differing, hardware_of, load_of
+from ..._tune.log.standing import Standing
+from ..cells import interval, percent
+from ..groups import Group, groups
 from .ledger import Entry, entries
-from .tables import interval, percent
 
 
 def comparison(now: Standing, group: Group, earlier: Standing) -> dict[str, Any]:

@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import get_args
 
-from ...module_utils._core.errors import listed
-from .._change.hardware import OTHER_HARDWARE
-from .._change.model import Status
-from .._change.roll_out import Report
+from ....module_utils._core.errors import listed
+from ..._change.hardware import OTHER_HARDWARE
+from ..._change.model import Status
+from ..._change.roll_out import Report
 from .layout import aligned, notes
 
 # These need nobody's attention, and may be thousands.

@@ -5,11 +5,11 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Collection
 
-from ...module_utils._core.errors import HotpathError
-from .._input.decision import Decision, decision_in
-from .._input.variables import Variables
-from .._tune.log.standing import own_steps_left
-from .._tune.log.store import Store
+from ....module_utils._core.errors import HotpathError
+from ..._input.decision import Decision, decision_in
+from ..._input.variables import Variables
+from ..._tune.log.standing import own_steps_left
+from ..._tune.log.store import Store
 
 
 def notes(playbook: str, variables: Variables, hosts: Collection[str]) -> list[str]:

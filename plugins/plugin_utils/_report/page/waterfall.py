@@ -6,9 +6,9 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .._tune.judging.statistics import Gain
-from .._tune.log.model import TOTAL
-from .groups import Row
+from ..._tune.judging.statistics import Gain
+from ..._tune.log.model import TOTAL
+from ..groups import Row
 
 _TICKS = 5
 

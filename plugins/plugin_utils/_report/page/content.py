@@ -4,19 +4,20 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...module_utils._measure.profile.perf import BLIND_SPOTS
-from .._codec import plain
-from .._tune import outcome
-from .._tune.decision import decision_text
-from .._tune.judging.answers import answers_of, told
-from .._tune.judging.measures import ALL, OBJECTIVES, Measure, Pair
-from .._tune.log.model import SIDES, TOTAL
-from .._tune.log.standing import Standing, left_in_hand
-from . import controls, earlier, ledger
+from ....module_utils._measure.profile.perf import BLIND_SPOTS
+from ..._codec import plain
+from ..._tune import outcome
+from ..._tune.decision import decision_text
+from ..._tune.judging.answers import answers_of, told
+from ..._tune.judging.measures import ALL, OBJECTIVES, Measure, Pair
+from ..._tune.log.model import SIDES, TOTAL
+from ..._tune.log.standing import Standing, left_in_hand
+from .. import controls
+from ..cells import interval, percent, price_rows, verdict_figures
+from ..groups import Group, Row, groups
+from . import earlier, ledger
 from .flame import flame
-from .groups import Group, Row, groups
 from .html import escaped
-from .tables import interval, percent, price_rows, verdict_figures
 from .waterfall import side_by_side, waterfall
 
 

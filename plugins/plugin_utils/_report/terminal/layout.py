@@ -6,7 +6,7 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from ...module_utils._core.errors import listed
+from ....module_utils._core.errors import listed
 
 _MOST_NOTES = 30
 # Ansible's default output puts 11 characters around each line, which makes 120.

@@ -5,13 +5,13 @@ from __future__ import annotations
 from copy import deepcopy
 from dataclasses import dataclass
 
-from .._tune.judge import take_due_verdicts
-from .._tune.judging.measures import OBJECTIVES, THROUGHPUT
-from .._tune.log.model import TOTAL, Alternated, Continued, Judged, Priced, Sampled
-from .._tune.log.standing import Standing
-from .._tune.log.timing import duration
-from .._tune.scheduler import is_priced, next_look
-from .tables import interval, percent
+from ..._tune.judge import take_due_verdicts
+from ..._tune.judging.measures import OBJECTIVES, THROUGHPUT
+from ..._tune.log.model import TOTAL, Alternated, Continued, Judged, Priced, Sampled
+from ..._tune.log.standing import Standing
+from ..._tune.log.timing import duration
+from ..._tune.scheduler import is_priced, next_look
+from ..cells import interval, percent
 from .work import Work, load_seconds, seconds_left, work_of
 
 

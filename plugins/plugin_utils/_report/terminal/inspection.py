@@ -10,10 +10,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
 from typing import Any
 
-from ...module_utils._core.errors import listed
-from ...module_utils._switches.register import SWITCHES
-from .._ansible.remote import cause_of
-from .._change.hardware import hardware_class
+from ....module_utils._core.errors import listed
+from ....module_utils._switches.register import SWITCHES
+from ..._ansible.remote import cause_of
+from ..._change.hardware import hardware_class
 from . import next_steps
 from .layout import aligned, notes, wrapped
 

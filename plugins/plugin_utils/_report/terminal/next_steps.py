@@ -8,8 +8,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from ...module_utils._core.errors import listed
-from ...module_utils._switches.register import SWITCHES
+from ....module_utils._core.errors import listed
+from ....module_utils._switches.register import SWITCHES
 
 
 def after_inspect(answers: Mapping[str, Mapping[str, Any]]) -> list[str]:

@@ -1,0 +1,36 @@
+"""Figures as text, alike on the terminal and on the page."""
+
+from __future__ import annotations
+
+from .._tune.judging.measures import Measure
+from .._tune.judging.statistics import Gain
+from .groups import Row
+
+
+def verdict_figures(row: Row, measure: Measure) -> list[str]:
+    """Before and after, the gain, and its interval."""
+    if (gain := row.verdict.gain_percent) is None:
+        return ["-"] * 4
+    return [*map(measure.shown, measure.of_sides(row.pairs)), percent(gain.estimate), interval(gain)]
+
+
+def price_rows(row: Row) -> list[list[str]]:
+    """Each part's name, gain, interval and verdict, and what becomes of it."""
+    return [
+        [
+            price.part,
+            percent(price.gain_percent.estimate),
+            interval(price.gain_percent),
+            price.verdict,
+            row.fate_of(price),
+        ]
+        for price in (row.priced.prices if row.priced else [])
+    ]
+
+
+def interval(gain: Gain) -> str:
+    return f"{percent(gain.low)} to {percent(gain.high)}"
+
+
+def percent(value: float) -> str:
+    return f"{round(value, 1) or 0:+.1f}%" if value < 10_000 else "over +10,000%"
