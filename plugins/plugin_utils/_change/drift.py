@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from .._input.requests import Parameters
-from .model import Drift, Outcome, Survey
+from .model import Drift, Survey
+from .outcome import Outcome
 
 
 @dataclass(frozen=True)

@@ -11,23 +11,9 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
 
 from ...module_utils._core.errors import HotpathError
+from ...module_utils._system.containers.recipe import Recipe
 
 Returned = TypeVar("Returned")
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """All that the switches want of one container. The user's tasks get it as hotpath_container."""
-
-    name: str
-    security_opts: list[str] = field(default_factory=list)
-    # Otherwise it gets the networks and ports that its owner gives it. None where no switch has a say in that.
-    host_network: bool | None = None
-    # Each as name:address, beside those that its owner gives it.
-    extra_hosts: list[str] = field(default_factory=list)
-    # What it must keep, where it exists: its image's ID, and each anonymous volume as name:path.
-    image: str = ""
-    volumes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

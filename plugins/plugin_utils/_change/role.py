@@ -11,7 +11,7 @@ from .._input import requests
 from .._input.requests import Parameters
 from .._input.variables import Variables
 from .change import Change
-from .model import Policy
+from .policy import Policy
 from .target import Target
 
 

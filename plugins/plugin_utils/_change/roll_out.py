@@ -18,7 +18,9 @@ from .._input.variables import Variables, names_of
 from . import drift, hardware
 from .change import Change
 from .drift import Mending
-from .model import Outcome, Policy, Result, Survey
+from .model import Result, Survey
+from .outcome import Outcome
+from .policy import Policy
 from .replay import UserTasks
 from .target import Target
 

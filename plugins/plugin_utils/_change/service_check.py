@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from ...module_utils._core.errors import VerificationError, listed
 from . import outside
 from .liveness import ON_DEMAND
-from .model import Policy
+from .policy import Policy
 from .target import Target
 
 # How long a service must stay up after its restart.

@@ -16,7 +16,8 @@ from .._codec import decode
 from .._input.requests import Parameters, without_urls
 from . import liveness, outside
 from .confirmation import call_switch
-from .model import Policy, Result, Survey
+from .model import Result, Survey
+from .policy import Policy
 from .replay import Replay, UserTasks
 
 Arguments = ParamSpec("Arguments")

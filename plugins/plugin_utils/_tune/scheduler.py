@@ -7,7 +7,7 @@ import random
 from dataclasses import dataclass, field, replace
 
 from ...module_utils._switches.register import SWITCHES
-from .._change.model import Interruptions
+from .._change.policy import Interruptions
 from .designs import order
 from .judging.factorial import design
 from .judging.looks import EARLY, looks

@@ -8,7 +8,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from ..._change.model import Interruptions
+from ..._change.policy import Interruptions
 from ..._tune.judging.statistics import Gain
 from ..._tune.log.model import Objective, Step
 from .. import controls

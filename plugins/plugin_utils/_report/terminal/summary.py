@@ -8,7 +8,7 @@ from typing import get_args
 
 from ....module_utils._core.errors import listed
 from ..._change.hardware import OTHER_HARDWARE
-from ..._change.model import Status
+from ..._change.outcome import Status
 from ..._change.roll_out import Report
 from .layout import aligned, notes
 

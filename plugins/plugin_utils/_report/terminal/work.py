@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from ....module_utils._switches.register import SWITCHES
-from ..._change.model import Interruptions
+from ..._change.policy import Interruptions
 from ..._tune import scheduler
 from ..._tune.judging.factorial import design
 from ..._tune.log.model import SIDES, TOTAL

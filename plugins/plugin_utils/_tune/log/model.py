@@ -8,7 +8,8 @@ from typing import Any, Literal
 
 from ....module_utils._core.machine import Machine
 from ....module_utils._switches.register import SWITCHES
-from ..._change.model import Interruptions, Part
+from ..._change.model import Part
+from ..._change.policy import Interruptions
 from ..._input.decision import NetworkDevice
 from ..._sources.figures import Figures
 from ..judging.statistics import Gain

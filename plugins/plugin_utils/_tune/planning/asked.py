@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 from ....module_utils._core.errors import Refusal
 from ....module_utils._switches.register import SWITCHES
-from ..._change.model import Policy
+from ..._change.policy import Policy
 from ..._input import requests
 from ..._input.requests import Parameters
 from ..._input.variables import Variables

@@ -8,7 +8,8 @@ from dataclasses import asdict, dataclass, replace
 from ....module_utils._core.errors import Refusal
 from ....module_utils._measure.load.run import InvalidRun
 from ....module_utils._switches.register import SWITCHES
-from ..._change.model import Interruptions, Policy, Result, Survey
+from ..._change.model import Result, Survey
+from ..._change.policy import Interruptions, Policy
 from ..._change.target import Target
 from ..._codec import decode
 from ..._input.requests import Parameters

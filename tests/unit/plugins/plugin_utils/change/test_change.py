@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from plugins.module_utils._core.errors import HostError, Refusal, Reverted
 from plugins.plugin_utils._ansible.remote import Unreachable
 from plugins.plugin_utils._change.change import Change
-from plugins.plugin_utils._change.model import Interruptions, Outcome, Policy
+from plugins.plugin_utils._change.outcome import Outcome
+from plugins.plugin_utils._change.policy import Interruptions, Policy
 from tests.unit.model_host import (
     CONFINED,
     INTERRUPTING,

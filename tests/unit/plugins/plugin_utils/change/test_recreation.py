@@ -6,7 +6,7 @@ import pytest
 
 from plugins.module_utils._core.errors import HostError
 from plugins.plugin_utils._change.change import Change
-from plugins.plugin_utils._change.model import Interruptions, Policy
+from plugins.plugin_utils._change.policy import Interruptions, Policy
 from tests.unit.model_host import CONFINED, NETWORK, RECREATES, RESTARTS, Fuse, ModelHost, at, perform
 
 FREE = Policy(may_restart=True, recreate_tasks="new.yml", health_url="http://api/")

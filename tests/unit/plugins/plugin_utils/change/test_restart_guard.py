@@ -3,7 +3,7 @@
 import pytest
 
 from plugins.plugin_utils._change.change import Change
-from plugins.plugin_utils._change.model import Interruptions, Policy
+from plugins.plugin_utils._change.policy import Interruptions, Policy
 from tests.unit.model_host import RESTARTS, Effect, ModelHost, perform
 
 DOCKER = "docker.service"

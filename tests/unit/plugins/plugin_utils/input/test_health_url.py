@@ -3,7 +3,7 @@
 import pytest
 
 from plugins.module_utils._core.errors import Refusal
-from plugins.plugin_utils._change.model import Policy
+from plugins.plugin_utils._change.policy import Policy
 from plugins.plugin_utils._input import requests
 from plugins.plugin_utils._input.variables import Variables
 
