@@ -8,9 +8,8 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from plugins.module_utils._nft import outline
 from plugins.module_utils._nft.compiler import compile_rules
-from plugins.module_utils._system.netfilter import dump
+from plugins.module_utils._system.netfilter import dump, outline
 from plugins.module_utils._system.netfilter.dump import COMMANDS
 from tests.lab.hosts import SSH_CONFIG
 

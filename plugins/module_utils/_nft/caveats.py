@@ -6,7 +6,8 @@ from typing import Iterable, Iterator, Sequence
 
 from .._core.errors import listed
 from .extensions.recent import Recent
-from .model import TCP, Chain, matches_by_name
+from .model import Chain, matches_by_name
+from .protocols import TCP
 
 # The kernel's default for net.ipv4.ip_local_port_range.
 _EPHEMERAL_PORTS = range(32768, 61000)

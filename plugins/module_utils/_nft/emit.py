@@ -6,11 +6,9 @@ import json
 import re
 from typing import Iterator, Sequence
 
+from .._system.netfilter.outline import TABLE, Outline, removal
 from .declarations import Declarations
 from .model import Chain, Rule
-from .outline import Outline
-
-TABLE = "hotpath"
 
 _MAX_LABEL = 128
 # As legacy iptables has them. Our own exemptions come between the raw table and connection tracking.
@@ -18,14 +16,10 @@ _PRIORITIES = {"raw": -300, "untracked": -290, "mangle": -150, "filter": 0, "sec
 _NAT_PRIORITIES = {"prerouting": -100, "output": -100, "input": 100, "postrouting": 100}
 
 
-def removal(family: str) -> str:
-    """Declaring the table first lets the deletion succeed where there is none."""
-    return f"table {family} {TABLE}\ndelete table {family} {TABLE}\n"
-
-
 def emit(family: str, chains: Sequence[Chain]) -> tuple[str, Outline]:
     """A script that replaces our table in one transaction, and what the kernel should then hold."""
-    table = Declarations(family, chains)
+    remembering = (match for chain in chains for rule in chain.rules for match in rule.matches if match.has_memory)
+    table = Declarations(family, remembering)
     body = [line for chain in chains if not _is_idle(chain) for line in _chain(chain, table)]
     lines = [f"table {family} {TABLE} {{", *(f"\t{line}" for line in [*table.lines, *body]), "}"]
     return removal(family) + "".join(f"{line}\n" for line in lines), table.outline

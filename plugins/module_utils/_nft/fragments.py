@@ -7,9 +7,8 @@ from __future__ import annotations
 
 from typing import Sequence
 
-from .extension import Match
 from .extensions.ip_matches import Fragment
-from .model import Chain, Rule, uses_tracking
+from .model import Chain, Match, Rule, uses_tracking
 from .specialise import Specialiser
 
 # IPv4 is reassembled before the input hook, and a host's own packets are cut up after the last one.

@@ -1,32 +1,215 @@
-"""A firewall, typed, between parsing and emitting."""
+"""A firewall between parsing and emitting, and what every match and target says about itself. The passes know no more.
+
+Parsing raises ValueError for what we cannot carry over exactly. Printing uses forms that every nft from 1.0.6 reads
+alike.
+"""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Iterable, NamedTuple, Tuple
+from typing import (
+    Any,
+    ClassVar,
+    Iterable,
+    Iterator,
+    List,
+    Mapping,
+    NamedTuple,
+    Sequence,
+    Tuple,
+)
 
-if TYPE_CHECKING:
-    from .extension import Match, Verdict
+from .._system.netfilter.intervals import Box, Interval, complement, overlap
+from .._system.netfilter.outline import contents
+from .._system.netfilter.rule_parser import Option
+from .declarations import Declarations
+from .protocols import ALL_BITS, HEADERS
 
-# Lowest and highest value, both included.
-Interval = Tuple[int, int]
-# One interval for each field of a concatenation.
-Box = Tuple[Interval, ...]
+# An nftables rule has no "or", so an option may need several rules. No packet meets two of them.
+Alternatives = List[Tuple["Match", ...]]
 
-PROTOCOLS = {
-    "icmp": 1, "igmp": 2, "ipencap": 4, "tcp": 6, "udp": 17, "ipv6": 41, "gre": 47, "esp": 50, "ah": 51,
-    "ipv6-icmp": 58, "ospf": 89, "pim": 103, "vrrp": 112, "l2tp": 115, "sctp": 132, "udplite": 136,
-}  # fmt: skip
-TCP, UDP = PROTOCOLS["tcp"], PROTOCOLS["udp"]
-ICMP = {"ip": PROTOCOLS["icmp"], "ip6": PROTOCOLS["ipv6-icmp"]}
-# As nft names them.
-HEADERS = {TCP: "tcp", UDP: "udp", ICMP["ip"]: "icmp", ICMP["ip6"]: "icmpv6"}
-TCP_FLAGS = {"fin": 1, "syn": 2, "rst": 4, "psh": 8, "ack": 16, "urg": 32}
-FIN, SYN, RST, PSH, ACK, URG = TCP_FLAGS.values()
-# A packet is in exactly one of these. In the first three it belongs to a connection.
-TRACKED_STATES = ("established", "related", "new")
-STATES = (*TRACKED_STATES, "invalid", "untracked")
-ALL_BITS = 0xFFFFFFFF
-ADDRESS_BITS = {"ip": 32, "ip6": 128}
+
+class Reading:
+    """What is known of the rule that is being parsed."""
+
+    def __init__(self, family: str) -> None:
+        self.family = family
+        self.protocol: int | None = None
+        self.comments: list[str] = []
+        # The part to blame for a ValueError.
+        self.at: object = ""
+
+
+class Packets(NamedTuple):
+    """A kind of packet that is exempt from tracking, and what is known of each."""
+
+    name: str
+    inbound: bool
+    protocol: int
+    # The port, or the ICMP type.
+    key: Match
+    # Empty where unknown.
+    flags: tuple[int, ...] = ()
+    state: str = ""
+
+    def knows(self, match: Match) -> bool | None:
+        answer = match.holds_for(self)
+        return None if answer is None else answer != match.negated
+
+
+class Extension:
+    # By each name that loads it in iptables: its options, with the number of values that each takes.
+    options: ClassVar[Mapping[str, Mapping[str, int]]] = {}
+    has_memory: ClassVar[bool]
+    # What it needs of a tracked connection. Only the "state" can be worked out for a packet that is exempt.
+    of_connection: ClassVar[str] = ""
+
+    def __init_subclass__(cls, *, has_memory: bool) -> None:
+        """Each class must say whether it keeps something of one packet for the next, as a guess would mistranslate.
+
+        If so its rule is never folded, nothing moves across it, and no packet meets it twice.
+        """
+        cls.has_memory = has_memory
+
+    # As tuples alone, a source and a destination with one address would be equal.
+    def __eq__(self, other: object) -> bool:
+        return type(self) is type(other) and super().__eq__(other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = tuple.__hash__
+
+
+class _Operands(NamedTuple):
+    negated: bool = False
+    # Addresses, ports and other numbers.
+    intervals: tuple[Interval, ...] = ()
+    # An interface, states, a rate or other words of nft's.
+    names: tuple[str, ...] = ()
+    # The bits that are compared.
+    mask: int = ALL_BITS
+    # With memory: the iptables rule that it comes from. All that stand for one rule share the memory.
+    owner: str = ""
+    # Of a concatenation. Its keys are classes of Match, which mypy cannot name here.
+    keys: tuple[Any, ...] = ()
+    boxes: tuple[Box, ...] = ()
+    # What fits none of these: a named tuple of the class's own.
+    settings: Any = None
+
+
+class Match(Extension, _Operands, has_memory=False):
+    """One test of a packet. Unless a class prints itself otherwise, it compares a number with intervals."""
+
+    # That number in nft's words, in which {family} and {header} are filled in.
+    selector: ClassVar[str]
+    # Whether rules that differ in it fold into a set.
+    is_key: ClassVar[bool] = False
+    # Whether it needs the transport header, which later fragments lack, and whether nft then tests the protocol.
+    needs_header: ClassVar[bool] = False
+    implies_protocol: ClassVar[bool] = False
+    # Whether an earlier rule's target can change its answer.
+    set_by_rules: ClassVar[bool] = False
+    # Whether a connection's later packets say nothing about how its first one met it.
+    varies_by_packet: ClassVar[bool] = False
+    limits_rate: ClassVar[bool] = False
+    once_per_rule: ClassVar[bool] = False
+    # Whether its memory goes by a name that the user gave, and not by its rule.
+    names_its_memory: ClassVar[bool] = False
+
+    @classmethod
+    def exactly(cls, value: int, negated: bool = False, mask: int = ALL_BITS) -> Match:
+        return cls(negated, ((value, value),), mask=mask)
+
+    @classmethod
+    def fits(cls, module: str, reading: Reading) -> bool:
+        return True
+
+    @classmethod
+    def parse(cls, options: Sequence[Option], reading: Reading) -> Iterator[Alternatives]:
+        """What a packet must meet, all of it. Unless a class reads its options together, each is a test of its own."""
+        if not options:
+            raise ValueError(cls)
+        for option in options:
+            reading.at = option
+            yield cls.parse_option(option, reading)
+
+    @classmethod
+    def parse_option(cls, option: Option, reading: Reading) -> Alternatives:
+        raise NotImplementedError
+
+    def holds_for(self, packets: Packets) -> bool | None:
+        """Negation aside, whether all of them meet it or none does. None where that depends on the packet."""
+        if type(self) is not type(packets.key):
+            return None
+        if not overlap(self.intervals, packets.key.intervals):
+            return False
+        return None if overlap(complement(self.intervals, 65535), packets.key.intervals) else True
+
+    @property
+    def needs_steps(self) -> bool:
+        """Whether no one expression can say it, so that it has steps in place of a text."""
+        return False
+
+    def steps(self, before: Rule, hit: Verdict, miss: Verdict) -> Iterator[Rule]:
+        """Rules for the packets that have met what comes before it. They give each packet one of the two verdicts."""
+        raise NotImplementedError
+
+    def text(self, rule: Rule, table: Declarations) -> str:
+        """Empty where the rest of the rule says it already."""
+        operand = one_of([self.element(interval, table.family) for interval in self.intervals])
+        return f"{self.subject(table.family, rule.protocol)} {'!= ' * self.negated}{operand}"
+
+    @classmethod
+    def subject(cls, family: str, protocol: int | None) -> str:
+        return cls.selector.format(family=family, header=HEADERS.get(protocol or 0))
+
+    @staticmethod
+    def element(interval: Interval, family: str) -> str:
+        return span(interval)
+
+    @staticmethod
+    def set_type(family: str) -> str:
+        """Of a key."""
+        raise NotImplementedError
+
+
+class _Arguments(NamedTuple):
+    # The chain to go to, the answer to reject with, or the log's prefix.
+    argument: str = ""
+    # In nft's words.
+    flags: tuple[str, ...] = ()
+    addresses: Interval | None = None
+    ports: Interval | None = None
+    value: int = 0
+    mask: int = 0
+    # What fits none of these: a named tuple of the class's own.
+    settings: Any = None
+
+
+class Verdict(Extension, _Arguments, has_memory=False):
+    """What a rule does with the packets that meet it."""
+
+    keyword: ClassVar[str]
+    # "accept" or "drop", if it ends the packet's way through its table.
+    fate: ClassVar[str] = ""
+    # A packet meets at most one final verdict in a chain. After any other it goes on to the next rule.
+    is_final: ClassVar[bool] = False
+    # Whether its argument is a chain.
+    calls: ClassVar[bool] = False
+    # Whether the packet goes on as if the rule were not there.
+    only_watches: ClassVar[bool] = False
+    only_in_table: ClassVar[str] = ""
+
+    @classmethod
+    def parse(cls, target: str, options: Mapping[str, str], reading: Reading) -> Verdict:
+        return cls()
+
+    def text(self, table: Declarations) -> str:
+        return f"{self.keyword} {self.argument}" if self.argument else self.keyword
+
+    def as_chain(self) -> Chain | None:
+        """A chain to jump to in its place, where no one statement can say it."""
+        return None
 
 
 class Origin(NamedTuple):
@@ -84,23 +267,29 @@ def matches_by_name(chains: Iterable[Chain], kind: type[Match]) -> dict[str, lis
     return found
 
 
-def merged(intervals: Iterable[Interval]) -> tuple[Interval, ...]:
-    """The same values, sorted, without the overlaps that nftables rejects in a set."""
-    result: list[Interval] = []
-    for low, high in sorted(intervals):
-        if result and low <= result[-1][1] + 1:
-            result[-1] = (result[-1][0], max(high, result[-1][1]))
-        else:
-            result.append((low, high))
-    return tuple(result)
+def lookup(keys: tuple[type[Match], ...], boxes: tuple[Box, ...], rule: Rule, table: Declarations) -> str:
+    """The test whether these fields of a packet are in a named set."""
+    family = table.family
+
+    def declare(name: str) -> Iterator[str]:
+        table.outline.sets[name] = contents(boxes)
+        yield f"set {name} {{"
+        yield f"\ttype {' . '.join(key.set_type(family) for key in keys)}"
+        if any(low != high for box in boxes for low, high in box):
+            yield "\tflags interval"
+        yield "\telements = {"
+        for box in boxes:
+            yield f"\t\t{' . '.join([key.element(interval, family) for key, interval in zip(keys, box)])},"
+        yield from ("\t}", "}")
+
+    name = table.name((keys, boxes), "addresses" if len(keys) == 1 else "combinations", declare)
+    return f"{' . '.join(key.subject(family, rule.protocol) for key in keys)} @{name}"
 
 
-def complement(intervals: Iterable[Interval], highest: int) -> tuple[Interval, ...]:
-    """Every other value from 0 to the highest."""
-    edges = [(-1, -1), *merged(intervals), (highest + 1, highest + 1)]
-    gaps = ((before[1] + 1, after[0] - 1) for before, after in zip(edges, edges[1:]))
-    return tuple((low, high) for low, high in gaps if low <= high)
+def span(interval: Interval) -> str:
+    low, high = interval
+    return str(low) if low == high else f"{low}-{high}"
 
 
-def overlap(first: Iterable[Interval], second: tuple[Interval, ...]) -> bool:
-    return any(low <= end and start <= high for low, high in first for start, end in second)
+def one_of(operands: Sequence[str]) -> str:
+    return operands[0] if len(operands) == 1 else f"{{ {', '.join(operands)} }}"

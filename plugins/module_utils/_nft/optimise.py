@@ -9,9 +9,9 @@ import heapq
 from itertools import groupby, product
 from typing import Iterable, Iterator, Sequence
 
+from .._system.netfilter.intervals import Box, Interval, merged
 from .declarations import Declarations
-from .extension import Match
-from .model import Box, Chain, Interval, Rule, merged
+from .model import Chain, Match, Rule, lookup
 
 # Up to this many plain lookups read better than one concatenation, and cost no more.
 _MOST_PLAIN_LOOKUPS = 3
@@ -19,7 +19,7 @@ _MOST_PLAIN_LOOKUPS = 3
 
 class Concatenation(Match, has_memory=False):
     def text(self, rule: Rule, table: Declarations) -> str:
-        return table.lookup(self.keys, self.boxes, rule)
+        return lookup(self.keys, self.boxes, rule, table)
 
 
 def optimise(chain: Chain) -> Chain:

@@ -6,10 +6,10 @@ from itertools import groupby, islice, product
 from typing import Collection, Iterable, Iterator, Mapping, NamedTuple
 
 from .._system.netfilter.rule_parser import LONG_OPTIONS, Option, words
-from .extension import Alternatives, Match, Reading, Verdict
 from .extensions.register import BASIC_OPTIONS, MATCH_NAMED, PLACES, TARGET_NAMED
 from .extensions.targets import Count, Goto, Jump
 from .extensions.transport_matches import MODULE_OF_PROTOCOL
+from .model import Alternatives, Match, Reading, Verdict
 
 _MOST_ALTERNATIVES = 16
 

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from typing import Callable, Iterable, Iterator, Mapping, Optional, Sequence
 
-from .extension import Match, Verdict
 from .extensions.targets import Accept, Count, Drop, Goto, Jump, Return
-from .model import Chain, Rule
+from .model import Chain, Match, Rule, Verdict
 
 # Whether every packet of a kind meets a match, or none does. None where that depends on the packet.
 Knowledge = Callable[[Match], Optional[bool]]

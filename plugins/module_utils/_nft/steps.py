@@ -8,10 +8,9 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from .extension import Verdict
 from .extensions.ip_matches import Protocol
 from .extensions.targets import Goto, Jump, Return
-from .model import Chain, Rule
+from .model import Chain, Rule, Verdict
 
 
 def spell_out(chain: Chain) -> Iterator[Chain]:

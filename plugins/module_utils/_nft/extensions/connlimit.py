@@ -6,10 +6,11 @@ from typing import ClassVar, Iterator, Sequence
 
 from ..._system.netfilter.rule_parser import Option
 from ..declarations import Declarations
-from ..extension import Alternatives, Match, Reading, the_one, values_of
-from ..model import ADDRESS_BITS, ALL_BITS, Rule
+from ..model import Alternatives, Match, Reading, Rule
+from ..protocols import ADDRESS_BITS, ALL_BITS
 from . import values
 from .live_sets import Field, LiveSet, Touch
+from .values import the_one, values_of
 
 _BOUNDS = ("--connlimit-above", "--connlimit-upto")
 _ENDS = ("--connlimit-saddr", "--connlimit-daddr")

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from typing import ClassVar, Iterator, NamedTuple, Sequence
 
+from ..._system.netfilter.intervals import merged
 from ..._system.netfilter.rule_parser import Option
-from ..extension import Alternatives, Match, Reading, Verdict, the_one, values_of
-from ..model import ADDRESS_BITS, ALL_BITS, TCP, UDP, Chain, Rule, matches_by_name, merged
+from ..model import Alternatives, Chain, Match, Reading, Rule, Verdict, matches_by_name
+from ..protocols import ADDRESS_BITS, ALL_BITS, TCP, UDP
 from . import values
 from .ip_matches import Fragment, Protocol
 from .live_sets import Field, Holds, LiveSet, Touch, Update
 from .targets import Drop
+from .values import the_one, values_of
 
 _BOUNDS = ("--hashlimit-upto", "--hashlimit-above", "--hashlimit")
 _SETTINGS = (

@@ -6,10 +6,11 @@ import ipaddress
 import re
 from typing import ClassVar, TypeVar
 
+from ..._system.netfilter.intervals import Interval, complement
 from ..._system.netfilter.rule_parser import Option
 from ..declarations import Declarations
-from ..extension import Alternatives, Match, Packets, Reading, one_of
-from ..model import ADDRESS_BITS, HEADERS, PROTOCOLS, Interval, Rule, complement
+from ..model import Alternatives, Match, Packets, Reading, Rule, lookup, one_of
+from ..protocols import ADDRESS_BITS, HEADERS, PROTOCOLS
 from . import values
 
 _Match = TypeVar("_Match", bound=Match)
@@ -59,7 +60,7 @@ class Address(Match, has_memory=False):
             return super().text(rule, table)
         if sum(high - low + 1 for low, high in intervals) <= _MOST_ADDRESSES_PER_RANGE * len(intervals):
             intervals = tuple((one, one) for low, high in intervals for one in range(low, high + 1))
-        return table.lookup((type(self),), tuple((interval,) for interval in intervals), rule)
+        return lookup((type(self),), tuple((interval,) for interval in intervals), rule, table)
 
     @staticmethod
     def element(interval: Interval, family: str) -> str:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from typing import Iterator, NamedTuple
 
+from ..._system.netfilter.outline import LIVE
 from ..declarations import Declarations
-from ..extension import Match
-from ..model import ADDRESS_BITS, Rule
-from ..outline import LIVE
+from ..model import Match, Rule
+from ..protocols import ADDRESS_BITS
 from .ip_matches import Address, address
 
 # What the kernel allows a set that names no size. Naming it would reserve a megabyte.

@@ -6,8 +6,8 @@ from typing import ClassVar, Mapping
 
 from ..._system.netfilter.rule_parser import Option
 from ..declarations import Declarations
-from ..extension import Alternatives, Match, Reading, Verdict
-from ..model import ALL_BITS, TRACKED_STATES, Chain, Rule
+from ..model import Alternatives, Chain, Match, Reading, Rule, Verdict
+from ..protocols import ALL_BITS, TRACKED_STATES
 from . import values
 from .state_matches import State
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import ClassVar, Mapping
 
 from ..declarations import Declarations
-from ..extension import Reading, Verdict, span
-from ..model import TCP, UDP
+from ..model import Reading, Verdict, span
+from ..protocols import TCP, UDP
 from . import values
 from .ip_matches import address
 

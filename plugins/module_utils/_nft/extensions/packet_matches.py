@@ -5,12 +5,14 @@ from __future__ import annotations
 import re
 from typing import ClassVar, Iterator, Sequence
 
+from ..._system.netfilter.intervals import complement
 from ..._system.netfilter.rule_parser import Option
 from ..declarations import Declarations
-from ..extension import Alternatives, Match, Reading, Verdict, one_of, values_of
-from ..model import ALL_BITS, Rule, complement
+from ..model import Alternatives, Match, Reading, Rule, Verdict, one_of
+from ..protocols import ALL_BITS
 from . import values
 from .ip_matches import DestinationAddress, SourceAddress
+from .values import values_of
 
 _PACKET_TYPES = {
     "unicast": "host", "host": "host", "broadcast": "broadcast", "bcast": "broadcast", "multicast": "multicast",

@@ -11,11 +11,12 @@ from typing import ClassVar, Iterator, NamedTuple, Sequence
 
 from ..._system.netfilter.rule_parser import Option
 from ..declarations import Declarations
-from ..extension import Alternatives, Match, Reading, Verdict, the_one, values_of
-from ..model import ADDRESS_BITS, Chain, Rule, matches_by_name
+from ..model import Alternatives, Chain, Match, Reading, Rule, Verdict, matches_by_name
+from ..protocols import ADDRESS_BITS
 from . import values
 from .live_sets import USUAL_SIZE, Delete, Field, Holds, LiveSet, Touch, Update, plain
 from .targets import Continue, Count, Return
+from .values import the_one, values_of
 
 _ACTIONS = ("--set", "--rcheck", "--update", "--remove")
 _CONDITIONS = {"--seconds": 1, "--hitcount": 1, "--reap": 0, "--rttl": 0}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import ClassVar, Iterator, Sequence
 
 from ..._system.netfilter.rule_parser import Option
-from ..extension import Alternatives, Match, Reading, Verdict
+from ..model import Alternatives, Match, Reading, Verdict
 from . import ip_matches as ip
 from . import marks, nat, state_matches, targets
 from . import packet_matches as packet

@@ -6,9 +6,10 @@ from typing import ClassVar, Iterator, Sequence
 
 from ..._system.netfilter.rule_parser import Option
 from ..declarations import Declarations
-from ..extension import Alternatives, Match, Packets, Reading, values_of
-from ..model import STATES, TRACKED_STATES, Chain, Rule
+from ..model import Alternatives, Chain, Match, Packets, Reading, Rule
+from ..protocols import STATES, TRACKED_STATES
 from . import values
+from .values import values_of
 
 _NAT_STATES = ("snat", "dnat")
 

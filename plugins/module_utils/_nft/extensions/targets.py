@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import ClassVar, Mapping
 
 from ..declarations import Declarations
-from ..extension import Reading, Verdict
-from ..model import HEADERS, ICMP, TCP
+from ..model import Reading, Verdict
+from ..protocols import HEADERS, ICMP, TCP
 from . import values
 
 _LOG_FLAGS = {

@@ -7,8 +7,8 @@ from typing import ClassVar, Iterator, Sequence
 
 from ..._system.netfilter.rule_parser import Option
 from ..declarations import Declarations
-from ..extension import Alternatives, Match, Packets, Reading, one_of
-from ..model import ACK, FIN, ICMP, PROTOCOLS, RST, SYN, TCP, TCP_FLAGS, UDP, Rule
+from ..model import Alternatives, Match, Packets, Reading, Rule, one_of
+from ..protocols import ACK, FIN, ICMP, PROTOCOLS, RST, SYN, TCP, TCP_FLAGS, UDP
 from . import values
 from .ip_matches import apart_from
 

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import ipaddress
 import re
+from typing import Collection, Sequence
 
-from ..model import ADDRESS_BITS, ALL_BITS, Interval, merged
+from ..._system.netfilter.intervals import Interval, merged
+from ..._system.netfilter.rule_parser import Option
+from ..protocols import ADDRESS_BITS, ALL_BITS
 
 # In seconds.
 PERIODS = {"second": 1, "minute": 60, "hour": 3600, "day": 86400}
@@ -101,3 +104,16 @@ def beyond_ticks(packets: int, period: str, burst: int) -> str | None:
         f"All {packets:,} packets a {period} are within the limit, where iptables allowed at most {burst:,} in each "
         "timer tick (100 to 1,000 a second)."
     )
+
+
+def values_of(options: Sequence[Option], negatable: Collection[str] = ()) -> dict[str, str]:
+    """The value of each option, for a match that reads them together."""
+    if any(option.negated and option.name not in negatable for option in options):
+        raise ValueError(options)
+    return {option.name: "".join(option.values) for option in options}
+
+
+def the_one(options: Sequence[Option], names: Collection[str]) -> Option:
+    """Of options that exclude each other."""
+    [found] = (option for option in options if option.name in names)
+    return found

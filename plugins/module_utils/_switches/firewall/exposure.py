@@ -9,13 +9,13 @@ from ..._core.errors import HotpathError, listed
 from ..._core.host import Host
 from ..._core.journal import Journal
 from ..._core.plan import Request
-from ..._nft.emit import TABLE
 from ..._system.containers.docker import sockets
 from ..._system.containers.docker.exposure import CONTAINERS, MOVER, HiddenPort, bindings_in, hidden_ports, listeners_of
 from ..._system.netfilter import filters
 from ..._system.netfilter.filters import Filters
+from ..._system.netfilter.outline import TABLE
+from ..._system.netfilter.reader import Live
 from .docker import Docker
-from .kernel import Live
 
 
 @dataclass(frozen=True)

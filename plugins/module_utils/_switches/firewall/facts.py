@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from ..._system.netfilter import rulesets
-from ..._system.netfilter.reader import BACKENDS
+from ..._system.netfilter.dump import BACKENDS
+from ..._system.netfilter.reader import Live
 from . import owners
 from .boot import loaders
-from .kernel import Live
 from .observe import Observed
 
 

@@ -8,9 +8,8 @@ from typing import Collection
 from ..._core.errors import Refusal, listed
 from ..._core.plan import Request
 from ..._core.record import Record
-from ..._nft import emit
-from ..._system.netfilter import dump
-from ..._system.netfilter.reader import BACKENDS
+from ..._system.netfilter import dump, outline
+from ..._system.netfilter.dump import BACKENDS
 from ..._system.netfilter.rule_parser import target_of
 from ..._system.netfilter.rulesets import Rulesets
 from . import owners
@@ -41,7 +40,7 @@ def require_no_callers(observed: Observed, request: Request) -> None:
 
 
 def require_no_remains(observed: Observed) -> None:
-    remains = [f"the nftables table {family} {emit.TABLE}" for family in observed.live.ours]
+    remains = [f"the nftables table {family} {outline.TABLE}" for family in observed.live.ours]
     remains += [loaders.DROP_INS[loader] for loader in observed.boot.held_back]
     if remains:
         raise Refusal(

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import hashlib
 import os
+import re
 from dataclasses import dataclass, field
 
 from ..._core.host import Host
 from ..._core.plan import Request
 from ..._core.record import Record
-from ..._nft import emit
+from ..._system.netfilter import outline, reader
 from ..._timer import trial
-from . import docker, exposure, kernel, owners
+from . import docker, exposure, owners
 from .boot import alternatives, callers, loaders, saved
 from .boot.alternatives import Alternatives
 from .boot.saved import Meaning
 from .docker import Docker
 from .exposure import Exposure
-from .live import forwarding, ipsec, ipsets, recent_lists
+from .live import forwarding, ipsets, recent_lists
 from .live.forwarding import Forwarding
 from .live.ipsets import Sets
 from .managers import installed
@@ -31,7 +32,7 @@ TRANSLATIONS = "translations"
 
 @dataclass(frozen=True)
 class Observed:
-    live: kernel.Live
+    live: reader.Live
     boot: loaders.BootFirewall
     alternatives: Alternatives
     modules: Modules = field(default_factory=Modules)
@@ -71,7 +72,7 @@ class Observed:
 
 
 def observe(host: Host, request: Request, record: Record) -> Observed:
-    live, at_boot = kernel.observe(host), loaders.observe(host)
+    live, at_boot = reader.observe(host), loaders.observe(host)
     pointing = alternatives.observe(host)
     # Asking may load modules, so it comes before they are read, and not where they are meant to stay away.
     is_idle = (record.state, request.state) in (("disabled", "disabled"), (None, "original"))
@@ -80,7 +81,7 @@ def observe(host: Host, request: Request, record: Record) -> Observed:
     addresses = (host.read("/proc/net/if_inet6") or "").splitlines()
     engine = docker.observe(host, at_boot.other_units, record)
     may_translate = request.state in ("nftables", "observed") and record.state != "nftables"
-    has_legacy_ipv6 = ipsec.LEGACY in {*live.iptables, *record.things("iptables")}
+    has_legacy_ipv6 = "ip6tables-legacy" in {*live.iptables, *record.things("iptables")}
     return Observed(
         live=live,
         boot=at_boot,
@@ -90,7 +91,7 @@ def observe(host: Host, request: Request, record: Record) -> Observed:
         exposure=Exposure() if request.state == "original" else exposure.observe(host, engine, live),
         forwarding=forwarding.observe(host),
         callers=callers.observe(host) if may_translate and (live.iptables or record.exists) else [],
-        uses_ah=has_legacy_ipv6 and ipsec.is_in_use(host),
+        uses_ah=has_legacy_ipv6 and _uses_ah(host),
         ours_script=_ours_script(host, live, at_boot.files[loaders.RULESET] or "", record),
         has_nft=host.has("nft"),
         # The fourth field is the scope, and 00 is global.
@@ -106,7 +107,7 @@ def observe(host: Host, request: Request, record: Record) -> Observed:
     )
 
 
-def _tracks(live: kernel.Live) -> bool | None:
+def _tracks(live: reader.Live) -> bool | None:
     """A table may exempt loopback, over which we probe."""
     return any(table.tracks for table in live.native or []) or tracking.is_active()
 
@@ -115,9 +116,16 @@ def digest_of(ruleset: str) -> str:
     return hashlib.sha256(ruleset.encode(errors="replace")).hexdigest()
 
 
-def _ours_script(host: Host, live: kernel.Live, ruleset: str, record: Record) -> str:
+def _ours_script(host: Host, live: reader.Live, ruleset: str, record: Record) -> str:
     # The file where it can serve, because nft does not read every listing back as it printed it.
     if record.things(TRANSLATIONS).get(digest_of(ruleset)) == live.ours:
         return ruleset
     listable = [family for family, digest in live.ours.items() if digest]
-    return "".join(host.run(["nft", "list", "table", family, emit.TABLE]) for family in listable)
+    return "".join(host.run(["nft", "list", "table", family, outline.TABLE]) for family in listable)
+
+
+def _uses_ah(host: Host) -> bool:
+    """Asking would load these modules, and without them there is no such association."""
+    if not (host.has("ip") and any(host.exists(f"/sys/module/{name}") for name in ("ah6", "xfrm_user"))):
+        return False
+    return bool(re.search(r"(?m)^src \S*:", host.attempt(["ip", "xfrm", "state", "list", "proto", "ah"]).stdout))

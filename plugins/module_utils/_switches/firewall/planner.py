@@ -12,7 +12,7 @@ from ..._core.plan import Findings, Note, Operation, Plan, Request, Run
 from ..._core.record import Record
 from ..._nft.compiler import compile_rules
 from ..._system.netfilter import dump, rulesets
-from ..._system.netfilter.reader import BACKENDS, Backend
+from ..._system.netfilter.dump import BACKENDS, Backend
 from ..._system.netfilter.rulesets import Rulesets
 from . import cautions, details, docker, exposure, found, guards, options, owners
 from .boot import adoption, alternatives, handover, loaders, persistence, saved, saved_checks

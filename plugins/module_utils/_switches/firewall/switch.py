@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 from ..._core.plan import Plan, Request
 from ..._core.record import Record
 from ..._core.switch import Switch, Trials
-from . import docker, kernel
+from ..._system.netfilter import reader
+from . import docker
 from .facts import describe, in_force
 from .guards import require_no_remains
 from .observe import Observed, observe
@@ -55,7 +56,7 @@ SWITCH = Switch(
     describe,
     _STATES,
     options=_OPTIONS,
-    timer=Trials("firewall", lambda host: in_force(kernel.observe(host)), _swapper),
+    timer=Trials("firewall", lambda host: in_force(reader.observe(host)), _swapper),
     returns={"kept_modules": {}, "tracking_held_by": [], "details": []},
     suggest=_suggest,
     lost=_is_lost,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
-from typing import Dict
+from typing import Dict, NamedTuple
 
 from ..._core.errors import Refusal
 from .rule_parser import QUOTED
@@ -15,6 +15,28 @@ COMMANDS = {"ip": "iptables", "ip6": "ip6tables"}
 
 _COUNTERS = re.compile(r"^\[\d+:\d+\]\s*")
 _COMMENT = re.compile(f"--comment {QUOTED}")
+
+
+class Backend(NamedTuple):
+    """One of the four places where iptables rules live."""
+
+    family: str
+    kind: str
+
+    @property
+    def command(self) -> str:
+        return f"{COMMANDS[self.family]}-{self.kind}"
+
+    @property
+    def program(self) -> str:
+        """Every iptables since 1.8 has this name for a back end. RHEL 8 has no iptables-nft."""
+        return f"xtables-{self.kind}-multi"
+
+    def argv(self, verb: str, *arguments: str) -> tuple[str, ...]:
+        return (self.program, f"{COMMANDS[self.family]}-{verb}", *arguments)
+
+
+BACKENDS = {one.command: one for one in (Backend(family, kind) for family in COMMANDS for kind in ("legacy", "nft"))}
 
 
 @dataclass

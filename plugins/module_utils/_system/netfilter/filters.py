@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Collection, Iterator, Mapping
+from typing import Collection, Iterator, Mapping
 
 from ..._core.errors import HotpathError
 from ..._core.host import Host
@@ -83,41 +83,30 @@ class Filters:
 def observe(host: Host, iptables: Mapping[str, dump.Tables] | None = None) -> Filters:
     """`iptables` is for a caller that has read those already."""
     found = Filters(dict(iptables or {}), interfaces=_interfaces(host))
-    has_nftables = reader.nftables_may_be_loaded(host)
     for backend in reader.loaded_backends(host) if iptables is None else ():
         try:
             found.iptables[backend.command] = reader.read_iptables(host, backend)
         except HotpathError as error:
             found.unread.append(str(error))
     try:
-        tables = [item["table"] for item in _list(host, "tables") if "table" in item] if has_nftables else []
-        found.native.extend(_native(host, one["family"], one["name"], found) for one in tables)
+        for (family, name), chains in reader.nft_chains(host).items() if reader.nftables_may_be_loaded(host) else ():
+            shown = found.iptables.get(f"{dump.COMMANDS.get(family)}-nft", {}).get(name, dump.Table(name)).policies
+            if any(chain["name"] not in shown for chain in chains):
+                found.native.append(_native(host, family, name, shown))
     except HotpathError as error:
         found.unread.append(str(error))
     return found
 
 
-def _native(host: Host, family: str, name: str, found: Filters) -> nft_parser.Listing:
+def _native(host: Host, family: str, name: str, shown: Collection[str]) -> nft_parser.Listing:
     """Without the chains that iptables shows, since nft does not show their matches."""
-    shown = found.iptables.get(f"{dump.COMMANDS.get(family)}-nft", {}).get(name, dump.Table(name)).policies
-    if shown and all(chain in shown for chain in _chains(host, family, name)):
-        return []
-    listing = _list(host, "table", family, name, terse=True)
+    listing = reader.ask_nft(host, "--terse", "list", "table", family, name)
     listing = [item for item in listing if item.get("chain", {}).get("name") not in shown]
     for kind, one in [(kind, item[kind]) for item in listing for kind in ("set", "map") if kind in item]:
         if one.get("type") in _TELLING_TYPES:
-            whole = next(item[kind] for item in _list(host, kind, family, name, one["name"]) if kind in item)
-            one["elem"] = whole.get("elem", [])
+            whole = reader.ask_nft(host, "list", kind, family, name, one["name"])
+            one["elem"] = next(item[kind] for item in whole if kind in item).get("elem", [])
     return listing
-
-
-def _chains(host: Host, family: str, table: str) -> list[str]:
-    chains = [item["chain"] for item in _list(host, "chains", family) if "chain" in item]
-    return [chain["name"] for chain in chains if chain["table"] == table]
-
-
-def _list(host: Host, *words: str, terse: bool = False) -> list[dict[str, Any]]:
-    return reader.ask_nft(host, *["--terse"] * terse, "list", *words)
 
 
 def _interfaces(host: Host) -> list[str]:

@@ -1,40 +1,30 @@
-"""Reads the kernel's rules. Only what is loaded is asked, because asking iptables or nft would load the rest."""
+"""Reads the kernel's rules, for every switch. Only what is loaded is asked, because asking would load the rest."""
 
 from __future__ import annotations
 
 import json
 import os
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, Dict, Iterator, List, NamedTuple, Tuple
 
-from ..._core.errors import HostError
+from ..._core.errors import HostError, Refusal
 from ..._core.host import Host
-from . import dump
+from . import dump, netlink, outline
+from .dump import BACKENDS, COMMANDS, Backend
+from .outline import TABLE
 
 LEGACY_TABLE_LISTS = {"ip": "/proc/net/ip_tables_names", "ip6": "/proc/net/ip6_tables_names"}
-
-
-class Backend(NamedTuple):
-    """One of the four places where iptables rules live."""
-
-    family: str
-    kind: str
-
-    @property
-    def command(self) -> str:
-        return f"{dump.COMMANDS[self.family]}-{self.kind}"
-
-    @property
-    def program(self) -> str:
-        """Every iptables since 1.8 has this name for a back end. RHEL 8 has no iptables-nft."""
-        return f"xtables-{self.kind}-multi"
-
-    def argv(self, verb: str, *arguments: str) -> tuple[str, ...]:
-        return (self.program, f"{dump.COMMANDS[self.family]}-{verb}", *arguments)
-
-
-BACKENDS = {
-    one.command: one for one in (Backend(family, kind) for family in dump.COMMANDS for kind in ("legacy", "nft"))
+# The hooks that each legacy table registers as soon as it exists, with or without rules.
+_TABLE_HOOKS = {
+    "filter": ("input", "forward", "output"),
+    "nat": ("prerouting", "input", "output", "postrouting"),
+    "mangle": ("prerouting", "input", "forward", "output", "postrouting"),
+    "raw": ("prerouting", "output"),
+    "security": ("input", "forward", "output"),
 }
+# By family and table, the chains as nft lists them.
+_Chains = Dict[Tuple[str, str], List[Dict[str, Any]]]
+_NAT = ("snat", "dnat", "masquerade", "redirect")
 
 
 def nftables_may_be_loaded(host: Host) -> bool:
@@ -63,3 +53,150 @@ def ask_nft(host: Host, *words: str) -> list[dict[str, Any]]:
         return list(json.loads(host.run(["nft", "--json", *words]))["nftables"])
     except ValueError as error:
         raise HostError(f"'nft --json {' '.join(words)}' did not print valid JSON: {error}.") from error
+
+
+class Hook(NamedTuple):
+    """A place where packets enter a table."""
+
+    # legacy, nft (iptables on nftables) or native.
+    backend: str
+    family: str
+    table: str
+    hook: str
+
+
+@dataclass(frozen=True)
+class Native:
+    """A native nftables table."""
+
+    family: str
+    name: str
+    rules: int = 0
+    # By base chain.
+    policies: dict[str, str] = field(default_factory=dict)
+    # Whether one of its rules needs connection tracking, and whether one does NAT.
+    tracks: bool = False
+    translates: bool = False
+    # As `nft --json` prints it, without the elements of another's sets.
+    listing: list[dict[str, Any]] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, family: str, name: str, listing: list[dict[str, Any]]) -> Native:
+        rules = [item["rule"].get("expr") for item in listing if "rule" in item]
+        based = [item["chain"] for item in listing if "hook" in item.get("chain", {})]
+        kinds = set(_kinds_in(rules))
+        tracks = any(chain.get("type") == "nat" for chain in based) or any(kind.startswith("ct") for kind in kinds)
+        policies = {chain["name"]: chain.get("policy", "accept") for chain in based}
+        return cls(family, name, len(rules), policies, tracks, not kinds.isdisjoint(_NAT), listing)
+
+    def __str__(self) -> str:
+        return f"{self.family} {self.name}"
+
+
+@dataclass(frozen=True)
+class Live:
+    # By back end's command; only those with rules.
+    iptables: dict[str, dump.Tables]
+    # By family, the outline digest of our own table. Without nft to list it, that is empty.
+    ours: dict[str, str] = field(default_factory=dict)
+    # Ours among them. None without nft to list them.
+    native: list[Native] | None = field(default_factory=list)
+    hooks: list[Hook] = field(default_factory=list)
+
+    @property
+    def others(self) -> list[str] | None:
+        """The native tables of others, as "family name"."""
+        if self.native is None:
+            return None
+        return [str(table) for table in self.native if not _is_ours(table.family, table.name)]
+
+
+def observe(host: Host) -> Live:
+    if os.geteuid() != 0:
+        raise HostError("Reading the firewall needs root.")
+    legacy = {family: (host.read(path) or "").split() for family, path in LEGACY_TABLE_LISTS.items()}
+    hooks = [
+        Hook("legacy", family, table, hook)
+        for family, tables in legacy.items()
+        for table in sorted(tables)
+        for hook in _TABLE_HOOKS.get(table, ())
+    ]
+    saved = {one.command: read_iptables(host, one) for one in loaded_backends(host)}
+    iptables = {command: tables for command, tables in saved.items() if tables}
+    if not nftables_may_be_loaded(host):
+        return Live(iptables, hooks=hooks)
+    if not host.has("nft"):
+        return Live(iptables, dict.fromkeys(families_with_our_table(), ""), native=None, hooks=hooks)
+    names, nft_hooks = _sort_tables(nft_chains(host), saved)
+    # Only of our own tables do we need the sets, and those of others can hold millions of addresses.
+    listings = {
+        name: ask_nft(host, *([] if _is_ours(*name) else ["--terse"]), "list", "table", *name) for name in names
+    }
+    return Live(
+        iptables=iptables,
+        ours={name[0]: outline.of_listing(listing).digest() for name, listing in listings.items() if _is_ours(*name)},
+        native=[Native.of(*name, listing) for name, listing in listings.items()],
+        hooks=hooks + nft_hooks,
+    )
+
+
+def has_table(host: Host, backend: Backend, name: str) -> bool:
+    if backend.kind == "nft":
+        return name in netlink.tables(backend.family)
+    return name in (host.read(LEGACY_TABLE_LISTS[backend.family]) or "").split()
+
+
+def families_with_our_table() -> list[str]:
+    return [family for family in COMMANDS if TABLE in netlink.tables(family)]
+
+
+def read_ours(host: Host) -> dict[str, str]:
+    """As Live.ours, and nothing else."""
+    listings = {family: ask_nft(host, "list", "table", family, TABLE) for family in families_with_our_table()}
+    return {family: outline.of_listing(listing).digest() for family, listing in listings.items()}
+
+
+def nft_chains(host: Host) -> _Chains:
+    tables: _Chains = {}
+    for chain in (item["chain"] for item in ask_nft(host, "list", "chains") if "chain" in item):
+        tables.setdefault((chain["family"], chain["table"]), []).append(chain)
+    return tables
+
+
+def _sort_tables(tables: _Chains, saved: dict[str, dump.Tables]) -> tuple[list[tuple[str, str]], list[Hook]]:
+    """The native tables and every hook, from what nft and iptables-nft-save print."""
+    native, hooks = [], []
+    for (family, name), members in sorted(tables.items()):
+        kind = "nft" if _belongs_to_iptables(family, name, members, saved) else "native"
+        hooks += [Hook(kind, family, name, chain["hook"]) for chain in members if "hook" in chain]
+        if kind == "native":
+            native.append((family, name))
+    return native, hooks
+
+
+def _belongs_to_iptables(family: str, name: str, chains: list[dict[str, Any]], saved: dict[str, dump.Tables]) -> bool:
+    command = Backend(family, "nft").command if family in COMMANDS else ""
+    if command not in saved or name not in _TABLE_HOOKS:
+        return False
+    if name not in saved[command]:
+        return all(chain["name"] == chain["hook"].upper() for chain in chains if "hook" in chain)
+    for chain in chains:
+        if chain["name"] not in saved[command][name].policies:
+            raise Refusal(
+                f"The nftables table {family} {name} has a chain {chain['name']} that {command}-save does not show, "
+                "so its rules are unknown. Move that chain to a table of its own."
+            )
+    return True
+
+
+def _is_ours(family: str, name: str) -> bool:
+    return family in COMMANDS and name == TABLE
+
+
+def _kinds_in(expression: Any) -> Iterator[str]:
+    """Of all statements and expressions in it, however deep."""
+    if isinstance(expression, dict):
+        yield from expression
+        expression = list(expression.values())
+    for part in expression if isinstance(expression, list) else ():
+        yield from _kinds_in(part)

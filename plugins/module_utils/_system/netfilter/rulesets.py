@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import Iterator, Mapping
 
 from . import dump
-from .reader import BACKENDS, Backend
+from .dump import BACKENDS, Backend
 from .rule_parser import QUOTED, parse, spelled_options, target_of
 
 # By the back end's command, or by family.

@@ -10,8 +10,7 @@ import re
 from typing import Dict
 
 from . import dump
-from .dump import Table
-from .reader import BACKENDS
+from .dump import BACKENDS, Table
 from .rulesets import Rulesets
 
 # By "command table" the text of iptables-save, and by "family table" that of `nft list table`.

@@ -8,7 +8,7 @@ from ...._core.errors import Refusal, listed
 from ...._core.plan import Findings, Request
 from ...._core.record import Record
 from ...._system.netfilter import dump, rulesets
-from ...._system.netfilter.reader import BACKENDS, Backend
+from ...._system.netfilter.dump import BACKENDS, Backend
 from .. import found
 from ..observe import Observed
 from . import alternatives, loaders, saved_checks, saved_merge

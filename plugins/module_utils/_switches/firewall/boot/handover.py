@@ -10,8 +10,7 @@ import re
 from typing import Mapping
 
 from ...._core.drop_in import HEADER
-from ...._nft import emit
-from ...._system.netfilter import dump, rulesets
+from ...._system.netfilter import dump, outline, rulesets
 from . import saved
 from .loaders import HANDOVER, UNCHANGED, BootFirewall
 
@@ -30,7 +29,7 @@ if [ "$1" = compare ]; then
     [ "$(cat /dev/null {" ".join(now.saved)} 2>/dev/null | sha256sum)" = "$checksum  -" ] || exit 0
     # An edit may have been loaded, and then taken back.
     for family in {" ".join(sorted(families))}; do
-        nft list tables | grep -qx "table $family {emit.TABLE}" || exit 0
+        nft list tables | grep -qx "table $family {outline.TABLE}" || exit 0
     done
     [ -e {_LOADER_RAN} ] && {{ iptables-save; ip6tables-save; }} 2>/dev/null | grep -aq '^-A' || touch {UNCHANGED}
     exit 0
@@ -51,5 +50,5 @@ def _retirement(family: str, tables: dump.Tables) -> str:
     lines = ["", "complete=true"]
     for name, table in rulesets.blocks(tables).items():
         lines += [f"has {dump.COMMANDS[family]} {name} 3<<'END' || complete=false", *rulesets.lines(table), "END"]
-    lines.append(f"if $complete; then nft delete table {family} {emit.TABLE} 2>/dev/null; fi")
+    lines.append(f"if $complete; then nft delete table {family} {outline.TABLE} 2>/dev/null; fi")
     return "".join(f"{line}\n" for line in lines)

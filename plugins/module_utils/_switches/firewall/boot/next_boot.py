@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...._core.plan import Request, SetFile
 from ...._core.record import Record
 from ...._system.netfilter import rulesets
-from ...._system.netfilter.reader import BACKENDS
+from ...._system.netfilter.dump import BACKENDS
 from ...._system.netfilter.rulesets import Rulesets
 from .. import found
 from ..observe import Observed

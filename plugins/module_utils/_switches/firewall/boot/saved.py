@@ -11,7 +11,7 @@ from ...._core.errors import Refusal
 from ...._core.host import Host
 from ...._core.record import Record
 from ...._system.netfilter import dump, reader, rulesets
-from ...._system.netfilter.reader import BACKENDS, Backend
+from ...._system.netfilter.dump import BACKENDS, Backend
 from ...._system.netfilter.rulesets import Rulesets
 from .loaders import FAMILY_OF
 

@@ -8,7 +8,7 @@ from ...._core.errors import listed
 from ...._core.plan import Plan, Request, SetFile
 from ...._core.record import Record
 from ...._system.netfilter import dump, rulesets
-from ...._system.netfilter.reader import BACKENDS
+from ...._system.netfilter.dump import BACKENDS
 from ...._system.netfilter.rulesets import Rulesets
 from .. import found
 from ..observe import Observed

@@ -7,10 +7,8 @@ from typing import Sequence
 from ...._core.errors import listed
 from ...._core.plan import Request
 from ...._core.record import Record
-from ...._nft import emit
-from ...._system.netfilter import rulesets
-from ...._system.netfilter.dump import Table
-from ...._system.netfilter.reader import BACKENDS
+from ...._system.netfilter import outline, rulesets
+from ...._system.netfilter.dump import BACKENDS, Table
 from ...._system.netfilter.rule_parser import target_of
 from ...._system.netfilter.rulesets import Rulesets
 from .. import found, owners
@@ -70,7 +68,7 @@ def require_none(
         places += [f"the {name} table of {command}" for name in edited]
         added += rulesets.lacking(edited, known.get(command, {}))
     intact = intact_translations(observed, record)
-    places += [f"the nftables table {family} {emit.TABLE}" for family in observed.live.ours if family not in intact]
+    places += [f"the nftables table {family} {outline.TABLE}" for family in observed.live.ours if family not in intact]
     if places or more:
         warning = _warning([*places, *more], added, owners.of_chains(going.values()))
         if observed.live.ours and any(target_of(line) == "ACCEPT" for line in added):

@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 
 from ...._core.host import Host
 from ...._core.plan import LiveChange
-from ...._system.netfilter import walk
-from ...._system.netfilter.filters import Filters
 from ...._system.network import sysctl_files, sysctl_parser
 
 SYSCTL_FILE = "/etc/sysctl.d/zz-hotpath-forwarding.conf"
@@ -21,7 +19,6 @@ _DECIDING = {
     "ip": re.compile(r"net\.ipv4\.(ip_forward|conf\.[^.]+\.forwarding)"),
     "ip6": re.compile(r"net\.ipv6\.conf\.(all\.forwarding|[^.]+\.force_forwarding)"),
 }
-_PROTOCOLS = ("tcp", "udp", "sctp", "gre", "esp")
 
 
 @dataclass(frozen=True)
@@ -65,12 +62,6 @@ def observe(host: Host) -> Forwarding:
         for family, its in names.items()
     }
     return Forwarding(settings, sysctl_files.configured(host, SYSCTL_FILE), host.read(SYSCTL_FILE))
-
-
-def fate(filters: Filters, family: str) -> walk.Fate:
-    """Of a new connection between two other hosts. Docker's bridges go with the firewall, so they do not count."""
-    packets = [walk.Packet(family, "forward", protocol, avoids_docker=True) for protocol in _PROTOCOLS]
-    return walk.side_by_side(map(filters.fate, packets))
 
 
 def _of_interfaces(host: Host, version: str, *settings: str) -> list[str]:

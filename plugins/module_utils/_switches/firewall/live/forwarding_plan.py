@@ -13,13 +13,13 @@ from ...._system.netfilter import walk
 from ...._system.netfilter.filters import Filters
 from ...._system.netfilter.rulesets import Rulesets
 from ..observe import Observed
-from . import forwarding
 from .forwarding import KEYS, REDIRECTS, SYSCTL_FILE, Forwarding, SysctlSwap
 
 # In the journal: the families whose routing the firewall limited, and the sysctls of those that we turned off.
 _LIMITED, _SETTINGS = "routing limited", "forwarding"
 # In the journal: the families that the latest plan gives back.
 _RELEASED = "forwarding released"
+_PROTOCOLS = ("tcp", "udp", "sctp", "gre", "esp")
 _NAMES = {"ip": "IPv4", "ip6": "IPv6"}
 
 
@@ -92,5 +92,7 @@ def _how_to_turn_off(now: Forwarding, families: list[str]) -> str:
 
 
 def _fate(observed: Observed, rules: Rulesets, tables: Collection[str], family: str) -> walk.Fate:
-    natives = [one.routing[family] for one in observed.live.native or [] if str(one) in tables and one.routing]
-    return walk.in_series([forwarding.fate(Filters(dict(rules)), family), *natives])
+    """Of a new connection between two other hosts. Docker's bridges go with the firewall, so they do not count."""
+    natives = [Filters(native=[one.listing]) for one in observed.live.native or [] if str(one) in tables]
+    packets = [walk.Packet(family, "forward", protocol, avoids_docker=True) for protocol in _PROTOCOLS]
+    return walk.in_series(walk.side_by_side(map(one.fate, packets)) for one in (Filters(dict(rules)), *natives))

@@ -2,31 +2,22 @@
 
 from __future__ import annotations
 
-import re
 from typing import Iterator
 
 from ...._core.errors import Refusal, listed
-from ...._core.host import Host
 from ...._system.netfilter import iptables_parser, rule_parser, rulesets
 from ...._system.netfilter.filters import Filters
 from ...._system.netfilter.rulesets import Rulesets
 from ...._system.netfilter.walk import Packet
 from .forwarding import Forwarding
 
-LEGACY = "ip6tables-legacy"
+_LEGACY = "ip6tables-legacy"
 DIFFERENCE = "An IPv6 packet with an IPsec authentication header (AH) matches no rule for TCP, UDP or ICMPv6."
 _WATCHING = ("", "LOG", "NFLOG", "TCPMSS")
 
 
-def is_in_use(host: Host) -> bool:
-    """Asking would load these modules, and without them there is no such association."""
-    if not (host.has("ip") and any(host.exists(f"/sys/module/{name}") for name in ("ah6", "xfrm_user"))):
-        return False
-    return bool(re.search(r"(?m)^src \S*:", host.attempt(["ip", "xfrm", "state", "list", "proto", "ah"]).stdout))
-
-
 def differs(rules: Rulesets) -> bool:
-    return any(rulesets.using({LEGACY: rules.get(LEGACY, {})}, "-p"))
+    return any(rulesets.using({_LEGACY: rules.get(_LEGACY, {})}, "-p"))
 
 
 def require_same_fate(rules: Rulesets, in_use: bool, now: Forwarding) -> None:
@@ -38,7 +29,7 @@ def require_same_fate(rules: Rulesets, in_use: bool, now: Forwarding) -> None:
         )
     forwards = now.on_now("ip6") or now.on_at_boot("ip6")
     evaded = list(_evaded(rules, ("PREROUTING", "FORWARD", "POSTROUTING") if forwards else ("FORWARD",)))
-    if evaded and Filters({LEGACY: rules[LEGACY]}).fate(Packet("ip6", "forward", "ah")).may_pass:
+    if evaded and Filters({_LEGACY: rules[_LEGACY]}).fate(Packet("ip6", "forward", "ah")).may_pass:
         raise Refusal(
             f"Outside legacy iptables, a sender could get routed packets past these rules: {listed(evaded, '; ')}. "
             f"{DIFFERENCE} Let FORWARD accept only by protocol, and drop the rest. Otherwise: {way_out}"
@@ -47,7 +38,7 @@ def require_same_fate(rules: Rulesets, in_use: bool, now: Forwarding) -> None:
 
 def _evaded(rules: Rulesets, hooks: tuple[str, ...]) -> Iterator[str]:
     """The rules that hold a packet back by its protocol."""
-    for table in (table for table in rules.get(LEGACY, {}).values() if table.name != "nat"):
+    for table in (table for table in rules.get(_LEGACY, {}).values() if table.name != "nat"):
         chains = {chain for hook in hooks for chain in (hook, *iptables_parser.chains_behind(table, hook))}
         for chain in sorted(chains):
             yield from (f"-t {table.name} -A {chain} {one}" for one in table.rules.get(chain, []) if _holds_back(one))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ...._core.plan import Operation, Plan
 from ...._system.netfilter import rulesets
-from ...._system.netfilter.reader import BACKENDS
+from ...._system.netfilter.dump import BACKENDS
 from ...._system.netfilter.rulesets import Rulesets
 from ..observe import Observed
 from .swaps import TableSwap, Translation, TranslationSwap

@@ -18,11 +18,8 @@ from typing import IO, Callable, Optional
 from ...._core.errors import HostError, listed
 from ...._core.performer import Interference, Performer
 from ...._core.plan import Operation
-from ...._nft import emit
-from ...._system.netfilter import dump, netlink, reader, rulesets
-from ...._system.netfilter.dump import Table
-from ...._system.netfilter.reader import BACKENDS, Backend
-from .. import kernel
+from ...._system.netfilter import dump, netlink, outline, reader, rulesets
+from ...._system.netfilter.dump import BACKENDS, Backend, Table
 from . import forwarding
 from .swaps import TableSwap, Translation, TranslationSwap
 
@@ -98,7 +95,7 @@ class Swapper(Performer):
 
     def _read(self, backend: Backend, name: str) -> Table | None:
         return (
-            reader.read_iptables(self._host, backend).get(name) if kernel.has_table(self._host, backend, name) else None
+            reader.read_iptables(self._host, backend).get(name) if reader.has_table(self._host, backend, name) else None
         )
 
     def _replace(self, backend: Backend, name: str, choose: _Choice) -> None:
@@ -108,7 +105,7 @@ class Swapper(Performer):
             _until_undisturbed(lambda generation: self._replace_nft_backed(backend, name, choose, generation))
 
     def _replace_nft_backed(self, backend: Backend, name: str, choose: _Choice, generation: bytes) -> bool:
-        exists, table = kernel.has_table(self._host, backend, name), choose(self._read(backend, name))
+        exists, table = reader.has_table(self._host, backend, name), choose(self._read(backend, name))
         if table is None:
             return not exists or netlink.delete([(backend.family, name)], generation)
         self._host.run(backend.argv("restore", *_WAIT, *([] if exists else ["--noflush"])), _text_of(table))
@@ -137,8 +134,10 @@ class Swapper(Performer):
 
     def _swap_translation(self, operation: TranslationSwap) -> None:
         def attempt(generation: bytes) -> bool:
-            if kernel.read_ours(self._host) != operation.before.digests:
-                raise Interference(f"Someone changed the nftables table {emit.TABLE} while this run was changing it.")
+            if reader.read_ours(self._host) != operation.before.digests:
+                raise Interference(
+                    f"Someone changed the nftables table {outline.TABLE} while this run was changing it."
+                )
             return self._install(operation.after, generation)
 
         _until_undisturbed(attempt)
@@ -148,29 +147,30 @@ class Swapper(Performer):
         edited: list[str] = []
 
         def attempt(generation: bytes) -> bool:
-            edited[:] = [family for family, digest in kernel.read_ours(self._host).items() if digest not in known]
+            edited[:] = [family for family, digest in reader.read_ours(self._host).items() if digest not in known]
             return bool(edited) or self._install(operation.before, generation)
 
         # Two translations can have the same digests, and then only a load makes sure.
         if (
-            kernel.read_ours(self._host) != operation.before.digests
+            reader.read_ours(self._host) != operation.before.digests
             or operation.before.digests == operation.after.digests
         ):
             _until_undisturbed(attempt)
         return [
-            f"Someone changed the nftables table {one} {emit.TABLE} meanwhile, so it was not deleted." for one in edited
+            f"Someone changed the nftables table {one} {outline.TABLE} meanwhile, so it was not deleted."
+            for one in edited
         ]
 
     def _install(self, translation: Translation, generation: bytes) -> bool:
         if translation.script:
             self._host.run(["nft", "-f", self._file_of(translation)])
             return True
-        going = [(family, emit.TABLE) for family in kernel.families_with_our_table()]
+        going = [(family, outline.TABLE) for family in reader.families_with_our_table()]
         return not going or netlink.delete(going, generation)
 
     def _file_of(self, translation: Translation) -> str:
         # A family that the script does not mention must go in the same transaction.
-        return self._script("".join(map(emit.removal, dump.COMMANDS)) + translation.script)
+        return self._script("".join(map(outline.removal, dump.COMMANDS)) + translation.script)
 
     def _script(self, text: str) -> str:
         """A file with the SELinux label of /etc. Some versions of nft open a pipe anew, which SELinux forbids."""

@@ -10,11 +10,11 @@ from dataclasses import dataclass, field, replace
 from ...._core.host import Host
 from ...._core.plan import Request
 from ...._core.record import Record
+from ...._system.netfilter.reader import Live
 from ...._system.systemd import units
 from ...._timer import trial
 from .. import owners
 from ..boot.loaders import UFW_SETTINGS, BootFirewall
-from ..kernel import Live
 from ..owners import FAIL2BAN, FIREWALLD, MANAGERS, NFTABLES, UFW
 from .swaps import Outcome, note_path
 

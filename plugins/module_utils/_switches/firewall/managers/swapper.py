@@ -12,9 +12,9 @@ from urllib.parse import quote_plus
 from ...._core.errors import HostError
 from ...._core.journal import DIRECTORY
 from ...._core.plan import Operation
-from ...._system.netfilter.reader import BACKENDS, Backend
+from ...._system.netfilter import reader
+from ...._system.netfilter.dump import BACKENDS, Backend
 from ...._system.netfilter.snapshot_parser import Snapshot, is_native, of_iptables, parse, replacing
-from .. import kernel
 from ..live import ipsets
 from ..live.swapper import Swapper
 from ..owners import FAIL2BAN, FIREWALLD, NFTABLES, UFW
@@ -69,7 +69,7 @@ class ManagerSwapper(Swapper):
 
     def _switch_off(self, swap: ManagerSwap, before: Snapshot) -> Outcome:
         """It leaves iptables' tables as they were, for the operations that follow."""
-        hooks, loaded = kernel.observe(self._host).hooks, None
+        hooks, loaded = reader.observe(self._host).hooks, None
         if swap.learns and swap.manager != FIREWALLD:
             try:
                 loaded = self._load_files(swap)
@@ -80,7 +80,7 @@ class ManagerSwapper(Swapper):
         if faults := self._make(swap, self._with_additions(swap, staying, [loaded or {}])):
             raise HostError(" ".join(faults.values()))
         # A command that only sets policies makes the table first.
-        added = set(kernel.observe(self._host).hooks).difference(hooks)
+        added = set(reader.observe(self._host).hooks).difference(hooks)
         for family, table in {(one.family, one.table) for one in added if one.backend == "nft"}:
             self._replace(Backend(family, "nft"), table, lambda live: live)
         return Outcome(loaded)
@@ -161,7 +161,7 @@ class ManagerSwapper(Swapper):
             self._host.run(swap.stop)
         finally:
             self._restore_sets(swap)
-        for table in set(swap.tables) & set(kernel.observe(self._host).others or []):
+        for table in set(swap.tables) & set(reader.observe(self._host).others or []):
             self._load(table, None)
 
     def _restore_sets(self, swap: ManagerSwap) -> None:
@@ -180,9 +180,9 @@ class ManagerSwapper(Swapper):
         """Whatever its action is, a rule that names a banned address and goes with fail2ban is a ban."""
         is_active = not self._host.attempt(["systemctl", "is-active", swap.manager]).status
         jails = fail2ban.banned(self._host) if is_active else {}
-        before = kernel.observe(self._host).iptables
+        before = reader.observe(self._host).iptables
         self._stop(swap)
-        after = kernel.observe(self._host).iptables
+        after = reader.observe(self._host).iptables
         # A fail2ban that was killed leaves its chains.
         for command, tables in after.items():
             for name in (name for name, table in tables.items() if bans.removed_from(table) != table):
@@ -195,13 +195,13 @@ class ManagerSwapper(Swapper):
             self._stop_banning(swap)
         elif swap.was_running and not swap.starts:
             # They have come back with their tables, and fail2ban adds them itself.
-            live = kernel.observe(self._host).iptables
+            live = reader.observe(self._host).iptables
             self._make(swap, of_iptables(bans.without(live, outcome.bans)))
             self._start(swap)
 
     def _snapshot(self, swap: ManagerSwap) -> Snapshot:
         """All that the manager's commands may flush."""
-        live = kernel.observe(self._host)
+        live = reader.observe(self._host)
         natives = live.others or [] if swap.manager == NFTABLES else []
         return {**of_iptables(live.iptables), **{table: installed.listing(self._host, table) for table in natives}}
 

@@ -7,10 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.module_utils._core.errors import Refusal
-from plugins.module_utils._nft import outline
 from plugins.module_utils._nft.compiler import compile_rules
 from plugins.module_utils._nft.extensions import register
-from plugins.module_utils._system.netfilter import dump
+from plugins.module_utils._system.netfilter import dump, outline
 
 STATEFUL = "-m conntrack --ctstate RELATED,ESTABLISHED -j ACCEPT"
 # As exact as a hashlimit can be: its table has a size, and a bucket is full before it is forgotten.

@@ -11,17 +11,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.module_utils._core.errors import Refusal
-from plugins.module_utils._nft import outline
 from plugins.module_utils._nft.compiler import compile_rules
-from plugins.module_utils._nft.extension import Match, Verdict
 from plugins.module_utils._nft.extensions import register
 from plugins.module_utils._nft.extensions.ip_matches import DestinationAddress, SourceAddress
 from plugins.module_utils._nft.extensions.targets import Accept, Count, Drop, Jump
 from plugins.module_utils._nft.extensions.transport_matches import DestinationPort
-from plugins.module_utils._nft.model import Chain, Origin, Rule, complement, overlap
+from plugins.module_utils._nft.model import Chain, Match, Origin, Rule, Verdict
 from plugins.module_utils._nft.optimise import optimise
 from plugins.module_utils._nft.rule_parser import Untranslatable, parse_rule
-from plugins.module_utils._system.netfilter import dump
+from plugins.module_utils._system.netfilter import dump, outline
+from plugins.module_utils._system.netfilter.intervals import complement, overlap
 from tests.translation import cases
 from tests.translation.generate import Generator
 

@@ -15,14 +15,14 @@ from plugins.module_utils._nft.compiler import compile_rules
 from plugins.module_utils._switches.firewall.boot import loaders
 from plugins.module_utils._switches.firewall.boot.alternatives import Alternative, Alternatives
 from plugins.module_utils._switches.firewall.boot.saved import Meaning
-from plugins.module_utils._switches.firewall.kernel import Live
 from plugins.module_utils._switches.firewall.live.swaps import TableSwap, TranslationSwap
 from plugins.module_utils._switches.firewall.modules.loaded import Modules
 from plugins.module_utils._switches.firewall.observe import Observed
 from plugins.module_utils._switches.firewall.planner import plan
 from plugins.module_utils._switches.firewall.switch import SWITCH
 from plugins.module_utils._system.netfilter import dump, rulesets
-from plugins.module_utils._system.netfilter.reader import BACKENDS
+from plugins.module_utils._system.netfilter.dump import BACKENDS
+from plugins.module_utils._system.netfilter.reader import Live
 from plugins.module_utils._system.systemd.units import Unit
 from tests.support import paths
 

@@ -13,12 +13,12 @@ from plugins.module_utils._core.host import Moment
 from plugins.module_utils._core.plan import Request, Run, SetFile
 from plugins.module_utils._core.record import Record
 from plugins.module_utils._switches.firewall.docker import Docker
-from plugins.module_utils._switches.firewall.kernel import Native
 from plugins.module_utils._switches.firewall.planner import plan
 from plugins.module_utils._system.containers.docker import flags
 from plugins.module_utils._system.containers.docker.bridge import Bridge, addresses_in
 from plugins.module_utils._system.containers.docker.containers import Container
 from plugins.module_utils._system.containers.docker.daemon import Daemon, Live
+from plugins.module_utils._system.netfilter.reader import Native
 from plugins.module_utils._system.systemd.units import Unit
 from tests.support import paths
 from tests.unit.plugins.module_utils.switches.firewall.model import EVERY_RISK, Model

@@ -1,5 +1,6 @@
 """A host that forwards, and loses the rules that limited what it routes."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 from itertools import islice
 from types import SimpleNamespace
@@ -11,10 +12,10 @@ from hypothesis import strategies as st
 from plugins.module_utils._core.errors import Refusal, VerificationError
 from plugins.module_utils._core.plan import Plan, Request
 from plugins.module_utils._core.record import Record
-from plugins.module_utils._switches.firewall import kernel
 from plugins.module_utils._switches.firewall.live import forwarding, forwarding_plan
 from plugins.module_utils._switches.firewall.live.forwarding import KEYS, REDIRECTS, SYSCTL_FILE, Forwarding, SysctlSwap
 from plugins.module_utils._switches.firewall.managers.swaps import Outcome
+from plugins.module_utils._system.netfilter import reader
 from tests.unit.plugins.module_utils.switches.firewall.model import MOVES, RISKS, RULES, SAVED, Model
 from tests.unit.plugins.module_utils.switches.firewall.test_netfilter_managers import ManagedModel
 
@@ -110,7 +111,7 @@ def purposes(observed, tables):
 def test_a_native_table_counts_if_it_goes_with_its_manager(policy, goes):
     chain = {"family": "inet", "table": "filter", "name": "f", "type": "filter", "hook": "forward", "policy": policy}
     observed = Router("").observe()
-    live = replace(observed.live, native=[kernel._native("inet", "filter", [{"chain": chain}])])
+    live = replace(observed.live, native=[reader.Native.of("inet", "filter", [{"chain": chain}])])
     assert bool(purposes(replace(observed, live=live), ["inet filter"] * goes)) == (goes and policy == "drop")
 
 
@@ -121,7 +122,11 @@ def test_what_a_native_table_forwards_for_docker_makes_no_router(interface, rout
     chain = {**table, "name": "f", "type": "filter", "hook": "forward", "policy": "drop"}
     match = {"match": {"op": "==", "left": {"meta": {"key": "iifname"}}, "right": interface}}
     rule = {**table, "chain": "f", "handle": 1, "expr": [match, {"accept": None}]}
-    assert kernel._native("inet", "firewalld", [{"chain": chain}, {"rule": rule}]).routing["ip"].may_pass == routes
+    observed = Router("").observe()
+    live = replace(observed.live, native=[reader.Native.of("inet", "firewalld", [{"chain": chain}, {"rule": rule}])])
+    with pytest.raises(Refusal) if routes else nullcontext() as refusal:
+        assert purposes(replace(observed, live=live), ["inet firewalld"]) == ["turn IPv4 forwarding off"]
+    assert not routes or refusal.value.risk == "open_routing"
 
 
 @pytest.mark.parametrize("back", ["original", "nftables", "iptables_nft"])

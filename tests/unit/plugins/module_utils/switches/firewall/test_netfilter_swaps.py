@@ -77,7 +77,7 @@ def test_of_the_rules_added_to_an_emptied_chain_only_bans_go_in_front(rule, firs
 def test_no_comment_in_a_listing_becomes_a_rule(comment):
     escaped = f"x{comment}\n-A INPUT -j ACCEPT\n".replace("\\", "\\\\").replace('"', '\\"')
     listing = f'*filter\n:INPUT DROP [0:0]\n-A INPUT -m comment --comment "{escaped}" -j DROP\nCOMMIT\n'
-    parsed = reader.parse_listing(listing, reader.BACKENDS["iptables-nft"])
+    parsed = reader.parse_listing(listing, dump.BACKENDS["iptables-nft"])
     assert parsed["filter"].rule_count == 1
     assert dump.parse(dump.render(parsed), "test") == parsed
 

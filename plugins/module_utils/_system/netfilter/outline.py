@@ -10,8 +10,10 @@ import ipaddress
 import json
 from typing import Any, Sequence
 
-from .model import Box, Interval, merged
+from .intervals import Box, Interval, merged
 
+# Our own, in the families ip and ip6.
+TABLE = "hotpath"
 # How the name of a set begins that packets fill. Not every nft lists the flag that would tell.
 LIVE = "live_"
 
@@ -27,6 +29,11 @@ class Outline:
 
     def digest(self) -> str:
         return hashlib.sha256(json.dumps(vars(self), sort_keys=True).encode()).hexdigest()
+
+
+def removal(family: str) -> str:
+    """Declaring the table first lets the deletion succeed where there is none."""
+    return f"table {family} {TABLE}\ndelete table {family} {TABLE}\n"
 
 
 def of_listing(listing: list[dict[str, Any]]) -> Outline:
