@@ -1,6 +1,7 @@
 """Imports point one way, and only the edges of the collection touch the host."""
 
 import ast
+import graphlib
 import subprocess
 import sys
 from pathlib import Path
@@ -26,7 +27,7 @@ RANKS = {
     "_measure": 5,
     "_switches": 6,
 }
-RANKED_WHOLE = ("_core", "_timer", "_measure")
+RANKED_WHOLE = ("_core", "_timer", "_measure", "_nft")
 CONTROLLER, ENTRY_POINT = 7, 8
 FILES = sorted(PLUGINS.rglob("*.py"))
 
@@ -84,6 +85,29 @@ def test_imports_point_down_and_need_nothing_beyond_ansible_core():
 )
 def test_a_wrong_import_is_found(path, target):
     assert list(faults_of(PLUGINS / path, [target]))
+
+
+def cycle_among(imports):
+    """`imports` gives what each file imports, also inside a function or only for a type."""
+    graph = {
+        path: {PLUGINS.joinpath(*name).with_suffix(".py") for one in its if one[0] for name in (one, one[:-1]) if name}
+        for path, its in imports.items()
+    }
+    try:
+        graphlib.TopologicalSorter(graph).prepare()
+    except graphlib.CycleError as error:
+        return [str(path.relative_to(PLUGINS)) for path in error.args[1]]
+    return []
+
+
+def test_no_files_import_each_other():
+    assert cycle_among({path: list(imports_of(path)) for path in FILES}) == []
+
+
+@pytest.mark.parametrize("target", [("module_utils", "_nft", "model"), ("module_utils", "_nft", "model", "Rule")])
+def test_a_cycle_is_found(target):
+    model, declarations = (PLUGINS / "module_utils/_nft" / name for name in ("model.py", "declarations.py"))
+    assert len(cycle_among({model: list(imports_of(model)), declarations: [target]})) == 3
 
 
 def host_code():

@@ -4,6 +4,7 @@ import copy
 import hashlib
 from dataclasses import replace
 from types import SimpleNamespace
+from unittest.mock import patch
 
 from plugins.module_utils._core.errors import HostError
 from plugins.module_utils._core.host import Moment
@@ -94,7 +95,7 @@ class Model:
     def converge(self, state, *accept, failing=None, tuning=None):
         """Through the real lifecycle, with its verification and recovery."""
 
-        def perform(operation):
+        def perform(_host, operation):
             if operation.purpose == failing:
                 raise HostError("It broke.")
             self.perform(operation)
@@ -106,8 +107,8 @@ class Model:
         host = SimpleNamespace(missing_parents=lambda _: [], now=lambda: now, discard_draft=str, resolve=str)
         journal = SimpleNamespace(load=lambda: self.record, save=keep, drop=keep)
         lifecycle = Lifecycle(replace(SWITCH, observe=lambda *_: self.observe()), host, journal)
-        lifecycle.perform = perform
-        return lifecycle.converge(Request(state, {"accept": list(accept)}, tuning))
+        with patch("plugins.module_utils._core.lifecycle.perform", perform):
+            return lifecycle.converge(Request(state, {"accept": list(accept)}, tuning))
 
     def plan(self, state, **options):
         return plan(self.observe(), Request(state, {"accept": RISKS, **options}), self.record)
