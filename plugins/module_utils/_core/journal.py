@@ -13,7 +13,7 @@ from .plan import Request
 from .record import Record
 
 DIRECTORY = "/var/lib/hotpath"
-VERSION = 2
+VERSION = 3
 
 
 class Journal:
@@ -63,7 +63,13 @@ def decode(text: str, path: str) -> Record:
         if stored["sha256"] != _digest(body):
             raise ValueError("its checksum does not match")
         moments = {name: body[name] and Moment(**body[name]) for name in ("began_at", "applied_at")}
-        return Record(**{**body, **moments, "request": Request(**body["request"])})
+        record = Record(**{**body, **moments, "request": Request(**body["request"])})
+        if stored["version"] < VERSION:
+            # A host compiles what is imported, on every call.
+            from .old_journals import convert
+
+            convert(record)
+        return record
     except (ValueError, KeyError, TypeError) as error:
         raise Refusal(
             f"The undo journal {path} is damaged ({error}) and was left as it is. Restore it from a backup, or undo "

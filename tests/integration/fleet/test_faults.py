@@ -115,7 +115,7 @@ def test_a_file_that_someone_edited_is_not_overwritten(web):
     [
         ("sed -i s/api.service/app.service/", "is damaged"),
         ("truncate -s 0", "is damaged"),
-        ('sed -i \'s/"version": 2/"version": 3/\'', "format version 3"),
+        ('sed -i \'s/"version": 3/"version": 4/\'', "format version 4"),
     ],
 )
 def test_a_journal_that_is_damaged_or_newer_is_refused_and_kept(web, spoil, cause):

@@ -51,7 +51,7 @@ def _has_exempted(observed: Observed, request: Request, record: Record, found: M
     """Whether processes have started under the rule: the host's own that we lift, or ours."""
     if found["never_task"]:
         return request.state == "enabled" or DROP_IN in record.files
-    was_never_loaded = found.get("waits_for_boot") and found["boot_id"] == observed.boot_id
+    was_never_loaded = found["waits_for_boot"] and found["boot_id"] == observed.boot_id
     return record.exists and not was_never_loaded
 
 

@@ -89,7 +89,7 @@ def _was_live(observed: Observed, record: Record, stored_by_others: bool) -> boo
     if not found:
         return any(map(rules.is_never_task, observed.live_rules or []))
     # Where its owner has added it to the files since, or removed it from them, the files decide.
-    is_as_found = found["boot_id"] == observed.boot_id and found.get("stored", stored_by_others) == stored_by_others
+    is_as_found = found["boot_id"] == observed.boot_id and found["stored"] == stored_by_others
     return bool(found["never_task"]) if is_as_found else stored_by_others
 
 

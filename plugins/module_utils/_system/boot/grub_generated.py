@@ -54,9 +54,8 @@ class GeneratedMenu:
                 "name that sorts before zz-hotpath and still ends in .cfg."
             )
         touched = {*map(cmdline.key_of, edit.add), *edit.drop_keys}
-        # Where the journal has only the keys, any word of the menu with one of them may be ours.
-        earlier = record.things("words") or cmdline.only(self.entries[0], record.things("keys"))
-        ours = sorted({*earlier, *cmdline.only([*wanted, *configured, *base], {*touched, *record.things("keys")})})
+        present = cmdline.only([*wanted, *configured, *base], {*touched, *record.things("keys")})
+        ours = sorted({*record.things("words"), *present})
         if self._is_outdated(wanted, ours, editor):
             tolerance = Tolerance(tuple(ours), self._is_stale(request, ours))
             by_hand = self._by_hand(wanted, ours)

@@ -1,0 +1,43 @@
+"""Journals of versions 1 and 2, as today's code would have written them. No other code knows of those versions.
+
+Names and paths are spelt out here, because those files keep them whatever the switches call them later.
+"""
+
+from __future__ import annotations
+
+import re
+
+from .record import Record
+
+_ADDED_WORD = re.compile(r'^GRUB_CMDLINE_LINUX="(\S+) \$GRUB_CMDLINE_LINUX"$', re.MULTILINE)
+
+
+def convert(record: Record) -> None:
+    """In place. Each step knows its own findings by their kind and keys."""
+    for step in (_boot_menu, _audit_rule, _moved_containers):
+        step(record)
+
+
+def _boot_menu(record: Record) -> None:
+    """They named only the parameters. Our lines in GRUB's defaults show their values."""
+    if "keys" in record.found:
+        in_drop_in = [word for texts in record.files.values() for text in texts for word in _ADDED_WORD.findall(text)]
+        record.found.setdefault("words", dict.fromkeys(sorted({*in_drop_in, *record.things("added")}), True))
+
+
+def _audit_rule(record: Record) -> None:
+    """They did not say whether the host's own files held never,task. What was done about it shows that."""
+    kernel = record.things("kernel")
+    if "never_task" not in kernel:
+        return
+    added_ours = "/etc/audit/rules.d/00-hotpath.rules" in record.files
+    lifted_theirs = any(path.endswith(".rules") and path not in record.things("files") for path in record.written)
+    kernel.setdefault("stored", not added_ours and (lifted_theirs or not kernel["never_task"]))
+    kernel.setdefault("waits_for_boot", False)
+
+
+def _moved_containers(record: Record) -> None:
+    for container in record.things("containers").values():
+        if "networks" in container:
+            container.setdefault("listeners", [])
+            container.setdefault("names", [])
