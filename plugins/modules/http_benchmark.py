@@ -259,16 +259,17 @@ tool_usage:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._core.entry import respond
+from ..module_utils._core.option import argument_spec
 from ..module_utils._measure.load.benchmark import benchmark
 from ..module_utils._measure.load.options import OPTIONS
 
 
 def main() -> None:
-    module = AnsibleModule(argument_spec=OPTIONS, supports_check_mode=True)
+    module = AnsibleModule(argument_spec=argument_spec(OPTIONS), supports_check_mode=True)
     options = dict(module.params)
     # Ansible masks whatever contains a no_log value, so "X-Version: 2" would wipe out every figure with a 2 in it.
     # The call has been logged by now; from here on, the secrets are left out instead of masked.
-    module.params.update(url=None, headers=None, body=None, requests=None, command=None)
+    module.params.update({name: None for name, option in OPTIONS.items() if option.no_log})
     module.no_log_values.clear()
     respond(module, lambda host: benchmark(host, options, module.check_mode))
 

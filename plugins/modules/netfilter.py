@@ -134,13 +134,12 @@ earlier_state:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._core.switch import PRIVATE_OPTIONS
 from ..module_utils._switches.firewall.switch import SWITCH
 from ..module_utils._timer.entry import run_timed_switch
 
 
 def main() -> None:
-    run_timed_switch(AnsibleModule({**SWITCH.argument_spec, **PRIVATE_OPTIONS}, supports_check_mode=True), SWITCH)
+    run_timed_switch(AnsibleModule(argument_spec=SWITCH.argument_spec, supports_check_mode=True), SWITCH)
 
 
 if __name__ == "__main__":

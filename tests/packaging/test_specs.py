@@ -6,7 +6,6 @@ import pytest
 
 from plugins.module_utils._switches.register import SWITCHES
 from plugins.plugin_utils._change.role import RoleJob
-from plugins.plugin_utils._input import names
 from plugins.plugin_utils._input.variables import Variables
 from plugins.plugin_utils._sources.synthetic.calls import LoadSettings
 from tests.support import documentation
@@ -50,20 +49,6 @@ def test_a_role_declares_the_variables_that_it_reads(role):
     assert read_in_yaml(role)
     assert read_in_yaml(role) | read_by_action(role) <= set(options(role))
     assert read_in_yaml("switch") == {"hotpath_container"}, "which it sets for the user's tasks"
-
-
-@pytest.mark.parametrize("role", documentation.ROLES)
-def test_the_list_of_names_has_each_variable_of_a_role_with_its_default(role):
-    """A default of None there leaves it to the module."""
-    assert set(options(role)) - set(names.DEFAULTS) == set()
-    for name, option in options(role).items():
-        if name in names.SHARED or names.DEFAULTS[name] is not None:
-            assert names.DEFAULTS[name] == option.get("default"), name
-
-
-def test_the_list_of_names_has_no_variable_that_its_role_lacks():
-    declared = {name for role in documentation.ROLES for name in options(role)}
-    assert set(names.DEFAULTS) - set(names.SHARED) - declared == set()
 
 
 @pytest.mark.parametrize("role", documentation.ROLES)

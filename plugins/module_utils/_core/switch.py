@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Callable, Generic, Mapping, NamedTuple, S
 from . import health_url
 from .errors import Refusal
 from .host import Host
+from .option import ACCEPT, Option, argument_spec
 from .plan import Plan, Request
 from .record import Record
 
@@ -17,21 +18,18 @@ if TYPE_CHECKING:
 Observed = TypeVar("Observed")
 # The facts of a subject that could not be read.
 UNKNOWN = {"summary": "unknown", "costs_time": None}
-# An option that is a list of names.
-NAMES = {"type": "list", "elements": "str", "default": []}
 # For a protection that is on or off.
 ENABLED_OR_ORIGINAL = ("enabled", "original")
 # They say how a change is made, not which, so neither the journal nor tune's decision holds them.
-TIMER_OPTIONS: dict[str, dict[str, Any]] = {
-    "confirm_timeout": {"type": "int", "default": 120},
-    "external_health_url": {"type": "str", "no_log": True},
-    "health_url": {"type": "str", "no_log": True},
-    "health_retries": {"type": "int", "default": 15},
-    "health_validate_certs": {"type": "bool", "default": True},
+TIMER_OPTIONS = {
+    "confirm_timeout": Option("int", 120, least=5, most=3600),
+    "health_url": Option("str", no_log=True, shared="hotpath_health_url"),
+    "external_health_url": Option("str", no_log=True),
+    "health_retries": Option("int", 15, shared="hotpath_health_retries"),
+    "health_validate_certs": Option("bool", True, shared="hotpath_health_validate_certs"),
 }
 # Of a switch with a timer. Only the controller sets them.
-PRIVATE_OPTIONS = {"confirmation": {"type": "dict"}, "alternation": {"type": "dict"}}
-_TIMEOUT_RANGE = (5, 3600)
+PRIVATE_OPTIONS = {"confirmation": Option("dict"), "alternation": Option("dict")}
 
 
 class Trials(NamedTuple):
@@ -60,14 +58,16 @@ class Switch(Generic[Observed]):
     states: tuple[str, ...] = ("enabled", "disabled", "original")
     # The states that take our change back, and the journal with it.
     undoing: tuple[str, ...] = ("original",)
-    # Those that say which change is wanted, as in an argument spec.
-    options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    # Those that say which change is wanted. Their descriptions are in the switch's documentation.yml.
+    options: Mapping[str, Option] = field(default_factory=dict)
     # The options to which a later request adds. The record holds their names under the same word.
     cumulative: tuple[str, ...] = ()
     # Lists of protections to keep. A decision adds to a host's own, and never replaces it.
     protective: tuple[str, ...] = ()
     # Lists that limit the change. Where a decision has none, a host's own holds.
     narrowing: tuple[str, ...] = ()
+    # Variables that look like slips of this switch's, but that inventories use for something else.
+    lookalikes: tuple[str, ...] = ()
     timer: Trials | None = None
     # Whether its parts are protections that it removes, and not settings that it makes.
     weakens: bool = True
@@ -93,20 +93,23 @@ class Switch(Generic[Observed]):
     expecting: Callable[[Observed, Mapping[str, Request]], Observed] = lambda observed, _: observed
 
     @property
-    def procedure(self) -> Mapping[str, Mapping[str, Any]]:
-        return TIMER_OPTIONS if self.timer else {}
+    def public_options(self) -> dict[str, Option]:
+        """The role has a variable for each."""
+        state = Option("str", choices=self.states, required=True)
+        return {"state": state, **self.options, **(TIMER_OPTIONS if self.timer else {}), "accept": ACCEPT}
 
     @property
     def argument_spec(self) -> dict[str, Any]:
-        state = {"type": "str", "required": True, "choices": list(self.states)}
-        return {"state": state, **self.options, **self.procedure, "accept": NAMES, "tuning": {"type": "str"}}
+        return argument_spec(
+            {**self.public_options, "tuning": Option("str"), **(PRIVATE_OPTIONS if self.timer else {})}
+        )
 
     def check_procedure(self, parameters: Mapping[str, Any]) -> None:
         if not self.timer:
             return
-        seconds, (least, most) = parameters["confirm_timeout"], _TIMEOUT_RANGE
-        if seconds != 0 and not least <= seconds <= most:
-            raise Refusal(f"confirm_timeout must be {least} to {most} seconds, or 0 for no timer.")
+        seconds, limits = parameters["confirm_timeout"], TIMER_OPTIONS["confirm_timeout"]
+        if seconds != 0 and not limits.least <= seconds <= limits.most:
+            raise Refusal(f"confirm_timeout must be {limits.least} to {limits.most} seconds, or 0 for no timer.")
         trust = parameters["health_validate_certs"], parameters["accept"] or []
         health_url.require_usable(parameters["external_health_url"], "external_health_url", *trust)
         health_url.require_usable(parameters["health_url"], "health_url (hotpath_health_url in the playbooks)", *trust)
@@ -118,13 +121,13 @@ class Switch(Generic[Observed]):
         """An option is left out only where it is unset, or as empty as its default."""
         options = {
             name: parameters[name]
-            for name, spec in {**self.options, "accept": NAMES}.items()
-            if parameters[name] or parameters[name] not in (None, spec.get("default"))
+            for name, option in {**self.options, "accept": ACCEPT}.items()
+            if parameters[name] or parameters[name] not in (None, option.default)
         }
         return Request(parameters["state"], options, parameters.get("tuning"))
 
     def all_options(self, given: Mapping[str, Any]) -> dict[str, Any]:
-        return {name: given.get(name, spec.get("default")) for name, spec in self.options.items()}
+        return {name: given.get(name, option.default) for name, option in self.options.items()}
 
     def unspent(self, risks: Sequence[str]) -> list[str]:
         return [name for name in risks if name.lower() not in self.spent_risks]

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 
 from ...module_utils._core import health_url
 from .._input import removed
-from .._input.variables import Variables, items_of
+from .._input.declared import SHARED
+from .._input.variables import Variables
 
 
 @dataclass(frozen=True)
@@ -17,29 +18,29 @@ class Policy:
     may_reboot: bool = False
     may_restart: bool = False
     recreate_tasks: str = ""
-    reboot_timeout: int = 900
-    reconnect_timeout: int = 60
+    reboot_timeout: int = SHARED["hotpath_reboot_timeout"].default
+    reconnect_timeout: int = SHARED["hotpath_reconnect_timeout"].default
     services: tuple[str, ...] = ()
     health_url: str = field(default="", repr=False)
-    health_retries: int = 15
-    health_validate_certs: bool = True
+    health_retries: int = SHARED["hotpath_health_retries"].default
+    health_validate_certs: bool = SHARED["hotpath_health_validate_certs"].default
 
     @classmethod
     def read(cls, variables: Variables) -> Policy:
-        trust = variables.truth("hotpath_health_validate_certs"), items_of(variables.value("hotpath_accept"))
-        health_url.require_usable(variables.text("hotpath_health_url"), "hotpath_health_url", *trust)
+        trust = variables["hotpath_health_validate_certs"], variables["hotpath_accept"]
+        health_url.require_usable(variables["hotpath_health_url"], "hotpath_health_url", *trust)
         recreate_tasks = variables.tasks_file("hotpath_recreate_tasks")
         removed.require_none(variables.typed, recreate_tasks)
         return cls(
-            variables.truth("hotpath_allow_reboot"),
-            variables.truth("hotpath_allow_restart"),
+            variables["hotpath_allow_reboot"],
+            variables["hotpath_allow_restart"],
             recreate_tasks,
-            int(variables.number("hotpath_reboot_timeout")),
-            int(variables.number("hotpath_reconnect_timeout")),
-            tuple(items_of(variables.value("hotpath_services"))),
-            variables.text("hotpath_health_url"),
-            int(variables.number("hotpath_health_retries")),
-            variables.truth("hotpath_health_validate_certs"),
+            variables["hotpath_reboot_timeout"],
+            variables["hotpath_reconnect_timeout"],
+            tuple(variables["hotpath_services"]),
+            variables["hotpath_health_url"],
+            variables["hotpath_health_retries"],
+            variables["hotpath_health_validate_certs"],
         )
 
     @property

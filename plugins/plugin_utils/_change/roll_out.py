@@ -67,7 +67,7 @@ class Order:
             variables.tasks_file("hotpath_drain_tasks"),
             variables.tasks_file("hotpath_undrain_tasks"),
             decision_in(variables) if matches else None,
-            variables.truth("hotpath_fail_on_drift"),
+            variables["hotpath_fail_on_drift"],
             restores=not applies,
         )
 

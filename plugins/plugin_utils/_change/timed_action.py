@@ -8,12 +8,10 @@ from ansible.errors import AnsibleActionFail, AnsibleConnectionFailure
 from ansible.plugins.action import ActionBase
 
 from ...module_utils._core.errors import HotpathError
-from ...module_utils._core.switch import PRIVATE_OPTIONS
+from ...module_utils._core.switch import PRIVATE_OPTIONS, TIMER_OPTIONS
 from .._ansible.remote import Remote, Unreachable
 from .._input.variables import Variables, truth
 from .confirmation import call_switch
-
-_SHARED_OPTIONS = ("health_url", "health_retries", "health_validate_certs")
 
 
 class TimedAction(ActionBase):
@@ -26,7 +24,8 @@ class TimedAction(ActionBase):
         for option in PRIVATE_OPTIONS.keys() & self._task.args.keys():
             raise AnsibleActionFail(f"{option} is for the module's internal use. Leave it out.")
         variables = Variables(task_vars, lambda _, typed: self._templar.template(typed))
-        arguments = {**{name: variables.value(f"hotpath_{name}") for name in _SHARED_OPTIONS}, **self._task.args}
+        shared = {name: variables.value(one.shared) for name, one in TIMER_OPTIONS.items() if one.shared}
+        arguments = {**shared, **self._task.args}
         remote = Remote(self, task_vars)
         try:
             arguments["health_validate_certs"] = truth(arguments["health_validate_certs"], "health_validate_certs")

@@ -8,7 +8,6 @@ from typing import Any
 from ...module_utils._core.errors import Refusal
 from ...module_utils._switches.register import SWITCHES
 from .decision import ADDED_TO, Decision, decision_in
-from .names import SHARED
 from .variables import Variables, module_arguments, names_of
 
 # A module's arguments.
@@ -19,15 +18,11 @@ def parameters(name: str, state: str, variables: Variables) -> Parameters:
     switch = SWITCHES[name]
     # The way back needs no decision, so a damaged one must not stand in its way.
     decision = (state not in switch.undoing and decision_in(variables)) or Decision()
-    given: Parameters = {"state": state}
-    for option in (*switch.options, *switch.procedure, "accept"):
-        given[option] = variables.value(f"{name}_{option}")
-        if option in switch.protective:
-            given[option] = _joined(given[option], decision.adds.get(f"{name}_{option}", []))
-        elif given[option] is None and f"hotpath_{option}" in SHARED:
-            given[option] = variables.value(f"hotpath_{option}")
-    given["accept"] = names_of(given["accept"])
-    checked = module_arguments(name, switch.argument_spec, given)
+    given = {option: variables.value(f"{name}_{option}") for option in switch.public_options}
+    for option in switch.protective:
+        given[option] = _joined(given[option], decision.adds.get(f"{name}_{option}", []))
+    given.update(state=state, accept=names_of(given["accept"]))
+    checked = module_arguments(name, switch.public_options, given)
     switch.check_procedure(checked)
     return checked
 
@@ -53,7 +48,8 @@ def to_apply(variables: Variables) -> dict[str, str]:
     states = {name: state for name in SWITCHES if (state := variables.state(name))}
     decision = decision_in(variables)
     if decision is None and not states:
-        raise Refusal("No state is set. Pass -e @decision.yml, or set a variable such as netfilter_state.")
+        known = ", ".join(f"{name}_state" for name in SWITCHES)
+        raise Refusal(f"No state is set. Pass -e @decision.yml, or set one of {known}.")
     if decision and not decision.finished:
         raise Refusal("This decision.yml comes from a tuning that has not finished. Run tune again to resume it.")
     return {name: state for name, state in states.items() if not (decision and name in decision.rejected)}

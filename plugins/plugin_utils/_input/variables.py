@@ -13,8 +13,10 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.module_utils.parsing.convert_bool import boolean
 
 from ...module_utils._core.errors import Refusal
+from ...module_utils._core.option import Option, argument_spec
 from .._codec import plain
 from . import names
+from .declared import VARIABLES
 
 _OUR_PLAYBOOKS = Path(__file__).resolve().parents[3] / "playbooks"
 
@@ -27,9 +29,18 @@ class Variables:
         self.typed = typed
         self._render = render
 
+    def __getitem__(self, name: str) -> Any:
+        """Checked, and of its declared type. The default where it is empty, since some of them are safeguards."""
+        option, typed = VARIABLES[name], self.value(name)
+        return _READERS[option.type](option.default if typed == "" else typed, name, option)
+
     def value(self, name: str) -> Any:
+        """As it is typed. The default only where it is unset."""
+        option = VARIABLES[name]
         given = plain(self._render(name, self.typed[name])) if name in self.typed else None
-        return names.DEFAULTS[name] if given is None else given
+        if given is None:
+            return self.value(option.shared) if option.shared else option.default
+        return given
 
     def overridden_by(self, values: Mapping[str, Any]) -> Variables:
         """The values are rendered already."""
@@ -38,25 +49,14 @@ class Variables:
             lambda name, typed: typed if name in values else self._render(name, typed),
         )
 
-    def text(self, name: str) -> str:
-        """The default where it is empty."""
-        return str(self.value(name) or names.DEFAULTS[name] or "").strip()
+    def text(self, name: str) -> Any:
+        return self[name]
 
-    def truth(self, name: str) -> bool:
-        """The default where it is empty, since some of them are safeguards."""
-        return truth(names.DEFAULTS[name] if (typed := self.value(name)) == "" else typed, name)
+    def truth(self, name: str) -> Any:
+        return self[name]
 
-    def number(self, name: str, least: float = 0, most: float = math.inf, whole: bool = True) -> float:
-        typed = self.value(name)
-        try:
-            number = float(str(names.DEFAULTS[name] if typed == "" else typed).rstrip("% " * name.endswith("percent")))
-        except ValueError:
-            number = math.nan
-        if not (least <= number <= most and math.isfinite(number)) or (whole and not number.is_integer()):
-            limits = f"from {least} to {most}" if math.isfinite(most) else f"from {least} up"
-            kind = f"a whole number {limits}" if whole else f"a number {limits}, such as 2 or 2.5"
-            raise Refusal(f"{name} must be {kind}, and is '{typed}'.")
-        return int(number) if whole else number
+    def number(self, name: str, *_: float, whole: bool = True) -> Any:
+        return self[name]
 
     def state(self, switch: str) -> str | None:
         typed = self.value(f"{switch}_state")
@@ -69,7 +69,7 @@ class Variables:
 
     def tasks_file(self, name: str) -> str:
         """Where the user's tasks are; empty if none are named."""
-        return self.find_file(typed, name) if (typed := self.text(name)) else ""
+        return self.find_file(typed, name) if (typed := self[name]) else ""
 
     def find_file(self, typed: str, name: str) -> str:
         playbooks = Path(self.typed.get("playbook_dir", "."))
@@ -90,7 +90,7 @@ class Variables:
     def require_safeguards(self) -> None:
         """Before a protection is given up. A warning would be read too late."""
         for name, right in names.misspelt_safeguards(self.typed).items():
-            if self.value(right) in (names.DEFAULTS[right], "", []):
+            if self.value(right) in (VARIABLES[right].default, "", []):
                 raise Refusal(f"{name} is not a variable of hotpath.linux. Did you mean {right}? If not, rename it.")
 
 
@@ -112,9 +112,40 @@ def names_of(typed: object) -> list[str]:
     return [item.lower() for item in items_of(typed)]
 
 
-def module_arguments(role: str, spec: Mapping[str, Any], given: Mapping[str, object]) -> dict[str, Any]:
+def _number(typed: object, name: str, option: Option) -> float:
+    least, most, whole = option.least, option.most, option.type == "int"
+    try:
+        number = float(str(typed).rstrip("% " * name.endswith("percent")))
+    except ValueError:
+        number = math.nan
+    if not (least <= number <= most and math.isfinite(number)) or (whole and not number.is_integer()):
+        limits = f"from {least} to {most}" if math.isfinite(most) else f"from {least} up"
+        kind = f"a whole number {limits}" if whole else f"a number {limits}, such as 2 or 2.5"
+        raise Refusal(f"{name} must be {kind}, and is '{typed}'.")
+    return int(number) if whole else number
+
+
+def _text(typed: object, name: str, option: Option) -> str:
+    text = str(typed or option.default or "").strip()
+    # YAML reads a bare no as false, which is not an unset variable.
+    if option.choices and (typed is False or text.lower() not in option.choices):
+        raise Refusal(f"{name} must be one of {', '.join(option.choices)}, and is '{typed}'.")
+    return text.lower() if option.choices else text
+
+
+_READERS: dict[str, Callable[[object, str, Option], object]] = {
+    "bool": lambda typed, name, _: truth(typed, name),
+    "list": lambda typed, *_: items_of(typed),
+    "int": _number,
+    "float": _number,
+    "str": _text,
+}
+
+
+def module_arguments(role: str, options: Mapping[str, Option], given: Mapping[str, object]) -> dict[str, Any]:
     """Converted as the module would, with its defaults."""
-    checked = ArgumentSpecValidator(dict(spec)).validate({name: one for name, one in given.items() if one is not None})
+    validator = ArgumentSpecValidator(argument_spec(options))
+    checked = validator.validate({name: one for name, one in given.items() if one is not None})
     if checked.error_messages:
         raise Refusal(f"A variable of the role {role} is wrong: {checked.error_messages[0]}.")
     return dict(checked.validated_parameters)

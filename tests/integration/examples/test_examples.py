@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from plugins.module_utils._switches.register import SWITCHES
-from plugins.plugin_utils._input import names
+from plugins.plugin_utils._input.declared import VARIABLES
 from tests.support import documentation
 from tests.support.distribution import ROOT
 from tests.support.real_examples import (
@@ -73,7 +73,7 @@ def test_the_manuals_yaml(api, tmp_path, name):
     shutil.copytree(ROOT / "examples", tmp_path, dirs_exist_ok=True)
     if isinstance(example, dict):
         of_steps = re.findall(r"{{ (\w+)", "".join(path.read_text() for path in tmp_path.glob("steps/*.yml")))
-        assert [variable for variable in example if variable not in {*names.DEFAULTS, *of_steps}] == []
+        assert [variable for variable in example if variable not in {*VARIABLES, *of_steps}] == []
         known = {key: one for role in documentation.ROLES for key, one in documentation.role(role)["options"].items()}
         check = {"argument_spec": {variable: known[variable] for variable in example if variable in known}}
         run_tasks(api, tmp_path, [{"ansible.builtin.validate_argument_spec": check, "vars": example}])

@@ -8,29 +8,21 @@ from typing import Any, Mapping
 from ..._core import secrecy
 from ..._core.errors import Refusal
 from .mix import Mix, entries_of, mix_of
+from .options import NUMBERS, OPTIONS
 from .request import request_of
 from .run import Load
 
-_LIMITS = {
-    "duration": (1, 3600),
-    "warmup": (0, 3600),
-    "runs": (0, 100),
-    "connections": (1, 100_000),
-    "threads": (1, 1024),
-    "timeout": (1, 3600),
-    "startup_timeout": (0, 3600),
-}
 _HTTP2 = {"1.1": False, "2": True, "2.0": True}
 
 
 def load_of(options: Mapping[str, Any]) -> Load:
-    for name, (least, most) in _LIMITS.items():
-        require_between(name, options[name], least, most)
+    for name, option in NUMBERS.items():
+        option.require_within(name, options[name])
     rate, budget, connections = options["rate"] or None, options["max_error_percent"] or 0, options["connections"]
     if rate:
-        require_between("rate", rate, 0.1, 10_000_000)
-    require_between("max_error_percent", budget, 0, 50)
-    version = str(options["http_version"] or "1.1").strip()
+        OPTIONS["rate"].require_within("rate", rate)
+    OPTIONS["max_error_percent"].require_within("max_error_percent", budget)
+    version = str(options["http_version"] or OPTIONS["http_version"].default).strip()
     if version not in _HTTP2:
         raise Refusal(f"http_version must be 1.1 or 2, and is '{version}'.")
     threads, keepalive = min(options["threads"], connections), options["keepalive"] is not False
@@ -39,11 +31,6 @@ def load_of(options: Mapping[str, Any]) -> Load:
     if load.needs_certificate and mix.requests[0].scheme == "http":
         raise secrecy.unverified(mix.secret, "the URL is plain HTTP to another host", "Use an https URL")
     return load
-
-
-def require_between(name: str, value: float | None, least: float, most: float) -> None:
-    if value is None or not least <= value <= most:
-        raise Refusal(f"{name} must be between {least} and {most}, and is {value}.")
 
 
 def shown(options: Mapping[str, Any], load: Load) -> dict[str, Any]:
@@ -60,7 +47,7 @@ def shown(options: Mapping[str, Any], load: Load) -> dict[str, Any]:
     }
     return {
         **(request_of(options).without_secrets() if options["url"] else nothing),
-        **{name: options[name] for name in _LIMITS},
+        **{name: options[name] for name in NUMBERS},
         **{name: value for name, value in later.items() if value},
         **({} if load.keepalive else {"keepalive": False}),
     }

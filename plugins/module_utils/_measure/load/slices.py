@@ -8,10 +8,10 @@ from typing import Any, Mapping
 from ..._core.errors import Refusal
 from ..start_time import wait_until
 from . import histogram
+from .options import SLICES
 from .result import Part, result_of, run_of
 from .run import InvalidRun, Load, Window
 from .session import Session, Unread
-from .settings import require_between
 from .validity import errors_of, failures_of, require_work
 
 MAX_SECONDS = 3600
@@ -22,9 +22,8 @@ _SLICES_WITH_CONTENT = 500
 
 
 def windows_of(slices: Mapping[str, Any]) -> list[Window]:
-    limits = {"count": (1, 10_000), "seconds": (0.01, 60), "settle": (0, 60), "period": (0.01, 600)}
-    for name, (least, most) in {**limits, "start_at": (0, 10**11)}.items():
-        require_between(f"slices.{name}", slices[name], least, most)
+    for name, option in SLICES.items():
+        option.require_within(f"slices.{name}", slices[name])
     start_at, period, settle, seconds = (slices[name] for name in ("start_at", "period", "settle", "seconds"))
     if settle + seconds >= period:
         raise Refusal("slices.period must be longer than settle and seconds together, to leave a gap.")

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from ..._core.option import SERVICES
 from ..._core.plan import Plan, Request
 from ..._core.record import Record
-from ..._core.switch import ENABLED_OR_ORIGINAL, NAMES, Switch
+from ..._core.switch import ENABLED_OR_ORIGINAL, Switch
 from .facts import describe
 from .observe import Observed, observe
 
@@ -22,7 +23,7 @@ SWITCH = Switch(
     _plan,
     describe,
     undoing=ENABLED_OR_ORIGINAL,
-    options={"services": NAMES},
+    options={"services": SERVICES},
     cumulative=("services",),
     if_nothing_restarts="The audit rule applies only to new processes. Name the running API in hotpath_services.",
 )

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from ..._core.option import NAMES
 from ..._core.plan import Plan, Request
 from ..._core.record import Record
-from ..._core.switch import NAMES, Switch
+from ..._core.switch import Switch
 from ..._system.containers.docker.containers import names_in
 from ..._system.containers.docker.exposure import CONTAINERS
 from .facts import describe

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from ..._core.option import Option
 from ..._core.plan import Plan, Request
 from ..._core.record import Record
 from ..._core.switch import Switch, Trials
@@ -16,12 +17,6 @@ from .observe import Observed, observe
 
 if TYPE_CHECKING:
     from .live.swapper import Swapper
-
-_STATES = ("iptables_nft", "nftables", "disabled", "original")
-_OPTIONS: dict[str, dict[str, Any]] = {
-    "untracked_ports": {"type": "list", "elements": "int", "default": []},
-    "block_modules": {"type": "bool", "default": False},
-}
 
 
 def _swapper() -> type[Swapper]:
@@ -54,8 +49,8 @@ SWITCH = Switch(
     observe,
     _plan,
     describe,
-    _STATES,
-    options=_OPTIONS,
+    ("iptables_nft", "nftables", "disabled", "original"),
+    options={"untracked_ports": Option("list", [], "int"), "block_modules": Option("bool", False)},
     timer=Trials("firewall", lambda host: in_force(reader.observe(host)), _swapper),
     returns={"kept_modules": {}, "tracking_held_by": [], "details": []},
     suggest=_suggest,

@@ -2,18 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
-
+from ..._core.option import NAMES, Option
 from ..._core.plan import Plan, Request
 from ..._core.record import Record
-from ..._core.switch import ENABLED_OR_ORIGINAL, NAMES, Switch
+from ..._core.switch import ENABLED_OR_ORIGINAL, Switch
 from .observe import Observed, describe, observe
-
-_OPTIONS: dict[str, dict[str, Any]] = {
-    "preset": {"type": "str", "choices": ["api_server", "all"], "default": "api_server"},
-    "vulnerabilities": NAMES,
-    "keep": NAMES,
-}
 
 
 def _plan(observed: Observed, request: Request, record: Record) -> Plan:
@@ -29,7 +22,11 @@ SWITCH = Switch(
     _plan,
     describe,
     undoing=ENABLED_OR_ORIGINAL,
-    options=_OPTIONS,
+    options={
+        "preset": Option("str", "api_server", choices=("api_server", "all")),
+        "vulnerabilities": NAMES,
+        "keep": NAMES,
+    },
     returns={"parts": []},
     protective=("keep",),
     narrowing=("vulnerabilities",),

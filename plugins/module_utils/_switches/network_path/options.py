@@ -4,27 +4,24 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from typing import Any
 
 from ..._core.errors import Refusal
+from ..._core.option import NAMES, Option
 from ..._core.plan import Request
-from ..._core.switch import NAMES
 from ..._system.network import sysctl_parser
 
 FEATURES = ("locality", "coalescing", "busy_poll", "no_qdisc", "no_gro", "reno", "no_packet_sockets")
-# The others cost bulk transfers and bursts, which a load of small requests does not have.
-DEFAULT_FEATURES = ("locality", "coalescing", "busy_poll", "no_packet_sockets")
 SYSCTL_OF = {"busy_poll": "net.core.busy_poll", "reno": "net.ipv4.tcp_congestion_control"}
-OPTIONS: dict[str, dict[str, Any]] = {
-    "features": {**NAMES, "default": list(DEFAULT_FEATURES)},
+OPTIONS = {
+    # The others cost bulk transfers and bursts, which a load of small requests does not have.
+    "features": Option("list", ["locality", "coalescing", "busy_poll", "no_packet_sockets"], "str"),
     "interfaces": NAMES,
-    "sysctls": {"type": "dict", "default": {}},
-    "busy_poll_usecs": {"type": "int", "default": 50},
-    "coalescing_usecs": {"type": "int", "default": 0},
+    "sysctls": Option("dict", {}),
+    "busy_poll_usecs": Option("int", 50, least=1, most=10_000),
+    "coalescing_usecs": Option("int", 0, most=10_000),
 }
 MAX_SYSCTLS = 60
 MAX_INTERFACES = 64
-_MAX_USECS = 10_000
 _INTERFACE = re.compile(r"\w[\w.@+-]{0,14}", re.ASCII)
 _SYSCTL = re.compile(r"\w+(\.[\w@+-]+(/[\w@+-]+)*)+", re.ASCII)
 _NO_WAY_BACK = {
@@ -50,20 +47,15 @@ class Options:
 def options_of(request: Request | None) -> Options:
     if request is None or request.state != "tuned":
         return Options([], [], {}, 0, 0)
-    given = Request("", {name: request.options.get(name, spec["default"]) for name, spec in OPTIONS.items()})
+    given = Request("", {name: request.options.get(name, option.default) for name, option in OPTIONS.items()})
     features, sysctls = _features(given.names("features")), _sysctls(given.options["sysctls"] or {})
     for feature, name in SYSCTL_OF.items():
         if feature in features and name in sysctls:
             raise Refusal(
                 f"The feature {feature} sets {name}, and so does sysctls. List the features without {feature}."
             )
-    return Options(
-        features,
-        _interfaces(given.names("interfaces")),
-        sysctls,
-        _usecs(given, "busy_poll_usecs", 1),
-        _usecs(given, "coalescing_usecs", 0),
-    )
+    interfaces = _interfaces(given.names("interfaces"))
+    return Options(features, interfaces, sysctls, _usecs(given, "busy_poll_usecs"), _usecs(given, "coalescing_usecs"))
 
 
 def _features(typed: list[str]) -> list[str]:
@@ -83,10 +75,9 @@ def _interfaces(names: list[str]) -> list[str]:
     return names
 
 
-def _usecs(given: Request, option: str, least: int) -> int:
-    if not least <= (usecs := given.options[option]) <= _MAX_USECS:
-        raise Refusal(f"{option} must be from {least} to {_MAX_USECS} microseconds, and is {usecs}.")
-    return int(usecs)
+def _usecs(given: Request, name: str) -> int:
+    OPTIONS[name].require_within(name, given.options[name])
+    return int(given.options[name])
 
 
 def _sysctls(typed: dict[str, object]) -> dict[str, str]:

@@ -11,7 +11,7 @@ from ..._core.record import Record
 from ..._core.switch import Switch, Trials
 from . import facts
 from .observe import NAME, SCRIPT, Observed, observe
-from .options import DEFAULT_FEATURES, OPTIONS, options_of
+from .options import OPTIONS, options_of
 
 if TYPE_CHECKING:
     from .setter import Setter
@@ -36,7 +36,7 @@ def _in_force(host: Host) -> str:
 def _suggest(observed: Observed, asked: Request) -> list[Request]:
     own = options_of(asked).features
     features = [name for name in facts.promising(observed) if name in own]
-    return [Request("tuned", {"features": features} if own == list(DEFAULT_FEATURES) else {})] if features else []
+    return [Request("tuned", {"features": features} if own == OPTIONS["features"].default else {})] if features else []
 
 
 def _require_no_remains(observed: Observed) -> None:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from ..._core.option import NAMES, SERVICES
 from ..._core.plan import Plan, Request
 from ..._core.record import Record
-from ..._core.switch import ENABLED_OR_ORIGINAL, NAMES, Switch
+from ..._core.switch import ENABLED_OR_ORIGINAL, Switch
 from .facts import describe
 from .observe import Observed, observe
 
-_NAMED = ("services", "containers", "engines")
+_OPTIONS = {"services": SERVICES, "containers": NAMES, "engines": NAMES}
 
 
 def _plan(observed: Observed, request: Request, record: Record) -> Plan:
@@ -24,7 +25,9 @@ SWITCH = Switch(
     _plan,
     describe,
     undoing=ENABLED_OR_ORIGINAL,
-    options=dict.fromkeys(_NAMED, NAMES),
-    cumulative=_NAMED,
+    options=_OPTIONS,
+    cumulative=tuple(_OPTIONS),
+    # Docker's own word.
+    lookalikes=("seccomp_profile",),
     recreates=True,
 )

@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ....module_utils._core.errors import Refusal, listed
-from ....module_utils._measure.load.options import OPTIONS
-from ..._input.names import LOAD_OPTIONS
+from ....module_utils._measure.load.options import OF_THE_ROLE, OPTIONS
 from ..._input.variables import Variables, items_of, module_arguments
 
 # To check that it can be sent, to install the tool, to measure, to measure beside perf, and to measure in slices.
@@ -36,7 +35,7 @@ class LoadSettings:
 
     @classmethod
     def read(cls, server: str, variables: Variables) -> LoadSettings:
-        given = {option: variables.value(f"benchmark_{option}") for option in LOAD_OPTIONS}
+        given = {option: variables.value(f"benchmark_{option}") for option in OF_THE_ROLE}
         if not given["url"] and not given["command"]:
             raise Refusal("Name what to request in benchmark_url, such as http://192.0.2.1:8080/.")
         if given["accept"] is None:

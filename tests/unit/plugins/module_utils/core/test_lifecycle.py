@@ -11,6 +11,7 @@ from plugins.module_utils._core import drop_in, journal, lock, preflight
 from plugins.module_utils._core.errors import HostError, Refusal, VerificationError
 from plugins.module_utils._core.host import Moment
 from plugins.module_utils._core.lifecycle import Lifecycle, way_back
+from plugins.module_utils._core.option import Option
 from plugins.module_utils._core.performer import Performer
 from plugins.module_utils._core.plan import Note, Pending, Plan, Request, Run, SetFile
 from plugins.module_utils._core.record import Record
@@ -230,7 +231,7 @@ def test_the_state_enabled_is_an_undo_only_where_the_switch_says_so(knob, tmp_pa
 
 @pytest.mark.parametrize(("default", "given"), [(60, 0), (True, False), (["a"], []), ("a", ""), (None, 0)])
 def test_an_empty_option_is_kept_where_it_is_not_the_default(default, given):
-    switch = Switch("toy", "disabled", None, None, None, options={"option": {"default": default}})
+    switch = Switch("toy", "disabled", None, None, None, options={"option": Option("raw", default)})
     for value in (given, default):
         request = switch.request({"state": "disabled", "option": value, "accept": []})
         assert switch.all_options(request.options) == {"option": value}

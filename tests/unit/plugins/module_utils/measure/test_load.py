@@ -17,7 +17,7 @@ from plugins.module_utils._measure.load.run import Habits
 from plugins.module_utils._measure.load.settings import load_of, shown
 from plugins.module_utils._measure.load.wrk_script import script
 
-DEFAULTS = {name: spec.get("default") for name, spec in OPTIONS.items()} | {"url": "https://[::1]:8443/a?b=c"}
+DEFAULTS = {name: option.default for name, option in OPTIONS.items()} | {"url": "https://[::1]:8443/a?b=c"}
 SLICES = {"start_at": 100.0, "period": 0.4, "settle": 0.05, "seconds": 0.25, "count": 3}
 ANYTHING = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st.sampled_from(["/a", "POST"]),

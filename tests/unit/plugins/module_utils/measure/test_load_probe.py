@@ -23,7 +23,7 @@ from plugins.module_utils._measure.load.run import NO_ERRORS, InvalidRun, Sent, 
 from plugins.module_utils._measure.load.session import Session
 from plugins.module_utils._measure.load.settings import load_of
 
-DEFAULTS = {name: spec.get("default") for name, spec in OPTIONS.items()}
+DEFAULTS = {name: option.default for name, option in OPTIONS.items()}
 DEFAULTS |= {"duration": 1, "warmup": 0, "startup_timeout": 0}
 REPORT = """echo '{"requests": 50, "seconds": 0.5, "latency_ms": {"p99": 9}}' > "$HOTPATH_RESULT" """
 HUFFMAN = ["00000", "00001", "00010", "011001", "011010", "011011", "011100", "011101", "011110", "011111"]

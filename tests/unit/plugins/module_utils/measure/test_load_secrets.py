@@ -16,7 +16,7 @@ from plugins.module_utils._measure.load.options import OPTIONS
 from plugins.module_utils._measure.load.settings import load_of
 from tests.support.certificates import self_signed
 
-DEFAULTS = {name: spec.get("default") for name, spec in OPTIONS.items()}
+DEFAULTS = {name: option.default for name, option in OPTIONS.items()}
 DEFAULTS |= {"duration": 1, "warmup": 0, "startup_timeout": 0}
 REPORT = """echo '{"requests": 50, "seconds": 0.5, "latency_ms": {"p99": 9}}' > "$HOTPATH_RESULT" """
 SECRET = {"Authorization": "Bearer hidden"}

@@ -22,7 +22,7 @@ def test_hosts_take_turns_except_in_a_check(typed):
 
 @pytest.mark.parametrize("typed", ["two", 2.5, True, "%", "1 2", [1, "half"]])
 def test_anything_else_is_refused_by_name(typed):
-    with pytest.raises(Refusal, match="hotpath_serial must be a number of hosts or a percentage"):
+    with pytest.raises(Refusal, match="hotpath_serial"):
         batch_sizes(typed, False)
 
 

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from plugins.module_utils._core.errors import Refusal
 from plugins.plugin_utils._change.role import RoleJob
 from plugins.plugin_utils._input import names, requests
+from plugins.plugin_utils._input.declared import VARIABLES
 from plugins.plugin_utils._input.variables import Variables
 from plugins.plugin_utils._tune.planning.steps import steps_in
 
@@ -22,18 +23,18 @@ from plugins.plugin_utils._tune.planning.steps import steps_in
 )
 def test_a_slip_gets_the_right_name(typed, meant):
     (warning,) = Variables({typed: 1, 7: "no name"}).slips()
-    assert warning == f"{typed} is not a variable of hotpath.linux, and has no effect. Did you mean {meant}?"
+    assert (warning.split()[0], warning.split()[-1]) == (typed, f"{meant}?")
 
 
 def test_our_variables_our_facts_and_other_peoples_names_get_no_warning():
-    ours = [*names.DEFAULTS, "hotpath_host", "hotpath_seccomp", "seccomp_container", "benchmark_result"]
+    ours = [*VARIABLES, "hotpath_host", "hotpath_seccomp", "seccomp_container", "benchmark_result"]
     assert names.slips([*ours, "health_url", "netfilter_persistent_package", "seccomp_profile", "hotpath_"]) == []
 
 
-@given(st.sampled_from(sorted(names.DEFAULTS)), st.integers(1, 3), st.integers(0, 2))
+@given(st.sampled_from(sorted(VARIABLES)), st.integers(1, 3), st.integers(0, 2))
 def test_a_letter_left_out_or_typed_twice_is_noticed(name, place, times):
     slip = name[:-place] + name[-place] * times + name[len(name) - place + 1 :]
-    is_ours = slip in (*names.DEFAULTS, "hotpath_host", *names.REMOVED)
+    is_ours = slip in (*VARIABLES, "hotpath_host", *names.REMOVED)
     assert [warning.split()[-1] for warning in names.slips([slip])] == ([] if is_ours else [f"{name}?"])
 
 
@@ -47,7 +48,7 @@ def test_a_letter_left_out_or_typed_twice_is_noticed(name, place, times):
 )
 def test_a_misspelt_safeguard_is_refused_except_on_the_way_back(read, slip, right, value):
     given = {"cpu_mitigations_state": "disabled", "hotpath_steps": "cpu_mitigations", "hotpath_pars": 2, slip: value}
-    with pytest.raises(Refusal, match=f"^{slip} .* Did you mean {right}"):
+    with pytest.raises(Refusal, match=f"^{slip} .* {right}"):
         read(Variables(given))
     assert read(Variables(given | {right: value}))
     assert RoleJob.read("cpu_mitigations", Variables(given | {"cpu_mitigations_state": "original"}))

@@ -30,7 +30,7 @@ def test_the_playbooks_read_variables_as_the_roles_defaults_do(name):
     shared = {"services": ["api"], "accept": ["x"], "health_url": "http://api/", "health_retries": 0}
     shared["health_validate_certs"] = False
     asked = parameters(name, **{f"hotpath_{option}": value for option, value in shared.items()})
-    for option in (*switch.options, *switch.procedure, "accept"):
+    for option in switch.public_options.keys() - {"state"}:
         default = documentation.defaults(name)[f"{name}_{option}"]
         if str(default).startswith(f"{{{{ hotpath_{option} |"):
             assert asked[option] == shared[option]

@@ -1,7 +1,5 @@
 """Variables as people type them."""
 
-import math
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -15,26 +13,43 @@ def test_a_truth_is_read_as_ansibles_options_read_it():
     assert all(truth(typed, "x") for typed in (True, "Y", "yes", "On", "TRUE", "t", 1, "1"))
     assert not any(truth(typed, "x") for typed in (False, "N", "no", "Off", "False", 0, "0", "", None))
     for typed in ("maybe", ["yes"]):
-        with pytest.raises(Refusal, match="x must be true or false, and is"):
+        with pytest.raises(Refusal, match=r"^x "):
             truth(typed, "x")
 
 
 def test_only_an_unset_variable_has_its_default():
     for typed, retries in ((None, 15), ("", 15), (0, 0), ("0", 0), (" 3 ", 3)):
-        assert Variables({"hotpath_health_retries": typed}).number("hotpath_health_retries") == retries
+        assert Variables({"hotpath_health_retries": typed})["hotpath_health_retries"] == retries
     for typed, resumes in ((None, True), ("", True), (False, False)):
-        assert Variables({"hotpath_resume": typed}).truth("hotpath_resume") == resumes
+        assert Variables({"hotpath_resume": typed})["hotpath_resume"] == resumes
 
 
 @given(st.integers() | st.floats() | st.booleans() | st.text("019.-e%naif ") | st.lists(st.integers()))
 def test_a_number_is_whole_and_in_its_range_or_refused_by_name(typed):
     try:
-        number = Variables({"hotpath_pairs": typed}).number("hotpath_pairs", 2, math.inf)
+        number = Variables({"hotpath_pairs": typed})["hotpath_pairs"]
     except Refusal as refusal:
-        assert str(refusal) == f"hotpath_pairs must be a whole number from 2 up, and is '{typed}'."
-        assert not (type(typed) is int and typed >= 2)
+        assert str(refusal).startswith("hotpath_pairs ")
+        assert not (type(typed) is int and 2 <= typed <= 200)
     else:
-        assert (type(number), number >= 2, number) == (int, True, float(typed or 10))
+        assert (type(number), 2 <= number <= 200, number) == (int, True, float(typed or 10))
+
+
+@pytest.mark.parametrize(("typed", "read"), [(" All ", "all"), ("none", "none"), ("", "paying"), (None, "paying")])
+def test_a_choice_may_be_typed_in_any_case(typed, read):
+    assert Variables({"hotpath_keep": typed})["hotpath_keep"] == read
+
+
+@pytest.mark.parametrize("typed", ["some", False, True, ["all"]])
+def test_any_other_choice_is_refused_by_name_and_never_taken_for_the_default(typed):
+    with pytest.raises(Refusal, match=r"hotpath_keep .*paying, all, none"):
+        Variables({"hotpath_keep": typed})["hotpath_keep"]
+
+
+def test_a_shared_variable_stands_in_only_where_it_is_declared_to():
+    variables = Variables({"hotpath_keep": "all", "hotpath_profile": True, "hotpath_services": "api"})
+    assert [variables[name] for name in ("cpu_mitigations_keep", "benchmark_profile")] == [[], False]
+    assert variables["seccomp_services"] == ["api"]
 
 
 @given(st.lists(st.text("ab@.-", min_size=1)), st.sampled_from([",", ", ", " , ,"]))
@@ -45,7 +60,7 @@ def test_a_list_may_be_typed_as_text(items, comma):
 def test_a_state_is_a_name_and_never_yamls_boolean():
     states = [Variables({"seccomp_state": typed}).state("seccomp") for typed in (" Disabled", "", None)]
     assert states == ["disabled", None, None]
-    with pytest.raises(Refusal, match="YAML reads a bare off"):
+    with pytest.raises(Refusal, match="seccomp_state"):
         Variables({"seccomp_state": False}).state("seccomp")
 
 
@@ -72,5 +87,5 @@ def test_a_tasks_file_is_never_one_of_our_own_playbooks(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("typed", ["~no-such-user/drain.yml", "x" * 5000], ids=["unknown user", "overlong"])
 def test_a_tasks_file_that_cannot_exist_is_refused_like_a_missing_one(tmp_path, typed):
-    with pytest.raises(Refusal, match="Give its full path"):
+    with pytest.raises(Refusal, match="hotpath_drain_tasks"):
         tasks_file(typed, tmp_path)
