@@ -26,6 +26,8 @@ class Compiled(NamedTuple):
     warnings: tuple[str, ...] = ()
     # For each rate limit that nftables can only come close to, the rule and how it differs.
     approximations: tuple[str, ...] = ()
+    # Of the nftables rules that stand for the user's.
+    rule_count: int = 0
 
 
 def compile_rules(families: Mapping[str, Tables], untracked_ports: Sequence[int] = ()) -> Compiled:
@@ -55,6 +57,7 @@ def compile_rules(families: Mapping[str, Tables], untracked_ports: Sequence[int]
             *caveats.on_ports(ports, bool(exempting)),
         ),
         approximations,
+        sum(not rule.note for chains in final.values() for chain in chains for rule in chain.rules),
     )
 
 

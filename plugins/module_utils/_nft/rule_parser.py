@@ -1,11 +1,11 @@
-"""One iptables rule to the model, by whitelist: a token that nothing here consumes makes the rule untranslatable."""
+"""One iptables rule to the model, by whitelist: an option that nothing here consumes makes the rule untranslatable."""
 
 from __future__ import annotations
 
-from itertools import groupby, islice, product
-from typing import Collection, Iterable, Iterator, Mapping, NamedTuple
+from itertools import groupby, product
+from typing import Collection, Iterable, Mapping, NamedTuple
 
-from .._system.netfilter.rule_parser import LONG_OPTIONS, Option, words
+from .._system.netfilter.rule_parser import Option, is_well_quoted, options_of
 from .extensions.register import BASIC_OPTIONS, MATCH_NAMED, PLACES, TARGET_NAMED
 from .extensions.targets import Count, Goto, Jump
 from .extensions.transport_matches import MODULE_OF_PROTOCOL
@@ -43,19 +43,15 @@ class _Loaded(NamedTuple):
 
 
 def parse_rule(text: str, family: str, user_chains: Collection[str]) -> Parsed:
+    if not is_well_quoted(text):
+        raise Untranslatable("its quoting")
     reader = _RuleReader(family, user_chains)
     try:
-        reader.read(_tokens(text))
+        for option in options_of(text):
+            reader.read(option)
         return reader.parsed()
     except ValueError:
         raise Untranslatable(str(reader.at)) from None
-
-
-def _tokens(text: str) -> Iterator[str]:
-    try:
-        yield from words(text)
-    except ValueError:
-        raise Untranslatable("its quoting") from None
 
 
 class _RuleReader(Reading):
@@ -66,22 +62,21 @@ class _RuleReader(Reading):
         self._modules: list[_Loaded] = []
         self._target: _Loaded | None = None
 
-    def read(self, tokens: Iterator[str]) -> None:
-        for token in tokens:
-            negated = token == "!"
-            name = next(tokens, "") if negated else token
-            name = self.at = LONG_OPTIONS.get(name, name)
-            if name in BASIC_OPTIONS:
-                kind, count = BASIC_OPTIONS[name]
-                option = self._option(name, negated, tokens, count)
-                if name in self._basic:
-                    raise ValueError(option)
-                [(self._basic[name],)] = kind.parse_option(option, self)
-            elif name in ("-m", "-j", "-g") and not negated:
-                self._load(self._option(name, negated, tokens, 1))
-            else:
-                owner = self._owner(name)
-                owner.options.append(self._option(name, negated, tokens, owner.known[name]))
+    def read(self, option: Option) -> None:
+        self.at = option.name
+        if option.name in BASIC_OPTIONS:
+            kind, count = BASIC_OPTIONS[option.name]
+            self._require_values(option, count)
+            if option.name in self._basic:
+                raise ValueError(option)
+            [(self._basic[option.name],)] = kind.parse_option(option, self)
+        elif option.name in ("-m", "-j", "-g") and not option.negated:
+            self._require_values(option, 1)
+            self._load(option)
+        else:
+            owner = self._owner(option.name)
+            self._require_values(option, owner.known[option.name])
+            owner.options.append(option)
 
     def parsed(self) -> Parsed:
         # iptables tests the basic options first, wherever they stand, and then each module in turn.
@@ -103,11 +98,10 @@ class _RuleReader(Reading):
         combined = tuple(_in_order(sum(chosen, ())) for chosen in product(*parts))
         return Parsed(combined, self._verdict(), self.protocol, tuple(self.comments))
 
-    def _option(self, name: str, negated: bool, tokens: Iterator[str], count: int) -> Option:
-        option = self.at = Option(name, tuple(islice(tokens, count)), negated)
-        if len(option.values) < count:
+    def _require_values(self, option: Option, count: int) -> None:
+        self.at = option
+        if len(option.values) != count:
             raise ValueError(option)
-        return option
 
     def _load(self, option: Option) -> None:
         name = option.values[0]

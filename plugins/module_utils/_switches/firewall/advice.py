@@ -2,26 +2,22 @@
 
 from __future__ import annotations
 
-import re
 from itertools import groupby
 from typing import Iterator
 
 from ..._core.plan import Request
 from ..._system.netfilter import rulesets
 from ..._system.netfilter.dump import Table
-from ..._system.netfilter.rule_parser import target_of
+from ..._system.netfilter.rule_parser import Rule, parse
 from . import owners
 from .managers import bans
 from .observe import Observed
 
 # Rules that every packet passes, and rules that only a connection's first packet does. Either costs about 5%.
 LONG_FOR_EACH_PACKET, LONG_FOR_EACH_CONNECTION = 300, 1000
-_ADMITS_ESTABLISHED = re.compile(r"--(?:ct)?state \S*ESTABLISHED.* -j ACCEPT$")
 _VERDICTS = ("ACCEPT", "DROP", "REJECT", "RETURN")
 # What a set can hold.
-_FOLDING = re.compile(
-    r'(?<!! )(?<!\S)(-[sd]|--[sd]ports?|--(?:src|dst)-range) \S+|-m comment --comment (?:"[^"]*"|\S+) '
-)
+_FOLDING = ("-s", "-d", "--sport", "--dport", "--sports", "--dports", "--src-range", "--dst-range")
 
 
 def suggest(observed: Observed, _asked: Request) -> list[Request]:
@@ -48,28 +44,36 @@ def _is_native(observed: Observed) -> bool:
     return any(service and table.tracks and str(table) in service.tables for table in observed.live.native or [])
 
 
-def _walk(table: Table) -> Iterator[tuple[str, bool]]:
+def _walk(table: Table) -> Iterator[tuple[Rule, bool]]:
     """The rules in the order of a packet to or from the host, each with whether established ones still meet it."""
     seen = set()
     for start in (chain for chain in table.base_policies if chain != "FORWARD"):
         # Only a connection's first packet passes the nat table.
-        is_early, stack = table.name != "nat", [iter(table.rules.get(start, []))]
+        is_early, stack = table.name != "nat", [map(parse, table.rules.get(start, []))]
         while stack:
             rule = next(stack[-1], None)
             if rule is None:
                 stack.pop()
                 continue
             yield rule, is_early
-            is_early = is_early and not _ADMITS_ESTABLISHED.search(rule)
-            target = target_of(rule)
-            if table.policies.get(target) == "-" and target not in seen:
-                seen.add(target)
-                stack.append(iter(table.rules.get(target, [])))
+            is_early = is_early and not _admits_established(rule)
+            if table.policies.get(rule.target) == "-" and rule.target not in seen:
+                seen.add(rule.target)
+                stack.append(map(parse, table.rules.get(rule.target, [])))
 
 
-def _folded_away(walk: list[tuple[str, bool]]) -> list[bool]:
-    runs = groupby(walk, key=lambda step: _FOLDING.sub(r"\1", step[0]))
-    return [early for shape, run in runs if target_of(shape) in _VERDICTS for _, early in list(run)[1:]]
+def _admits_established(rule: Rule) -> bool:
+    names = ("--ctstate", "--state")
+    return rule.target == "ACCEPT" and any(rule.has(name, ".*ESTABLISHED.*", negated=False) for name in names)
+
+
+def _folded_away(walk: list[tuple[Rule, bool]]) -> list[bool]:
+    runs = (list(run) for _, run in groupby(walk, key=lambda step: _shape(step[0])))
+    return [early for run in runs if run[0][0].target in _VERDICTS for _, early in run[1:]]
+
+
+def _shape(rule: Rule) -> list[object]:
+    return [one.name if one.name in _FOLDING and not one.negated else one for one in rule.options if not one.is_comment]
 
 
 def _is_long(early: list[bool]) -> bool:

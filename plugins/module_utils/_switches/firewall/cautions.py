@@ -11,7 +11,7 @@ from .observe import Observed
 
 def unseen_connections(result: Plan, rules: Rulesets, record: Record) -> list[str]:
     untracked = record.state == "disabled" or bool(record.request and record.request.options.get("untracked_ports"))
-    if not (result.on_trial and untracked and any(rulesets.using(rules, r"! --tcp-flags \S+ SYN"))):
+    if not (result.on_trial and untracked and any(rulesets.having(rules, {"--tcp-flags": r"\S+ SYN"}, negated=True))):
         return []
     return [
         "These rules drop connections that they did not see being opened. Those that were opened while connections "
@@ -27,5 +27,5 @@ def one_family_only(observed: Observed, families: Rulesets) -> list[str]:
 
 
 def throttles(rules: Rulesets) -> list[str]:
-    limits = rulesets.using(rules, "-m (?:hashlimit|connlimit)")
+    limits = rulesets.having(rules, {"-m": "hashlimit|connlimit"})
     return [f"This rule limits each client, and would throttle a benchmark: {rule}" for rule in list(limits)[:5]]

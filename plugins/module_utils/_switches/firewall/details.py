@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from typing import Iterator
 
 from ..._nft.compiler import Compiled
@@ -19,11 +18,6 @@ def counts(rules: Rulesets) -> list[str]:
     ]
 
 
-def of_translation(script: str) -> str:
-    labelled = len(re.findall(r' comment "rules? \d', script))
-    return f"In nftables, {labelled} rules stand for them."
-
-
 def given_up(rules: Rulesets, compiled: Compiled) -> list[str]:
     """By a translation."""
     differences = [*_unusual_packets(rules), *compiled.approximations, *compiled.gives_up]
@@ -34,10 +28,10 @@ def given_up(rules: Rulesets, compiled: Compiled) -> list[str]:
 
 
 def _unusual_packets(rules: Rulesets) -> Iterator[str]:
-    if any(rulesets.using(rules, "-m (?:tcp|udp|multiport)")):
+    if any(rulesets.having(rules, {"-m": "tcp|udp|multiport"})):
         yield "A packet that ends inside its TCP or UDP header goes on to the next rule. iptables drops it."
     families = ({command: tables} for command, tables in rules.items())
-    if any(any(rulesets.using(one, "-m tcp")) and not rulesets.need_tracking(one) for one in families):
+    if any(any(rulesets.having(one, {"-m": "tcp"})) and not rulesets.need_tracking(one) for one in families):
         yield "A TCP fragment at offset 1 goes on to the next rule. iptables drops it."
     if ipsec.differs(rules):
         yield ipsec.DIFFERENCE

@@ -90,7 +90,7 @@ def tables_among(native: Sequence[str]) -> list[str]:
 
 def turn_off(plan: Plan, docker: Docker, live: Rulesets, tables: list[str], request: Request, record: Record) -> None:
     writes = docker.writes_iptables or docker.writes_rules
-    involved = writes or bool(tables) or owners.DOCKER in owners.of_chains(live.values())
+    involved = writes or bool(tables) or owners.DOCKER in owners.of_chains(live)
     wanted = docker.daemon.settings if docker.daemon else {}
     if involved:
         found = _require_host_networking(docker, live)

@@ -31,9 +31,7 @@ def describe(observed: Observed) -> dict[str, Any]:
         "modules": None if loaded is None else sorted(loaded),
         "connection_tracking": _tracking(observed),
         "owners": sorted(
-            observed.owners
-            | owners.of_rules(live.iptables.values())
-            | owners.of_native_tables(table.name for table in native)
+            observed.owners | owners.of_rules(live.iptables) | owners.of_native_tables(table.name for table in native)
         ),
         "loaded_at_boot_by": _loaders(observed.boot),
         "unconfirmed": observed.unconfirmed,

@@ -9,8 +9,8 @@ from ..._core.errors import Refusal, listed
 from ..._core.plan import Request
 from ..._core.record import Record
 from ..._system.netfilter import dump, outline
-from ..._system.netfilter.dump import BACKENDS
-from ..._system.netfilter.rule_parser import target_of
+from ..._system.netfilter.dump import BACKENDS, LOADERS
+from ..._system.netfilter.rule_parser import parse
 from ..._system.netfilter.rulesets import Rulesets
 from . import owners
 from .boot import loaders
@@ -50,7 +50,7 @@ def require_no_remains(observed: Observed) -> None:
 
 
 def require_replaceable_loaders(now: loaders.BootFirewall, spared: Collection[str] = ()) -> None:
-    unknown = [unit for unit in now.other_units if unit in loaders.LOADERS]
+    unknown = [unit for unit in now.other_units if unit in LOADERS]
     unknown += [f"netfilter-persistent's plugin {name}" for name in now.other_plugins if name not in spared]
     if unknown:
         raise Refusal(
@@ -139,7 +139,7 @@ def losses_of_removal(rules: Rulesets, observed: Observed, request: Request) -> 
 
 
 def _stops_packets(table: dump.Table) -> bool:
-    return "DROP" in table.policies.values() or any(target_of(rule) != "ACCEPT" for rule in _rules(table))
+    return "DROP" in table.policies.values() or any(parse(rule).target != "ACCEPT" for rule in _rules(table))
 
 
 def _rules(table: dump.Table) -> list[str]:

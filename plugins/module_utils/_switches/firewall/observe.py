@@ -67,7 +67,7 @@ class Observed:
     def owners(self) -> set[str]:
         """Those who write iptables rules."""
         native = [table.name for table in self.live.native or []]
-        found = owners.of_chains(self.live.iptables.values()) | owners.of_units(self.boot.other_units, native)
+        found = owners.of_chains(self.live.iptables) | owners.of_units(self.boot.other_units, native)
         return found | {owners.DOCKER} if self.docker.writes_iptables else found
 
 

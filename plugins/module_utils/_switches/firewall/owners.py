@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Collection, Iterable
 
-from ..._system.netfilter.dump import Tables
+from ..._system.netfilter.rulesets import Rulesets, having
 
 DOCKER, UFW, FIREWALLD, FAIL2BAN, NFTABLES = "Docker", "ufw", "firewalld", "fail2ban", "nftables.service"
 # Those that `disabled` switches off, with their units, in the order in which they stop: a ban may need the others.
@@ -51,14 +51,14 @@ _CHAINS = {
     "Proxmox": "PVEFW-.*",
     "OpenStack": "neutron-.*",
 }
-# These have no chain of their own. Each is a pattern for a part of a rule.
+# These have no chain of their own. Each has the options of one of its rules, with patterns for their values.
 _RULES = {
-    "CrowdSec": r"--match-set crowdsec6?-",
-    "libvirt": r"-i virbr\d+ -p udp -m udp --dport 67 ",
-    "LXC": r"-i lxcbr\d+ -p udp -m udp --dport 67 ",
-    "LXD": r'--comment "generated for (?:LXD|Incus) ',
-    "wg-quick": r'--comment "wg-quick\(8\) rule',
-    "Azure's agent": r"-d 168\.63\.129\.16/32 -p tcp -m owner --uid-owner ",
+    "CrowdSec": {"--match-set": r"crowdsec6?-.*"},
+    "libvirt": {"-i": r"virbr\d+", "-p": "udp", "--dport": "67"},
+    "LXC": {"-i": r"lxcbr\d+", "-p": "udp", "--dport": "67"},
+    "LXD": {"--comment": "generated for (?:LXD|Incus) .*"},
+    "wg-quick": {"--comment": r"wg-quick\(8\) rule.*"},
+    "Azure's agent": {"-d": r"168\.63\.129\.16/32", "-p": "tcp", "--uid-owner": ".+"},
 }
 # Each is a pattern for a native table's whole name.
 _NATIVE_TABLES = {
@@ -80,8 +80,8 @@ _NATIVE_TABLES = {
 _EITHER_OR = {"sshguard", "CrowdSec"}
 
 
-def of_chains(rulesets: Iterable[Tables]) -> set[str]:
-    chains = "\n".join(chain for tables in rulesets for table in tables.values() for chain in table.policies)
+def of_chains(rulesets: Rulesets) -> set[str]:
+    chains = "\n".join(chain for tables in rulesets.values() for table in tables.values() for chain in table.policies)
     return {owner for owner, pattern in _CHAINS.items() if re.search(f"^(?:{pattern})$", chains, re.MULTILINE)}
 
 
@@ -90,11 +90,9 @@ def chain_pattern(names: Collection[str]) -> re.Pattern[str]:
     return re.compile("|".join(pattern for owner, pattern in _CHAINS.items() if owner in names) or "(?!)")
 
 
-def of_rules(rulesets: Iterable[Tables]) -> set[str]:
+def of_rules(*rulesets: Rulesets) -> set[str]:
     """These only add rules with the plain iptables command, so they follow a change of its back end."""
-    chains = (rules for tables in rulesets for table in tables.values() for rules in table.rules.values())
-    text = "\n".join(rule for rules in chains for rule in rules)
-    return {owner for owner, pattern in _RULES.items() if re.search(pattern, text)}
+    return {owner for owner, options in _RULES.items() for one in rulesets if any(having(one, options))}
 
 
 def of_units(units: Iterable[str], native_tables: Collection[str]) -> set[str]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import re
 
 from ..._core import drop_in
 from ..._core.drop_in import HEADER
@@ -110,9 +109,9 @@ def _move(observed: Observed, request: Request, record: Record) -> Plan:
     observed = stop_plan.without_bans(observed, [one.name for one in going])
     journalled = found.rules(record)
     rules = journalled or observed.live.iptables
-    found_owners |= owners.of_chains(rules.values())
+    found_owners |= owners.of_chains(rules)
     if request.state != "iptables_nft":
-        found_owners |= owners.of_rules([*rules.values(), *observed.live.iptables.values()])
+        found_owners |= owners.of_rules(rules, observed.live.iptables)
     if request.state == "disabled":
         found_owners -= stop_plan.answered_for(observed, going) | set(installed.journalled(record))
     guards.require_sole_control(found_owners, request.state, record)
@@ -178,7 +177,7 @@ def _translate(observed: Observed, request: Request, record: Record, rules: Rule
     )
     alternatives.take_back(result, observed.alternatives, record)
     result.gives_up += details.given_up(rules, compiled)
-    result.returns["details"] = [details.of_translation(compiled.script)]
+    result.returns["details"] = [f"In nftables, {compiled.rule_count} rules stand for them."]
     result.warnings += [*of_service, *compiled.warnings, *cautions.one_family_only(observed, families)]
     result.warnings += [] if options.untracked_ports(request) else cautions.unseen_connections(result, rules, record)
     saved_checks.report_untranslated(result, observed, record, resaved)
@@ -297,9 +296,9 @@ def _groundwork(observed: Observed, record: Record, loads_rules: bool) -> list[O
 
 def _saved_rules_checks(path: str, text: str) -> list[Run]:
     """A table at a time: iptables 1.8.4 can crash when it tests several (Debian bug 960003)."""
-    backend, tables = Backend(loaders.FAMILY_OF[path], "nft"), re.split(r"(?m)^(?=\*)", text)
+    backend = Backend(loaders.FAMILY_OF[path], "nft")
     purpose = f"check that {backend.command} can load {path}"
-    return [Run(purpose, backend.argv("restore", "--test"), table) for table in tables if table]
+    return [Run(purpose, backend.argv("restore", "--test"), table) for table in dump.sections(text)]
 
 
 def _other_users_of_nftables(observed: Observed, others: list[str] | None, going: list[str]) -> list[str]:

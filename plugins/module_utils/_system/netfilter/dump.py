@@ -7,14 +7,21 @@ from dataclasses import dataclass, field
 from typing import Dict, NamedTuple
 
 from ..._core.errors import Refusal
-from .rule_parser import QUOTED
+from .rule_parser import MAX_RULES, QUOTED, options_of
 
-MAX_RULES = 200_000
 # By family.
 COMMANDS = {"ip": "iptables", "ip6": "ip6tables"}
+# Each old loader's files, with the family of the rules in them.
+LOADERS = {
+    "netfilter-persistent.service": {"/etc/iptables/rules.v4": "ip", "/etc/iptables/rules.v6": "ip6"},
+    "iptables.service": {"/etc/sysconfig/iptables": "ip"},
+    "ip6tables.service": {"/etc/sysconfig/ip6tables": "ip6"},
+}
 
 _COUNTERS = re.compile(r"^\[\d+:\d+\]\s*")
-_COMMENT = re.compile(f"--comment {QUOTED}")
+_TEXT = re.compile(rf" --[\w-]+ {QUOTED}")
+_SECTION = re.compile(r"(?m)^(?=\*)")
+_BLANK_TABLE = re.compile(r"\*\w+\n(?:(?::\S+ ACCEPT.*|#.*|)\n)*COMMIT$", re.MULTILINE)
 
 
 class Backend(NamedTuple):
@@ -93,9 +100,34 @@ def parse(text: str, source: str) -> Tables:
     return {name: table for name, table in tables.items() if not table.is_idle}
 
 
-def with_comments_on_one_line(listing: str) -> str:
+def with_texts_on_one_line(listing: str) -> str:
     """iptables-save prints a line break in a comment as it is, and iptables-restore cannot read that back."""
-    return _COMMENT.sub(lambda comment: comment[0].replace("\n", " "), listing)
+    return _TEXT.sub(lambda text: text[0].replace("\n", " "), listing)
+
+
+def sections(text: str) -> list[str]:
+    """Of any file for iptables-restore: what comes before the first table, and then each table."""
+    return [section for section in _SECTION.split(text) if section]
+
+
+def repeated_tables(text: str) -> set[str]:
+    """Each time, such a table replaces the one before."""
+    names = [section.split()[0] for section in sections(text) if section.startswith("*")]
+    return {name for name in names if names.count(name) > 1}
+
+
+def without_blank_tables(text: str) -> str:
+    """Those that only declare chains which accept would load modules for nothing, unless they replace a table."""
+    repeated = repeated_tables(text)
+    blanks = ((section, _BLANK_TABLE.match(section)) for section in sections(text))
+    return "".join(one[blank.end() :] if blank and one.split()[0] not in repeated else one for one, blank in blanks)
+
+
+def extensions(text: str) -> set[str]:
+    """The tables, matches and targets of any file for iptables-restore. The kernel may need a module for each."""
+    lines = [" ".join(line.split()) for line in text.split("\n") if not line.lstrip().startswith("#")]
+    loaded = (option.value for line in lines for option in options_of(line) if option.name in ("-m", "-j"))
+    return {*(line for line in lines if line.startswith("*")), *loaded}
 
 
 def render(tables: Tables) -> str:

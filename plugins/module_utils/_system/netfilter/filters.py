@@ -8,6 +8,7 @@ from typing import Collection, Iterator, Mapping
 from ..._core.errors import HotpathError
 from ..._core.host import Host
 from . import dump, iptables_parser, nft_parser, reader, walk
+from .docker import ENGINE_INTERFACE, ENGINE_TABLE
 from .walk import Fate, Packet
 
 # Sets of addresses can hold millions, and would tell us nothing.
@@ -71,7 +72,7 @@ class Filters:
     def _ways(self, packet: Packet) -> Iterator[walk.Way]:
         for listing in self.native:
             # They hold nothing of the owner's, and nothing for the host's own ports.
-            if not nft_parser.name_of(listing).endswith(" docker-bridges"):
+            if not nft_parser.name_of(listing).endswith(f" {ENGINE_TABLE}"):
                 yield from nft_parser.ways_in(listing, packet)
         # All of iptables' PREROUTING comes before a packet gets the container's address.
         for command, tables in {} if packet.hook == "prerouting" and packet.receiver else self.iptables.items():
@@ -112,4 +113,4 @@ def _native(host: Host, family: str, name: str, shown: Collection[str]) -> nft_p
 def _interfaces(host: Host) -> list[str]:
     names = [line.split()[0] for line in (host.read("/proc/net/route") or "").splitlines()[1:]]
     names += [line.split()[-1] for line in (host.read("/proc/net/if_inet6") or "").splitlines()]
-    return sorted({name for name in names if name != "lo" and not walk.DOCKERS_INTERFACE.fullmatch(name)})
+    return sorted({name for name in names if name != "lo" and not ENGINE_INTERFACE.fullmatch(name)})

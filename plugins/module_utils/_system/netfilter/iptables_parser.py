@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from functools import lru_cache
 from typing import Iterable, Iterator
 
-from . import rule_parser, walk
-from .dump import MAX_RULES, Table
+from . import walk
+from .docker import is_engine_chain, is_engine_rule
+from .dump import Table
+from .rule_parser import Option, Rule, parse
 from .walk import Judged, Match, Packet, Way
 
 _VERDICTS = {"ACCEPT": walk.ACCEPT, "DROP": walk.DROP, "REJECT": walk.DROP, "RETURN": walk.RETURN}
@@ -17,8 +18,6 @@ _PASSING |= {"SECMARK", "SET", "TCPMSS", "TOS", "TRACE", "TTL", "HL", "ULOG"}
 # These decide nothing but by their options.
 _PLAIN_MATCHES = ("tcp", "udp", "sctp", "multiport", "conntrack", "state", "comment", "addrtype", "pkttype")
 _TCP_FLAGS = {"fin", "syn", "rst", "psh", "ack", "urg"}
-# Many packets go through the same long list.
-_parsed = lru_cache(maxsize=MAX_RULES)(rule_parser.parse)
 
 
 def way_in(table: Table, packet: Packet, command: str) -> Way:
@@ -28,13 +27,13 @@ def way_in(table: Table, packet: Packet, command: str) -> Way:
     chains, policy = table.rules, table.policies.get(start)
     if has_guest and start == "FORWARD":
         forward = chains.get(start, [])
-        if dockers := [place for place, text in enumerate(forward) if _parsed(text).target.startswith("DOCKER")]:
-            chains, policy = {**chains, start: forward[: dockers[-1] + 1]}, None
+        if jumps := [place for place, text in enumerate(forward) if is_engine_chain(parse(text).target)]:
+            chains, policy = {**chains, start: forward[: jumps[-1] + 1]}, None
 
     def rules_of(chain: str) -> Iterator[Judged]:
         for text in chains.get(chain, []):
-            rule = _parsed(text)
-            if (verdict := _verdict(rule, table, has_guest)) and not (has_guest and _is_dockers(rule, table)):
+            rule = parse(text)
+            if (verdict := _verdict(rule, table, has_guest)) and not (has_guest and is_engine_rule(rule, table.name)):
                 yield Judged(match_of(rule.matches, packet), verdict, f"{prefix} -A {chain} {text}", rule.target)
 
     return Way(rules_of, start, f"{prefix} -P {start} DROP" if policy == "DROP" else None)
@@ -44,22 +43,13 @@ def chains_behind(table: Table, start: str) -> set[str]:
     found: set[str] = set()
     waiting = [start]
     while waiting:
-        targets = {rule_parser.target_of(text) for text in table.rules.get(waiting.pop(), [])}
+        targets = {parse(text).target for text in table.rules.get(waiting.pop(), [])}
         new = {one for one in targets - found if table.policies.get(one) == "-"}
         found, waiting = found | new, [*waiting, *new]
     return found
 
 
-def _is_dockers(rule: rule_parser.Rule, table: Table) -> bool:
-    """A jump to one of its chains, or what keeps others from a container's address since Docker 28."""
-    if table.name != "raw":
-        return rule.target.startswith("DOCKER") and rule.target != "DOCKER-USER"
-    given = {(one.name, one.negated): "".join(one.values) for one in rule.matches}
-    is_for_one = given.get(("-d", False), "").endswith(("/32", "/128"))
-    return is_for_one and bool(walk.DOCKERS_INTERFACE.fullmatch(given.get(("-i", True), "")))
-
-
-def _verdict(rule: rule_parser.Rule, table: Table, has_guest: bool) -> str | None:
+def _verdict(rule: Rule, table: Table, has_guest: bool) -> str | None:
     # A jail of fail2ban's is empty until it bans someone.
     if has_guest and rule.target.startswith(("f2b-", "fail2ban-")):
         return walk.UNKNOWN
@@ -68,8 +58,8 @@ def _verdict(rule: rule_parser.Rule, table: Table, has_guest: bool) -> str | Non
     return None if rule.target in _PASSING else _VERDICTS.get(rule.target, walk.UNKNOWN)
 
 
-def match_of(options: Iterable[rule_parser.Option], packet: Packet) -> Match:
-    matches = ((one, _option(one.name, " ".join(one.values), packet)) for one in options)
+def match_of(options: Iterable[Option], packet: Packet) -> Match:
+    matches = ((one, _option(one.name, one.value, packet)) for one in options)
     return walk.all_of(walk.negated(match) if one.negated else match for one, match in matches)
 
 

@@ -10,13 +10,6 @@ from ..._core.host import Host
 from . import dump
 from .filters import Filters
 
-_FILES = [
-    ("netfilter-persistent.service", "ip", "/etc/iptables/rules.v4"),
-    ("netfilter-persistent.service", "ip6", "/etc/iptables/rules.v6"),
-    ("iptables.service", "ip", "/etc/sysconfig/iptables"),
-    ("ip6tables.service", "ip6", "/etc/sysconfig/ip6tables"),
-]
-
 
 def observe(host: Host, live: Filters) -> Filters | None:
     """The live rules, with the saved ones in the place of their family's. None where there is no such file."""
@@ -25,7 +18,7 @@ def observe(host: Host, live: Filters) -> Filters | None:
     if any(chain.startswith("ufw") for chain in chains):
         return None
     iptables = dict(live.iptables)
-    for unit, family, path in _FILES:
+    for unit, path, family in ((unit, *one) for unit, files in dump.LOADERS.items() for one in files.items()):
         text, command = host.read(path), dump.COMMANDS[family]
         if text is not None and not host.attempt(["systemctl", "is-enabled", "--quiet", unit]).status:
             # People also write what only iptables-restore can read.

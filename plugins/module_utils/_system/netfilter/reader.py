@@ -45,7 +45,7 @@ def read_iptables(host: Host, backend: Backend) -> dump.Tables:
 
 
 def parse_listing(text: str, backend: Backend) -> dump.Tables:
-    return dump.parse(dump.with_comments_on_one_line(text), f"{backend.command}-save")
+    return dump.parse(dump.with_texts_on_one_line(text), f"{backend.command}-save")
 
 
 def ask_nft(host: Host, *words: str) -> list[dict[str, Any]]:

@@ -1,17 +1,19 @@
-"""The text of one iptables rule, as its words or as its options. All that reads a rule comes here."""
+"""The text of one iptables rule, as its options. Whoever asks anything about a rule asks here."""
 
 from __future__ import annotations
 
 import re
-from typing import Iterator, NamedTuple
+from functools import lru_cache
+from typing import NamedTuple
 
+MAX_RULES = 200_000
 QUOTED = r'"(?:\\.|[^"\\])*"'
-_WORD = re.compile(rf'\s*({QUOTED}|[^\s"]+)(?=\s|\Z)')
-_ANY_WORD = re.compile(rf"{QUOTED}|\S+")
-# Their value is free text, and iptables-save does not quote one such as -j.
-_TAKES_TEXT = "--comment|--log-prefix|--nflog-prefix|--ulog-prefix"
-_OPTION = re.compile(rf"(?:{_TAKES_TEXT}) (?:{QUOTED}|\S+)|(?:! )?-\S+(?: (?:{QUOTED}|[^-!\s]\S*))*|\S+")
-LONG_OPTIONS = {
+_WORD = re.compile(rf"{QUOTED}|\S+")
+_WELL_QUOTED = re.compile(rf'(?:\s*(?:{QUOTED}|[^\s"]+)(?=\s|\Z))*\s*')
+# Their first value is the user's text, and iptables-save does not quote one such as -j.
+_TAKES_TEXT = r"-[io]|--comment|--(?:nf|u)?log-prefix|--(?:\w+-)?name|--(?:match|add|del)-set|--helper|--path"
+_OPTION = re.compile(rf"(?:! )?(?:(?:{_TAKES_TEXT}) (?:{QUOTED}|\S+)|-\S+)(?: (?:{QUOTED}|[^-!\s]\S*))*|\S+")
+_SHORT_NAMES = {
     "--source": "-s", "--destination": "-d", "--in-interface": "-i", "--out-interface": "-o", "--protocol": "-p",
     "--match": "-m", "--jump": "-j", "--goto": "-g", "--source-port": "--sport", "--destination-port": "--dport",
 }  # fmt: skip
@@ -22,52 +24,70 @@ class Option(NamedTuple):
     values: tuple[str, ...]
     negated: bool
 
+    @property
+    def value(self) -> str:
+        return " ".join(self.values)
+
+    @property
+    def is_comment(self) -> bool:
+        return self.name == "--comment" or self == ("-m", ("comment",), False)
+
     def __str__(self) -> str:
         return " ".join(["!"] * self.negated + [self.name, *self.values])
 
 
 class Rule(NamedTuple):
+    """As iptables-save prints it, with the target last."""
+
+    options: tuple[Option, ...]
+    # The options before the target.
     matches: tuple[Option, ...]
     # Empty for a rule that only counts.
     target: str = ""
     is_goto: bool = False
-    target_options: tuple[Option, ...] = ()
+
+    def has(self, name: str, pattern: str = ".*", negated: bool | None = None) -> bool:
+        """Whether the whole value of such an option fits the pattern. By default, its negation does not matter."""
+        named = (one for one in self.options if one.name == name and negated in (None, one.negated))
+        return any(re.fullmatch(pattern, one.value) for one in named)
+
+    def uses_of(self, module: str) -> list[dict[str, str]]:
+        """For each time that it loads this match, the values of its options."""
+        uses: list[dict[str, str]] = [{}]
+        for option in self.matches:
+            uses += [{}] if option.name == "-m" else []
+            uses[-1][option.name] = option.value
+        return [one for one in uses if one.get("-m") == module]
 
 
-def words(text: str) -> Iterator[str]:
-    """Without their quotes. Raises ValueError where those do not pair up."""
-    position, text = 0, text.strip()
-    while position < len(text):
-        found = _WORD.match(text, position)
-        if not found:
-            raise ValueError(text)
-        position = found.end()
-        yield _unquoted(found[1])
+# Each guard goes through the same long list.
+@lru_cache(maxsize=MAX_RULES)
+def parse(text: str) -> Rule:
+    options = options_of(text)
+    for place, option in enumerate(options):
+        if option.name in ("-j", "-g"):
+            return Rule(options, options[:place], "".join(option.values[:1]), option.name == "-g")
+    return Rule(options, options)
+
+
+def options_of(text: str) -> tuple[Option, ...]:
+    return tuple(map(_option, spelled_options(text)))
 
 
 def spelled_options(text: str) -> list[str]:
-    """Each with its negation and its values, as iptables-save printed it."""
+    """Each with its negation and its values, as it was written."""
     return _OPTION.findall(text)
 
 
-def parse(text: str) -> Rule:
-    """A rule as iptables-save prints it, with the target last."""
-    options = tuple(map(_option, spelled_options(text)))
-    for place, option in enumerate(options):
-        if option.name in ("-j", "-g"):
-            return Rule(options[:place], "".join(option.values[:1]), option.name == "-g", options[place + 1 :])
-    return Rule(options)
+def is_well_quoted(text: str) -> bool:
+    return '"' not in text or bool(_WELL_QUOTED.fullmatch(text))
 
 
-def target_of(text: str) -> str:
-    """Quicker than parse, for a walk through a long list."""
-    return next((one[3:] for one in spelled_options(text) if one.startswith(("-j ", "-g "))), "")
-
-
+@lru_cache(maxsize=1024)
 def _option(spelled: str) -> Option:
     negated = spelled.startswith("! ")
-    name, *values = _ANY_WORD.findall(spelled[2:] if negated else spelled)
-    return Option(LONG_OPTIONS.get(name, name), tuple(map(_unquoted, values)), negated)
+    name, *values = _WORD.findall(spelled[2:] if negated else spelled)
+    return Option(_SHORT_NAMES.get(name, name), tuple(map(_unquoted, values)), negated)
 
 
 def _unquoted(word: str) -> str:

@@ -9,7 +9,7 @@ from typing import Iterator, Mapping
 
 from . import dump
 from .dump import BACKENDS, Backend
-from .rule_parser import QUOTED, parse, spelled_options, target_of
+from .rule_parser import parse, spelled_options
 
 # By the back end's command, or by family.
 Rulesets = Mapping[str, dump.Tables]
@@ -26,7 +26,7 @@ def all_same(one: dump.Tables, other: dump.Tables) -> bool:
 
 def key(rule: str) -> tuple[str, ...]:
     """Equal for one rule as either back end prints it."""
-    return tuple(_options(rule))
+    return tuple(sorted(option for option in spelled_options(rule) if option not in ("-m tcp", "-m udp")))
 
 
 def lacking(wanted: dump.Tables, held: dump.Tables) -> list[str]:
@@ -90,7 +90,9 @@ def blocks(tables: dump.Tables) -> dump.Tables:
     """What stops or alters packets: all but the rules that accept."""
     kept = {}
     for name, table in tables.items():
-        chains = {chain: [one for one in rules if target_of(one) != "ACCEPT"] for chain, rules in table.rules.items()}
+        chains = {
+            chain: [one for one in rules if parse(one).target != "ACCEPT"] for chain, rules in table.rules.items()
+        }
         kept[name] = dump.Table(name, table.policies, {chain: rules for chain, rules in chains.items() if rules})
     return busy(kept)
 
@@ -115,14 +117,16 @@ def on_nft(rulesets: Rulesets) -> dict[str, dump.Tables]:
     return {Backend(BACKENDS[command].family, "nft").command: tables for command, tables in rulesets.items()}
 
 
-def using(rulesets: Rulesets, pattern: str) -> Iterator[str]:
-    """The rules with options that match the pattern, as commands."""
-    wanted, quoted = re.compile(rf"(?<!\S)(?:{pattern})(?!\S)"), re.compile(QUOTED)
+def having(rulesets: Rulesets, wanted: Mapping[str, str], negated: bool | None = None) -> Iterator[str]:
+    """The rules, as commands, that have each of these options with a value that fits its pattern."""
+    # Most rules of a long list need not be parsed.
+    may_fit = re.compile(next(iter(wanted.values()))).search
     for source, tables in rulesets.items():
         for table in tables.values():
             for chain, rules in table.rules.items():
-                matching = (rule for rule in rules if wanted.search(rule) and wanted.search(quoted.sub("", rule)))
-                yield from (f"{source} -t {table.name} -A {chain} {rule}" for rule in matching)
+                for text in filter(may_fit, rules):
+                    if all(parse(text).has(name, pattern, negated) for name, pattern in wanted.items()):
+                        yield f"{source} -t {table.name} -A {chain} {text}"
 
 
 def forwarded_ports(rulesets: Rulesets) -> list[int]:
@@ -130,18 +134,22 @@ def forwarded_ports(rulesets: Rulesets) -> list[int]:
     tables = [tables["nat"] for tables in rulesets.values() if "nat" in tables]
     rules = [parse(rule) for table in tables for rules in table.rules.values() for rule in rules]
     options = [one for rule in rules for one in rule.matches if one.name in ("--dport", "--dports") and not one.negated]
-    return sorted({int(port) for one in options for port in re.findall(r"(?<![:\d])\d+", one.values[0])})
+    return sorted({int(port) for one in options for port in re.findall(r"(?<![:\d])\d+", one.value)})
 
 
 def need_tracking(rulesets: Rulesets) -> bool:
-    stateful = r"-m (?:conntrack|state|connmark|connlimit|connbytes|connlabel|helper)|-j CONN\w+|-j CT(?! --notrack)"
-    return any("nat" in tables for tables in rulesets.values()) or any(using(rulesets, stateful))
+    return (
+        any("nat" in tables for tables in rulesets.values())
+        or any(having(rulesets, {"-m": "conntrack|state|connmark|connlimit|connbytes|connlabel|helper"}))
+        or any(having(rulesets, {"-j": r"CONN\w+"}))
+        or set(having(rulesets, {"-j": "CT"})) != set(having(rulesets, {"-j": "CT", "--notrack": ""}))
+    )
 
 
 def _essence(table: dump.Table) -> list[tuple[str, str, list[list[str]]]]:
     """Without what does nothing: built-in chains that only accept, and the name of a protocol's match."""
     return [
-        (chain, policy, [_options(rule) for rule in table.rules.get(chain, [])])
+        (chain, policy, [list(key(rule)) for rule in table.rules.get(chain, [])])
         for chain, policy in sorted({**dict.fromkeys(table.rules, "ACCEPT"), **table.policies}.items())
         if policy != "ACCEPT" or chain in table.rules
     ]
@@ -149,13 +157,9 @@ def _essence(table: dump.Table) -> list[tuple[str, str, list[list[str]]]]:
 
 def _runs(rules: list[str]) -> list[set[tuple[str, ...]]]:
     """A rule that repeats an earlier one does not count."""
-    targets = {_effect(rule): target_of(rule) for rule in rules}
+    targets = {_effect(rule): parse(rule).target for rule in rules}
     return [set(run) for _, run in groupby(targets, targets.get)]
 
 
-def _options(rule: str) -> list[str]:
-    return sorted(option for option in spelled_options(rule) if option not in ("-m tcp", "-m udp"))
-
-
 def _effect(rule: str) -> tuple[str, ...]:
-    return tuple(option for option in _options(rule) if option != "-m comment" and not option.startswith("--comment "))
+    return tuple(option for option in key(rule) if option != "-m comment" and not option.startswith("--comment "))

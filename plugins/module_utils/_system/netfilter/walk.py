@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import ipaddress
-import re
 from dataclasses import dataclass
 from typing import Callable, Dict, Iterable, NamedTuple, Optional, Tuple
+
+from .docker import ENGINE_INTERFACE
 
 # Whether a rule matches: None where that depends on what we do not know, such as the sender.
 Match = Optional[bool]
@@ -17,7 +18,6 @@ MARK = "mark"
 # Stands for every hook that sees a container's frames on its bridge and its veth pair.
 LINK = "link"
 PROTOCOL_NUMBERS = {"tcp": "6", "udp": "17", "sctp": "132", "icmp": "1"}
-DOCKERS_INTERFACE = re.compile(r"docker\d+|docker_gwbridge|br-[0-9a-f]{12}|veth\w+")
 
 
 class Guest(NamedTuple):
@@ -47,8 +47,8 @@ class Packet:
     replaces_sender: bool = False
     # Whether its connection came through a published port.
     is_translated: bool = False
-    # Whether it crosses none of Docker's interfaces.
-    avoids_docker: bool = False
+    # Whether it crosses none of the container engine's interfaces.
+    avoids_engine: bool = False
 
     @property
     def state(self) -> str:
@@ -83,7 +83,7 @@ class Packet:
             )
         if guest:
             return fits(guest.bridge)
-        if self.avoids_docker and DOCKERS_INTERFACE.fullmatch(name):
+        if self.avoids_engine and ENGINE_INTERFACE.fullmatch(name):
             return False
         is_outgoing = bool(self.sender) or (not self.receiver and self.hook in ("output", "postrouting"))
         if self.interface is not None and incoming != is_outgoing:

@@ -9,8 +9,8 @@ from typing import Iterator
 
 from ...._core.errors import HostError
 from ...._core.host import Host
+from ...._system.netfilter.dump import LOADERS
 from .. import owners
-from . import loaders
 
 # Files, and folders of them, whose commands run unattended.
 _PLACES = (
@@ -21,7 +21,7 @@ _PLACES = (
 )  # fmt: skip
 _COMMANDS = ("ExecStartPre", "ExecStart", "ExecStartPost", "ExecReload", "ExecStop", "ExecStopPost")
 # The switch has guards of their own for these.
-_KNOWN = {*owners.BY_UNIT, *loaders.LOADERS, "nftables.service", "docker.service"}
+_KNOWN = {*owners.BY_UNIT, *LOADERS, "nftables.service", "docker.service"}
 _MOST_BYTES, _MOST_HOPS = 500_000, 3
 _PATH = re.compile(r"(?<![\w$./}])/(?!dev/|proc/|sys/)[\w.@+/-]+")
 _COMMENT = re.compile(r"(?m)^\s*#.*")

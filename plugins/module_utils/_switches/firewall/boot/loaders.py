@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from ...._core.drop_in import HEADER
 from ...._core.host import Host
 from ...._core.journal import DIRECTORY
+from ...._system.netfilter.dump import LOADERS
 from ...._system.systemd import units
 from .. import owners
 
@@ -25,12 +26,6 @@ MODULE_BLOCK = "/etc/modprobe.d/hotpath-netfilter.conf"
 COPY = f"{DIRECTORY}/earlier-rules.nft"
 UFW_SETTINGS = "/etc/ufw/ufw.conf"
 PERSISTENT = "netfilter-persistent.service"
-# Each old loader's files, with the family of the rules in them.
-LOADERS = {
-    PERSISTENT: {"/etc/iptables/rules.v4": "ip", "/etc/iptables/rules.v6": "ip6"},
-    "iptables.service": {"/etc/sysconfig/iptables": "ip"},
-    "ip6tables.service": {"/etc/sysconfig/ip6tables": "ip6"},
-}
 FAMILY_OF = {path: family for files in LOADERS.values() for path, family in files.items()}
 LOADER_OF = {path: loader for loader, files in LOADERS.items() for path in files}
 DROP_INS = {loader: f"{units.UNIT_DIRECTORY}/{loader}.d/zz-hotpath.conf" for loader in LOADERS}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import re
 from dataclasses import dataclass
 from typing import Iterable, Mapping
 
@@ -17,11 +16,6 @@ from .loaders import FAMILY_OF
 
 # In the journal: by a file's checksum, the rules that iptables-restore made of it.
 MEANINGS = "saved rules"
-# A table that only declares chains which accept.
-_IDLE_TABLE = re.compile(r"^\*(\w+)\n(?:(?::\S+ ACCEPT.*|#.*|)\n)*COMMIT$", re.MULTILINE)
-_TABLE = re.compile(r"^\*(\w+)", re.MULTILINE)
-# What the kernel may need a module for.
-_EXTENSION = re.compile(r"(?:^\*|(?<!\S)(?:-m|--match|-j|--jump)\s+)(\S+)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -52,8 +46,9 @@ def observe(
     """By path, for those files whose meaning could be learnt. `kinds` is the back end of each plain command."""
     meanings = {}
     for path, text in files.items():
-        # Earlier releases have journalled a wrong meaning for a file that repeats a table.
-        family, known = FAMILY_OF[path], None if _repeated(text) else record.things(MEANINGS).get(checksum(text))
+        # A journal may say of a file that repeats a table what the first one gave. Only the file shows that.
+        family = FAMILY_OF[path]
+        known = None if dump.repeated_tables(text) else record.things(MEANINGS).get(checksum(text))
         ours = {command: tables for command, tables in live.items() if BACKENDS[command].family == family}
         backend = BACKENDS[min(ours)] if ours else Backend(family, kinds.get(dump.COMMANDS[family], ""))
         if known is not None:
@@ -61,22 +56,11 @@ def observe(
         elif may_ask and (plain := _if_plain(text, [*ours.values(), {}], record)):
             meanings[path] = plain
         elif may_ask and backend.command in BACKENDS:
-            busy = _without_idle_tables(text)
+            busy = dump.without_blank_tables(text)
             harmless = not host.only_looks or _needs_no_new_module(busy, ours.values())
             if harmless and (meaning := _ask(host, backend, busy)):
                 meanings[path] = meaning
     return meanings
-
-
-def _without_idle_tables(text: str) -> str:
-    """They would load modules for nothing. But one that follows a table of its name empties that table."""
-    repeated = _repeated(text)
-    return _IDLE_TABLE.sub(lambda table: table[0] if table[1] in repeated else "", text)
-
-
-def _repeated(text: str) -> set[str]:
-    names = _TABLE.findall(text)
-    return {name for name in names if names.count(name) > 1}
 
 
 def _if_plain(text: str, rules: Iterable[dump.Tables], record: Record) -> Meaning | None:
@@ -89,9 +73,8 @@ def _if_plain(text: str, rules: Iterable[dump.Tables], record: Record) -> Meanin
 
 
 def _needs_no_new_module(text: str, live: Iterable[dump.Tables]) -> bool:
-    in_use = {name for tables in live for name in _EXTENSION.findall(dump.render(tables))}
-    rules = "\n".join(line for line in text.split("\n") if not line.lstrip().startswith("#"))
-    return bool(in_use) and set(_EXTENSION.findall(rules)) <= in_use | {"ACCEPT", "DROP", "RETURN"}
+    in_use = {name for tables in live for name in dump.extensions(dump.render(tables))}
+    return bool(in_use) and dump.extensions(text) <= in_use | {"ACCEPT", "DROP", "RETURN"}
 
 
 def _ask(host: Host, backend: Backend, text: str) -> Meaning | None:

@@ -5,50 +5,36 @@ The rules of Docker and of the managers always come from the journal. A file's c
 
 from __future__ import annotations
 
-import re
 from typing import Callable, Collection
 
 from ...._core.record import Record
 from ...._system.netfilter import dump, rulesets, snapshot_parser
+from ...._system.netfilter.docker import OWNERS_CHAIN, is_engine_rule_in
 from ...._system.netfilter.dump import Table, Tables
-from ...._system.netfilter.rule_parser import target_of
+from ...._system.netfilter.rule_parser import parse
 from ...._system.netfilter.rulesets import busy
 from ...._system.netfilter.snapshot_parser import Snapshot
-from ...._system.netfilter.walk import DOCKERS_INTERFACE
 from .. import found, owners
 from ..managers import installed, merge_plan
 from . import saved
-
-# Docker makes this chain, for the owner's rules.
-_DOCKER_USER = "DOCKER-USER"
-_BRIDGE = f"(?:{DOCKERS_INTERFACE.pattern})"
-# By chain, Docker's rules outside its own chains, apart from the jumps to those.
-_DOCKERS = {
-    _DOCKER_USER: re.compile("-j RETURN"),
-    "FORWARD": re.compile(
-        rf"-j {_DOCKER_USER}|-i {_BRIDGE} (?:! )?-o {_BRIDGE} -j \w+"
-        rf"|-o {_BRIDGE} -m conntrack --ctstate RELATED,ESTABLISHED -j ACCEPT"
-    ),
-    "POSTROUTING": re.compile(rf"-s \S+ ! -o {_BRIDGE} -j MASQUERADE"),
-}
 
 
 class _Programs:
     """Those that had rules at the switch."""
 
     def __init__(self, record: Record) -> None:
-        names = owners.of_chains(found.rules(record).values()) | set(installed.journalled(record))
+        names = owners.of_chains(found.rules(record)) | set(installed.journalled(record))
         self.have_docker, self._chain = owners.DOCKER in names, owners.chain_pattern(names)
 
     def own(self, chain: str) -> bool:
-        return chain != _DOCKER_USER and bool(self._chain.fullmatch(chain))
+        return chain != OWNERS_CHAIN and bool(self._chain.fullmatch(chain))
 
     def need(self, chain: str) -> bool:
         return bool(self._chain.fullmatch(chain))
 
     def wrote(self, chain: str, rule: str) -> bool:
-        is_dockers = self.have_docker and chain in _DOCKERS and _DOCKERS[chain].fullmatch(rule)
-        return bool(is_dockers) or self.own(chain) or self.own(target_of(rule))
+        is_dockers = self.have_docker and is_engine_rule_in(chain, parse(rule))
+        return is_dockers or self.own(chain) or self.own(parse(rule).target)
 
     def left_out(self, tables: Tables) -> Tables:
         kept = {name: _only(table, lambda chain, rule: not self.wrote(chain, rule)) for name, table in tables.items()}
@@ -120,7 +106,7 @@ def _only(table: Table, stays: Callable[[str, str], bool]) -> Table:
 
 def _without(table: Table, chains: Collection[str]) -> Table:
     """Also without the jumps to these chains, which iptables would not load."""
-    rest = _only(table, lambda chain, rule: not chains or (chain not in chains and target_of(rule) not in chains))
+    rest = _only(table, lambda chain, rule: not chains or (chain not in chains and parse(rule).target not in chains))
     rest.policies = {chain: policy for chain, policy in table.policies.items() if chain not in chains}
     return rest
 

@@ -9,7 +9,7 @@ from ...._core.plan import Request
 from ...._core.record import Record
 from ...._system.netfilter import outline, rulesets
 from ...._system.netfilter.dump import BACKENDS, Table
-from ...._system.netfilter.rule_parser import target_of
+from ...._system.netfilter.rule_parser import parse
 from ...._system.netfilter.rulesets import Rulesets
 from .. import found, owners
 from ..observe import TRANSLATIONS, Observed
@@ -70,8 +70,8 @@ def require_none(
     intact = intact_translations(observed, record)
     places += [f"the nftables table {family} {outline.TABLE}" for family in observed.live.ours if family not in intact]
     if places or more:
-        warning = _warning([*places, *more], added, owners.of_chains(going.values()))
-        if observed.live.ours and any(target_of(line) == "ACCEPT" for line in added):
+        warning = _warning([*places, *more], added, owners.of_chains(going))
+        if observed.live.ours and any(parse(line).target == "ACCEPT" for line in added):
             warning += " Until then, an ACCEPT among them opens nothing that the translated firewall closes."
         request.require_accepted("lost_rule_edits", warning)
 

@@ -94,5 +94,5 @@ def _how_to_turn_off(now: Forwarding, families: list[str]) -> str:
 def _fate(observed: Observed, rules: Rulesets, tables: Collection[str], family: str) -> walk.Fate:
     """Of a new connection between two other hosts. Docker's bridges go with the firewall, so they do not count."""
     natives = [Filters(native=[one.listing]) for one in observed.live.native or [] if str(one) in tables]
-    packets = [walk.Packet(family, "forward", protocol, avoids_docker=True) for protocol in _PROTOCOLS]
+    packets = [walk.Packet(family, "forward", protocol, avoids_engine=True) for protocol in _PROTOCOLS]
     return walk.in_series(walk.side_by_side(map(one.fate, packets)) for one in (Filters(dict(rules)), *natives))

@@ -17,7 +17,7 @@ _WATCHING = ("", "LOG", "NFLOG", "TCPMSS")
 
 
 def differs(rules: Rulesets) -> bool:
-    return any(rulesets.using({_LEGACY: rules.get(_LEGACY, {})}, "-p"))
+    return any(rulesets.having({_LEGACY: rules.get(_LEGACY, {})}, {"-p": ".+"}))
 
 
 def require_same_fate(rules: Rulesets, in_use: bool, now: Forwarding) -> None:

@@ -9,7 +9,7 @@ from typing import Mapping
 from ...._core.host import Host
 from ...._core.plan import Plan, Run
 from ...._core.record import Record
-from ...._system.netfilter.rulesets import Rulesets, using
+from ...._system.netfilter.rulesets import Rulesets, having
 
 # In the journal: by name, each set as `ipset save` prints it.
 _JOURNALLED = "ipsets"
@@ -26,7 +26,7 @@ class Sets:
 def observe(host: Host, live: Rulesets, record: Record, for_removal: bool) -> Sets:
     if not host.has("ipset"):
         return Sets()
-    if for_removal and any(using(live, "--match-set|-j SET")):
+    if for_removal and (any(having(live, {"-m": "set"})) or any(having(live, {"-j": "SET"}))):
         saved = parse(host.run(["ipset", "save"]))
         return Sets(list(saved), saved)
     may_ask = not host.only_looks or host.exists("/sys/module/ip_set")

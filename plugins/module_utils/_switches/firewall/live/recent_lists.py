@@ -25,7 +25,7 @@ def observe(host: Host) -> dict[str, int]:
 
 def give_up(plan: Plan, sizes: Mapping[str, int], going: Rulesets, request: Request) -> None:
     """For a plan that removes these rules."""
-    checks = [(name, lasts) for name, lasts in _checks(going) if sizes.get(name)]
+    checks = [(name, lasts) for name, lasts in _checks(going) if sizes.get(name)] if sizes else []
     if lasting := {name for name, lasts in checks if lasts}:
         request.require_accepted(
             "lost_bans",
@@ -43,11 +43,6 @@ def _named(names: Collection[str], sizes: Mapping[str, int]) -> str:
 def _checks(rules: Rulesets) -> Iterator[tuple[str, bool]]:
     """Each list that a rule asks about, with whether an address counts for long."""
     chains = (its for tables in rules.values() for table in tables.values() for its in table.rules.values())
-    for rule in (rule for its in chains for rule in its if "-m recent" in rule):
-        matches: list[dict[str, str]] = [{}]
-        for option in rule_parser.parse(rule).matches:
-            matches += [{}] if option.name == "-m" else []
-            matches[-1][option.name] = "".join(option.values)
-        for one in matches:
-            if one.get("-m") == "recent" and {"--rcheck", "--update", "--remove"} & set(one):
-                yield one.get("--name", "DEFAULT"), not 0 < int(one.get("--seconds", 0)) <= _THROTTLE_SECONDS
+    for use in (use for its in chains for rule in its for use in rule_parser.parse(rule).uses_of("recent")):
+        if {"--rcheck", "--update", "--remove"} & set(use):
+            yield use.get("--name", "DEFAULT"), not 0 < int(use.get("--seconds", 0)) <= _THROTTLE_SECONDS

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ...._core.plan import LiveChange
 from ...._system.netfilter import rulesets
 from ...._system.netfilter.dump import Table
-from ...._system.netfilter.rule_parser import target_of
+from ...._system.netfilter.rule_parser import parse
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,9 @@ class TableSwap(LiveChange):
             leading = live.rules[chain][: known[0]] if known else []
             first = {n for n, rule in enumerate(rules) if rule in leading or _is_ban(rule, live)}
             # A source's exception from a ban stays before that ban.
-            first |= {n for n, rule in enumerate(rules[: max(first, default=0)]) if rule.startswith("-s ")}
+            first |= {
+                n for n, rule in enumerate(rules[: max(first, default=0)]) if parse(rule).has("-s", negated=False)
+            }
             behind = [rule for n, rule in enumerate(rules) if n not in first]
             table.rules[chain] = [rules[n] for n in sorted(first)] + before.rules.get(chain, []) + behind
             table.policies.setdefault(chain, "-" if live.policies[chain] == "-" else "ACCEPT")
@@ -76,16 +78,16 @@ class TranslationSwap(LiveChange):
 
 def _is_ban(rule: str, live: Table) -> bool:
     """Whether it blocks named sources and does nothing else, by itself or in a chain of its own."""
-    target = target_of(rule)
+    target = parse(rule).target
     if live.policies.get(target) == "-":
-        return all(one == "-j RETURN" or _blocks_a_source(one) for one in live.rules.get(target, []))
+        return all(parse(one) == parse("-j RETURN") or _blocks_a_source(one) for one in live.rules.get(target, []))
     return _blocks_a_source(rule)
 
 
 def _blocks_a_source(rule: str) -> bool:
-    return rule.startswith("-s ") and target_of(rule) in ("DROP", "REJECT")
+    return parse(rule).has("-s", negated=False) and parse(rule).target in ("DROP", "REJECT")
 
 
 def _undeclared_targets(table: Table, live: Table) -> list[str]:
-    targets = dict.fromkeys(target_of(rule) for rules in table.rules.values() for rule in rules)
+    targets = dict.fromkeys(parse(rule).target for rules in table.rules.values() for rule in rules)
     return [chain for chain in targets if chain not in table.policies and live.policies.get(chain) == "-"]

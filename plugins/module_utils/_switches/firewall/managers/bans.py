@@ -11,9 +11,9 @@ from ...._system.netfilter.rulesets import Rulesets
 
 _NAME = r"(?:f2b|fail2ban)-\S+"
 _CHAIN = re.compile(_NAME)
-# Through firewalld, a ban is a rich rule, or a set or a direct rule with such a name.
-_NAMED = re.compile(rf"(?<!\S){_NAME}")
-_RICH_RULE = re.compile(r': rule family="\w+" source address="([^"]+)" port .* (?:reject|drop)\b')
+# Through firewalld, a ban is a rich rule, or a set or a direct rule with such a name. Its owner's text names nothing.
+_NAMED = re.compile(rf"""'[^']*'|"[^"]*"|--comment \S+|(?<!\S)({_NAME})""")
+_RICH_RULE = re.compile(r'\S+: rule family="\w+" source address="([^"]+)" port (?:[^"]|"[^"]*")* (?:reject|drop)\b')
 
 
 def removed_from(table: Table | None) -> Table | None:
@@ -39,8 +39,8 @@ def left_out(rulesets: Rulesets) -> dict[str, Tables]:
 
 def is_ban(difference: str, banned: Collection[str]) -> bool:
     """For a difference between firewalld's two configurations."""
-    rich = _RICH_RULE.search(difference)
-    return difference.endswith("(runtime only)") and bool(_NAMED.search(difference) or (rich and rich[1] in banned))
+    rich, is_named = _RICH_RULE.match(difference), any(_NAMED.findall(difference))
+    return difference.endswith("(runtime only)") and bool(is_named or (rich and rich[1] in banned))
 
 
 def lifted(before: Rulesets, after: Rulesets, banned: Collection[str]) -> list[list[str]]:
@@ -71,11 +71,8 @@ def without(rulesets: Rulesets, gone: Sequence[Sequence[str]]) -> dict[str, Tabl
 
 def _is_its_rule(text: str) -> bool:
     """Whether it jumps to a chain of fail2ban's, or asks a set or a list of it. Most rules need not be parsed."""
-    if not _NAMED.search(text):
-        return False
-    rule = parse(text)
-    lists = (name for one in rule.matches if one.name in ("--match-set", "--name") for name in one.values[:1])
-    return any(map(_CHAIN.fullmatch, (rule.target, *lists)))
+    names = ("-j", "-g", "--match-set", "--name")
+    return bool(_CHAIN.search(text)) and any(parse(text).has(name, f"{_NAME}.*") for name in names)
 
 
 def _names_any(rule: str, addresses: Collection[str]) -> bool:

@@ -6,15 +6,13 @@ the two is its owner's change. What was live and not in the first was added by h
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import takewhile
 from typing import Callable, Iterator, List, Sequence, Tuple
 
 from ...._system.netfilter.dump import Table
-from ...._system.netfilter.rule_parser import QUOTED, target_of
-from ...._system.netfilter.snapshot_parser import Snapshot, is_native, parse, render
+from ...._system.netfilter.snapshot_parser import Snapshot, declaration_of, effect_of, is_native, parse, render
 
 # Rules, each with its chain.
 _Path = Tuple[Tuple[str, str], ...]
@@ -22,13 +20,6 @@ _Path = Tuple[Tuple[str, str], ...]
 _Precedence = Callable[[List[str], List[str]], int]
 
 _BLOCKS = ({"drop"}, {"reject"})
-_DROPS = re.compile(r"^DROP$|\bpolicy drop\b")
-_INCOMING = re.compile(r"\bhook (?:input|prerouting|ingress)\b")
-_FILLED_BY_TRAFFIC = re.compile(r"(?m)^(?:flags .*\b(?:dynamic|timeout)|timeout )")
-_HOOKED = re.compile(r"^(?:ACCEPT|DROP)$|\btype \w+ hook ")
-_LEAVES = re.compile(r"(?<!\S)(?:-j RETURN|-g|return|goto)(?![^\s,])")
-_SETS = re.compile(r"(?<!!= )@([^\s,]+)")
-_ONE_PORT = re.compile(r"(?:(?<!! )--dport|(?<!\. )\b(?:tcp|udp) dport) (\d+) ")
 
 
 @dataclass(frozen=True)
@@ -96,9 +87,10 @@ def carried(key: str, text: str | None, source: str, known: Sequence[str]) -> st
         policies = [one.policies[chain] for one in others if chain in one.policies]
         explained = {rule for one in (table, *others) for rule in one.rules.get(chain, [])}
         added = set(theirs.rules.get(chain, [])) - explained
-        closes = bool(_DROPS.search(policy)) and policy not in policies and table.policies.get(chain) != policy
+        drops = declaration_of(theirs, chain).drops
+        closes = drops and policy not in policies and table.policies.get(chain) != policy
         # A chain that the files no longer have must not bring its policy back.
-        is_needed = not policies or (added and not _DROPS.search(policy))
+        is_needed = not policies or (added and not drops)
         if closes or (chain not in table.policies and is_needed):
             table.policies[chain], changed = policy, True
         if added and chain in table.policies:
@@ -142,7 +134,7 @@ def _with_added(key: str, rules: list[str], source: list[str], added: set[str]) 
     places, earliest = _places(merged), len(merged)
     moved: dict[str, int] = {}
     for rule in reversed(source):
-        if rule in places and _verdicts(key, rule) not in _BLOCKS:
+        if rule in places and effect_of(key, rule).verdicts not in _BLOCKS:
             earliest = min(earliest, places[rule])
         elif rule in added and places[rule] > earliest:
             moved[rule] = earliest
@@ -156,10 +148,10 @@ def _places(rules: list[str]) -> dict[str, int]:
 
 def _precedence(key: str, run: list[str], new: list[str]) -> int:
     """Blocks go first."""
-    verdicts = [_verdicts(key, one) for one in run]
+    verdicts = [effect_of(key, one).verdicts for one in run]
     if all(one == {"accept"} for one in verdicts):
         return len(new)
-    blocks = takewhile(lambda one: _verdicts(key, one) in _BLOCKS, new)
+    blocks = takewhile(lambda one: effect_of(key, one).verdicts in _BLOCKS, new)
     return len(list(blocks)) if any("accept" in one for one in verdicts) else 0
 
 
@@ -169,8 +161,8 @@ def _yielding(key: str, text: str, loaded: str, earlier: str | None) -> str:
         return text
     table, files, old = parse(key, text), parse(key, loaded), parse(key, earlier) if earlier else Table(key)
     search = _Bypasses(key, table, files, old)
-    for start in (chain for chain, policy in table.policies.items() if _HOOKED.search(policy)):
-        closed = _DROPS.search(files.policies.get(start, "")) and not _DROPS.search(old.policies.get(start, ""))
+    for start in (chain for chain in table.policies if declaration_of(table, chain).hook):
+        closed = declaration_of(files, start).drops and not declaration_of(old, start).drops
         search.walk(start, (), {None} if closed else set(), set())
     for part in {part for part, _ in search.found}:
         table.rules[part] = [rule for rule in table.rules[part] if (part, rule) not in search.found]
@@ -194,13 +186,10 @@ class _Bypasses:
             return
         seen.add(visit)
         for rule in reversed(self._table.rules.get(chain, [])):
-            path, verdicts = (*jumps, (chain, rule)), _verdicts(self._key, rule)
+            path, (verdicts, leaves, port, sets) = (*jumps, (chain, rule)), effect_of(self._key, rule)
             for target in sorted((self._table.policies.keys() & verdicts).difference(one for one, _ in path)):
                 self.walk(target, path, ports, seen)
-            bare = re.sub(QUOTED, "", rule)
-            sets = {f"set {name}" for name in _SETS.findall(bare)}
-            port = match[1] if (match := _ONE_PORT.search(bare.partition("{")[0])) else None
-            passes = "accept" in verdicts or (chain in self._files.policies and _LEAVES.search(bare))
+            passes = "accept" in verdicts or (chain in self._files.policies and leaves)
             if passes and ports and (port is None or ports & {None, port}):
                 elements = ((name, one) for name in sets for one in self._table.rules.get(name, []))
                 self.found.update(self._last_by_hand(path) or self._by_hand.intersection(elements))
@@ -217,35 +206,23 @@ def _entries(table: Table) -> set[tuple[str, str]]:
 
 def _lines(key: str, text: str) -> Iterator[str]:
     table = parse(key, text)
-    for chain, policy in table.policies.items():
-        if _DROPS.search(policy):
+    for chain in table.policies:
+        declared = declaration_of(table, chain)
+        if declared.drops:
             yield f"{key}, {chain}: policy drop"
-        if not _FILLED_BY_TRAFFIC.search(policy):
+        if not declared.is_filled_by_traffic:
             yield from (f"{key}, {chain}: {rule}" for rule in table.rules.get(chain, []))
 
 
-def _verdicts(key: str, rule: str) -> set[str]:
-    """Such as accept, drop and reject, and the chains and maps that it hands a packet to."""
-    if not is_native(key):
-        target = target_of(rule)
-        return {target.lower() if target in ("ACCEPT", "DROP", "REJECT") else target}
-    rule = re.sub(QUOTED, "", rule)
-    chains = {f"chain {name}" for name in re.findall(r"\b(?:jump|goto) ([^\s,{}]+)", rule)}
-    maps = {f"map {name}" for name in re.findall(r"\bvmap @(\S+)", rule)}
-    return {*re.findall(r"(?<!\S)(accept|drop|reject)(?![^\s,])", rule), *chains, *maps}
-
-
 def _strength(key: str, table: Table) -> int:
-    if "dormant" in table.policies.get("", ""):
+    if declaration_of(table, "").is_dormant:
         return 0
-    reached = [
-        one for one, policy in table.policies.items() if one in ("INPUT", "PREROUTING") or _INCOMING.search(policy)
-    ]
+    reached = [one for one in table.policies if declaration_of(table, one).hook in ("input", "prerouting", "ingress")]
     for chain in reached:
-        verdicts = {one for rule in table.rules.get(chain, []) for one in _verdicts(key, rule)}
-        if verdicts & {"drop", "reject"} or _DROPS.search(table.policies[chain]):
+        verdicts = {one for rule in table.rules.get(chain, []) for one in effect_of(key, rule).verdicts}
+        if verdicts & {"drop", "reject"} or declaration_of(table, chain).drops:
             return 2
         reached += verdicts.intersection(table.policies).difference(reached)
     rules = (rule for chain, its in table.rules.items() if not chain.startswith("set ") for rule in its)
-    acts = any(_verdicts(key, rule) != {"accept"} for rule in rules)
-    return int(acts or any(map(_DROPS.search, table.policies.values())))
+    acts = any(effect_of(key, rule).verdicts != {"accept"} for rule in rules)
+    return int(acts or any(declaration_of(table, one).drops for one in table.policies))

@@ -65,7 +65,7 @@ def _require_own_fail2ban(observed: Observed, record: Record) -> None:
     """Only the one that fail2ban.service runs can be stopped, and started again."""
     one = observed.managers.get(FAIL2BAN)
     is_ours = (one and one.in_use) or FAIL2BAN in installed.journalled(record)
-    if not is_ours and not record.exists and FAIL2BAN in owners.of_chains(observed.live.iptables.values()):
+    if not is_ours and not record.exists and FAIL2BAN in owners.of_chains(observed.live.iptables):
         raise Refusal(
             "This firewall is managed by fail2ban, but not through fail2ban.service: it may run in a container. Leave "
             "netfilter out for this host. Or, if you can do without its bans, stop it where it runs, keep it from "

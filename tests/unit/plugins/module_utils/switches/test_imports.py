@@ -22,6 +22,4 @@ def test_a_module_loads_no_other_switch_and_nothing_that_only_a_change_needs(mod
     parts = {part for name in printed.split() if name.startswith("plugins.module_utils.") for part in name.split(".")}
     assert {name for name, folder in FOLDERS.items() if folder in parts} == set(switches)
     assert parts & ON_DEMAND == set()
-    # A look reads rules with the parser of that name in _system.
-    assert "plugins.module_utils._nft.rule_parser" not in printed.split()
-    assert "netfilter" in switches or "_nft" not in parts
+    assert "_nft" not in parts

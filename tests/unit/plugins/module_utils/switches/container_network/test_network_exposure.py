@@ -235,4 +235,4 @@ def test_no_comment_is_taken_for_a_part_of_its_rule(comment):
         ("-m", ("comment",), False),
         ("--comment", (comment,), False),
     )
-    assert (rule.target, rule_parser.target_of(text), list(rule_parser.words(text))[6]) == ("REJECT", "REJECT", comment)
+    assert (rule.target, rule_parser.is_well_quoted(text)) == ("REJECT", True)
