@@ -72,7 +72,7 @@ def main() -> None:
 
         respond_unless_leased(module, lambda host: plan(module, host, wanted, module.params["earlier"]))
     elif module.params["purpose"] == "restart":
-        from ..module_utils._switches.survey import objections_to
+        from ..module_utils._system.containers.register import objections_to
 
         respond(module, lambda host: {"refusals": objections_to(host, **wanted)})
     else:

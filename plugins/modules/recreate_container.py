@@ -70,8 +70,9 @@ def main() -> None:
     )
 
     def work(host: Host) -> dict[str, Any]:
+        described = {kind: module.params[kind] for kind in ("run", "compose") if module.params[kind]}
         with lock.exclusive():
-            made = calls.replace(host, module.params["container"], module.params["run"], module.params["compose"])
+            made = calls.replace(host, module.params["container"], described)
         return {"changed": True, "id": made}
 
     respond(module, work)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import json
 from dataclasses import asdict
 from typing import Any
 
-from .errors import Refusal
+from .errors import HotpathError, Refusal
 from .host import Host, Moment, draft_of
 from .plan import Request
 from .record import Record
@@ -43,6 +44,17 @@ class Journal:
         self._host.remove(self._path)
         self._host.discard_draft(self._path)
         self._host.remove_directory_if_empty(self._directory)
+
+
+def readable(host: Host) -> list[tuple[Journal, Record]]:
+    """Of every switch. A damaged journal is its own switch's to report."""
+    found = []
+    for journal in (
+        Journal(host, name[: -len(".json")]) for name in host.names_in(DIRECTORY) if name.endswith(".json")
+    ):
+        with contextlib.suppress(HotpathError):
+            found.append((journal, journal.load()))
+    return found
 
 
 def encode(record: Record) -> str:

@@ -14,7 +14,7 @@ _ADDED_WORD = re.compile(r'^GRUB_CMDLINE_LINUX="(\S+) \$GRUB_CMDLINE_LINUX"$', r
 
 def convert(record: Record) -> None:
     """In place. Each step knows its own findings by their kind and keys."""
-    for step in (_boot_menu, _audit_rule, _moved_containers):
+    for step in (_boot_menu, _audit_rule, _containers):
         step(record)
 
 
@@ -36,8 +36,9 @@ def _audit_rule(record: Record) -> None:
     kernel.setdefault("waits_for_boot", False)
 
 
-def _moved_containers(record: Record) -> None:
+def _containers(record: Record) -> None:
     for container in record.things("containers").values():
+        container.setdefault("engine", "docker")
         if "networks" in container:
             container.setdefault("listeners", [])
             container.setdefault("names", [])

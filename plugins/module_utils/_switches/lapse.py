@@ -15,8 +15,8 @@ from .._core.host import Host
 from .._core.journal import Journal
 from .._core.plan import Request
 from .._core.switch import Switch
-from .._system.containers.docker.aside import RECREATING
 from .._system.containers.recreation import calls
+from .._system.containers.register import left_recreating
 from .._timer import unattended
 from .._timer.service import Programs
 from . import order
@@ -66,7 +66,7 @@ def _undo(host: Host, switch: Switch[Any], tuning: str) -> None:
     # To take back the owner's `enabled` would remove a protection.
     if earlier is None or (switch.undoes(earlier) and earlier.tuning != tuning):
         return
-    if switch.recreates and host.exists(RECREATING):
+    if switch.recreates and left_recreating(host):
         _finish_recreation(host)
     request = Request("original", {"accept": switch.unspent(earlier.names("accept"))}, tuning)
     unattended.converge(switch, host, request)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import asdict
-from typing import Any, Mapping, Sequence
+from typing import Any, Mapping
 
 from ansible.module_utils.basic import AnsibleModule
 
@@ -14,7 +14,7 @@ from .._core.journal import Journal
 from .._core.lifecycle import Applied, Lifecycle, Proposal
 from .._core.plan import Request
 from .._core.switch import Switch
-from .._system.containers.docker import aside, restart
+from .._system.containers.register import left_recreating, objections_to
 from .._timer import trial
 from .order import Requests, awaited
 from .register import SWITCHES
@@ -33,7 +33,7 @@ def plan(module: AnsibleModule, host: Host, wanted: Requests, earlier: Requests 
         except HotpathError as error:
             refusals[name] = str(error)
     about = {"machine": asdict(machine.observe(host)), "boot_id": host.now().boot_id, "drained": host.exists(DRAINED)}
-    return {**about, "plans": plans, "refusals": refusals, "was_recreating": host.exists(aside.RECREATING)}
+    return {**about, "plans": plans, "refusals": refusals, "was_recreating": bool(left_recreating(host))}
 
 
 def journalled(module: AnsibleModule, host: Host, wanted: Requests) -> dict[str, Any]:
@@ -62,15 +62,6 @@ def roll_out(module: AnsibleModule, host: Host, wanted: Requests) -> dict[str, A
                 }
     unconfirmed = [name for name, switch in SWITCHES.items() if switch.timer and trial.live_trial(host, name)]
     return {**answer, "drift": drift, "unconfirmed": unconfirmed}
-
-
-def is_guarded(services: Sequence[str]) -> bool:
-    """Whether the host must be asked before these are restarted."""
-    return any(name in restart.GUARDED for name in services)
-
-
-def objections_to(host: Host, services: Sequence[str], accept: Sequence[str]) -> dict[str, str]:
-    return restart.objections(host, services, Request("observed", {"accept": accept})) if is_guarded(services) else {}
 
 
 def _is_proven(planned: Mapping[str, Any] | None) -> bool:
@@ -118,19 +109,9 @@ def _plan(
 
 
 def _weigh_files(host: Host, proposal: Proposal) -> str:
-    """Adds the files that would go with its containers to the plan. Returns the refusal, unless that is accepted."""
-    from .._system.containers.recreation import calls, layer
+    from .._system.containers.recreation import calls
 
-    try:
-        lost = calls.losses(host, proposal.plan.pending.recreate)
-    except HotpathError:
-        # Docker may be about to start. It is asked again before any container is touched.
-        return ""
-    if not lost or proposal.request.accepts(aside.FILES_RISK):
-        proposal.plan.gives_up += lost
-        return ""
-    proposal.plan.warnings += lost
-    return str(layer.refusal(lost))
+    return calls.weigh_files(host, proposal.plan, proposal.request)
 
 
 def _returned(module: AnsibleModule, switch: Switch[Any], proposal: Proposal) -> dict[str, Any]:

@@ -11,8 +11,8 @@ from ...module_utils._core.errors import HotpathError, Refusal, Reverted, Verifi
 from ...module_utils._core.plan import Pending
 from ...module_utils._switches import order
 from ...module_utils._switches.register import SWITCHES
-from ...module_utils._switches.survey import is_guarded
 from ...module_utils._system.containers.recipe import Recipe, recipe_of
+from ...module_utils._system.containers.register import guarding
 from .._ansible.remote import Unreachable
 from .._codec import decode, plain
 from .._input.requests import Parameters
@@ -116,7 +116,7 @@ class Convergence:
     def _without_harmful(self, due: Interruptions, called: Mapping[str, Parameters]) -> Interruptions:
         """Every restart passes here, also that of a rollback or a sample, which no plan has foreseen."""
         accepted = [risk for parameters in called.values() for risk in names_of(parameters.get("accept"))]
-        objections = self.target.objections_to(due.restart, accepted) if is_guarded(due.restart) else {}
+        objections = self.target.objections_to(due.restart, accepted) if guarding(due.restart) else {}
         for service, objection in objections.items():
             if service in self.pending.restart and objection not in (self.failures or []):
                 with self.part():

@@ -6,20 +6,16 @@ import shlex
 from collections.abc import Sequence
 
 from ...module_utils._core.machine import fields
+from ...module_utils._system.containers.register import ENGINES
 
 # Of a service that waits for its socket or timer, and so need not run.
 ON_DEMAND = "on demand"
 _PROPERTIES = "Id,ActiveState,InvocationID,Result,TriggeredBy"
-# Its socket would wake a stopped Docker, and would keep a rollback waiting for one that does not start.
-_DOCKER = "systemctl is-active --quiet docker.service && timeout 60 docker"
-# In the form of systemctl show.
-_CONTAINER = "Id={{.Name}}\nActiveState={{.State.Status}}\nInvocationID={{.State.StartedAt}}\n"
 
 
 def script(services: Sequence[str], containers: Sequence[str]) -> str:
     commands = [f"systemctl show -p {_PROPERTIES} -- {shlex.join(services)}"] if services else []
-    if containers:
-        commands.append(f"{_DOCKER} container inspect -f {shlex.quote(_CONTAINER)} -- {shlex.join(containers)}")
+    commands += [engine.liveness(containers) for engine in ENGINES if containers]
     return "".join(f"{command} 2>/dev/null; echo; " for command in commands) + "true"
 
 

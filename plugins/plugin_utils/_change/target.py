@@ -76,7 +76,7 @@ class Target:
         warnings = [*recovered.get("warnings", []), *([fault] if fault else [])]
         self._remote.gathered.take({"changed": not fault, "warnings": warnings})
         survey = decode(Survey, self._remote.require(self._remote.module("_survey", arguments)))
-        # A Docker that does not run must not hold up the undo that lets it start.
+        # An engine that does not run must not hold up the undo that lets it start.
         plans = survey.plans
         held = [name for name in plans if recovered.get("faults") and SWITCHES[name].recreates]
         return survey.refusing({name: fault for name in held if not (plans[name].idle and plans[name].undoes)})

@@ -55,7 +55,7 @@ def shop(api, docker):
     api.sh("""
         docker ps -aq | xargs -r docker rm -f; docker network prune -f; docker volume prune -af
         docker rmi -f shop:1 $(docker images -q hotpath-saved); docker image prune -f
-        rm -rf /run/shop /var/lib/hotpath.recreating
+        rm -rf /run/shop /var/lib/hotpath.recreating-docker
         cp /run/rules.v4 /etc/iptables/rules.v4; iptables-restore /run/rules.v4; systemctl start api
     """)
     assert left == ""

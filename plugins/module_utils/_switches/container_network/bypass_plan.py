@@ -1,12 +1,11 @@
-"""The restrictions that a container's packets meet on Docker's bridge, and would not meet on the host's network."""
+"""The restrictions that a container's packets meet on its bridge, and would not meet on the host's network."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 from typing import Iterator, Mapping, Sequence
 
-from ..._system.containers.docker.containers import Container
-from ..._system.containers.docker.networks import Network
+from ..._system.containers.model import Container, Network
 from ..._system.netfilter.filters import Filters
 from ..._system.netfilter.jail_parser import ANYWHERE, Jails
 from ..._system.netfilter.walk import LINK, Guest, Packet
@@ -17,7 +16,7 @@ _PROTOCOLS = ("tcp", "udp", "icmp")
 # More than these are judged as any port.
 _MOST_PORTS = 8
 # For iptables, nftables and ufw.
-_FORWARDING_WORDS = {"DOCKER-USER", "FORWARD", "forward", "route", ANYWHERE}
+_FORWARDING_WORDS = {"FORWARD", "forward", "route", ANYWHERE}
 
 
 def lost_isolation(container: Container, networks: Mapping[str, Network]) -> list[str]:
@@ -34,7 +33,9 @@ def lost_isolation(container: Container, networks: Mapping[str, Network]) -> lis
     ]
 
 
-def restrictions(container: Container, networks: Mapping[str, Network], filters: Filters, jails: Jails) -> list[str]:
+def restrictions(
+    container: Container, networks: Mapping[str, Network], filters: Filters, jails: Jails, owners_chains: Sequence[str]
+) -> list[str]:
     found = [f"rules that cannot be read ({why})" for why in filters.unread]
     for family, guest in _guests(container, networks):
         for before, after in _crossings(container, family, guest):
@@ -42,12 +43,12 @@ def restrictions(container: Container, networks: Mapping[str, Network], filters:
         # Marks choose routes, as for a tunnel. Those that every packet gets stay.
         own = Packet(family, "prerouting", "tcp", sender=guest)
         found += filters.lost(own, _without(own), marks=True)
-    places = _FORWARDING_WORDS | filters.forwarding_chains()
+    places = {*_FORWARDING_WORDS, *owners_chains, *filters.forwarding_chains()}
     return list(dict.fromkeys([*found, *(jail for jail, words in jails.items() if words & places)]))
 
 
 def _guests(container: Container, networks: Mapping[str, Network]) -> Iterator[tuple[str, Guest]]:
-    """Without an IPv6 address, its IPv6 came through Docker's proxy and was never forwarded."""
+    """Without an IPv6 address, its IPv6 came through the engine's proxy and was never forwarded."""
     for name in container.networks:
         bridge = networks.get(name, Network()).bridge
         guests = [Guest(bridge, address) for address in container.addresses.get(name, [])] or [Guest(bridge)]

@@ -11,7 +11,7 @@ from .observe import Observed
 def describe(observed: Observed) -> dict[str, Any]:
     containers = observed.containers or {}
     published = [name for name, one in containers.items() if one.running and one.bindings]
-    is_known = observed.containers is not None or not observed.installed
+    is_known = observed.containers is not None or not observed.engine.installed
     return {
         "summary": _summary(observed, published),
         "costs_time": bool(published) if is_known else None,
@@ -22,7 +22,7 @@ def describe(observed: Observed) -> dict[str, Any]:
 
 def _summary(observed: Observed, published: list[str]) -> str:
     if observed.containers is None:
-        return "Docker stopped" if observed.installed else "no Docker"
+        return f"{observed.engine.title} stopped" if observed.engine.installed else f"no {observed.engine.title}"
     hosted = [name for name, one in observed.containers.items() if one.running and one.network_mode == "host"]
     groups = ((published, "published"), (hosted, "on the host's network"))
     return "; ".join(f"{listed(names, most=3)} {words}" for names, words in groups if names) or "nothing published"

@@ -7,10 +7,9 @@ from typing import Iterator, Mapping, Sequence
 
 from ..._core.errors import Refusal, listed
 from ..._core.plan import Plan, Request
-from ..._system.containers.docker.containers import Binding, Container
-from ..._system.containers.docker.exposure import hidden_ports
-from ..._system.containers.docker.networks import Network
-from ..._system.containers.docker.sockets import Inside
+from ..._system.containers.exposure import hidden_ports
+from ..._system.containers.model import Binding, Container, Network, State
+from ..._system.containers.sockets import Inside
 from ..._system.netfilter import walk
 from ..._system.netfilter.walk import Fate, Packet
 from ..._system.network.socket_parser import WILDCARDS, Listener, family_of
@@ -32,7 +31,7 @@ def add(result: Plan, observed: Observed, request: Request, found: Mapping[str, 
     risks: dict[str, list[str]] = {}
     for name in moving:
         _require_movable(observed, containers[name])
-        _require_no_names(containers[name], containers)
+        _require_no_names(observed.engine, containers[name], containers)
     for name in (one for one in found if one in observed.inside):
         move = _Move(observed, containers[name], observed.inside[name], containers[name].bindings or found[name])
         result.gives_up += move.losses()
@@ -68,14 +67,16 @@ def _require_movable(observed: Observed, container: Container) -> None:
         raise Refusal(f"The container {name} is on a routed network, where clients call its own address. {leave}")
     if sysctls := [one for one in container.sysctls if one.startswith("net.")]:
         raise Refusal(
-            f"The container {name} sets {listed(sysctls)}, and Docker would not start it with that on the host's "
+            f"The container {name} sets {listed(sysctls)}, and would not start with that on the host's "
             "network. Recreate it without that, and check that it still works."
         )
     if observed.remaps_users and container.userns_mode != "host":
-        raise Refusal(f"Docker has userns-remap, and so gives the container {name} no host networking. {leave}")
+        raise Refusal(
+            f"{observed.engine.title} has userns-remap, and so gives the container {name} no host networking. {leave}"
+        )
 
 
-def _require_no_names(container: Container, containers: Mapping[str, Container]) -> None:
+def _require_no_names(engine: State, container: Container, containers: Mapping[str, Container]) -> None:
     """Which names a program looks up shows nowhere, so any that it could look up counts."""
     name, others = container.name, [one for one in containers.values() if one is not container]
     sharing = (f"container:{name}", f"container:{container.id}")
@@ -88,10 +89,10 @@ def _require_no_names(container: Container, containers: Mapping[str, Container])
             "break. Leave it out of containers."
         )
     # The default bridge has no name service.
-    for network in (one for one in container.networks if one != "bridge"):
+    for network in (one for one in container.networks if one != engine.default_network):
         if peers := [one.name for one in others if network in one.networks]:
             raise Refusal(
-                f"The container {name} shares the Docker network {network} with {listed(peers)}. On the host's "
+                f"The container {name} shares the {engine.title} network {network} with {listed(peers)}. On the host's "
                 "network it could not resolve their names, nor they its own. If they do not talk to each other, "
                 f"first give {name} a network of its own and check that everything still works. Otherwise leave it "
                 "out of containers."
@@ -167,18 +168,20 @@ class _Move:
         yield from self._at_next_boot()
         networks = self._observed.networks
         yield from (("bypassed_rules", loss) for loss in bypass_plan.lost_isolation(self._container, networks))
-        if rules := bypass_plan.restrictions(self._container, networks, self._filters, self._observed.jails):
+        if rules := bypass_plan.restrictions(
+            self._container, networks, self._filters, self._observed.jails, self._observed.engine.owners_chains
+        ):
             yield "bypassed_rules", f"These no longer apply to {self._name}: {listed(rules, '; ', most=5)}."
         for one in self._served if self._observed.host.has_global_ipv6 else []:
             families = {family for own in self._outward if own.name == one.name for family in own.families}
             if family_of(one.address) == "ip6" and "ip6" not in families and self._incoming("ip6", one).may_pass:
                 yield (
                     "lost_ipv6",
-                    f"Port {one.name} of {self._name} no longer answers over IPv6, as Docker's proxy did.",
+                    f"Port {one.name} of {self._name} no longer answers over IPv6, as the engine's proxy did.",
                 )
 
     def _at_next_boot(self) -> Iterator[tuple[str, str]]:
-        """Docker's own rules came back at each boot, whatever was saved."""
+        """The engine's own rules came back at each boot, whatever was saved."""
         if not (filters := self._observed.boot_filters):
             return
         later = _Move(replace(self._observed, filters=filters), self._container, self._inside, self._bindings)
@@ -204,11 +207,11 @@ class _Move:
             and "NET_BIND_SERVICE" not in self._inside.capabilities
         ):
             raise Refusal(
-                f"{subject}. Docker allows any user such a low port only on a container's own network, and it lacks "
+                f"{subject}. Any user may have such a low port only on a container's own network, and it lacks "
                 "NET_BIND_SERVICE. Leave it out of containers, or first move the service to a port from "
                 f"{observed.host.first_unprivileged_port} up."
             )
-        # Docker itself holds the ports that it publishes. An older one takes :: for 0.0.0.0.
+        # The engine itself holds the ports that it publishes. An older one takes :: for 0.0.0.0.
         held = {one.address for one in self._container.bindings if one.name == listener.name}
         held |= set(WILDCARDS) if held.intersection(WILDCARDS) else set()
         rivals = {"the host": [one for one in observed.host.listeners if one.address not in held]}
@@ -221,7 +224,7 @@ class _Move:
                 )
 
     def _needed(self, bindings: Sequence[Binding]) -> dict[str, Fate]:
-        """What has bypassed the host's own chains. Docker's proxy never did: it serves loopback, and IPv6 for IPv4."""
+        """What has bypassed the host's own chains. The proxy never did: it serves loopback, and IPv6 for IPv4."""
         needed = {}
         for one in dict.fromkeys(bindings):
             family = family_of(one.address)

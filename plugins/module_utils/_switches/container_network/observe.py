@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, Any, Mapping
 from ..._core.host import Host
 from ..._core.plan import Request
 from ..._core.record import Record
-from ..._system.containers.docker import daemon, networks, sockets
-from ..._system.containers.docker.containers import Container, names_in
-from ..._system.containers.docker.exposure import CONTAINERS
-from ..._system.containers.docker.networks import Network
-from ..._system.containers.docker.sockets import STARTING_SECONDS, HostNetwork, Inside
+from ..._system.containers import register, sockets
+from ..._system.containers.engine import Engine
+from ..._system.containers.model import CONTAINERS, Container, Network, State, names_in
+from ..._system.containers.sockets import STARTING_SECONDS, HostNetwork, Inside
 
 if TYPE_CHECKING:
     from ..._system.netfilter.filters import Filters
@@ -23,17 +22,15 @@ _PAUSE_SECONDS = 0.2
 
 @dataclass(frozen=True)
 class Observed:
-    installed: bool = True
-    # Whether Docker has failed to start.
-    broken: bool = False
-    # None unless Docker runs.
+    engine: State
+    # None unless it runs.
     containers: dict[str, Container] | None = None
     # The named and the journalled containers, each with what the journal has of it.
     named: dict[str, dict[str, Any]] = field(default_factory=dict)
     # Of those among them that run.
     inside: dict[str, Inside] = field(default_factory=dict)
+    # These three are as in Networking.
     networks: dict[str, Network] = field(default_factory=dict)
-    # Whether Docker has its default bridge, now and after its next start.
     has_bridge: bool = True
     remaps_users: bool = False
     host: HostNetwork = field(default_factory=HostNetwork)
@@ -56,11 +53,12 @@ class Observed:
 
 def observe(host: Host, request: Request, record: Record) -> Observed:
     named = {**{name: {} for name in names_in(request)}, **record.things(CONTAINERS)}
+    engine = register.choose(host, request, record)
     deadline = time.monotonic() + (0 if host.only_looks else STARTING_SECONDS)
-    observed = _observe(host, named)
+    observed = _observe(host, engine, named)
     while _is_starting(observed, request) and time.monotonic() < deadline:
         time.sleep(_PAUSE_SECONDS)
-        observed = _observe(host, named)
+        observed = _observe(host, engine, named)
     if not observed.inside or request.state == "original" or "host" not in (request.state, record.state):
         return observed
     from ..._system.netfilter import filters, next_boot
@@ -82,27 +80,18 @@ def _jails(host: Host, observed: Observed) -> dict[str, set[str]]:
 
 
 def expecting(observed: Observed, earlier: Mapping[str, Request]) -> Observed:
-    """The firewall's undo gives Docker its bridge back."""
+    """The firewall's undo gives the engine its bridge back."""
     return replace(observed, has_bridge=True) if "netfilter" in earlier else observed
 
 
-def _observe(host: Host, named: dict[str, dict[str, Any]]) -> Observed:
-    docker = daemon.observe(host) if host.has("dockerd") else None
-    if docker is None or docker.live is None:
-        return Observed(bool(docker and docker.installed), bool(docker and docker.broken), named=named)
-    containers = {one.name: one for one in docker.live.containers}
-    if not named:
-        return Observed(containers=containers)
-    known = networks.observe(host, daemon.client(docker.live.socket))
-    return Observed(
-        containers=containers,
-        named=named,
-        inside=sockets.of_containers(host, [containers[name] for name in named if name in containers]),
-        networks=known,
-        has_bridge="bridge" in known and docker.settings.get("bridge") != "none",
-        remaps_users=bool(docker.settings.get("userns-remap") or "userns-remap" in docker.flags),
-        host=sockets.of_host(host),
-    )
+def _observe(host: Host, engine: Engine[Any], named: dict[str, dict[str, Any]]) -> Observed:
+    state = engine.observe(host)
+    containers = {one.name: one for one in state.live.containers} if state.live else None
+    if containers is None or not named:
+        return Observed(state, containers, named)
+    networks, has_bridge, remaps_users = engine.networking(host, state)
+    inside = sockets.of_containers(host, [containers[name] for name in named if name in containers])
+    return Observed(state, containers, named, inside, networks, has_bridge, remaps_users, sockets.of_host(host))
 
 
 def _is_starting(observed: Observed, request: Request) -> bool:

@@ -7,9 +7,18 @@ from typing import Any, Mapping
 from ..._core.errors import Refusal, listed
 from ..._core.plan import Note, Plan, Request
 from ..._core.record import Record
-from ..._system.containers.docker.containers import UNCONFINED, Container, names_in, require_known, with_profile
-from ..._system.containers.docker.daemon import NOT_CHECKED, UNIT, require_running
-from ..._system.containers.docker.exposure import CONTAINERS, RECREATED, UNDER_WAY, bindings_in
+from ..._system.containers.exposure import bindings_in
+from ..._system.containers.model import (
+    CONTAINERS,
+    RECREATED,
+    UNCONFINED,
+    UNDER_WAY,
+    Container,
+    State,
+    add_missing,
+    names_in,
+    with_profile,
+)
 from . import move_plan
 from .facts import describe
 from .observe import Observed
@@ -31,7 +40,7 @@ def plan(observed: Observed, request: Request, record: Record) -> Plan:
     ]
     if observed.containers is None:
         result.returns["extra_hosts"] = _extra_hosts(journalled) if to_host else {}
-        _without_docker(result, observed)
+        _without_engine(result, observed.engine)
         return result
     owners = _left_to_owner(observed, record)
     redeployed = [name for name, one in owners.items() if _is_connected_otherwise(one, journalled[name])]
@@ -72,10 +81,10 @@ def _new_containers(observed: Observed, request: Request, record: Record) -> lis
         )
     new = [name for name in names if name not in journalled]
     if new:
-        require_running(observed.installed, observed.containers is not None)
+        observed.engine.require_running(observed.containers is not None)
     containers = observed.containers or {}
     for name in new:
-        require_known(name, containers)
+        observed.engine.require_known(name, containers)
         if containers[name].network_mode != "host" and name not in observed.inside:
             raise Refusal(
                 f"The container {name} is not running, so it is unknown which ports it would open on the host. Start "
@@ -100,15 +109,15 @@ def _is_connected_otherwise(container: Container, found: Mapping[str, Any]) -> b
     return has_other_ports or set(container.networks) != set(found["networks"])
 
 
-def _without_docker(result: Plan, observed: Observed) -> None:
-    result.keeps_record = observed.installed
-    if not observed.installed:
-        result.warnings.append("Docker is no longer installed.")
-    elif observed.broken:
+def _without_engine(result: Plan, engine: State) -> None:
+    result.keeps_record = engine.installed
+    if not engine.installed:
+        result.warnings.append(f"{engine.title} is no longer installed.")
+    elif engine.broken:
         # A rollback gets here, when another switch has kept it from starting.
-        result.pending.restart.append(UNIT)
+        result.pending.restart.append(engine.service)
     else:
-        result.unmet.append(NOT_CHECKED)
+        result.unmet.append(engine.not_checked)
 
 
 def _as_found(observed: Observed, container: Container) -> dict[str, Any]:
@@ -122,6 +131,7 @@ def _as_found(observed: Observed, container: Container) -> dict[str, Any]:
     }
     opts = container.security_opts
     return {
+        "engine": observed.engine.name,
         "networks": container.networks,
         "ports": [list(binding) for binding in container.bindings],
         "served": sorted(listening & steady),
@@ -137,26 +147,22 @@ def _as_found(observed: Observed, container: Container) -> dict[str, Any]:
 
 
 def _extra_hosts(found: Mapping[str, Mapping[str, Any]]) -> dict[str, list[str]]:
-    """Docker answered for a container's own names. On the host's network, only its /etc/hosts can."""
-    return {name: [f"{own}:127.0.0.1" for own in one.get("names", [])] for name, one in found.items()}
+    """The engine answered for a container's own names. On the host's network, only its /etc/hosts can."""
+    return {name: [f"{own}:127.0.0.1" for own in one["names"]] for name, one in found.items()}
 
 
 def _add(result: Plan, observed: Observed, name: str, request: Request, found: Mapping[str, Any]) -> None:
     container = (observed.containers or {}).get(name)
     if container is None:
-        # A recreation that broke off has removed it.
-        named = name in names_in(request)
-        result.pending.recreate += [name] if named else []
-        way_out = " Recreate it, or leave it out of containers if you no longer need it." if named else ""
-        result.warnings.append(f"The container {name} no longer exists.{way_out}")
+        add_missing(result, name, request)
         return
-    on_host = observed.is_on_host(name)
+    on_host, logs = observed.is_on_host(name), f"'{observed.engine.name} logs {name}'"
     if on_host != (request.state == "host"):
         result.pending.recreate.append(name)
     elif not on_host and (lacking := _lacking(container, found)):
         result.pending.recreate.append(name)
         result.warnings.append(f"The container {name} lacks what it had before: {listed(lacking)}. {_IF_MEANT}")
-    elif on_host and (unknown := [own for own in found.get("names", []) if own not in container.added_names]):
+    elif on_host and (unknown := [own for own in found["names"] if own not in container.added_names]):
         result.pending.recreate.append(name)
         result.warnings.append(
             f"The container {name} can no longer resolve its own names: {listed(unknown)}. Recreate it with each of "
@@ -166,37 +172,36 @@ def _add(result: Plan, observed: Observed, name: str, request: Request, found: M
     elif not container.running:
         result.keeps_record = True
         result.unmet.append(
-            f"The container {name} was running when it was switched, and is not running now. See 'docker logs {name}' "
+            f"The container {name} was running when it was switched, and is not running now. See {logs} "
             "and start it. If it is no longer needed, remove it and leave it out of containers."
         )
     elif silent := observed.silent_ports(name):
         # The undo is not done until it serves again.
         result.keeps_record = True
-        result.unmet.append(
-            f"The container {name} does not listen on {listed(silent)}. See 'docker logs {name}'. {_IF_MEANT}"
-        )
+        result.unmet.append(f"The container {name} does not listen on {listed(silent)}. See {logs}. {_IF_MEANT}")
 
 
 def _lacking(container: Container, found: Mapping[str, Any]) -> list[str]:
     networks = [f"the network {name}" for name in found["networks"] if name not in container.networks]
-    # Docker shows the ports only of one that runs.
+    # The ports show only for one that runs.
     ports = [f"the port {one}" for one in bindings_in(found) if container.running and one not in container.bindings]
     return networks + ports
 
 
 def _require_networks(result: Plan, observed: Observed, found: Mapping[str, Mapping[str, Any]]) -> None:
     """The owner's tasks remove a container before they learn that the new one cannot be connected."""
+    engine = observed.engine
     for name in result.pending.recreate:
         if found[name]["had_bridge"] and not observed.has_bridge:
             raise Refusal(
-                f"Docker's bridge is off, so {name} could publish no port. Run hotpath.linux.restore, which brings "
-                "the bridge back first. Or set netfilter to original, then reboot or restart Docker while no "
-                "container runs, and run this again."
+                f"{engine.title}'s bridge is off, so {name} could publish no port. Run hotpath.linux.restore, which "
+                "brings the bridge back first. Or set netfilter to original, then reboot or restart "
+                f"{engine.title} while no container runs, and run this again."
             )
-        gone = [one for one in found[name]["networks"] if one not in (*observed.networks, "bridge")]
+        gone = [one for one in found[name]["networks"] if one not in (*observed.networks, engine.default_network)]
         # Compose makes its own again.
         if gone and not found[name]["composed"]:
             raise Refusal(
-                f"The container {name} was on the Docker network {listed(gone)}, which no longer exists. "
+                f"The container {name} was on the {engine.title} network {listed(gone)}, which no longer exists. "
                 "Create it as it was, and run this again."
             )

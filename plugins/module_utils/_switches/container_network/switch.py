@@ -6,8 +6,7 @@ from ..._core.option import NAMES
 from ..._core.plan import Plan, Request
 from ..._core.record import Record
 from ..._core.switch import Switch
-from ..._system.containers.docker.containers import names_in
-from ..._system.containers.docker.exposure import CONTAINERS
+from ..._system.containers.model import CONTAINERS, names_in
 from .facts import describe
 from .observe import Observed, expecting, observe
 

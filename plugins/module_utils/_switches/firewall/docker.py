@@ -11,7 +11,7 @@ from ..._core.plan import Plan, Request, Run
 from ..._core.record import Record
 from ..._system.containers.docker import bridge, config, daemon, restart
 from ..._system.containers.docker.bridge import Bridge
-from ..._system.containers.docker.containers import names_in
+from ..._system.containers.model import names_in
 from ..._system.netfilter.rulesets import Rulesets
 from ..._system.systemd import processes
 from . import owners
@@ -66,7 +66,7 @@ def observe(host: Host, units_in_use: list[str], record: Record) -> Docker:
     try:
         found = daemon.observe(host)
         _ = found.settings
-        default = bridge.observe(host, found.live) if found.live else Bridge()
+        default = bridge.observe(host, found) if found.live else Bridge()
     except HotpathError as error:
         return Docker(problem=str(error))
     process = processes.read(host, int(found.unit.properties.get("MainPID", 0)), host.now().boot_id)
@@ -105,7 +105,7 @@ def turn_off(plan: Plan, docker: Docker, live: Rulesets, tables: list[str], requ
             config.set_keys(plan, record, found, _keys_for(found))
             wanted = {**wanted, **_keys_for(found)}
     if docker.daemon and (writes or config.was_changed(record)) and _is_outdated(plan, docker, record, wanted):
-        restart.add(plan, docker.daemon, request, wanted, may_refuse=writes)
+        restart.add(plan, docker.daemon, request, may_refuse=writes)
     elif not writes:
         # Only now: Docker never deletes them, and a daemon that still writes rules would make them again.
         for table in tables:
@@ -127,7 +127,7 @@ def take_back(plan: Plan, docker: Docker, request: Request, record: Record) -> N
         running = [one.name for one in found.live.containers if one.running] if found.live else []
         needs_reboot = lacks_bridge and bool(running) and found.keeps_containers
         if _is_outdated(plan, docker, record, wanted) or (lacks_bridge and not needs_reboot):
-            restart.add(plan, found, request, wanted, may_refuse=False)
+            restart.add(plan, found, request, may_refuse=False)
         if needs_reboot:
             plan.pending.reboot = True
             plan.warnings.append(

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from typing import Collection
+from typing import TYPE_CHECKING, Collection
 
 from ..._core.errors import HotpathError, listed
 from ..._core.host import Host
 from ..._core.journal import Journal
 from ..._core.plan import Request
-from ..._system.containers.docker import sockets
-from ..._system.containers.docker.exposure import CONTAINERS, MOVER, HiddenPort, bindings_in, hidden_ports, listeners_of
-from ..._system.netfilter import filters
-from ..._system.netfilter.filters import Filters
+from ..._system.containers import sockets
+from ..._system.containers.model import CONTAINERS
 from ..._system.netfilter.outline import TABLE
 from ..._system.netfilter.reader import Live
 from .docker import Docker
+
+if TYPE_CHECKING:
+    from ..._system.containers.exposure import HiddenPort
+    from ..._system.netfilter.filters import Filters
 
 
 @dataclass(frozen=True)
@@ -23,21 +25,24 @@ class Exposure:
     # By container: those that we have moved, and those on a bridge, which this run may move first.
     moved: dict[str, list[HiddenPort]] = field(default_factory=dict)
     bridged: dict[str, list[HiddenPort]] = field(default_factory=dict)
-    filters: Filters = field(default_factory=Filters)
+    filters: Filters | None = None
 
 
 def observe(host: Host, docker: Docker, live: Live) -> Exposure:
     containers = docker.daemon.live.containers if docker.daemon and docker.daemon.live else []
     hosted = {one.name for one in containers if one.network_mode == "host"}
     try:
-        journalled = Journal(host, MOVER).load().things(CONTAINERS)
+        journalled = Journal(host, "container_network").load().things(CONTAINERS)
     except HotpathError:
-        journalled = {name: {"ports": []} for name in hosted}
+        journalled = {name: {"ports": [], "listeners": []} for name in hosted}
     inside = sockets.of_containers(
         host, [one for one in containers if one.name in journalled or one.name not in hosted]
     )
     if not journalled and not inside:
         return Exposure()
+    from ..._system.containers.exposure import bindings_in, hidden_ports, listeners_of
+    from ..._system.netfilter import filters
+
     network, found = sockets.of_host(host), Exposure()
     for name, one in journalled.items():
         listeners = listeners_of(one, inside.get(name), network)
@@ -51,6 +56,8 @@ def observe(host: Host, docker: Docker, live: Live) -> Exposure:
 
 def opened(exposure: Exposure, moving: Collection[str], going_tables: Collection[str], request: Request) -> list[str]:
     """What the removal of the firewall opens, once the user has accepted that."""
+    if exposure.filters is None:
+        return []
     hidden = {**exposure.moved, **{name: ports for name, ports in exposure.bridged.items() if name in moving}}
     going, staying = exposure.filters.split({f"ip {TABLE}", f"ip6 {TABLE}", *going_tables})
     losses = [

@@ -7,30 +7,32 @@ from typing import Any, Mapping
 from ..._core.errors import Refusal
 from ..._core.plan import Note, Plan, Request
 from ..._core.record import Record
-from ..._system.containers.docker.containers import (
+from ..._system.containers.model import (
     BUILTIN,
     UNCONFINED,
     Container,
+    State,
+    add_missing,
     names_in,
     profile_in,
-    require_known,
     with_profile,
 )
-from ..._system.containers.docker.daemon import Live
 from ..._system.systemd.processes import is_filtered
 
 
-def add(result: Plan, docker: Live, request: Request, record: Record, default_unconfined: bool | None) -> None:
-    """`default_unconfined` is what this plan makes of Docker's default; None where it leaves that alone."""
-    containers = {one.name: one for one in docker.containers}
-    bare_default = docker.seccomp_profile == UNCONFINED if default_unconfined is None else default_unconfined
+def add(result: Plan, engine: State, request: Request, record: Record, default_unconfined: bool | None) -> None:
+    """`default_unconfined` is what this plan makes of the engine's default; None where it leaves that alone."""
+    assert engine.live
+    containers = {one.name: one for one in engine.live.containers}
+    bare_default = engine.live.seccomp_profile == UNCONFINED if default_unconfined is None else default_unconfined
     journalled = record.things("containers")
     names = list(dict.fromkeys([*names_in(request), *journalled]))
     for name in names:
         if name not in journalled:
-            require_known(name, containers)
+            engine.require_known(name, containers)
         if name in journalled or _needs_a_change(result, containers[name], request):
-            _add_named(result, name, containers.get(name), request, record, bare_default)
+            found = journalled.get(name) or {**_as_found(containers[name], record), "engine": engine.name}
+            _add_named(result, name, containers.get(name), found, request, record, bare_default)
     for one in containers.values():
         if default_unconfined is not None and one.name not in result.returns["security_opts"]:
             _add_follower(result, one, request, record, default_unconfined)
@@ -52,9 +54,14 @@ def _needs_a_change(result: Plan, container: Container, request: Request) -> boo
 
 
 def _add_named(
-    result: Plan, name: str, container: Container | None, request: Request, record: Record, bare_default: bool
+    result: Plan,
+    name: str,
+    container: Container | None,
+    found: Mapping[str, Any],
+    request: Request,
+    record: Record,
+    bare_default: bool,
 ) -> None:
-    found = record.things("containers").get(name) or _as_found(container, record)
     if container and _is_custom(container.own_profile) and container.own_profile != profile_in(found["security_opts"]):
         if request.state == "disabled":
             raise Refusal(
@@ -77,11 +84,7 @@ def _add_named(
     if request.state == "disabled":
         result.gives_up.append(f"The container {name} may make any system call.")
     if container is None:
-        # A recreation that broke off has removed it.
-        named = name in names_in(request)
-        result.pending.recreate += [name] if named else []
-        way_out = " Recreate it, or leave it out of containers if you no longer need it." if named else ""
-        result.warnings.append(f"The container {name} no longer exists.{way_out}")
+        add_missing(result, name, request)
     elif _is_outdated(container, unconfined, profile, bare_default):
         result.pending.recreate.append(name)
     elif request.state == "disabled" and is_filtered(container.processes):
@@ -95,20 +98,21 @@ def _add_follower(result: Plan, container: Container, request: Request, record: 
     if request.state == "disabled":
         outdated = container.running and not container.unconfined
     else:
-        bare_before = record.things("engines").get("docker", {}).get("unconfined", [])
-        ours = request.state == "enabled" or container.id not in bare_before
+        ours = request.state == "enabled" or not _was_bare(container, record)
         outdated = container.unconfined and ours and not bare_default
     if outdated:
         result.pending.recreate.append(container.name)
         result.returns["security_opts"][container.name] = container.security_opts
 
 
-def _as_found(container: Container | None, record: Record) -> dict[str, Any]:
-    if container is None:
-        return {}
-    engine = record.things("engines").get("docker")
+def _was_bare(container: Container, record: Record) -> bool:
+    """Before we changed the default."""
+    return any(container.id in one["unconfined"] for one in record.things("engines").values())
+
+
+def _as_found(container: Container, record: Record) -> dict[str, Any]:
     # It may owe that to the default that we set.
-    ours = engine is not None and container.follows_default and container.id not in engine["unconfined"]
+    ours = record.things("engines") and container.follows_default and not _was_bare(container, record)
     return {"unconfined": container.unconfined and not ours, "security_opts": container.security_opts}
 
 
@@ -134,4 +138,4 @@ def _is_custom(profile: str | None) -> bool:
 
 
 def _installs_its_own(name: str) -> str:
-    return f"Docker gives the container {name} no seccomp filter, yet it has one: the program installs it itself."
+    return f"The container {name} is given no seccomp filter, yet it has one: the program installs it itself."

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Sequence
 
-from ..._system.containers.docker.containers import BUILTIN, Container
+from ..._system.containers.model import BUILTIN, Container
 from ..._system.systemd.processes import Process, is_filtered
 from ..._system.systemd.services import Service
 from .directives import in_force
@@ -20,9 +20,9 @@ def describe(observed: Observed) -> dict[str, Any]:
     named = {**services, **{f"container {name}": containers[name] for name in observed.container_names}}
     words = {True: "", False: "not found", None: "unknown"}
     summaries = [f"{name} {words[one['exists']] or _WORDS[one['filtered']]}" for name, one in named.items()]
-    engines = {"docker": _engine(observed)} if observed.engine or observed.container_names else {}
-    if observed.engine:
-        summaries.append(f"Docker's default {engines['docker']['profile'] or 'unknown'}")
+    engines = _engines(observed)
+    if observed.with_default:
+        summaries += [f"{name.capitalize()}'s default {one['profile'] or 'unknown'}" for name, one in engines.items()]
     running = [one for one in containers.values() if one["processes"]]
     states = [one["filtered"] for one in [*named.values(), *running]]
     return {
@@ -44,11 +44,11 @@ def _service(service: Service, observed: Observed) -> dict[str, Any]:
 
 
 def _containers(observed: Observed) -> dict[str, dict[str, Any]]:
-    live = observed.docker.live if observed.docker else None
+    live = observed.engine.live if observed.engine else None
     missing = {"exists": None if live is None else False, "profile": None, "security_opts": None}
     result = {name: {**missing, **_live([], None, observed)} for name in observed.container_names}
     for one in live.containers if live else []:
-        if observed.engine or one.name in result:
+        if observed.with_default or one.name in result:
             cause = None if one.unconfined else "profile"
             described = {"exists": True, "profile": _profile(one), "security_opts": one.security_opts}
             result[one.name] = {**described, **_live(one.processes, cause, observed)}
@@ -61,17 +61,13 @@ def _profile(container: Container) -> str:
     return "privileged" if container.privileged else "unconfined default" if container.unconfined else "default"
 
 
-def _engine(observed: Observed) -> dict[str, Any]:
-    docker = observed.docker
-    live = docker.live if docker else None
-    return {
-        "installed": docker.installed if docker else None,
-        "running": bool(live) if docker else None,
-        "version": ".".join(map(str, docker.version)) or None if docker else None,
-        "profile": live.seccomp_profile if live else None,
-        "live_restore": live.live_restore if live else None,
-        "problem": observed.docker_problem,
-    }
+def _engines(observed: Observed) -> dict[str, dict[str, Any]]:
+    unknown = dict.fromkeys(("installed", "running", "version", "profile", "live_restore", "problem"))
+    if (engine := observed.engine) is None:
+        return {name: {**unknown, "problem": problem} for name, problem in observed.problems.items()}
+    live, version = engine.live, ".".join(map(str, engine.version)) or None
+    told = {"profile": live.seccomp_profile, "live_restore": live.live_restore} if live else {}
+    return {engine.name: {**unknown, "installed": engine.installed, "running": bool(live), "version": version, **told}}
 
 
 def _live(processes: Sequence[Process], configured_cause: str | None, observed: Observed) -> dict[str, Any]:

@@ -9,8 +9,8 @@ from ..._core.errors import HotpathError
 from ..._core.host import Host
 from ..._core.plan import Request
 from ..._core.record import Record
-from ..._system.containers.docker import daemon, stored
-from ..._system.containers.docker.containers import Container, names_in
+from ..._system.containers import register
+from ..._system.containers.model import DefaultProfile, Live, State, names_in
 from ..._system.systemd import processes, services
 from ..._system.systemd.units import UNIT_DIRECTORY, Unit
 from . import directives
@@ -29,15 +29,17 @@ class Observed:
     init_is_filtered: bool
     # Whether each filtered process also pays for the store-bypass mitigation, as before Linux 5.16.
     tied_to_store_bypass: bool | None = None
-    # None where no container or engine is named or journalled, and where `docker_problem` says why not.
-    docker: daemon.Daemon | None = None
-    docker_problem: str | None = None
     container_names: list[str] = field(default_factory=list)
-    engine: bool = False
+    # Whether an engine's default is named or journalled.
+    with_default: bool = False
+    # None where neither that nor a container is, and where `problems` says by the engine's name why not.
+    engine: State | None = None
+    default: DefaultProfile | None = None
+    problems: dict[str, str] = field(default_factory=dict)
     # Our drop-ins under a name that has become an alias, through which they still apply.
     renamed: dict[str, str | None] = field(default_factory=dict)
-    # Those of a Docker that does not run, where its files can be read.
-    stored_containers: list[Container] | None = None
+    # Of an engine that does not run, where its files can be read.
+    stored: Live | None = None
 
 
 def drop_in_path(unit: Unit) -> str:
@@ -51,26 +53,26 @@ def observe(host: Host, request: Request, record: Record) -> Observed:
     found = [_readable(host, service) for service in services.observe(host, request, record, _PROPERTIES)]
     init, store_bypass = processes.read(host, 1, host.now().boot_id), host.read(_STORE_BYPASS)
     names = list(dict.fromkeys([*names_in(request), *record.things("containers")]))
-    engine = bool(request.names("engines") or record.things("engines"))
-    docker, problem = None, None
-    try:
-        docker = daemon.observe(host) if names or engine else None
-    except HotpathError as error:
-        problem = str(error)
     drop_ins = {service.unit.name: _drop_ins(host, service.unit, record) for service in found}
     placed = {path for files in drop_ins.values() for path in files}
-    return Observed(
+    observed = Observed(
         services=found,
         drop_ins=drop_ins,
         init_is_filtered=bool(init and init.seccomp_mode),
         tied_to_store_bypass=None if store_bypass is None else "and seccomp" in store_bypass,
-        docker=docker,
-        docker_problem=problem,
         container_names=names,
-        engine=engine,
+        with_default=bool(request.names("engines") or record.things("engines")),
         renamed={path: host.read(path) for path in record.files if path not in placed},
-        stored_containers=stored.containers(host, docker) if docker and docker.installed and not docker.live else None,
     )
+    if not names and not observed.with_default:
+        return observed
+    engine = register.choose(host, request, record)
+    try:
+        state = engine.observe(host)
+    except HotpathError as error:
+        return replace(observed, problems={engine.name: str(error)})
+    stored = engine.stored(host, state) if state.installed and not state.live else None
+    return replace(observed, engine=state, default=engine.default_profile(state), stored=stored)
 
 
 def _readable(host: Host, service: services.Service) -> services.Service:

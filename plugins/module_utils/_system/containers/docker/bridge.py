@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import ipaddress
-import json
 import re
 from dataclasses import dataclass, field
 from typing import Any, Collection
 
-from ...._core.errors import HostError
 from ...._core.host import Host
-from . import daemon, networks
+from ..aside import KEPT_ASIDE
+from . import cli
 from .daemon import Daemon
 
 _RESOLVER = "/etc/resolv.conf"
@@ -37,17 +36,17 @@ class Bridge:
     named: dict[str, set[str]] = field(default_factory=dict)
 
 
-def observe(host: Host, live: daemon.Live) -> Bridge:
-    client = daemon.client(live.socket)
-    if "bridge" not in networks.observe(host, client):
+def observe(host: Host, found: Daemon) -> Bridge:
+    network = next((one for one in cli.described(host, found.socket, "network") if one["Name"] == "bridge"), None)
+    if network is None:
         return Bridge(exists=False)
-    (network,) = json.loads(host.run([*client, "network", "inspect", "bridge"]))
     # After its first start, a daemon may show only the subnet.
     pools = network["IPAM"]["Config"] or []
     addresses = tuple(one.get("Gateway") or str(ipaddress.ip_network(one["Subnet"])[1]) for one in pools)
     servers = re.findall(r"^nameserver\s+(\S+)", host.read(_RESOLVER) or "", re.MULTILINE)
     named = {_RESOLVER: addresses_in(servers)}
-    for one in _described(host, client, [one.id for one in live.containers]):
+    described = cli.described(host, found.socket, "container", "--all")
+    for one in (one for one in described if not one["Name"].endswith(KEPT_ASIDE)):
         for part, (section, key) in _CONTAINER_PARTS.items():
             named[f"{part} of the container {one['Name'].lstrip('/')}"] = addresses_in(one[section].get(key))
     return Bridge(True, addresses, named)
@@ -77,12 +76,3 @@ def addresses_in(value: Any) -> set[str]:
             with contextlib.suppress(ValueError):
                 found.add(str(ipaddress.ip_address(word)))
     return found
-
-
-def _described(host: Host, client: list[str], ids: list[str]) -> list[dict[str, Any]]:
-    if not ids:
-        return []
-    output = host.attempt([*client, "container", "inspect", *ids])
-    if output.status != 0 and "No such container" not in output.stderr:
-        raise HostError(f"Docker did not describe its containers: {output.stderr.strip()[-300:]}")
-    return list(json.loads(output.stdout))

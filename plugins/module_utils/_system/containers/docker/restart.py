@@ -6,9 +6,9 @@ from typing import Any, Mapping, Sequence
 
 from ...._core.errors import HotpathError, Refusal, listed
 from ...._core.host import Host
-from ...._core.plan import Plan, Request
+from ...._core.plan import Plan, Request, SetFile
 from ...systemd import units
-from . import config, daemon
+from . import config, daemon, settings
 from .daemon import UNIT, Daemon
 
 # A restart of the second stops Docker too, where its unit is tied to it.
@@ -17,11 +17,10 @@ _TIES = ("Requires", "BindsTo", "PartOf")
 _RISK = "stopped_containers"
 
 
-def add(plan: Plan, found: Daemon, request: Request, after: Mapping[str, Any], may_refuse: bool) -> None:
-    """`after` are the settings that it will start with.
-
-    An undo is not refused, since the rest of its protection must come back. `objections` holds its restart back.
-    """
+def add(plan: Plan, found: Daemon, request: Request, may_refuse: bool) -> None:
+    """An undo is not refused, since the rest of its protection must come back. `objections` holds its restart back."""
+    written = [one.after for one in plan.operations if isinstance(one, SetFile) and one.path == found.path]
+    after = settings.parse(written[-1], found.path) if written else found.settings
     try:
         _require_harmless(found, request, after)
     except Refusal as refusal:

@@ -6,18 +6,21 @@ import json
 
 from ...._core.errors import HotpathError
 from ...._core.host import Host
-from .containers import UNCONFINED, Container
+from ...._core.record import Record
+from ..model import UNCONFINED, Container, Live
 from .daemon import Daemon
+from .profile_plan import ProfileSetting
 
 
-def containers(host: Host, found: Daemon) -> list[Container] | None:
+def observe(host: Host, found: Daemon) -> Live | None:
     """With what decides their seccomp profile. None where the files are not where, or as, they are expected."""
     try:
         folder = f"{found.setting('data-root', '/var/lib/docker')}/containers"
         # With remapped users, they lie in a folder of that user's.
         if found.setting("userns-remap", "") or not host.exists(folder):
             return None
-        return [_read(host, f"{folder}/{name}") for name in host.names_in(folder)]
+        containers = [_read(host, f"{folder}/{name}") for name in host.names_in(folder)]
+        return Live(ProfileSetting(found).without_ours(Record()), False, containers)
     except (HotpathError, ValueError, KeyError, TypeError):
         return None
 

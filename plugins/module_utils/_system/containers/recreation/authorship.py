@@ -4,23 +4,25 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ...._core.journal import Journal
-from ..docker.exposure import CONTAINERS, MOVER, RECREATED, UNDER_WAY
-from .api import Docker
+from ...._core import journal
+from ...._core.host import Host
+from ...._core.record import Record
+from ..client import Client
+from ..model import CONTAINERS, RECREATED, UNDER_WAY
 
 
-def begin(docker: Docker, name: str) -> None:
+def begin(host: Host, name: str) -> None:
     """Before the tasks, so that it holds for a killed run too."""
-    if name in Journal(docker.host, MOVER).load().things(CONTAINERS):
-        _note(docker, name, UNDER_WAY)
+    for one, record in journal.readable(host):
+        if "networks" in record.things(CONTAINERS).get(name, {}):
+            one.save(_noting(record, name, UNDER_WAY))
 
 
-def end(docker: Docker, name: str) -> None:
-    if Journal(docker.host, MOVER).load().things(RECREATED).get(name) == UNDER_WAY and (left := docker.container(name)):
-        _note(docker, name, left["Id"])
+def end(client: Client, name: str) -> None:
+    for one, record in journal.readable(client.host):
+        if record.things(RECREATED).get(name) == UNDER_WAY and (left := client.find(name)):
+            one.save(_noting(record, name, left.id))
 
 
-def _note(docker: Docker, name: str, value: str) -> None:
-    journal = Journal(docker.host, MOVER)
-    record = journal.load()
-    journal.save(replace(record, found={**record.found, RECREATED: {**record.things(RECREATED), name: value}}))
+def _noting(record: Record, name: str, value: str) -> Record:
+    return replace(record, found={**record.found, RECREATED: {**record.things(RECREATED), name: value}})

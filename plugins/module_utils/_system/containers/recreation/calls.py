@@ -2,66 +2,96 @@
 
 from __future__ import annotations
 
-from typing import Any, Mapping, Sequence
+from typing import Any, Iterable, Mapping
 
 from ...._core.errors import HotpathError, Refusal
 from ...._core.host import Host
-from ..docker import daemon
-from ..docker.aside import RECREATING
-from . import authorship, description_parser, keeping, layer, replacing
-from .api import Docker
+from ...._core.plan import Plan, Request
+from .. import register
+from ..aside import FILES_RISK, SPARE, marker_of
+from ..client import Client
+from ..recipe import Recipe
+from . import authorship, keeping, layer
 
 _WORK = {"verify": keeping.verify, "put_back": keeping.put_back, "release": keeping.release, "recover": keeping.recover}
 
 
-def connect(host: Host) -> Docker:
-    return Docker(host, daemon.socket_of(host))
-
-
-def losses(host: Host, names: Sequence[str]) -> list[str]:
-    return layer.losses(connect(host), names)
+def weigh_files(host: Host, plan: Plan, request: Request) -> str:
+    """Adds the files that would go with its containers to the plan. Returns the refusal, unless that is accepted."""
+    try:
+        clients = {name: _connect(host, name) for name in plan.pending.recreate}
+        lost = {loss: client.name for name, client in clients.items() for loss in layer.losses(client, name)}
+    except HotpathError:
+        # The engine may be about to start. It is asked again before any container is touched.
+        return ""
+    if not lost or request.accepts(FILES_RISK):
+        plan.gives_up += lost
+        return ""
+    plan.warnings += lost
+    return str(layer.refusal(next(iter(lost.values())), list(lost)))
 
 
 def keep(host: Host, containers: Mapping[str, Any]) -> dict[str, Any]:
     """One that is refused holds up no other."""
-    docker, kept, faults = connect(host), {}, {}
+    clients, kept, faults = {name: _connect(host, name) for name in containers}, {}, {}
     for name, terms in containers.items():
         try:
-            old = keeping.keep(docker, name, keeping.Terms(**terms))
+            old = keeping.keep(clients[name], name, keeping.Terms(**terms))
             if terms["may_move"]:
-                authorship.begin(docker, name)
+                authorship.begin(host, name)
         except HotpathError as error:
             faults[name] = str(error)
             continue
         if old:
-            mounts = old.blueprint.anonymous_volumes
-            volumes = [f"{one['Name']}:{one['Destination']}{'' if one['RW'] else ':ro'}" for one in mounts]
-            kept[name] = {"image": old.blueprint.image, "volumes": volumes, "runs": old.terms.must_run}
-    return {"kept": kept, "faults": faults, "warnings": docker.warnings}
+            kept[name] = {"image": old.spare.image, "volumes": old.spare.volumes, "runs": old.terms.must_run}
+    return {"kept": kept, "faults": faults, "warnings": _warnings(clients.values())}
 
 
-def replace(host: Host, container: Mapping[str, Any], run: str | None, compose: str | None) -> str | None:
+def replace(host: Host, container: Mapping[str, Any], described: Mapping[str, str]) -> str | None:
     """Returns the new container's ID."""
     fields = ("name", "security_opts", "host_network", "extra_hosts")
     if not set(fields) <= set(container):
         raise Refusal("container must be the variable hotpath_container, which hotpath_recreate_tasks is given.")
-    wanted = replacing.Wanted(*(container[key] for key in fields))
-    described = description_parser.run_in(run, wanted.name) if run else None
-    composed = description_parser.compose_in(compose, wanted.name) if compose else None
-    docker = connect(host)
-    replacing.replace(docker, wanted, described or composed)
-    return (docker.container(wanted.name) or {}).get("Id")
+    recipe = Recipe(*(container[key] for key in fields))
+    client = _connect(host, recipe.name)
+    keeping.replace(client, recipe, described)
+    new = client.find(recipe.name)
+    return new.id if new else None
 
 
 def finish(host: Host, purpose: str, containers: Mapping[str, Any]) -> dict[str, Any]:
-    docker, faults = connect(host), {}
-    for name in keeping.unfinished(docker) if purpose == "recover" else containers:
+    left = [engine.connect(host) for engine in register.left_recreating(host)] if purpose == "recover" else []
+    due = [(name, client) for client in left for name in keeping.unfinished(client)]
+    due += [(name, _connect(host, name)) for name in containers]
+    faults = {}
+    for name, client in due:
         try:
-            _WORK[purpose](docker, name)
+            _WORK[purpose](client, name)
             if purpose != "verify":
-                authorship.end(docker, name)
+                authorship.end(client, name)
         except HotpathError as error:
             faults[name] = str(error)
-    if purpose == "recover" and not faults:
-        host.remove(RECREATING)
-    return {"faults": faults, "warnings": docker.warnings}
+    for client in [] if faults else left:
+        host.remove(marker_of(client.name))
+    return {"faults": faults, "warnings": _warnings(client for _, client in due)}
+
+
+def _connect(host: Host, name: str) -> Client:
+    """To the engine that has this container. It counts as gone only where every engine has answered."""
+    others, errors = [], []
+    for engine in register.installed(host):
+        try:
+            client = engine.connect(host)
+        except HotpathError as error:
+            errors.append(error)
+            continue
+        if client.find(name) or client.find(name + SPARE):
+            return client
+        others.append(client)
+    if errors:
+        raise errors[0]
+    return others[0]
+
+
+def _warnings(clients: Iterable[Client]) -> list[str]:
+    return list(dict.fromkeys(warning for client in clients for warning in client.warnings))

@@ -1,25 +1,19 @@
 """Keeps a container safe while the user's tasks replace it, whatever those do.
 
 First it gets a spare: a copy that is never started. That proves that it can be made again, holds on to its image and
-volumes, and is what the new one is compared with. So its environment never leaves Docker, and outlasts a killed run.
+volumes, and is what the new one is compared with. So its environment stays in the engine, and outlasts a killed run.
 """
 
 from __future__ import annotations
 
-import contextlib
-import json
-import socket
 from dataclasses import asdict, dataclass
-from typing import Any, Mapping, Sequence
+from typing import Any, Mapping
 
-from ...._core.errors import HostError, Refusal, VerificationError, listed
-from ..docker.aside import FAILED, FILES_RISK, NEW, OLD, RECREATING, SPARE
-from . import copy_plan, layer
-from .api import Absent, Docker
-from .copy_plan import COMPOSE, PROJECT, SERVICE, Blueprint
-
-_LABEL = "hotpath.spare"
-_NO_RESTART = {"Name": "no"}
+from ...._core.errors import HostError, HotpathError, Refusal, VerificationError, listed
+from ..aside import FAILED, FILES_RISK, NEW, OLD, SPARE, marker_of
+from ..client import Blueprint, Client, Instance
+from ..recipe import Recipe
+from . import layer
 
 
 @dataclass(frozen=True)
@@ -34,259 +28,222 @@ class Terms:
 class Kept:
     name: str
     id: str
-    blueprint: Blueprint
+    spare: Instance
     terms: Terms
 
 
-def read(inspected: Mapping[str, Any]) -> Blueprint:
-    return copy_plan.blueprint_of(inspected, socket.gethostname())
-
-
-def keep(docker: Docker, name: str, terms: Terms) -> Kept | None:
+def keep(client: Client, name: str, terms: Terms) -> Kept | None:
     """None where there is no such container."""
-    recover(docker, name)
-    old = docker.container(name)
+    recover(client, name)
+    old = client.find(name)
     if old is None:
         return None
-    if docker.container(name + OLD):
+    if client.find(name + OLD):
         raise Refusal(f"An earlier run left the container {name}{OLD}. Save what you need of it, and remove it.")
-    if not terms.may_lose_files and (lost := layer.losses(docker, [name])):
-        raise layer.refusal(lost)
-    blueprint = read(old)
-    note = {
-        "id": old["Id"],
-        "terms": {**asdict(terms), "must_run": terms.must_run or old["State"]["Running"]},
-        # With these, Compose would take the spare for a replica, and Docker might start or remove it.
-        "config": {"Labels": blueprint.labels, "Image": blueprint.config["Image"]},
-        "host": {key: blueprint.host[key] for key in ("RestartPolicy", "AutoRemove")},
-    }
-    spare = blueprint.having({"Labels": {_LABEL: json.dumps(note)}}, RestartPolicy=_NO_RESTART, AutoRemove=False)
-    _note_verified(docker, _verified(docker) - {name})
+    if not terms.may_lose_files and (lost := layer.losses(client, name)):
+        raise layer.refusal(client.name, lost)
+    note = {"id": old.id, "terms": {**asdict(terms), "must_run": terms.must_run or old.running}}
+    _note_verified(client, _verified(client) - {name})
     try:
         # Under the name that it keeps only once it has all its networks.
-        docker.tell(create(docker, name, spare), "rename", name=name + SPARE)
+        client.rename(_create(client, name, old.blueprint, note), name + SPARE)
     except HostError as error:
-        release(docker, name)
+        release(client, name)
         raise Refusal(f"The container {name} could not be made again, so it was left alone. {error}") from error
-    copy = kept(docker, name)
-    if copy and (differing := copy_plan.differences(blueprint, copy.blueprint, with_network=True)):
-        release(docker, name)
+    copy = _kept(client, name)
+    if copy and (differing := client.differences(old.blueprint, copy.spare.blueprint, with_network=True)):
+        release(client, name)
         raise Refusal(
-            f"The container {name} was left alone, since Docker would give a new one other values in "
+            f"The container {name} was left alone, since its engine would give a new one other values in "
             f"{listed(differing, '; ')}. Usually the daemon's defaults, such as log-opts, have changed since it was "
             "made. Set those back, or deploy the container again yourself to take them on. Then run this again."
         )
     return copy
 
 
-def kept(docker: Docker, name: str) -> Kept | None:
-    spare = docker.container(name + SPARE)
-    if spare is None:
-        return None
-    note = json.loads(spare["Config"]["Labels"][_LABEL])
-    return Kept(name, note["id"], read(spare).having(note["config"], **note["host"]), Terms(**note["terms"]))
+def _kept(client: Client, name: str) -> Kept | None:
+    spare = client.find(name + SPARE)
+    return Kept(name, spare.note["id"], spare, Terms(**spare.note["terms"])) if spare else None
 
 
-def create(docker: Docker, name: str, blueprint: Blueprint) -> str:
+def replace(client: Client, recipe: Recipe, described: Mapping[str, str]) -> None:
+    """The old one is stopped, and stays under another name."""
+    name, old = recipe.name, _kept(client, recipe.name)
+    if old is None and client.find(name):
+        raise Refusal(f"No switch has asked for a new container {name}. Use this module in hotpath_recreate_tasks.")
+    try:
+        _remove(client, name + NEW)
+        blueprint = client.successor(recipe, old and old.spare.blueprint, bool(old and old.terms.may_move), described)
+        if blueprint is None:
+            return
+        new = _create(client, name, blueprint)
+        if present := client.find(name):
+            _set_aside(client, present, name + OLD)
+        client.rename(new, name)
+        if not old or old.terms.must_run:
+            client.start(new)
+    except HotpathError:
+        # The controller would too, but it may be gone. It needs the spare, to know that the old one is back.
+        if old:
+            _reinstate(client, old)
+        else:
+            recover(client, name)
+        raise
+
+
+def _create(client: Client, name: str, blueprint: Blueprint, note: Any = None) -> str:
     """Makes it beside the container of that name, and returns its ID."""
-    remove(docker, name + NEW)
-    tag = blueprint.config["Image"]
-    image = tag if (docker.find("images", tag) or {}).get("Id") == blueprint.image else blueprint.image
-    made = str(docker.ask("POST", "/containers/create", copy_plan.request_for(blueprint, image), name=name + NEW)["Id"])
-    for network, endpoint in list(blueprint.network.endpoints.items())[1:]:
-        docker.ask("POST", f"/networks/{network}/connect", {"Container": made, "EndpointConfig": endpoint})
-    return made
+    _remove(client, name + NEW)
+    return client.create(name + NEW, blueprint, note)
 
 
-def take_place(docker: Docker, name: str, new: str, runs: bool) -> None:
-    """The one that has the name is stopped, and stays under another."""
-    if (present := docker.container(name)) is not None:
-        _set_aside(docker, present, name + OLD)
-    docker.tell(new, "rename", name=name)
-    if runs:
-        docker.tell(new, "start")
+def _remove(client: Client, name: str) -> None:
+    if container := client.find(name):
+        client.stop(container)
+        if not container.vanishes:
+            client.delete(container.id)
 
 
-def remove(docker: Docker, name: str) -> None:
-    """Its volumes stay."""
-    if (container := docker.container(name)) is not None and _stop(docker, container):
-        docker.ask("DELETE", f"/containers/{container['Id']}")
-
-
-def faults(docker: Docker, old: Kept) -> list[str]:
+def _faults(client: Client, old: Kept) -> list[str]:
     """Why the container that has its name now cannot take its place."""
-    name, new = old.name, docker.container(old.name)
+    name, new = old.name, client.find(old.name)
     if new is None:
         return [f"There is no container {name}."]
     found = []
-    if old.terms.must_run and new["State"]["Status"] not in ("running", "paused"):
-        found.append(f"The new container {name} does not stay up: it ended with status {new['State']['ExitCode']}.")
-    if new["Id"] == old.id:
+    if old.terms.must_run and new.status not in ("running", "paused"):
+        found.append(f"The new container {name} does not stay up: it ended with status {new.exit_code}.")
+    if new.id == old.id:
         return found
-    if differing := copy_plan.differences(old.blueprint, read(new), with_network=not old.terms.may_move):
+    if differing := client.differences(old.spare.blueprint, new.blueprint, with_network=not old.terms.may_move):
         found.append(f"The new container {name} differs from the old one in {listed(differing, '; ')}.")
-    parked = None if old.terms.may_lose_files else docker.container(old.id)
-    if parked and (files := layer.files_of(docker, parked)):
+    parked = None if old.terms.may_lose_files else client.find(old.id)
+    if parked and (files := layer.files_of(client, parked)):
         found.append(f"As it stopped, {name} wrote files that only the risk {FILES_RISK} lets it lose: {files}.")
     return found
 
 
-def verify(docker: Docker, name: str) -> None:
-    old = kept(docker, name)
+def verify(client: Client, name: str) -> None:
+    old = _kept(client, name)
     if old is None:
         raise VerificationError(f"{name}{SPARE} was removed, so the new container {name} could not be verified.")
-    if found := [*_stop_second_project(docker, old), *faults(docker, old)]:
+    if found := [*client.stop_strays(name, old.spare), *_faults(client, old)]:
         raise VerificationError(" ".join(found))
-    _note_verified(docker, _verified(docker) | {name})
+    _note_verified(client, _verified(client) | {name})
 
 
-def put_back(docker: Docker, name: str) -> None:
-    if (old := kept(docker, name)) is None:
-        _tidy(docker, name)
+def put_back(client: Client, name: str) -> None:
+    if (old := _kept(client, name)) is None:
+        _tidy(client, name)
         raise VerificationError(
             f"The old container {name} could not be put back, since {name}{SPARE} was removed, as by a prune. What "
             f"the tasks have left under the name {name} stays, so check it."
         )
     try:
-        reinstate(docker, old)
+        _reinstate(client, old)
     except HostError as error:
         raise HostError(f"{error} The old container is still kept, and the next run puts it back.") from error
-    release(docker, name)
+    release(client, name)
 
 
-def reinstate(docker: Docker, old: Kept) -> None:
+def _reinstate(client: Client, old: Kept) -> None:
     """The old container itself, or where that was removed, a copy with the same volumes. The spare stays."""
-    name, present = old.name, docker.container(old.name)
-    _note_verified(docker, _verified(docker) - {name})
-    if present is None or present["Id"] != old.id:
-        present = docker.container(old.id) or docker.container(create(docker, name, old.blueprint))
+    name, present = old.name, client.find(old.name)
+    _note_verified(client, _verified(client) - {name})
+    if present is None or present.id != old.id:
+        present = client.find(old.id) or client.find(_create(client, name, old.spare.blueprint))
         assert present
-        _make_way(docker, old)
-        docker.tell(present["Id"], "rename", name=name)
-    if present["HostConfig"]["RestartPolicy"] != old.blueprint.host["RestartPolicy"]:
-        docker.tell(present["Id"], "update", {"RestartPolicy": old.blueprint.host["RestartPolicy"]})
-    if old.terms.must_run and not present["State"]["Running"]:
-        docker.tell(present["Id"], "start")
+        _make_way(client, old)
+        client.rename(present.id, name)
+    if present.restart_policy != old.spare.restart_policy:
+        client.set_restart_policy(present.id, old.spare.restart_policy)
+    if old.terms.must_run and not present.running:
+        client.start(present.id)
 
 
-def release(docker: Docker, name: str) -> None:
+def release(client: Client, name: str) -> None:
     """The spare goes last, so that a killed run's successor finds the rest."""
-    _tidy(docker, name, OLD, SPARE)
+    _tidy(client, name, OLD, SPARE)
 
 
-def _tidy(docker: Docker, name: str, *suffixes: str) -> None:
-    _discard_failed(docker, name)
+def _tidy(client: Client, name: str, *suffixes: str) -> None:
+    _discard_failed(client, name)
     for suffix in (NEW, *suffixes):
-        remove(docker, name + suffix)
-    if not unfinished(docker):
-        docker.host.remove(RECREATING)
+        _remove(client, name + suffix)
+    if not unfinished(client):
+        client.host.remove(marker_of(client.name))
 
 
-def _make_way(docker: Docker, old: Kept) -> None:
+def _make_way(client: Client, old: Kept) -> None:
     """The new one may have served. Its files are saved once the old one runs again, unless they go as it stops."""
-    new = docker.container(old.name)
+    new = client.find(old.name)
     if new is None or old.terms.may_lose_files:
-        remove(docker, old.name)
+        _remove(client, old.name)
         return
-    _discard_failed(docker, old.name)
-    if _vanishes(new):
-        layer.save(docker, old.name, new)
-    _set_aside(docker, new, old.name + FAILED)
+    _discard_failed(client, old.name)
+    if new.vanishes:
+        layer.save(client, old.name, new)
+    _set_aside(client, new, old.name + FAILED)
 
 
-def _discard_failed(docker: Docker, name: str) -> None:
-    if (failed := docker.container(name + FAILED)) is None:
+def _discard_failed(client: Client, name: str) -> None:
+    if (failed := client.find(name + FAILED)) is None:
         return
     try:
-        layer.save(docker, name, failed)
+        layer.save(client, name, failed)
     except HostError as error:
         raise HostError(
             f"The files that {name}{FAILED} wrote in the place of {name} could not be saved. {error} Save those that "
-            f"you need with 'docker cp', and run 'docker rm {name}{FAILED}'."
+            f"you need with '{client.name} cp', and run '{client.name} rm {name}{FAILED}'."
         ) from error
-    remove(docker, name + FAILED)
+    _remove(client, name + FAILED)
 
 
-def unfinished(docker: Docker) -> list[str]:
-    names = [name[1:] for one in docker.containers() for name in one["Names"] if name.count("/") == 1]
+def unfinished(client: Client) -> list[str]:
+    names = client.names()
     return sorted({name[: -len(suffix)] for name in names for suffix in (NEW, SPARE, FAILED) if name.endswith(suffix)})
 
 
-def recover(docker: Docker, name: str) -> None:
+def recover(client: Client, name: str) -> None:
     """After a killed run. Days may have passed, so a container that has served since is never removed."""
-    old, present = kept(docker, name), docker.container(name)
+    old, present = _kept(client, name), client.find(name)
     if old is None:
-        _tidy(docker, name)
-    elif name in _verified(docker):
+        _tidy(client, name)
+    elif name in _verified(client):
         # An undo may have ended since, and no journal would know that the old one lacks a protection.
-        release(docker, name)
-    elif present is None or present["Id"] == old.id:
-        put_back(docker, name)
-    elif not (found := faults(docker, old)):
-        release(docker, name)
-    elif present["State"]["Status"] == "created" or _has_only_failed(docker, old, present):
-        put_back(docker, name)
+        release(client, name)
+    elif present is None or present.id == old.id:
+        put_back(client, name)
+    elif not (found := _faults(client, old)):
+        release(client, name)
+    elif present.status == "created" or _has_only_failed(client, old, present):
+        put_back(client, name)
     else:
+        leftovers = [name + suffix for suffix in (OLD, SPARE) if client.find(name + suffix)]
         raise Refusal(
             f"An earlier run broke off while it recreated {name}. {' '.join(found)} To return to the old one, save "
-            f"what the new one has written, run 'docker rm --force {name}', and run this again. To keep the new "
-            f"one, run 'docker rm {listed(_leftovers(docker, name), ' ')}'."
+            f"what the new one has written, run '{client.name} rm --force {name}', and run this again. To keep the new "
+            f"one, run '{client.name} rm {listed(leftovers, ' ')}'."
         )
 
 
-def _verified(docker: Docker) -> set[str]:
-    return set((docker.host.read(RECREATING) or "").split())
+def _verified(client: Client) -> set[str]:
+    return set((client.host.read(marker_of(client.name)) or "").split())
 
 
-def _note_verified(docker: Docker, names: set[str]) -> None:
-    docker.host.write(RECREATING, "".join(f"{name}\n" for name in sorted(names)), 0o600)
+def _note_verified(client: Client, names: set[str]) -> None:
+    client.host.write(marker_of(client.name), "".join(f"{name}\n" for name in sorted(names)), 0o600)
 
 
-def _has_only_failed(docker: Docker, old: Kept, new: Mapping[str, Any]) -> bool:
+def _has_only_failed(client: Client, old: Kept, new: Instance) -> bool:
     """Whether it is down, and nothing goes with it."""
-    is_alike = not copy_plan.differences(old.blueprint, read(new), with_network=False)
-    return new["State"]["Status"] != "running" and is_alike and not layer.files_of(docker, new)
+    is_alike = not client.differences(old.spare.blueprint, new.blueprint, with_network=False)
+    return new.status != "running" and is_alike and not layer.files_of(client, new)
 
 
-def _leftovers(docker: Docker, name: str) -> Sequence[str]:
-    return [name + suffix for suffix in (OLD, SPARE) if docker.container(name + suffix)]
-
-
-def _set_aside(docker: Docker, container: Mapping[str, Any], name: str) -> None:
-    if container["HostConfig"]["RestartPolicy"]["Name"] not in ("", "no"):
-        # Or Docker's next start would start it too.
-        docker.tell(container["Id"], "update", {"RestartPolicy": _NO_RESTART})
-    if _stop(docker, container):
-        docker.tell(container["Id"], "rename", name=name)
-
-
-def _vanishes(container: Mapping[str, Any]) -> bool:
-    return bool(container["HostConfig"]["AutoRemove"] and container["State"]["Running"])
-
-
-def _stop(docker: Docker, container: Mapping[str, Any]) -> bool:
-    """Whether it still exists: with --rm, Docker removes it."""
-    vanishes = _vanishes(container)
-    with contextlib.suppress(Absent):
-        docker.tell(container["Id"], "stop")
-        if vanishes:
-            docker.tell(container["Id"], "wait", condition="removed")
-    return not vanishes
-
-
-def _stop_second_project(docker: Docker, old: Kept) -> list[str]:
-    """Without the name that a project was given, Compose starts its service once more, on the same bind mounts."""
-    labels, spare = old.blueprint.labels, docker.container(old.name + SPARE)
-    if PROJECT not in labels or spare is None:
-        return []
-    found = []
-    for one in docker.containers(*(f"{key}={labels.get(key)}" for key in (SERVICE, f"{COMPOSE}project.working_dir"))):
-        # Docker gives both times in UTC.
-        stray = docker.container(one["Id"]) if one["Labels"].get(PROJECT) != labels[PROJECT] else None
-        if stray and stray["Name"][1:] != old.name and stray["Created"] > spare["Created"]:
-            _stop(docker, stray)
-            found.append(
-                f"The tasks started {stray['Name'][1:]} in the Compose project {one['Labels'].get(PROJECT)}, and it "
-                f"was stopped again. Give them --project-name={labels[PROJECT]}."
-            )
-    return found
+def _set_aside(client: Client, container: Instance, name: str) -> None:
+    if container.restart_policy:
+        # Or the engine's next start would start it too.
+        client.set_restart_policy(container.id, None)
+    client.stop(container)
+    if not container.vanishes:
+        client.rename(container.id, name)

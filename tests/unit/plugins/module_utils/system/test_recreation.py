@@ -1,5 +1,6 @@
 """Copying a container, comparing two, and reading what a user says of one."""
 
+import base64
 import json
 
 import pytest
@@ -7,7 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.module_utils._core.errors import Refusal
-from plugins.module_utils._system.containers.recreation import copy_plan, description_parser, layer
+from plugins.module_utils._system.containers.docker import copy_plan, description_parser
+from plugins.module_utils._system.containers.docker.client import DockerClient
+from plugins.module_utils._system.containers.recreation import layer
 
 VOLUME = {"Type": "volume", "Name": "a" * 64, "Destination": "/data", "RW": True}
 PORTS = {"80/tcp": [{"HostIp": "127.0.0.1", "HostPort": "80"}]}
@@ -124,15 +127,21 @@ def test_composes_own_profile_and_unmasked_paths_stay_in_the_override():
     assert '!override ["systempaths=unconfined", "seccomp=own.json"]' in text
 
 
-class Layer:
+class Layer(DockerClient):
+    """A Docker with one container, whose writable layer has these files."""
+
     def __init__(self, modes):
         self.modes = modes
 
-    def ask(self, *_):
-        return [{"Path": path, "Kind": 2 if mode is None else 1} for path, mode in self.modes.items()]
+    def container(self, _):
+        host = {"AutoRemove": False, "RestartPolicy": {"Name": "no"}}
+        return inspected({}, host, Name="/web", State={"Running": True, "Status": "running", "ExitCode": 0})
 
-    def mode_of(self, _, path):
-        return self.modes[path]
+    def exchange(self, _method, _path, _body, query):
+        if "path" in query:
+            stat = json.dumps({"mode": self.modes[query["path"]]}).encode()
+            return {"X-Docker-Container-Path-Stat": base64.b64encode(stat)}, b""
+        return {}, json.dumps([{"Path": path, "Kind": 2 if mode is None else 1} for path, mode in self.modes.items()])
 
 
 @pytest.mark.parametrize(
@@ -145,4 +154,5 @@ class Layer:
     ],
 )
 def test_which_files_of_the_writable_layer_count(modes, told):
-    assert layer.files_of(Layer(modes), inspected()) == told
+    docker = Layer(modes)
+    assert layer.files_of(docker, docker.find("web")) == told

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._core.record import Record
 from plugins.module_utils._switches.container_network.planner import plan
-from plugins.module_utils._system.containers.docker.networks import Network
+from plugins.module_utils._system.containers.model import Network
 from plugins.module_utils._system.netfilter import dump, filters, jail_parser, next_boot, rule_parser
 from plugins.module_utils._system.netfilter.filters import Filters
 from tests.support import paths

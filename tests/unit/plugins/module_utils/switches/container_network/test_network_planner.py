@@ -10,12 +10,12 @@ from plugins.module_utils._core.record import Record
 from plugins.module_utils._switches.container_network.facts import describe
 from plugins.module_utils._switches.container_network.observe import Observed, expecting
 from plugins.module_utils._switches.container_network.planner import plan
-from plugins.module_utils._system.containers.docker.containers import Binding, Container
-from plugins.module_utils._system.containers.docker.networks import Network
-from plugins.module_utils._system.containers.docker.sockets import HostNetwork, Inside
+from plugins.module_utils._system.containers.model import Binding, Container, Network
+from plugins.module_utils._system.containers.sockets import HostNetwork, Inside
 from plugins.module_utils._system.netfilter import dump
 from plugins.module_utils._system.netfilter.filters import Filters
 from plugins.module_utils._system.network.socket_parser import Listener
+from tests.unit.plugins.module_utils.system.docker_states import ABSENT, BROKEN, INSTALLED
 
 RISKS = ["exposed_ports", "filtered_ports", "bypassed_rules", "lost_ipv6"]
 ORIGINAL = Request("original")
@@ -46,10 +46,11 @@ def firewall(*lines, stateful=True):
 def host(*others, listeners=None, inside=None, api=None, **changes):
     container = replace(API, **api or {})
     found = Observed(
+        INSTALLED,
         containers={one.name: one for one in (container, *others)},
         named={"api": {}},
         inside={"api": Inside(False, listeners or listening(8080), **inside or {})},
-        networks={"bridge": Network(), "shop": Network(bridge="br-shop"), "lan": Network("macvlan")},
+        networks={"bridge": Network(bridge="docker0"), "shop": Network(bridge="br-shop"), "lan": Network("macvlan")},
         host=HostNetwork([Listener("tcp", one.address, one.host_port) for one in container.bindings]),
         filters=Filters(),
     )
@@ -120,9 +121,9 @@ DB = Container("db", "id2", False, networks=["shop"])
         (host(listeners=listening(8080, address="127.0.0.1")), "listens on no port"),
         (host(remaps_users=True), "userns-remap"),
         (replace(host(), inside={}), "api is not running"),
-        (Observed(containers={"db": DB}), "no container named 'api'. It has: db"),
-        (Observed(), "Docker is not running"),
-        (Observed(installed=False), "no docker.service"),
+        (Observed(INSTALLED, containers={"db": DB}), "no container named 'api'. It has: db"),
+        (Observed(INSTALLED), "Docker is not running"),
+        (Observed(ABSENT), "no docker.service"),
     ],
 )
 def test_what_would_stop_working_is_refused_whatever_is_accepted(observed, cause):
@@ -229,10 +230,10 @@ def test_the_undo_is_done_only_with_the_same_networks_and_ports_and_a_listener(o
     for changes in ({"bindings": []}, {"bindings": [PUBLIC._replace(address="127.0.0.1")]}, {"networks": ["shop"]}):
         assert going_back(host(api=changes), record).pending.recreate == ["api"]
     stopped = replace(host(api={"running": False, "bindings": []}), inside={})
-    for observed in (host(listeners=listening(1)), stopped, Observed()):
+    for observed in (host(listeners=listening(1)), stopped, Observed(INSTALLED)):
         result = going_back(observed, record)
         assert (len(result.unmet), result.keeps_record) == (1, True)
-    assert going_back(Observed(broken=True), record).pending.restart == ["docker.service"]
+    assert going_back(Observed(BROKEN), record).pending.restart == ["docker.service"]
 
 
 def test_a_port_of_a_range_need_not_listen_again():
@@ -269,9 +270,9 @@ def test_an_unfinished_restore_is_not_reversed_by_naming_another_container():
 
 def test_only_a_running_container_that_publishes_costs_time():
     containers = {"api": API, "db": DB, "job": replace(API, name="job", bindings=[])}
-    fact = describe(Observed(containers=containers))
+    fact = describe(Observed(INSTALLED, containers=containers))
     assert (fact["costs_time"], fact["published"], fact["summary"]) == (True, ["api"], "api published")
-    others = (Observed(containers={"db": DB}), Observed(installed=False), Observed())
+    others = (Observed(INSTALLED, containers={"db": DB}), Observed(ABSENT), Observed(INSTALLED))
     assert [describe(one)["costs_time"] for one in others] == [False, False, None]
     with pytest.raises(Refusal, match="These publish a port: api"):
-        plan(Observed(containers=containers), Request("host"), Record())
+        plan(Observed(INSTALLED, containers=containers), Request("host"), Record())

@@ -16,8 +16,8 @@ from plugins.module_utils._switches.firewall.docker import Docker
 from plugins.module_utils._switches.firewall.planner import plan
 from plugins.module_utils._system.containers.docker import flags
 from plugins.module_utils._system.containers.docker.bridge import Bridge, addresses_in
-from plugins.module_utils._system.containers.docker.containers import Container
-from plugins.module_utils._system.containers.docker.daemon import Daemon, Live
+from plugins.module_utils._system.containers.docker.daemon import Daemon
+from plugins.module_utils._system.containers.model import Container, Live
 from plugins.module_utils._system.netfilter.reader import Native
 from plugins.module_utils._system.systemd.units import Unit
 from tests.support import paths
@@ -34,7 +34,7 @@ class DockerHost:
 
     def __init__(self, text=None, containers=(WEB,), command_line="", native=()):
         unit = Unit({"Id": "docker.service", "LoadState": "loaded", "ActiveState": "active"})
-        self.daemon = Daemon(unit, (29, 0), flags.parse(command_line.split()), text=text)
+        self.daemon = Daemon(unit, (29, 0), flags=flags.parse(command_line.split()), text=text)
         self.firewall, self.record, self.starts = Model(), Record(), 0
         self.containers, self.native = list(containers), list(native)
         self.bridge, self.problem = Bridge(addresses=("172.17.0.1",)), None

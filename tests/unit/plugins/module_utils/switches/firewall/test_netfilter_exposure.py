@@ -10,9 +10,9 @@ from plugins.module_utils._core.plan import Request
 from plugins.module_utils._core.record import Record
 from plugins.module_utils._switches.firewall.exposure import Exposure
 from plugins.module_utils._switches.firewall.switch import SWITCH
-from plugins.module_utils._system.containers.docker.containers import Binding
-from plugins.module_utils._system.containers.docker.exposure import hidden_ports, listeners_of
-from plugins.module_utils._system.containers.docker.sockets import HostNetwork, Inside
+from plugins.module_utils._system.containers.exposure import hidden_ports, listeners_of
+from plugins.module_utils._system.containers.model import Binding
+from plugins.module_utils._system.containers.sockets import HostNetwork, Inside
 from plugins.module_utils._system.netfilter.filters import Filters
 from plugins.module_utils._system.network.socket_parser import Listener
 from tests.unit.plugins.module_utils.switches.firewall.model import RISKS, RULES, Model

@@ -18,7 +18,8 @@ from plugins.module_utils._switches.firewall.facts import describe
 from plugins.module_utils._switches.firewall.live.forwarding import Forwarding
 from plugins.module_utils._switches.firewall.modules.loaded import Module, Modules
 from plugins.module_utils._switches.firewall.planner import is_lost, plan
-from plugins.module_utils._system.containers.docker.daemon import Daemon, Live
+from plugins.module_utils._system.containers.docker.daemon import Daemon
+from plugins.module_utils._system.containers.model import Live
 from plugins.module_utils._system.netfilter import dump
 from plugins.module_utils._system.netfilter.reader import Native
 from plugins.module_utils._system.systemd.units import Unit

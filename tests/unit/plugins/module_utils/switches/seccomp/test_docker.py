@@ -13,8 +13,9 @@ from plugins.module_utils._switches.seccomp.facts import describe
 from plugins.module_utils._switches.seccomp.observe import Observed
 from plugins.module_utils._switches.seccomp.planner import plan
 from plugins.module_utils._system.containers.docker import config, flags, settings
-from plugins.module_utils._system.containers.docker.containers import Container, profile_in
-from plugins.module_utils._system.containers.docker.daemon import EARLIER_TEXTS, Daemon, Live, version_in
+from plugins.module_utils._system.containers.docker.daemon import EARLIER_TEXTS, Daemon, version_in
+from plugins.module_utils._system.containers.model import Container, Live, profile_in
+from plugins.module_utils._system.containers.register import ENGINES
 from plugins.module_utils._system.systemd.processes import Process
 from plugins.module_utils._system.systemd.units import Unit
 from tests.support import paths
@@ -53,7 +54,7 @@ def running(daemon, name, options=(), id="first", **more):
 
 
 def daemon_with(text, command_line="", **changes):
-    daemon = Daemon(UNIT, (26, 1), flags.parse(command_line.split()), text=text, live=Live("builtin", False, []))
+    daemon = Daemon(UNIT, (26, 1), Live("builtin", False, []), flags.parse(command_line.split()), text=text)
     return replace(daemon, **changes)
 
 
@@ -63,8 +64,12 @@ def case(name):
     return daemon_with(text, command_line.read_text() if command_line.exists() else "")
 
 
+def seen(daemon, **more):
+    return Observed([], {}, False, engine=daemon, default=ENGINES[0].default_profile(daemon), **more)
+
+
 def planned(daemon, request, record=None):
-    return plan(Observed([], {}, False, docker=daemon), request, record or Record())
+    return plan(seen(daemon), request, record or Record())
 
 
 def converge(daemon, request, record, settle=True):
@@ -231,7 +236,7 @@ def test_a_filter_of_the_programs_own_is_named():
     daemon.live.containers[0].processes.append(Process(8, Moment("boot", 1), 2, confinement="docker-default (enforce)"))
     with pytest.raises(Refusal, match="installs it itself"):
         planned(daemon, Request("disabled", {"containers": ["web"]}))
-    fact = describe(Observed([], {}, False, docker=daemon, container_names=["web"]))["containers"]["web"]
+    fact = describe(seen(daemon, container_names=["web"]))["containers"]["web"]
     assert (fact["cause"], fact["profile"], fact["confinement"]) == (
         "program",
         "privileged",
@@ -353,7 +358,7 @@ def test_an_undo_is_done_where_the_owner_has_made_the_container_privileged():
 def test_a_docker_that_cannot_be_restored_holds_up_no_service(change, cause):
     daemon, record = converge(daemon_with(None), ENGINE, Record())
     record = replace(record, files={"/our.conf": ["ours"]})
-    host = Observed([], {}, False, docker=replace(daemon, **change), renamed={"/our.conf": "ours"})
+    host = seen(replace(daemon, **change), renamed={"/our.conf": "ours"})
     undo = plan(host, ORIGINAL, record)
     assert undo.operations[0].purpose == "remove /our.conf"
     assert cause in " ".join([*undo.unmet, *undo.warnings])
@@ -367,7 +372,7 @@ def test_the_files_of_a_stopped_docker_say_whether_the_undo_is_done(request_):
 
     def while_stopped(containers):
         stored = [replace(one, running=False, processes=[]) for one in containers]
-        host = Observed([], {}, False, docker=replace(daemon, live=None), stored_containers=stored)
+        host = seen(replace(daemon, live=None), stored=Live("builtin", False, stored))
         undo = plan(host, ORIGINAL, record)
         return undo.unmet, bool(undo.pending), undo.keeps_record
 

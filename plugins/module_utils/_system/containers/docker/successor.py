@@ -1,87 +1,63 @@
-"""Replaces a container by one that differs only in what the switches ask. The old one stays, stopped."""
+"""A container that differs from the old one only in what the switches ask, checked against its owner's description."""
 
 from __future__ import annotations
 
 import dataclasses
 import json
-from dataclasses import dataclass
 from typing import Any, Iterable, Mapping, Sequence
 
-from ...._core.errors import HostError, HotpathError, Refusal, listed
-from ..docker.aside import KEPT_ASIDE, NEW
-from . import copy_plan, description_parser, keeping
-from .api import Docker
+from ...._core.errors import HostError, Refusal, listed
+from ..aside import KEPT_ASIDE, NEW
+from ..recipe import Recipe
+from . import copy_plan, description_parser
+from .api import Api
 from .copy_plan import Blueprint, Network
 from .description_parser import Compose, Run
-from .keeping import Kept
 
 _OR_COPY = "Correct the description, or leave it out to have the container copied as it is."
 
 
-@dataclass(frozen=True)
-class Wanted:
-    name: str
-    security_opts: list[str]
-    host_network: bool
-    extra_hosts: list[str]
-
-
-def replace(docker: Docker, wanted: Wanted, description: Run | Compose | None) -> None:
-    name, old = wanted.name, keeping.kept(docker, wanted.name)
-    if old is None and docker.container(name):
-        raise Refusal(f"No switch has asked for a new container {name}. Use this module in hotpath_recreate_tasks.")
-    try:
-        _replace(docker, wanted, description, old)
-    except HotpathError:
-        # The controller would too, but it may be gone. It needs the spare, to know that the old one is back.
-        if old:
-            keeping.reinstate(docker, old)
-        else:
-            keeping.recover(docker, name)
-        raise
-
-
-def _replace(docker: Docker, wanted: Wanted, description: Run | Compose | None, old: Kept | None) -> None:
-    name, source = wanted.name, old.blueprint if old else None
+def of(
+    docker: Api, wanted: Recipe, old: Blueprint | None, may_move: bool, described: Mapping[str, str]
+) -> Blueprint | None:
+    name, to_host, source = wanted.name, bool(wanted.host_network), old
     _require_no_dependants(docker, name)
-    own = _own_network(docker, wanted, old) if old else None
-    if isinstance(description, Run):
-        draft = _draft(docker, name, description, source)
-        if source:
-            _require_alike(name, source, draft, with_network=wanted.host_network and source.network.mode != "host")
-        is_returning = old and old.terms.may_move and not wanted.host_network
+    own = _own_network(docker, old, may_move, to_host) if old else None
+    if "run" in described:
+        draft = _draft(docker, name, description_parser.run_in(described["run"], name), old)
+        if old:
+            _require_alike(name, old, draft, with_network=to_host and old.network.mode != "host")
         # Without an old container, there are no volumes to take over.
-        source = source or dataclasses.replace(draft, mounts=[])
-        own = draft.network if is_returning or not own else own
-    elif description:
-        override = _override(docker, wanted, description, source)
+        source = old or dataclasses.replace(draft, mounts=[])
+        own = draft.network if (may_move and not to_host) or not own else own
+    elif "compose" in described:
+        compose = description_parser.compose_in(described["compose"], name)
+        override = _override(docker, wanted, compose, old)
         if own is None:
-            _bring_up(docker, wanted, description, override, source)
-            return
+            _bring_up(docker, name, compose, override, old)
+            return None
     if source is None or own is None:
         lacking = "its own network is unknown or gone" if source else "it no longer exists"
         raise Refusal(f"The container {name} cannot be copied, since {lacking}. Describe it, as the example shows.")
-    new = copy_plan.changed(source, wanted.security_opts, own, wanted.host_network, wanted.extra_hosts)
-    keeping.take_place(docker, name, keeping.create(docker, name, new), runs=not old or old.terms.must_run)
+    return copy_plan.changed(source, wanted.security_opts, own, to_host, wanted.extra_hosts)
 
 
-def _own_network(docker: Docker, wanted: Wanted, old: Kept) -> Network | None:
+def _own_network(docker: Api, old: Blueprint, may_move: bool, to_host: bool) -> Network | None:
     """None where only its owner's description can tell."""
-    blueprint, own = old.blueprint, old.blueprint.own_network
-    if not old.terms.may_move:
-        return blueprint.network
-    if wanted.host_network:
-        return own or blueprint.network
-    return own if own and all(docker.find("networks", name) for name in own.endpoints) else None
+    if not may_move:
+        return old.network
+    own = old.own_network
+    if to_host:
+        return own or old.network
+    return own if own and all(docker.get("networks", name) for name in own.endpoints) else None
 
 
-def _draft(docker: Docker, name: str, run: Run, old: Blueprint | None) -> Blueprint:
+def _draft(docker: Api, name: str, run: Run, old: Blueprint | None) -> Blueprint:
     """What Docker makes of the description. The variables are added afterwards, and so show in no process list."""
     image = run.image
     # A tag that has moved on or gone still means the image that it runs. By then, we may have named that by its ID.
     if old and (image == old.config["Image"] or old.config["Image"] == old.image):
         image = old.image
-    keeping.remove(docker, name + NEW)
     arguments = ["create", f"--name={name}{NEW}", *run.options, *(["--pull=never"] if old else []), image, *run.command]
     _client(docker, name, arguments, run.environment.values())
     made = docker.container(name + NEW)
@@ -89,7 +65,7 @@ def _draft(docker: Docker, name: str, run: Run, old: Blueprint | None) -> Bluepr
         raise Refusal(f"The description of {name} must not have a --name.")
     # With the anonymous volumes that Docker has just made for it, unless it names an existing one.
     docker.ask("DELETE", f"/containers/{made['Id']}", v="1")
-    draft = keeping.read(made)
+    draft = docker.blueprint_of(made)
     variables = [f"{key}={value}" for key, value in {**draft.environment, **run.environment}.items()]
     return draft.having({"Env": variables})
 
@@ -101,12 +77,12 @@ def _require_alike(name: str, old: Blueprint, draft: Blueprint, with_network: bo
         raise Refusal(f"The description of {name} differs from the container in {listed(differing, '; ')}. {_OR_COPY}")
 
 
-def _require_no_dependants(docker: Docker, name: str) -> None:
+def _require_no_dependants(docker: Api, name: str) -> None:
     if (old := docker.container(name)) is None:
         return
     tied: set[str] = set()
     for one in docker.containers():
-        if one["Id"] == old["Id"] or _joins(docker.find("containers", one["Id"]), old):
+        if one["Id"] == old["Id"] or _joins(docker.get("containers", one["Id"]), old):
             # A link shows as a further name, /LINKER/ALIAS.
             tied.update(path.split("/")[1] for path in one["Names"])
     if others := sorted(one for one in tied - {name} if not one.endswith(KEPT_ASIDE)):
@@ -123,7 +99,7 @@ def _joins(other: Mapping[str, Any] | None, container: Mapping[str, Any]) -> boo
     return any(one in (container["Name"][1:], container["Id"], container["Id"][:12]) for one in joined)
 
 
-def _override(docker: Docker, wanted: Wanted, compose: Compose, old: Blueprint | None) -> str:
+def _override(docker: Api, wanted: Recipe, compose: Compose, old: Blueprint | None) -> str:
     """Raises Refusal unless Compose would make the same container again."""
     name, secrets = wanted.name, list(old.environment.values()) if old else []
     project = json.loads(_client(docker, name, ["compose", *compose.options, "config", "--format=json"], secrets))
@@ -131,23 +107,23 @@ def _override(docker: Docker, wanted: Wanted, compose: Compose, old: Blueprint |
         description_parser.require_same_source(name, old, compose, project)
         image = description_parser.service_in(project, compose).get("image")
         is_its_tag = image in (None, old.config["Image"]) or old.config["Image"] == old.image
-        if not is_its_tag and (docker.find("images", str(image)) or {}).get("Id") != old.image:
+        if not is_its_tag and not docker.is_image_of(str(image), old):
             raise Refusal(f"The description of {name} names the image {image}, which it does not run. {_OR_COPY}")
-    return description_parser.override(project, compose, wanted.security_opts, wanted.host_network, wanted.extra_hosts)
+    return description_parser.override(
+        project, compose, wanted.security_opts, bool(wanted.host_network), wanted.extra_hosts
+    )
 
 
-def _bring_up(docker: Docker, wanted: Wanted, compose: Compose, override: str, old: Blueprint | None) -> None:
+def _bring_up(docker: Api, name: str, compose: Compose, override: str, old: Blueprint | None) -> None:
     """Compose removes the old container itself, and takes over its volumes. The spare stands in for it."""
     if old:
-        tag = old.config["Image"]
-        is_tagged = (docker.find("images", tag) or {}).get("Id") == old.image
-        override += f"    image: {json.dumps(tag if is_tagged else old.image)}\n"
+        override += f"    image: {json.dumps(docker.image_name(old))}\n"
     up = ["up", "--detach", "--force-recreate", "--no-deps", *(["--no-build", "--pull=never"] if old else [])]
     arguments = ["compose", *compose.options, "--file=-", *up, "--", compose.service]
-    _client(docker, wanted.name, arguments, old.environment.values() if old else [], override)
+    _client(docker, name, arguments, old.environment.values() if old else [], override)
 
 
-def _client(docker: Docker, name: str, arguments: Sequence[str], secrets: Iterable[str], stdin: str = "") -> str:
+def _client(docker: Api, name: str, arguments: Sequence[str], secrets: Iterable[str], stdin: str = "") -> str:
     output = docker.host.attempt(["docker", f"--host={docker.address}", *arguments], stdin or None)
     if output.status != 0:
         reason = description_parser.without_secrets(output.stderr, secrets).strip()[-500:]

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import base64
 import http.client
-import io
 import json
 import socket
-import tarfile
 from typing import Any, Mapping
 from urllib.parse import quote, urlencode
 
 from ...._core.errors import HostError
 from ...._core.host import Host
+from . import copy_plan
+from .copy_plan import Blueprint
 
 # A container may take long to stop.
 _PATIENCE_SECONDS = 900
@@ -22,18 +21,17 @@ class Absent(HostError):
     """Docker has no such thing."""
 
 
-class Docker:
+class Api:
     def __init__(self, host: Host, address: str) -> None:
         self.host, self.address = host, address
-        # What the user must hear, though nothing has failed.
         self.warnings: list[str] = []
         self._root = self.ask("GET", "/info")["DockerRootDir"]
 
     def ask(self, method: str, path: str, body: Mapping[str, Any] | None = None, **query: str) -> Any:
-        text = self._exchange(method, path, body, query)[1]
+        text = self.exchange(method, path, body, query)[1]
         return json.loads(text) if text else None
 
-    def find(self, kind: str, name: str) -> dict[str, Any] | None:
+    def get(self, kind: str, name: str) -> dict[str, Any] | None:
         """One of its containers, images or networks."""
         try:
             return dict(self.ask("GET", f"/{kind}/{quote(name)}{'' if kind == 'networks' else '/json'}"))
@@ -42,7 +40,7 @@ class Docker:
 
     def container(self, name: str) -> dict[str, Any] | None:
         """By its whole name or ID. Docker itself takes a name such as 'db' for the start of an ID too."""
-        found = self.find("containers", name)
+        found = self.get("containers", name)
         if found is None or name not in (found["Id"], found["Name"][1:]):
             return None
         # The API does not tell a MAC address that was asked for from one that Docker has drawn.
@@ -56,26 +54,18 @@ class Docker:
         """A summary of each that has these labels."""
         return list(self.ask("GET", "/containers/json", all="1", filters=json.dumps({"label": labels})))
 
-    def tell(self, container: str, verb: str, body: Mapping[str, Any] | None = None, **query: str) -> None:
-        self.ask("POST", f"/containers/{container}/{verb}", body, **query)
+    def blueprint_of(self, container: Mapping[str, Any]) -> Blueprint:
+        return copy_plan.blueprint_of(container, socket.gethostname())
 
-    def mode_of(self, container: str, path: str) -> int:
-        """Of a file in it, as Go has it."""
-        headers = self._exchange("HEAD", f"/containers/{container}/archive", None, {"path": path})[0]
-        return int(json.loads(base64.b64decode(headers["X-Docker-Container-Path-Stat"]))["mode"])
+    def is_image_of(self, name: str, blueprint: Blueprint) -> bool:
+        return (self.get("images", name) or {}).get("Id") == blueprint.image
 
-    def content_of(self, container: str, path: str) -> bytes:
-        """Of a file in it. Empty where there is none."""
-        try:
-            packed = self._exchange("GET", f"/containers/{container}/archive", None, {"path": path})[1]
-        except Absent:
-            return b""
-        with tarfile.open(fileobj=io.BytesIO(packed)) as archive:
-            first = archive.next()
-            file = archive.extractfile(first) if first and first.isfile() else None
-            return file.read() if file else b""
+    def image_name(self, blueprint: Blueprint) -> str:
+        """Its tag, unless that has moved or gone."""
+        tag: str = blueprint.config["Image"]
+        return tag if self.is_image_of(tag, blueprint) else blueprint.image
 
-    def _exchange(
+    def exchange(
         self, method: str, path: str, body: Mapping[str, Any] | None, query: Mapping[str, str]
     ) -> tuple[http.client.HTTPMessage, bytes]:
         connection = http.client.HTTPConnection("docker")

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, Iterable, Mapping, Sequence
 
 from ...._core.errors import Refusal, listed
-from ..docker.containers import UNCONFINED, profile_in, with_profile
+from ..model import UNCONFINED, profile_in, with_profile
 from .copy_plan import COMPOSE, PROJECT, SERVICE, Blueprint
 
 # Flags without a value may stand before the e.

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Mapping, Sequence
 
 from ...._core.errors import listed
-from ..docker.containers import with_profile
+from ..model import with_profile
 
 COMPOSE = "com.docker.compose."
 PROJECT, SERVICE = f"{COMPOSE}project", f"{COMPOSE}service"
@@ -157,7 +157,6 @@ def with_volumes_of(old: Blueprint, new: Blueprint) -> Blueprint:
 
 
 def differences(old: Blueprint, new: Blueprint, with_network: bool) -> list[str]:
-    """In all but the seccomp profile. They name no value, since any may be a secret."""
     compared = {
         "the environment": (old.environment, new.environment),
         "the mounts": (_mounts(old), _mounts(new)),

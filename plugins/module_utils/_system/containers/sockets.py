@@ -8,16 +8,15 @@ import time
 from dataclasses import dataclass, field, replace
 from typing import Iterable
 
-from ...._core.errors import HostError
-from ...._core.host import Host
-from ...._core.machine import fields
-from ...network import socket_parser
-from ...network.socket_parser import Listener
-from .containers import Container
+from ..._core.errors import HostError
+from ..._core.host import Host
+from ..._core.machine import fields
+from ..network import socket_parser
+from ..network.socket_parser import Listener
+from .model import Container
 
 # How long a new container may take to listen.
 STARTING_SECONDS = 60
-_DOCKERS_RESOLVER = "127.0.0.11"
 _ANSWER_SECONDS = 0.5
 _CAPABILITIES = {10: "NET_BIND_SERVICE", 12: "NET_ADMIN", 13: "NET_RAW"}
 
@@ -72,7 +71,7 @@ def _of_container(host: Host, container: Container) -> Inside | None:
     if namespace is None or not container.processes:
         return None
     shared = namespace == host.link_target("/proc/1/ns/net")
-    listeners = [one for one in _listeners(host, container.pid) if one.address != _DOCKERS_RESOLVER]
+    listeners = [one for one in _listeners(host, container.pid) if one.address != container.resolver]
     if shared:
         own = _open_files(host, container)
         listeners = [one for one in listeners if f"socket:[{one.inode}]" in own]

@@ -1,18 +1,13 @@
-"""The ports of a container that Docker keeps from the network, and that the host's network does not."""
+"""The ports of a container that its engine keeps from the network, and that the host's network does not."""
 
 from __future__ import annotations
 
 from typing import Any, Mapping, NamedTuple, Sequence
 
-from ...netfilter.walk import Packet
-from ...network.socket_parser import WILDCARDS, Listener, family_of
-from .containers import Binding
+from ..netfilter.walk import Packet
+from ..network.socket_parser import WILDCARDS, Listener, family_of
+from .model import Binding
 from .sockets import STARTING_SECONDS, HostNetwork, Inside
-
-# The switch that moves containers, and the kind under which its journal has them.
-MOVER, CONTAINERS = "container_network", "containers"
-# The kind that has the ID of what our latest recreation left under each name, and UNDER_WAY until that is known.
-RECREATED, UNDER_WAY = "recreated", ""
 
 
 class HiddenPort(NamedTuple):
@@ -53,7 +48,7 @@ def bindings_in(journalled: Mapping[str, Any]) -> list[Binding]:
 
 def listeners_of(journalled: Mapping[str, Any], inside: Inside | None, host: HostNetwork) -> list[Listener]:
     """Of a moved container. What it had before counts until it has started. No process holds a tunnel's socket."""
-    earlier = [Listener(*one) for one in journalled.get("listeners", [])]
+    earlier = [Listener(*one) for one in journalled["listeners"]]
     if inside is None:
         return earlier
     own, on_host = {one.name for one in inside.listeners}, {one[:3] for one in host.listeners if one.protocol == "udp"}
