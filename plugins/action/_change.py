@@ -6,9 +6,9 @@ from __future__ import annotations
 from typing import Any
 
 from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._ansible.replay import Replay
 from ..plugin_utils._ansible.rescue import caught
 from ..plugin_utils._change import jobs, roll_out
-from ..plugin_utils._change.replay import Replay
 from ..plugin_utils._change.role import RoleJob
 from ..plugin_utils._change.target import Target
 from ..plugin_utils._tune.running import custody

@@ -11,8 +11,8 @@ from ansible.utils.display import Display
 
 from ..module_utils._core.errors import HotpathError, Refusal
 from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._ansible.replay import Replay
 from ..plugin_utils._ansible.rescue import caught
-from ..plugin_utils._change.replay import Replay
 from ..plugin_utils._codec import plain
 from ..plugin_utils._report.terminal import announcements
 from ..plugin_utils._sources.synthetic import figures, measurement

@@ -10,8 +10,8 @@ from plugins.module_utils._core.machine import Machine
 from plugins.module_utils._switches.order import awaited
 from plugins.module_utils._switches.register import SWITCHES
 from plugins.plugin_utils._ansible.remote import Unreachable
+from plugins.plugin_utils._ansible.replay import Pause, Replay
 from plugins.plugin_utils._change.model import Journalled, Result, Survey, SwitchPlan
-from plugins.plugin_utils._change.replay import Pause, Replay
 from plugins.plugin_utils._codec import decode
 
 MACHINE = Machine("x86_64", "6.12.0-1-amd64", "GenuineIntel", "Xeon", 2, "Debian", False)

@@ -14,6 +14,7 @@ from ...module_utils._switches.register import SWITCHES
 from ...module_utils._system.containers.recipe import Recipe, recipe_of
 from ...module_utils._system.containers.register import guarding
 from .._ansible.remote import Unreachable
+from .._ansible.replay import UserTasks
 from .._codec import decode, plain
 from .._input.requests import Parameters
 from .._input.variables import names_of
@@ -21,7 +22,6 @@ from .model import Result, SwitchPlan
 from .outside import CLOSED_PORTS
 from .policy import Interruptions, Policy
 from .recreation import Recreation
-from .replay import UserTasks
 from .service_check import ServiceCheck
 from .target import Target
 

@@ -8,9 +8,9 @@ from typing import Any
 
 from ...module_utils._core.errors import HostError
 from .._ansible.remote import Remote
+from .._ansible.replay import Pause, Replay
 from .._ansible.scratch import Scratch
 from .._codec import plain
-from .replay import Pause, Replay
 from .target import Target
 
 # It takes a Target, and gives the task's result.

@@ -10,11 +10,11 @@ from ...module_utils._switches.register import SWITCHES
 from ...module_utils._system.containers.aside import FILES_RISK
 from ...module_utils._system.containers.recipe import Recipe
 from .._ansible.remote import Unreachable
+from .._ansible.replay import UserTasks
 from .._input.requests import Parameters
 from .._input.variables import names_of
 from .model import Result
 from .policy import Interruptions, Policy
-from .replay import UserTasks
 from .target import Target
 
 _ADVICE = " Your tasks must change only what hotpath_container asks, as the collection's examples do."

@@ -9,6 +9,7 @@ from typing import Any
 from ...module_utils._core.errors import HotpathError
 from ...module_utils._switches.register import SWITCHES
 from .._ansible.remote import Unreachable
+from .._ansible.replay import UserTasks
 from .._ansible.scratch import Scratch
 from .._codec import decode
 from .._input import requests
@@ -21,7 +22,6 @@ from .drift import Mending
 from .model import Result, Survey
 from .outcome import Outcome
 from .policy import Policy
-from .replay import UserTasks
 from .target import Target
 
 

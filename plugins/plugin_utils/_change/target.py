@@ -12,13 +12,13 @@ from ...module_utils._core.errors import HotpathError
 from ...module_utils._switches.register import SWITCHES
 from ...module_utils._switches.survey import DRAINED
 from .._ansible.remote import Remote, Unreachable
+from .._ansible.replay import Replay, UserTasks
 from .._codec import decode
 from .._input.requests import Parameters, without_urls
 from . import liveness, outside
 from .confirmation import call_switch
 from .model import Result, Survey
 from .policy import Policy
-from .replay import Replay, UserTasks
 
 Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")

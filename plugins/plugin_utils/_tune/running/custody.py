@@ -10,8 +10,8 @@ from typing import Any
 from ....module_utils._core.errors import HotpathError, Refusal, listed
 from ....module_utils._core.lease import END_COMMAND, LOST
 from ..._ansible.remote import Unreachable
+from ..._ansible.replay import UserTasks
 from ..._ansible.scratch import Scratch
-from ..._change.replay import UserTasks
 from ..._input.variables import Variables
 from ..._sources.synthetic.measurement import UNDER_WAY
 from ..log.model import Event, Failed

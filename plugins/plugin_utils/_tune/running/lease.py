@@ -12,8 +12,8 @@ from typing import Any, Literal, cast
 
 from ....module_utils._core.errors import HotpathError, Refusal
 from ....module_utils._core.lease import LOST, Lease
+from ..._ansible.replay import UserTasks
 from ..._ansible.scratch import Scratch
-from ..._change.replay import UserTasks
 from . import runner, session
 from .canary_target import CanaryTarget
 

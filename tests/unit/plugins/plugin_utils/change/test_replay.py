@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.module_utils._core.errors import HostError, HotpathError, Refusal
+from plugins.plugin_utils._ansible.replay import Replay, UserTasks
 from plugins.plugin_utils._change import jobs
-from plugins.plugin_utils._change.replay import Replay, UserTasks
 from plugins.plugin_utils._change.target import Target
 from tests.unit.model_host import ModelHost, perform
 
