@@ -13,10 +13,8 @@
     - name: Report
       ansible.builtin.import_tasks: tasks/inspect_report.yml
 
-    - name: Fail for drift # noqa: run-once[task] (the strategy is linear)
+    - name: Fail for drift or for the JSON # noqa: run-once[task] (the strategy is linear)
       ansible.builtin.fail:
-        msg: "{{ ansible_play_hosts_all | hotpath.linux._unproven(hostvars) }}"
+        msg: "{{ __inspect_summary.failure }}"
       run_once: true
-      when:
-        - hotpath_fail_on_drift | default(false) | hotpath.linux._truth('hotpath_fail_on_drift')
-        - ansible_play_hosts_all | hotpath.linux._unproven(hostvars) | length > 0
+      when: __inspect_summary.failure | length > 0

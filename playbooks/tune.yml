@@ -22,8 +22,6 @@
 
         - name: Replace the earlier decision and report
           ansible.builtin.import_tasks: tasks/tune_report.yml
-          vars:
-            __tune_summary: false
 
         - name: Lease and drain the canaries
           ansible.builtin.import_tasks: tasks/tune_job.yml
@@ -52,8 +50,11 @@
 
         - name: Report
           ansible.builtin.import_tasks: tasks/tune_report.yml
-          vars:
-            __tune_summary: true
+
+        - name: Print the verdicts
+          ansible.builtin.debug:
+            msg: "{{ __tune_reported.lines }}"
+          when: __tune_reported.lines is defined
 
       always:
         - name: Require that the tuning has finished # noqa: run-once[task] (the strategy is linear)

@@ -1,15 +1,18 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""inspect's one call to each host. A host that fails is a row of the table, so the task itself does not."""
+"""inspect's one call to each host, and its summary. A host that fails is a row of the table, so the task does not."""
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
 from ..module_utils._core.errors import HostError, HotpathError
 from ..module_utils._switches.register import SWITCHES
 from ..plugin_utils._ansible.action import Action
 from ..plugin_utils._ansible.remote import Unreachable
+from ..plugin_utils._files import ensure
 from ..plugin_utils._input import requests
+from ..plugin_utils._report.terminal import inspection
 
 
 class ActionModule(Action):
@@ -25,6 +28,21 @@ class ActionModule(Action):
                 return self._look(wanted)
         except HotpathError as error:
             return {"lost": isinstance(error, Unreachable), "msg": str(error)}
+
+    def sum_up(self) -> dict[str, Any]:
+        answers = inspection.answers_of(
+            self.variables.typed["ansible_play_hosts_all"], self.variables.typed["hostvars"]
+        )
+        failure = inspection.unproven(answers) if self.variables.truth("hotpath_fail_on_drift") else ""
+        summary = {"lines": inspection.fleet_table(answers), "failure": failure}
+        if file := self.variables.text("hotpath_inspect_file"):
+            path = Path(file).expanduser().resolve()
+            try:
+                return {**summary, "changed": ensure(path, inspection.fleet_json(answers), self.remote.check_mode)}
+            except OSError as error:
+                # The table is still printed first.
+                return {**summary, "failure": f"Could not write hotpath_inspect_file: {error}. {failure}".strip()}
+        return summary
 
     def _look(self, wanted: dict[str, requests.Parameters]) -> dict[str, Any]:
         arguments = {"purpose": "inspect", "wanted": {name: requests.without_urls(one) for name, one in wanted.items()}}

@@ -56,7 +56,11 @@ def faults_of(path, imported):
     (home, rank), on_the_host = place_of(parts), parts[0] in ("modules", "module_utils")
     for target in imported:
         if target[0] is None:
-            at_hand = target[1:3] == ("ansible", "module_utils") if on_the_host else target[1] in ("ansible", "yaml")
+            at_hand = (
+                target[1:3] == ("ansible", "module_utils")
+                if on_the_host
+                else target[1] in ("ansible", "jinja2", "yaml")
+            )
             if not at_hand and target[1] not in sys.stdlib_module_names:
                 yield f"{home} needs {target[1]}"
             continue

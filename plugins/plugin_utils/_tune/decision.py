@@ -19,6 +19,12 @@ from .log.model import TOTAL, Canary, Step
 from .log.standing import Standing
 
 _OPTIONAL = ("devices", "gains", "parts")
+# It comes last: a file that was cut within it would pass for one without a decision.
+_HOW_TO_USE = """\
+# These are the states that every canary kept. Roll them out with:
+#   ansible-playbook hotpath.linux.apply -e hotpath_hosts=PATTERN -e @decision.yml
+# Each host must accept the risks under "accepted" itself, in hotpath_accept or <role>_accept.
+"""
 
 
 def decision(standing: Standing) -> dict[str, Any]:
@@ -101,6 +107,10 @@ def decision_text(standing: Standing) -> str:
     mark = hashlib.sha256(repr(variables).encode()).hexdigest()[:8]
     marked = {**variables, "hotpath_decision": {MARK: mark, **variables["hotpath_decision"]}, END_MARK: mark}
     return yaml.dump(marked, Dumper=_Dumper, sort_keys=False)
+
+
+def decision_file(standing: Standing) -> str:
+    return f"---\n{decision_text(standing)}{_HOW_TO_USE}"
 
 
 class _Dumper(yaml.SafeDumper):

@@ -26,18 +26,20 @@ _RULE_COUNT = re.compile(r"(\d+)(?= rule)")
 _STATE_WIDTH = 41
 
 Inspected = Mapping[str, Any]
-Variables = Mapping[str, Mapping[str, Any]]
 
 
-def fleet_table(hosts: Sequence[str], variables: Variables) -> list[str]:
-    answers = _answers(hosts, variables)
+def answers_of(hosts: Sequence[str], variables: Mapping[str, Mapping[str, Any]]) -> dict[str, Inspected]:
+    results = {host: variables[host].get("__inspect_answer") or {"msg": "An earlier play failed"} for host in hosts}
+    return {host: json.loads(result["found"]) if "found" in result else result for host, result in results.items()}
+
+
+def fleet_table(answers: Mapping[str, Inspected]) -> list[str]:
     groups = _groups(answers)
     blocks = [line for group in groups for line in (*_block(group, answers[group["hosts"][0]]), "")]
     return [*blocks, *wrapped(notes(_notes(answers))), *wrapped(next_steps.after_inspect(answers))]
 
 
-def fleet_json(hosts: Sequence[str], variables: Variables) -> str:
-    answers = _answers(hosts, variables)
+def fleet_json(answers: Mapping[str, Inspected]) -> str:
     groups = [dict(zip(_COLUMNS, [group["hosts"], *group["cells"]], strict=True)) for group in _groups(answers)]
     stored = {
         host: {
@@ -49,10 +51,10 @@ def fleet_json(hosts: Sequence[str], variables: Variables) -> str:
     return json.dumps({"version": VERSION, "groups": groups, "hosts": stored}) + "\n"
 
 
-def unproven(hosts: Sequence[str], variables: Variables) -> str:
+def unproven(answers: Mapping[str, Inspected]) -> str:
     """For hotpath_fail_on_drift: the hosts that have drifted, or cannot be shown not to have. Empty for none."""
     drifted, unknown = [], []
-    for host, answer in _answers(hosts, variables).items():
+    for host, answer in answers.items():
         facts = list(answer.get("switches", {}).values())
         if any(fact["drifted"] or fact.get("unconfirmed") for fact in facts):
             drifted.append(host)
@@ -60,11 +62,6 @@ def unproven(hosts: Sequence[str], variables: Variables) -> str:
             unknown.append(host)
     groups = (("Drifted", drifted), ("Could not be checked for drift", unknown))
     return " ".join(f"{title}: {listed(names)}." for title, names in groups if names)
-
-
-def _answers(hosts: Sequence[str], variables: Variables) -> dict[str, Inspected]:
-    results = {host: variables[host].get("__inspect_answer") or {"msg": "An earlier play failed"} for host in hosts}
-    return {host: json.loads(result["found"]) if "found" in result else result for host, result in results.items()}
 
 
 def _block(group: Mapping[str, Any], answer: Inspected) -> list[str]:

@@ -38,6 +38,11 @@ def text_of(results: Results) -> str:
     return laid_out({"version": VERSION, "tuning": results.tuning, "run": results.run, "log": log})
 
 
+def as_given(stored: Mapping[str, Any]) -> str:
+    """A file of an earlier version stays as it is."""
+    return laid_out(stored) if stored["version"] == VERSION else json.dumps(stored, indent=1) + "\n"
+
+
 def laid_out(stored: Mapping[str, Any]) -> str:
     """One event on each line."""
     events = ",\n".join(map(json.dumps, stored["log"]))

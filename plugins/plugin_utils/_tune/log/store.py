@@ -12,6 +12,7 @@ from pathlib import Path
 
 from ....module_utils._core.errors import HostError, HotpathError, Refusal
 from ..._ansible.scratch import Scratch
+from ..._files import replace
 from ..._input.variables import Variables
 from . import history, results
 from .model import Event, Failed
@@ -67,7 +68,7 @@ class Store:
             self.folder.mkdir(parents=True, exist_ok=True)
             with locked(self.folder):
                 history.keep(self.folder)
-                self._write(taken)
+                replace(self.path, results.text_of(taken).encode())
         self.results, self.is_written = taken, True
         OF_THIS_RUN.put(self)
 
@@ -78,7 +79,7 @@ class Store:
         try:
             with self._reporting(), locked(self.folder):
                 self._require_ours(self.results.run)
-                self._write(self.results)
+                replace(self.path, results.text_of(self.results).encode())
         except HotpathError as error:
             if not self.standing.failures or isinstance(error, _TakenOver):
                 self.results.log.append(Failed(None, None, str(error), halts=isinstance(error, _TakenOver)))
@@ -90,16 +91,6 @@ class Store:
         with self.path.open("rb") as file:
             if run.encode() not in file.read(200):
                 raise _TakenOver(f"Another tuning has taken over {self.path}. Give each its own hotpath_results_dir.")
-
-    def _write(self, written: Results) -> None:
-        draft = self.path.with_name(f".{self.path.name}.draft")
-        with draft.open("w") as file:
-            # It tells where hosts are weak, and may quote the user's tasks.
-            os.fchmod(file.fileno(), 0o600)
-            file.write(results.text_of(written))
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(self.path)
 
     @contextlib.contextmanager
     def _reporting(self) -> Iterator[None]:

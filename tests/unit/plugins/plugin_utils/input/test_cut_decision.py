@@ -1,5 +1,7 @@
 """A decision.yml that lost its end, as in a full disk or a careless copy, must not go out in part."""
 
+import json
+
 import pytest
 import yaml
 
@@ -7,8 +9,9 @@ from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._switches.register import SWITCHES
 from plugins.plugin_utils._input import requests
 from plugins.plugin_utils._input.variables import Variables
+from plugins.plugin_utils._tune.decision import decision_file
+from plugins.plugin_utils._tune.log import results
 from tests.support import paths
-from tests.support.tunings import report
 
 STORED = paths.CASES / "formats"
 # It would go out wherever the decision did not say otherwise.
@@ -29,10 +32,9 @@ def asked(text, inventory=INVENTORY):
 
 
 @pytest.fixture(scope="module")
-def written(tmp_path_factory):
-    """By the role, from a tuning that kept one mitigation of four."""
-    results = yaml.load((STORED / "2/priced/results.json").read_text(), yaml.CSafeLoader)
-    return (report(results, tmp_path_factory.mktemp("tuning"))[0] / "decision.yml").read_text()
+def written():
+    """From a tuning that kept one mitigation of four."""
+    return decision_file(results.read(json.loads((STORED / "2/priced/results.json").read_text())).standing)
 
 
 def test_cut_at_any_byte_it_is_whole_or_refused(written):

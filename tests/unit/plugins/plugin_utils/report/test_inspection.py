@@ -20,6 +20,10 @@ def answer(rules=7, kernel="6.1.0-28-cloud-amd64", risk=None, gains=None, **fact
     return {"__inspect_answer": {"found": json.dumps(found)}}
 
 
+def read(variables):
+    return inspection.answers_of(list(variables), variables)
+
+
 def row(lines, switch):
     return next(line for line in lines if line.startswith(f"  {switch} "))
 
@@ -27,7 +31,7 @@ def row(lines, switch):
 @given(st.lists(st.tuples(st.integers(0, 20_000), st.sampled_from(["6.1.1", "6.1.99", "6.12.1"])), min_size=1))
 def test_each_host_is_in_the_one_group_of_its_kernel_series_whose_range_holds_its_rules(hosts):
     variables = {f"web{number}": answer(*host) for number, host in enumerate(hosts)}
-    groups = json.loads(inspection.fleet_json(list(variables), variables))["groups"]
+    groups = json.loads(inspection.fleet_json(read(variables)))["groups"]
     assert sorted(host for group in groups for host in group["hosts"]) == sorted(variables)
     assert len(groups) == len({kernel.rpartition(".")[0] for _, kernel in hosts})
     for group in groups:
@@ -40,7 +44,7 @@ def test_a_thousand_hosts_make_a_short_table():
     variables = {f"web{number}": answer(risk="open_firewall") for number in range(900)}
     for number in range(100):
         variables[f"db{number}"] = {"__inspect_answer": {"lost": True, "msg": f"db{number} timed out"}}
-    lines = inspection.fleet_table(list(variables), variables)
+    lines = inspection.fleet_table(read(variables))
     assert lines[0] == "web0, web1, web2, and 897 more: AMD EPYC 7R13, Linux 6.1"
     assert row(lines, "netfilter").endswith("open_firewall")
     assert lines[3 + len(SWITCHES)] == "db0, db1, db2, and 97 more: unreachable"
@@ -52,13 +56,13 @@ def test_every_line_fits_120_columns_of_ansibles_output(summary, host):
     gains = {"netfilter": {"state": "nftables", "options": {}, "accept": []}}
     found = answer(risk="flushed_by_nftables_service", gains=gains, problems=[summary], switched="iptables_nft")
     found["__inspect_answer"]["found"] = found["__inspect_answer"]["found"].replace("iptables-nft", summary)
-    lines = inspection.fleet_table([host], {host: found})
+    lines = inspection.fleet_table(read({host: found}))
     assert max(len(f'        "{line}",') for line in lines) <= 120
 
 
 def test_a_host_with_an_unconfirmed_change_is_not_offered_as_a_canary():
     found = answer(gains={"netfilter": {"state": "nftables", "options": {}, "accept": []}}, unconfirmed=True)
-    assert "hotpath.linux.apply" in inspection.fleet_table(["web"], {"web": found})[-1]
+    assert "hotpath.linux.apply" in inspection.fleet_table(read({"web": found}))[-1]
 
 
 def test_it_ends_with_a_tuning_to_preview_that_accepts_no_risk_for_the_user():
@@ -69,28 +73,28 @@ def test_it_ends_with_a_tuning_to_preview_that_accepts_no_risk_for_the_user():
         "a": answer(gains=gains),
         "b": answer(gains=gains),
     }
-    lines = inspection.fleet_table(list(variables), variables)
+    lines = inspection.fleet_table(read(variables))
     assert lines[-1] == "  ansible-playbook hotpath.linux.tune -e @tuning.yml -e hotpath_hosts=a --check"
     asked = Asked.read("a", Variables(yaml.safe_load("\n".join(lines[-7:-2])) | {"groups": {"all": ["ANOTHER_HOST"]}}))
     requests = [(one["state"], one["accept"]) for step in asked.steps.values() for one in step.requests.values()]
     assert requests == [("host", []), ("disabled", [])]
-    assert "nothing here suggests a gain" in " ".join(inspection.fleet_table(["a"], {"a": answer()}))
+    assert "nothing here suggests a gain" in " ".join(inspection.fleet_table(read({"a": answer()})))
 
 
 def test_a_gain_is_named_with_its_state_and_its_risks_and_a_mere_cost_is_not():
     gains = {"netfilter": {"state": "disabled", "options": {}, "accept": ["open_firewall", "lost_bans"]}}
     variables = {"a": answer(gains=gains), "b": answer()}
-    stored = json.loads(inspection.fleet_json(["a", "b"], variables))
+    stored = json.loads(inspection.fleet_json(read(variables)))
     assert [group["could gain from"] for group in stored["groups"]] == ["netfilter=disabled", "-"]
     assert stored["hosts"]["a"]["gains"] == gains
     note = "a: netfilter could gain with netfilter_state=disabled, and open_firewall, lost_bans in hotpath_accept."
-    assert note in inspection.fleet_table(["a", "b"], variables)
+    assert note in inspection.fleet_table(read(variables))
 
 
 def test_a_gain_names_the_options_that_it_needs():
     gains = {"container_network": {"state": "host", "options": {"containers": ["api", "web"]}, "accept": []}}
     note = "a: container_network could gain with container_network_state=host container_network_containers=api,web."
-    assert note in inspection.fleet_table(["a"], {"a": answer(gains=gains)})
+    assert note in inspection.fleet_table(read({"a": answer(gains=gains)}))
 
 
 def test_drift_and_what_is_pending_show():
@@ -98,7 +102,7 @@ def test_drift_and_what_is_pending_show():
     variables = {
         "web": answer(switched="nftables", drifted=True, unconfirmed=True, pending=pending, problems=["Gone."])
     }
-    lines = inspection.fleet_table(["web"], variables)
+    lines = inspection.fleet_table(read(variables))
     assert "7 rules [nftables, drifted]" in row(lines, "netfilter")
     assert {"  pending: reboot, restart api, unconfirmed change", "web: netfilter: Gone."} <= set(lines)
     assert lines[-1].endswith("apply -e hotpath_hosts=web --check --diff")
@@ -107,5 +111,5 @@ def test_drift_and_what_is_pending_show():
 def test_a_host_that_cannot_be_read_is_not_passed_as_free_of_drift():
     variables = {"well": answer(), "a": answer(drifted=True), "b": answer(unconfirmed=True)}
     variables |= {"c": answer(switched="unknown"), "d": {"__inspect_answer": {"lost": True}}, "e": {}}
-    assert inspection.unproven(["well"], variables) == ""
-    assert inspection.unproven(list(variables), variables) == "Drifted: a, b. Could not be checked for drift: c, d, e."
+    assert inspection.unproven(read({"well": answer()})) == ""
+    assert inspection.unproven(read(variables)) == "Drifted: a, b. Could not be checked for drift: c, d, e."

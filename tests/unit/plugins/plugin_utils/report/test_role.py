@@ -5,6 +5,8 @@ import json
 
 from ansible.parsing.dataloader import DataLoader
 
+from plugins.plugin_utils._report.files import write
+from plugins.plugin_utils._report.page.rendering import page_text
 from plugins.plugin_utils._tune.log.model import Failed
 from tests.support.tunings import Tuning, canary, report
 from tests.unit.model_host import Effect, ModelHost
@@ -33,10 +35,10 @@ def test_text_from_a_host_stays_text_in_all_three_files(tmp_path):
     assert "+40.0%" in printed
 
 
-def test_a_failed_tuning_has_a_report_that_says_so(tmp_path):
+def test_a_failed_tuning_has_a_report_that_says_so():
     tuning = Tuning(api=canary()).killed_while_on("seccomp")
     tuning.results.log.append(Failed("api", "seccomp", MARKUP))
-    page = (report(tuning.stored, tmp_path)[0] / "report.html").read_text()
+    page = page_text(tuning.standing, 100, None)
     assert "<script" not in page
     for words in (
         "has not finished",
@@ -46,3 +48,18 @@ def test_a_failed_tuning_has_a_report_that_says_so(tmp_path):
         "still be switched: seccomp on api",
     ):
         assert words in page
+
+
+def test_a_file_is_written_only_where_it_differs_and_never_in_check_mode(tmp_path):
+    folder, texts = tmp_path / "new", {"report.html": "A page"}
+    assert (write(folder, texts, check_mode=True), folder.exists()) == (True, False)
+    assert (write(folder, texts), write(folder, texts)) == (True, False)
+    (folder / "report.html").chmod(0o644)
+    assert (write(folder, texts), (folder / "report.html").stat().st_mode & 0o777) == (True, 0o600)
+
+
+def test_a_draft_that_is_a_link_is_not_written_through(tmp_path):
+    (tmp_path / "theirs").write_text("Theirs")
+    (tmp_path / ".report.html.draft").symlink_to("theirs")
+    write(tmp_path, {"report.html": "A page"})
+    assert {one.name: one.read_text() for one in tmp_path.iterdir()} == {"theirs": "Theirs", "report.html": "A page"}

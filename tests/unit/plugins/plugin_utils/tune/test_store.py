@@ -1,12 +1,12 @@
 """The session's tasks over a real results.json."""
 
 import contextlib
-import json
 
 import pytest
 
 from plugins.module_utils._core.errors import HostError, HotpathError, Refusal
 from plugins.plugin_utils._input.variables import Variables
+from plugins.plugin_utils._report.files import texts_of, write
 from plugins.plugin_utils._sources.synthetic.measurement import UNDER_WAY
 from plugins.plugin_utils._tune import scheduler
 from plugins.plugin_utils._tune.log import history
@@ -136,8 +136,8 @@ def test_a_run_that_only_measures_leaves_the_earlier_decision_and_each_tuning_ke
         """With the playbook's last tasks. Returns the tuning's own folder."""
         scratch()
         assert tune(tunings.Canary(ModelHost(), api.variables | {"hotpath_keep": keep})) == ""
-        stored, files = json.loads((folder / "results.json").read_text()), history.files_to_write(folder, keep)
-        tunings.report(stored, folder.parent, __tuning_report_chosen=files)
+        texts = texts_of(OF_THIS_RUN.require().standing, folder, 100)
+        write(folder, {name: texts[name] for name in history.files_to_write(folder, keep)})
         return history.keep(folder)
 
     def files_in(place):
