@@ -374,17 +374,20 @@ class ModelTarget:
             self.run_tasks = replay.pause_for
 
     def __getattr__(self, name):
-        return lambda *arguments, **named: self.once(lambda: self._host.call(name, *arguments, **named))
+        return lambda *arguments, **named: self.once(lambda: self._host.call(name, *arguments, **named), name)
 
 
 def perform(job, host):
     """Runs the job to its end, with a pause wherever it needs the user's tasks."""
     answers = []
     while True:
+        replay = Replay(answers)
         try:
-            return job(ModelTarget(host, Replay(answers)))
+            result = job(ModelTarget(host, replay))
+            replay.require_finished()
+            return result
         except Pause as pause:
             try:
-                answers.append(host.call("run_tasks", pause.tasks))
+                host.call("run_tasks", pause.tasks)
             except HotpathError as error:
-                answers.append(HostError(str(error)))
+                replay.fail_pause(HostError(str(error)))

@@ -22,8 +22,7 @@ Job = Callable[[Any], dict[str, Any]]
 class _Started:
     job: Job
     kind: type[Target]
-    answers: list[Any] = field(default_factory=list)
-    tasks_error: HostError | None = None
+    answers: list[tuple[str, Any]] = field(default_factory=list)
 
 
 # The latest last: the user's tasks may use our roles too.
@@ -36,19 +35,22 @@ def start(job: Job, remote: Remote, host: str, kind: type[Target] = Target) -> d
 
 def note_failure(cause: str, host: str) -> None:
     paused = _PAUSED.require(host)
-    paused[-1].tasks_error = HostError(cause)
+    Replay(paused[-1].answers).fail_pause(HostError(cause))
     _PAUSED.put(paused, host)
 
 
 def resume(remote: Remote, host: str) -> dict[str, Any]:
     *earlier, latest = _PAUSED.require(host)
     _PAUSED.put(earlier, host)
-    return _run(_Started(latest.job, latest.kind, [*latest.answers, latest.tasks_error]), remote, host)
+    return _run(latest, remote, host)
 
 
 def _run(started: _Started, remote: Remote, host: str) -> dict[str, Any]:
+    replay = Replay(started.answers)
     try:
-        return started.job(started.kind(remote, Replay(started.answers)))
+        result = started.job(started.kind(remote, replay))
     except Pause as pause:
         _PAUSED.put([*(_PAUSED.get(host) or []), started], host)
         return {"paused_for": plain(pause.tasks)}
+    replay.require_finished()
+    return result

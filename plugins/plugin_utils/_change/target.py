@@ -31,7 +31,8 @@ def _recorded(
 ) -> Callable[Concatenate[Target, Arguments], Returned]:
     @functools.wraps(method)
     def call(target: Target, /, *arguments: Arguments.args, **named: Arguments.kwargs) -> Returned:
-        return target.once(lambda: method(target, *arguments, **named))
+        name = " ".join([method.__name__, *(one for one in arguments if isinstance(one, str))])
+        return target.once(lambda: method(target, *arguments, **named), name)
 
     return call
 
@@ -45,8 +46,8 @@ class Target:
     def check_mode(self) -> bool:
         return self._remote.check_mode
 
-    def once(self, call: Callable[[], Returned]) -> Returned:
-        return self._replay.once(call)
+    def once(self, call: Callable[[], Returned], name: str = "") -> Returned:
+        return self._replay.once(call, name)
 
     def run_tasks(self, tasks: UserTasks) -> None:
         self._replay.pause_for(tasks)
