@@ -25,16 +25,13 @@ _raw:
 
 from typing import Any
 
-from ansible import context
 from ansible.errors import AnsibleLookupError
-from ansible.inventory.manager import InventoryManager
 from ansible.plugins.lookup import LookupBase
 
 from ..module_utils._core.errors import HotpathError, Refusal
+from ..plugin_utils._ansible import inventory
 from ..plugin_utils._input.batches import batch_sizes
 from ..plugin_utils._input.variables import Variables
-
-_LISTINGS = ("syntax", "listhosts", "listtasks", "listtags")
 
 
 class LookupModule(LookupBase):
@@ -53,16 +50,11 @@ class LookupModule(LookupBase):
         if not pattern:
             raise Refusal("Name the hosts with -e hotpath_hosts=PATTERN.")
         # An earlier play may add the hosts, and a listing does not run it.
-        if groups is None or any(map(context.CLIARGS.get, _LISTINGS)):
+        if groups is None or inventory.only_lists():
             return pattern
         # A group may be empty for now, as one that scales with the load.
         if pattern != "all" and str(pattern) in groups:
             return pattern
-        inventory = InventoryManager(self._loader, parse=False)
-        for group, hosts in groups.items():
-            inventory.add_group(group)
-            for host in hosts:
-                inventory.add_host(host, group)
-        if not inventory.get_hosts(pattern):
+        if not inventory.matches_a_host(pattern, groups):
             raise Refusal(f"hotpath_hosts is '{pattern}', which matches no host. Check it, and the inventory (-i).")
         return pattern

@@ -2,6 +2,7 @@
 
 import ast
 import graphlib
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -112,6 +113,29 @@ def test_no_files_import_each_other():
 def test_a_cycle_is_found(target):
     model, declarations = (PLUGINS / "module_utils/_nft" / name for name in ("model.py", "declarations.py"))
     assert len(cycle_among({model: list(imports_of(model)), declarations: [target]})) == 3
+
+
+# What Ansible offers to any plugin.
+PUBLIC = ("errors", "module_utils", "release", "plugins", "utils")
+INNER = re.compile(r"_(task|templar|connection|play_context|loader|shared_loader_obj|execute_module|low_level_.*)")
+
+
+def internals_in(path):
+    tree = ast.parse(path.read_text())
+    found = [one[2] for one in imports_of(path) if one[:2] == (None, "ansible") and one[2] not in PUBLIC]
+    return found + [one.attr for one in ast.walk(tree) if isinstance(one, ast.Attribute) and INNER.fullmatch(one.attr)]
+
+
+def test_only_one_folder_knows_ansibles_internals():
+    """But for the callback, which Ansible hands its own objects, and the lookup's one way to render a variable."""
+    controller = [path for path in FILES if "module_utils" not in path.parts]
+    found = {str(path.relative_to(PLUGINS)): names for path in controller if (names := internals_in(path))}
+    outside = {
+        path: names for path, names in found.items() if not path.startswith(("plugin_utils/_ansible/", "callback/"))
+    }
+    assert outside == {"lookup/_hosts.py": ["_templar"]}
+    assert "_execute_module" in found["plugin_utils/_ansible/remote.py"]
+    assert "constants" in found["plugin_utils/_ansible/scratch.py"]
 
 
 def host_code():

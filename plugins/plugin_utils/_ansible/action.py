@@ -1,4 +1,4 @@
-"""What our private actions share: variables in, and one result or one message out."""
+"""What our actions share: variables in, and one result or one message out."""
 
 from __future__ import annotations
 
@@ -20,13 +20,16 @@ class Action(ActionBase):
         self.host: str = task_vars["inventory_hostname"]
         self.remote = Remote(self, task_vars)
         self.variables = Variables(task_vars, self._value_of)
-        arguments = dict(self._task.args)
         try:
-            answer = getattr(self, arguments.pop("job"))(**arguments)
+            answer = self.perform(dict(self._task.args))
         except HotpathError as error:
             answer = {"failed": True, "msg": str(error)}
-        self.remote.tidy()
+        finally:
+            self.remote.tidy()
         return {**{key: value for key, value in vars(self.remote.gathered).items() if value}, **answer}
+
+    def perform(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        return dict(getattr(self, arguments.pop("job"))(**arguments))
 
     def warn_of_slips(self) -> None:
         self.remote.gathered.warnings += self.variables.slips()

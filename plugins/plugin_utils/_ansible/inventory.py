@@ -1,0 +1,23 @@
+"""Host patterns, at a time when Ansible gives a plugin only the groups."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from ansible import context
+from ansible.inventory.manager import InventoryManager
+from ansible.parsing.dataloader import DataLoader
+
+
+def only_lists() -> bool:
+    """Whether this run shows the playbook, and runs no play."""
+    return any(map(context.CLIARGS.get, ("syntax", "listhosts", "listtasks", "listtags")))
+
+
+def matches_a_host(pattern: object, groups: Mapping[str, Sequence[str]]) -> bool:
+    inventory = InventoryManager(DataLoader(), parse=False)
+    for group, hosts in groups.items():
+        inventory.add_group(group)
+        for host in hosts:
+            inventory.add_host(host, group)
+    return bool(inventory.get_hosts(pattern))
