@@ -14,7 +14,7 @@ _ADDED_WORD = re.compile(r'^GRUB_CMDLINE_LINUX="(\S+) \$GRUB_CMDLINE_LINUX"$', r
 
 def convert(record: Record) -> None:
     """In place. Each step knows its own findings by their kind and keys."""
-    for step in (_boot_menu, _audit_rule, _containers):
+    for step in (_boot_menu, _audit_rule, _containers, _firewall):
         step(record)
 
 
@@ -42,3 +42,16 @@ def _containers(record: Record) -> None:
         if "networks" in container:
             container.setdefault("listeners", [])
             container.setdefault("names", [])
+
+
+def _firewall(record: Record) -> None:
+    """They numbered the owner's edits beside the first rules, and kept neither the saved files nor any triggers."""
+    if adopted := record.found.pop("adopted", None):
+        record.found.update(adopted[max(adopted, key=int)])
+    for manager in record.things("stopped managers").values():
+        manager.setdefault("triggers", [])
+    # The rules stand in for a file that held just those. Its digest tells.
+    for path, digest in record.things("saved").items() if "iptables" in record.found else ():
+        command = "ip6tables" if path.endswith(("v6", "ip6tables")) else "iptables"
+        rules = "".join(text for name, text in record.things("iptables").items() if name.startswith(command))
+        record.found.setdefault("saved texts", {}).setdefault(f"{path} {digest}", rules)

@@ -1,5 +1,6 @@
 """A manager's return ends only when it protects the host, now and at the next boot, with what its owner changed."""
 
+import json
 from dataclasses import replace
 
 import pytest
@@ -116,7 +117,7 @@ def test_a_journal_that_does_not_say_what_the_files_gave_is_undone_too(api, api_
     stopped = {name: {"files": "0", "tables": one["tables"]} for name, one in record.things("stopped managers").items()}
     earlier = {**record.found, "stopped managers": stopped}
     del earlier["learnt of managers"]
-    api.write(JOURNAL, journal.encode(replace(record, found=earlier)))
+    api.write(JOURNAL, json.dumps({**json.loads(journal.encode(replace(record, found=earlier))), "version": 2}))
     api.switch("netfilter", state="original")
     assert (everything(api), api_firewall()) == (found, "guarded")
 

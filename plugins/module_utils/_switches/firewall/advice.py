@@ -22,7 +22,7 @@ _FOLDING = ("-s", "-d", "--sport", "--dport", "--sports", "--dports", "--src-ran
 
 def suggest(observed: Observed, _asked: Request) -> list[Request]:
     """The safest first. iptables_nft is never among them, because it is no faster."""
-    tables = [table for ruleset in observed.live.iptables.values() for table in ruleset.values()]
+    tables = list(rulesets.tables_in(observed.live.iptables))
     walks = [list(_walk(table)) for table in map(bans.removed_from, tables) if table]
     requests = [Request("nftables")] if any(_is_long(_folded_away(walk)) for walk in walks) else []
     if any(_is_long([early for _, early in _walk(table)]) for table in tables) or _would_stop_tracking(observed):

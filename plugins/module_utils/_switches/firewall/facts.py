@@ -1,10 +1,11 @@
-"""The fact hotpath_netfilter."""
+"""What the host shows, without a plan: the fact hotpath_netfilter, and what is left of a change."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from ..._system.netfilter import rulesets
+from ..._core.errors import Refusal
+from ..._system.netfilter import outline, rulesets
 from ..._system.netfilter.dump import BACKENDS
 from ..._system.netfilter.reader import Live
 from . import owners
@@ -78,3 +79,13 @@ def _tracking(observed: Observed) -> dict[str, Any]:
 def _loaders(now: loaders.BootFirewall) -> list[str]:
     known = [unit.name for unit in (now.unit, *now.loaders) if unit.enabled and unit.name not in now.held_back]
     return known + [unit for unit in now.other_units if "tables." in unit or unit.startswith(("ufw", "firewalld"))]
+
+
+def require_no_remains(observed: Observed) -> None:
+    remains = [f"the nftables table {family} {outline.TABLE}" for family in observed.live.ours]
+    remains += [loaders.DROP_INS[loader] for loader in observed.boot.held_back]
+    if remains:
+        raise Refusal(
+            f"This host has {', '.join(remains)}, but no undo journal to roll back with. Restore the undo journal "
+            "from a backup, or follow 'Undoing it by hand' in the manual of netfilter."
+        )

@@ -1,22 +1,18 @@
-"""Reasons not to touch a firewall. Each function raises Refusal, or lets the plan go on."""
+"""Reasons not to touch a firewall that hold in several states. Each function raises Refusal, or lets the plan go on."""
 
 from __future__ import annotations
 
-import re
 from typing import Collection
 
-from ..._core.errors import Refusal, listed
+from ..._core.errors import Refusal
 from ..._core.plan import Request
 from ..._core.record import Record
-from ..._system.netfilter import dump, outline
-from ..._system.netfilter.dump import BACKENDS, LOADERS
-from ..._system.netfilter.rule_parser import parse
-from ..._system.netfilter.rulesets import Rulesets
+from ..._system.netfilter.dump import LOADERS
 from . import owners
 from .boot import loaders
 from .observe import Observed
 
-LOST_NAT = "Address and port translation (NAT) stops."
+MAX_UNTRACKED_PORTS = 1000
 
 
 def require_sole_control(found: Collection[str], state: str, record: Record) -> None:
@@ -27,25 +23,6 @@ def require_sole_control(found: Collection[str], state: str, record: Record) -> 
         raise Refusal(
             f"This firewall is managed by {', '.join(sorted(found))}, which rewrites its rules while it runs. "
             f"{first} netfilter out for this host.{hint}"
-        )
-
-
-def require_no_callers(observed: Observed, request: Request) -> None:
-    if observed.callers:
-        request.require_accepted(
-            "later_rules",
-            f"These run iptables to change rules: {listed(observed.callers)}. After the translation, an ACCEPT that "
-            "they add opens nothing, and they can remove no rule. Under state=iptables_nft, they go on working.",
-        )
-
-
-def require_no_remains(observed: Observed) -> None:
-    remains = [f"the nftables table {family} {outline.TABLE}" for family in observed.live.ours]
-    remains += [loaders.DROP_INS[loader] for loader in observed.boot.held_back]
-    if remains:
-        raise Refusal(
-            f"This host has {', '.join(remains)}, but no undo journal to roll back with. Restore the undo journal "
-            "from a backup, or follow 'Undoing it by hand' in the manual of netfilter."
         )
 
 
@@ -68,17 +45,6 @@ def require_no_saving(now: loaders.BootFirewall) -> None:
         )
 
 
-def by_family(rulesets: Rulesets) -> dict[str, dump.Tables]:
-    families = {BACKENDS[command].family: tables for command, tables in rulesets.items()}
-    if len(families) != len(rulesets):
-        raise Refusal(
-            f"Rules are live in both back ends ({', '.join(sorted(rulesets))}), and packets pass through both. "
-            "Add the rules of one to the other. Then set the policies of the first to ACCEPT, and only after that "
-            "flush it: a flush under a DROP policy locks you out."
-        )
-    return families
-
-
 def require_nft_installed(observed: Observed) -> None:
     if not observed.has_nft:
         raise Refusal(
@@ -87,60 +53,18 @@ def require_nft_installed(observed: Observed) -> None:
         )
 
 
-def require_nftables_usable(observed: Observed, rules: Rulesets, request: Request, record: Record) -> list[str]:
-    """Returns warnings."""
-    version = tuple(map(int, re.findall(r"\d+", observed.kernel_release)[:2]))
-    legacy_nat = any("nat" in tables and BACKENDS[command].kind == "legacy" for command, tables in rules.items())
-    if legacy_nat and version and version < (4, 18):
-        raise Refusal(
-            f"On Linux {observed.kernel_release}, NAT in nftables does nothing while the legacy nat table is loaded. "
-            "Move to Linux 4.18 or later first."
-        )
-    if "nftables.service" not in observed.boot.other_units:
-        return []
-    risk = (
-        "nftables.service is in use. Starting, stopping or reloading it flushes every nftables table, and so erases "
-        "this firewall too. Unless you need it, run 'systemctl disable nftables', and leave it alone until the next "
-        "boot."
-    )
-    # A firewall that it has flushed must not wait for permission to come back.
-    if record.state == request.state:
-        return [risk]
-    request.require_accepted("flushed_by_nftables_service", risk)
-    return []
+def require_fitting(request: Request) -> None:
+    if untracked_ports(request) and request.state == "iptables_nft":
+        raise Refusal("untracked_ports needs state=nftables: iptables_nft moves the rules as they are.")
+    if request.options.get("block_modules") and request.state != "disabled":
+        raise Refusal(f"block_modules needs state=disabled: {request.state} keeps rules that need the modules.")
 
 
-def require_nothing_held_back(now: loaders.BootFirewall) -> None:
-    if now.held_back or now.files[loaders.MODULE_BLOCK] is not None:
-        raise Refusal(
-            "There are no iptables rules to migrate, and the firewall would stay disabled, also at boot. Roll back "
-            "with state=original, load the rules that you want into iptables, save them, and migrate again."
-        )
-
-
-def losses_of_removal(rules: Rulesets, observed: Observed, request: Request) -> list[str]:
-    """What goes with the firewall, once the user has accepted that."""
-    files = {path: observed.meaning_of(path).tables for path in observed.boot.saved}
-    sources = [observed.live.iptables, rules, {path: tables for path, tables in files.items() if tables}]
-    tables = [table for source in sources for ruleset in source.values() for table in ruleset.values()]
-    unread = " and ".join(path for path, found in files.items() if found is None)
-    doubt = unread and f"The rules in {unread} could not be read, so assume the worst. "
-    losses = []
-    if unread or any(table.name != "nat" and _stops_packets(table) for table in tables):
-        request.require_accepted(
-            "open_firewall",
-            f"{doubt}The firewall stops or alters packets; without it, every port is open to the network.",
-        )
-        losses.append("The host has no iptables firewall: every listening port is open to whoever can reach it.")
-    if unread or any(table.name == "nat" for table in tables):
-        request.require_accepted("lost_nat", f"{doubt}The firewall translates addresses or ports, and that would stop.")
-        losses.append(LOST_NAT)
-    return losses
-
-
-def _stops_packets(table: dump.Table) -> bool:
-    return "DROP" in table.policies.values() or any(parse(rule).target != "ACCEPT" for rule in _rules(table))
-
-
-def _rules(table: dump.Table) -> list[str]:
-    return [rule for rules in table.rules.values() for rule in rules]
+def untracked_ports(request: Request) -> list[int]:
+    ports = request.options.get("untracked_ports", [])
+    wrong = [str(port) for port in ports if isinstance(port, bool) or not 1 <= port <= 65535]
+    if wrong:
+        raise Refusal(f"untracked_ports takes port numbers from 1 to 65535, not {', '.join(wrong[:10])}.")
+    if len(set(ports)) > MAX_UNTRACKED_PORTS:
+        raise Refusal(f"untracked_ports takes at most {MAX_UNTRACKED_PORTS} ports. Name only those of the API.")
+    return sorted(set(ports))

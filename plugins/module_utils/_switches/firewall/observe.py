@@ -23,7 +23,7 @@ from .live.forwarding import Forwarding
 from .live.ipsets import Sets
 from .managers import installed
 from .managers.installed import Manager
-from .modules import loaded, tracking
+from .modules import loaded
 from .modules.loaded import Modules
 
 # In the journal: by the digest of each ruleset file that we wrote, the digests of the tables that it loads.
@@ -109,7 +109,7 @@ def observe(host: Host, request: Request, record: Record) -> Observed:
 
 def _tracks(live: reader.Live) -> bool | None:
     """A table may exempt loopback, over which we probe."""
-    return any(table.tracks for table in live.native or []) or tracking.is_active()
+    return any(table.tracks for table in live.native or []) or loaded.tracks_connections()
 
 
 def digest_of(ruleset: str) -> str:

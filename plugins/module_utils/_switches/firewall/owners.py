@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Collection, Iterable
 
-from ..._system.netfilter.rulesets import Rulesets, having
+from ..._system.netfilter.rulesets import Rulesets, having, tables_in
 
 DOCKER, UFW, FIREWALLD, FAIL2BAN, NFTABLES = "Docker", "ufw", "firewalld", "fail2ban", "nftables.service"
 # Those that `disabled` switches off, with their units, in the order in which they stop: a ban may need the others.
@@ -81,7 +81,7 @@ _EITHER_OR = {"sshguard", "CrowdSec"}
 
 
 def of_chains(rulesets: Rulesets) -> set[str]:
-    chains = "\n".join(chain for tables in rulesets.values() for table in tables.values() for chain in table.policies)
+    chains = "\n".join(chain for table in tables_in(rulesets) for chain in table.policies)
     return {owner for owner, pattern in _CHAINS.items() if re.search(f"^(?:{pattern})$", chains, re.MULTILINE)}
 
 

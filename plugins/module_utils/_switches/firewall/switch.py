@@ -11,8 +11,7 @@ from ..._core.record import Record
 from ..._core.switch import Switch, Trials
 from ..._system.netfilter import reader
 from . import docker
-from .facts import describe, in_force
-from .guards import require_no_remains
+from .facts import describe, in_force, require_no_remains
 from .observe import Observed, observe
 
 if TYPE_CHECKING:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
-from typing import Dict, NamedTuple
+from typing import Callable, Collection, Dict, Iterator, NamedTuple
 
 from ..._core.errors import Refusal
 from .rule_parser import MAX_RULES, QUOTED, options_of
+from .rule_parser import parse as parse_rule
 
 # By family.
 COMMANDS = {"ip": "iptables", "ip6": "ip6tables"}
@@ -64,6 +65,23 @@ class Table:
     @property
     def base_policies(self) -> dict[str, str]:
         return {chain: policy for chain, policy in self.policies.items() if policy != "-"}
+
+    def entries(self) -> Iterator[tuple[str, str]]:
+        """Each rule, behind its chain."""
+        return ((chain, rule) for chain, rules in self.rules.items() for rule in rules)
+
+    def keeping(self, stays: Callable[[str, str], object]) -> Table:
+        """With all its chains, and only those entries."""
+        chains = {chain: [rule for rule in rules if stays(chain, rule)] for chain, rules in self.rules.items()}
+        return Table(self.name, dict(self.policies), {chain: rules for chain, rules in chains.items() if rules})
+
+    def without(self, chains: Collection[str]) -> Table:
+        """Also without the jumps to these chains, which iptables would not load."""
+        rest = self.keeping(
+            lambda chain, rule: not chains or not (chain in chains or parse_rule(rule).target in chains)
+        )
+        rest.policies = {chain: policy for chain, policy in self.policies.items() if chain not in chains}
+        return rest
 
     def emptied(self) -> Table:
         return Table(self.name, dict.fromkeys(self.base_policies, "ACCEPT"))
@@ -135,6 +153,6 @@ def render(tables: Tables) -> str:
     for table in tables.values():
         lines.append(f"*{table.name}")
         lines += [f":{chain} {policy} [0:0]" for chain, policy in table.policies.items()]
-        lines += [f"-A {chain} {rule}" for chain, rules in table.rules.items() for rule in rules]
+        lines += [f"-A {chain} {rule}" for chain, rule in table.entries()]
         lines.append("COMMIT")
     return "".join(f"{line}\n" for line in lines)

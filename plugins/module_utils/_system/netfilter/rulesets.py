@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import re
+from dataclasses import replace
 from itertools import groupby
-from typing import Iterator, Mapping
+from typing import Iterable, Iterator, Mapping
 
 from . import dump
 from .dump import BACKENDS, Backend
@@ -46,15 +47,12 @@ def lacking(wanted: dump.Tables, held: dump.Tables) -> list[str]:
 
 def shared(one: dump.Tables, other: dump.Tables) -> dump.Tables:
     """The second's chains and policies, with those of its rules that the first has too, as the first spells them."""
-    kept = {}
-    for name in (name for name in other if name in one):
-        effects = {chain: set(map(_effect, rules)) for chain, rules in other[name].rules.items()}
-        chains = {
-            chain: [rule for rule in one[name].rules.get(chain, []) if _effect(rule) in its]
-            for chain, its in effects.items()
-        }
-        kept[name] = dump.Table(name, other[name].policies, {chain: rules for chain, rules in chains.items() if rules})
-    return busy(kept)
+
+    def common(ours: dump.Table, theirs: dump.Table) -> dump.Table:
+        effects = {(chain, _effect(rule)) for chain, rule in theirs.entries()}
+        return replace(ours.keeping(lambda chain, rule: (chain, _effect(rule)) in effects), policies=theirs.policies)
+
+    return busy(common(one[name], table) for name, table in other.items() if name in one)
 
 
 def respelt(one: dump.Tables, other: dump.Tables) -> dump.Tables:
@@ -83,22 +81,20 @@ def reordered(one: dump.Tables, other: dump.Tables) -> list[str]:
 def lines(table: dump.Table) -> list[str]:
     """Its DROP policies and its rules, as `iptables -S` prints them."""
     policies = [f"-P {chain} DROP" for chain, policy in table.policies.items() if policy == "DROP"]
-    return policies + [f"-A {chain} {rule}".rstrip() for chain, rules in table.rules.items() for rule in rules]
+    return policies + [f"-A {chain} {rule}".rstrip() for chain, rule in table.entries()]
 
 
 def blocks(tables: dump.Tables) -> dump.Tables:
     """What stops or alters packets: all but the rules that accept."""
-    kept = {}
-    for name, table in tables.items():
-        chains = {
-            chain: [one for one in rules if parse(one).target != "ACCEPT"] for chain, rules in table.rules.items()
-        }
-        kept[name] = dump.Table(name, table.policies, {chain: rules for chain, rules in chains.items() if rules})
-    return busy(kept)
+    return busy(table.keeping(lambda _, rule: parse(rule).target != "ACCEPT") for table in tables.values())
 
 
-def busy(tables: dump.Tables) -> dump.Tables:
-    return {name: table for name, table in tables.items() if not table.is_idle}
+def busy(tables: Iterable[dump.Table]) -> dump.Tables:
+    return {table.name: table for table in tables if not table.is_idle}
+
+
+def tables_in(rulesets: Rulesets) -> Iterator[dump.Table]:
+    return (table for tables in rulesets.values() for table in tables.values())
 
 
 def of_family(rulesets: Rulesets, family: str) -> dump.Tables:
@@ -123,16 +119,14 @@ def having(rulesets: Rulesets, wanted: Mapping[str, str], negated: bool | None =
     may_fit = re.compile(next(iter(wanted.values()))).search
     for source, tables in rulesets.items():
         for table in tables.values():
-            for chain, rules in table.rules.items():
-                for text in filter(may_fit, rules):
-                    if all(parse(text).has(name, pattern, negated) for name, pattern in wanted.items()):
-                        yield f"{source} -t {table.name} -A {chain} {text}"
+            for chain, text in table.entries():
+                if may_fit(text) and all(parse(text).has(name, pattern, negated) for name, pattern in wanted.items()):
+                    yield f"{source} -t {table.name} -A {chain} {text}"
 
 
 def forwarded_ports(rulesets: Rulesets) -> list[int]:
     """The ports that NAT may send elsewhere. Of a range, the first."""
-    tables = [tables["nat"] for tables in rulesets.values() if "nat" in tables]
-    rules = [parse(rule) for table in tables for rules in table.rules.values() for rule in rules]
+    rules = [parse(rule) for table in tables_in(rulesets) if table.name == "nat" for _, rule in table.entries()]
     options = [one for rule in rules for one in rule.matches if one.name in ("--dport", "--dports") and not one.negated]
     return sorted({int(port) for one in options for port in re.findall(r"(?<![:\d])\d+", one.value)})
 

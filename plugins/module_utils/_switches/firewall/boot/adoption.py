@@ -11,7 +11,7 @@ from ...._system.netfilter import dump, rulesets
 from ...._system.netfilter.dump import BACKENDS, Backend
 from .. import found
 from ..observe import Observed
-from . import alternatives, loaders, saved_checks, saved_merge
+from . import alternatives, loaders, saved_checks
 
 
 class _Candidate(NamedTuple):
@@ -38,7 +38,7 @@ def findings(observed: Observed, request: Request, record: Record) -> Findings:
     if not rules or (rules == earlier and digests == found.saved_digests(record)):
         return {}
     moved = set(rulesets.on_nft(rules)).difference(rules) if record.state == "iptables_nft" else set()
-    return {**found.adopting(rules, digests), found.MOVED: dict.fromkeys(moved, True)}
+    return {**found.entries(rules, digests), found.MOVED: dict.fromkeys(moved, True)}
 
 
 def _edited_in_place(observed: Observed, request: Request, record: Record) -> Iterator[_Candidate]:
@@ -172,8 +172,11 @@ def _only_saved(observed: Observed, request: Request, record: Record) -> Iterato
             continue
         plain = Backend(family, observed.alternatives.backends.get(dump.COMMANDS[family], "nft")).command
         home = plain if plain in rules else next((one for one in rules if BACKENDS[one].family == family), plain)
-        earlier = rules.get(home, {})
-        tables = saved_merge.joined(record, path, earlier, meaning.tables) if returns else meaning.tables
+        earlier, tables = rules.get(home, {}), meaning.tables
+        if returns:
+            from .saved_merge import joined
+
+            tables = joined(record, path, earlier, tables)
         removed = rulesets.lacking(rulesets.blocks(earlier), tables)
         if not removed or request.accepts("removed_rules"):
             yield _Candidate(home, tables, [path])

@@ -5,8 +5,6 @@ The rules of Docker and of the managers always come from the journal. A file's c
 
 from __future__ import annotations
 
-from typing import Callable, Collection
-
 from ...._core.record import Record
 from ...._system.netfilter import dump, rulesets, snapshot_parser
 from ...._system.netfilter.docker import OWNERS_CHAIN, is_engine_rule_in
@@ -37,8 +35,8 @@ class _Programs:
         return is_dockers or self.own(chain) or self.own(parse(rule).target)
 
     def left_out(self, tables: Tables) -> Tables:
-        kept = {name: _only(table, lambda chain, rule: not self.wrote(chain, rule)) for name, table in tables.items()}
-        return busy({name: _without(table, set(filter(self.own, table.policies))) for name, table in kept.items()})
+        kept = (table.keeping(lambda chain, rule: not self.wrote(chain, rule)) for table in tables.values())
+        return busy(table.without(set(filter(self.own, table.policies))) for table in kept)
 
 
 def joined(record: Record, path: str, journalled: Tables, in_file: Tables) -> Tables:
@@ -47,11 +45,11 @@ def joined(record: Record, path: str, journalled: Tables, in_file: Tables) -> Ta
     earlier = _at_boot(programs, from_file(record, path, journalled), journalled)
     now = _at_boot(programs, in_file, journalled)
     past = merge_plan.Past(_snapshot(journalled), baseline=_snapshot(earlier))
-    tables = {}
+    tables = []
     for key, text in merge_plan.joined(past, _snapshot(now)).items():
         table = snapshot_parser.parse(key, text)
         before, after = (_user_chains(one.get(table.name)) for one in (earlier, now))
-        tables[table.name] = _without(table, before - after)
+        tables.append(table.without(before - after))
     return busy(tables)
 
 
@@ -67,19 +65,19 @@ def from_file(record: Record, path: str, journalled: Tables) -> Tables:
         return rulesets.shared(by_owner, programs.left_out(written))
     if programs.have_docker and "filter" in by_owner:
         by_owner["filter"].policies["FORWARD"] = "ACCEPT"
-    return busy(by_owner)
+    return busy(by_owner.values())
 
 
 def _at_boot(programs: _Programs, in_file: Tables, journalled: Tables) -> Tables:
     """What the file and the programs give between them."""
     names = {**journalled, **in_file}
-    return busy({name: _started(programs, in_file.get(name), journalled.get(name, Table(name))) for name in names})
+    return busy(_started(programs, in_file.get(name), journalled.get(name, Table(name))) for name in names)
 
 
 def _started(programs: _Programs, in_file: Table | None, live: Table) -> Table:
-    is_live = {(chain, rule) for chain, rules in live.rules.items() for rule in rules}
-    table = _only(in_file or live.emptied(), lambda *one: one in is_live or not programs.wrote(*one))
-    table = _without(table, set(filter(programs.own, table.policies)).difference(live.policies))
+    is_live = set(live.entries())
+    table = (in_file or live.emptied()).keeping(lambda *one: one in is_live or not programs.wrote(*one))
+    table = table.without(set(filter(programs.own, table.policies)).difference(live.policies))
     table.policies.update({chain: "-" for chain in live.policies if programs.need(chain)})
     for chain, rules in live.rules.items():
         held = table.rules.get(chain, [])
@@ -97,18 +95,6 @@ def _in_front(_run: list[str], _new: list[str]) -> int:
 
 def _behind(_run: list[str], new: list[str]) -> int:
     return len(new)
-
-
-def _only(table: Table, stays: Callable[[str, str], bool]) -> Table:
-    chains = {chain: [rule for rule in rules if stays(chain, rule)] for chain, rules in table.rules.items()}
-    return Table(table.name, dict(table.policies), {chain: rules for chain, rules in chains.items() if rules})
-
-
-def _without(table: Table, chains: Collection[str]) -> Table:
-    """Also without the jumps to these chains, which iptables would not load."""
-    rest = _only(table, lambda chain, rule: not chains or (chain not in chains and parse(rule).target not in chains))
-    rest.policies = {chain: policy for chain, policy in table.policies.items() if chain not in chains}
-    return rest
 
 
 def _user_chains(table: Table | None) -> set[str]:

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+from ...._core import drop_in
 from ...._core.plan import Operation, Plan
+from ...._core.record import Record
 from ...._system.netfilter import rulesets
 from ...._system.netfilter.dump import BACKENDS
 from ...._system.netfilter.rulesets import Rulesets
+from ..boot.loaders import MODULE_BLOCK
+from ..modules import unloading
 from ..observe import Observed
+from . import ipsets
 from .swaps import TableSwap, Translation, TranslationSwap
 
 NO_TRANSLATION = Translation({})
@@ -43,3 +48,23 @@ def unhook_idle_tables(move: Plan, observed: Observed) -> None:
             TableSwap(f"unhook the idle {name} table of {command}", command, name, None, None) for name in idle
         ]
     move.on_trial = len(move.operations)
+
+
+def groundwork_for(observed: Observed, record: Record, loads_rules: bool) -> list[Operation]:
+    """Rules cannot be loaded while their modules are blocked."""
+    result = Plan()
+    drop_in.take_back(result, record, MODULE_BLOCK, observed.boot.files[MODULE_BLOCK])
+    if loads_rules:
+        result.operations += unloading.reloading(observed.modules, record)
+        result.operations += ipsets.making_missing(observed.ipsets, record)
+    return result.operations
+
+
+def unseen_connections(result: Plan, rules: Rulesets, record: Record) -> list[str]:
+    untracked = record.state == "disabled" or bool(record.request and record.request.options.get("untracked_ports"))
+    if not (result.on_trial and untracked and any(rulesets.having(rules, {"--tcp-flags": r"\S+ SYN"}, negated=True))):
+        return []
+    return [
+        "These rules drop connections that they did not see being opened. Those that were opened while connections "
+        "were not tracked will hang: restart your service, so that its clients connect again."
+    ]

@@ -1,13 +1,17 @@
-"""fail2ban's part of the rules. It is never journalled: loaded again, a ban would never expire."""
+"""fail2ban's part of the rules. It is never journalled: loaded again, a ban would never expire.
+
+Ask fail2ban itself only while it runs, since its socket would start it.
+"""
 
 from __future__ import annotations
 
 import re
 from typing import Collection, Sequence
 
+from ...._core.host import Host
 from ...._system.netfilter.dump import Table, Tables
 from ...._system.netfilter.rule_parser import parse
-from ...._system.netfilter.rulesets import Rulesets
+from ...._system.netfilter.rulesets import Rulesets, busy
 
 _NAME = r"(?:f2b|fail2ban)-\S+"
 _CHAIN = re.compile(_NAME)
@@ -19,21 +23,28 @@ _RICH_RULE = re.compile(r'\S+: rule family="\w+" source address="([^"]+)" port (
 def removed_from(table: Table | None) -> Table | None:
     if table is None:
         return None
-    policies = {chain: policy for chain, policy in table.policies.items() if not _CHAIN.fullmatch(chain)}
-    chains = {
-        chain: [rule for rule in rules if not _is_its_rule(rule)]
-        for chain, rules in table.rules.items()
-        if not _CHAIN.fullmatch(chain)
-    }
-    rest = Table(table.name, policies, {chain: rules for chain, rules in chains.items() if rules})
+    rest = table.without(set(filter(_CHAIN.fullmatch, table.policies))).keeping(lambda _, rule: not _is_its_rule(rule))
     return None if rest.is_idle else rest
 
 
 def left_out(rulesets: Rulesets) -> dict[str, Tables]:
-    rest = {
-        command: {name: kept for name, table in tables.items() if (kept := removed_from(table))}
-        for command, tables in rulesets.items()
-    }
+    rest = {command: busy(filter(None, map(removed_from, tables.values()))) for command, tables in rulesets.items()}
+    return {command: tables for command, tables in rest.items() if tables}
+
+
+def lifted(before: Rulesets, after: Rulesets, banned: Collection[str]) -> list[list[str]]:
+    """The rules against banned addresses that are gone, each as [command, table, chain, rule]."""
+    left = set(_lines(after))
+    return [list(line) for line in _lines(before) if line not in left and _names_any(line[-1], banned)]
+
+
+def without(rulesets: Rulesets, gone: Sequence[Sequence[str]]) -> dict[str, Tables]:
+    lines = set(map(tuple, gone))
+
+    def rest_of(command: str, table: Table) -> Table:
+        return table.keeping(lambda *entry: (command, table.name, *entry) not in lines)
+
+    rest = {command: busy(rest_of(command, one) for one in tables.values()) for command, tables in rulesets.items()}
     return {command: tables for command, tables in rest.items() if tables}
 
 
@@ -43,30 +54,9 @@ def is_ban(difference: str, banned: Collection[str]) -> bool:
     return difference.endswith("(runtime only)") and bool(is_named or (rich and rich[1] in banned))
 
 
-def lifted(before: Rulesets, after: Rulesets, banned: Collection[str]) -> list[list[str]]:
-    """The rules against banned addresses that are gone, each as [command, table, chain, rule]."""
-    gone = []
-    for command, tables in before.items():
-        for name, table in tables.items():
-            for chain, rules in table.rules.items():
-                left = set(after.get(command, {}).get(name, Table(name)).rules.get(chain, []))
-                gone += [[command, name, chain, one] for one in rules if one not in left and _names_any(one, banned)]
-    return gone
-
-
-def without(rulesets: Rulesets, gone: Sequence[Sequence[str]]) -> dict[str, Tables]:
-    lines = set(map(tuple, gone))
-    rest: dict[str, Tables] = {}
-    for command, tables in rulesets.items():
-        for name, table in tables.items():
-            chains = {
-                chain: kept
-                for chain, rules in table.rules.items()
-                if (kept := [one for one in rules if (command, name, chain, one) not in lines])
-            }
-            if not (left := Table(name, table.policies, chains)).is_idle:
-                rest.setdefault(command, {})[name] = left
-    return rest
+def _lines(rulesets: Rulesets) -> list[tuple[str, ...]]:
+    tables = ((command, table) for command, its in rulesets.items() for table in its.values())
+    return [(command, table.name, *entry) for command, table in tables for entry in table.entries()]
 
 
 def _is_its_rule(text: str) -> bool:
@@ -78,3 +68,31 @@ def _is_its_rule(text: str) -> bool:
 def _names_any(rule: str, addresses: Collection[str]) -> bool:
     values = (value for option in parse(rule).matches if option.name in ("-s", "-d") for value in option.values)
     return any(re.sub(r"/(?:32|128)$", "", value) in addresses for value in values)
+
+
+def has_jails(host: Host) -> bool:
+    """By its files. A server that has just started does not show its jails yet."""
+    return bool(re.search(r"(?m)^\['start', ", host.attempt(["fail2ban-client", "-d"]).stdout))
+
+
+def by_jail(host: Host) -> dict[str, list[str]]:
+    """The banned addresses."""
+    jails = _list(_ask(host, "status"), "Jail list:")
+    return {jail: _list(_ask(host, "status", jail), "Banned IP list:") for jail in jails}
+
+
+def banned_by_rich_rules(host: Host) -> list[str]:
+    return [one for jail, its in by_jail(host).items() if its and _adds_rich_rules(host, jail) for one in its]
+
+
+def _adds_rich_rules(host: Host, jail: str) -> bool:
+    actions = _list(_ask(host, "get", jail, "actions"), "actions:\n")
+    return any("--add-rich-rule" in _ask(host, "get", jail, "action", one, "actionban") for one in actions)
+
+
+def _ask(host: Host, *question: str) -> str:
+    return host.attempt(["fail2ban-client", *question]).stdout
+
+
+def _list(answer: str, label: str) -> list[str]:
+    return answer.partition(label)[2].partition("\n")[0].replace(",", " ").split()

@@ -110,9 +110,9 @@ def _with_live_state(host: Host, one: Manager, request: Request, at_boot: BootFi
 
         return replace(one, unsaved=firewalld.unsaved(host), has_direct_rules=firewalld.has_direct_rules(host))
     if one.name == FAIL2BAN and MANAGERS[FIREWALLD] in at_boot.other_units:
-        from . import fail2ban
+        from . import bans
 
-        return replace(one, banned=fail2ban.banned_by_rich_rules(host))
+        return replace(one, banned=bans.banned_by_rich_rules(host))
     if one.name == NFTABLES and request.accepts("native_firewall"):
         return replace(one, tables={table: listing(host, table) for table in one.tables})
     return one

@@ -164,9 +164,7 @@ def _yielding(key: str, text: str, loaded: str, earlier: str | None) -> str:
     for start in (chain for chain in table.policies if declaration_of(table, chain).hook):
         closed = declaration_of(files, start).drops and not declaration_of(old, start).drops
         search.walk(start, (), {None} if closed else set(), set())
-    for part in {part for part, _ in search.found}:
-        table.rules[part] = [rule for rule in table.rules[part] if (part, rule) not in search.found]
-    return render(key, table) if search.found else text
+    return render(key, table.keeping(lambda *entry: entry not in search.found)) if search.found else text
 
 
 class _Bypasses:
@@ -174,7 +172,8 @@ class _Bypasses:
 
     def __init__(self, key: str, table: Table, files: Table, old: Table) -> None:
         self._key, self._table, self._files = key, table, files
-        self._by_hand, self._new = _entries(table) - _entries(files), _entries(files) - _entries(old)
+        given = set(files.entries())
+        self._by_hand, self._new = set(table.entries()) - given, given - set(old.entries())
         self._grown = {part for part, _ in self._new}
         self.found: set[tuple[str, str]] = set()
 
@@ -198,10 +197,6 @@ class _Bypasses:
 
     def _last_by_hand(self, path: _Path) -> _Path:
         return tuple(one for one in path if one in self._by_hand)[-1:]
-
-
-def _entries(table: Table) -> set[tuple[str, str]]:
-    return {(part, rule) for part, rules in table.rules.items() for rule in rules}
 
 
 def _lines(key: str, text: str) -> Iterator[str]:

@@ -96,13 +96,13 @@ def _must_start(one: Manager, record: Record, loads_tables: bool) -> bool:
         return False
     if entry:
         return not entry["finished"]
-    return one.name in (UFW, NFTABLES) or not set(_triggers(one.name, record)) <= set(one.triggers)
+    return one.name in (UFW, NFTABLES) or not set(record.things(STOPPED)[one.name]["triggers"]) <= set(one.triggers)
 
 
 def _start(one: Manager, record: Record) -> Operation:
-    tables, triggers = record.things(STOPPED)[one.name]["tables"], _triggers(one.name, record)
+    found = record.things(STOPPED)[one.name]
     return replace(
-        swap_of(replace(one, triggers=triggers), tables, starts=True),
+        swap_of(replace(one, triggers=found["triggers"]), found["tables"], starts=True),
         was_running=one.running,
         ipsets=ipsets.journalled_script(record),
         stopped=_learnt(one.name, record),
@@ -184,10 +184,6 @@ def _latest(one: Manager, record: Record) -> Outcome | None:
 
 def _learnt(name: str, record: Record) -> Outcome:
     return Outcome(**record.things(LEARNT).get(name, {}))
-
-
-def _triggers(name: str, record: Record) -> list[str]:
-    return list(record.things(STOPPED)[name].get("triggers", []))
 
 
 def _enable(one: Manager, found: Any) -> list[Operation]:

@@ -20,6 +20,7 @@ from .installed import DISABLED, LEARNT, NOT_AT_BOOT, STOPPED, Manager
 from .swaps import ManagerSwap
 
 _ENABLED = re.compile(r"(?m)^([ \t]*(?:export[ \t]+)?ENABLED=)[\"']?\w*[\"']?")
+LOST_NAT = "Address and port translation (NAT) stops."
 _LOST_BANS = "fail2ban stops: its bans are removed, and it bans nobody until it is started again."
 _SPARING_BANS = " (stop fail2ban first and start it afterwards, or its bans become permanent too)"
 # Starts in quick succession would run into systemd's limit. A socket does not start while its service runs.
@@ -117,7 +118,7 @@ def losses(observed: Observed, chosen: Sequence[Manager], request: Request) -> l
         lost.append(opened)
         if any(natives[name].translates for name in one.tables):
             request.require_accepted("lost_nat", f"{one.name} translates addresses or ports, and that would stop.")
-            lost.append(guards.LOST_NAT)
+            lost.append(LOST_NAT)
         banning = next((other for other in chosen if other.name == FAIL2BAN and other.running), None)
         if unsaved := [line for line in one.unsaved if not (banning and bans.is_ban(line, banning.banned))]:
             request.require_accepted(

@@ -18,7 +18,7 @@ from ...._system.netfilter.snapshot_parser import Snapshot, is_native, of_iptabl
 from ..live import ipsets
 from ..live.swapper import Swapper
 from ..owners import FAIL2BAN, FIREWALLD, NFTABLES, UFW
-from . import bans, fail2ban, installed, merge_plan
+from . import bans, installed, merge_plan
 from .swaps import ManagerSwap, Outcome, note_path
 
 _START_SECONDS = 120
@@ -174,12 +174,12 @@ class ManagerSwapper(Swapper):
         except HostError as error:
             self._host.attempt(swap.stop)
             return Outcome(fault=str(error))
-        return Outcome(is_idle=swap.stopped.had_jails and not fail2ban.has_jails(self._host))
+        return Outcome(is_idle=swap.stopped.had_jails and not bans.has_jails(self._host))
 
     def _stop_banning(self, swap: ManagerSwap) -> Outcome:
         """Whatever its action is, a rule that names a banned address and goes with fail2ban is a ban."""
         is_active = not self._host.attempt(["systemctl", "is-active", swap.manager]).status
-        jails = fail2ban.banned(self._host) if is_active else {}
+        jails = bans.by_jail(self._host) if is_active else {}
         before = reader.observe(self._host).iptables
         self._stop(swap)
         after = reader.observe(self._host).iptables

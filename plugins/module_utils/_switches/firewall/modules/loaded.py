@@ -1,9 +1,11 @@
-"""Reads the kernel's firewall modules, and what keeps them loaded."""
+"""Reads the kernel's firewall modules, what keeps them loaded, and whether connections are still tracked."""
 
 from __future__ import annotations
 
+import errno
 import os
 import re
+import socket
 from dataclasses import dataclass, field
 
 from ...._core import machine
@@ -15,6 +17,9 @@ _FIREWALL = re.compile(
     r"ip6?_tables|ip6?table_\w+|ip6?t_\w+|x_tables|xt_\w+|nf_tables(_\w+)?|nft_\w+|nfnetlink"
     r"|nf_(conntrack|conncount|nat|defrag|reject|log|dup|socket|tproxy|synproxy|flow_table)(_\w+)?"
 )
+# The kernel answers this option from the connection's entry in the tracking table.
+_ORIGINAL_DESTINATION = 80
+_LOOPBACKS = ((socket.AF_INET, "127.0.0.1", socket.IPPROTO_IP), (socket.AF_INET6, "::1", socket.IPPROTO_IPV6))
 
 
 @dataclass(frozen=True)
@@ -84,3 +89,22 @@ def _has_tables(host: Host, namespace: str) -> bool:
     answers = [host.attempt(["nsenter", f"--net={namespace}", *question]) for question in questions]
     # A process that has ended meanwhile took its namespace along.
     return any(answer.stdout or (answer.status != 0 and host.exists(namespace)) for answer in answers)
+
+
+def tracks_connections() -> bool | None:
+    """A loaded module does not tell, so one is opened. None where that fails."""
+    answers = [_is_tracked(*loopback) for loopback in _LOOPBACKS]
+    return True if any(answers) else answers[0]
+
+
+def _is_tracked(family: int, address: str, level: int) -> bool | None:
+    try:
+        with socket.socket(family) as server, socket.socket(family) as client:
+            server.bind((address, 0))
+            server.listen()
+            client.settimeout(1)
+            client.connect(server.getsockname())
+            client.getsockopt(level, _ORIGINAL_DESTINATION, 28)
+    except OSError as error:
+        return False if error.errno in (errno.ENOENT, errno.ENOPROTOOPT) else None
+    return True

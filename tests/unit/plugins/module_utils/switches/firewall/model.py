@@ -2,10 +2,12 @@
 
 import copy
 import hashlib
+import json
 from dataclasses import replace
 from types import SimpleNamespace
 from unittest.mock import patch
 
+from plugins.module_utils._core import journal
 from plugins.module_utils._core.errors import HostError
 from plugins.module_utils._core.host import Moment
 from plugins.module_utils._core.lifecycle import Lifecycle
@@ -200,3 +202,9 @@ class Model:
     @property
     def everything(self):
         return dict(self.iptables), bool(self.script), self.enabled, self.active, self.backend, dict(self.files)
+
+
+def as_version_2(record, **things):
+    """With only the findings that such a journal had, through today's reading of it."""
+    found = {**{kind: record.found[kind] for kind in ("iptables", "saved")}, **things}
+    return journal.decode(json.dumps({**json.loads(journal.encode(replace(record, found=found))), "version": 2}), "")

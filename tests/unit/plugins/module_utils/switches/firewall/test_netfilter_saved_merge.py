@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._switches.firewall import found
 from plugins.module_utils._system.netfilter import dump
-from tests.unit.plugins.module_utils.switches.firewall.model import RISKS, SAVED, Model
+from tests.unit.plugins.module_utils.switches.firewall.model import RISKS, SAVED, Model, as_version_2
 
 V4 = SAVED["ip"]
 SSH, WEB, DATABASE = (f"INPUT -p tcp -m tcp --dport {port} -j ACCEPT" for port in (22, 80, 5432))
@@ -39,10 +39,8 @@ def switched_off(live, before, after, keeps_text=True):
     host = Model(text(SSH), saved=before)
     host.can_ask = True
     host.converge("disabled", *RISKS)
-    things = {**host.record.found, "iptables": {"iptables-legacy": live}}
-    host.record = replace(
-        host.record, found=things if keeps_text else {one: things[one] for one in ("iptables", "saved")}
-    )
+    host.record = replace(host.record, found={**host.record.found, "iptables": {"iptables-legacy": live}})
+    host.record = host.record if keeps_text else as_version_2(host.record)
     assert (found.text_of(host.record, V4) == before) == keeps_text
     host.saved = {V4: after}
     return host
