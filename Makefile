@@ -33,7 +33,7 @@ endif
 .PHONY: demo demo-vm picture test test-fast test-long test-container test-vm test-behaviour test-essential $(LONG_TESTS)
 .PHONY: first-lab second-lab list-long
 .PHONY: benchmark-compiler benchmark-demo benchmark-firewall benchmark-fleet benchmark-precision benchmark-tuning benchmark-verdicts
-.PHONY: lint unit tools lab-tools lab-down browser interpreters
+.PHONY: generate lint unit tools lab-tools lab-down browser interpreters
 
 demo: lab-tools
 	@$(LAB) demo container
@@ -56,6 +56,9 @@ second-lab:
 	$(MAKE) TWO_LABS= HOTPATH_LAB=$(VM_LAB) test-vm
 
 test-fast: lint unit
+
+generate: tools
+	.venv/bin/python -m tools.generate
 
 lint: tools
 	.venv/bin/ruff check .

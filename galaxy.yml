@@ -1,7 +1,7 @@
 ---
 namespace: hotpath
 name: linux
-version: 0.1.0
+version: 0.3.0
 readme: README.md
 authors:
   - hotpath.linux maintainers
@@ -22,3 +22,4 @@ build_ignore:
   - pyproject.toml
   - requirements-dev.txt
   - tests
+  - tools

@@ -6,7 +6,7 @@ DOCUMENTATION = r"""
 name: progress
 type: stdout
 short_description: Show only the plan, the progress, the verdicts and failures
-version_added: 0.1.0
+version_added: 0.2.0
 author: hotpath.linux maintainers (!UNKNOWN)
 description:
   - For the collection's playbooks. It leaves out the task headers, and prints tables as plain text.

@@ -5,7 +5,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 name: _hosts
 short_description: The checked value of hotpath_hosts or hotpath_serial (private)
-version_added: 0.1.0
+version_added: 0.2.0
 author: hotpath.linux maintainers (!UNKNOWN)
 description:
   - For the play keywords of the collection's own playbooks, which Ansible reads before any task.

@@ -5,15 +5,8 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _change
 short_description: Change a host, verify that, and roll back after a failure (private)
-version_added: 0.1.0
-author: hotpath.linux maintainers (!UNKNOWN)
-description:
-  - For the collection's own roles and playbooks. It runs on the controller, and may differ in any release.
-options:
-  job:
-    description: What to do. Some jobs have further arguments.
-    type: str
-    required: true
+version_added: 0.2.0
+extends_documentation_fragment: hotpath.linux._action
 """
 
 EXAMPLES = r"""

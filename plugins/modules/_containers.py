@@ -6,7 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _containers
 short_description: Keep containers safe while they are recreated (private)
-version_added: 0.1.0
+version_added: 0.3.0
 author: hotpath.linux maintainers (!UNKNOWN)
 description:
   - For the collection's own roles and playbooks. It may differ in any release.

@@ -27,6 +27,7 @@ options:
     description: Whether the certificate of an HTTPS URL must be valid.
     type: bool
     default: true
+    version_added: 0.2.0
 """
 
 EXAMPLES = r"""
@@ -41,6 +42,7 @@ fault:
   description: Why it did not answer 200, or null.
   returned: success
   type: str
+  version_added: 0.2.0
 """
 
 import math

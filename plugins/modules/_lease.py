@@ -6,7 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _lease
 short_description: Give a tuning its lease on a canary, or release it (private)
-version_added: 0.1.0
+version_added: 0.3.0
 author: hotpath.linux maintainers (!UNKNOWN)
 description:
   - For the playbook C(tune), and may differ in any release.

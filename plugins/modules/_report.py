@@ -6,14 +6,7 @@ DOCUMENTATION = r"""
 module: _report
 short_description: Write the results, decision and report of a tuning (private)
 version_added: 0.3.0
-author: hotpath.linux maintainers (!UNKNOWN)
-description:
-  - For the collection's own roles and playbooks. It runs on the controller, and may differ in any release.
-options:
-  job:
-    description: What to do. Some jobs have further arguments.
-    type: str
-    required: true
+extends_documentation_fragment: hotpath.linux._action
 """
 
 EXAMPLES = r"""

@@ -30,6 +30,7 @@ options:
   earlier:
     description: For V(plan), the same of the switches that will be in effect by then.
     type: dict
+    version_added: 0.2.0
 """
 
 EXAMPLES = r"""

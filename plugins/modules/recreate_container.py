@@ -6,7 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: recreate_container
 short_description: Replace a Docker container by a copy that differs only in what the switches ask
-version_added: 0.1.0
+version_added: 0.3.0
 author: hotpath.linux maintainers (!UNKNOWN)
 description:
   - For a C(hotpath_recreate_tasks) file. Anywhere else, it refuses to replace a container.

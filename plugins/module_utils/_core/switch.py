@@ -20,6 +20,7 @@ Observed = TypeVar("Observed")
 UNKNOWN = {"summary": "unknown", "costs_time": None}
 # For a protection that is on or off.
 ENABLED_OR_ORIGINAL = ("enabled", "original")
+COMMON_OPTIONS = {"accept": ACCEPT, "tuning": Option("str")}
 # They say how a change is made, not which, so neither the journal nor tune's decision holds them.
 TIMER_OPTIONS = {
     "confirm_timeout": Option("int", 120, least=5, most=3600),
@@ -100,9 +101,7 @@ class Switch(Generic[Observed]):
 
     @property
     def argument_spec(self) -> dict[str, Any]:
-        return argument_spec(
-            {**self.public_options, "tuning": Option("str"), **(PRIVATE_OPTIONS if self.timer else {})}
-        )
+        return argument_spec({**self.public_options, **COMMON_OPTIONS, **(PRIVATE_OPTIONS if self.timer else {})})
 
     def check_procedure(self, parameters: Mapping[str, Any]) -> None:
         if not self.timer:

@@ -1,0 +1,52 @@
+---
+# The words of this switch's module, role and fact. After an edit, run `make generate`.
+module: container_network
+short_description: Move Docker containers from published ports to host networking, or roll back
+version_added: 0.2.0
+description:
+  - Checks that host networking would break nothing, and returns which containers to recreate. The module does not
+    recreate them itself.
+  - The result is read from the network namespace and the listening sockets of each container's processes. A new
+    container gets 60 seconds to listen.
+  - The risks for O(accept) are V(exposed_ports), V(filtered_ports), V(bypassed_rules) and V(lost_ipv6).
+options:
+  state:
+    description:
+      - V(host) requests that the containers run on the host's network, without Docker's bridge and NAT.
+      - V(original) requests that each runs with the networks and published ports that it had before.
+  containers:
+    description: Docker containers, by name. A later call adds to the list.
+  accept:
+    in_role: They are V(exposed_ports), V(filtered_ports), V(bypassed_rules) and V(lost_ipv6).
+returns:
+  host_network:
+    description: By container, whether to recreate it on the host's network. If not, it gets its own networks and ports.
+    returned: success
+    type: dict
+    sample: {api: true}
+  extra_hosts:
+    description: By container, its own names, each with the address that it must have on the host's network.
+    returned: success
+    type: dict
+    sample: {api: ["api:127.0.0.1"]}
+    version_added: 0.3.0
+fact:
+  - C(published), the running containers that publish a port through a bridge. Only those make C(costs_time) true.
+  - C(containers), the named and the switched ones, each with C(exists), C(network_mode), its published C(ports),
+    C(security_opts) and, from the kernel, C(host_network) and the ports on which it C(listens).
+examples: |
+  - name: Learn whether the API can move to the host's network, and what it gives up there
+    hotpath.linux.container_network:
+      state: host
+      containers: [api]
+
+  - name: Roll back
+    hotpath.linux.container_network:
+      state: original
+role_examples: |
+  - name: Request host networking for the API
+    ansible.builtin.include_role:
+      name: hotpath.linux.container_network
+    vars:
+      container_network_state: host
+      container_network_containers: [api]

@@ -1,0 +1,1 @@
+"""The generator of what Ansible needs as files. It is not shipped."""
