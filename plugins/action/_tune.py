@@ -15,7 +15,7 @@ from ..plugin_utils._ansible.replay import Replay
 from ..plugin_utils._ansible.rescue import caught
 from ..plugin_utils._codec import plain
 from ..plugin_utils._report.terminal import announcements
-from ..plugin_utils._sources.synthetic import figures, measurement
+from ..plugin_utils._sources import source
 from ..plugin_utils._tune import scheduler
 from ..plugin_utils._tune.log import history
 from ..plugin_utils._tune.log.model import Alternated, Continued, Judged, Priced, Sampled
@@ -32,7 +32,7 @@ class ActionModule(Action):
         asked = Asked.read(self.host, self.variables)
         session.ASKED.put(asked, self.host)
         is_leased = not self.remote.check_mode and custody.look(self._target, self.variables)
-        return {"calls": measurement.begin(asked.load, "check"), "is_leased": is_leased}
+        return {"calls": source.begin(asked.source.window("check"), self.host), "is_leased": is_leased}
 
     def open(self) -> dict[str, Any]:
         if not self.remote.check_mode:
@@ -47,10 +47,10 @@ class ActionModule(Action):
         }
 
     def assess(self) -> dict[str, Any]:
-        asked, checked = session.ASKED.require(self.host), measurement.UNDER_WAY.require(self.host)
+        asked, checked = session.ASKED.require(self.host), source.UNDER_WAY.require(self.host)
         assessment = planning.assess(self._target, asked, checked)
         session.ASSESSMENTS.put(assessment, self.host)
-        return {"calls": measurement.begin(asked.load, "install") if assessment.missing else []}
+        return {"calls": source.begin(asked.source.window("install"), self.host) if assessment.missing else []}
 
     def begin(self) -> dict[str, Any]:
         store, assessments = (
@@ -70,7 +70,7 @@ class ActionModule(Action):
         return {"lines": [*remarks, *announcements.plan(results.standing), *installs], "files": files}
 
     def require_installed(self) -> dict[str, Any]:
-        figures.require_answers(measurement.UNDER_WAY.require(self.host))
+        session.ASKED.require(self.host).source.require_installed(source.UNDER_WAY.require(self.host))
         return {}
 
     def keep_leased(self) -> dict[str, Any]:

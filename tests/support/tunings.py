@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import json
 import subprocess
+import time
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -14,14 +15,17 @@ from plugins.module_utils._measure.load.counters import Counters
 from plugins.plugin_utils._input.variables import Variables
 from plugins.plugin_utils._sources.figures import Figures, ServerCpu
 from plugins.plugin_utils._sources.synthetic import slices
-from plugins.plugin_utils._sources.synthetic.measurement import UNDER_WAY, Measurement
+from plugins.plugin_utils._sources.synthetic.measurement import Measurement
 from plugins.plugin_utils._tune import scheduler
+from plugins.plugin_utils._tune.designs.alternation import Alternate
+from plugins.plugin_utils._tune.designs.design import Move
+from plugins.plugin_utils._tune.designs.samples import Sample
 from plugins.plugin_utils._tune.log import results
 from plugins.plugin_utils._tune.log.model import Moved, Sampled
 from plugins.plugin_utils._tune.planning import assessment as planning
 from plugins.plugin_utils._tune.planning import resuming
 from plugins.plugin_utils._tune.planning.asked import Asked
-from plugins.plugin_utils._tune.running import loads, session
+from plugins.plugin_utils._tune.running import session
 from plugins.plugin_utils._tune.running.turn import Turn
 from tests.unit.model_host import Fuse, Killed, ModelHost, ModelTarget, at, perform
 
@@ -76,7 +80,7 @@ def canary(steps="seccomp,netfilter", host=None, **variables):
 
 def measurement(asked, rate=1000, problem=None, size=4011, content=""):
     """As the calls of a load leave it. The server is always as busy, so its time for a request follows the rate."""
-    arguments = asked.load.arguments
+    arguments = asked.source.settings.arguments
     # Some tests give a URL that the module would refuse.
     usable = arguments | {"url": arguments["url"] and "http://api/"}
     answer = {
@@ -98,7 +102,13 @@ def measurement(asked, rate=1000, problem=None, size=4011, content=""):
     cpu, problems = [Reading(0, 2, 0, 0, 0), Reading(10, 2, 3, 16, 0)], [problem] if problem else []
     readings = [Counters(cpu[0], 0, 0, 0), Counters(cpu[1], 0, 0, 0, {"eth0": 10 * rate * (size + 300)})]
     return Measurement(
-        asked.load, [], dict.fromkeys(asked.load.senders, answer), readings, PROFILE | _PERIOD, problems, cpu
+        asked.source.settings,
+        [],
+        dict.fromkeys(asked.source.settings.senders, answer),
+        readings,
+        PROFILE | _PERIOD,
+        problems,
+        cpu,
     )
 
 
@@ -137,6 +147,7 @@ class Tuning:
         self.size = lambda in_force: 4011
         self.content = lambda in_force: ""
         self.now, self.seed = NOW, "a seed"
+        self.clock = lambda: round(time.time(), 1)
         self.watch(lambda *_: None)
 
     @property
@@ -158,7 +169,7 @@ class Tuning:
     def again(self, **canaries):
         """The next run. The canaries that are not named stay as they are."""
         tuning = Tuning(self.stored, **self.canaries | canaries)
-        tuning.seed = self.seed
+        tuning.seed, tuning.clock = self.seed, self.clock
         return tuning
 
     def watch(self, hook):
@@ -210,7 +221,7 @@ class Tuning:
         def kill(call, _):
             for name in self.canaries if call == "sample" else ():
                 load = scheduler.next_action(self.standing, name)
-                if isinstance(load, scheduler.Sample) and (load.step, load.side) == (step, "after"):
+                if isinstance(load, Sample) and (load.design.step, load.side) == (step, "after"):
                     raise Killed
 
         with contextlib.suppress(Killed):
@@ -221,28 +232,28 @@ class Tuning:
     def _take_turn(self, name, rate):
         events = len(self.results.log)
         if load := self._in_turn(name, Turn.take):
-            measured = (self._alternate if isinstance(load, scheduler.Alternate) else self._send)(name, load, rate)
+            measured = (self._alternate if isinstance(load, Alternate) else self._send)(name, load, rate)
             standing = self.standing
-            assert scheduler.next_action(standing, name) == load, "the task that records it asks again"
-            self._save(*loads.outcome(standing, name, load, measured, self.asked[name].compares_answers))
+            again = scheduler.next_action(standing, name)
+            assert (again, again.design.step) == (load, load.design.step), "the task that records it asks again"
+            self._save(*again.events(self.asked[name], measured, self.clock()))
         self.idle_turns += len(self.results.log) == events
 
     def _send(self, name, load, rate):
         host = self.canaries[name].host
-        is_sample, problem = isinstance(load, scheduler.Sample), None if host.serves else "It does not serve."
+        is_sample, problem = isinstance(load, Sample), None if host.serves else "It does not serve."
         try:
             self._hook("sample" if is_sample else "profile", "before")
         except HotpathError as error:
             problem = str(error)
         if is_sample:
-            self.loads.append(Load(name, load.step, load.side, host.settings, host.disturbances))
+            self.loads.append(Load(name, load.design.step, load.side, host.settings, host.disturbances))
         return measurement(
             self.asked[name], rate(name, host.settings), problem, self.size(host.in_force), self.content(host.in_force)
         )
 
     def _alternate(self, name, load, rate):
-        loads.begin(self.asked[name], self.standing, name, load, self.results.tuning)
-        host, measured = self.canaries[name].host, UNDER_WAY.require(name)
+        host, measured = self.canaries[name].host, load.window(self.asked[name], self.results.tuning)
         if host.alternation == "is refused":
             measured.problems.append("It cannot be flipped.")
             return measured
@@ -255,7 +266,7 @@ class Tuning:
             measured.flips.unsafe = str(error)
         if host.alternation == "sticks":
             measured.flips.unsafe = "The revert failed."
-        self.slices += [Load(name, load.step, side, found, 0) for side, found in sides.items()]
+        self.slices += [Load(name, load.design.step, side, found, 0) for side, found in sides.items()]
         sliced(measured, [rate(name, found) for found in sides.values()], host.alternation == "is late", contents)
         return measured
 
@@ -285,13 +296,13 @@ def simulate_figures(planned, measure, moves=None, seed="a seed", seconds=15):
     while not standing.finished:
         for name, one in standing.canaries.items():
             while action := scheduler.next_action(standing, name):
-                if isinstance(action, scheduler.Move):
+                if isinstance(action, Move):
                     moves.append(action)
                     standing.take(Moved(name, action.to, action.for_step))
                 else:
                     parts = action.parts or [part for step in one.on for part in one.plan.step(step).part_names]
                     found = measure(name, (*one.on, *parts), now := next(clock))
-                    standing.take(Sampled(name, action.step, action.pair, action.side, now, found, action.parts))
+                    standing.take(Sampled(name, action.design.step, action.pair, action.side, now, found, action.parts))
         assert session.between_rounds(standing, list(standing.canaries), NOW)
     return standing
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .._tune.judging.measures import Measure
-from .._tune.judging.statistics import Gain
+from .._tune.log.model import Gain
 from .groups import Row
 
 

@@ -8,14 +8,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ...module_utils._core.machine import Machine
+from .._sources.figures import Pair
 from .._tune import outcome
 from .._tune.comparable import hardware_of
+from .._tune.judging.budget import ERROR_RATE
 from .._tune.judging.factorial import design, disagree
-from .._tune.judging.looks import ERROR_RATE
-from .._tune.judging.measures import OBJECTIVES, Measure, Pair
+from .._tune.judging.measures import OBJECTIVES, Measure
 from .._tune.log.model import SIDES, TOTAL, Price, Priced, Sampled, Side, Step, Verdict
 from .._tune.log.standing import Standing
-from .._tune.scheduler import judged_pairs
 from . import controls
 
 STAYS_ON = "stays on"
@@ -118,7 +118,7 @@ def _group(standing: Standing, names: list[str]) -> Group:
             f"The canaries differ, so decision.yml does not hold all that {', '.join(names)} kept. Tune each kind "
             "separately, with its own hotpath_results_dir."
         )
-    loads = {name: canary.plan.load for name, canary in canaries.items()}
+    loads = {name: canary.plan.source.settings for name, canary in canaries.items()}
     return Group(names, canaries[names[0]].plan.machine, loads, rows, list(dict.fromkeys(notes)), announced)
 
 
@@ -137,8 +137,8 @@ def _row(standing: Standing, names: Sequence[str], name: str) -> Row:
         name in standing.kept(names[0]),
         _replacement(standing, names[0], name),
         any(step.own for step in steps),
-        [sample for one in evidence for sample in (*one.trials, *one.samples)],
-        [pair for one in evidence[0].pooled_with for pair in judged_pairs(standing, one, name)],
+        [sample for one in evidence for sample in one.samples],
+        [pair for one in evidence[0].pooled_with for pair in standing.canaries[one].evidence[name].judged_pairs],
         evidence[0].is_alternated,
         {side: [one.profiles[side] for one in evidence if "stacks" in one.profiles.get(side, {})] for side in SIDES},
         evidence[0].priced,

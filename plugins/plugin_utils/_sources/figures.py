@@ -1,12 +1,17 @@
-"""What one load has measured."""
+"""What a source has measured in one window, whichever source it is."""
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from ...module_utils._core.cpu_time import Use
+from ...module_utils._measure.load import histogram
+
+# The figure that decides.
+Objective = Literal["throughput", "cpu", "latency"]
 
 
 @dataclass(frozen=True)
@@ -23,7 +28,7 @@ class ServerCpu:
 
 @dataclass(frozen=True)
 class Answer:
-    """What single requests beside the load got."""
+    """What single requests beside the traffic got."""
 
     request: str
     statuses: list[int]
@@ -33,15 +38,29 @@ class Answer:
     content: str = ""
 
 
+class Glimpse(NamedTuple):
+    """A single answer beside a slice."""
+
+    is_after: bool
+    # Of the request, as in a sample's answers.
+    number: int
+    content: str
+
+
 @dataclass(frozen=True)
 class Surroundings:
-    """What may have disturbed a load. The numbers are CPUs of the server."""
+    """What may have disturbed a window. The numbers are CPUs of the server."""
 
     stolen: float = 0
     outside_container: float = 0
     # The busiest of systemd's units.
     units: dict[str, float] = field(default_factory=dict)
-    busy_clients: list[str] = field(default_factory=list)
+    # The source's own, each as a clause.
+    troubles: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, use: Use, units: dict[str, float], troubles: list[str]) -> Surroundings:
+        return cls(round(use.stolen, 3), round(use.outside, 3), units, troubles)
 
 
 @dataclass(frozen=True)
@@ -52,12 +71,24 @@ class Figures:
     # They hold no figure, so that tune can tell when one repeats.
     warnings: list[str]
     answers: list[Answer] = field(default_factory=list)
-    # Of all that the load tool got.
+    # Of all answers.
     bytes_per_answer: float | None = None
     failed_percent: float = 0.0
-    # Empty in results of versions 1 and 2.
+    # Empty where only the percentiles are known.
     latency_histogram: str = ""
     surroundings: Surroundings = field(default_factory=Surroundings)
+
+
+# Before and after.
+Pair = tuple[Figures, Figures]
+
+
+@functools.lru_cache(maxsize=16)
+def merged_percentiles(histograms: tuple[str, ...]) -> list[dict[str, float]]:
+    """Those of all requests together, and then those without each window."""
+    each = [histogram.read(text) for text in histograms]
+    whole = histogram.merged(each)
+    return [histogram.percentiles_ms(one) for one in (whole, *(whole - own for own in each))]
 
 
 def failed_percent(counts: Sequence[Mapping[str, Any]]) -> float:

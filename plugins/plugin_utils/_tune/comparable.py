@@ -1,23 +1,16 @@
-"""When two machines, loads or sets of options count as the same."""
+"""When two machines or sets of options count as the same."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from typing import Any
-from urllib.parse import urlsplit
+from collections.abc import Mapping
 
 from ...module_utils._core.machine import Machine
 from ...module_utils._switches.register import SWITCHES
-from .log.model import Canary, Step
+from .log.model import Canary, Configuration, Step
 
 
 def hardware_of(machine: Machine) -> tuple[object, ...]:
     return machine.architecture, machine.cpu_model, machine.cpus, machine.kernel
-
-
-def load_of(load: Mapping[str, Any]) -> dict[str, Any]:
-    """What of it can affect a figure."""
-    return {key: load[key] for key in sorted(load) if key != "startup_timeout"}
 
 
 def value_of(option: object) -> object:
@@ -43,10 +36,8 @@ def shared_variables_of(step: Step) -> dict[str, object]:
     return {name: value for name, value in variables_of(step).items() if name not in own}
 
 
-def set_up_of(canary: Canary, steps: Iterable[str]) -> str:
+def likeness_of(canary: Canary, steps: Configuration) -> str:
     """Equal for canaries whose samples of these steps, one on top of the other, may be pooled."""
-    load = load_of(canary.load)
-    load.update(url=urlsplit(load["url"])._replace(netloc="").geturl(), senders=sorted(load["senders"].values()))
     # The plan has made sure that the values differ only in a host's own names.
     given = [
         sorted(
@@ -55,7 +46,8 @@ def set_up_of(canary: Canary, steps: Iterable[str]) -> str:
         for step in steps
     ]
     devices = [sorted(canary.step(step).devices.values()) for step in steps]
-    return repr([hardware_of(canary.machine), load, given, devices])
+    parts = {step: canary.step(step).part_names for step in steps}
+    return repr([hardware_of(canary.machine), canary.source.kind, given, devices, parts])
 
 
 def differing(one: Mapping[str, object], other: Mapping[str, object]) -> list[str]:

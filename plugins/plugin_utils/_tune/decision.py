@@ -14,8 +14,7 @@ from .._codec import plain
 from .._input.decision import END_MARK, MARK, Decision
 from . import outcome
 from .comparable import value_of
-from .judging.statistics import Gain
-from .log.model import TOTAL, Canary, Step
+from .log.model import TOTAL, Canary, Gain, Step
 from .log.standing import Standing
 
 _OPTIONAL = ("devices", "gains", "parts")

@@ -6,10 +6,11 @@ from typing import Any
 
 from ....module_utils._measure.profile.perf import BLIND_SPOTS
 from ..._codec import plain
+from ..._sources.figures import Pair
 from ..._tune import outcome
 from ..._tune.decision import decision_text
 from ..._tune.judging.answers import answers_of, told
-from ..._tune.judging.measures import ALL, OBJECTIVES, Measure, Pair
+from ..._tune.judging.measures import ALL, OBJECTIVES, Measure
 from ..._tune.log.model import SIDES, TOTAL
 from ..._tune.log.standing import Standing, left_in_hand
 from .. import controls
@@ -25,7 +26,7 @@ def page(standing: Standing, servers: int = 100, before: Standing | None = None)
     shown = [_group(standing, group, servers, before) for group in groups(standing)]
     profiled = any(row["flames"] for group in shown for row in group["rows"])
     content = {
-        **{key: getattr(standing, key) for key in ("started", "resumed", "finished", "failure", "settings", "seed")},
+        **{key: getattr(standing, key) for key in ("started", "resumed", "finished", "failure", "settings", "method")},
         "left_in_hand": left_in_hand(standing),
         "groups": shown,
         "servers": servers,

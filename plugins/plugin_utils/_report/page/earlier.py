@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict
 from typing import Any
 
-from ..._tune.comparable import differing, hardware_of, load_of
+from ..._tune.comparable import differing, hardware_of
 from ..._tune.log.standing import Standing
 from ..cells import interval, percent
 from ..groups import Group, groups
@@ -40,7 +40,7 @@ def comparison(now: Standing, group: Group, earlier: Standing) -> dict[str, Any]
 
 
 def _set_up(standing: Standing, group: Group) -> dict[str, object]:
-    load = load_of(next(iter(group.loads.values())))
+    load = next(iter(group.loads.values()))
     return {
         "Canaries": ", ".join(group.canaries),
         "CPU": f"{group.machine.cpu_model} ({group.machine.cpus})",

@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from ..._change.policy import Interruptions
-from ..._tune.judging.statistics import Gain
-from ..._tune.log.model import Objective, Step
+from ..._sources.figures import Objective
+from ..._tune.log.model import Gain, Step
 from .. import controls
 from ..groups import STAYS_ON, Group, Row, review_of
 

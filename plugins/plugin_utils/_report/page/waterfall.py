@@ -6,8 +6,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..._tune.judging.statistics import Gain
-from ..._tune.log.model import TOTAL
+from ..._tune.log.model import TOTAL, Gain
 from ..groups import Row
 
 _TICKS = 5

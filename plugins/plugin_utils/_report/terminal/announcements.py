@@ -10,9 +10,8 @@ from ..._tune.judging.measures import OBJECTIVES, THROUGHPUT
 from ..._tune.log.model import TOTAL, Alternated, Continued, Judged, Priced, Sampled
 from ..._tune.log.standing import Standing
 from ..._tune.log.timing import duration
-from ..._tune.scheduler import is_priced, next_look
+from ..._tune.work import Work, seconds_left, work_of
 from ..cells import interval, percent
-from .work import Work, load_seconds, seconds_left, work_of
 
 
 @dataclass(frozen=True)
@@ -33,19 +32,18 @@ def plan(standing: Standing) -> list[str]:
     # Only its verdict shows that a step of a resumed tuning has stopped early.
     standing = deepcopy(standing)
     take_due_verdicts(standing)
-    work = {(one.canary, one.step): one for one in work_of(standing)}
+    work = {(one.design.name, one.design.step): one for one in work_of(standing)}
     lines = []
     for name, canary in standing.canaries.items():
         for step in standing.step_names:
-            told = _told(standing, work[name, step]) if (name, step) in work else "nothing to change"
-            lines.append(f"{name}, {step}: {told}")
-            if (name, step) in work and is_priced(canary, step):
-                lines.append(f"{name}, {step}: these samples price {', '.join(canary.planned.step(step).part_names)}.")
+            own = work.get((name, step))
+            told = [_told(own), *own.design.remarks] if own else ["nothing to change"]
+            lines += [f"{name}, {step}: {line}" for line in told]
         if (name, TOTAL) in work:
-            lines.append(f"{name}, total, to measure afresh what is kept: {_told(standing, work[name, TOTAL])}")
+            lines.append(f"{name}, total, to measure afresh what is kept: {_told(work[name, TOTAL])}")
         if canary.plan.profile_problem:
             lines.append(f"{name} gets no kernel profile. {canary.plan.profile_problem}")
-    seconds, load = seconds_left(standing, [*work.values()]), sum(load_seconds(standing, one) for one in work.values())
+    seconds, load = seconds_left(standing, [*work.values()]), sum(one.seconds for one in work.values())
     return [
         *lines,
         f"Expected time: up to about {duration(seconds)}, going by the samples so far."
@@ -58,20 +56,20 @@ def plan(standing: Standing) -> list[str]:
 
 def progress(standing: Standing, latest: Sampled | Alternated) -> Progress:
     evidence = standing.canaries[latest.canary].evidence[latest.step]
-    samples, work = [*evidence.trials, *evidence.samples], list(work_of(standing))
+    samples, work = evidence.samples, list(work_of(standing))
     place = f"{latest.canary}, {latest.step}"
     if isinstance(latest, Alternated):
         line = f"{place}: {'could not alternate, so it takes samples' if latest.problem else 'alternated'}"
         warnings = [latest.problem] if latest.problem else []
     else:
-        own = next(one for one in work if (one.canary, one.step) == (latest.canary, latest.step))
+        own = next(one for one in work if (one.design.name, one.design.step) == (latest.canary, latest.step))
         side = latest.side if latest.parts is None else f"switched: {', '.join(latest.parts) or 'nothing'}"
-        count = f"sample {len(samples)} of {own.loads - own.alternates} ({side})"
+        count = f"sample {len(samples)} of {own.design.samples} ({side})"
         line = f"{place}: {count}, {_shown(standing, latest)}"
         # Said at once, so that nobody waits hours for figures that the set-up spoils.
         said = {warning for sample in samples[:-1] for warning in _warnings(standing, sample)}
         warnings = [warning for warning in _warnings(standing, latest) if warning not in said]
-    done, planned = sum(one.loads - one.loads_left for one in work), sum(one.loads for one in work)
+    done, planned = sum(one.planned - one.left for one in work), sum(one.planned for one in work)
     return Progress(done, planned, round(seconds_left(standing, work) or 0), line, warnings)
 
 
@@ -121,23 +119,17 @@ def prices(priced: Priced) -> list[str]:
     ]
 
 
-def _told(standing: Standing, work: Work) -> str:
-    if not work.loads_left:
+def _told(work: Work) -> str:
+    design, repeat = work.design, work.design.repeat
+    if not work.left:
         return "measured already"
-    if work.alternates:
-        seconds = standing.settings.alternate_seconds
-        return f"a pair of samples, then {seconds} s of fast alternation, with no restart or reboot"
-    repeat = work.repeat
     each = ["reboots"] if repeat.reboot else []
     if repeat.restart and not repeat.reboot:
         each.append(f"restarts of {', '.join(repeat.restart)}")
     if repeat.recreate:
         each.append(f"new containers for {', '.join(repeat.recreate)}")
     told = f"up to {work.interruptions} {' and as many '.join(each)}" if each else "no restart or reboot"
-    steps = standing.canaries[work.canary].plan.steps
-    if any(step.own for step in steps if work.step in (step.name, TOTAL)):
+    if any(step.own for step in design.canary.plan.steps if design.step in (step.name, TOTAL)):
         told = f"your own tasks before each, and {told}" if each else "your own tasks before each"
-    evidence = standing.canaries[work.canary].evidence[work.step]
-    fewest = min(max(2 * next_look(standing, work.canary, work.step) - len(evidence.samples), 1), work.loads_left)
-    fewest = work.loads_left if is_priced(standing.canaries[work.canary], work.step) else fewest
-    return f"{' to '.join(map(str, dict.fromkeys((fewest, work.loads_left))))} samples, with {told}"
+    fewest = min(max(design.due, 1), work.left)
+    return design.outline or f"{' to '.join(map(str, dict.fromkeys((fewest, work.left))))} samples, with {told}"

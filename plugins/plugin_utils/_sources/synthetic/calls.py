@@ -1,4 +1,4 @@
-"""The remote calls that one measurement takes, in order. An action reaches one host, so a task loops over them."""
+"""The load's settings, and the remote calls that one measurement takes, in order."""
 
 from __future__ import annotations
 
@@ -9,20 +9,17 @@ from typing import Any, Literal
 from ....module_utils._core.errors import Refusal, listed
 from ....module_utils._measure.load.options import OF_THE_ROLE, OPTIONS
 from ..._input.variables import Variables, items_of, module_arguments
-
-# To check that it can be sent, to install the tool, to measure, to measure beside perf, and to measure in slices.
-Purpose = Literal["check", "install", "sample", "profile", "alternate"]
-Kind = Literal[
-    "check", "install", "warm up", "clock", "load",
-    "start counters", "start flips", "start perf", "start load",
-    "collect counters", "collect flips", "collect perf", "collect load",
-]  # fmt: skip
+from ..source import Call, Purpose
 
 
-@dataclass(frozen=True)
-class Call:
-    kind: Kind
-    host: str
+class Kind:
+    """Of a call. The values are the labels in Ansible's output."""
+
+    CHECK, INSTALL, WARM_UP, CLOCK, LOAD = "check", "install", "warm up", "clock", "load"
+    START_COUNTERS, COLLECT_COUNTERS = "start counters", "collect counters"
+    START_FLIPS, COLLECT_FLIPS = "start flips", "collect flips"
+    START_PERF, COLLECT_PERF = "start perf", "collect perf"
+    START_LOAD, COLLECT_LOAD = "start load", "collect load"
 
 
 @dataclass(frozen=True)
@@ -57,23 +54,24 @@ class LoadSettings:
     def seconds(self) -> int:
         return int(self.arguments["runs"] * self.arguments["duration"])
 
-    def calls(self, purpose: Purpose) -> list[Call]:
-        if purpose == "check" or purpose == "install":
+    def calls(self, purpose: Purpose | Literal["slices"]) -> list[Call]:
+        if purpose in (Kind.CHECK, Kind.INSTALL):
             return [Call(purpose, sender) for sender in self.senders]
-        first, *others = self.senders
+        server, (first, *others) = self.server, self.senders
+        calls = [Call(Kind.LOAD, first)]
         if not self.clients and purpose == "sample":
             # The load's own call reads the server's counters.
-            return [Call("load", first)]
-        beside = [Call("start perf", self.server)] if purpose == "profile" else []
-        beside += [Call("start load", other) for other in others]
-        collect = [Call("collect perf" if call.kind == "start perf" else "collect load", call.host) for call in beside]
+            return calls
+        # Each is started before the first sender's load, and collected after it.
+        beside = [(Kind.START_PERF, Kind.COLLECT_PERF, server)] * (purpose == "profile")
+        beside += [(Kind.START_LOAD, Kind.COLLECT_LOAD, other) for other in others]
+        calls = [*(Call(start, host) for start, _, host in beside), *calls, *(Call(*one[1:]) for one in beside)]
         # Calls that begin together cannot wait for a service that is starting, so a call before them does.
-        warm_up = [Call("warm up", first)] if beside or purpose == "alternate" else []
-        loads = [*beside, Call("load", first), *collect]
-        if purpose == "alternate":
-            clocks = [Call("clock", client) for client in self.clients]
-            return [*warm_up, *clocks, Call("start flips", self.server), *loads, Call("collect flips", self.server)]
-        return [*warm_up, Call("start counters", self.server), *loads, Call("collect counters", self.server)]
+        warm_up = [Call(Kind.WARM_UP, first)] if beside or purpose == "slices" else []
+        if purpose == "slices":
+            clocks = [Call(Kind.CLOCK, client) for client in self.clients]
+            return [*warm_up, *clocks, Call(Kind.START_FLIPS, server), *calls, Call(Kind.COLLECT_FLIPS, server)]
+        return [*warm_up, Call(Kind.START_COUNTERS, server), *calls, Call(Kind.COLLECT_COUNTERS, server)]
 
 
 def clients_of(typed: object, inventory: Sequence[str]) -> list[str]:

@@ -19,8 +19,6 @@ _LEAST_OVERLAP = 0.9
 _LEAST_PROFILED = 0.5
 _SATURATED = 0.85
 _LEAST_KERNEL_PERCENT = 5
-# In bytes, with its share of a packet's headers.
-_SMALLEST_ANSWER = 40
 _MOST_UNITS = 5
 _TIMING = "Raise benchmark_start_delay."
 ON_THE_SERVER = (
@@ -54,8 +52,7 @@ Timed = TypeVar("Timed", bound=_Period)
 
 def figures_of(measured: Measurement) -> Figures:
     server = measured.settings.server
-    require_room(measured)
-    require_answers(measured)
+    measured.require_answers()
     sent = {sender: _by_our_clock(measured, sender, _Sent, answer) for sender, answer in measured.sent.items()}
     if (overlap := _overlap(list(sent.values()))) < _LEAST_OVERLAP:
         raise InvalidRun(f"The run is invalid: the clients ran together for only {overlap:.0%} of it. {_TIMING}")
@@ -64,6 +61,7 @@ def figures_of(measured: Measurement) -> Figures:
     use, first = _use(measured, sent), next(iter(sent.values()))
     cpu, latencies = ServerCpu.of(use, served), histogram.read(*(one.latency_histogram for one in sent.values()))
     busy_clients = [name for name, one in sent.items() if _saturated(one, shared=name == server)]
+    troubles = [f"the load tool on {name} was short of CPU" for name in busy_clients]
     return Figures(
         round(sum(one.requests_per_second for one in sent.values()), 2),
         histogram.percentiles_ms(latencies),
@@ -73,7 +71,7 @@ def figures_of(measured: Measurement) -> Figures:
         first.bytes_per_answer,
         failed_percent([run for one in sent.values() for run in one.runs]),
         histogram.text_of(latencies),
-        Surroundings(round(use.stolen, 3), round(use.outside, 3), _busiest_units(measured.readings), busy_clients),
+        Surroundings.of(use, _busiest_units(measured.readings), troubles),
     )
 
 
@@ -81,32 +79,6 @@ def without_tool(use: Use, tool: Mapping[str, float], tool_cpus: float) -> Use:
     """Where the server sends its own load."""
     in_kernel = tool["kernel_seconds"] / ((tool["user_seconds"] + tool["kernel_seconds"]) or 1)
     return replace(use, user=use.user - tool_cpus * (1 - in_kernel), kernel=use.kernel - tool_cpus * in_kernel)
-
-
-def require_room(measured: Measurement) -> None:
-    if len(measured.readings) == 2 and counters.usage(*measured.readings).conntrack_full:
-        raise InvalidRun(counters.table_full(measured.settings.server))
-
-
-def require_crossing(measured: Measurement, devices: Sequence[str]) -> None:
-    """The devices must have sent at least half of what the clients got."""
-    before, after = (sum(one.sent_bytes.get(name, 0) for name in devices) for one in measured.readings)
-    received = sum(
-        run["requests"] * (answer.get("bytes_per_answer") or _SMALLEST_ANSWER)
-        for answer in measured.sent.values()
-        for run in answer["runs"]
-    )
-    if 2 * (after - before) < received:
-        raise InvalidRun(
-            f"The load does not cross {', '.join(devices)}: the clients got {received:,.0f} bytes, and "
-            f"{after - before:,} left through there. Send it to an address on that device, or name the device that it "
-            "does cross in network_path_interfaces."
-        )
-
-
-def require_answers(measured: Measurement) -> None:
-    if measured.problems:
-        raise InvalidRun(" ".join(dict.fromkeys(measured.problems)))
 
 
 def load_of(measured: Measurement) -> dict[str, Any]:
@@ -136,7 +108,7 @@ def published(measured: Measurement, check_mode: bool) -> dict[str, Any]:
     """The fact benchmark_result."""
     try:
         if check_mode:
-            require_answers(measured)
+            measured.require_answers()
             return {"requests_per_second": None, "latency_ms": None, "load": load_of(measured), "warnings": []}
         figures = plain(figures_of(measured))
     except InvalidRun as error:

@@ -3,26 +3,32 @@
 from __future__ import annotations
 
 import time
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from ....module_utils._core import cpu_time
 from ....module_utils._core.errors import HostError, HotpathError
 from ....module_utils._measure.load import counters
+from ....module_utils._measure.load.run import InvalidRun
 from ..._ansible.remote import Remote
-from ..._ansible.scratch import Scratch
 from ..._ansible.time_limit import answering
-from . import clock, recorder, slices
-from .calls import Call, LoadSettings, Purpose
+from ..source import Call
+from . import clock, recorder
+from .calls import Kind, LoadSettings
 from .clock import Clock
-from .flips import Flips
 
 _LONGEST_PROFILE_SECONDS = 300
-_LOOK_SECONDS = 30
 # Beyond the time limit of every other call. The flips bound each of their own, and must be seen to end.
-_MORE_SECONDS = {"install": 1800, "start flips": 400, "collect flips": 400}
+_MORE_SECONDS = {Kind.INSTALL: 1800, Kind.START_FLIPS: 400, Kind.COLLECT_FLIPS: 400}
 # After a failure the counters may still explain it, and what has started must be collected.
-_AFTER_A_FAILURE = ("check", "install", "collect counters", "collect flips", "collect load", "collect perf")
+_AFTER_A_FAILURE = (
+    Kind.CHECK,
+    Kind.INSTALL,
+    Kind.COLLECT_COUNTERS,
+    Kind.COLLECT_FLIPS,
+    Kind.COLLECT_LOAD,
+    Kind.COLLECT_PERF,
+)
 
 
 @dataclass
@@ -39,7 +45,6 @@ class Measurement:
     # The server's, while the load ran.
     cpu: list[cpu_time.Reading] = field(default_factory=list)
     clocks: dict[str, Clock] = field(default_factory=dict)
-    flips: Flips | None = None
     # The calls that went into the background, with the names of their jobs.
     jobs: dict[Call, str] = field(default_factory=dict)
     # When loads on several hosts begin, by the controller's clock.
@@ -53,109 +58,71 @@ class Measurement:
             with answering(self._patience + _MORE_SECONDS.get(call.kind, 0)):
                 self._make(call, remote)
         except HotpathError as error:
-            if call.kind in ("start perf", "collect perf"):
+            if call.kind in (Kind.START_PERF, Kind.COLLECT_PERF):
                 self.profile = {"problem": str(error)}
             else:
                 self.problems.append(f"On {call.host}: {error}")
 
     @property
     def seconds(self) -> float:
-        """How long its load should take, once the service answers."""
-        sent = self.flips.seconds if self.flips else self.settings.seconds
-        return float(self._lead_seconds + self.settings.arguments["warmup"] + sent)
+        return float(self._lead_seconds + self.settings.arguments["warmup"] + self._load_seconds)
+
+    @property
+    def startup_seconds(self) -> float:
+        return float(self.settings.arguments["startup_timeout"])
+
+    @property
+    def problem(self) -> str:
+        # A full table is the cause of whatever else has failed.
+        if len(self.readings) == 2 and counters.usage(*self.readings).conntrack_full:
+            return counters.table_full(self.settings.server)
+        return " ".join(dict.fromkeys(self.problems))
+
+    def require_answers(self) -> None:
+        if self.problem:
+            raise InvalidRun(self.problem)
 
     def clock_of(self, host: str) -> Clock:
         return self.clocks.get(host, Clock())
 
     def _make(self, call: Call, remote: Remote) -> None:
         match call.kind:
-            case "check":
+            case Kind.CHECK:
                 with remote.looking_only():
                     self.sent[call.host] = self._send(remote)
                 # The plan says what would be installed.
                 remote.gathered.changed &= remote.check_mode
-            case "install":
+            case Kind.INSTALL:
                 self._send(remote, warmup=0, runs=0)
-            case "warm up":
+            case Kind.WARM_UP:
                 self._send(remote, runs=0)
-            case "clock":
-                self.clocks[call.host] = clock.read(remote.shell)
-            case "start counters":
+            case Kind.START_COUNTERS:
                 self._start_counters(call.host, remote)
-            case "start flips":
-                self._start_flips(call.host, remote)
-            case "start perf":
+            case Kind.START_PERF:
                 duration = min(self.settings.seconds, _LONGEST_PROFILE_SECONDS)
                 timing = {"duration": duration, "start_at": self._start_on(call.host, remote)}
-                self._start(Call("collect perf", call.host), remote, "kernel_profile", timing)
-            case "start load":
+                self._start(Call(Kind.COLLECT_PERF, call.host), remote, "kernel_profile", timing)
+            case Kind.START_LOAD:
                 arguments = {**self.settings.arguments, **self._timing(call.host, remote)}
-                self._start(Call("collect load", call.host), remote, "http_benchmark", arguments)
-            case "load":
+                self._start(Call(Kind.COLLECT_LOAD, call.host), remote, "http_benchmark", arguments)
+            case Kind.LOAD:
                 self.sent[call.host] = self._send(remote, **self._timing(call.host, remote))
-                self._check_client(call.host, remote)
-            case "collect counters" if call in self.jobs:
+            case Kind.COLLECT_COUNTERS if call in self.jobs:
                 now, self.cpu = recorder.parse_stop(remote.shell(recorder.stop_script(self.jobs[call])))
                 self.readings.append(now)
-            case "collect flips" if self.flips and self.flips.armed:
-                self._collect_flips(call.host, remote)
-            case "collect perf" if call in self.jobs:
+            case Kind.COLLECT_PERF if call in self.jobs:
                 self.profile = self._collect(call, remote)
-            case "collect load" if call in self.jobs:
+            case Kind.COLLECT_LOAD if call in self.jobs:
                 self.sent[call.host] = self._collect(call, remote)
-                self._check_client(call.host, remote)
 
     def _start_counters(self, server: str, remote: Remote) -> None:
         self._know_clock(server, remote)
         now, log = recorder.parse_start(remote.shell(recorder.start_script(self.settings.seconds, self._patience)))
         self.readings.append(now)
-        self.jobs[Call("collect counters", server)] = log
+        self.jobs[Call(Kind.COLLECT_COUNTERS, server)] = log
         self.start_at = time.time() + self._lead_seconds if self._lead_seconds else None
 
-    def _start_flips(self, server: str, remote: Remote) -> None:
-        assert self.flips
-        self.clocks[server] = clock.read(remote.shell)
-        self.readings.append(recorder.read_counters(remote.shell))
-        self.flips.rehearse(remote)
-        # A server that sends the load itself has but one clock.
-        doubt = max(
-            (one.doubt + self.clocks[server].doubt for name, one in self.clocks.items() if name != server), default=0
-        )
-        begin = time.time() + self._lead_seconds + self.settings.start_delay
-        flips = self.flips
-        flips.schedule = planned = slices.schedule(
-            flips.pace, flips.flip_seconds, doubt, flips.seconds, begin, flips.seed
-        )
-        flips.start(remote, replace(planned, start_at=begin + self.clocks[server].ahead))
-
-    def _collect_flips(self, server: str, remote: Remote) -> None:
-        assert self.flips
-        cause = self.flips.collect(remote, abort=bool(self.problems))
-        if not self.flips.slices:
-            self.problems += [cause] if cause else []
-        elif not self.problems:
-            with answering(_LOOK_SECONDS):
-                self.readings.append(recorder.read_counters(remote.shell))
-            self._require_steady_clock(server, remote)
-
-    def _check_client(self, sender: str, remote: Remote) -> None:
-        """The server's turn comes once its last flip is over."""
-        if self.flips and not self.problems and sender != self.settings.server:
-            self._require_steady_clock(sender, remote)
-
-    def _require_steady_clock(self, host: str, remote: Remote) -> None:
-        """A host that is one slice out of step makes a slower step look faster."""
-        with answering(_LOOK_SECONDS):
-            now = clock.read(remote.shell, readings=2)
-        if not now.agrees_with(self.clocks[host]):
-            moved = now.ahead - self.clocks[host].ahead
-            raise HostError(f"Its clock moved by {moved:+.2f} s against the controller's during the slices.")
-
     def _timing(self, sender: str, remote: Remote) -> dict[str, Any]:
-        if self.flips and (planned := self.flips.schedule):
-            shared = {name: getattr(planned, name) for name in ("period", "settle", "seconds")}
-            start_at = planned.start_at + self.clocks[sender].ahead
-            return {"warmup": 0, "slices": {"start_at": start_at, "count": len(planned.sides), **shared}}
         start_at = self._start_on(sender, remote)
         return {"warmup": 0, "start_at": start_at} if start_at else {}
 
@@ -169,12 +136,16 @@ class Measurement:
             self.clocks[host] = clock.read(remote.shell, readings=2)
 
     @property
+    def _load_seconds(self) -> int:
+        return self.settings.seconds
+
+    @property
     def _lead_seconds(self) -> float:
-        return self.settings.start_delay * sum(call.kind in ("start perf", "start load") for call in self.calls)
+        return self.settings.start_delay * sum(call.kind in (Kind.START_PERF, Kind.START_LOAD) for call in self.calls)
 
     @property
     def _patience(self) -> int:
-        return int(2 * self.seconds + self.settings.arguments["startup_timeout"] + 300)
+        return int(2 * self.seconds + self.startup_seconds + 300)
 
     def _send(self, remote: Remote, **changes: object) -> dict[str, Any]:
         return remote.require(remote.module("http_benchmark", {**self.settings.arguments, **changes}))
@@ -191,14 +162,3 @@ class Measurement:
             time.sleep(1)
         remote.action("async_status", {**job, "mode": "cleanup"})
         return remote.require(answer)
-
-
-# By server.
-UNDER_WAY = Scratch[Measurement]("measurements")
-
-
-def begin(settings: LoadSettings, purpose: Purpose, flips: Flips | None = None) -> list[dict[str, str | int]]:
-    """The items for the task that makes the calls."""
-    calls = settings.calls(purpose)
-    UNDER_WAY.put(Measurement(settings, calls, flips=flips), settings.server)
-    return [{"number": index, "kind": call.kind, "host": call.host} for index, call in enumerate(calls)]

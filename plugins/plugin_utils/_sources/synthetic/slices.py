@@ -13,7 +13,7 @@ from ....module_utils._measure.load import histogram
 from ....module_utils._measure.load.run import InvalidRun
 from ....module_utils._measure.load.slices import MAX_SECONDS
 from ....module_utils._timer.trial import Schedule
-from ..figures import Figures, ServerCpu, Surroundings, failed_percent
+from ..figures import Figures, Pair, ServerCpu, Surroundings, failed_percent
 
 # Neighbouring slices are alike, so the judge gets blocks of them.
 BLOCKS = 15
@@ -70,11 +70,10 @@ def schedule(pace: Pace, flip_seconds: float, doubt: float, total: float, start_
     return Schedule(start_at, period, pace.settle, pace.seconds, lead, doubt, sides)
 
 
-def blocks(sides: str, slices: Sequence[Slice | None]) -> list[list[Figures]]:
-    """Each is a pair: before and after.
+def blocks(sides: str, slices: Sequence[Slice | None]) -> list[Pair]:
+    """A slice that is missing takes its partner's rate and CPU time along.
 
-    A slice that is missing takes its partner's rate and CPU time along. The partner's latencies and failures still
-    count, since a stall makes the next slice late.
+    The partner's latencies and failures still count, since a stall makes the next slice late.
     """
     pairs = [dict(zip(sides[at : at + 2], slices[at : at + 2], strict=True)) for at in range(0, len(sides), 2)]
     whole = [number for number, pair in enumerate(pairs) if all(pair.values())]
@@ -82,7 +81,7 @@ def blocks(sides: str, slices: Sequence[Slice | None]) -> list[list[Figures]]:
         raise InvalidRun(f"The hosts stayed on schedule in only {len(whole)} of {len(pairs)} pairs of slices.")
     count = min(BLOCKS, len(whole))
     edges = [0, *(whole[len(whole) * block // count] for block in range(1, count)), len(pairs)]
-    return [[_joined(pairs[begin:end], side) for side in "01"] for begin, end in pairwise(edges)]
+    return [(_joined(pairs[begin:end], "0"), _joined(pairs[begin:end], "1")) for begin, end in pairwise(edges)]
 
 
 def _joined(pairs: Sequence[Mapping[str, Slice | None]], side: str) -> Figures:
@@ -98,5 +97,5 @@ def _joined(pairs: Sequence[Mapping[str, Slice | None]], side: str) -> Figures:
         [],
         failed_percent=failed_percent([vars(one) for one in taken]),
         latency_histogram=histogram.text_of(latencies),
-        surroundings=Surroundings(round(use.stolen, 3), round(use.outside, 3)),
+        surroundings=Surroundings.of(use, {}, []),
     )

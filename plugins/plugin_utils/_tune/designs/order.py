@@ -10,7 +10,7 @@ import random
 from collections.abc import Iterable
 from typing import TypeVar
 
-from ..judging.looks import EARLY
+from ..judging.budget import EARLY
 from ..log.model import SIDES, Side
 
 Item = TypeVar("Item")

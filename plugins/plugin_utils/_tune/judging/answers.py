@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from statistics import mean
 
 from ....module_utils._core.errors import listed
-from ..._sources.figures import Answer
+from ..._sources.figures import Answer, Glimpse
 from ..log.model import SIDES, Sampled, Side
 
 # A date, a counter or a header may change by a few bytes.
@@ -45,12 +45,10 @@ def change_in(samples: Sequence[Sampled]) -> str:
     return ""
 
 
-def change_of_content(
-    samples: Sequence[Sampled], glimpses: Iterable[tuple[bool, int, str]] = (), is_last: bool = False
-) -> str:
+def change_of_content(samples: Sequence[Sampled], glimpses: Iterable[Glimpse] = (), is_last: bool = False) -> str:
     """Empty unless something that stays the same without the step differs with it, too often to be chance.
 
-    One difference says little: a field may hold the minute, or a process's number. `glimpses` are single answers.
+    One difference says little: a field may hold the minute, or a process's number.
     Where no more samples will come, it is enough that all with the step differ.
     """
     seen: dict[tuple[int, bool], list[set[str]]] = defaultdict(list)

@@ -6,7 +6,8 @@ import math
 from collections.abc import Collection, Sequence
 from statistics import fmean
 
-from .statistics import Change, Gain
+from ..log.model import Gain
+from .statistics import Change
 
 # With fewer, a part worth twice the noise would often be missed.
 _FEWEST_TRIALS = 16

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from ..._sources.figures import Figures
-from .measures import P99, SUCCESS, THROUGHPUT, Measure, Pair
+from ..._sources.figures import Figures, Pair
+from .measures import P99, SUCCESS, THROUGHPUT, Measure
 from .statistics import Change, percent_of
 
 # In percent. A tail that is so much worse must be ruled out, and one that is clearly a little worse is harm too.

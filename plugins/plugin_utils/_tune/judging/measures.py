@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from statistics import geometric_mean
 
-from ....module_utils._measure.load import histogram
-from ..._sources.figures import Figures
-from ..log.model import Objective
-from .statistics import Change, Gain
+from ..._sources.figures import Figures, Objective, Pair, merged_percentiles
+from ..log.model import Gain
+from .statistics import Change
 
-Pair = tuple[Figures, Figures]
-# The tools count whole microseconds.
+# Latencies are counted in whole microseconds.
 _LEAST = 0.001
 
 
@@ -60,14 +57,7 @@ class Measure:
         sides = [tuple(one.latency_histogram for one in side) for side in zip(*pairs, strict=True) if self.percentile]
         if not all(map(all, sides)):
             return []
-        return [[max(found[self.percentile], _LEAST) for found in _percentiles(side)] for side in sides]
-
-
-@functools.lru_cache(maxsize=16)
-def _percentiles(texts: tuple[str, ...]) -> list[dict[str, float]]:
-    each = [histogram.read(text) for text in texts]
-    whole = histogram.merged(each)
-    return [histogram.percentiles_ms(one) for one in (whole, *(whole - own for own in each))]
+        return [[max(found[self.percentile], _LEAST) for found in merged_percentiles(side)] for side in sides]
 
 
 THROUGHPUT = Measure("Requests a second", "req/s", lambda one: one.requests_per_second, more_is_better=True)

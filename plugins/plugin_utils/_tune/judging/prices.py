@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from ..log.model import Price, Sampled, Settings, Verdict
+from ..log.model import Judged, Price, Priced, Sampled, Verdict, Word
 from . import unclear
+from .budget import Budget, Levels
 from .factorial import Fit
 from .harm import Harms
-from .looks import levels_at
 from .measures import OBJECTIVES, Measure
 from .statistics import Change
-from .verdicts import is_chosen, word_for
+from .verdicts import is_chosen, joined, word_for
 
 # Of giving up any worthless part, where the tuning has no other step.
 _FLUKES = 0.04
@@ -25,17 +25,15 @@ _NO_PART_PAYS = "No part was shown to pay off by itself. To measure them as a wh
 @dataclass
 class Trials:
     parts: Sequence[str]
-    by_canary: Sequence[Sequence[Sampled]]
-    settings: Settings
-    # How many are measured in the tuning.
-    steps: int
-    sample_seconds: float | None = None
+    by_canary: Mapping[str, Sequence[Sampled]]
+    budget: Budget
 
     def __post_init__(self) -> None:
-        self._measure, self._least = OBJECTIVES[self.settings.objective], self.settings.min_gain_percent
-        self._levels = levels_at(None, self.settings, self.steps)
-        self._fit = self._fitted(self.by_canary, self._measure)
-        self._alone = [self._fitted([own], self._measure) for own in self.by_canary]
+        self._settings, self._levels = self.budget.settings, Levels.of(self.budget.steps)
+        self._measure, self._least = OBJECTIVES[self._settings.objective], self._settings.min_gain_percent
+        self._trials = list(self.by_canary.values())
+        self._fit = self._fitted(self._trials, self._measure)
+        self._alone = [self._fitted([own], self._measure) for own in self._trials]
 
     @property
     def canaries_disagree(self) -> bool:
@@ -45,13 +43,18 @@ class Trials:
             for part in self.parts
         )
 
-    def prices(self) -> tuple[list[Price], float]:
+    def findings(self, step: str) -> list[Priced | Judged]:
+        names, (prices, confidence) = list(self.by_canary), self._prices()
+        summed = self._measure.gain(self._fit.change([one.part for one in prices if one.chosen]), 0.5).estimate
+        return [Priced(names, step, prices, confidence, summed), Judged(names, step, self._verdict(prices))]
+
+    def _prices(self) -> tuple[list[Price], float]:
         """With the confidence that each interval has at least."""
         prices: dict[str, Price] = {}
         proven, confidence, measure = 0, 0.0, self._measure
         # Holm's method: the dearest first, and each part that proves itself leaves its share of the flukes to the rest.
         for part in sorted(self.parts, key=lambda one: -measure.gain(self._fit.change([one]), 0.5).estimate):
-            confidence = 1 - 2 * _FLUKES / self.steps / (len(self.parts) - proven)
+            confidence = 1 - 2 * _FLUKES / self.budget.steps / (len(self.parts) - proven)
             proven += measure.gain(self._fit.change([part]), confidence).low > 0
             change = self._on_top_of(_paying(list(prices.values())), part)
             gain = measure.gain(change, confidence)
@@ -62,29 +65,28 @@ class Trials:
             if word == "faster":
                 picked = replace(change, mean=change.corrected_for(change.margin(confidence)))
                 gain = replace(gain, estimate=measure.gain(picked, confidence).estimate)
-            prices[part] = Price(part, gain, word, word == "faster" or self.settings.keep == "all")
+            prices[part] = Price(part, gain, word, word == "faster" or self._settings.keep == "all")
         return [prices[part] for part in self.parts], confidence
 
-    def summed_percent(self, prices: Sequence[Price]) -> float:
-        return self._measure.gain(self._fit.change([one.part for one in prices if one.chosen]), 0.5).estimate
-
-    def verdict(self, prices: Sequence[Price]) -> Verdict:
+    def _verdict(self, prices: Sequence[Price]) -> Verdict:
+        word: Word = "faster"
+        reason = None
         if paying := _paying(prices):
-            objections = (self._harm(own, paying) for own in self.by_canary)
-            word, reason = next(filter(None, objections), ("faster", None))
+            objections = (self._harm(own, paying) for own in self._trials)
+            word, reason = next(filter(None, objections), (word, reason))
         elif any(price.verdict == "inconclusive" for price in prices):
             word, reason = "inconclusive", self._unsettled(prices)
         else:
             word, reason = "no worthwhile gain", _NO_PART_PAYS
-        return Verdict(word, reason, is_chosen(self.settings, not reason))
+        return Verdict(word, reason, is_chosen(self._settings, not reason))
 
-    def _harm(self, trials: Sequence[Sampled], paying: Sequence[str]) -> tuple[str, str] | None:
+    def _harm(self, trials: Sequence[Sampled], paying: Sequence[str]) -> tuple[Word, str] | None:
         baseline = (trial.figures for trial in trials if not trial.parts)
         harms = Harms.of(lambda measure: self._fitted([trials], measure).change(paying), baseline)
         if shown := harms.shown(self._measure, self._levels.overall, self._least):
             return "faster", shown
         if doubt := harms.not_ruled_out(self._levels.guards):
-            return "inconclusive", f"The gain is clear, but {doubt.text}. {self._noise}".strip()
+            return "inconclusive", joined(f"The gain is clear, but {doubt.text}.", self._noise)
         # The fit goes by each trial's own p99, and so plays down a stall that few of them have.
         for part in paying:
             sides = ([one.figures for one in trials if (part in (one.parts or ())) == is_on] for is_on in (False, True))
@@ -93,16 +95,15 @@ class Trials:
         return None
 
     def _unsettled(self, prices: Sequence[Price]) -> str:
-        most, trials = max(price.gain_percent.high for price in prices), sum(map(len, self.by_canary))
+        most, trials = max(price.gain_percent.high for price in prices), sum(map(len, self._trials))
         # A price is as precise as the mean of half as many pairs as there are trials.
         as_pairs = Change(0, self._fit.change(self.parts[:1]).error, trials // 2 - 1)
-        budget = unclear.Budget(self.settings, len(self.by_canary), seconds=self.sample_seconds)
-        _, advice = unclear.gain_to_show(budget, self._measure, as_pairs, self._levels.gain)
-        return " ".join(filter(None, [f"No part gains more than {most:,.1f}%.", self._noise, _NO_PART_PAYS, advice]))
+        _, advice = unclear.gain_to_show(self.budget, self._measure, as_pairs, self._levels.gain)
+        return joined(f"No part gains more than {most:,.1f}%.", self._noise, _NO_PART_PAYS, advice)
 
     @property
     def _noise(self) -> str:
-        return unclear.sources_of_noise([trial.figures.surroundings for own in self.by_canary for trial in own])
+        return unclear.sources_of_noise([trial.figures.surroundings for own in self._trials for trial in own])
 
     def _fitted(self, by_canary: Sequence[Sequence[Sampled]], measure: Measure) -> Fit:
         return Fit(self.parts, [[(one.parts or [], measure.value(one.figures)) for one in own] for own in by_canary])

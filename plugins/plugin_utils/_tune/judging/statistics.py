@@ -9,18 +9,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist, fmean
 
+from ..log.model import Gain
+
 _POWER = 0.8
 _DIFFERENT = 0.99
 _NORMAL = NormalDist()
-
-
-@dataclass(frozen=True)
-class Gain:
-    """In percent of the figure before."""
-
-    estimate: float
-    low: float
-    high: float
 
 
 @dataclass(frozen=True)

@@ -4,48 +4,19 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from statistics import fmean
 
 from ..._sources.figures import Surroundings
-from ..log.model import MAX_ALTERNATE_SECONDS, MAX_PAIRS, Settings
-from ..log.timing import duration
+from ..log.model import Gain
+from .budget import Budget
 from .measures import Measure
-from .statistics import Change, Gain
+from .statistics import Change
 
 # In percent. An interval that reaches so far both ways says nothing.
 _LARGE = 50
 _USUAL_GAIN = 10
 # In CPUs.
 _MUCH_STOLEN, _MUCH_OTHER_WORK = 0.02, 0.1
-
-
-@dataclass(frozen=True)
-class Budget:
-    """What a step has been given."""
-
-    settings: Settings
-    canaries: int = 1
-    is_alternated: bool = False
-    # For one sample, with its switch.
-    seconds: float | None = None
-
-    def to_settle(self, change: Change, distance: float, confidence: float) -> tuple[int | None, str]:
-        """The pairs for each canary where they are samples, and the words for a new tuning."""
-        had, settings, change = change.degrees + 1, self.settings, change.warily()
-        if self.is_alternated:
-            most = had * MAX_ALTERNATE_SECONDS // max(settings.alternate_seconds, 1)
-            if needed := change.pairs_needed(distance, confidence, most):
-                seconds = math.ceil(settings.alternate_seconds * needed / had)
-                return None, f"hotpath_alternate_seconds={seconds}, about {duration(seconds * self.canaries)}"
-            return None, f"more than the limit of {duration(MAX_ALTERNATE_SECONDS)} of alternation"
-        if needed := change.pairs_needed(distance, confidence, MAX_PAIRS * self.canaries):
-            pairs = max(math.ceil(needed / self.canaries), settings.pairs + 1)
-            return pairs, f"hotpath_pairs={pairs}{self._time_for(pairs)}"
-        return None, f"more than the limit of {MAX_PAIRS} pairs{self._time_for(MAX_PAIRS)}"
-
-    def _time_for(self, pairs: int) -> str:
-        return f", about {duration(2 * pairs * self.canaries * self.seconds)}" if self.seconds else ""
 
 
 def ruled_out(gain: Gain) -> str:
@@ -75,8 +46,7 @@ def sources_of_noise(seen: Sequence[Surroundings]) -> str:
     causes = []
     if (stolen := max(one.stolen for one in seen)) >= _MUCH_STOLEN:
         causes.append(f"the hypervisor took up to {stolen:.0%} of a CPU from the server (steal time)")
-    if clients := sorted({name for one in seen for name in one.busy_clients}):
-        causes.append(f"the load tool on {', '.join(clients)} was short of CPU")
+    causes += sorted({trouble for one in seen for trouble in one.troubles})
     if (outside := max(one.outside_container for one in seen)) >= _MUCH_OTHER_WORK:
         causes.append(f"processes outside the server's container used up to {outside:.0%} of a CPU")
     timed = [one.units for one in seen if one.units]

@@ -3,22 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
-from ..._sources.figures import Surroundings
-from ..log.model import Settings, Verdict
+from ..._sources.figures import Pair, Surroundings
+from ..log.model import TOTAL, Continued, Gain, Judged, Settings, Verdict, Word
 from . import unclear
+from .budget import EARLY, Budget, Levels
 from .harm import A_LITTLE_WORSE, Harms
-from .looks import EARLY, levels_at
-from .measures import OBJECTIVES, P99, SUCCESS, THROUGHPUT, Measure, Pair
-from .statistics import Change, Gain, percent_of
+from .measures import OBJECTIVES, P99, SUCCESS, THROUGHPUT, Measure
+from .statistics import Change, percent_of
 
 # A step is given up where even the upper end of this interval would not pass at the last look.
 _HOPEFUL = 0.8
+# For the report. A tuning that was begun with another method is not resumed.
+METHOD = [
+    "The order of the samples is drawn by lot. Canaries whose results clearly differ are not pooled.",
+    "The gain is the geometric mean of the pairs' ratios, but latencies are those of all requests together. "
+    "Its t interval holds at 95% for all steps together, also where a step stopped early.",
+    "The samples must also rule out a p99 latency that is 50% worse, and many more failed requests. "
+    "Each canary must show the gain by itself.",
+    "The total is measured with fresh samples, since those that chose a step overstate its gain. "
+    "Where the verdicts decide, nothing is kept if it clearly does not pay.",
+]
 _REFUTED = "In these fresh samples the kept steps did not pay, so they are undone, and decision.yml holds none."
 
 
-def word_for(gain: Gain, least: float) -> str:
+def word_for(gain: Gain, least: float) -> Word:
     if gain.low > 0 and gain.estimate >= least:
         return "faster"
     if gain.high < 0:
@@ -32,26 +42,21 @@ def is_chosen(settings: Settings, pays: bool) -> bool:
 
 @dataclass
 class Look:
-    """At what some canaries have measured so far."""
+    """At the pairs that some canaries have measured so far."""
 
-    # By canary. They have equally many, but for blocks of slices.
+    # By canary. They have equally many, where the budget has looks.
     pairs: Mapping[str, Sequence[Pair]]
-    settings: Settings
-    # How many are measured in the tuning.
-    steps: int = 1
-    is_alternated: bool = False
-    sample_seconds: float | None = None
+    budget: Budget
     # Beside those of the pairs.
-    surroundings: Sequence[Surroundings] = field(default_factory=list)
+    surroundings: Sequence[Surroundings] = ()
 
     def __post_init__(self) -> None:
         self._pooled = [pair for own in self.pairs.values() for pair in own]
-        self._count = None if self.is_alternated else len(self._pooled) // len(self.pairs)
-        self._measure, self._least = OBJECTIVES[self.settings.objective], self.settings.min_gain_percent
+        self._count, self._settings = len(self._pooled) // len(self.pairs), self.budget.settings
+        self._measure, self._least = OBJECTIVES[self._settings.objective], self._settings.min_gain_percent
         self._harms = Harms.in_pairs(self._pooled)
         self._change_of = self._harms.change_of
-        self._last = levels_at(self._count and self.settings.pairs, self.settings, self.steps)
-        self._budget = unclear.Budget(self.settings, len(self.pairs), self.is_alternated, self.sample_seconds)
+        self._last = self.budget.levels_at(self._settings.pairs)
 
     @property
     def canaries_disagree(self) -> bool:
@@ -63,38 +68,46 @@ class Look:
             for measure in (self._measure, P99, SUCCESS)
         )
 
+    def findings(self, step: str) -> list[Judged | Continued]:
+        names = list(self.pairs)
+        if step == TOTAL:
+            return [Judged(names, step, self._at_total())]
+        if self._settles(verdict := self.at_step()):
+            return [Judged(names, step, verdict, self._count if self.budget.looks else None)]
+        return [Continued(names, step, self._count, self._outlook(verdict))]
+
     def at_step(self) -> Verdict:
-        levels = levels_at(self._count, self.settings, self.steps)
+        levels = self.budget.levels_at(self._count)
         change = self._change_of(self._measure)
         gain = self._measure.gain(change, levels.gain)
         word, reason, needed = word_for(gain, self._least), None, None
         if word == "inconclusive":
-            needed, advice = unclear.gain_to_show(self._budget, self._measure, change, self._last.gain)
-            reason = _joined(unclear.ruled_out(gain), self._noise, advice)
+            needed, advice = unclear.gain_to_show(self.budget, self._measure, change, self._last.gain)
+            reason = joined(unclear.ruled_out(gain), self._noise, advice)
         elif word == "faster":
             reason = self._harms.shown(self._measure, levels.overall, self._least)
         if word == "faster" and not reason and (objection := self._objection(levels.guards)):
             word, (needed, reason) = "inconclusive", objection
-        chosen, p99 = is_chosen(self.settings, word == "faster" and not reason), self._change_of(P99).at(levels.gain)
+        chosen, p99 = is_chosen(self._settings, word == "faster" and not reason), self._change_of(P99).at(levels.gain)
         return Verdict(word, reason, chosen, levels.overall, gain, p99, needed, levels.gain)
 
-    def at_total(self) -> Verdict:
+    def _at_total(self) -> Verdict:
         """Its samples have chosen nothing, and their number was set beforehand. So its gain is the one to announce."""
-        level, change = levels_at(None, self.settings, 1).gain, self._change_of(self._measure)
+        level, change = Levels.of(steps=1).gain, self._change_of(self._measure)
         gain = self._measure.gain(change, level)
         if self._measure.more_is_better:
             # On average, the exponential of a noisy mean is too high by half of its variance.
             gain = replace(gain, estimate=max(percent_of(change.mean - change.error**2 / 2), gain.low))
         word, seen = word_for(gain, self._least), (Harms.in_pairs(own).seen() for own in self.pairs.values())
         harm = self._harms.shown(self._measure, level, self._least) or next(filter(None, seen), None)
-        refutes = self.settings.keep == "paying" and bool(harm or word in ("slower", "no worthwhile gain"))
-        doubt = _joined(unclear.ruled_out(gain), self._noise) if word == "inconclusive" else None
-        reason = _joined(harm, _REFUTED if refutes else doubt) or None
+        refutes = self._settings.keep == "paying" and bool(harm or word in ("slower", "no worthwhile gain"))
+        doubt = joined(unclear.ruled_out(gain), self._noise) if word == "inconclusive" else None
+        reason = joined(harm, _REFUTED if refutes else doubt) or None
         return Verdict(word, reason, False, level, gain, self._change_of(P99).at(level), None, level, refutes)
 
-    def settles(self, verdict: Verdict) -> bool:
+    def _settles(self, verdict: Verdict) -> bool:
         """Whether this look ends the step."""
-        if self._count in (None, self.settings.pairs):
+        if self._count not in self.budget.looks[:-1]:
             return True
         if verdict.verdict == "inconclusive":
             # Stopping for this can only miss a gain. It never keeps a step.
@@ -103,7 +116,7 @@ class Look:
         if verdict.verdict != "faster" or verdict.reason:
             return True
         # Once in 30 times, four pairs fall in step with a job that recurs. That is too often for several steps.
-        if self.steps > 1 and self._count == EARLY[0]:
+        if self.budget.steps > 1 and self._count == EARLY[0]:
             return False
         # A smaller harm must not be in sight either, if more pairs could make it clear.
         return all(
@@ -112,7 +125,7 @@ class Look:
             for other, allowed in {P99: A_LITTLE_WORSE, SUCCESS: 0, THROUGHPUT: self._least}.items()
         )
 
-    def outlook(self, verdict: Verdict) -> str:
+    def _outlook(self, verdict: Verdict) -> str:
         """For a step that goes on. Empty unless its remaining pairs will probably not settle it."""
         assert verdict.gain_percent
         smallest, word = self._last_margin(self._measure, self._last.gain), verdict.verdict
@@ -120,22 +133,22 @@ class Look:
         at_the_end = replace(self._harms, change_of=self._at_the_end)
         if not is_gain_too_small and not (word == "inconclusive" and at_the_end.not_ruled_out(self._last.guards)):
             return ""
-        return f"At this noise, {self.settings.pairs} pairs will probably not settle it. {verdict.reason}"
+        return f"At this noise, {self._settings.pairs} pairs will probably not settle it. {verdict.reason}"
 
     def _objection(self, confidence: float) -> tuple[int | None, str] | None:
         """To a gain that is clear: the pairs that would settle it, and the reason."""
         # Each canary must stand on its own, or the others could carry it.
-        budget = replace(self._budget, canaries=1, seconds=(self.sample_seconds or 0) * len(self.pairs))
+        budget = replace(self.budget, canaries=1, seconds=(self.budget.seconds or 0) * len(self.pairs))
         for name, own in self.pairs.items():
             harms, where = (Harms.in_pairs(own), f" on {name}") if len(self.pairs) > 1 else (self._harms, "")
             if doubt := harms.not_ruled_out(confidence):
                 needed, words = budget.to_settle(doubt.change, doubt.distance, self._last.guards)
                 advice = f"To rule that out would take {words}." if doubt.distance > 0 else ""
-                return needed, _joined(f"The gain is clear, but{where} {doubt.text}.", self._noise, advice)
+                return needed, joined(f"The gain is clear, but{where} {doubt.text}.", self._noise, advice)
             if self._measure.gain(change := harms.change_of(self._measure), confidence).low <= 0 and where:
                 needed, words = budget.to_settle(change, abs(self._change_of(self._measure).mean), self._last.guards)
                 told = f"The canaries gain together, but {name} did not show the gain by itself."
-                return needed, _joined(told, self._noise, f"To show it there would take {words}.")
+                return needed, joined(told, self._noise, f"To show it there would take {words}.")
         return None
 
     @property
@@ -144,7 +157,7 @@ class Look:
         return unclear.sources_of_noise([*self.surroundings, *seen])
 
     def _at_the_end(self, measure: Measure) -> Change:
-        return self._change_of(measure).with_pairs(self.settings.pairs * len(self.pairs))
+        return self._change_of(measure).with_pairs(self._settings.pairs * len(self.pairs))
 
     def _last_margin(self, measure: Measure, confidence: float) -> float:
         """As the last look will have it, if the spread holds."""
@@ -152,5 +165,5 @@ class Look:
         return gain.estimate - gain.low
 
 
-def _joined(*sentences: str | None) -> str:
+def joined(*sentences: str | None) -> str:
     return " ".join(filter(None, sentences))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import re
 import shutil
 import time
@@ -35,8 +34,8 @@ def keep(folder: Path) -> Path | None:
 def before(folder: Path, now: Standing) -> Standing | None:
     """The latest tuning that had finished when this one started. The folders sort by their start."""
     for path in sorted(folder.glob("*/results.json"), reverse=True):
-        with contextlib.suppress(OSError, ValueError, HotpathError):
-            standing = results.read(json.loads(path.read_bytes())).standing
+        with contextlib.suppress(OSError, HotpathError):
+            standing = results.load(path).standing
             if standing.finished and standing.started < now.started:
                 return standing
     return None
@@ -50,7 +49,7 @@ def files_to_write(folder: Path, keep_policy: str) -> list[str]:
 def _identify(latest: Path) -> tuple[str, bool]:
     """The folder's name, and whether the decision beside the results is theirs."""
     try:
-        read = results.read(json.loads(latest.read_bytes()))
-    except (ValueError, HotpathError):
+        read = results.load(latest)
+    except HotpathError:
         return time.strftime("%Y-%m-%dT%H%M%SZ-unreadable", time.gmtime(latest.stat().st_mtime)), True
     return re.sub(r"[^\w-]", "", f"{read.standing.started}-{read.tuning[:6]}"), read.standing.settings.keep != "none"

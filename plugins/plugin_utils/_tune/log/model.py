@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -11,15 +11,19 @@ from ....module_utils._switches.register import SWITCHES
 from ..._change.model import Part
 from ..._change.policy import Interruptions
 from ..._input.decision import NetworkDevice
-from ..._sources.figures import Figures
-from ..judging.statistics import Gain
+from ..._sources.figures import Figures, Objective, Pair
+from ..._sources.source import SetUp
 
 TOTAL = "total"
 MAX_PAIRS = 200
 MAX_ALTERNATE_SECONDS = 3600
 Side = Literal["before", "after"]
 SIDES: tuple[Side, Side] = ("before", "after")
-Objective = Literal["throughput", "cpu", "latency"]
+Keep = Literal["paying", "all", "none"]
+Word = Literal[
+    "faster", "slower", "no worthwhile gain", "inconclusive",
+    "nothing to change", "not measured", "not judged", "invalid",
+]  # fmt: skip
 # The names of the steps that are switched, in the order of the plan.
 Configuration = tuple[str, ...]
 
@@ -28,11 +32,9 @@ Configuration = tuple[str, ...]
 class Settings:
     pairs: int
     min_gain_percent: float
-    keep: str
-    # The defaults are for results of version 1.
-    objective: Objective = "throughput"
-    alternate_seconds: int = 0
-    stops_early: bool = False
+    keep: Keep
+    objective: Objective
+    alternate_seconds: int
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,10 @@ class Step:
         return any(SWITCHES[switch].weakens for switch in self.states)
 
     @property
+    def is_priced(self) -> bool:
+        return len(self.parts) > 1
+
+    @property
     def part_names(self) -> list[str]:
         return [part.name for part in self.parts]
 
@@ -95,11 +101,10 @@ class Step:
 class Canary:
     machine: Machine
     boot_id: str
-    # The load's settings, without their secrets.
-    load: dict[str, Any]
+    source: SetUp
     profile_problem: str
     steps: list[Step]
-    # The first release told its own change by its time in the journal. By switch.
+    # By switch, the time in the host's journal of a change that is this tuning's, though the journal does not say so.
     applied_at: dict[str, Any] = field(default_factory=dict)
     # Those of hotpath_services that ran when the tuning was planned.
     running: list[str] = field(default_factory=list)
@@ -114,10 +119,30 @@ class Canary:
         """By switch, the step whose request holds. A later step takes the place of an earlier one."""
         return {switch: name for name in configuration for switch in self.step(name).states}
 
+    def sharing(self, among: Configuration, steps: Configuration) -> Configuration:
+        """Those that have a switch in common with the steps."""
+        return tuple(name for name in among if self.deciding(steps).keys() & self.step(name).states.keys())
+
+    def repeat_of(self, steps: Iterable[str]) -> Interruptions:
+        return Interruptions.of_all(self.step(name).repeat for name in steps)
+
+
+def measured_steps(canaries: Iterable[Canary]) -> int:
+    return len({step.name for canary in canaries for step in canary.steps if step.changes})
+
+
+@dataclass(frozen=True)
+class Gain:
+    """In percent of the figure before."""
+
+    estimate: float
+    low: float
+    high: float
+
 
 @dataclass(frozen=True)
 class Verdict:
-    verdict: str
+    verdict: Word
     reason: str | None = None
     # Whether the step is to be kept.
     chosen: bool = False
@@ -140,8 +165,10 @@ class Planned:
     at: str
     settings: Settings
     canaries: dict[str, Canary]
-    # For the order of the samples. Results of versions 1 and 2 have none.
-    seed: str = ""
+    # For the order of the samples.
+    seed: str
+    # How this run measures and judges, in sentences. A later release may do that differently.
+    method: list[str]
 
 
 @dataclass(frozen=True)
@@ -150,8 +177,6 @@ class Discarded:
 
     canary: str
     step: str
-    # Only in results of version 2.
-    keeps_trials: bool = False
 
 
 @dataclass(frozen=True)
@@ -190,8 +215,8 @@ class Alternated:
     canary: str
     step: str
     at: float
-    # Each is before and after, over a block of slices. Without any, the step gets samples like the others.
-    pairs: list[list[Figures]]
+    # Each is of a block of slices. Without any, the step gets samples like the others.
+    pairs: list[Pair]
     problem: str = ""
 
 
@@ -210,13 +235,15 @@ class Judged:
     canaries: list[str]
     step: str
     verdict: Verdict
+    # How many pairs of samples it took from each, unless it took all. A resumed tuning may hold more.
+    pairs: int | None = None
 
 
 @dataclass(frozen=True)
 class Price:
     part: str
     gain_percent: Gain
-    verdict: str
+    verdict: Word
     chosen: bool
 
 

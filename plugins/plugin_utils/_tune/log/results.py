@@ -6,17 +6,20 @@ import json
 import typing
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from ....module_utils._core.errors import Refusal
 from ..._codec import decode, plain
 from ..._input.decision import version_of
-from ..planning.resuming import AFRESH
-from . import first_format
+from . import old_formats
 from .model import Event
 from .standing import Standing
 
 VERSION = 3
+AFRESH = (
+    "run hotpath.linux.restore on its canaries, which undoes every switch there, then tune with -e hotpath_resume=false"
+)
 _EVENTS = {kind.__name__.lower(): kind for kind in typing.get_args(Event)}
 
 
@@ -52,16 +55,21 @@ def laid_out(stored: Mapping[str, Any]) -> str:
 
 def read(stored: Mapping[str, Any], name: str = "results.json") -> Results:
     try:
-        if version_of(stored, "results.json", VERSION) == 1:
-            results = Results(stored.get("run", "first"), stored.get("run", ""), first_format.log_of(stored))
-        else:
-            log = [decode(_EVENTS[event["event"]], event) for event in stored["log"]]
-            results = Results(stored["tuning"], stored["run"], log)
+        stored = old_formats.upgraded(stored, version_of(stored, "results.json", VERSION))
+        log = [decode(_EVENTS[event["event"]], event) for event in stored["log"]]
+        results = Results(stored["tuning"], stored["run"], log)
         Standing.of(results.log)
     except (ValueError, LookupError, TypeError, AttributeError) as error:
-        raise damaged(name, error) from error
+        raise _damaged(name, error) from error
     return results
 
 
-def damaged(name: str, error: Exception) -> Refusal:
+def load(path: Path) -> Results:
+    try:
+        return read(json.loads(path.read_bytes()), str(path))
+    except ValueError as error:
+        raise _damaged(str(path), error) from error
+
+
+def _damaged(name: str, error: Exception) -> Refusal:
     return Refusal(f"{name} is damaged ({error!r}). Move it away, or {AFRESH}.")

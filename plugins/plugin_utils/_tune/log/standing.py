@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..judging.measures import Pair
+from ..._sources.figures import Pair
 from .model import (
     TOTAL,
     Alternated,
@@ -30,9 +30,7 @@ from .model import (
     Side,
     Verdict,
 )
-from .timing import Pace
-
-INVALID = "invalid"
+from .timing import Timing
 
 
 @dataclass
@@ -46,10 +44,8 @@ class Evidence:
     looked_at: int = 0
     verdict: Verdict | None = None
     pooled_with: list[str] = field(default_factory=list)
-    # The samples that price the parts. In results of version 2, other samples followed of the chosen parts.
-    trials: list[Sampled] = field(default_factory=list)
+    judged_at: int | None = None
     priced: Priced | None = None
-    sampled_parts: list[str] = field(default_factory=list)
 
     @property
     def is_alternated(self) -> bool:
@@ -58,10 +54,14 @@ class Evidence:
     @property
     def pairs(self) -> list[Pair]:
         if self.alternation and self.alternation.pairs:
-            return [(before, after) for before, after in self.alternation.pairs]
-        by_slot = {(sample.pair, sample.side): sample.figures for sample in self.samples}
+            return self.alternation.pairs
+        by_slot = {(sample.pair, sample.side): sample.figures for sample in self.samples if sample.parts is None}
         both = [pair for pair, side in by_slot if side == "after" and (pair, "before") in by_slot]
         return [(by_slot[pair, "before"], by_slot[pair, "after"]) for pair in sorted(both)]
+
+    @property
+    def judged_pairs(self) -> list[Pair]:
+        return self.pairs[: self.judged_at]
 
 
 @dataclass
@@ -80,11 +80,7 @@ class CanaryStanding:
         self.plan = self.planned
 
     def take_prices(self, priced: Priced) -> None:
-        evidence = self.evidence[priced.step]
-        # In a resumed tuning, another canary's new trials may have changed the choice.
-        if evidence.sampled_parts != priced.chosen:
-            evidence = self.evidence[priced.step] = Evidence(trials=evidence.trials, sampled_parts=priced.chosen)
-        evidence.priced = priced
+        self.evidence[priced.step].priced = priced
         if priced.chosen:
             self.plan = self.plan.narrowed(priced.step, priced.chosen)
 
@@ -115,12 +111,13 @@ class CanaryStanding:
 class Standing:
     settings: Settings
     started: str
-    canaries: dict[str, CanaryStanding] = field(default_factory=dict)
+    canaries: dict[str, CanaryStanding]
+    seed: str
+    method: list[str]
     resumed: list[str] = field(default_factory=list)
     finished: str | None = None
     failures: list[Failed] = field(default_factory=list)
-    seed: str = ""
-    pace: Pace = field(default_factory=Pace)
+    timing: Timing = field(default_factory=Timing)
 
     @classmethod
     def of(cls, log: Iterable[Event]) -> Standing:
@@ -128,7 +125,7 @@ class Standing:
         if not isinstance(first, Planned):
             raise ValueError("the log does not begin with a plan")
         canaries = {name: CanaryStanding(plan) for name, plan in first.canaries.items()}
-        standing = cls(first.settings, first.at, canaries, seed=first.seed)
+        standing = cls(first.settings, first.at, canaries, first.seed, first.method)
         for event in rest:
             standing.take(event)
         return standing
@@ -138,8 +135,7 @@ class Standing:
             case Planned():
                 self._resume(event)
             case Discarded():
-                known = self.canaries[event.canary].evidence
-                known[event.step] = Evidence(trials=known[event.step].trials if event.keeps_trials else [])
+                self.canaries[event.canary].evidence[event.step] = Evidence()
             case Moving():
                 canary = self.canaries[event.canary]
                 canary.unsure = canary.in_order([*canary.unsure, *event.steps])
@@ -147,31 +143,31 @@ class Standing:
                 canary = self.canaries[event.canary]
                 canary.on, canary.unsure, canary.moved_for = event.to, (), event.for_step
             case Sampled():
-                evidence = self.canaries[event.canary].evidence[event.step]
-                (evidence.samples if event.parts is None else evidence.trials).append(event)
+                self.canaries[event.canary].evidence[event.step].samples.append(event)
                 self.canaries[event.canary].moved_for = None
-                self.pace.note(event.step, event.at)
+                self.timing.note(event.step, event.at)
             case Priced():
                 for name in event.canaries:
                     self.canaries[name].take_prices(event)
             case Alternated():
                 canary = self.canaries[event.canary]
                 canary.evidence[event.step].alternation, canary.unsure, canary.moved_for = event, (), None
-                self.pace.restart(event.at)
+                self.timing.restart(event.at)
             case Continued():
                 for name in event.canaries:
                     self.canaries[name].evidence[event.step].looked_at = event.pairs
             case Profiled():
                 self.canaries[event.canary].evidence[event.step].profiles[event.side] = event.profile
-                self.pace.note_untimed()
+                self.timing.note_untimed()
             case Judged():
                 for name in event.canaries:
                     evidence = self.canaries[name].evidence[event.step]
                     evidence.verdict, evidence.pooled_with = event.verdict, event.canaries
+                    evidence.judged_at = event.pairs
             case Failed():
                 self.failures.append(event)
                 if event.canary and event.step:
-                    self.canaries[event.canary].evidence[event.step].verdict = Verdict(INVALID, event.cause)
+                    self.canaries[event.canary].evidence[event.step].verdict = Verdict("invalid", event.cause)
             case Finished():
                 self.finished = event.at
 
@@ -203,15 +199,12 @@ class Standing:
 
     def _resume(self, planned: Planned) -> None:
         self.resumed.append(planned.at)
-        self.pace.restart()
+        self.timing.restart()
         self.settings, self.failures = planned.settings, []
         earlier, self.canaries = self.canaries, {name: CanaryStanding(plan) for name, plan in planned.canaries.items()}
         for name, canary in self.canaries.items():
             for step, known in earlier[name].evidence.items():
-                samples = _without_half_pairs(known.samples)
-                canary.evidence[step] = Evidence(
-                    samples, known.profiles, known.alternation, trials=known.trials, sampled_parts=known.sampled_parts
-                )
+                canary.evidence[step] = Evidence(_without_half_pairs(known.samples), known.profiles, known.alternation)
 
 
 def _without_half_pairs(samples: list[Sampled]) -> list[Sampled]:
@@ -219,7 +212,7 @@ def _without_half_pairs(samples: list[Sampled]) -> list[Sampled]:
     open_pairs: set[int] = set()
     whole = 0
     for count, sample in enumerate(samples, 1):
-        open_pairs ^= {sample.pair}
+        open_pairs ^= {sample.pair} if sample.parts is None else set()
         whole = whole if open_pairs else count
     return samples[:whole]
 

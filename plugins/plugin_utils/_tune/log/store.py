@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import fcntl
-import json
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -54,13 +53,7 @@ class Store:
 
     def load(self) -> Results | None:
         with self._reporting():
-            if not self.path.exists():
-                return None
-            text = self.path.read_bytes()
-        try:
-            return results.read(json.loads(text), str(self.path))
-        except ValueError as error:
-            raise results.damaged(str(self.path), error) from error
+            return results.load(self.path) if self.path.exists() else None
 
     def take_over(self, taken: Results) -> None:
         """From now on, a run that wrote here before is refused."""

@@ -1,4 +1,4 @@
-"""How long loads take, with the switching before each, going by those of the tuning so far."""
+"""How long windows take, with the switching before each, going by those of the tuning so far."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from statistics import fmean
 
 
 @dataclass
-class Pace:
-    # By step, the seconds of each load.
+class Timing:
+    # By step, the seconds of each window.
     _taken: defaultdict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
     # When the latest sample of this run ended, and how many profiles have followed it. They carry no time.
     _since: float | None = None
@@ -28,7 +28,7 @@ class Pace:
 
     @property
     def seconds(self) -> dict[str, float]:
-        """For one load, by step."""
+        """For one window, by step."""
         return {step: fmean(taken) for step, taken in self._taken.items()}
 
 

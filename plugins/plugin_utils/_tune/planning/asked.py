@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, get_args
 
 from ....module_utils._core.errors import Refusal
@@ -11,11 +11,11 @@ from ..._change.policy import Policy
 from ..._input import requests
 from ..._input.requests import Parameters
 from ..._input.variables import Variables
-from ..._sources.synthetic.calls import LoadSettings
-from ..log.model import MAX_ALTERNATE_SECONDS, MAX_PAIRS, Objective, Settings
+from ..._sources.figures import Objective
+from ..._sources.register import source_for
+from ..._sources.source import Source, Window
+from ..log.model import MAX_ALTERNATE_SECONDS, MAX_PAIRS, Keep, Settings, Step
 from .steps import AskedStep, steps_in
-
-KEEP_POLICIES = ("paying", "all", "none")
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Asked:
     originals: dict[str, Parameters]
     settings: Settings
     policy: Policy
-    load: LoadSettings
+    source: Source[Window]
     profiles: bool
     compares_answers: bool
     drain_tasks: str
@@ -37,26 +37,28 @@ class Asked:
     def read(cls, canary: str, variables: Variables) -> Asked:
         steps = steps_in(variables)
         originals = {switch: requests.parameters(switch, "original", variables) for switch in SWITCHES}
-        load, settings = LoadSettings.read(canary, variables), settings_in(variables)
-        _require_fitting(settings.objective, load)
+        source, settings = source_for(canary, variables), settings_in(variables)
+        source.require_showing(settings.objective)
+        settings = settings if source.can_slice else replace(settings, alternate_seconds=0)
         # Only the report uses it, and that comes last.
         fleet_size_in(variables)
         choices = variables.truth("hotpath_profile"), variables.truth("hotpath_compare_answers")
         draining = variables.tasks_file("hotpath_drain_tasks"), variables.tasks_file("hotpath_undrain_tasks")
         tasks_seconds = int(variables.number("hotpath_tasks_seconds"))
-        return cls(steps, originals, settings, Policy.read(variables), load, *choices, *draining, tasks_seconds)
+        return cls(steps, originals, settings, Policy.read(variables), source, *choices, *draining, tasks_seconds)
+
+    def request(self, step: Step, switch: str) -> Parameters:
+        """With the parts that the step has been narrowed to."""
+        return {**self.steps[step.name].requests[switch], **step.part_options}
 
 
 def settings_in(variables: Variables) -> Settings:
-    # The user's own load cannot be cut into slices.
-    seconds = 0 if variables.value("benchmark_command") else _alternate_seconds(variables)
     return Settings(
         int(variables.number("hotpath_pairs", 2, MAX_PAIRS)),
         variables.number("hotpath_min_gain_percent", whole=False),
-        _choice(variables, "hotpath_keep", KEEP_POLICIES),
+        _choice(variables, "hotpath_keep", get_args(Keep)),
         _choice(variables, "hotpath_objective", get_args(Objective)),
-        seconds,
-        stops_early=True,
+        _alternate_seconds(variables),
     )
 
 
@@ -77,18 +79,3 @@ def _choice(variables: Variables, name: str, choices: tuple[str, ...]) -> Any:
     if choice not in choices:
         raise Refusal(f"{name} must be one of {', '.join(choices)}, and is '{typed}'.")
     return choice
-
-
-def _require_fitting(objective: Objective, load: LoadSettings) -> None:
-    if load.arguments["command"]:
-        return
-    if objective == "latency" and not load.arguments["rate"]:
-        raise Refusal(
-            "hotpath_objective is latency, which needs a fixed rate: under full load, latency only shows the queue. "
-            "Set benchmark_rate to the requests a second that a server usually gets."
-        )
-    if objective == "throughput" and load.arguments["rate"]:
-        raise Refusal(
-            "benchmark_rate fixes the throughput, so no step could raise it. "
-            "Set hotpath_objective to cpu or latency, or unset benchmark_rate."
-        )

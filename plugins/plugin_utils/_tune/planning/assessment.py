@@ -6,21 +6,16 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 
 from ....module_utils._core.errors import Refusal
-from ....module_utils._measure.load.run import InvalidRun
 from ....module_utils._switches.register import SWITCHES
 from ..._change.model import Result, Survey
 from ..._change.policy import Interruptions, Policy
 from ..._change.target import Target
 from ..._codec import decode
 from ..._input.requests import Parameters
-from ..._input.variables import names_of
-from ..._sources.synthetic import figures
-from ..._sources.synthetic.measurement import Measurement
+from ..._sources.source import Demands, Window
 from ..comparable import differing, shared_variables_of
 from ..log.model import Canary, Settings, Step
 from .asked import Asked
-
-LOAD_ON_SERVER = "load_on_server"
 
 
 @dataclass(frozen=True)
@@ -28,18 +23,13 @@ class Assessment:
     settings: Settings
     canary: Canary
     refusals: list[str]
-    # The packages that the load needs.
+    # The packages that the source needs.
     missing: list[str]
 
 
-def assess(target: Target, asked: Asked, checked: Measurement) -> Assessment:
-    refusals, load = [], {}
+def assess(target: Target, asked: Asked, check: Window) -> Assessment:
+    refusals = []
     steps: list[Step] = []
-    try:
-        figures.require_answers(checked)
-        load = figures.load_of(checked)
-    except InvalidRun as error:
-        refusals.append(str(error))
     if asked.policy.health_url and (fault := target.health_fault(asked.policy, asked.policy.health_retries)):
         refusals.append(f"The health check failed: {fault}.")
     for name, wanted in asked.steps.items():
@@ -55,33 +45,13 @@ def assess(target: Target, asked: Asked, checked: Measurement) -> Assessment:
             step = replace(step, changes=[f"run the tasks of {wanted.own.apply}"], own=wanted.own)
         steps.append(step)
         refusals += objections(step, survey, asked.policy)
-        if step.devices and asked.load.server in asked.load.senders:
-            refusals.append(
-                f"The step {name} changes how {', '.join(step.devices)} handles packets, and load that the server "
-                "sends to itself does not cross that device. Name other hosts in benchmark_clients."
-            )
         target.show({"warnings": [caution for plan in survey.plans.values() for caution in plan.cautions]})
-    refusals += _objections_to_senders(asked, checked, survey.boot_id)
+    devices = {step.name: list(step.devices) for step in steps if step.devices}
+    checked = asked.source.checked(check, Demands(survey.boot_id, asked.settings.keep != "none", devices))
     profile_problem = target.profile_problem() if asked.profiles else "hotpath_profile is false."
-    missing = [answer["installed"] for answer in checked.sent.values() if answer["installed"]]
     running = sorted(target.running(asked.policy.services, [])) if asked.policy.services else []
-    canary = Canary(survey.machine, survey.boot_id, load, profile_problem, steps, running=running)
-    return Assessment(asked.settings, canary, refusals, missing)
-
-
-def _objections_to_senders(asked: Asked, checked: Measurement, boot_id: str) -> Iterator[str]:
-    if asked.settings.keep == "none" or LOAD_ON_SERVER in names_of(asked.load.arguments["accept"]):
-        return
-    # A client may be the server under another name, or a container on it.
-    aliases = [name for name, answer in checked.sent.items() if answer["boot_id"] == boot_id]
-    if asked.load.server in asked.load.senders or aliases:
-        which = "The server" if asked.load.server in asked.load.senders else f"{aliases[0]} is this same machine, so it"
-        yield (
-            f"{which} would send the load to itself. The load tool then gains from each step too, and loopback skips "
-            "most of the firewall, so the result cannot decide what to keep. Name another host in benchmark_clients, "
-            f"or set hotpath_keep=none to only measure. To decide by it all the same, add {LOAD_ON_SERVER} to "
-            "hotpath_accept, or to benchmark_accept if that is set."
-        )
+    canary = Canary(survey.machine, survey.boot_id, checked.set_up, profile_problem, steps, running=running)
+    return Assessment(asked.settings, canary, [*checked.refusals, *refusals], checked.missing)
 
 
 def _bases(requests: Mapping[str, Parameters], earlier: list[Step]) -> dict[str, str]:

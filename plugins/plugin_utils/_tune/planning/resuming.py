@@ -8,16 +8,13 @@ from datetime import datetime
 
 from ....module_utils._core.errors import Refusal
 from ..._change.model import SwitchPlan
-from ..comparable import differing, hardware_of, load_of, variables_of
-from ..judge import measured_steps
-from ..log.model import TOTAL, Canary, Discarded, Planned, Step
-from ..log.standing import INVALID, Evidence, Standing
+from ..comparable import differing, hardware_of, variables_of
+from ..log.model import TOTAL, Canary, Discarded, Planned, Step, measured_steps
+from ..log.results import AFRESH
+from ..log.standing import Evidence, Standing
 
 # Services are deployed, and hosts are updated.
 _SAMPLES_LAST_HOURS = 24
-AFRESH = (
-    "run hotpath.linux.restore on its canaries, which undoes every switch there, then tune with -e hotpath_resume=false"
-)
 
 
 def require_present(earlier: Standing, canaries: Collection[str]) -> None:
@@ -48,7 +45,7 @@ def require_ours(tuning: str, canary: Canary, plans: Mapping[str, SwitchPlan]) -
 
 def difference(earlier: Standing, planned: Planned) -> str | None:
     """What has changed so that no sample holds."""
-    if not earlier.seed:
+    if earlier.method != planned.method:
         return "the way of measuring"
     if set(earlier.canaries) != set(planned.canaries):
         return "the canaries"
@@ -60,7 +57,7 @@ def difference(earlier: Standing, planned: Planned) -> str | None:
             return "the steps"
         compared = [
             ("the settings", asdict(earlier.settings), asdict(planned.settings)),
-            ("the load", load_of(then.load), load_of(now.load)),
+            ("the load", then.source.settings, now.source.settings),
             *(("the options", variables_of(then.step(step.name)), variables_of(step)) for step in now.steps),
         ]
         for what, old, new in compared:
@@ -84,7 +81,7 @@ def outdated(earlier: Standing, planned: Planned) -> dict[Discarded, str]:
             changed = step != TOTAL and _work_of(then.step(step)) != _work_of(now.step(step))
             if reason := cause or _why_again(canary.evidence[step], changed, oldest):
                 again = f"{step} starts again"
-                if canary.evidence[step].samples or canary.evidence[step].trials:
+                if canary.evidence[step].samples:
                     reasons[Discarded(name, step)] = reason
         cause = cause or again
     return reasons
@@ -95,8 +92,8 @@ def _work_of(step: Step) -> object:
 
 
 def _why_again(evidence: Evidence, changed: bool, oldest: float) -> str | None:
-    if evidence.verdict and evidence.verdict.verdict == INVALID:
+    if evidence.verdict and evidence.verdict.verdict == "invalid":
         return "it failed"
-    if any(sample.at < oldest for sample in (*evidence.trials, *evidence.samples)):
+    if any(sample.at < oldest for sample in evidence.samples):
         return f"it has samples that are over {_SAMPLES_LAST_HOURS} hours old"
     return "what it changes or restarts is no longer the same" if changed else None

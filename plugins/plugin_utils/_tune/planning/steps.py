@@ -24,7 +24,7 @@ MAX_STEPS = 50
 _NAME = re.compile(r"\w[\w .+=-]{0,59}")
 _FORMS = (
     "Write a step of your own as {name: NAME, apply: FILE, undo: FILE}, and one with options as "
-    "{name: NAME, netfilter_state: disabled}."
+    "{name: NAME, SWITCH_state: STATE}."
 )
 # By variable that a step may set, its switch.
 _SWITCH_OF = {
@@ -44,7 +44,8 @@ def steps_in(variables: Variables) -> dict[str, AskedStep]:
     typed = _as_list(variables.value("hotpath_steps"))
     if not typed or not all(map(_as_list, typed)):
         raise Refusal(
-            "Name the steps to try, as in hotpath_steps: [cpu_mitigations, [syscall_audit, seccomp], netfilter]."
+            "Name the steps to try, as in hotpath_steps: [FIRST, [THESE, TOGETHER], LAST]. "
+            f"The switches are {', '.join(SWITCHES)}."
         )
     if len(typed) > MAX_STEPS:
         raise Refusal(f"hotpath_steps has {len(typed)} steps, and the limit is {MAX_STEPS}. Tune them in parts.")

@@ -13,7 +13,7 @@ from ..._ansible.remote import Unreachable
 from ..._ansible.replay import UserTasks
 from ..._ansible.scratch import Scratch
 from ..._input.variables import Variables
-from ..._sources.synthetic.measurement import UNDER_WAY
+from ..._sources.source import UNDER_WAY
 from ..log.model import Event, Failed
 from ..log.standing import Standing
 from ..log.store import OF_THIS_RUN, Store
@@ -104,8 +104,8 @@ class LeasedTurnJob:
         asked = ASKED.require(self.canary)
         answer = TurnJob(self.canary)(lease.covered(target, self.canary, asked.tasks_seconds))
         if answer.get("calls"):
-            starting = max(asked.load.arguments["startup_timeout"] - _STARTUP_SECONDS, 0)
-            lease.cover(target, self.canary, starting + UNDER_WAY.require(self.canary).seconds)
+            window = UNDER_WAY.require(self.canary)
+            lease.cover(target, self.canary, max(window.startup_seconds - _STARTUP_SECONDS, 0) + window.seconds)
             try:
                 _require_held(target, self.canary)
             except HotpathError as error:

@@ -9,23 +9,22 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ....module_utils._core.errors import HotpathError, Refusal
-from ....module_utils._measure.load.run import InvalidRun
+from ....module_utils._core.errors import HotpathError, Refusal, VerificationError
 from ..._ansible.scratch import Scratch
 from ..._change.target import Target
 from ..._input.variables import Variables
-from ..._sources.synthetic import measurement
+from ..._sources.source import UNDER_WAY, begin
 from .. import judge, scheduler
+from ..designs.design import Observation
+from ..judging.verdicts import METHOD
 from ..log.model import Event, Failed, Finished, Planned
-from ..log.results import Results
+from ..log.results import AFRESH, Results
 from ..log.standing import Standing, left_in_hand, own_steps_left
 from ..log.store import OF_THIS_RUN, Store
 from ..planning import assessment as planning
 from ..planning import resuming
 from ..planning.asked import Asked
 from ..planning.assessment import Assessment
-from ..scheduler import Load
-from . import loads
 from .turn import UNPREPARED, Preparation, Turn
 
 ASKED = Scratch[Asked]("asked")
@@ -76,10 +75,10 @@ class TurnJob:
         if turn.standing.failures and not scheduler.next_action(turn.standing, self.canary):
             return stopping("The tuning has stopped.")
         try:
-            load = turn.take()
+            observation = turn.take()
         except HotpathError as error:
             return stopping(str(error))
-        return {"calls": loads.begin(asked, turn.standing, self.canary, load, results.tuning) if load else []}
+        return {"calls": begin(observation.window(asked, results.tuning), self.canary) if observation else []}
 
 
 def stopping(cause: str) -> dict[str, Any]:
@@ -93,7 +92,7 @@ def opening(
     """The results to go on with, and remarks on the earlier ones. A resumed tuning keeps its seed."""
     planning.require_sound(assessments)
     settings = next(iter(assessments.values())).settings
-    planned = Planned(now, settings, {name: assessment.canary for name, assessment in assessments.items()}, seed)
+    planned = Planned(now, settings, {name: one.canary for name, one in assessments.items()}, seed, METHOD)
     fresh = Results(uuid.uuid4().hex, uuid.uuid4().hex, [planned])
     if earlier is None:
         return fresh, []
@@ -101,7 +100,7 @@ def opening(
     if difference := resuming.difference(standing, planned):
         return fresh, [f"Not resuming the tuning of {standing.started}, because {difference} changed."]
     outdated = resuming.outdated(standing, planned)
-    remarks = [f"Resuming the tuning of {standing.started}. To start over: {resuming.AFRESH}."]
+    remarks = [f"Resuming the tuning of {standing.started}. To start over: {AFRESH}."]
     remarks += [f"{one.canary}, {one.step} starts again, because {reason}." for one, reason in outdated.items()]
     return Results(
         earlier.tuning, earlier.run, [*earlier.log, replace(planned, seed=standing.seed), *outdated]
@@ -109,16 +108,15 @@ def opening(
 
 
 def record(canary: str) -> Event | None:
-    """Takes in the load that the canary's turn has sent, if it sent one."""
+    """Takes in the window that the canary's turn has opened, if it opened one."""
     store = OF_THIS_RUN.require()
-    load = scheduler.next_action(store.standing, canary)
-    if not isinstance(load, Load):
+    observation = scheduler.next_action(store.standing, canary)
+    if not isinstance(observation, Observation):
         return None
-    measured, asked = measurement.UNDER_WAY.require(canary), ASKED.require(canary)
-    *_, last = events = loads.outcome(store.standing, canary, load, measured, asked.compares_answers)
+    *_, last = events = observation.events(ASKED.require(canary), UNDER_WAY.require(canary), round(time.time(), 1))
     store.append(*events)
     if isinstance(last, Failed):
-        raise InvalidRun(last.cause)
+        raise VerificationError(last.cause)
     return last
 
 

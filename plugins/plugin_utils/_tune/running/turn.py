@@ -1,4 +1,4 @@
-"""A canary's turn: the moves that the scheduler asks for, up to the next load."""
+"""A canary's turn: the moves that the scheduler asks for, up to the next window."""
 
 from __future__ import annotations
 
@@ -13,11 +13,11 @@ from ..._change.target import Target
 from ..._input.requests import Parameters, without_urls
 from .. import scheduler
 from ..comparable import hardware_of
+from ..designs.design import Move, Observation
 from ..log.model import Event, Failed, Moved, Moving
 from ..log.standing import Standing
 from ..planning import resuming
 from ..planning.asked import Asked
-from ..scheduler import Alternate, Load, Move
 
 
 class _Lost(HotpathError):
@@ -45,12 +45,12 @@ class Turn:
     standing: Standing
     save: Callable[[Event], None]
 
-    def take(self) -> Load | None:
+    def take(self) -> Observation | None:
         """Raises what fails, once the log has it."""
         while isinstance(action := scheduler.next_action(self.standing, self.name), Move):
             self._move(action)
-        if isinstance(action, Alternate):
-            self._note(Moving(self.name, action.comparison.steps))
+        if action and action.flipped:
+            self._note(Moving(self.name, action.flipped))
         return action
 
     def put_back_everything(self, preparation: Preparation = UNPREPARED) -> None:
@@ -174,8 +174,7 @@ class Turn:
 
     def _request(self, switch: str, name: str, move: Move) -> Parameters:
         step = self.standing.canaries[self.name].plan.step(name)
-        step = step.narrowed(move.parts) if move.parts and name == move.for_step else step
-        return {**self.asked.steps[name].requests[switch], **step.part_options}
+        return self.asked.request(step.narrowed(move.parts) if move.parts and name == move.for_step else step, switch)
 
     def _undoing(self, name: str) -> Parameters:
         own = None if name in SWITCHES else self.standing.canaries[self.name].plan.step(name).own

@@ -13,8 +13,8 @@ from plugins.plugin_utils._report import controls
 from plugins.plugin_utils._report.groups import groups
 from plugins.plugin_utils._report.page import ledger
 from plugins.plugin_utils._report.page.content import page
-from plugins.plugin_utils._tune.judging.statistics import Gain
 from plugins.plugin_utils._tune.log import history
+from plugins.plugin_utils._tune.log.model import Gain
 from tests.support.reports import dozen_parts, loss
 from tests.support.tunings import Tuning, canary, report, sampling
 from tests.unit.model_host import Effect, ModelHost

@@ -15,6 +15,7 @@ from plugins.module_utils._measure.load.slices import windows_of
 from plugins.plugin_utils._sources.figures import Figures, ServerCpu
 from plugins.plugin_utils._sources.synthetic import slices
 from plugins.plugin_utils._sources.synthetic.slices import BLOCKS, FEWEST_BLOCKS, Pace, Slice
+from plugins.plugin_utils._tune.designs.alternation import Seconds
 from plugins.plugin_utils._tune.judging.verdicts import Look
 from plugins.plugin_utils._tune.log.model import Settings
 
@@ -33,8 +34,7 @@ def a_slice(rate, latencies=QUICK, user=0.75):
 
 
 def judged(sides, taken):
-    pairs = [tuple(block) for block in slices.blocks(sides, taken)]
-    return Look({"api": pairs}, Settings(8, 2, "paying", alternate_seconds=60), is_alternated=True).at_step()
+    return Look({"api": slices.blocks(sides, taken)}, Seconds(Settings(8, 2, "paying", "throughput", 60))).at_step()
 
 
 def rates_of(blocks):

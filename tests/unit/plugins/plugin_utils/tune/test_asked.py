@@ -43,8 +43,8 @@ def test_bad_steps_are_refused(typed):
 def test_settings_as_people_type_them():
     typed = {"hotpath_pairs": "6", "hotpath_min_gain_percent": "2.5%", "hotpath_keep": "All"}
     typed |= {"hotpath_objective": "CPU", "hotpath_alternate_seconds": "90"}
-    assert settings_in(Variables(typed)) == Settings(6, 2.5, "all", "cpu", 90, stops_early=True)
-    default = Settings(10, 2, "paying", "throughput", 60, stops_early=True)
+    assert settings_in(Variables(typed)) == Settings(6, 2.5, "all", "cpu", 90)
+    default = Settings(10, 2, "paying", "throughput", 60)
     assert settings_in(Variables({})) == settings_in(Variables(dict.fromkeys(typed, ""))) == default
 
 

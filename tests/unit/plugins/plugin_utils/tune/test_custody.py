@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from plugins.module_utils._core.errors import HostError, HotpathError, Refusal
 from plugins.module_utils._core.lease import LOST, Lease
 from plugins.plugin_utils._input.variables import Variables
-from plugins.plugin_utils._sources.synthetic.measurement import UNDER_WAY
+from plugins.plugin_utils._sources.source import UNDER_WAY
 from plugins.plugin_utils._tune import scheduler
 from plugins.plugin_utils._tune.log.store import OF_THIS_RUN
 from plugins.plugin_utils._tune.planning import assessment as planning
@@ -135,7 +135,8 @@ class Fleet:
         if answer.get("failed"):
             raise HostError(answer["msg"])
         if answer["calls"]:
-            self.wait(asked.load.seconds, at_most=asked.load.seconds + asked.load.arguments["warmup"])
+            load = asked.source.settings
+            self.wait(load.seconds, at_most=load.seconds + load.arguments["warmup"])
             host.hook("load", "before")
             rate, problem = tunings.each_pays(name, host.in_force), None if host.serves else "It does not serve."
             UNDER_WAY.put(tunings.measurement(asked, rate, problem), name)

@@ -8,6 +8,7 @@ import pytest
 from plugins.plugin_utils._report.terminal.tables import verdict_table
 from plugins.plugin_utils._sources.figures import ServerCpu
 from plugins.plugin_utils._tune.designs import order
+from plugins.plugin_utils._tune.judging.budget import Budget
 from plugins.plugin_utils._tune.judging.verdicts import Look
 from plugins.plugin_utils._tune.log.model import Sampled, Settings
 from plugins.plugin_utils._tune.log.standing import Evidence
@@ -25,7 +26,7 @@ def samples(rates, pairs=8, p99=lambda after: 1):
 
 
 def judge(steps=4, keep="paying", **pool):
-    return Look(pool, Settings(8, 2, keep, stops_early=True), steps).at_step()
+    return Look(pool, Budget(Settings(8, 2, keep, "throughput", 0), steps, len(pool))).at_step()
 
 
 @pytest.mark.parametrize(
@@ -126,7 +127,9 @@ def costing(rate=1000, cpu=100, p99=10):
     ],
 )
 def test_with_cpu_or_latency_a_gain_is_the_share_that_is_saved(objective, after, verdict, gain, chosen, reason):
-    result = Look({"api": [(costing(), costing(**after))] * 8}, Settings(8, 2, "paying", objective)).at_step()
+    result = Look(
+        {"api": [(costing(), costing(**after))] * 8}, Budget(Settings(8, 2, "paying", objective, 0))
+    ).at_step()
     assert (result.verdict, result.chosen, result.reason) == (verdict, chosen, reason)
     assert result.gain_percent.estimate == pytest.approx(gain)
 

@@ -13,9 +13,8 @@ from plugins.module_utils._core.errors import HostError, Refusal, Reverted
 from plugins.plugin_utils._ansible.remote import Unreachable
 from plugins.plugin_utils._tune.decision import decision
 from plugins.plugin_utils._tune.designs import order
-from plugins.plugin_utils._tune.judge import measured_steps
-from plugins.plugin_utils._tune.judging.looks import EARLY
-from plugins.plugin_utils._tune.log.model import SIDES, TOTAL, Continued, Sampled
+from plugins.plugin_utils._tune.judging.budget import EARLY
+from plugins.plugin_utils._tune.log.model import SIDES, TOTAL, Continued, Sampled, measured_steps
 from tests.support.tunings import Tuning, canary
 from tests.unit.model_host import LIVE, REBOOTS, RECREATES, RESTARTS, Effect, Fuse, Killed, ModelHost
 
@@ -168,9 +167,7 @@ def test_a_tuning_that_is_killed_anywhere_ends_like_one_that_is_not(shape, dice,
 
 
 @pytest.mark.parametrize("samples", [7, 8, 9, 12, 15])
-def test_a_step_that_early_looks_leave_open_ends_the_same_wherever_it_is_killed(samples, monkeypatch):
-    monkeypatch.setattr("plugins.plugin_utils._tune.running.loads._now", lambda: 2e9)
-
+def test_a_step_that_early_looks_leave_open_ends_the_same_wherever_it_is_killed(samples):
     def noisy(tuning):
         """A sample that is taken again gives what it gave before."""
 
@@ -181,6 +178,7 @@ def test_a_step_that_early_looks_leave_open_ends_the_same_wherever_it_is_killed(
         return rate
 
     expected, earlier = (Tuning(a=canary("seccomp", hotpath_profile=False, hotpath_pairs=8)) for _ in range(2))
+    expected.clock = earlier.clock = lambda: 2e9
     expected.run(noisy(expected))
     assert [event.pairs for event in expected.results.log if isinstance(event, Continued)] == [4, 6]
     assert (len(findings(expected)["a", "seccomp"].samples), expected.idle_turns) == (16, 0)

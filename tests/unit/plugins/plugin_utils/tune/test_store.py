@@ -7,7 +7,7 @@ import pytest
 from plugins.module_utils._core.errors import HostError, HotpathError, Refusal
 from plugins.plugin_utils._input.variables import Variables
 from plugins.plugin_utils._report.files import texts_of, write
-from plugins.plugin_utils._sources.synthetic.measurement import UNDER_WAY
+from plugins.plugin_utils._sources.source import UNDER_WAY
 from plugins.plugin_utils._tune import scheduler
 from plugins.plugin_utils._tune.log import history
 from plugins.plugin_utils._tune.log.store import OF_THIS_RUN, Store

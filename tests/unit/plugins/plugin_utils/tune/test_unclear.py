@@ -9,6 +9,8 @@ import pytest
 
 from plugins.plugin_utils._sources.figures import Surroundings
 from plugins.plugin_utils._tune import judge
+from plugins.plugin_utils._tune.designs.alternation import Seconds
+from plugins.plugin_utils._tune.judging.budget import Budget
 from plugins.plugin_utils._tune.judging.unclear import sources_of_noise
 from plugins.plugin_utils._tune.judging.verdicts import Look
 from plugins.plugin_utils._tune.log.model import Continued, Settings
@@ -19,8 +21,8 @@ ALONE = ("seccomp",)
 
 
 def verdict(after, alternated=False, seconds=None):
-    settings = Settings(len(after), 2, "paying", alternate_seconds=60)
-    return Look({"api": [(figures(1000), one) for one in after]}, settings, 1, alternated, seconds).at_step()
+    budget = (Seconds if alternated else Budget)(Settings(len(after), 2, "paying", "throughput", 60), seconds=seconds)
+    return Look({"api": [(figures(1000), one) for one in after]}, budget).at_step()
 
 
 def test_it_says_what_is_ruled_out_and_how_long_an_answer_would_take_at_the_real_pace():
@@ -81,7 +83,7 @@ def test_noise_that_the_budget_cannot_beat_is_said_at_the_first_look(monkeypatch
     [
         ({}, ""),
         ({"stolen": 0.3}, "the hypervisor took up to 30% of a CPU"),
-        ({"busy_clients": ["client"]}, "the load tool on client was short of CPU"),
+        ({"troubles": ["the load tool on client was short of CPU"]}, "the load tool on client was short of CPU"),
         ({"outside_container": 1.2}, "outside the server's container used up to 120% of a CPU"),
         ({"units": {"api.service": 3, "redis.service": 0.7, "cron.service": 0.9}}, "cron.service used 0% to 90%"),
     ],

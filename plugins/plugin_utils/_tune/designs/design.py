@@ -1,0 +1,136 @@
+"""A design says which configuration a canary has in which window, and makes a comparison of the windows' figures."""
+
+from __future__ import annotations
+
+import functools
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from ..._change.policy import Interruptions
+from ..._sources.source import Window
+from ..judging.budget import Budget
+from ..log.model import Configuration, Continued, Event, Judged, Priced, Side, measured_steps
+from ..log.standing import Standing
+from ..planning.asked import Asked
+
+Finding = Judged | Continued | Priced
+
+
+@dataclass(frozen=True)
+class Move:
+    to: Configuration
+    # Those whose switches are called.
+    steps: Configuration
+    repeat: Interruptions = field(default_factory=Interruptions)
+    # The step, or the total, whose sample follows.
+    for_step: str | None = None
+    # Whether it takes back what a failure or an interruption has left.
+    puts_back: bool = False
+    # For a trial, the parts that `for_step` takes.
+    parts: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Observation(ABC):
+    """One window that a design asks of the canary's source."""
+
+    design: Design = field(compare=False, repr=False)
+
+    @property
+    def flipped(self) -> Configuration:
+        """The steps that the host switches by itself meanwhile."""
+        return ()
+
+    @abstractmethod
+    def window(self, asked: Asked, tuning: str) -> Window: ...
+
+    @abstractmethod
+    def events(self, asked: Asked, window: Window, at: float) -> list[Event]:
+        """What the log gets, once the window's calls are made. A failure comes last."""
+
+
+class Comparison(Protocol):
+    """What the judge takes: a `Look` at pairs, or `Trials` of parts."""
+
+    @property
+    def canaries_disagree(self) -> bool: ...
+
+    def findings(self, step: str) -> Sequence[Finding]: ...
+
+
+class Design(ABC):
+    """For one canary: a step on top of those kept before it, or the total of all kept steps against none.
+
+    It holds no state. All that it says follows from the standing, which has the other canaries too.
+    """
+
+    def __init__(self, standing: Standing, name: str, step: str, base: Configuration, added: Configuration) -> None:
+        self.standing, self.name, self.step, self.added = standing, name, step, added
+        self.sides: dict[Side, Configuration] = {"before": base, "after": (*base, *added)}
+        self.canary = standing.canaries[name]
+        self.evidence = self.canary.evidence[step]
+        self.lot = f"{standing.seed} {name} {step}"
+
+    @property
+    @abstractmethod
+    def fits(self) -> bool:
+        """Whether it can measure this step."""
+
+    @abstractmethod
+    def next_action(self) -> Move | Observation | None:
+        """None while the canary waits for the others or for the judge."""
+
+    @property
+    @abstractmethod
+    def due(self) -> int:
+        """The windows that the judge still waits for."""
+
+    @property
+    @abstractmethod
+    def turns(self) -> int:
+        """That these take. In a turn the canary makes any moves, and then at most one window follows."""
+
+    @abstractmethod
+    def comparison(self, pool: Sequence[Design]) -> Comparison:
+        """`pool` has this design and those of like canaries, with no window due."""
+
+    @property
+    @abstractmethod
+    def samples(self) -> int:
+        """In all, at most."""
+
+    @property
+    def windows(self) -> list[float]:
+        """The seconds of each that it takes at most, without the profiles."""
+        return [self.canary.plan.source.seconds] * self.samples
+
+    @property
+    def profiles_left(self) -> list[Side]:
+        return []
+
+    @property
+    def look(self) -> int:
+        """The one that is due, where there are several. Only canaries at the same look are pooled."""
+        return 0
+
+    @property
+    def outline(self) -> str:
+        """For the plan, where the number of its samples would not say what it does."""
+        return ""
+
+    @property
+    def remarks(self) -> list[str]:
+        """For the plan."""
+        return []
+
+    @functools.cached_property
+    def repeat(self) -> Interruptions:
+        """The steps whose place these take are undone for each sample."""
+        plan = self.canary.plan
+        return plan.repeat_of([*plan.sharing(self.sides["before"], self.added), *self.added])
+
+    def _budget(self, pool: Sequence[Design], kind: type[Budget] = Budget) -> Budget:
+        steps = measured_steps(canary.plan for canary in self.standing.canaries.values())
+        return kind(self.standing.settings, steps, len(pool), self.standing.timing.seconds.get(self.step))
