@@ -13,7 +13,6 @@ from ..._tune.judging.answers import answers_of, told
 from ..._tune.judging.measures import ALL, OBJECTIVES, Measure
 from ..._tune.log.model import SIDES, TOTAL
 from ..._tune.log.standing import Standing, left_in_hand
-from .. import controls
 from ..cells import interval, percent, price_rows, verdict_figures
 from ..groups import Group, Row, groups
 from . import earlier, ledger
@@ -32,7 +31,6 @@ def page(standing: Standing, servers: int = 100, before: Standing | None = None)
         "servers": servers,
         "decision": decision_text(standing),
         "blind_spots": BLIND_SPOTS if profiled else [],
-        "sources": controls.SOURCES if any(group["controls"] for group in shown) else [],
     }
     return escaped(plain(content))
 

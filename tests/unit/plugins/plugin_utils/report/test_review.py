@@ -3,6 +3,7 @@
 import json
 
 import pytest
+import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -33,6 +34,17 @@ def checks(switch, state, sentences=(), **options):
 def test_each_switch_has_its_review():
     assert set(controls.REVIEWS) == set(SWITCHES)
     assert all(one.daily_work for one in controls.REVIEWS.values())
+
+
+@pytest.mark.parametrize("file", controls.FILES, ids=lambda one: one.parent.name)
+def test_a_review_names_only_keys_states_and_options_that_exist(file):
+    """A misspelt one would make a remark apply always, or never."""
+    ((name, typed),) = yaml.safe_load(file.read_text()).items()
+    for kind, remarks in typed.items():
+        for written, read in zip(remarks, getattr(controls.REVIEWS[name], kind), strict=True):
+            assert written.items() <= vars(read).items()
+            assert read.state in ("", *SWITCHES[name].states)
+            assert {read.option, read.unless_option} <= {"", *SWITCHES[name].options}
 
 
 def test_only_the_checks_that_apply_are_named():
