@@ -12,7 +12,7 @@ from .._ansible.remote import Unreachable
 from .._ansible.replay import UserTasks
 from .._ansible.scratch import Scratch
 from .._codec import decode
-from .._input import requests
+from .._input import old_decisions, requests
 from .._input.decision import Decision, decision_in
 from .._input.requests import Parameters
 from .._input.variables import Variables, names_of
@@ -97,7 +97,7 @@ def admit(target: Target, host: str, playbook: str, variables: Variables) -> Non
     """Plans the host. It leaves the report that holds if the host is not changed."""
     try:
         order = Order.read(playbook, variables)
-        target.show({"warnings": requests.replaced_protections(variables) if playbook == "apply" else []})
+        target.show({"warnings": old_decisions.warnings(variables) if playbook == "apply" else []})
         survey = target.survey(order.requests, with_drift=True).under(order.policy)
     except Unreachable as error:
         report = Report(Outcome("lost", f"{error} It was not changed."), stops=playbook == "apply", fails=True)

@@ -9,6 +9,7 @@ from typing import Any
 
 from ...module_utils._core.errors import Refusal
 from ...module_utils._switches.register import SWITCHES
+from . import old_decisions
 from .variables import Variables, names_of, truth
 
 VERSION = 2
@@ -16,9 +17,6 @@ VERSION = 2
 ADDED_TO = [f"{name}_{option}" for name, switch in SWITCHES.items() for option in switch.protective]
 # The file's first key and its last variable hold the same word. A file that was cut short has only the first.
 MARK, END_MARK = "end_mark", "hotpath_end_mark"
-# By version, the keys that a file without the mark always began with.
-_ALWAYS = {1: ["version", "finished", "measured_on", "rejected", "accepted"]}
-_ALWAYS[2] = [*_ALWAYS[1], "adds", "own_steps"]
 _CUT = (
     "This decision.yml is cut short: {}. Get the whole file from its tuning's folder in hotpath_results_dir, or "
     "write it again from results.json with the role tuning_report."
@@ -38,7 +36,6 @@ class NetworkDevice:
 
 @dataclass(frozen=True)
 class Decision:
-    version: int = VERSION
     finished: bool = True
     measured_on: list[dict[str, str]] = field(default_factory=list)
     rejected: list[str] = field(default_factory=list)
@@ -61,30 +58,29 @@ def decision_in(variables: Variables) -> Decision | None:
     if not isinstance(typed, Mapping):
         raise Refusal("hotpath_decision must be the mapping that tune wrote. Pass its file with -e @decision.yml.")
     # One that was written by hand may have only some of the keys.
-    given = {"version": 1, **typed}
-    version = version_of(given, "decision.yml", VERSION)
+    given = {"version": VERSION, **typed}
+    version_of(given, "decision.yml", VERSION)
     # A key of the user's own may stand beside ours.
-    keys = [MARK, *vars(Decision())]
+    keys = [MARK, "version", *vars(Decision())]
     _known([key for key in given if difflib.get_close_matches(key.lower(), keys, 1, 0.7)], "hotpath_decision", keys)
-    _require_whole(typed, version, variables)
+    _require_whole(typed, variables)
     return Decision(
-        version,
         truth(given.get("finished", True), "finished in decision.yml"),
         _machines(given.get("measured_on") or []),
         _known(names_of(given.get("rejected")), "rejected", list(SWITCHES)),
-        _lists(given, "accepted", list(SWITCHES), "the risks by role, as in {netfilter: [open_firewall]}"),
-        _lists(given, "adds", ADDED_TO, "lists by variable, as in {cpu_mitigations_keep: [mds]}"),
+        _lists(given, "accepted", list(SWITCHES), "the risks by role, as in {ROLE: [RISK]}"),
+        _lists(given, "adds", ADDED_TO, f"lists by variable, as in {{{ADDED_TO[0]}: [NAME]}}"),
         _own_steps(given.get("own_steps") or {}),
         _devices(given.get("devices") or []),
     )
 
 
-def _require_whole(typed: Mapping[str, Any], version: int, variables: Variables) -> None:
+def _require_whole(typed: Mapping[str, Any], variables: Variables) -> None:
     if MARK in typed:
         if not typed[MARK] or typed[MARK] != variables.value(END_MARK):
             raise Refusal(_CUT.format(f"its last line, {END_MARK}, is missing or differs from its {MARK}"))
-    elif list(typed) == _ALWAYS[version][: len(typed)] != _ALWAYS[version]:
-        raise Refusal(_CUT.format(f"hotpath_decision ends before its key {_ALWAYS[version][len(typed)]}"))
+    elif key := old_decisions.cut_before(typed):
+        raise Refusal(_CUT.format(f"hotpath_decision ends before its key {key}"))
 
 
 def version_of(stored: object, name: str, newest: int) -> int:

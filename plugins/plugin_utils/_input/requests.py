@@ -7,7 +7,7 @@ from typing import Any
 
 from ...module_utils._core.errors import Refusal
 from ...module_utils._switches.register import SWITCHES
-from .decision import ADDED_TO, Decision, decision_in
+from .decision import Decision, decision_in
 from .variables import Variables, module_arguments, names_of
 
 # A module's arguments.
@@ -53,17 +53,6 @@ def to_apply(variables: Variables) -> dict[str, str]:
     if decision and not decision.finished:
         raise Refusal("This decision.yml comes from a tuning that has not finished. Run tune again to resume it.")
     return {name: state for name, state in states.items() if not (decision and name in decision.rejected)}
-
-
-def replaced_protections(variables: Variables) -> list[str]:
-    """Warnings for a decision.yml of version 1, which set these lists itself."""
-    decision = decision_in(variables)
-    return [
-        f"If decision.yml sets {name}, that replaces each host's own list. To add to it instead, move the line "
-        "under hotpath_decision as 'adds: {" + name + ": [...]}', and set version to 2."
-        for name in ADDED_TO
-        if decision and decision.version == 1 and variables.value(name)
-    ]
 
 
 def _joined(own: object, decided: list[str]) -> list[str]:

@@ -11,7 +11,7 @@ import yaml
 
 from ...module_utils._switches.register import SWITCHES
 from .._codec import plain
-from .._input.decision import END_MARK, MARK, Decision
+from .._input.decision import END_MARK, MARK, VERSION, Decision
 from . import outcome
 from .comparable import value_of
 from .log.model import TOTAL, Canary, Gain, Step
@@ -59,7 +59,7 @@ def decision(standing: Standing) -> dict[str, Any]:
         },
         devices=sorted({device for plan in plans for step in shared for device in plan.step(step).devices.values()}),
     )
-    told = {**vars(about), "gains": _gains(standing), "parts": _prices(standing, shared)}
+    told = {"version": VERSION, **vars(about), "gains": _gains(standing), "parts": _prices(standing, shared)}
     stored = {key: value for key, value in told.items() if value or key not in _OPTIONAL}
     return dict(plain({"hotpath_decision": stored, **variables}))
 

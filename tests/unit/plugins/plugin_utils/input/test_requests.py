@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._switches.register import SWITCHES
 from plugins.plugin_utils._codec import decode, plain
-from plugins.plugin_utils._input import requests
+from plugins.plugin_utils._input import old_decisions, requests
 from plugins.plugin_utils._input.decision import ADDED_TO, Decision, decision_in
 from plugins.plugin_utils._input.variables import Variables
 from tests.support import documentation
@@ -95,14 +95,13 @@ def test_a_host_accepts_only_the_risks_on_its_own_list_whatever_the_canary_accep
 
 @pytest.mark.parametrize(("version", "keep", "warnings"), [(1, ["mds"], 1), (1, [], 0), (2, ["mds"], 0)])
 def test_only_a_first_decision_may_have_replaced_the_protections_that_a_host_keeps(version, keep, warnings):
-    found = requests.replaced_protections(edited(f"version: {version}\nrejected: []", cpu_mitigations_keep=keep))
+    found = old_decisions.warnings(edited(f"version: {version}\nrejected: []", cpu_mitigations_keep=keep))
     assert ["adds: {cpu_mitigations_keep: [...]}" in warning for warning in found] == [True] * warnings
 
 
 words = st.lists(st.text("abc_", min_size=1), max_size=3)
 decisions = st.builds(
     Decision,
-    st.integers(1, 2),
     st.booleans(),
     st.lists(st.fixed_dictionaries({"cpu_model": st.text(), "kernel": st.text()}), max_size=2),
     st.lists(st.sampled_from(list(SWITCHES))),
