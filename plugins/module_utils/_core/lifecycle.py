@@ -9,7 +9,7 @@ from .errors import HotpathError, Refusal, VerificationError, listed
 from .host import Host
 from .journal import Journal
 from .performer import perform, target_of
-from .plan import GenerateFile, Note, Pending, Plan, Request, SetFile
+from .plan import GenerateFile, Note, Operation, Pending, Plan, Request, SetFile
 from .record import Record
 from .switch import UNKNOWN, Switch
 
@@ -139,9 +139,8 @@ class Lifecycle:
             # The proof of a change is that the host, observed anew, needs none.
             facts, plan = self._survey(request, record)
             # A plan that knows why it has not arrived may hold another try, for the next run.
-            if plan.operations and not plan.unmet:
-                undone = listed([operation.purpose for operation in plan.operations], "; ")
-                raise VerificationError(f"The host does not show the change. These operations had no effect: {undone}.")
+            if not plan.unmet:
+                require_done(plan.operations)
         # Also without a record: a run that was killed in its first write left a draft of one.
         if self._switch.undoes(request) and not plan.keeps_record:
             self._tidy(record)
@@ -193,6 +192,12 @@ def way_back(switch: Switch[Any], request: Request, earlier: Request | None) -> 
     steps = [step for step in (original if clears else None, earlier) if step]
     risks = [switch.unspent([*step.names("accept"), *request.names("accept")]) for step in steps]
     return [replace(step, options={**step.options, "accept": accept}) for step, accept in zip(steps, risks)]
+
+
+def require_done(left: list[Operation]) -> None:
+    if left:
+        undone = listed([operation.purpose for operation in left], "; ")
+        raise VerificationError(f"The host does not show the change. These operations had no effect: {undone}.")
 
 
 def _require_met(plan: Plan, undoes: bool) -> None:

@@ -6,6 +6,7 @@ Each switch goes back by its usual lifecycle. Nothing is restarted or rebooted: 
 from __future__ import annotations
 
 import math
+import sys
 from dataclasses import replace
 from typing import Any
 
@@ -18,14 +19,14 @@ from .._core.switch import Switch
 from .._system.containers.recreation import calls
 from .._system.containers.register import left_recreating
 from .._timer import unattended
-from .._timer.service import Programs
+from .._timer.standalone import Programs
 from . import order
 from .register import SWITCHES
 
 
-def main(arguments: list[str]) -> int:
+def main() -> int:
     """Without the word end, it only shows that it can start."""
-    return end(Host(Programs())) if arguments == ["end"] else 0
+    return end(Host(Programs())) if sys.argv[1:] == ["end"] else 0
 
 
 def end(host: Host) -> int:

@@ -9,11 +9,13 @@ from .._core.errors import HostError, Refusal
 from .._core.host import Host
 from .._core.journal import Journal
 from .._core.lifecycle import Lifecycle, Proposal
-from .._core.plan import Operation, Request
+from .._core.plan import Request
 from .._core.switch import Switch
 from . import trial
-from .arming import arm_for
-from .flipper import Alternation
+from .arming import arm
+from .flipper import Flipper
+from .messages import Notes
+from .progress import Phase
 
 
 def begin(switch: Switch[Any], host: Host, request: Request) -> dict[str, Any]:
@@ -22,11 +24,10 @@ def begin(switch: Switch[Any], host: Host, request: Request) -> dict[str, Any]:
     if trial.live_trial(host, switch.name):
         raise Refusal(f"Another change of the {switch.timer.subject} is waiting for confirmation.")
     proposal = _propose(switch, host, request)
-    operations = _live(proposal)
-    if not operations or not proposal.plan.can_flip:
+    if not proposal.plan.live or not proposal.plan.can_flip:
         raise Refusal("The step's change cannot be switched on and off in the running kernel alone.")
-    armed = arm_for(switch, host, proposal, 0, {"earlier": switch.timer.in_force(host)}, Alternation)
-    ticket = {"token": armed.token, "digest": _digest(operations)}
+    armed = arm(switch, host, proposal, 0, Notes(switch.timer.in_force(host)), Flipper)
+    ticket = {"token": armed.token, "digest": _digest(proposal)}
     return {"changed": True, "ticket": ticket, "command": armed.command, "folder": armed.folder}
 
 
@@ -35,7 +36,7 @@ def end(switch: Switch[Any], host: Host, request: Request, token: str, digest: s
     assert switch.timer
     subject, running = switch.timer.subject, trial.Trial(host, switch.name, token)
     progress = running.progress
-    if progress and progress.phase != "ended":
+    if progress and progress.phase is not Phase.ENDED:
         raise HostError(
             f"The alternation has not ended. {progress.fault} The host now has {switch.timer.in_force(host)}."
         )
@@ -44,7 +45,7 @@ def end(switch: Switch[Any], host: Host, request: Request, token: str, digest: s
     # They are told only once, and may name rules that the undo could not keep. The plan is then the same as before.
     if progress and progress.remarks:
         raise HostError(" ".join([changed, *progress.remarks]))
-    if _digest(_live(_propose(switch, host, request))) != digest:
+    if _digest(_propose(switch, host, request)) != digest:
         raise HostError(changed)
     if progress is None:
         return {"changed": False, "slices": [], "cause": "The host has rebooted, or another run has taken over."}
@@ -55,11 +56,7 @@ def _propose(switch: Switch[Any], host: Host, request: Request) -> Proposal:
     return Lifecycle(switch, host, Journal(host, switch.name)).propose(request)
 
 
-def _live(proposal: Proposal) -> list[Operation]:
-    return proposal.plan.operations[: proposal.plan.on_trial]
-
-
-def _digest(operations: list[Operation]) -> str:
-    """Of those that replace something. A flip does not bring back what did nothing, such as an empty table."""
-    replacing = sorted(repr(one) for one in operations if getattr(one, "before", None))
+def _digest(proposal: Proposal) -> str:
+    """Of the swaps that replace something. A flip does not bring back what did nothing, such as an empty table."""
+    replacing = sorted(repr(one) for one in proposal.plan.live if getattr(one, "before", None))
     return hashlib.sha256(repr(replacing).encode(errors="replace")).hexdigest()

@@ -3,69 +3,61 @@
 from __future__ import annotations
 
 import json
-import pickle
 import shlex
 import sys
 import time
 import uuid
-from typing import Any
+from dataclasses import asdict
+from typing import Any, Callable
 
 from .._core import journal
 from .._core.errors import HostError, Refusal
 from .._core.host import Host
 from .._core.lifecycle import Proposal
-from .._core.record import Record
 from .._core.switch import Switch
-from . import packing
-from . import service as process
-from .service import Job
-from .trial import PROGRAM, PROGRESS, Trial, directory_of
+from . import standalone
+from .machine import PATIENCE_SECONDS
+from .messages import Notes
+from .progress import Phase
+from .service import Job, Service
+from .trial import NOTES, PROGRAM, PROGRESS, RECORD, Trial, directory_of
 
 
-def arm_for(
-    switch: Switch[Any], host: Host, proposal: Proposal, seconds: int, notes: Any, kind: type[Job] = Job
+def arm(
+    switch: Switch[Any], host: Host, proposal: Proposal, seconds: int, notes: Notes, service: type[Service] = Service
 ) -> Trial:
-    """For the live operations of the proposal."""
+    """Changes nothing yet. It refuses unless the timer runs, and could revert the proposal's live operations."""
     assert switch.timer
-    plan, token = proposal.plan, uuid.uuid4().hex[:12]
-    job = kind(
-        switch.name, token, plan.operations[: plan.on_trial], seconds, plan.rehearsable, switch.timer.performer()
-    )
-    return arm(host, job, proposal.record.expecting(proposal.request, plan, []), notes)
-
-
-def arm(host: Host, job: Job, record: Record, notes: Any) -> Trial:
-    """Changes nothing yet. It refuses unless the timer runs, and could revert the operations."""
-    trial = Trial(host, job.switch, job.token)
-    files: dict[str, str | bytes] = {
-        "record.json": journal.encode(record),
-        "notes.json": json.dumps(notes),
-        "timer.sh": keeper_script(trial.folder, sys.executable),
-        PROGRAM: program(job),
-    }
+    plan, trial = proposal.plan, Trial(host, switch.name, uuid.uuid4().hex[:12])
+    job = Job(switch.name, trial.token, plan.live, seconds, plan.rehearsable, switch.timer.performer(), service)
     # A service, because a daemon-reload restarts a timer unit's count, and old systemd never removes one.
-    service = [f"--unit={trial.unit}", f"--description=Reverts a change of {job.switch} that is not confirmed"]
-    service += [f"--setenv={name}={value}" for name, value in packing.environment().items()]
+    options = [f"--unit={trial.unit}", f"--description=Reverts a change of {switch.name} that is not confirmed"]
+    options += [f"--setenv={variable}" for variable in standalone.environment()]
     try:
-        host.make_directory(directory_of(job.switch), 0o700)
-        for name, content in files.items():
-            host.write(f"{trial.folder}/{name}", content, 0o600)
-        host.run(["systemd-run", *service, "/bin/sh", f"{trial.folder}/timer.sh"])
-        _await_armed(trial)
+        host.make_directory(directory_of(switch.name), 0o700)
+        trial.write(RECORD, journal.encode(proposal.record.expecting(proposal.request, plan, [])))
+        trial.write(NOTES, json.dumps(asdict(notes)))
+        trial.write("timer.sh", keeper_script(trial.folder, sys.executable))
+        trial.write(PROGRAM, standalone.program(job))
+        host.run(["systemd-run", *options, "/bin/sh", f"{trial.folder}/timer.sh"])
+        wait_until(lambda: bool(trial.progress) or not trial.is_open, PATIENCE_SECONDS)
+        if (progress := trial.progress) is None:
+            raise HostError(f"The timer did not start; 'journalctl -u {trial.unit}' says why.")
+        if progress.phase is not Phase.ARMED:
+            raise HostError(progress.cause)
     except HostError as error:
         trial.close()
         raise Refusal(f"Nothing was changed, because the timer could not be armed. {error}") from error
     return trial
 
 
-def _await_armed(trial: Trial) -> None:
-    deadline = time.monotonic() + process.PATIENCE_SECONDS
-    while (progress := trial.progress) is None:
-        if time.monotonic() > deadline or not trial.host.exists(f"{trial.folder}/{PROGRAM}"):
-            raise HostError(f"The timer did not start; 'journalctl -u {trial.unit}' says why.")
+def wait_until(is_over: Callable[[], bool], seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while not is_over():
+        if time.monotonic() > deadline:
+            return False
         time.sleep(0.02)
-    if progress.phase != "armed":
-        raise HostError(progress.cause)
+    return True
 
 
 def keeper_script(folder: str, python: str) -> str:
@@ -78,7 +70,3 @@ until {shlex.quote(python)} -S {PROGRAM}; do
     test -e {PROGRAM} || break
 done
 """
-
-
-def program(job: Job) -> bytes:
-    return packing.program(process.main, "pickle.loads(__loader__.get_data('job'))", job=pickle.dumps(job))

@@ -6,7 +6,8 @@ key `trial` asks the controller to let the timer work, and then to call again.
 
 from __future__ import annotations
 
-from typing import Any, ContextManager
+import json
+from typing import Any, ContextManager, Iterator
 
 from ansible.module_utils.basic import AnsibleModule
 
@@ -19,8 +20,10 @@ from .._core.plan import Request
 from .._core.record import Record
 from .._core.switch import Switch
 from . import trial
-from .keeping import keep, live_operations
-from .trial import OBJECTION, Trial, TrialState
+from .keeping import keep
+from .messages import Confirmation, Connection, Notes, Order, as_json
+from .progress import Phase, Progress
+from .trial import NOTES, OBJECTION, Trial
 
 # The revert of 200,000 rules may hold the lock.
 _LOCK_PATIENCE_SECONDS = 120
@@ -29,6 +32,10 @@ _PATIENCE_WITHOUT_TIMER_SECONDS = 540
 
 def run_timed_switch(module: AnsibleModule, switch: Switch[Any]) -> None:
     entry.respond(module, lambda host: _Call(module, host, switch).answer())
+
+
+def _notes_of(one: Trial) -> Notes:
+    return Notes(**json.loads(one.read(NOTES) or "{}"))
 
 
 class _Call:
@@ -54,11 +61,11 @@ class _Call:
 
             with self._changing(_LOCK_PATIENCE_SECONDS):
                 return (end if alternation else begin)(self._switch, self._host, self._request, **alternation)
-        confirmation = self._module.params["confirmation"]
-        if confirmation and confirmation["purpose"] != "abandoned":
-            return self._confirm(**confirmation)
+        given = self._module.params["confirmation"]
+        if given and not (confirmation := Confirmation.of(given)).takes_over:
+            return self._confirm(confirmation)
         with self._changing(lock.PATIENCE_SECONDS):
-            return self._begin(after_revert=bool(confirmation))
+            return self._begin(after_revert=bool(given))
 
     def _changing(self, patience: float) -> ContextManager[None]:
         return lease.changing(self._host, self._switch.name, self._request, patience)
@@ -77,27 +84,26 @@ class _Call:
         for warning in warnings:
             self._module.warn(warning)
         proposal = self._lifecycle.propose(self._request)
-        if live_operations(proposal):
+        if proposal.plan.live:
             proposal.plan.warnings += warnings
             return self._try(proposal)
-        result = self._finish(proposal, proposal.record, {})
+        result = self._finish(proposal, proposal.record)
         return {**result, "changed": result["changed"] or after_revert}
 
     def _take_over(self, abandoned: Trial, tried_already: bool) -> dict[str, Any]:
-        progress = abandoned.progress
-        if progress is None or (tried_already and progress.phase != "stuck"):
-            raise Refusal(
-                f"Another change of the {self._timer.subject} is waiting for confirmation. Run this again when "
-                f"{abandoned.unit} has ended. Do not stop that unit: it reverts the change."
-            )
-        if tried_already:
+        if not tried_already:
+            abandoned.object("Another run found the change unconfirmed, and reverted it.")
+            return self._ask_controller(abandoned, takes_over=True)
+        if (progress := abandoned.progress) and progress.phase is Phase.STUCK:
             raise self._stuck(abandoned, progress)
-        abandoned.object("Another run found the change unconfirmed, and reverted it.")
-        return self._ask_controller(abandoned, "abandoned")
+        raise Refusal(
+            f"Another change of the {self._timer.subject} is waiting for confirmation. Run this again when "
+            f"{abandoned.unit} has ended. Do not stop that unit: it reverts the change."
+        )
 
     def _try(self, proposal: Proposal, failure: str = "") -> dict[str, Any]:
         """`failure` is why the change is made, where it undoes another."""
-        from .arming import arm_for
+        from .arming import arm
 
         move = proposal.plan
         checks_health = bool(self._health_url and self._seconds and not failure)
@@ -105,80 +111,59 @@ class _Call:
         if checks_health and proposal.protects and self._health_fault():
             checks_health = False
             move.warnings.append("The health check failed before the change too, so it did not block the change.")
-        notes = {
-            "check_health": checks_health,
-            "protects": proposal.protects,
-            "forwarded_ports": move.forwarded_ports,
-            "earlier": self._timer.in_force(self._host),
-            "warnings": move.warnings,
-            "result": entry.plan_result(self._module, proposal),
-        }
-        armed = arm_for(self._switch, self._host, proposal, self._seconds, notes)
-        return self._ask_controller(armed, "undo" if failure else "change", failure)
+        earlier, result = self._timer.in_force(self._host), entry.plan_result(self._module, proposal)
+        notes = Notes(earlier, proposal.protects, checks_health, move.forwarded_ports, move.warnings, result)
+        return self._ask_controller(arm(self._switch, self._host, proposal, self._seconds, notes), failure)
 
-    def _ask_controller(self, one: Trial, purpose: str, failure: str = "") -> dict[str, Any]:
-        notes, awaits_revert = one.notes, self._host.exists(f"{one.folder}/{OBJECTION}")
-        order = {
-            "subject": self._timer.subject,
-            "command": one.command,
-            "seconds": 0 if purpose == "abandoned" else self._seconds,
-            "patience": self._seconds or _PATIENCE_WITHOUT_TIMER_SECONDS,
-            "awaits_revert": awaits_revert,
-            "checks_outside": bool(self._seconds and purpose == "change" and not awaits_revert),
-            "protects": bool(notes.get("protects")),
-            "forwarded_ports": notes.get("forwarded_ports", []),
-            "earlier": notes.get("earlier"),
-            "confirmation": {"token": one.token, "purpose": purpose, "failure": failure},
-        }
-        return {"changed": True, "trial": order}
+    def _ask_controller(self, one: Trial, failure: str = "", takes_over: bool = False) -> dict[str, Any]:
+        notes, awaits_revert = _notes_of(one), one.read(OBJECTION) is not None
+        order = Order(
+            self._timer.subject,
+            one.command,
+            seconds=0 if takes_over else self._seconds,
+            patience=self._seconds or _PATIENCE_WITHOUT_TIMER_SECONDS,
+            awaits_revert=awaits_revert,
+            checks_outside=bool(self._seconds and not failure and not awaits_revert),
+            protects=notes.protects,
+            forwarded_ports=notes.forwarded_ports,
+            earlier=notes.earlier,
+            confirmation=Confirmation(one.token, takes_over, failure),
+        )
+        return {"changed": True, "trial": as_json(order)}
 
-    def _confirm(
-        self, token: str, purpose: str, failure: str, connection: str, external_fault: str | None
-    ) -> dict[str, Any]:
-        one = Trial(self._host, self._switch.name, token)
-        notes = one.notes
+    def _confirm(self, given: Confirmation) -> dict[str, Any]:
+        one = Trial(self._host, self._switch.name, given.token)
+        notes, found = _notes_of(one), one.progress
+        # A call that arrives before the change is complete proves nothing, whatever it finds once it has the lock.
+        complete = found if found and found.phase is Phase.CHANGED else None
         # Outside the lock, so that it cannot hold the timer up.
-        objection = self._objection(one, notes, connection, external_fault)
+        fault = self._failed_check(complete, notes, given) if complete else None
         with self._changing(_LOCK_PATIENCE_SECONDS):
             progress, earlier = one.progress, self._journal.load()
             if progress is None:
-                return self._finish_forgotten(earlier, failure)
-            if progress.phase in ("ended", "stuck"):
-                raise self._not_kept(one, progress, failure)
-            if progress.phase != "changed" or self._host.exists(f"{one.folder}/{OBJECTION}"):
-                return self._ask_controller(one, purpose, failure)
-            try:
-                rest = keep(self._switch, one, objection)
-            except HotpathError as error:
-                one.object(str(error))
-                return self._ask_controller(one, purpose, failure)
-            for remark in progress.remarks:
-                self._module.warn(remark)
-            if external_fault:
-                self._module.warn(
-                    f"The {self._timer.subject} is restored, but the check from the controller failed: "
-                    f"{external_fault}."
-                )
-            if connection == "not_ssh" and self._seconds:
-                self._module.warn(
-                    "This connection is not SSH, so it was not verified that SSH still gets through the "
-                    f"{self._timer.subject}."
-                )
-            return self._finish(rest, earlier, notes, failure)
+                return self._finish_forgotten(earlier, given.failure)
+            if progress.phase.has_outcome:
+                raise self._not_kept(one, progress, given.failure)
+            if not (complete and (rest := keep(self._switch, one, given.connection, fault))):
+                return self._ask_controller(one, given.failure)
+            for warning in [*progress.remarks, *self._doubts(given)]:
+                self._module.warn(warning)
+            return self._finish(rest, earlier, notes, given.failure)
 
-    def _objection(self, one: Trial, notes: dict[str, Any], connection: str, external_fault: str | None) -> str | None:
-        progress = one.progress
-        if not notes or progress is None or progress.phase != "changed" or progress.due is None:
+    def _doubts(self, given: Confirmation) -> Iterator[str]:
+        subject = self._timer.subject
+        if given.external_fault:
+            yield f"The {subject} is restored, but the check from the controller failed: {given.external_fault}."
+        if given.connection is Connection.NOT_SSH and self._seconds:
+            yield f"This connection is not SSH, so it was not verified that SSH still gets through the {subject}."
+
+    def _failed_check(self, progress: Progress, notes: Notes, given: Confirmation) -> str | None:
+        if progress.due is None or given.connection is Connection.UNPROVEN:
             return None
-        if connection == "unproven":
-            return (
-                "No new SSH connection could be verified: SSH_CONNECTION stayed the same, or is not set. Turn off "
-                "SSH connection sharing or, if you can reach the console, set confirm_timeout to 0."
-            )
-        if external_fault and not notes["protects"]:
-            return f"The health check from the controller failed: {external_fault}."
+        if given.external_fault and not notes.protects:
+            return f"The health check from the controller failed: {given.external_fault}."
         left = progress.due - trial.uptime(self._host)
-        fault = notes["check_health"] and self._health_fault(self._module.params["health_retries"], left)
+        fault = notes.check_health and self._health_fault(self._module.params["health_retries"], left)
         return f"The health check failed: {fault}." if fault else None
 
     def _health_fault(self, retries: int = 0, seconds: float = 0) -> str | None:
@@ -190,12 +175,12 @@ class _Call:
         """The answer of the call that kept the change may have been lost."""
         if not failure and record.state == self._request.state and not trial.live_trial(self._host, self._switch.name):
             rest = self._lifecycle.propose(self._switch.without_spent_risks(self._request))
-            if not live_operations(rest):
-                return {**self._finish(rest, record, {}), "changed": True}
+            if not rest.plan.live:
+                return {**self._finish(rest, record), "changed": True}
         forgotten = "The host no longer knows of this change: it has rebooted, or another run has taken over."
         raise VerificationError(f"{failure} {forgotten} {self._in_force()}".lstrip())
 
-    def _finish(self, rest: Proposal, earlier: Record, notes: dict[str, Any], failure: str = "") -> dict[str, Any]:
+    def _finish(self, rest: Proposal, earlier: Record, notes: Notes | None = None, failure: str = "") -> dict[str, Any]:
         """The operations that touch no live rule."""
         try:
             outcome = self._lifecycle.attempt(rest)
@@ -204,33 +189,33 @@ class _Call:
                 raise self._undo_failed(failure, error) from error
             if not rest.plan.operations and not notes:
                 raise
-            return self._undo(str(error), rest.request, earlier, notes.get("protects", rest.protects))
+            return self._undo(str(error), rest.request, earlier, (notes or rest).protects)
         if failure:
             raise Reverted(f"{failure} {UNDONE} {self._in_force()}")
-        return {**self._report(outcome, notes.get("warnings")), **notes.get("result", {})}
+        return {**self._report(outcome, notes.warnings), **notes.result} if notes else self._report(outcome)
 
     def _undo(self, failure: str, failed: Request, earlier: Record, protects: bool) -> dict[str, Any]:
         try:
             proposal = self._lifecycle.propose_undo(failed, earlier, protects)
-            if proposal and live_operations(proposal):
+            if proposal and proposal.plan.live:
                 return self._try(proposal, failure)
         except HotpathError as error:
             raise self._undo_failed(failure, error) from error
         if proposal is None:
             raise HostError(f"{failure} {self._in_force()} {WAY_OUT}")
-        return self._finish(proposal, earlier, {}, failure)
+        return self._finish(proposal, earlier, failure=failure)
 
     def _undo_failed(self, failure: str, error: object) -> HotpathError:
         return HostError(f"{failure} Undoing it failed too: {error} {self._in_force()} {WAY_OUT}")
 
-    def _not_kept(self, one: Trial, progress: TrialState, failure: str) -> HotpathError:
-        if progress.phase == "stuck":
+    def _not_kept(self, one: Trial, progress: Progress, failure: str) -> HotpathError:
+        if progress.phase is Phase.STUCK:
             return self._stuck(one, progress, failure)
         trial.take_ended(self._host, self._switch.name)
         story = " ".join([progress.cause, *progress.remarks])
         return self._undo_failed(failure, story) if failure else Reverted(f"{story} {UNDONE} {self._in_force()}")
 
-    def _stuck(self, one: Trial, progress: TrialState, failure: str = "") -> HotpathError:
+    def _stuck(self, one: Trial, progress: Progress, failure: str = "") -> HotpathError:
         return HostError(
             f"{failure} {progress.cause} The revert failed: {progress.fault} {self._in_force()} Fix the cause: "
             f"{one.unit} tries again every 2 seconds. A reboot also reverts the change.".lstrip()

@@ -1,67 +1,62 @@
-"""The timer's process for fast alternation: it makes a live change and takes it back, slice by slice.
+"""The timer's service for fast alternation: it makes a live change and takes it back, slice by slice.
 
-Nothing can confirm it, so the host always ends as it began. If the process dies, the next one only reverts.
+It never has the phase in which a change can be kept, so the host always ends as it began.
 """
 
 from __future__ import annotations
 
 import json
 import time
-from dataclasses import dataclass
 
 from .._core import cpu_time
-from .service import PATIENCE_SECONDS, Job, Timer
-from .trial import GO, OBJECTION, PROGRAM, SCHEDULE, Schedule, uptime
+from .machine import PATIENCE_SECONDS
+from .messages import Schedule
+from .progress import Phase
+from .service import Service
+from .trial import OBJECTION, SCHEDULE
 
 _REHEARSALS = 3
 # As long as a client waits for its first slice.
 _LONGEST_WAIT = 600
 
 
-@dataclass(frozen=True)
-class Alternation(Job):
-    def timer(self) -> type[Timer]:
-        return _Flipper
-
-
 class _Stopped(Exception):
-    pass
+    """Its text, if it has one, is the cause."""
 
 
-class _Flipper(Timer):
-    def work(self) -> None:
-        if self.state.phase != "armed" or not self.arm() or not self.wait(uptime(self.host) + PATIENCE_SECONDS, GO):
-            return
+class Flipper(Service):
+    ON_GO = Phase.REHEARSING
+
+    def turn(self) -> bool:
+        goes_on = super().turn()
+        if self._progress.phase is not Phase.REHEARSING:
+            return goes_on
+        self._alternate()
+        return super().turn()
+
+    def _alternate(self) -> None:
         try:
             # The first load of a kernel module or of a file is slow, and so is not timed.
             seconds = [self._flip(on=turn % 2 == 0) for turn in range(2 * _REHEARSALS)][2:]
-            self.note(phase="ready", flip_seconds=sorted(seconds)[-2])
-            self._follow(self._await_schedule())
-            self.note(phase="finished")
-        except _Stopped:
-            return
-
-    def _own_cause(self) -> str:
-        # The flips stop by themselves in this phase only where they are told to, or give a cause.
-        return (
-            "The process that switched the change on and off died."
-            if self.state.phase == "changed"
-            else super()._own_cause()
-        )
+            self._note(Phase.READY, flip_seconds=sorted(seconds)[-2])
+            slices = self._follow(self._await_schedule())
+            self._note(Phase.REVERTING, cause="The alternation has ended.", slices=slices)
+        except _Stopped as stop:
+            if self._trial.is_open and not self._progress.cause:
+                self._note(Phase.REVERTING, cause=str(stop) or "The alternation was cut short.")
 
     def _await_schedule(self) -> Schedule:
         deadline = time.monotonic() + PATIENCE_SECONDS
-        while not (text := self.host.read(f"{self.folder}/{SCHEDULE}")):
+        while not (text := self._trial.read(SCHEDULE)):
             if time.monotonic() > deadline:
                 raise _Stopped
             self._sleep_until(time.monotonic() + 0.05)
         return Schedule(**json.loads(text))
 
-    def _follow(self, schedule: Schedule) -> None:
+    def _follow(self, schedule: Schedule) -> list[list[str] | None]:
         # To begin at any other time than the clients would credit their slices to the wrong side.
         if (wait := schedule.start_at - time.time()) > _LONGEST_WAIT:
-            self.note(cause=f"The first slice was {wait:.0f} seconds away, and the limit is {_LONGEST_WAIT}.")
-            raise _Stopped
+            raise _Stopped(f"The first slice was {wait:.0f} seconds away, and the limit is {_LONGEST_WAIT}.")
         # From here on, a stepped wall clock cannot stretch it.
         origin = time.monotonic() + wait
         slices: list[list[str] | None] = []
@@ -75,21 +70,17 @@ class _Flipper(Timer):
             self._sleep_until(begin + schedule.settle + schedule.seconds)
             slices.append(None if is_late else [before, cpu_time.line(time.monotonic())])
         self._sleep_until(origin + len(slices) * schedule.period - schedule.lead)
-        self.state.slices = slices
+        return slices
 
     def _flip(self, on: bool) -> float:
         self._require_wanted()
         began = time.monotonic()
-        if on != bool(self.state.begun):
-            self.locked(self.change if on else self._rest)
+        if on != bool(self._progress.begun):
+            self._locked(self._perform if on else self._undo)
         # An edit by someone else ends it too: the undo has then brought back other rules than the plan had read.
-        if self.state.cause or self.state.remarks or self.state.phase == "stuck":
+        if self._progress.cause or self._progress.remarks:
             raise _Stopped
         return time.monotonic() - began
-
-    def _rest(self) -> None:
-        if self.undo():
-            self.note(phase="resting")
 
     def _sleep_until(self, moment: float) -> None:
         while (left := moment - time.monotonic()) > 0:
@@ -97,5 +88,5 @@ class _Flipper(Timer):
             time.sleep(min(left, 0.5))
 
     def _require_wanted(self) -> None:
-        if self.has(OBJECTION) or not self.has(PROGRAM):
-            raise _Stopped
+        if (objection := self._trial.read(OBJECTION)) is not None or not self._trial.is_open:
+            raise _Stopped(objection or "")

@@ -13,7 +13,7 @@ from .._core.host import Host
 from .._core.journal import Journal
 from .._core.lease import END_FILE, END_UNIT, ENDING, FOLDER, LAPSED, TERM, WATCH_FILE, WATCH_UNIT, Lease
 from .._core.switch import Switch
-from . import packing, trial
+from . import standalone, trial
 
 _PROGRAM, _WATCH, _END = f"{FOLDER}/end.pyz", f"{FOLDER}/watch.sh", f"{FOLDER}/end.sh"
 _HEADER = "# Written by hotpath.linux. It goes when the tuning ends, or when its lease lapses.\n"
@@ -76,7 +76,7 @@ def take(
     seconds: int,
     replaces: str,
     switches: Iterable[Switch[Any]],
-    ending: Callable[[list[str]], int],
+    ending: Callable[[], int],
 ) -> Lease:
     """`replaces` is a run that the controller knows to be gone."""
     host.make_directory(FOLDER, 0o700)
@@ -110,20 +110,20 @@ def _is_spared(host: Host, switch: Switch[Any], asked: Lease, earlier: Lease | N
     """Whether someone else has switched it, or is about to."""
     if earlier and switch.name not in earlier.spared:
         return False
-    live = trial.live_trial(host, switch.name)
     try:
-        request = ((live and live.record) or Journal(host, switch.name).load()).request
+        request = (trial.unconfirmed_record(host, switch.name) or Journal(host, switch.name).load()).request
     except Refusal:
         return True
     return request is not None and request.tuning != asked.tuning and not switch.undoes(request)
 
 
-def _install(host: Host, seconds: int, ending: Callable[[list[str]], int]) -> None:
+def _install(host: Host, seconds: int, ending: Callable[[], int]) -> None:
     # The end of an earlier lease may have removed it while we waited.
     host.make_directory(FOLDER, 0o700)
-    environment = [f"{name}={value}" for name, value in packing.environment().items()]
-    host.write(_PROGRAM, packing.program(ending, "sys.argv[1:]"), 0o600)
-    host.write(_END, f'exec env {shlex.join([*environment, sys.executable, "-S", _PROGRAM])} "$@"\n', 0o600)
+    host.write(_PROGRAM, standalone.program(ending), 0o600)
+    host.write(
+        _END, f'exec env {shlex.join([*standalone.environment(), sys.executable, "-S", _PROGRAM])} "$@"\n', 0o600
+    )
     host.write(_WATCH, WATCH_SCRIPT, 0o600)
     host.run(["sh", _END, "try"])
     host.run(["sh", "-c", lease.term_script(seconds)])

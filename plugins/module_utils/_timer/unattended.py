@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import math
-import time
 from typing import Any, Callable
 
 from .._core import lock
-from .._core.errors import HostError, HotpathError
+from .._core.errors import HostError
 from .._core.host import Host
 from .._core.journal import Journal
 from .._core.lifecycle import Lifecycle
 from .._core.plan import Request
 from .._core.switch import Switch
-from . import arming, keeping, trial
-from .trial import GO, Trial
+from . import arming, trial
+from .keeping import keep
+from .messages import Connection, Notes
+from .progress import Phase
+from .trial import GO, OBJECTION
 
 _SECONDS = 300
 
@@ -24,7 +26,8 @@ def revert_trials(host: Host, switch: str) -> None:
     for one in trial.all_trials(host, switch):
         with lock.exclusive(patience=math.inf):
             if one.is_live:
-                _revert(one, "The tuning's lease has ended.")
+                one.object("The tuning's lease has ended.")
+                one.write(GO)
             else:
                 one.close()
     _await(lambda: not trial.live_trial(host, switch))
@@ -35,31 +38,21 @@ def converge(switch: Switch[Any], host: Host, request: Request) -> None:
     lifecycle = Lifecycle(switch, host, Journal(host, switch.name))
     with lock.exclusive(patience=math.inf):
         proposal = lifecycle.propose(request)
-        if not keeping.live_operations(proposal):
+        if not proposal.plan.live:
             lifecycle.attempt(proposal)
             return
-        one = arming.arm_for(switch, host, proposal, _SECONDS, {})
-        host.write(f"{one.folder}/{GO}", "")
-    _await(lambda: not (now := one.progress) or now.phase in ("changed", "ended", "stuck"))
+        one = arming.arm(switch, host, proposal, _SECONDS, Notes())
+        one.write(GO)
+    _await(lambda: not (now := one.progress) or now.phase is Phase.CHANGED or now.phase.has_outcome)
     with lock.exclusive(patience=math.inf):
-        if not (progress := one.progress) or progress.phase != "changed":
+        if not (progress := one.progress) or progress.phase is not Phase.CHANGED:
             raise HostError(f"{progress.cause} {progress.fault}".strip() if progress else "Its timer is gone.")
-        try:
-            rest = keeping.keep(switch, one)
-        except HotpathError as error:
-            _revert(one, str(error))
-            raise
+        if not (rest := keep(switch, one, Connection.NOT_SSH)):
+            one.write(GO)
+            raise HostError(one.read(OBJECTION))
         lifecycle.attempt(rest)
 
 
-def _revert(one: Trial, cause: str) -> None:
-    one.object(cause)
-    one.host.write(f"{one.folder}/{GO}", "")
-
-
 def _await(is_over: Callable[[], bool]) -> None:
-    deadline = time.monotonic() + _SECONDS
-    while not is_over():
-        if time.monotonic() > deadline:
-            raise HostError("Its revert timer has not finished.")
-        time.sleep(0.1)
+    if not arming.wait_until(is_over, _SECONDS):
+        raise HostError("Its revert timer has not finished.")

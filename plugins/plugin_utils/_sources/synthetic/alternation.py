@@ -11,7 +11,7 @@ from ....module_utils._core import cpu_time
 from ....module_utils._core.errors import HostError
 from ....module_utils._measure.load import histogram
 from ....module_utils._measure.load.run import InvalidRun
-from ....module_utils._timer.trial import Schedule
+from ....module_utils._timer.messages import Schedule
 from ..._ansible.remote import Remote
 from ..._ansible.time_limit import answering
 from ..figures import Glimpse, Pair

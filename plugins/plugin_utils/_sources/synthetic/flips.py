@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import shlex
 import time
@@ -9,9 +10,12 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from ....module_utils._core.errors import HostError, HotpathError
-from ....module_utils._timer.trial import OBJECTION, SCHEDULE, Schedule
+from ....module_utils._timer.messages import Schedule
+from ....module_utils._timer.progress import Phase, Progress
+from ....module_utils._timer.trial import OBJECTION, SCHEDULE
 from ..._ansible.remote import Remote, Unreachable
 from ..._ansible.time_limit import answering
+from ..._change.timer_watch import watch
 from ..._input.requests import Parameters
 from .slices import Pace
 
@@ -42,10 +46,10 @@ class Flips:
     def rehearse(self, remote: Remote) -> None:
         self.armed = remote.require(remote.module(self.switch, {**self.parameters, "alternation": {}}))
         self.unsafe = "The alternation was not seen to end."
-        state = self._await(remote, "ready")
-        if state["phase"] != "ready":
+        progress = self._await(remote, Phase.READY)
+        if progress.phase is not Phase.READY:
             raise HostError("The rehearsal of switching the change on and off failed.")
-        self.flip_seconds = state["flip_seconds"]
+        self.flip_seconds = progress.flip_seconds
 
     def start(self, remote: Remote, on_the_server: Schedule) -> None:
         assert self.armed
@@ -57,7 +61,7 @@ class Flips:
         """Returns why the timer ended; nothing where that was the abort."""
         assert self.armed
         try:
-            self._await(remote, "ended", f"echo '{_ABORTED}' >{self.armed['folder']}/{OBJECTION}; " * abort)
+            self._await(remote, Phase.ENDED, f"echo '{_ABORTED}' >{self.armed['folder']}/{OBJECTION}; " * abort)
             with answering(_PATIENCE_SECONDS):
                 ended = remote.require(
                     remote.module(self.switch, {**self.parameters, "alternation": self.armed["ticket"]})
@@ -68,23 +72,16 @@ class Flips:
         self.slices, self.unsafe = ended["slices"], ""
         return str(ended["cause"]).replace(_ABORTED, "").strip()
 
-    def _await(self, remote: Remote, phase: str, first: str = "") -> dict[str, Any]:
-        """The timer's state once it is in that phase, has ended or is stuck. The last look is over a new connection."""
+    def _await(self, remote: Remote, phase: Phase, first: str = "") -> Progress:
+        """Until the timer is in that phase, has ended or is stuck. The last look is over a new connection."""
         assert self.armed
-        deadline, has_arrived = time.monotonic() + _PATIENCE_SECONDS, False
-        while time.monotonic() < deadline:
-            try:
-                with answering(_CALL_SECONDS):
-                    text = remote.shell(f"{{ {first}{self.armed['command']}; }} 2>/dev/null; true").partition("\n")[2]
-                state: dict[str, Any] = json.loads(text) if text.strip() else {"phase": "ended"}
-            except Unreachable:
-                state = {"phase": "unknown"}
-            if has_arrived and state["phase"] in (phase, "ended", "stuck"):
-                return state
-            has_arrived = state["phase"] in (phase, "ended", "stuck")
-            if remote.is_ssh:
-                remote.reconnect()
-            time.sleep(0 if has_arrived else 1)
+        had_arrived = False
+        with contextlib.suppress(Unreachable):
+            for seen in watch(remote, first + self.armed["command"], phase, time.monotonic() + _PATIENCE_SECONDS):
+                has_arrived = seen.progress.phase is phase or seen.progress.phase.has_outcome
+                if had_arrived and has_arrived:
+                    return seen.progress
+                had_arrived = has_arrived
         raise Unreachable(
             "The host did not say how the alternation went. It should end it by itself; "
             "hotpath.linux.inspect shows whether it has."

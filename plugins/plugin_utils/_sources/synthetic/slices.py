@@ -12,7 +12,7 @@ from ....module_utils._core.cpu_time import Use
 from ....module_utils._measure.load import histogram
 from ....module_utils._measure.load.run import InvalidRun
 from ....module_utils._measure.load.slices import MAX_SECONDS
-from ....module_utils._timer.trial import Schedule
+from ....module_utils._timer.messages import Schedule
 from ..figures import Figures, Pair, ServerCpu, Surroundings, failed_percent
 
 # Neighbouring slices are alike, so the judge gets blocks of them.

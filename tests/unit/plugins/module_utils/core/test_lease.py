@@ -16,7 +16,7 @@ from plugins.module_utils._core.lease import Lease
 from plugins.module_utils._core.plan import Request
 from plugins.module_utils._switches import lapse
 from plugins.module_utils._switches.register import SWITCHES
-from plugins.module_utils._timer import leasing, packing
+from plugins.module_utils._timer import leasing, standalone
 
 HELD = Lease("this run", "tuning", "ada on desk", {})
 OF_THE_TUNING, OF_THE_OWNER = Request("disabled", {}, "tuning"), Request("disabled")
@@ -123,7 +123,7 @@ def test_the_watch_ends_a_lease_whose_term_is_over(tmp_path, term, lapses):
 
 
 def test_the_program_plans_every_switch_with_nothing_but_the_standard_library(tmp_path):
-    (tmp_path / "end.pyz").write_bytes(packing.program(lapse.main, "sys.argv[1:]"))
+    (tmp_path / "end.pyz").write_bytes(standalone.program(lapse.main))
     folders = [switch.plan.__module__.rpartition(".")[0] for switch in SWITCHES.values()]
     script = "import importlib, pkgutil, sys; sys.path[0] = 'end.pyz'\n"
     script += (

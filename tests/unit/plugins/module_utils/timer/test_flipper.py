@@ -19,9 +19,9 @@ from plugins.module_utils._core.journal import Journal
 from plugins.module_utils._core.performer import Interference, Performer
 from plugins.module_utils._core.plan import LiveChange, Plan, Request, Run, SetFile
 from plugins.module_utils._core.switch import Switch, Trials
-from plugins.module_utils._timer import alternating, arming, flipper, trial
-from plugins.module_utils._timer import service as process
-from plugins.module_utils._timer.trial import GO, OBJECTION, PROGRAM, SCHEDULE, Schedule
+from plugins.module_utils._timer import alternating, flipper, service, trial
+from plugins.module_utils._timer.messages import Schedule
+from plugins.module_utils._timer.trial import GO, OBJECTION, PROGRAM, SCHEDULE
 
 WALL = 1_700_000_000
 PLANNED = Schedule(WALL + 10, period=1, settle=0.1, seconds=0.5, lead=0.3, margin=0.05, sides="01101001")
@@ -55,16 +55,16 @@ class Toy:
         self.more, self.on_trial = [], 2
         timer = Trials("toy", lambda _: f"the values {' and '.join(self.values)}", self._performer)
         self.switch = Switch("toy", "disabled", lambda *_: {"values": self.values}, self._plan, dict, timer=timer)
-        for module in (process, trial):
+        for module in (service, trial):
             patch.setattr(module, "directory_of", lambda _: f"{folder}/run")
             patch.setattr(module, "ended_of", lambda _: f"{folder}/run.ended")
-        for module in (process, flipper):
+        for module in (service, flipper):
             patch.setattr(module, "time", self)
-            patch.setattr(module, "uptime", lambda _: self.now)
+        patch.setattr(service, "uptime", lambda _: self.now)
         exclusive = lock.exclusive
         patch.setattr(lock, "exclusive", lambda patience: exclusive(f"{folder}/lock", patience))
         patch.setattr(alternating, "Journal", lambda on, name: Journal(on, name, f"{folder}/journal"))
-        patch.setattr(arming, "arm", self._arm)
+        patch.setattr(alternating, "arm", self._arm)
         patch.setattr("os.fsync", lambda _: None)
 
     def monotonic(self):
@@ -102,7 +102,7 @@ class Toy:
         return self
 
     def run(self):
-        return self.job.timer()(self.host, self.job).run()
+        return self.job.service(self.host, self.job).run()
 
     def keep_running(self):
         """As the timer's shell script does."""
@@ -120,9 +120,10 @@ class Toy:
         live = [SetValue(str(path), value, "0") for path, value in values if value != "0"]
         return Plan([*live, *self.more], on_trial=self.on_trial)
 
-    def _arm(self, host, job, *_):
-        self.job, armed = job, trial.Trial(host, job.switch, job.token)
-        host.write(f"{armed.folder}/{PROGRAM}", "")
+    def _arm(self, switch, host, proposal, seconds, notes, kind):
+        armed = trial.Trial(host, switch.name, "token")
+        self.job = service.Job(switch.name, armed.token, proposal.plan.live, seconds, True, self._performer(), kind)
+        armed.write(PROGRAM)
         return armed
 
     def _performer(self):

@@ -8,17 +8,17 @@ import pytest
 from plugins.module_utils._switches.firewall.live.swaps import TableSwap
 from plugins.module_utils._switches.register import SWITCHES
 from plugins.module_utils._system.netfilter.dump import Table
-from plugins.module_utils._timer import arming
-from plugins.module_utils._timer.service import Job
+from plugins.module_utils._timer import arming, standalone
+from plugins.module_utils._timer.service import Job, Service
 from plugins.module_utils._timer.trial import PROGRAM, PROGRESS
 
 
 def test_the_timers_program_needs_nothing_but_the_standard_library(tmp_path):
     swap = TableSwap("", "iptables-nft", "filter", Table("filter", {"INPUT": "DROP"}), None)
-    job = Job("netfilter", "token", [swap], 5, True, SWITCHES["netfilter"].timer.performer())
-    (tmp_path / PROGRAM).write_bytes(arming.program(job))
+    job = Job("netfilter", "token", [swap], 5, True, SWITCHES["netfilter"].timer.performer(), Service)
+    (tmp_path / PROGRAM).write_bytes(standalone.program(job))
     load = f"import pickle, sys, zipfile; sys.path[0] = {PROGRAM!r}"
-    load += f"; print(pickle.loads(zipfile.ZipFile({PROGRAM!r}).read('job')))"
+    load += f"; print(pickle.loads(zipfile.ZipFile({PROGRAM!r}).read('main')))"
     done = subprocess.run([sys.executable, "-S", "-c", load], cwd=tmp_path, capture_output=True, text=True)
     assert done.stdout == f"{job}\n", done.stderr
 

@@ -2,18 +2,20 @@
 
 import json
 import subprocess
+import time
 from types import SimpleNamespace
 
 import pytest
 
 from plugins.plugin_utils._ansible.remote import Gathered, Unreachable
 from plugins.plugin_utils._ansible.time_limit import NoAnswer
-from plugins.plugin_utils._change import confirmation
+from plugins.plugin_utils._change import confirmation, timer_watch
 
 TRIAL = {
     **{"subject": "firewall", "command": "look", "seconds": 15, "patience": 15, "earlier": "7 rules"},
     **{"protects": False, "forwarded_ports": []},
-    **{"awaits_revert": False, "checks_outside": False, "confirmation": {"token": "one", "failure": ""}},
+    **{"awaits_revert": False, "checks_outside": False},
+    "confirmation": {"token": "one", "takes_over": False, "failure": "", "connection": "unproven"},
 }
 
 
@@ -39,7 +41,7 @@ class TimedHost:
         if self.cut[0] <= self.clock < self.cut[1]:
             raise self.error("No route.")
         phase = "changing" if self.clock < 2 else "changed" if self.clock < 15 else "ended"
-        progress = json.dumps({"phase": phase, "changed_at": None if phase == "changing" else 2})
+        progress = json.dumps({"token": "one", "phase": phase, "changed_at": None if phase == "changing" else 2})
         return f"{self.opened_at if self.is_ssh else ''}|{self.clock} {progress}"
 
     def module(self, name, arguments):
@@ -54,7 +56,8 @@ class TimedHost:
 @pytest.fixture
 def proof(monkeypatch):
     def follow(host):
-        monkeypatch.setattr(confirmation, "time", host)
+        for module in (confirmation, timer_watch):
+            monkeypatch.setattr(module, "time", host)
         return confirmation.call_switch(host, "netfilter", {})["connection"]
 
     return follow
@@ -78,18 +81,16 @@ def test_nothing_else_is_called_a_new_connection(proof, traits, word):
 @pytest.mark.parametrize("error", [Unreachable, NoAnswer])
 def test_a_host_that_stays_away_is_given_up_with_what_its_timer_does(proof, error):
     host = TimedHost(cut=(2, 9999), error=error)
-    with pytest.raises(
-        Unreachable, match=r"reverts an unconfirmed change 15 seconds after it began\. It then has 7 rules"
-    ):
+    with pytest.raises(Unreachable, match=r"15 seconds.*7 rules"):
         proof(host)
     assert host.clock == pytest.approx(15 + confirmation.MARGIN_SECONDS, abs=1)
 
 
 @pytest.mark.parametrize("cause", ["nft failed:\nline 2\n\t^^^", 'a "quote", a \\c and 100%s'])
 def test_any_text_in_the_timers_progress_gets_through_a_real_shell(tmp_path, cause):
-    (tmp_path / "progress").write_text(json.dumps({"cause": cause, "phase": "stuck", "changed_at": 2}))
+    (tmp_path / "progress").write_text(json.dumps({"token": "one", "cause": cause, "phase": "stuck", "changed_at": 2}))
     remote = SimpleNamespace(
         is_ssh=False, shell=lambda script: subprocess.check_output(["sh", "-c", script], text=True)
     )
-    sighting = confirmation._look(remote, f"echo 5; cat {tmp_path}/progress")
-    assert (sighting.phase, sighting.age) == ("stuck", 3)
+    sighting = next(timer_watch.watch(remote, f"echo 500; cat {tmp_path}/progress", None, time.monotonic() + 60))
+    assert (sighting.progress.phase, sighting.progress.cause, sighting.follows_the_change) == ("stuck", cause, True)

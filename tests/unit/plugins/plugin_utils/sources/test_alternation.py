@@ -1,6 +1,7 @@
 """An alternation's calls, against hosts in memory whose clocks differ, and the pairs that come of them."""
 
 import json
+import re
 import shlex
 from dataclasses import dataclass, field
 
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 
 from plugins.module_utils._measure.load.run import InvalidRun
 from plugins.plugin_utils._ansible.remote import Remote, Unreachable
+from plugins.plugin_utils._change import timer_watch
 from plugins.plugin_utils._sources.figures import ServerCpu
 from plugins.plugin_utils._sources.source import Unsafe
 from plugins.plugin_utils._sources.synthetic import alternation, clock, flips, measurement
@@ -71,7 +73,7 @@ class Host:
         if "nf_conntrack" in script:
             tracked = self.tracked_at_last if self.site.has_run else 10
             return f"{now} 2 cpu 0 0 0 0 0 0 0 0\n==\n==\n{tracked}\n==\n1000\n==\n==\n==\n"
-        if script.startswith("printf"):
+        if "schedule.json" in script:
             self.site.schedule = json.loads(shlex.split(script)[2])
             return ""
         return self._look(script)
@@ -90,11 +92,12 @@ class Host:
     def _look(self, script):
         self.log.append("look")
         if "/objection" in script:
-            self.cause = self.cause or f"{shlex.split(script)[2]}\n"
+            self.cause = self.cause or re.search("echo '(.*?)'", script)[1] + "\n"
         phase = self.phases.pop(0) if self.phases else "ended" if self.cause or self.site.schedule else "ready"
         if phase is None:
             raise Unreachable("The connection broke.")
-        return "12.5\n" + ("" if phase == "ended" else json.dumps({"phase": phase, "flip_seconds": 0.1}))
+        progress = json.dumps({"token": "t", "phase": phase, "flip_seconds": 0.1})
+        return f"a connection|12.5 {progress * (phase != 'ended')}"
 
     def _timer(self, call):
         self.log.append(call)
@@ -150,7 +153,7 @@ class Site:
 @pytest.fixture
 def site(monkeypatch):
     time = Time()
-    for module in (alternation, clock, flips, measurement):
+    for module in (alternation, clock, flips, measurement, timer_watch):
         monkeypatch.setattr(module, "time", time)
     return lambda **traits: Site(time, **traits)
 
@@ -248,7 +251,7 @@ def test_a_refusal_to_flip_leaves_nothing_to_end(site):
 
 
 def test_cut_connections_are_outlasted_and_the_last_look_is_over_a_new_one(site):
-    done = site(api={"phases": ["changed", None, "ready", None, "ready", "ready", None, "resting"]})
+    done = site(api={"phases": ["rehearsing", None, "ready", None, None, "ready", None, "reverting"]})
     assert (done.rates, done.flips.unsafe) == ({(1000, 1500)}, "")
     assert done.hosts["api"].log[-4:] == ["look", "reconnect", "look", "end"]
     assert done.hosts["api"].log.count("look") == 10
@@ -259,7 +262,7 @@ def test_cut_connections_are_outlasted_and_the_last_look_is_over_a_new_one(site)
     [
         ({"fails": {"end": "The alternation has not ended"}, "phases": ["ready"] * 2 + ["stuck"] * 2}, "has not ended"),
         ({"phases": ["ready"] * 2 + [None] * 500}, "did not say"),
-        ({"phases": ["ready"] * 2 + ["changed"] * 500}, "did not say"),
+        ({"phases": ["ready"] * 2 + ["ready"] * 500}, "did not say"),
     ],
     ids=["stuck", "silent", "its timer was stopped"],
 )
