@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from tests.support.distribution import ROOT
-from tests.support.fixtures import api, api_firewall, client, vm, vm_firewall  # noqa: F401
+from tests.support.fixtures import api, api_firewall, client, long_blocklist, short_blocklist, vm, vm_firewall  # noqa: F401
 
 # What make sets, for a pytest that is started by hand.
 os.environ["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"

@@ -36,17 +36,13 @@ _RULES = """
 """
 
 
-def install(host, package):
-    host.sh(f"DEBIAN_FRONTEND=noninteractive dpkg --install /var/cache/shelf/{package}/*.deb")
-
-
 def ufw(host):
-    install(host, "ufw")
+    host.install("ufw")
     host.sh(f"ufw deny from {BLOCKED}; ufw allow 22/tcp; ufw allow 8080/tcp; ufw --force enable")
 
 
 def firewalld(host):
-    install(host, "firewalld")
+    host.install("firewalld")
     host.sh(f"""
         systemctl start firewalld
         firewall-cmd --permanent --add-port 8080/tcp
@@ -63,7 +59,7 @@ def nftables(host):
 
 def fail2ban(host, action=None):
     """With one ban, of an address that no test uses."""
-    install(host, "fail2ban")
+    host.install("fail2ban")
     # An emulated host needs longer than the usual ten minutes of a ban.
     host.write("/etc/fail2ban/jail.local", "[DEFAULT]\nbantime = 1d\n" + f"banaction = {action}\n" * bool(action))
     host.sh("systemctl restart fail2ban")

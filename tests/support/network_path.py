@@ -1,7 +1,5 @@
 """What a host's own tools say of its network settings."""
 
-from tests.lab.image import SHELF
-
 # Without the handles that the kernel numbers anew, and the counts of references.
 SETTINGS = """
 for device in $(ls /sys/class/net | grep '^eth'); do
@@ -18,10 +16,6 @@ OWN = {"net.ipv4.tcp_slow_start_after_idle": 0}
 
 def settings(host):
     return host.sh(SETTINGS).splitlines()
-
-
-def install(host, package):
-    host.sh(f"DEBIAN_FRONTEND=noninteractive dpkg -i {SHELF}/{package}/*.deb")
 
 
 def all_protocol_sockets(host):

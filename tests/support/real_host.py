@@ -9,7 +9,9 @@ from pathlib import Path
 
 import testinfra
 
+from tests.lab import hosts as lab
 from tests.lab.hosts import SSH_CONFIG
+from tests.lab.image import SHELF
 from tests.lab.network import namespace
 from tests.lab.system import STATE
 
@@ -23,8 +25,13 @@ IPTABLES = (
 SNAPSHOT = f"{FINGERPRINT}; {IPTABLES}; nft list tables | grep hotpath || true; ls -A /var/lib/hotpath* 2>&1 || true"
 # In seconds. A run that hangs fails its test.
 LONGEST_RUN = 7200
-# For counting remote calls.
+# For counting remote calls, and for calls that are not under test.
 ONE_EXEC_A_CALL = ("-e", "ansible_pipelining=true ansible_python_interpreter=/usr/bin/python3")
+# By switch, what lets it go back at once, whatever a test has done to the host.
+UNCONDITIONALLY = {
+    "netfilter": {"accept": ["lost_rule_edits", "unguarded_boot"], "confirm_timeout": 0},
+    "network_path": {"confirm_timeout": 0},
+}
 VULNERABILITIES = "cd /sys/devices/system/cpu/vulnerabilities && grep . *"
 
 
@@ -51,6 +58,13 @@ def close_connections():
         subprocess.run(["ssh", "-S", socket, "-O", "exit", "any"], capture_output=True)
 
 
+def start_anew():
+    """For tests that install a package, since none leaves a host as it found it."""
+    close_connections()
+    lab.down()
+    lab.up("container")
+
+
 def play(hosts, playbook, *flags, cwd=None, origin=None, **variables):
     variables = json.dumps({"hotpath_hosts": ",".join(map(str, hosts)), **variables})
     argv = ["ansible-playbook", *_listed(hosts), f"hotpath.linux.{playbook}", "-e", variables, *flags]
@@ -61,6 +75,17 @@ def succeeds(done):
     assert done.returncode == 0, done.stdout[-5000:]
     assert "DEPRECATION" not in done.stdout
     return done.stdout
+
+
+def fails(done):
+    """What was printed, as one line."""
+    assert done.returncode != 0, done.stdout[-5000:]
+    return words(done.stdout)
+
+
+def words(printed):
+    """Without the line breaks of Ansible's warnings and of our summaries."""
+    return " ".join(printed.replace('",\n', " ").replace('"', " ").split())
 
 
 def outcomes(done):
@@ -100,6 +125,15 @@ class RealHost:
     def write(self, path, text):
         self.infra.check_output("mkdir -p $(dirname %s) && printf %%s %s > %s", path, text, path)
 
+    def copy(self, source, target, *names):
+        """Those files of a folder of this machine, or all of them."""
+        archive = subprocess.check_output(["tar", "-c", "--exclude=__pycache__", "-C", source, *(names or ["."])])
+        unpack = f"mkdir -p {target}; tar -x -C {target} --no-same-owner --no-overwrite-dir"
+        subprocess.run(["ssh", "-F", SSH_CONFIG, self.name, unpack], input=archive, check=True)
+
+    def install(self, package):
+        self.sh(f"DEBIAN_FRONTEND=noninteractive dpkg --install {SHELF}/{package}/*.deb")
+
     def exists(self, path):
         return self.infra.file(path).exists
 
@@ -118,12 +152,30 @@ class RealHost:
 
     def refusal(self, name, **options):
         """The message of a call that must fail and leave the host as it was."""
+        return self._without_trace(name, options)["msg"]
+
+    def reversal(self, name, **options):
+        """The same for a call that must first have changed the host."""
+        result = self._without_trace(name, options)
+        assert result["reverted"], result["printed"]
+        return result["msg"]
+
+    def _without_trace(self, name, options):
         before = self.snapshot()
         result = self.module(name, **options)
         assert result["failed"], result
         assert self.snapshot() == before
         assert "Traceback" not in result["printed"]
-        return result["msg"]
+        return result
+
+    def put_back(self):
+        """Tidies up after a test, in a fraction of the time that the playbook restore takes."""
+        for journal in self.sh("ls /var/lib/hotpath/*.json 2>/dev/null || true").split():
+            name = Path(journal).stem
+            options = {"state": "original", **UNCONDITIONALLY.get(name, {})}
+            if services := self.switch(name, *ONE_EXEC_A_CALL, **options)["pending"]["restart"]:
+                self.sh(f"systemctl reset-failed; systemctl restart {' '.join(services)}")
+                self.switch(name, *ONE_EXEC_A_CALL, **options)
 
     def fact(self, subject, **options):
         return self.switch("overhead_facts", gather_subset=subject, **options)["ansible_facts"][f"hotpath_{subject}"]

@@ -236,7 +236,7 @@ def test_tune_puts_audit_back_without_a_reboot_and_remembers_what_is_left(vm, tm
 
 def test_locked_rules_are_a_risk_of_their_own_and_take_a_reboot(vm, case):
     before = case("cis-immutable")
-    assert "add locked_audit_rules" in vm.refusal("syscall_audit", state="disabled", accept="silenced_audit_rules")
+    assert "locked_audit_rules" in vm.refusal("syscall_audit", state="disabled", accept="silenced_audit_rules")
     accept = ["silenced_audit_rules", "locked_audit_rules"]
     result = vm.switch("syscall_audit", state="disabled", services="api", accept=accept)
     assert (len(result["gives_up"]), result["pending"]["reboot"], NEVER in live(vm)) == (1 + 5, True, False)

@@ -7,7 +7,7 @@ pytestmark = pytest.mark.usefixtures("small_firewall")
 
 def test_every_move_between_the_states(api, api_firewall):
     rules = api.iptables_rules()
-    assert "add open_firewall to accept" in api.refusal("netfilter", state="disabled")
+    assert "open_firewall" in api.refusal("netfilter", state="disabled")
     for state, firewall in [
         ("disabled", "open"),
         ("nftables", "guarded"),

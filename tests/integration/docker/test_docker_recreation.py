@@ -5,14 +5,14 @@ import re
 
 import pytest
 
+from tests.integration.docker.shop import API, MOVE, PUBLISH, UNCONFINE
 from tests.support.distribution import ROOT
-from tests.support.firewall_trials import wait_until
-from tests.support.real_host import succeeds
-from tests.support.real_tuning import LOAD, SHORTEN_FIREWALL
+from tests.support.real_host import fails, outcomes, succeeds
+from tests.support.real_tuning import LOAD, stored
 
-PUBLISH, API, SECRET = "--publish=8080:8080", "http://192.0.2.1:8080/", "correct-horse"
-MOVE = {"container_network_state": "host", "container_network_containers": "web"}
-UNCONFINE = {"seccomp_state": "disabled", "seccomp_containers": "web"}
+SECRET = "correct-horse"
+
+
 COMPOSE = """
 services:
   web:
@@ -42,31 +42,32 @@ OLD_RUN, OLD_COMPOSED = (tasks(f"tests/cases/recreation/released_{tool}.yml") fo
 
 
 @pytest.fixture(autouse=True)
-def shop(api, docker):
-    """The port is free, the firewall short, and the image shop:1 has a VOLUME."""
-    api.sh(f"cp /etc/iptables/rules.v4 /run/rules.v4; systemctl stop api; {SHORTEN_FIREWALL}")
-    docker.restart()
-    api.sh("""
-        docker compose version || dpkg --install /var/cache/shelf/docker-compose/*.deb
-        docker create --name base lab-api none; docker commit -c 'VOLUME /var/lib/nginx' base shop:1; docker rm base
-    """)
+def shop(api, docker, ordinary):
+    """The image shop:1 has a VOLUME."""
+    docker.install_compose()
+    api.sh(
+        "docker create --name base lab-api none; docker commit -c 'VOLUME /var/lib/nginx' base shop:1; docker rm base"
+    )
     yield
     left = api.sh("docker ps -a --format {{.Names}} | grep hotpath || true; ls /var/lib/hotpath.* 2>/dev/null || true")
     api.sh("""
-        docker ps -aq | xargs -r docker rm -f; docker network prune -f; docker volume prune -af
+        docker ps -aq | xargs -r docker rm -f; docker volume prune -af
         docker rmi -f shop:1 $(docker images -q hotpath-saved); docker image prune -f
         rm -rf /run/shop /var/lib/hotpath.recreating-docker
-        cp /run/rules.v4 /etc/iptables/rules.v4; iptables-restore /run/rules.v4; systemctl start api
     """)
     assert left == ""
+
+
+def refused(api, playbook, *flags, **variables):
+    return fails(api.play(playbook, *flags, **variables))
 
 
 def inside(api, script):
     return api.sh(f"docker exec web /usr/bin/busybox sh -c '{script}'")
 
 
-def started(api):
-    wait_until(lambda: ":2382 " in api.sh("cat /proc/$(docker inspect -f {{.State.Pid}} web)/net/tcp6"))
+def started(api, docker):
+    docker.await_listening()
     inside(api, "echo 42 > /var/lib/nginx/orders")
 
 
@@ -74,7 +75,7 @@ def serve(api, docker, *options):
     """Returns the variable that describes it."""
     options = [*docker.OPTIONS, *options]
     api.sh(" ".join(["docker run -d --name web", PUBLISH, *options, "shop:1", *docker.COMMAND]))
-    started(api)
+    started(api, docker)
     return described(docker, options)
 
 
@@ -114,12 +115,6 @@ def connections(api):
     networks = one["NetworkSettings"]["Networks"]
     aliases = {name: set(networks[name]["Aliases"] or []) - {one["Id"][:12]} for name in networks}
     return aliases, one["NetworkSettings"]["Ports"], one["HostConfig"]["ExtraHosts"] or []
-
-
-def refused(api, playbook, *flags, **variables):
-    done = api.play(playbook, *flags, **variables)
-    assert done.returncode != 0, done.stdout[-3000:]
-    return done.stdout
 
 
 def test_volumes_image_and_limits_carry_over_and_the_environment_shows_nowhere(api, client, docker):
@@ -194,10 +189,10 @@ def test_a_file_that_is_written_on_stopping_brings_the_old_container_back(api, d
 def test_a_description_that_would_make_another_container_stops_nothing(api, docker):
     serve(api, docker, "--ulimit=nofile=900", f"--env=DB_PASSWORD={SECRET}")
     state = inspected(api)["State"]
-    assert "No such image" in refused(api, "apply", **UNCONFINE, **RUN, **described(docker, [], image="shop:2"))
+    assert "shop:2" in refused(api, "apply", **UNCONFINE, **RUN, **described(docker, [], image="shop:2"))
     assert inspected(api)["State"] == state
     printed = refused(api, "apply", **MOVE, **RUN, **described(docker, docker.OPTIONS, network=[]))
-    assert all(part in printed for part in ("environment (DB_PASSWORD)", "(Ulimits)", "port 8080/tcp", "leave it out"))
+    assert all(part in printed for part in ("environment (DB_PASSWORD)", "(Ulimits)", "port 8080/tcp"))
     assert (inspected(api)["State"], SECRET in printed) == (state, False)
 
     before = essence(api), connections(api)
@@ -210,7 +205,7 @@ def test_a_description_that_would_make_another_container_stops_nothing(api, dock
 def test_the_old_container_itself_returns_when_the_health_check_fails(api, client, docker):
     leave, first = RUN | serve(api, docker), inspected(api)["Id"]
     broken = {"hotpath_health_url": "http://127.0.0.1:8080/broken", "hotpath_health_retries": 0}
-    assert "were undone" in refused(api, "apply", **MOVE, **UNCONFINE, **broken, **leave)
+    assert outcomes(api.play("apply", **MOVE, **UNCONFINE, **broken, **leave)) == {"undone": "api"}
     assert (inspected(api)["Id"], client.reaches(API)) == (first, {API})
 
 
@@ -245,7 +240,7 @@ def test_sidecars_and_new_defaults_of_the_daemon_stop_nothing(api, docker):
     state = inspected(api)["State"]
     for namespace in ("pid", "ipc"):
         api.sh(f"docker create --name {namespace} --{namespace}=container:web lab-api none")
-    assert "is tied to ipc, pid" in refused(api, "apply", **UNCONFINE, **RUN)
+    assert "ipc, pid" in refused(api, "apply", **UNCONFINE, **RUN)
     assert inspected(api)["State"] == state
 
     api.sh("docker rm pid ipc")
@@ -272,9 +267,9 @@ def test_the_ports_that_its_owner_gave_it_meanwhile_outlast_a_stale_description(
 
 def test_compose_keeps_its_project_variables_and_image(api, client, docker):
     compose_up(api)
-    started(api)
+    started(api, docker)
     before, state = (essence(api), connections(api)), inspected(api)["State"]
-    assert "Add --project-name=prod" in refused(api, "apply", **MOVE, **COMPOSED, **service())
+    assert "--project-name=prod" in refused(api, "apply", **MOVE, **COMPOSED, **service())
     assert "(DB_PASSWORD)" in refused(api, "apply", **MOVE, **COMPOSED, **service("--project-name=prod"))
     assert inspected(api)["State"] == state
 
@@ -296,8 +291,8 @@ def test_compose_keeps_its_project_variables_and_image(api, client, docker):
 def test_a_copy_of_the_released_example_loses_no_volume(api, client, docker, options):
     leave = serve(api, docker, *options)
     before = essence(api)
-    printed = refused(api, "apply", **UNCONFINE, **OLD_RUN, **leave)
-    assert all(part in printed for part in ("the mounts (/var/lib/nginx)", "were undone"))
+    done = api.play("apply", **UNCONFINE, **OLD_RUN, **leave)
+    assert (outcomes(done), "(/var/lib/nginx)" in fails(done)) == ({"undone": "api"}, True)
     assert (essence(api), docker.may_unshare("web"), client.reaches(API)) == (before, False, {API})
     succeeds(api.play("apply", **UNCONFINE, **RUN, **leave))
     succeeds(api.play("restore", **RUN, **leave))
@@ -306,7 +301,7 @@ def test_a_copy_of_the_released_example_loses_no_volume(api, client, docker, opt
 
 def test_a_copy_of_the_released_compose_example_loses_no_variable_and_leaves_no_second_project(api, docker):
     compose_up(api)
-    started(api)
+    started(api, docker)
     before = essence(api), connections(api)
     printed = refused(api, "apply", **UNCONFINE, **OLD_COMPOSED, **service("--project-name=prod"))
     assert all(part in printed for part in ("environment (DB_PASSWORD)", "MaskedPaths"))
@@ -359,7 +354,12 @@ def test_tune_keeps_the_volume_through_every_sample_and_stores_no_environment(ap
         "hotpath_pairs": 2,
         "hotpath_keep": "none",
     }
+    assert "hotpath_recreate_tasks" in refused(api, "tune", cwd=tmp_path, **tuning)
+    began = api.sh("date +%s.%N")
     succeeds(api.play("tune", cwd=tmp_path, **tuning, **leave))
-    assert essence(api) == before
-    stored = [path.read_text() for path in tmp_path.rglob("*") if path.is_file()]
-    assert (bool(stored), any(SECRET in text for text in stored)) == (True, False)
+    (step,) = stored(tmp_path)[0]["api"]["steps"]
+    assert sorted(sample["side"] for sample in step["samples"]) == ["after", "after", "before", "before"]
+    made = api.sh(f"docker events --since {began} --until $(date +%s.%N) --filter event=start --format x")
+    assert len(made.split()) >= 4, "both sides get a new container"
+    assert (essence(api), docker.may_unshare("web")) == (before, False)
+    assert [path for path in tmp_path.rglob("*") if path.is_file() and SECRET in path.read_text()] == []

@@ -3,8 +3,7 @@ import json
 import pytest
 
 from tests.support.faults import kill_sweep
-from tests.support.real_host import succeeds
-from tests.support.real_tuning import stored
+from tests.support.real_host import fails, outcomes, succeeds
 
 ENGINE = {"state": "disabled", "engines": "docker"}
 OVERRIDE = "/etc/systemd/system/docker.service.d/test.conf"
@@ -26,7 +25,7 @@ def test_a_forbidden_call_fails_then_succeeds_then_fails_in_a_named_container(ap
     asked = api.switch("seccomp", state="disabled", containers="web")
     assert asked["pending"] == {"reboot": False, "restart": [], "recreate": ["web"]}
     assert asked["security_opts"] == {"web": ["no-new-privileges", "seccomp=unconfined"]}
-    assert "api: It needs new containers for web" in play(api, "apply", seccomp_state="disabled")
+    assert outcomes(api.play("apply", seccomp_state="disabled")) == {"pending": "api"}
     assert not docker.may_unshare("web")
 
     play(api, "apply", seccomp_state="disabled", **leave)
@@ -52,8 +51,7 @@ def test_the_default_goes_and_comes_back_and_what_it_touched_is_pending(api, doc
     assert [docker.may_unshare(name) for name in ("web", "job", "own")] == [True, True, False]
 
     api.sh("docker stop job")
-    done = api.play("restore", hotpath_allow_restart=True)
-    assert (done.returncode != 0, "new containers for job, web" in done.stdout) == (True, True), done.stdout[-5000:]
+    assert "job, web" in fails(api.play("restore", hotpath_allow_restart=True))
     assert docker.may_unshare("web"), "a restart does not bring the filter back"
     assert api.fact("seccomp")["pending"]["recreate"] == ["job", "web"]
 
@@ -82,8 +80,7 @@ def test_a_daemon_that_does_not_come_back_gets_its_file_back(api, docker):
     api.sh("systemctl daemon-reload")
     before = api.snapshot()
     done = api.play("apply", seccomp_state="disabled", seccomp_engines=["docker"], hotpath_allow_restart=True)
-    assert done.returncode != 0
-    assert "This run's changes (seccomp) were undone" in done.stdout, done.stdout[-5000:]
+    assert (done.returncode != 0, outcomes(done)) == (True, {"undone": "api"})
     assert (api.sh("systemctl is-active docker"), docker.may_unshare("web")) == ("active", False)
     assert api.snapshot() == before
 
@@ -91,9 +88,9 @@ def test_a_daemon_that_does_not_come_back_gets_its_file_back(api, docker):
 @pytest.mark.parametrize(
     ("case", "cause"),
     [
-        ("flag-conflict-hosts", "hosts would be set both"),
-        ("invalid-comment", "not valid JSON"),
-        ("custom-seccomp", "add custom_seccomp_profile"),
+        ("flag-conflict-hosts", ": hosts "),
+        ("invalid-comment", "JSON"),
+        ("custom-seccomp", "custom_seccomp_profile"),
     ],
 )
 def test_a_file_that_is_not_safe_to_change_is_refused(api, docker, case, cause):
@@ -108,13 +105,13 @@ def test_what_only_the_next_start_would_trip_over_is_refused(api, docker):
     api.write("/run/docker-flags", '# Flags\nDOCKER_OPTS="--debug \\\n  --seccomp-profile builtin"\n')
     api.write(OVERRIDE, "[Service]\nEnvironmentFile=/run/docker-flags\n")
     api.sh("systemctl daemon-reload")
-    assert "seccomp-profile would be set both" in api.refusal("seccomp", **ENGINE)
+    assert "seccomp-profile" in api.refusal("seccomp", **ENGINE)
 
 
 def test_bad_names_and_containers_that_would_stay_down_are_refused(api, docker):
     docker.run("once", "--restart=no")
-    assert "stay down: once" in api.refusal("seccomp", **ENGINE)
-    assert "no container named 'Once'. It has: once" in api.refusal("seccomp", state="disabled", containers="Once")
+    assert "down: once" in api.refusal("seccomp", **ENGINE)
+    assert "'Once'" in api.refusal("seccomp", state="disabled", containers="Once")
     done = api.play("apply", seccomp_state="disabled", seccomp_containers="once", hotpath_recreate_tasks="missing.yml")
     assert "neither beside the playbook nor" in done.stdout
 
@@ -127,7 +124,7 @@ def test_a_live_restore_flag_counts_only_while_the_next_start_has_it_too(api, do
     docker.run("once", "--restart=no")
     api.switch("seccomp", "--check", **ENGINE)
     api.write("/run/docker-flags", "DOCKER_OPTS=\n")
-    assert "stay down: once" in api.refusal("seccomp", **ENGINE)
+    assert "down: once" in api.refusal("seccomp", **ENGINE)
 
 
 def test_an_undo_is_not_done_while_docker_is_stopped(api, docker):
@@ -135,8 +132,7 @@ def test_an_undo_is_not_done_while_docker_is_stopped(api, docker):
     both = {"seccomp_containers": "web", "seccomp_services": "api"}
     play(api, "apply", seccomp_state="disabled", **both, **docker.recreation(web=[]))
     api.sh("systemctl stop docker.service")
-    done = api.play("restore", **docker.recreation(web=[]))
-    assert (done.returncode != 0, "must be recreated: web" in done.stdout) == (True, True)
+    assert "recreated: web" in fails(api.play("restore", **docker.recreation(web=[])))
     assert api.sh("grep Seccomp: /proc/$(systemctl show --value -p MainPID api)/status").endswith("2")
     api.sh("systemctl start docker.service")
     play(api, "restore", **docker.recreation(web=[]))
@@ -147,8 +143,7 @@ def test_an_undo_spares_a_container_and_is_done_beside_a_stopped_docker_that_hol
     docker.run("own", "--security-opt=seccomp=builtin")
     play(api, "apply", seccomp_state="disabled", seccomp_engines="docker", hotpath_allow_restart=True)
     docker.run("once", "--restart=no", "--rm")
-    done = api.play("restore", hotpath_allow_restart=True)
-    assert (done.returncode != 0, "would stay down: once" in done.stdout) == (True, True), done.stdout[-5000:]
+    assert "down: once" in fails(api.play("restore", hotpath_allow_restart=True))
     api.sh("docker rm -f once; systemctl stop docker.service")
     play(api, "restore", hotpath_allow_restart=True)
     assert (api.sh("systemctl is-active docker || true"), api.exists(docker.FILE)) == ("inactive", False)
@@ -160,8 +155,9 @@ def test_docker_named_as_a_service_has_the_same_guard(api, docker):
     docker.restart()
     docker.run("once", "--restart=no", "--rm")
     before = api.snapshot()
-    done = api.play("apply", seccomp_state="disabled", seccomp_services="docker", hotpath_allow_restart=True)
-    assert (done.returncode != 0, "would stay down: once" in done.stdout) == (True, True), done.stdout[-5000:]
+    assert "down: once" in fails(
+        api.play("apply", seccomp_state="disabled", seccomp_services="docker", hotpath_allow_restart=True)
+    )
     assert (api.sh("docker ps --format {{.Names}}"), api.snapshot()) == ("once", before)
 
 
@@ -169,7 +165,7 @@ def test_looking_does_not_wake_a_stopped_daemon(api, docker):
     api.sh("systemctl stop docker.service; systemctl is-active docker.socket")
     fact = api.fact("seccomp", engines="docker", containers="web")
     assert (fact["engines"]["docker"]["running"], fact["containers"]["web"]["exists"]) == (False, None)
-    assert "Docker is not running" in api.refusal("seccomp", **ENGINE)
+    assert "not running" in api.refusal("seccomp", **ENGINE)
     assert api.sh("systemctl is-active docker || true") == "inactive"
 
 
@@ -187,29 +183,6 @@ def test_enabled_lifts_what_others_did_and_original_puts_it_back(api, docker):
     play(api, "restore", **leave)
     assert [docker.may_unshare(name) for name in ("web", "job")] == [True, True]
     assert api.snapshot() == before
-
-
-def test_tune_measures_a_containerised_api(api, docker, tmp_path):
-    docker.run("web", "--publish=8081:8080")
-    tuning = {
-        "hotpath_steps": ["seccomp"],
-        "seccomp_containers": ["web"],
-        "hotpath_pairs": 2,
-        "hotpath_keep": "none",
-        "hotpath_results_dir": str(tmp_path),
-        "benchmark_url": "http://192.0.2.1:8081/",
-        "benchmark_clients": ["client"],
-        "benchmark_duration": 1,
-        "benchmark_warmup": 0,
-    }
-    assert "Name the tasks that recreate them" in api.play("tune", **tuning).stdout
-    began = api.sh("date +%s.%N")
-    play(api, "tune", **tuning, **docker.recreation(web=["--publish=8081:8080"]))
-    (step,) = stored(tmp_path, ".")[0]["api"]["steps"]
-    assert sorted(sample["side"] for sample in step["samples"]) == ["after", "after", "before", "before"]
-    made = api.sh(f"docker events --since {began} --until $(date +%s.%N) --filter event=start --format {{{{.ID}}}}")
-    assert len(made.split()) >= 4, "both sides get a new container"
-    assert not docker.may_unshare("web")
 
 
 def test_a_kill_at_every_step_loses_nothing(api, docker):

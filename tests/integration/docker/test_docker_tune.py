@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tests.support.real_host import fails
 from tests.support.real_tuning import LOAD, stored
 
 
@@ -15,9 +16,9 @@ def test_a_container_that_failed_tasks_removed_is_made_again(api, docker, tmp_pa
         json.dumps([{"shell": fault}, {"include_tasks": leave["hotpath_recreate_tasks"]}])
     )
     variables = LOAD | leave | {"hotpath_recreate_tasks": "faulty.yml", "benchmark_url": "http://192.0.2.1:8081/"}
-    done = api.play("tune", cwd=tmp_path, hotpath_steps="seccomp", seccomp_containers="web", **variables)
-    assert "new containers for web" in done.stdout
-    assert (done.returncode != 0, "The step in progress was undone" in done.stdout) == (True, True), done.stdout[-5000:]
+    assert "for web" in fails(
+        api.play("tune", cwd=tmp_path, hotpath_steps="seccomp", seccomp_containers="web", **variables)
+    )
     assert stored(tmp_path)[0]["api"]["steps"][0]["verdict"] == "invalid"
     assert not docker.may_unshare("web")
     assert json.loads(api.sh("docker inspect web"))[0]["HostConfig"]["SecurityOpt"] == ["no-new-privileges"]

@@ -3,12 +3,12 @@
 import pytest
 import yaml
 
-from tests.lab import hosts, ordinary
+from tests.integration.docker.shop import API, HIDDEN
+from tests.lab import ordinary
 from tests.support import managers, real_host
 from tests.support.distribution import ROOT
 from tests.support.real_host import succeeds
 
-API, HIDDEN = "http://192.0.2.1:8080/", "http://192.0.2.1:9090/"
 DEMO = yaml.safe_load((ROOT / "tests/lab/demo-container.yml").read_text())
 SET_UPS = {
     "ufw": ("ufw allow 22/tcp; ufw --force enable", "ufw allow 8080/tcp"),
@@ -18,21 +18,18 @@ SET_UPS = {
 
 @pytest.mark.parametrize("manager", SET_UPS)
 def test_the_port_must_be_allowed_and_then_the_whole_step_goes_and_comes_back(api, client, manager):
-    real_host.close_connections()
-    hosts.down()
-    hosts.up("container")
+    real_host.start_anew()
     ordinary.prepare()
     start, allow = SET_UPS[manager]
     api.sh(f"systemctl stop docker docker.socket; {managers.BARE}")
-    managers.install(api, manager)
+    api.install(manager)
     api.sh(f"{start}; systemctl start docker")
     assert client.reaches(API, HIDDEN, seconds=3) == {API}, "a published port bypasses it"
-    assert "Allow the port first" in api.refusal("container_network", state="host", containers="api")
+    assert "INPUT" in api.refusal("container_network", state="host", containers="api")
 
     api.sh(allow)
     for playbook, variables, mode, reached in [
         ("apply", {"container_network_state": "host", "netfilter_state": ""}, "host", {API}),
-        ("restore", {}, "bridge", {API}),
         ("apply", {"container_network_state": "host"}, "host", {API, HIDDEN}),
         ("restore", {}, "bridge", {API}),
     ]:

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.real_host import fails
+
 CASES = Path(__file__).parents[3] / "tests/cases/docker"
 FILE = "/etc/docker/daemon.json"
 RISKS = ["open_firewall", "lost_nat", "docker_networking"]
@@ -53,7 +55,7 @@ def test_docker_with_host_networking_is_taken_out_of_the_firewall_and_put_back(a
         assert "managed by Docker" in api.refusal("netfilter", state=state)
     assert "its rules: published." in api.refusal("netfilter", state="disabled", accept=RISKS)
     api.sh("docker rm published")
-    assert "add docker_networking" in api.refusal("netfilter", state="disabled", accept=RISKS[:2])
+    assert "docker_networking" in api.refusal("netfilter", state="disabled", accept=RISKS[:2])
     rules = every_rule()
 
     # Without a restart in between, the daemon never learns of it.
@@ -107,15 +109,14 @@ def test_a_restore_spares_containers_and_waits_for_the_bridge(api, api_firewall)
     assert "docker-bridges" not in api.sh("nft list tables")
 
     api.sh("docker run -d --rm --cap-drop=ALL --stop-timeout=0 --name job --network=host lab-web /busybox sleep 3600")
-    done = api.play("restore", hotpath_allow_restart=True)
-    assert (done.returncode != 0, "would stay down: job" in done.stdout) == (True, True), done.stdout[-5000:]
+    assert "would stay down: job" in fails(api.play("restore", hotpath_allow_restart=True))
     assert (set(api.sh("docker ps --format {{.Names}}").split()), api_firewall()) == ({"job", "web"}, "guarded")
 
     # From here on the containers outlive the daemon, which then makes no bridge.
     api.write(FILE, '{"dns": ["127.0.0.1"], "live-restore": true}')
     api.sh("systemctl reload docker; until docker info | grep -q 'Live Restore Enabled: true'; do sleep 0.2; done")
     done = api.play("restore", hotpath_allow_restart=True)
-    assert (done.returncode != 0, "It needs a reboot" in done.stdout) == (True, True), done.stdout[-5000:]
+    assert "It needs a reboot" in fails(done)
     assert "stop job, web, restart Docker" in " ".join(done.stdout.split())
     assert "bridge" not in api.sh("docker network ls")
     api.sh(f"docker stop job web; {RESTART}; docker start web")

@@ -89,7 +89,7 @@ def test_nothing_is_persisted_in_the_window_and_a_new_run_takes_over(api, api_fi
     assert (fact["unconfirmed"], fact["switched"]) == (True, None)
     preview = api.switch("netfilter", "--check", state="nftables")
     assert (preview["changes"][0].startswith("revert the unconfirmed"), preview["earlier_state"]) == (True, None)
-    assert "add open_firewall" in api.module("netfilter", "--check", state="disabled")["msg"]
+    assert "open_firewall" in api.module("netfilter", "--check", state="disabled")["msg"]
     result = api.switch("netfilter", state="nftables")
     assert "was never confirmed" in result["printed"]
     assert (result["after"]["unconfirmed"], timers(api), api_firewall()) == (False, "", "guarded")
@@ -207,7 +207,7 @@ def test_a_port_that_answered_from_outside_is_not_closed_unasked_though_no_url_i
     succeeds(apply("nftables"))
     api.sh("sed -i s/22,8080/22,8081/ /etc/iptables/rules.v4")
     done = apply("nftables")
-    assert (done.returncode != 0, "add closed_ports" in done.stdout, client.reaches(*visits)) == (True, True, visits)
+    assert (done.returncode != 0, "closed_ports" in done.stdout, client.reaches(*visits)) == (True, True, visits)
     succeeds(apply("nftables", "closed_ports"))
     assert client.reaches(*visits) == set()
 

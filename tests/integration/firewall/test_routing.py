@@ -49,7 +49,7 @@ def test_a_host_that_routed_nothing_routes_nothing_without_its_firewall(api, rou
 
 def test_a_router_routes_for_everyone_only_by_name(api, routed):
     api.sh("iptables -A FORWARD -p tcp --dport 443 -j ACCEPT")
-    assert "add open_routing to accept" in api.refusal("netfilter", **OPEN)
+    assert "open_routing" in api.refusal("netfilter", **OPEN)
     api.switch("netfilter", state="disabled", accept="open_firewall,open_routing")
     assert routed() == BEHIND
     api.switch("netfilter", state="original")

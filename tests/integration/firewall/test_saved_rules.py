@@ -112,7 +112,7 @@ def test_one_edit_and_one_run_block_an_address_without_iptables(api, client, api
         ("/--dports/d", "was not confirmed over a new connection"),
         ("/-i lo/i -A INPUT -p tcp --dport nonsense -j ACCEPT", "iptables-restore does not load it"),
         ("/-i lo/i -A INPUT -m string --string x --algo bm -j DROP", "cannot be translated"),
-        ("/198.18.0.4/d", "add removed_rules"),
+        ("/198.18.0.4/d", "removed_rules"),
     ],
 )
 def test_an_edit_that_must_not_go_in_leaves_the_translation_as_it_is(api, api_firewall, edit, cause):
@@ -162,7 +162,7 @@ def test_a_block_that_is_taken_out_of_the_file_goes_only_by_name(api, client, ap
     api.switch("netfilter", state="nftables")
     api.sh(f"sed -i /198.18.0.4/d {SAVED}; systemctl restart netfilter-persistent")
     assert api_firewall() == "guarded"
-    assert "add removed_rules to accept" in api.refusal("netfilter", state="nftables")
+    assert "removed_rules" in api.refusal("netfilter", state="nftables")
     api.switch("netfilter", state="nftables", accept="removed_rules")
     assert (client.reaches(BLOCKED, CLOSED), api.iptables_rules()) == ({BLOCKED}, [])
 

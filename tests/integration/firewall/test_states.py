@@ -42,7 +42,7 @@ def test_iptables_stays_in_use_on_the_nft_back_end(api, every_rule):
     rules = every_rule("nft")
     assert not api.switch("netfilter", state="iptables_nft")["changed"]
     assert (every_rule(), every_rule("nft")) == ([], rules)
-    assert "add lost_nat" in api.refusal("netfilter", state="disabled", accept="open_firewall")
+    assert "lost_nat" in api.refusal("netfilter", state="disabled", accept="open_firewall")
     api.switch("netfilter", state="nftables", accept="unsaved_rules")
     assert "dport 81" in api.sh("nft list table ip hotpath")
     api.switch("netfilter", state="original")

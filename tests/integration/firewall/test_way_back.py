@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.real_host import outcomes, succeeds
+from tests.support.real_host import fails, outcomes, succeeds
 
 ROOT = Path(__file__).parents[3]
 SAVED = "/etc/iptables/rules.v4"
@@ -40,7 +40,7 @@ def test_our_tables_are_seen_without_nft(api, api_firewall):
         done = api.play("restore")
     finally:
         api.sh("mv /root/nft /usr/sbin/")
-    assert (done.returncode != 0, "Install the nftables package" in done.stdout) == (True, True)
+    assert "Install the nftables package" in fails(done)
     succeeds(api.play("restore"))
     assert ("hotpath" in api.sh("nft list tables"), api_firewall()) == (False, "guarded")
 

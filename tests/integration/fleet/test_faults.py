@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.faults import kill_sweep
-from tests.support.real_host import succeeds
+from tests.support.real_host import fails, succeeds
 
 SECCOMP = {"state": "disabled", "services": ["api"]}
 CHANGES = [("seccomp", SECCOMP), ("netfilter", {"state": "nftables"})]
@@ -123,8 +123,7 @@ def test_a_journal_that_is_damaged_or_newer_is_refused_and_kept(web, spoil, caus
     web.switch("seccomp", **SECCOMP)
     web.sh(f"cp {journal} /root/journal; {spoil} {journal}")
     spoilt = web.snapshot(), web.sh(f"cat {journal}")
-    done = web.play("restore")
-    assert (done.returncode != 0, cause in done.stdout) == (True, True)
+    assert cause in fails(web.play("restore"))
     assert web.fact("seccomp")["switched"] == "unknown"
     assert (web.snapshot(), web.sh(f"cat {journal}")) == spoilt
     web.sh(f"cp /root/journal {journal}")

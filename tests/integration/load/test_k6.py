@@ -8,7 +8,7 @@ import pytest
 from tests.lab.hosts import SSH_CONFIG
 from tests.support import interpreters
 from tests.support.distribution import ROOT, output
-from tests.support.real_host import ansible, succeeds
+from tests.support.real_host import ansible, fails, succeeds
 
 PLAY = """
 - hosts: api
@@ -67,5 +67,4 @@ def test_k6_checks_the_certificate_unless_the_risk_is_accepted(play):
 
 
 def test_the_failures_that_k6_sees_make_the_run_invalid(play):
-    done = play("flaky")
-    assert (done.returncode != 0, "The run is invalid" in done.stdout) == (True, True), done.stdout[-3000:]
+    assert "The run is invalid" in fails(play("flaky"))

@@ -4,12 +4,9 @@ The module, the shell, grub-mkconfig and grub-editenv are real. The disk that gr
 sysfs are stand-ins, and nothing boots.
 """
 
-import subprocess
 from pathlib import Path
 
 import pytest
-
-from tests.lab.hosts import SSH_CONFIG
 
 CASES = Path(__file__).parents[3] / "tests/cases/grub"
 PROBE = """#!/bin/sh
@@ -39,9 +36,7 @@ def case(disguised):
 
     def install(name):
         disguised.sh(f"rm -rf {FILES} /boot/grub/grub.cfg /var/lib/hotpath")
-        archive = subprocess.run(["tar", "-c", "-C", CASES / name, "."], capture_output=True, check=True).stdout
-        unpack = "tar -x -C / --no-same-owner --no-overwrite-dir"
-        subprocess.run(["ssh", "-F", SSH_CONFIG, disguised.name, unpack], input=archive, check=True)
+        disguised.copy(CASES / name, "/")
         if name.startswith("rhel"):
             disguised.write("/boot/grub2/grub.cfg", "insmod blscfg\nblscfg\n")
         elif name == "amazon-linux-2":

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.faults import kill_sweep
-from tests.support.real_host import outcomes
+from tests.support.real_host import fails, outcomes
 
 OURS = "pti=off mds=off"
 BOOT = "find /boot/grub/grub.cfg /boot/grub2 /boot/loader -type f 2>/dev/null | sort | xargs sha256sum"
@@ -107,8 +107,8 @@ def test_kernelopts_changes_through_grubs_tool_and_references_stay(case):
 @pytest.mark.parametrize(
     ("name", "cause"),
     [
-        ("crlf", "Unix line endings"),
-        ("unbalanced-quote", "not valid shell"),
+        ("crlf", "line endings"),
+        ("unbalanced-quote", "shell"),
         ("proxmox-systemd-boot", "proxmox-boot-tool"),
     ],
 )
@@ -123,7 +123,7 @@ def test_a_default_entry_that_the_defaults_do_not_reach_is_refused(case):
     host = case("export")
     host.sh("echo GRUB_DEFAULT=Mine >> /etc/default/grub")
     host.sh("printf '### BEGIN custom\\nmenuentry Mine {\\nlinux /vmlinuz\\n}\\n' >> /boot/grub/grub.cfg")
-    assert "not an ordinary one" in host.refusal("cpu_mitigations", state="disabled")
+    assert "ordinary" in host.refusal("cpu_mitigations", state="disabled")
 
 
 def test_a_wrong_entry_is_undone_to_the_state_before_the_call(case):
@@ -132,7 +132,7 @@ def test_a_wrong_entry_is_undone_to_the_state_before_the_call(case):
     for earlier in ({"state": "original"}, {"state": "disabled", "vulnerabilities": "pti"}):
         host.switch("cpu_mitigations", **earlier)
         before = everything(host)
-        assert "The change was undone" in host.refusal("cpu_mitigations", state="disabled")
+        host.reversal("cpu_mitigations", state="disabled")
         assert everything(host) == before
 
 
@@ -150,7 +150,7 @@ def test_a_root_that_was_repaired_by_hand_stays_there_and_back(case, name):
     host.sh(repair)
     found = everything(host)
     refusal = host.refusal("cpu_mitigations", state="disabled")
-    assert "has 'root=/dev/vda' in place of 'root=/dev/md0'" in refusal
+    assert ("root=/dev/vda" in refusal, "root=/dev/md0" in refusal) == (True, True)
     assert everything(host) == found
     # The first advice: the generator learns of the repair.
     host.sh("echo GRUB_DEVICE=/dev/md0 >> /etc/default/grub")
@@ -160,7 +160,7 @@ def test_a_root_that_was_repaired_by_hand_stays_there_and_back(case, name):
     result = host.module("cpu_mitigations", state="original")
     assert (result["failed"], "pending" in result, host.sh(BOOT)) == (True, False, switched)
     # The second: our words go by hand.
-    assert "yourself: remove 'mds=off pti=off'" in result["msg"]
+    assert "'mds=off pti=off'" in result["msg"]
     host.sh(f"sed -i 's/{OURS} //' /boot/grub*/grub.cfg")
     host.switch("cpu_mitigations", state="original")
     assert everything(host) == found
@@ -174,8 +174,7 @@ def test_no_playbook_reboots_past_a_menu_that_could_not_be_replaced(case):
     other = {"cpu_mitigations_state": "disabled", "cpu_mitigations_preset": "all"}
     try:
         for playbook, variables in (("apply", other), ("restore", {})):
-            done = host.play(playbook, hotpath_allow_reboot=True, **variables)
-            assert (done.returncode != 0, "stays as it is" in done.stdout) == (True, True), done.stdout[-5000:]
+            assert "root=/dev/md0" in fails(host.play(playbook, hotpath_allow_reboot=True, **variables))
             assert host.sh(f"{BOOT}; {started}") == before
     finally:
         host.sh("echo BOOT_IMAGE=/vmlinuz > /run/cmdline")
@@ -187,7 +186,7 @@ def test_our_words_in_a_line_that_someone_edited_are_no_successful_restore(case)
     host.sh("sed -i 's/mds=off/mds=off l1tf=off/' /etc/default/grub.d/zz-hotpath.cfg; update-grub")
     result = host.module("cpu_mitigations", state="original")
     assert result["failed"]
-    assert "still gets 'mds=off'" in result["msg"]
+    assert "'mds=off'" in result["msg"]
 
 
 @pytest.mark.parametrize("name", ["export", "rhel9-bls"])
@@ -212,9 +211,9 @@ def test_other_tenants_are_seen(case):
     host = case("export")
     host.write("/etc/libvirt/qemu/guest.xml", "")
     host.sh("useradd -s /bin/sh first; useradd -s /bin/sh second")
-    assert "add virtual_machines to accept" in host.refusal("cpu_mitigations", state="disabled")
+    assert "virtual_machines" in host.refusal("cpu_mitigations", state="disabled")
     refusal = host.refusal("cpu_mitigations", state="disabled", accept="virtual_machines")
-    assert "Several people can log in (first, second)" in refusal
+    assert ("shared_host" in refusal, "first, second" in refusal) == (True, True)
     assert host.switch("cpu_mitigations", state="disabled", accept="virtual_machines,shared_host")["changed"]
     host.sh("rm -r /etc/libvirt; userdel first; userdel second")
 

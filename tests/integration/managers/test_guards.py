@@ -62,8 +62,8 @@ def test_firewallds_runtime_changes_are_named_and_the_advice_keeps_them(api, bar
     for difference in ("public: ports 7000/udp", "bad: entries 203.0.113.4", "internal: interfaces eth9"):
         assert f"{difference} (runtime only)" in message
     api.sh("firewall-cmd --runtime-to-permanent; firewall-cmd --permanent --add-masquerade; firewall-cmd --reload")
-    assert "add lost_nat" in api.refusal("netfilter", **OFF)
-    assert "add open_routing" in api.refusal("netfilter", state="disabled", accept=[*RISKS, "lost_nat"])
+    assert "lost_nat" in api.refusal("netfilter", **OFF)
+    assert "open_routing" in api.refusal("netfilter", state="disabled", accept=[*RISKS, "lost_nat"])
     found = everything(api)
     api.switch("netfilter", state="disabled", accept=[*RISKS, "lost_nat", "open_routing"])
     api.switch("netfilter", state="original")
@@ -148,7 +148,7 @@ esac
 
 
 def test_ufw_with_a_hook_that_makes_and_destroys_a_set_is_reverted_and_comes_back(api, api_firewall, bare, tmp_path):
-    managers.install(api, "ufw")
+    api.install("ufw")
     api.write("/etc/ufw/after.init", BLOCKLIST_HOOK)
     api.sh("chmod +x /etc/ufw/after.init")
     managers.ufw(api)

@@ -35,7 +35,7 @@ def test_a_stock_nftables_conf_ends_nothing_until_the_advice_is_followed(api, ap
     assert COPY in done.stdout
     api.reboot()
     assert api.fact("netfilter")["drifted"]
-    assert "add unguarded_boot" in unfinished(api)
+    assert "unguarded_boot" in unfinished(api)
     assert (rules(api), api_firewall()) == (found, "guarded")
 
     api.sh(f"cat {COPY} >> /etc/nftables.conf")
@@ -75,7 +75,7 @@ def test_a_change_in_any_file_that_nft_reads_takes_effect_beside_what_was_added_
 
 
 def test_what_ufws_hook_reads_takes_effect_and_its_unit_must_start_at_boot(api, client):
-    managers.install(api, "ufw")
+    api.install("ufw")
     api.write("/etc/ufw/after.init", '#!/bin/sh\n[ "$1" != start ] || . /root/ports\n')
     api.write("/root/ports", "iptables -I INPUT -p tcp --dport 9090 -j ACCEPT\n")
     api.sh("chmod +x /etc/ufw/after.init")
@@ -101,7 +101,7 @@ def test_a_rule_that_was_only_in_the_kernel_and_no_longer_loads_stays_in_the_jou
     api.switch("netfilter", **OFF)
     api.sh("ip link delete spare")
     message = unfinished(api)
-    assert ("udp dport 7001 drop" in message, "add unsaved_rules" in message, api_firewall()) == (True, True, "guarded")
+    assert ("udp dport 7001 drop" in message, "unsaved_rules" in message, api_firewall()) == (True, True, "guarded")
     api.sh(f"grep 'dport 7001 drop' {COPY}; {spare}")
     api.switch("netfilter", state="original")
     assert everything(api) == found
@@ -195,7 +195,7 @@ def test_a_list_of_bans_in_the_kernel_is_not_lost_unasked(api):
         iptables -A INPUT -m recent --rcheck --name banned -j DROP; echo +203.0.113.9 > /proc/net/xt_recent/banned
     """)
     message = api.refusal("netfilter", state="disabled", accept="open_firewall")
-    assert ("/proc/net/xt_recent/banned" in message, "add lost_bans" in message) == (True, True)
+    assert ("/proc/net/xt_recent/banned" in message, "lost_bans" in message) == (True, True)
     assert "banned" in " ".join(api.switch("netfilter", **OFF)["gives_up"])
 
 

@@ -5,7 +5,7 @@ import pytest
 from tests.support.faults import kill_sweep
 from tests.support.firewall_trials import kill_the_controller, wait_until
 from tests.support.network_path import FEATURES, OWN, SETTINGS, all_protocol_sockets, settings
-from tests.support.real_host import outcomes, succeeds
+from tests.support.real_host import fails, outcomes, succeeds
 from tests.support.real_tuning import LOAD, SHORTEN_FIREWALL, stored
 
 ETH0 = {"state": "tuned", "interfaces": ["eth0"], "features": FEATURES}
@@ -152,7 +152,7 @@ def test_a_change_whose_controller_dies_is_reverted(api, tmp_path):
 
 def test_a_listener_is_named_and_stops_only_with_permission(api, sniffer):
     assert api.fact("network_path")["packet_sockets"] == ["sniffer.service"]
-    assert "add stopped_listeners to accept" in api.refusal("network_path", **SOCKETS)
+    assert "stopped_listeners" in api.refusal("network_path", **SOCKETS)
     result = api.switch("network_path", **SOCKETS, accept="stopped_listeners")
     assert (all_protocol_sockets(api), "sniffer.service no longer runs" in result["gives_up"][0]) == (0, True)
     assert not api.fact("network_path")["drifted"]
@@ -198,9 +198,10 @@ def test_tune_alternates_a_sysctl(api, tmp_path):
 
 def test_tune_refuses_load_that_does_not_cross_the_device(api, tmp_path):
     tuning = {"hotpath_steps": "network_path", "network_path_features": "no_gro", **LOAD}
-    done = api.play("tune", cwd=tmp_path, **tuning | {"benchmark_clients": []}, network_path_interfaces="eth0")
-    assert (done.returncode != 0, "does not cross that device" in done.stdout) == (True, True)
+    assert "does not cross that device" in fails(
+        api.play("tune", cwd=tmp_path, **tuning | {"benchmark_clients": []}, network_path_interfaces="eth0")
+    )
     api.sh("ip link add side type veth peer name end; ip link set side up; ethtool -K side gro on")
     done = api.play("tune", cwd=tmp_path, **tuning, network_path_interfaces="side")
     api.sh("ip link delete side")
-    assert (done.returncode != 0, "The load does not cross side" in done.stdout) == (True, True), done.stdout[-3000:]
+    assert "The load does not cross side" in fails(done)

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.firewall_trials import wait_until
-from tests.support.network_path import FEATURES, OWN, all_protocol_sockets, install, settings
+from tests.support.network_path import FEATURES, OWN, all_protocol_sockets, settings
 from tests.support.real_host import succeeds
 from tests.support.real_tuning import stored
 
@@ -92,7 +92,7 @@ def test_tune_prices_the_parts_by_load_that_crosses_the_device(vm, tmp_path):
 def test_each_feature_outlasts_a_boot_that_numbers_the_interrupts_anew(vm):
     vm.sh("ethtool -L eth0 combined 1")
     for package in ("irqbalance", "lldpd"):
-        install(vm, package)
+        vm.install(package)
     wait_until(lambda: all_protocol_sockets(vm))
     before, numbers = (vm.snapshot(), settings(vm)), interrupts(vm)
     vm.switch("network_path", **ALL)
@@ -109,7 +109,7 @@ def test_each_feature_outlasts_a_boot_that_numbers_the_interrupts_anew(vm):
 
 
 def test_a_dhcp_client_is_named_and_never_stopped(vm):
-    install(vm, "isc-dhcp-client")
+    vm.install("isc-dhcp-client")
     vm.sh("systemd-run --unit=lease dhclient -d -sf /bin/true eth1")
     wait_until(lambda: "dhclient" in vm.sh("ss --packet --processes"))
     message = vm.refusal("network_path", **ALL | {"features": "no_packet_sockets", "sysctls": {}})

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.real_host import close_connections
+from tests.support.real_host import close_connections, fails
 
 RULES = "/etc/iptables/rules.v4"
 THEIRS = "/etc/default/grub.d/60-theirs.cfg"
@@ -75,8 +75,7 @@ def test_the_real_generator_changes_only_our_words_or_the_menu_stays(vm):
     found, boot = vm.sh(f"cp -p {menu} /root/menu; cat {menu}"), vm.sh("cat /proc/sys/kernel/random/boot_id")
     repaired = vm.sh(f"sed -i -E '/^\\s*linux/s,root=\\S+,root=/dev/md0,' {menu}; cat {menu}")
     try:
-        done = vm.play("apply", **LEAVE, cpu_mitigations_state="disabled")
-        assert (done.returncode != 0, "stays as it is" in done.stdout) == (True, True), done.stdout[-5000:]
+        assert "stays as it is" in fails(vm.play("apply", **LEAVE, cpu_mitigations_state="disabled"))
         assert (vm.sh(f"cat {menu}"), vm.sh("cat /proc/sys/kernel/random/boot_id")) == (repaired, boot)
         # As a cloud image's builder leaves it: the same device, by another name than the generator's.
         built = vm.sh(f"sed -i s,root=/dev/md0,root=/dev/vda, {menu}; cat {menu}")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.real_host import succeeds
+from tests.support.real_host import fails, succeeds
 from tests.support.real_tuning import (
     TUNING,
     example_step,
@@ -82,7 +82,7 @@ def test_the_example_neither_overwrites_nor_deletes_a_file_that_exists(api, page
     api.write(SETTING, "gzip off;")
     done = api.play("tune", cwd=tmp_path, **trying("tcp_nodelay off;", hotpath_keep="none"))
     assert api.sh("ls -A /run/api.d; cat /run/api.d/* || true").splitlines() == ["trial.conf", "gzip off;"]
-    assert (done.returncode != 0, "Name a new file in setting_file" in done.stdout) == (True, True)
+    assert "Name a new file in setting_file" in fails(done)
 
 
 def test_the_example_shows_its_text_to_nobody_and_keeps_an_edit(api, page, tmp_path):

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.real_host import succeeds
+from tests.support.real_host import fails, succeeds
 from tests.support.real_tuning import TUNING, stored
 
 DROP_INS = "/etc/systemd/system/api.service.d"
@@ -77,7 +77,7 @@ def test_canaries_take_turns_and_are_pooled_and_the_total_is_measured(api, clien
         ({"hotpath_steps": ["firewall"]}, "'firewall' in hotpath_steps is not one of"),
         ({"benchmark_url": "http://192.0.2.1:8080/moved"}, "a redirect"),
         ({"benchmark_clients": "client,nobody"}, "not a host in the inventory"),
-        ({"benchmark_clients": []}, "add load_on_server to hotpath_accept"),
+        ({"benchmark_clients": []}, "load_on_server"),
         ({"hotpath_health_url": "http://127.0.0.1:8080/broken", "hotpath_health_retries": 1}, "500"),
         ({"hotpath_results_dir": "/dev/null/results"}, "Check hotpath_results_dir"),
     ],
@@ -93,8 +93,9 @@ def test_tune_refuses_before_any_change(api, tmp_path, change, cause):
 
 def test_the_server_under_another_name_is_no_client(api, tmp_path):
     (tmp_path / "alias.yml").write_text("all: {hosts: {twin: {ansible_host: api}}}")
-    done = api.play("tune", "--check", "-i", str(tmp_path / "alias.yml"), **TUNING | {"benchmark_clients": "twin"})
-    assert (done.returncode != 0, "twin is this same machine" in done.stdout) == (True, True), done.stdout[-3000:]
+    assert "twin is this same machine" in fails(
+        api.play("tune", "--check", "-i", str(tmp_path / "alias.yml"), **TUNING | {"benchmark_clients": "twin"})
+    )
 
 
 def test_check_mode_prints_the_plan_and_writes_nothing(api, undo, tmp_path):

@@ -2,7 +2,6 @@
 
 import pytest
 
-from tests.support import managers
 from tests.support.real_host import succeeds
 
 ESP = "/boot/efi"
@@ -38,7 +37,7 @@ def test_grub(vm):
 
 def test_the_entries_of_systemd_boot(vm):
     vm.sh("sed 's/BOOT_IMAGE=\\S* //' /proc/cmdline > /etc/kernel/cmdline; efibootmgr -q -B -L debian || true")
-    managers.install(vm, "systemd-boot")
+    vm.install("systemd-boot")
     vm.reboot()
     entries = vm.sh(ENTRIES)
     # As an upgrade of the kernel does.
@@ -48,7 +47,7 @@ def test_the_entries_of_systemd_boot(vm):
 
 def test_a_signed_image_is_switched_only_where_it_can_be_signed_again(vm):
     for package in ("systemd-boot-efi", "systemd-ukify", "sbsigntool"):
-        managers.install(vm, package)
+        vm.install(package)
     vm.write("/etc/kernel/install.conf", "layout=uki\nuki_generator=ukify\n")
     vm.write("/etc/kernel/uki.conf", SIGNING.format("ours"))
     vm.sh(f"""

@@ -16,18 +16,17 @@ FOLDER = "/root/faults"
 
 def kill_sweep(host, module, options, switched, always="true", also=""):
     """`switched` must hold after the second run, and `always` right after each kill. `also` adds to the snapshot."""
-    ssh = ["ssh", "-F", SSH_CONFIG, host.name]
     for target, source, names in [
         ("ansible", Path(ansible.__file__).parent, ["__init__.py", "_vendor", "release.py", "module_utils"]),
         ("ansible_collections/hotpath/linux", HERE.parents[2], ["plugins"]),
         ("", HERE, ["driver.py"]),
     ]:
-        archive = subprocess.check_output(["tar", "-c", "--exclude=__pycache__", "-C", source, *names])
-        subprocess.run([*ssh, f"mkdir -p {FOLDER}/{target}; tar -x -C {FOLDER}/{target}"], input=archive, check=True)
+        host.copy(source, f"{FOLDER}/{target}", *names)
     job = {"module": module, "options": options, "switched": switched, "always": always}
     job["snapshot"] = f"{SNAPSHOT}; {also}"
     command = shlex.join(["python3", "-B", f"{FOLDER}/driver.py", json.dumps(job)])
-    done = subprocess.run([*ssh, command], stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    ssh = ["ssh", "-F", SSH_CONFIG, host.name, command]
+    done = subprocess.run(ssh, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     kills = json.loads(done.stdout)
     print(f"{module}: {len(kills)} kills")

@@ -3,7 +3,9 @@
 The module is the real one, in a forked process. An audit hook of Python's counts its steps and sends SIGKILL.
 """
 
+import contextlib
 import importlib
+import itertools
 import json
 import os
 import re
@@ -21,6 +23,7 @@ ONLY_READS = re.compile(
     r"^unshare |systemctl (show|is-|list-)|tables\S*-save|nft .*\blist\b|auditctl -[slv]$|--version"
     r"|docker .*(info|inspect|ps)|/sh$|address show"
 )
+OPENS_A_DRAFT = re.compile(r"open .*\.hotpath-draft$")
 
 
 def step_of(event, arguments):
@@ -99,33 +102,45 @@ def finished_by_a_second_run(at):
     shell(JOB["switched"])
 
 
-def not_finished(at):
-    kill(JOB["options"], at)
-
-
-def killed_in_the_restore(at):
-    finish(JOB["options"])
-    kill(ORIGINAL, at)
-
-
 def points(steps):
-    return [at for at in range(len(steps)) if at == 0 or not ONLY_READS.search(steps[at - 1])]
+    """One for each host that a kill can leave. That with a draft on disk stands for the same one without it too."""
+    changes = [at for at, step in enumerate(steps) if not ONLY_READS.search(step)]
+    starts = [0, *(at + 1 for at in changes)]
+    drafting = {starts[number] for number, at in enumerate(changes) if OPENS_A_DRAFT.match(steps[at])}
+    return [at for at in starts if at < len(steps) and at not in drafting]
 
 
 def main():
     as_found, forward, back, kills = shell(JOB["snapshot"]), [], [], []
     finish(JOB["options"], forward)
     finish(ORIGINAL, back)
-    for trial, steps in ((finished_by_a_second_run, forward), (not_finished, forward), (killed_in_the_restore, back)):
-        for at in points(steps):
-            kills.append(f"{trial.__name__}, before: {steps[at]}")
-            try:
-                trial(at)
-                finish(ORIGINAL)
-                now = shell(JOB["snapshot"])
-                assert now == as_found, f"not as found: {set(now.splitlines()) ^ set(as_found.splitlines())}"
-            except AssertionError as error:
-                sys.exit(f"{kills[-1]} (step {at}): {error}")
+
+    @contextlib.contextmanager
+    def round_trip():
+        first = len(kills)
+        try:
+            yield
+            finish(ORIGINAL)
+            now = shell(JOB["snapshot"])
+            assert now == as_found, f"not as found: {set(now.splitlines()) ^ set(as_found.splitlines())}"
+        except AssertionError as error:
+            sys.exit(f"{kills[first:]}: {error}")
+
+    for at in points(forward):
+        with round_trip():
+            kills.append(f"not finished, before step {at}: {forward[at]}")
+            kill(JOB["options"], at)
+    # The host that a second run has finished serves for a kill on the way back.
+    for there, home in itertools.zip_longest(points(forward), points(back)):
+        with round_trip():
+            if there is None:
+                finish(JOB["options"])
+            else:
+                kills.append(f"finished by a second run, before step {there}: {forward[there]}")
+                finished_by_a_second_run(there)
+            if home is not None:
+                kills.append(f"on the way back, before step {home}: {back[home]}")
+                kill(ORIGINAL, home)
     print(json.dumps(kills))
 
 
