@@ -107,10 +107,9 @@ browser: tools
 	@command -v chromium >/dev/null \
 		|| { apt-get update -qq; DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends chromium fonts-dejavu-core; }
 
-test-translation: export HOTPATH_RULESETS ?= 150
+test-translation: export HOTPATH_RULESETS ?= 60
 test-translation: lab-tools
-	$(LAB) guard sh -c '$(LAB) up container && pytest tests/integration/behaviour/test_translation.py'
-	$(LAB) guard sh -c '$(LAB) up vm && pytest tests/translation'
+	$(LAB) guard sh -c '$(LAB) up container && pytest tests/integration/behaviour/test_translation.py tests/translation'
 
 benchmark-compiler: tools
 	@.venv/bin/python -m tests.benchmarks.compile

@@ -48,15 +48,13 @@ def check_role(host, folder, name):
     result = run_tasks(host, folder, tasks, f"{name}_result | default(none)")
     if name in SWITCHES:
         assert host.fact(name)["switched"] == tasks[-1]["vars"][f"{name}_state"]
-        succeeds(host.play("restore", hotpath_allow_restart=True))
+        host.put_back()
     assert host.snapshot() == before
     return result
 
 
 def check_first_command(host, folder, name):
+    """Leaves the host switched."""
     (folder / "inventory").write_text(f"[api_servers]\n{host}\n")
-    before = host.snapshot()
     assert outcomes(ansible(*documentation.first_command(name), cwd=folder)) == {"done": host.name}
     assert host.fact(name)["switched"] == "disabled"
-    succeeds(host.play("restore", hotpath_allow_restart=True, hotpath_allow_reboot=name == "cpu_mitigations"))
-    assert host.snapshot() == before

@@ -138,12 +138,13 @@ class RealHost:
         return self.infra.file(path).exists
 
     def module(self, name, *flags, **options):
-        """A module's result, with `failed` and what Ansible printed around it."""
+        """A module's result, with `failed`, all that Ansible `printed`, and what it `warned` of first."""
         arguments = json.dumps(options) if options else ""
         done = ansible("ansible", *_listed([self]), self.name, "-m", f"hotpath.linux.{name}", "-a", arguments, *flags)
         assert " => {" in done.stdout, done.stdout
-        result, _ = json.JSONDecoder().raw_decode(done.stdout, done.stdout.index(" => {") + 4)
-        return {**result, "failed": done.returncode != 0, "printed": done.stdout}
+        start = done.stdout.index(" => {")
+        result, _ = json.JSONDecoder().raw_decode(done.stdout, start + 4)
+        return {**result, "failed": done.returncode != 0, "printed": done.stdout, "warned": words(done.stdout[:start])}
 
     def switch(self, name, *flags, **options):
         result = self.module(name, *flags, **options)

@@ -1,6 +1,7 @@
 """The same real packets go through iptables and through our translation, and must meet the same fate."""
 
 import json
+import os
 import re
 import shlex
 import subprocess
@@ -18,6 +19,8 @@ from .packet_probe import HOST, LINKS, SYN
 PROBE = Path(__file__).with_name("packet_probe.py")
 # Its nft is another version than the lab's. The probe leaves this machine's own network namespace alone.
 THIS_MACHINE = "local"
+# Where the translation is loaded.
+NFT_HOST = os.environ.get("HOTPATH_NFT_HOST", "client")
 
 
 class Trial(NamedTuple):

@@ -2,28 +2,24 @@ import pytest
 
 
 @pytest.fixture
-def undo(api):
+def undo(api, short_blocklist):
     """A list for the shell commands that take back a test's own set-up. The host must then be as it was."""
     before = api.snapshot()
     commands = []
     yield commands
     for command in reversed(commands):
         api.sh(command)
-    for switch in api.sh("ls /var/lib/hotpath 2>/dev/null || true").split():
-        api.switch(switch.removesuffix(".json"), state="original", accept=["lost_rule_edits"])
-        api.sh("systemctl reset-failed api; systemctl restart api")
-        api.switch(switch.removesuffix(".json"), state="original")
+    api.put_back()
     assert api.snapshot() == before
 
 
 @pytest.fixture
-def small_firewall(api, undo):
-    """The lab's firewall with three blocked addresses, live and saved."""
+def own_rules(api, undo):
+    """The test may change the IPv4 rules, live and saved."""
     api.sh("cp -p /etc/iptables/rules.v4 /root/rules.v4")
     undo.append("cp -p /root/rules.v4 /etc/iptables/rules.v4; iptables-restore /etc/iptables/rules.v4")
-    api.sh("sed -i 8,10004d /etc/iptables/rules.v4; iptables-restore /etc/iptables/rules.v4")
     yield
-    api.switch("netfilter", state="original", accept=["lost_rule_edits"])
+    api.put_back()
 
 
 @pytest.fixture

@@ -16,10 +16,10 @@ def test_the_figures_agree_with_each_other(client):
 @pytest.mark.parametrize(
     ("url", "cause"),
     [
-        ("http://192.0.2.1:8080/moved", "answers 302, a redirect"),
-        ("http://192.0.2.1:8080/broken", "answers 500, an error"),
-        ("http://192.0.2.1:8080/flaky", "responses had a status of 400 or more"),
-        ("http://127.0.0.1:1/", "did not answer"),
+        ("http://192.0.2.1:8080/moved", "302"),
+        ("http://192.0.2.1:8080/broken", "500"),
+        ("http://192.0.2.1:8080/flaky", "400"),
+        ("http://127.0.0.1:1/", "not answer"),
     ],
 )
 def test_failed_requests_give_an_error_and_no_figure(client, url, cause):

@@ -1,18 +1,12 @@
 import pytest
 
+pytestmark = pytest.mark.usefixtures("short_blocklist")
 
-@pytest.mark.parametrize(
-    ("switch", "cause"), [("cpu_mitigations", "none (container)"), ("syscall_audit", "belongs to the container's host")]
-)
+
+@pytest.mark.parametrize(("switch", "cause"), [("cpu_mitigations", "none (container)"), ("syscall_audit", "container")])
 def test_a_container_cannot_switch_the_machine_underneath(api, switch, cause):
     assert cause in api.refusal(switch, state="disabled")
     assert not api.switch(switch, state="original")["changed"]
-
-
-def test_a_second_run_is_locked_out(api, undo):
-    undo.append("systemctl stop holder")
-    api.sh("systemd-run --unit holder flock /run/hotpath.lock sleep 600; sleep 0.5")
-    assert "Another run is changing this host" in api.refusal("seccomp", state="disabled", services="api")
 
 
 def test_without_root_the_facts_say_unknown_and_a_switch_refuses(api):

@@ -2,7 +2,6 @@ import pytest
 
 from tests.support import real_host
 
-SAVED = "/etc/iptables/rules.v4"
 TABLES = {
     "filter": "INPUT FORWARD OUTPUT",
     "nat": "PREROUTING INPUT OUTPUT POSTROUTING",
@@ -17,18 +16,17 @@ EMPTY = "".join(
 
 
 @pytest.fixture(autouse=True)
-def undo(api, monkeypatch):
-    """Starts with a short blocklist. Takes the shell commands that undo a test's own set-up, after `original`."""
+def undo(api, short_blocklist, monkeypatch):
+    """Takes the shell commands that undo a test's own set-up, after `original`."""
     monkeypatch.setattr(real_host, "LONGEST_RUN", 150)
     before = api.snapshot()
     api.write("/root/empty.rules", EMPTY)
-    api.sh(f"cp -a /etc/iptables /root/; sed -i 8,10004d {SAVED}; iptables-restore {SAVED}")
+    api.sh("cp -a /etc/iptables /root/")
     commands = []
     yield commands
     try:
         api.sh("rm -f /usr/local/sbin/*")
-        if api.exists("/var/lib/hotpath"):
-            api.switch("netfilter", state="original", accept="lost_rule_edits,unguarded_boot", confirm_timeout=0)
+        api.put_back()
     finally:
         for command in reversed(commands):
             api.sh(command)

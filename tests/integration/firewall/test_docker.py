@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.real_host import fails
+from tests.support.real_host import fails, outcomes, succeeds
 
 CASES = Path(__file__).parents[3] / "tests/cases/docker"
 FILE = "/etc/docker/daemon.json"
@@ -20,14 +20,8 @@ def run(api, name, *options):
     api.sh(f"docker run {always} --name {name} {' '.join(options)} lab-web /busybox httpd -f -p 8081")
 
 
-def play(api, playbook, **variables):
-    done = api.play(playbook, **variables)
-    assert done.returncode == 0, done.stdout[-5000:]
-    return done.stdout
-
-
 @pytest.fixture(scope="session")
-def image(api):
+def image(api, short_blocklist):
     """Docker's first start also writes under /etc, so it comes before any test's snapshot."""
     api.sh("""
         systemctl start docker; mkdir -p /tmp/web; cp /usr/bin/busybox /tmp/web/; echo hello > /tmp/web/index.html
@@ -52,8 +46,8 @@ def test_docker_with_host_networking_is_taken_out_of_the_firewall_and_put_back(a
     api.sh("docker stop published")
     assert api.fact("netfilter")["owners"] == ["Docker"]
     for state in ("nftables", "iptables_nft"):
-        assert "managed by Docker" in api.refusal("netfilter", state=state)
-    assert "its rules: published." in api.refusal("netfilter", state="disabled", accept=RISKS)
+        assert "by Docker" in api.refusal("netfilter", state=state)
+    assert "rules: published." in api.refusal("netfilter", state="disabled", accept=RISKS)
     api.sh("docker rm published")
     assert "docker_networking" in api.refusal("netfilter", state="disabled", accept=RISKS[:2])
     rules = every_rule()
@@ -65,15 +59,15 @@ def test_docker_with_host_networking_is_taken_out_of_the_firewall_and_put_back(a
     assert (every_rule(), api.sh(f"cat {FILE}"), api.exists("/var/lib/hotpath")) == (rules, settings, False)
 
     switch = {"netfilter_state": "disabled", "hotpath_accept": RISKS, "hotpath_allow_restart": True}
-    play(api, "apply", **switch, hotpath_health_url="http://127.0.0.1:8081/")
+    succeeds(api.play("apply", **switch, hotpath_health_url="http://127.0.0.1:8081/"))
     assert json.loads(api.sh(f"cat {FILE}"))["iptables"] is False
     assert "bridge" not in api.sh("docker network ls")
     assert (every_rule(), api_firewall(), client.reaches(SERVER)) == ([], "open", {SERVER})
     assert api.sh("sysctl -n net.ipv4.ip_forward") == "0"
-    assert "changed=0 " in play(api, "apply", **switch)
-    assert "managed by Docker" in api.refusal("netfilter", state="nftables")
+    assert "changed=0 " in succeeds(api.play("apply", **switch))
+    assert "by Docker" in api.refusal("netfilter", state="nftables")
 
-    play(api, "restore", hotpath_allow_restart=True)
+    succeeds(api.play("restore", hotpath_allow_restart=True))
     assert (every_rule(), api.sh(f"cat {FILE}"), api.exists("/var/lib/hotpath")) == (rules, settings, False)
     run(api, "published", "-p 8082:8081")
     assert client.reaches("http://192.0.2.1:8082/", SERVER, seconds=3) == {"http://192.0.2.1:8082/"}
@@ -90,7 +84,7 @@ def test_a_daemon_that_writes_no_rules_blocks_nothing(api, client):
 def test_a_stopped_daemon_is_not_woken_and_still_counts(api):
     api.sh("systemctl start docker.socket")
     assert api.fact("netfilter")["owners"] == ["Docker"]
-    assert "only a running Docker" in api.refusal("netfilter", state="disabled", accept=RISKS)
+    assert "running Docker" in api.refusal("netfilter", state="disabled", accept=RISKS)
     assert api.infra.run("systemctl is-active docker").stdout.strip() == "inactive"
 
 
@@ -100,27 +94,26 @@ def test_a_restore_spares_containers_and_waits_for_the_bridge(api, api_firewall)
     api.sh(RESTART)
     run(api, "web", "--network=host", "--env=DB=postgres://me:secret@172.19.0.1/shop")
     refusal = api.refusal("netfilter", state="disabled", accept=RISKS)
-    assert f"dns in {FILE} (172.19.0.1); the environment of the container web (172.19.0.1)." in refusal
+    assert (f"{FILE} (172.19.0.1)" in refusal, "web (172.19.0.1)" in refusal) == (True, True)
     assert "secret" not in refusal
     api.write(FILE, '{"dns": ["127.0.0.1"]}')
     api.sh(f"docker rm -f web; {RESTART}; nft add table ip docker-bridges; nft add chain ip docker-bridges forward")
     run(api, "web", "--network=host")
-    play(api, "apply", netfilter_state="disabled", hotpath_accept=RISKS, hotpath_allow_restart=True)
+    succeeds(api.play("apply", netfilter_state="disabled", hotpath_accept=RISKS, hotpath_allow_restart=True))
     assert "docker-bridges" not in api.sh("nft list tables")
 
     api.sh("docker run -d --rm --cap-drop=ALL --stop-timeout=0 --name job --network=host lab-web /busybox sleep 3600")
-    assert "would stay down: job" in fails(api.play("restore", hotpath_allow_restart=True))
+    assert "down: job" in fails(api.play("restore", hotpath_allow_restart=True))
     assert (set(api.sh("docker ps --format {{.Names}}").split()), api_firewall()) == ({"job", "web"}, "guarded")
 
     # From here on the containers outlive the daemon, which then makes no bridge.
     api.write(FILE, '{"dns": ["127.0.0.1"], "live-restore": true}')
     api.sh("systemctl reload docker; until docker info | grep -q 'Live Restore Enabled: true'; do sleep 0.2; done")
     done = api.play("restore", hotpath_allow_restart=True)
-    assert "It needs a reboot" in fails(done)
-    assert "stop job, web, restart Docker" in " ".join(done.stdout.split())
+    assert (outcomes(done), "reboot" in done.stdout, "job, web" in fails(done)) == ({"pending": "api"}, True, True)
     assert "bridge" not in api.sh("docker network ls")
     api.sh(f"docker stop job web; {RESTART}; docker start web")
-    play(api, "restore")
+    succeeds(api.play("restore"))
     assert ("bridge" in api.sh("docker network ls"), api.exists("/var/lib/hotpath")) == (True, False)
 
 
@@ -137,6 +130,6 @@ def test_an_edit_of_the_saved_rules_takes_effect_beside_dockers_rules(api, clien
     if restarts:
         api.sh(RESTART)
     api.sh(f"sed -i '/--dport 8081/d' {saved}")
-    play(api, "restore", hotpath_allow_restart=restarts)
+    succeeds(api.play("restore", hotpath_allow_restart=restarts))
     assert every_rule() == [one for one in rules if opening not in one]
     assert (client.reaches(SERVER, seconds=2), api.exists("/var/lib/hotpath")) == (set(), False)

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from tests.support.firewall_trials import kill_the_controller
-from tests.support.real_host import outcomes, succeeds
+from tests.support.real_host import fails, outcomes, succeeds
 
 SAVED = "/etc/iptables/rules.v4"
 NFTABLES = {"netfilter_state": "nftables"}
@@ -23,15 +23,16 @@ def flushed_by_the_service(api, undo):
 def test_only_drift_gives_the_exit_code_and_only_when_asked_for(api):
     api.switch("netfilter", state="nftables")
     runs = [("inspect",), ("apply", "--check")]
-    assert [api.play(*run, **NFTABLES, **STRICT).returncode for run in runs] == [0, 0]
+    succeeds(api.play("inspect", **NFTABLES, **STRICT))
     assert outcomes(done := api.play("apply", "--check", netfilter_state="iptables_nft", **STRICT)) == {
         "would change": "api"
     }
     assert done.returncode == 0
     api.sh("nft flush ruleset")
     assert [api.play(*run, **NFTABLES).returncode for run in runs] == [0, 0]
-    assert [api.play(*run, **NFTABLES, **STRICT).returncode != 0 for run in runs] == [True, True]
-    assert api.play("apply", "--check", seccomp_state="original", **STRICT).returncode != 0
+    fails(api.play("inspect", **STRICT))
+    assert outcomes(done := api.play("apply", "--check", seccomp_state="original", **STRICT)) == {"drifted": "api"}
+    assert done.returncode != 0
 
 
 def test_a_firewall_that_nftables_service_has_flushed_is_shown_and_mended(api, api_firewall, flushed_by_the_service):
@@ -44,10 +45,10 @@ def test_a_refusal_does_not_hide_drift(api):
     api.switch("netfilter", state="nftables")
     api.sh("nft flush ruleset; iptables -N f2b-api; iptables -A INPUT -j f2b-api")
     assert "[nftables, drifted]" in succeeds(api.play("inspect"))
-    for flags, more in [(["--check"], {}), ([], {}), ([], ELSEWHERE)]:
+    for flags, more in [([], {}), ([], ELSEWHERE)]:
         done = api.play("apply", *flags, **NFTABLES, **more)
         assert (outcomes(done), done.returncode != 0) == ({"drifted": "api"}, True)
-        assert "Its rules are not all in force" in done.stdout
+        assert "in force" in done.stdout
 
 
 @pytest.mark.parametrize(
@@ -61,7 +62,7 @@ def test_apply_mends_a_lost_firewall_that_it_would_pass_over(api, api_firewall, 
     assert outcomes(api.play("apply", "--check", **variables)) == {"drifted": "api"}
     done = api.play("apply", **variables)
     assert (done.returncode, outcomes(done), api_firewall()) == (0, {outcome: "api"}, "guarded")
-    assert "had lost its rules, and they were restored" in done.stdout
+    assert "restored" in done.stdout.rpartition("Print the summary")[2]
     assert "notrack" in api.sh("nft list ruleset")
 
 
@@ -70,7 +71,7 @@ def test_a_timer_that_runs_is_shown(api, tmp_path):
     done = api.play("inspect", **STRICT)
     checked = api.play("apply", "--check", **NFTABLES)
     api.switch("netfilter", state="original")
-    assert ("unconfirmed change" in done.stdout, done.returncode != 0) == (True, True)
+    assert ("unconfirmed" in done.stdout, done.returncode != 0) == (True, True)
     assert outcomes(checked) == {"drifted": "api"}
 
 

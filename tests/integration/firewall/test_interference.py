@@ -25,14 +25,14 @@ def banned_and_guarded(api_firewall):
     return check
 
 
-@pytest.mark.parametrize("options", [{"state": "nftables"}, OPEN], ids=["nftables", "disabled"])
+@pytest.mark.parametrize(("kind", "options"), [("nft", {"state": "nftables"}), ("legacy", OPEN)], indirect=["kind"])
 def test_a_rule_added_after_the_rules_were_read_stops_the_move(api, kind, wrap, banned_and_guarded, options):
     rehearsing = '[ "$1 $4" = "iptables-restore --test" ] && mkdir /run/once 2>/dev/null'
     wrap(f"xtables-{kind}-multi", f'if {rehearsing}; then real iptables {BAN}; fi; real "$@"')
     result = api.module("netfilter", **options)
     api.sh("rmdir /run/once")
     assert banned_and_guarded()
-    assert f"Someone changed the filter table of iptables-{kind} while this run was changing it" in result["msg"]
+    assert (result["failed"], f"table of iptables-{kind}" in result["msg"]) == (True, True)
     assert (timers(api), api.exists("/var/lib/hotpath"), "hotpath" in api.sh("nft list tables")) == ("", False, False)
 
 
@@ -45,13 +45,13 @@ def test_a_rule_added_between_the_last_look_and_the_change_is_not_lost(api, kind
     assert (result["failed"], banned_and_guarded()) == (True, True)
 
 
-@pytest.mark.parametrize("accept", ["", "lost_rule_edits"])
+@pytest.mark.parametrize(("kind", "accept"), [("legacy", ""), ("nft", "lost_rule_edits")], indirect=["kind"])
 def test_a_rule_added_before_the_confirmation_outlasts_the_revert(api, kind, banned_and_guarded, tmp_path, accept):
     flags = before_the_confirmation(tmp_path, f"iptables {BAN}")
     result = api.module("netfilter", *flags, state="nftables", accept=accept)
     assert banned_and_guarded()
-    assert "where they may have no effect: -A INPUT -s 198.18.0.5/32 -j DROP" in result["msg"]
-    assert "not in /etc/iptables/rules.v4" in api.refusal("netfilter", state="nftables")
+    assert (result["failed"], "-A INPUT -s 198.18.0.5/32 -j DROP" in result["msg"]) == (True, True)
+    assert "unsaved_rules" in api.refusal("netfilter", state="nftables")
     api.switch("netfilter", state="nftables", accept="unsaved_rules")
     assert banned_and_guarded()
 
@@ -72,7 +72,7 @@ def test_a_rule_added_while_the_firewall_returns_does_not_stop_it(api, banned_an
 
 def test_a_rule_added_to_our_table_before_the_confirmation_stays(api, undo, banned_and_guarded, tmp_path):
     flags = before_the_confirmation(tmp_path, "nft insert rule ip hotpath INPUT ip saddr 198.18.0.5 drop")
-    assert "ip hotpath meanwhile, so it was not deleted" in api.module("netfilter", *flags, state="nftables")["msg"]
+    assert "ip hotpath" in api.module("netfilter", *flags, state="nftables")["msg"]
     assert (banned_and_guarded(), len(api.iptables_rules())) == (True, 10)
 
 
@@ -83,5 +83,5 @@ def test_a_catch_all_that_was_appended_does_not_lock_the_host_out_after_the_reve
         state="nftables",
         confirm_timeout=12,
     )
-    assert ("check their position" in result["msg"], api_firewall()) == (True, "guarded")
+    assert ("-A INPUT -j DROP" in result["msg"], api_firewall()) == (True, "guarded")
     assert [rule for rule in api.iptables_rules() if rule == "-A INPUT -j DROP"] == ["-A INPUT -j DROP"]

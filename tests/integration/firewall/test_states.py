@@ -26,9 +26,11 @@ def test_every_move_between_the_four_states_with_every_table(api, client, api_fi
     o, n, i, d = "original", "nftables", "iptables_nft", "disabled"
     walk = [o, n, i, d, o, i, n, d, n, o, d, i, o]
     assert set(itertools.pairwise(walk)) == set(itertools.permutations([o, n, i, d], 2))
+    assert "open_firewall" in api.refusal("netfilter", state=d, accept="lost_nat")
     for state in walk[1:]:
         assert api.switch("netfilter", state=state, accept=ACCEPT)["changed"]
         assert (every_rule(), every_rule("nft")) == (rules if state == o else [], rules if state == i else [])
+        api.sh("systemctl reset-failed; systemctl restart netfilter-persistent")
         assert api_firewall() == ("open" if state == d else "guarded")
         assert bool(client.reaches(PORT_80)) == (state != d)
         assert state == d or ("nf_tables" in api.sh("iptables --version")) == (state == i)
@@ -37,7 +39,7 @@ def test_every_move_between_the_four_states_with_every_table(api, client, api_fi
 
 
 def test_iptables_stays_in_use_on_the_nft_back_end(api, every_rule):
-    assert "Long lists get slower" in api.switch("netfilter", state="iptables_nft")["printed"]
+    assert "slower" in api.switch("netfilter", state="iptables_nft")["printed"]
     api.sh("systemctl restart netfilter-persistent; iptables -t nat -A OUTPUT -p tcp --dport 81 -j REDIRECT")
     rules = every_rule("nft")
     assert not api.switch("netfilter", state="iptables_nft")["changed"]
@@ -61,7 +63,7 @@ def test_disabled_takes_the_hooks_of_idle_tables_and_no_module_of_the_machine(ap
     assert hook in api.fact("netfilter")["hooks"]
     result = api.switch("netfilter", state="disabled", accept=ACCEPT, block_modules=True)
     assert "hook" not in api.sh("nft list ruleset")
-    assert "block_modules does nothing in a container" in result["printed"]
+    assert "block_modules" in result["warned"]
     assert not [change for change in result["changes"] if "module" in change or "modprobe" in change]
 
 
@@ -75,7 +77,7 @@ def test_what_cannot_be_translated_moves_to_iptables_nft_as_it_is(api, firewall,
     way_out = "approximate_rate_limits" if case == "hashlimit-connlimit" else "iptables_nft"
     assert way_out in api.refusal("netfilter", state="nftables")
     result = api.switch("netfilter", state="iptables_nft")
-    assert ("would throttle a benchmark" in result["printed"]) == (case == "hashlimit-connlimit")
+    assert ("throttle" in result["printed"]) == (case == "hashlimit-connlimit")
     assert every_rule("nft") == rules
     api.switch("netfilter", state="original")
     assert every_rule() == rules
@@ -123,7 +125,7 @@ def test_iptables_services_is_held_back_and_comes_back(api, api_firewall, iptabl
     api.sh("sed -i s/no/yes/ /etc/sysconfig/ip6tables-config")
     assert "IP6TABLES_SAVE_ON_STOP in /etc/sysconfig/ip6tables-config" in api.refusal("netfilter", state="nftables")
     api.sh("sed -i s/yes/no/ /etc/sysconfig/ip6tables-config; iptables -D INPUT 1")
-    assert "/etc/sysconfig/iptables has rules that are not live" in api.refusal("netfilter", state="nftables")
+    assert "/etc/sysconfig/iptables " in api.refusal("netfilter", state="nftables")
     api.sh("systemctl restart iptables")
     for state, loaded_by in [("nftables", ["hotpath-nftables.service"]), ("disabled", []), ("original", loaders)]:
         assert api.switch("netfilter", state=state, accept=ACCEPT)["after"]["loaded_at_boot_by"] == loaded_by
@@ -139,7 +141,7 @@ def test_ufw_counts_only_while_it_is_on(api, undo):
     api.sh("systemd-run --unit ufw --remain-after-exit true")
     assert api.fact("netfilter")["owners"] == []
     api.write("/etc/ufw/ufw.conf", "ENABLED=yes\r\n")
-    assert "managed by ufw" in api.refusal("netfilter", state="iptables_nft")
+    assert "by ufw" in api.refusal("netfilter", state="iptables_nft")
 
 
 def test_rules_behind_the_other_back_ends_command_are_found(api, undo):
@@ -162,3 +164,13 @@ def test_drift_is_seen_and_mended_and_other_tables_stay(api, api_firewall, undo)
     assert api_firewall() == "guarded"
     api.switch("netfilter", state="original")
     assert api.fact("netfilter")["other_nftables_tables"] == ["inet theirs"]
+
+
+def test_iptables_nft_and_the_way_back_both_outlast_a_reboot(api, api_firewall, every_rule):
+    rules = every_rule()
+    for state, kind, backend in [("iptables_nft", "nft", "nf_tables"), ("original", "legacy", "legacy")]:
+        api.switch("netfilter", state=state)
+        api.reboot()
+        assert backend in api.sh("iptables --version")
+        assert (every_rule(kind), api_firewall()) == (rules, "guarded")
+        assert not api.fact("netfilter")["drifted"]

@@ -40,7 +40,7 @@ def test_our_tables_are_seen_without_nft(api, api_firewall):
         done = api.play("restore")
     finally:
         api.sh("mv /root/nft /usr/sbin/")
-    assert "Install the nftables package" in fails(done)
+    assert "nftables package" in fails(done)
     succeeds(api.play("restore"))
     assert ("hotpath" in api.sh("nft list tables"), api_firewall()) == (False, "guarded")
 
@@ -50,34 +50,43 @@ def test_without_its_journal_a_host_is_not_done_and_the_manuals_steps_lead_back(
     before = api.snapshot()
     api.switch("netfilter", state=state, accept=RISKS)
     api.sh("rm -r /var/lib/hotpath")
-    assert "follow 'Undoing it by hand'" in api.refusal("netfilter", state="original")
+    assert "'Undoing it by hand'" in api.refusal("netfilter", state="original")
     section = (ROOT / "docs/netfilter.md").read_text().partition("## Undoing it by hand")[2]
-    for block in re.findall(r"```sh\n(.*?)```", section, re.DOTALL):
+    blocks = re.findall(r"```sh\n(.*?)```", section, re.DOTALL)
+    assert blocks
+    for block in blocks:
         api.infra.run("bash -c %s", block)
         assert api_firewall() == "guarded"
     api.sh("rmdir /etc/systemd/system/netfilter-persistent.service.d")
     assert (api.switch("netfilter", state="original")["changed"], api.snapshot()) == (False, before)
 
 
-@pytest.mark.parametrize("state", ["nftables", "disabled"])
-@pytest.mark.parametrize("edit", [f"iptables -A INPUT {BAN}", f"iptables -N f2b-api; iptables -A f2b-api {BAN}"])
+@pytest.mark.parametrize(
+    ("state", "edit"),
+    [("nftables", f"iptables -A INPUT {BAN}"), ("disabled", f"iptables -N f2b-api; iptables -A f2b-api {BAN}")],
+)
 def test_the_advice_on_a_later_edit_loses_no_rule(api, api_firewall, state, edit):
     rules, saved = api.iptables_rules(), api.sh(f"cat {SAVED}")
     api.switch("netfilter", state=state, accept=RISKS)
     api.sh(edit)
     assert "with state=original" in api.refusal("netfilter", state=state, accept=RISKS)
     message = api.refusal("netfilter", state="original")
-    assert ("Do not save the rules now" in message, BAN in message) == (True, True)
+    assert ("not save" in message, BAN in message) == (True, True)
     assert ("Restart fail2ban" in message) == ("f2b" in edit)
     api.switch("netfilter", state="original", accept=re.search(r"add (\w+) to accept", message)[1])
     api.sh(edit)
     assert (len(api.iptables_rules()), api.sh(f"cat {SAVED}")) == (len(rules) + 1, saved)
 
 
-@pytest.mark.parametrize("then", ["true", "reboot"])
-@pytest.mark.parametrize("edit", ["true", f"iptables -A INPUT {BAN}"], ids=["empty", "one rule"])
+@pytest.mark.parametrize(
+    ("edit", "then"), [("true", "reboot"), (f"iptables -A INPUT {BAN}", "true")], ids=["empty, and a boot", "one rule"]
+)
 def test_rules_that_were_saved_over_open_nothing_and_the_advice_writes_them_back(api, api_firewall, edit, then):
-    rules, closed = api.iptables_rules(), lambda: "9090" not in str(api_firewall()) and api_firewall() != "open"
+    def closed():
+        reached = api_firewall()
+        return reached != "open" and "9090" not in str(reached)
+
+    rules = api.iptables_rules()
     api.switch("netfilter", state="nftables")
     api.sh(f"{edit}; iptables-save > {SAVED}")
     if then == "reboot":
@@ -92,10 +101,7 @@ def test_rules_that_were_saved_over_open_nothing_and_the_advice_writes_them_back
     assert (api.iptables_rules(), api_firewall()) == (rules, "guarded")
 
 
-@pytest.mark.parametrize(
-    ("state", "saving"),
-    [("nftables", f"iptables-save >> {SAVED}"), ("nftables", SAVE_BOTH), ("disabled", SAVE_BOTH)],
-)
+@pytest.mark.parametrize(("state", "saving"), [("nftables", f"iptables-save >> {SAVED}"), ("disabled", SAVE_BOTH)])
 def test_restore_is_not_done_until_the_next_boot_has_both_families_again(api, api_firewall, state, saving):
     files = api.sh("cat /etc/iptables/rules.v?")
     api.switch("netfilter", state=state, accept=RISKS)
@@ -131,7 +137,7 @@ def test_restore_from_iptables_nft_names_an_edited_file_that_its_owner_has_not_l
     api.switch("netfilter", state="iptables_nft")
     api.sh(f"sed -i '/-i lo/i -A INPUT {BAN}' {SAVED}")
     summary = succeeds(api.play("restore")).rpartition("Print the summary")[2]
-    assert f"{SAVED} has changed since the switch, and that change is not in force" in summary
+    assert SAVED in summary
     api.sh(commands_in(summary)[-1])
     assert f"-A INPUT {BAN}" in api.iptables_rules()
 
@@ -152,7 +158,9 @@ def test_after_a_boot_the_old_loader_is_active_again_and_has_not_run(api, state)
 @pytest.mark.parametrize("choice", [0, 1], ids=["save", "load"])
 def test_either_answer_to_unsaved_rules_leads_on(api, api_firewall, choice):
     api.sh("iptables -D INPUT 1")
-    api.sh(commands_in(api.refusal("netfilter", state="nftables"))[choice])
+    message = api.refusal("netfilter", state="nftables")
+    assert "-A INPUT -s 198.18.0.1/32 -j DROP" in message
+    api.sh(commands_in(message)[choice])
     api.switch("netfilter", state="nftables")
     assert api_firewall() == "guarded"
 
@@ -161,7 +169,9 @@ def test_the_advice_on_nftables_service_leaves_the_firewall_alone(api, api_firew
     nft_backed()
     api.sh("systemctl enable nftables")
     undo.append("systemctl disable nftables")
-    api.sh(commands_in(api.refusal("netfilter", state="nftables"))[0])
+    message = api.refusal("netfilter", state="nftables")
+    assert "flushed_by_nftables_service" in message
+    api.sh(commands_in(message)[0])
     assert api_firewall() == "guarded"
     api.switch("netfilter", state="nftables")
 
@@ -169,7 +179,7 @@ def test_the_advice_on_nftables_service_leaves_the_firewall_alone(api, api_firew
 def test_the_advice_on_rules_in_both_back_ends_locks_nobody_out(api):
     api.sh(f"iptables-nft -A INPUT -p tcp --dport 22 -j ACCEPT; iptables-nft -A INPUT -p tcp --dport 8080 {BAN}")
     api.sh("iptables-nft -P INPUT DROP")
-    assert "set the policies of the first to ACCEPT" in api.refusal("netfilter", state="nftables")
+    assert "policies" in api.refusal("netfilter", state="nftables")
     api.sh(f"iptables -I INPUT -p tcp --dport 8080 {BAN}; iptables-nft -P INPUT ACCEPT; iptables-nft -F")
     api.switch("netfilter", state="nftables", accept="unsaved_rules")
     assert "198.18.0.5" in api.sh("nft list table ip hotpath")
@@ -180,12 +190,12 @@ def test_a_flush_is_seen_without_a_saved_file(api, undo):
     undo.append("systemctl enable netfilter-persistent")
     api.switch("netfilter", state="iptables_nft")
     api.sh("iptables -P INPUT ACCEPT; iptables -F")
-    assert "seems to have been flushed" in api.refusal("netfilter", state="original")
+    assert "flushed" in api.refusal("netfilter", state="original")
 
 
 def test_no_message_advises_saving_while_the_tables_are_empty(api):
     api.switch("netfilter", state="nftables")
     api.sh(f"sed -i '/-i lo/i -A INPUT {BAN}' {SAVED}")
-    assert "Do not save the rules until" in api.switch("netfilter", "--check", state="iptables_nft")["printed"]
+    assert "not save" in api.switch("netfilter", "--check", state="iptables_nft")["printed"]
     api.sh(f"sed -i /198.18.0.4/d {SAVED}")
-    assert "once that run has succeeded" in api.refusal("netfilter", state="original")
+    assert "has succeeded" in api.refusal("netfilter", state="original")

@@ -1,23 +1,13 @@
-"""What only a kernel of its own can show: modules, and reboots. Each test leaves the machine as it was found."""
+"""What only a kernel of its own can show: its modules. Each test leaves the machine as it was found."""
 
 import re
 
 import pytest
 
-from tests.support.firewall_trials import kill_the_controller, timers
-from tests.support.real_host import ansible
-
 FIREWALL_MODULE = re.compile(r"(ip6?_?tables?|x_tables|xt_|nf_|nft_)")
 # An emulated CPU on a busy machine can take longer than the default to confirm.
 PATIENT = {"confirm_timeout": 3600}
 OPEN = {"state": "disabled", "accept": "open_firewall", **PATIENT}
-
-
-def reboot(vm):
-    up = "sh -c 'systemctl is-system-running --wait; true'"
-    done = ansible("ansible", "vm", "-m", "reboot", "-a", f'test_command="{up}"')
-    assert done.returncode == 0, done.stdout
-    assert vm.sh("systemctl is-system-running") == "running"
 
 
 def modules(vm):
@@ -53,7 +43,8 @@ def test_disabled_unloads_and_blocks_and_original_brings_all_back(vm, vm_firewal
     assert (modules(vm), result["after"]["hooks"], vm_firewall()) == (set(), [], "open")
     assert set(result["kept_modules"]) <= {"nfnetlink"}
 
-    reboot(vm)
+    vm.reboot()
+    assert vm.sh("systemctl is-system-running") == "running"
     fact = vm.fact("netfilter")
     assert (fact["summary"], fact["drifted"], fact["connection_tracking"]["loaded"]) == ("none", False, False)
     assert vm.infra.run("iptables -L").rc != 0
@@ -71,7 +62,7 @@ def test_modules_that_others_need_stay_and_looking_loads_none(vm):
     theirs = vm.sh("nft list table inet theirs")
     result = vm.switch("netfilter", **OPEN, block_modules=True)
     assert "the table inet theirs" in result["kept_modules"]["nf_conntrack"]
-    assert "Still loaded, because the table inet theirs may need it" in " ".join(result["printed"].split())
+    assert "inet theirs" in result["warned"]
     assert vm.sh("nft list table inet theirs") == theirs
     assert "nf_" not in vm.sh("cat /etc/modprobe.d/hotpath-netfilter.conf")
 
@@ -86,21 +77,3 @@ def test_modules_that_others_need_stay_and_looking_loads_none(vm):
     vm.switch("netfilter", "--check", state="nftables")
     assert modules(vm) == set()
     vm.switch("netfilter", state="original", **PATIENT)
-
-
-def test_a_reboot_in_the_window_leaves_the_old_firewall(vm, vm_firewall, tmp_path):
-    kill_the_controller(vm, tmp_path, **OPEN)
-    assert vm_firewall() == "open"
-    reboot(vm)
-    assert (len(vm.iptables_rules()), vm_firewall(), timers(vm)) == (1007, "guarded", "")
-    assert vm.fact("netfilter")["switched"] is None
-
-
-def test_iptables_nft_and_the_way_back_both_outlast_a_reboot(vm, vm_firewall, legacy):
-    rules = sorted(vm.iptables_rules())
-    for state, backend in [("iptables_nft", "nf_tables"), ("original", "legacy")]:
-        vm.switch("netfilter", state=state, **PATIENT)
-        reboot(vm)
-        assert backend in vm.sh("iptables --version")
-        assert (sorted(vm.iptables_rules()), vm_firewall()) == (rules, "guarded")
-        assert not vm.fact("netfilter")["drifted"]

@@ -1,13 +1,14 @@
-"""LOG writes the same lines. Only the virtual machine has a kernel log of its own to read them from."""
+"""LOG writes the same lines. Only the virtual machine has a kernel log of its own to read them from.
+
+This file runs last, because the modules for logging stay loaded.
+"""
 
 import pytest
 
-from tests.support.real_host import RealHost
-
-from .cases import flow
-from .compare import Trial, assert_same, through_iptables
-from .generate import FAMILIES
-from .packet_probe import HOST
+from tests.translation.cases import flow
+from tests.translation.compare import Trial, assert_same, through_iptables
+from tests.translation.generate import FAMILIES
+from tests.translation.packet_probe import HOST
 
 RULES = r"""*filter
 :INPUT ACCEPT [0:0]
@@ -22,8 +23,8 @@ COMMIT
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-def test_the_kernel_logs_the_same_lines(family):
-    RealHost("vm").sh("sysctl net.netfilter.nf_log_all_netns=1; dmesg --console-off")
+def test_the_kernel_logs_the_same_lines(vm, family):
+    vm.sh("sysctl net.netfilter.nf_log_all_netns=1; dmesg --console-off")
     peer = FAMILIES[family]["address"].format(1)
     flows = [flow(peer, HOST[family], protocol, 23) for protocol in ("tcp", "udp")]
     [stories] = assert_same("vm", through_iptables("vm", [Trial(family, RULES, flows)], logs=True), logs=True)
