@@ -10,7 +10,5 @@
       cpu_mitigations_state: disabled
     - role: hotpath.linux.syscall_audit
       syscall_audit_state: disabled
-    - role: hotpath.linux.seccomp
-      seccomp_state: disabled
     - role: hotpath.linux.netfilter
       netfilter_state: nftables

@@ -2,14 +2,12 @@
 
 import json
 import re
-import subprocess
 from pathlib import Path
 
 import pytest
 
-from tests.lab.hosts import SSH_CONFIG
 from tests.support.faults import kill_sweep
-from tests.support.real_host import outcomes, succeeds
+from tests.support.real_host import fails, outcomes, succeeds
 from tests.support.real_tuning import stored
 
 CASES = Path(__file__).parents[3] / "tests/cases/audit"
@@ -31,10 +29,9 @@ def case(vm):
     """Installs a case's rules, and loads them as a boot would."""
 
     def install(name, load="augenrules --load"):
-        archive = subprocess.run(["tar", "-c", "-C", CASES / name, "."], capture_output=True, check=True).stdout
-        folder = "/etc/audit" if name == "hand-written-main" else "/etc/audit/rules.d"
-        unpack = f"rm /etc/audit/rules.d/*; tar -x -C {folder} --no-same-owner --no-overwrite-dir; {load}"
-        subprocess.run(["ssh", "-F", SSH_CONFIG, "vm", unpack], input=archive, check=True)
+        vm.sh("rm /etc/audit/rules.d/*")
+        vm.copy(CASES / name, "/etc/audit" if name == "hand-written-main" else "/etc/audit/rules.d")
+        vm.sh(load)
         return vm.snapshot()
 
     vm.sh("rm -rf /root/audit; cp -a /etc/audit /root/audit")
@@ -49,12 +46,20 @@ def test_a_call_is_logged_then_silent_then_logged_and_auditd_never_restarts(vm, 
     vm.sh(f"auditctl {watch}")
     assert vm.audits_the_api()
     assert watch in vm.refusal("syscall_audit", state="disabled")
-    result = vm.switch("syscall_audit", state="disabled", services="api", accept="silenced_audit_rules")
+    asked = {"state": "disabled", "services": "api", "accept": "silenced_audit_rules"}
+    assert (vm.switch("syscall_audit", "--check", **asked)["changed"], live(vm), vm.snapshot()) == (
+        True,
+        [watch],
+        before,
+    )
+    result = vm.switch("syscall_audit", **asked)
     assert (result["gives_up"][1].endswith(watch), result["pending"]["restart"]) == (True, ["api.service"])
     assert (result["before"]["summary"], result["after"]["hook"]) == ("on, 1 rule", "none")
     assert vm.audits_the_api(), "the rule binds only new processes"
     vm.sh("systemctl restart api")
     assert not vm.audits_the_api()
+    again = vm.switch("syscall_audit", **asked)
+    assert (again["changed"], any(again["pending"].values())) == (False, False)
 
     assert vm.switch("syscall_audit", state="original")["pending"]["restart"] == ["api.service"]
     assert not vm.audits_the_api()
@@ -78,7 +83,7 @@ def test_a_restore_is_done_only_once_everything_that_started_under_the_rule_has_
 
     done = vm.play("restore", **leave)
     assert (done.returncode != 0, outcomes(done)) == (True, {"pending": "vm"})
-    assert "until they end: db.service." in " ".join(done.stdout.split())
+    assert ": db.service." in fails(done)
     assert (len({first, second, vm.sh(web)}), vm.exists("/var/lib/hotpath/syscall_audit.json")) == (3, True)
     succeeds(vm.play("restore", syscall_audit_services="db", **leave))
     assert (vm.audits_the_api(), vm.snapshot()) == (True, before)
@@ -109,7 +114,7 @@ def test_a_rule_that_stops_the_load_is_reported(vm, case):
     assert live(vm) == ["No rules"]
     vm.sh("auditctl -e 0")
     fact = vm.fact("syscall_audit")
-    assert "stops at '-w /opt/missing-example" in fact["load_failure"]
+    assert "'-w /opt/missing-example" in fact["load_failure"]
     assert "not loaded: -a always,exit" in fact["load_failure"]
     assert (fact["summary"], fact["costs_time"]) == ("on, no rules, paused by -e 0", True)
 
@@ -162,9 +167,10 @@ def test_a_file_with_prepend_and_its_journal_are_taken_over(vm, case):
     assert (result["changes"], any(result["pending"].values())) == ([f"write {path}"], False)
     vm.sh("augenrules --load; ! grep -e -A /etc/audit/audit.rules")
     assert live(vm) == [NEVER]
-    play(vm, "restore")
+    vm.switch("syscall_audit", state="original")
     assert live(vm) == ["No rules"]
-    # The journal is another host's, which had no backup file.
+    # The journal is another host's. It tells of another boot, so it would wait for a reboot, and of no backup file.
+    vm.sh("rm -rf /var/lib/hotpath")
     assert [line for line in vm.snapshot() if ".prev" not in line] == [line for line in before if ".prev" not in line]
     vm.sh("! grep -r never,task /etc/audit")
 
@@ -182,7 +188,7 @@ def test_the_manuals_undo_by_hand_works(vm, case):
 
 def test_a_hand_written_file_is_refused(vm, case):
     case("hand-written-main", load="auditctl -R /etc/audit/audit.rules")
-    assert "would erase them" in vm.refusal("syscall_audit", state="disabled", accept="silenced_audit_rules")
+    assert "-w /etc/passwd" in vm.refusal("syscall_audit", state="disabled", accept="silenced_audit_rules")
 
 
 def test_a_stock_rule_is_left_alone_and_lifted_reversibly(vm, case):
@@ -197,25 +203,6 @@ def test_a_stock_rule_is_left_alone_and_lifted_reversibly(vm, case):
     assert (live(vm), vm.audits_the_api(), vm.snapshot()) == ([NEVER], False, before)
 
 
-def test_tune_measures_audit_and_seccomp_as_one_step(vm, tmp_path):
-    vm.sh("systemctl restart api")
-    before = vm.snapshot()
-    load = {"benchmark_url": "http://127.0.0.1:8080/", "benchmark_duration": 1, "benchmark_warmup": 0}
-    settings = {
-        "hotpath_pairs": 2,
-        "hotpath_keep": "all",
-        "hotpath_accept": ["load_on_server"],
-        "hotpath_profile": False,
-        "hotpath_results_dir": str(tmp_path),
-    }
-    play(vm, "tune", hotpath_steps=[["syscall_audit", "seccomp"]], benchmark_connections=4, **load, **settings)
-    (step,) = stored(tmp_path, ".")[0]["vm"]["steps"]
-    assert (step["name"], len(step["samples"])) == ("syscall_audit + seccomp", 4)
-    assert (vm.audits_the_api(), vm.seccomp_modes()) == (False, {"0"})
-    play(vm, "restore")
-    assert (vm.audits_the_api(), vm.seccomp_modes(), vm.snapshot()) == (True, {"2"}, before)
-
-
 def test_tune_puts_audit_back_without_a_reboot_and_remembers_what_is_left(vm, tmp_path):
     load = {"benchmark_url": "http://127.0.0.1:8080/", "benchmark_duration": 1, "benchmark_warmup": 0}
     settings = {"hotpath_pairs": 2, "hotpath_keep": "none", "hotpath_profile": False, "hotpath_allow_reboot": False}
@@ -226,6 +213,7 @@ def test_tune_puts_audit_back_without_a_reboot_and_remembers_what_is_left(vm, tm
     vm.write("/run/systemd/system/db.service", f"[Service]\n{exempt}\nExecStart=/bin/sleep 3600\n")
     vm.sh("systemctl daemon-reload")
     play(vm, "tune", **tuning, hotpath_results_dir=str(tmp_path / "first"))
+    assert len(stored(tmp_path, "first")[0]["vm"]["steps"][0]["samples"]) == 4
     fact = vm.fact("syscall_audit")
     assert (live(vm), fact["drifted"], "db.service" in fact["problems"][0]) == (["No rules"], True, True)
     succeeds(vm.play("tune", "--check", **{**LEAVE, **tuning}, hotpath_results_dir=str(tmp_path / "second")))

@@ -14,6 +14,8 @@ def test_a_roles_example(vm, tmp_path, name):
     check_role(vm, tmp_path, name)
 
 
-@pytest.mark.parametrize("name", ["cpu_mitigations", "syscall_audit"])
-def test_the_command_on_a_switchs_page(vm, tmp_path, name):
-    check_first_command(vm, tmp_path, name)
+def test_the_commands_on_the_switches_pages(vm, tmp_path):
+    """It comes last, since the way back would only cost another boot."""
+    for name in ("syscall_audit", "cpu_mitigations"):
+        check_first_command(vm, tmp_path, name)
+    assert (vm.audits_the_api(), vm.vulnerabilities()["spectre_v1"].startswith("Vulnerable")) == (False, True)

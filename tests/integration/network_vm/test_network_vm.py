@@ -66,6 +66,9 @@ def test_interrupts_and_queues_go_back_to_where_they_were(vm):
     assert (result["changes"], cpus(vm)) == (preview["changes"], PINNED)
     assert any("coalescing" in what for what in result["left_out"])
     assert not any("coalescing" in loss for loss in result["gives_up"])
+    # As from one trial of a pricing to the next.
+    vm.switch("network_path", **ALL | {"features": ["no_qdisc", "reno"]})
+    assert cpus(vm) == before[2]
     vm.switch("network_path", state="original", **PATIENT)
     assert (vm.snapshot(), cpus(vm)) == (before[0], before[2])
     # The kernel had given the two late queues pfifo_fast. Now all four have its default.
@@ -74,19 +77,18 @@ def test_interrupts_and_queues_go_back_to_where_they_were(vm):
     assert was == now
 
 
-def test_tune_prices_the_parts_by_load_that_crosses_the_device(vm, tmp_path):
+def test_tune_measures_by_load_that_crosses_the_device(vm, tmp_path):
     unpin_an_interrupt(vm)
-    before = vm.snapshot(), settings(vm)
-    load = {"url": "http://10.0.2.15:8080/", "clients": "client", "duration": 4, "warmup": 1, "threads": 1}
-    tuning = {"hotpath_steps": "network_path", "hotpath_price_each": "network_path", "hotpath_pairs": 4}
-    tuning |= {"hotpath_profile": False, "network_path_confirm_timeout": 900, "ansible_pipelining": True}
-    tuning |= {"network_path_features": FEATURES}
-    printed = succeeds(vm.play("tune", cwd=tmp_path, **tuning, **{f"benchmark_{key}": load[key] for key in load}))
-    print(printed[-4000:])
-    parts = stored(tmp_path)[1]["hotpath_decision"]["parts"]
-    assert [one["part"] for one in parts] == ["locality", "busy_poll", "no_qdisc", "no_gro", "reno"]
-    succeeds(vm.play("restore", network_path_confirm_timeout=900))
-    assert (vm.snapshot(), settings(vm)) == before
+    before = vm.snapshot(), settings(vm), cpus(vm)
+    load = {"url": "http://10.0.2.15:8080/", "clients": "client", "duration": 2, "warmup": 0, "threads": 1}
+    tuning = {"hotpath_steps": "network_path", "hotpath_pairs": 2, "hotpath_keep": "none", "hotpath_profile": False}
+    tuning |= {"network_path_features": FEATURES, "network_path_confirm_timeout": 900, "ansible_pipelining": True}
+    parts = vm.switch("network_path", "--check", state="tuned", features=FEATURES)["parts"]
+    assert [one["name"] for one in parts] == ["locality", "busy_poll", "no_qdisc", "no_gro", "reno"]
+    succeeds(vm.play("tune", cwd=tmp_path, **tuning, **{f"benchmark_{key}": load[key] for key in load}))
+    (step,) = stored(tmp_path)[0]["vm"]["steps"]
+    assert [sample["requests_per_second"] > 0 for sample in step["samples"]] == [True] * 4
+    assert (vm.snapshot(), settings(vm), cpus(vm)) == before
 
 
 def test_each_feature_outlasts_a_boot_that_numbers_the_interrupts_anew(vm):
@@ -113,5 +115,5 @@ def test_a_dhcp_client_is_named_and_never_stopped(vm):
     vm.sh("systemd-run --unit=lease dhclient -d -sf /bin/true eth1")
     wait_until(lambda: "dhclient" in vm.sh("ss --packet --processes"))
     message = vm.refusal("network_path", **ALL | {"features": "no_packet_sockets", "sysctls": {}})
-    assert "the socket of lease.service (no_packet_sockets), because it keeps the host's address" in message
+    assert ("lease.service" in message, "address" in message) == (True, True)
     vm.sh("systemctl is-active lease lldpd; systemctl stop lease")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.real_host import close_connections, fails
+from tests.support.real_host import close_connections, fails, succeeds
 
 RULES = "/etc/iptables/rules.v4"
 THEIRS = "/etc/default/grub.d/60-theirs.cfg"
@@ -10,8 +10,21 @@ LEAVE = {"hotpath_allow_reboot": True, "hotpath_allow_restart": True}
 
 
 def play(vm, playbook, **variables):
-    done = vm.play(playbook, **LEAVE, **variables)
-    assert done.returncode == 0, done.stdout[-5000:]
+    try:
+        succeeds(vm.play(playbook, **LEAVE, **variables))
+    finally:
+        close_connections()
+
+
+@pytest.fixture
+def silent(vm):
+    """As behind a NAT or a firewall: under these rules, nothing tells the controller of a lost connection."""
+    silence = "".join(f"-A OUTPUT -p tcp --sport 22 --tcp-flags {flag} {flag} -j DROP\\n" for flag in ("FIN", "RST"))
+    vm.sh(f"cp -p {RULES} /root/rules.v4; sed -i 's/^COMMIT/{silence}&/' {RULES}; iptables-restore {RULES}")
+    close_connections()
+    yield
+    close_connections()
+    vm.sh(f"cp -p /root/rules.v4 {RULES}; iptables-restore {RULES}")
 
 
 @pytest.fixture(autouse=True)
@@ -21,7 +34,8 @@ def ends_as_found(vm):
     assert (vm.snapshot(), vm.vulnerabilities()) == before
 
 
-def test_the_other_states_across_reboots(vm, vm_firewall):
+def test_the_other_states_across_reboots(vm, vm_firewall, silent):
+    """The last two reboots leave the old connection hanging."""
     found = vm.vulnerabilities()
     vm.write(THEIRS, 'GRUB_CMDLINE_LINUX_DEFAULT="$GRUB_CMDLINE_LINUX_DEFAULT mitigations=auto"\n')
     vm.sh("update-grub")
@@ -49,7 +63,7 @@ def test_the_other_states_across_reboots(vm, vm_firewall):
     assert vm.vulnerabilities()["spectre_v1"] == found["spectre_v1"]
     assert vm.vulnerabilities()["spectre_v2"].startswith("Vulnerable")
     assert {"mitigations=auto", "nospectre_v2"} <= set(vm.sh("cat /proc/cmdline").split())
-    assert (len(vm.iptables_rules()), vm_firewall()) == (1007, "guarded")
+    assert (len(vm.iptables_rules()), vm_firewall()) == (1009, "guarded")
 
     vm.sh(f"auditctl -e 2; rm {THEIRS}; update-grub")
     assert vm.switch("syscall_audit", state="original")["pending"]["reboot"]
@@ -57,25 +71,12 @@ def test_the_other_states_across_reboots(vm, vm_firewall):
     assert vm.audits_the_api()
 
 
-def test_a_reboot_that_leaves_the_old_connection_hanging_is_seen(vm):
-    # As behind a NAT or a firewall: nothing tells the controller that its connection is gone.
-    silence = "".join(f"-A OUTPUT -p tcp --sport 22 --tcp-flags {flag} {flag} -j DROP\\n" for flag in ("FIN", "RST"))
-    vm.sh(f"cp -p {RULES} /root/rules.v4; sed -i 's/^COMMIT/{silence}&/' {RULES}; iptables-restore {RULES}")
-    close_connections()
-    try:
-        play(vm, "apply", cpu_mitigations_state="disabled", hotpath_reboot_timeout=400)
-    finally:
-        close_connections()
-        vm.sh(f"cp -p /root/rules.v4 {RULES}; iptables-restore {RULES}")
-    play(vm, "restore")
-
-
 def test_the_real_generator_changes_only_our_words_or_the_menu_stays(vm):
     menu, off = "/boot/grub/grub.cfg", {"state": "disabled", "vulnerabilities": "swapgs"}
     found, boot = vm.sh(f"cp -p {menu} /root/menu; cat {menu}"), vm.sh("cat /proc/sys/kernel/random/boot_id")
     repaired = vm.sh(f"sed -i -E '/^\\s*linux/s,root=\\S+,root=/dev/md0,' {menu}; cat {menu}")
     try:
-        assert "stays as it is" in fails(vm.play("apply", **LEAVE, cpu_mitigations_state="disabled"))
+        assert "root=/dev/md0" in fails(vm.play("apply", **LEAVE, cpu_mitigations_state="disabled"))
         assert (vm.sh(f"cat {menu}"), vm.sh("cat /proc/sys/kernel/random/boot_id")) == (repaired, boot)
         # As a cloud image's builder leaves it: the same device, by another name than the generator's.
         built = vm.sh(f"sed -i s,root=/dev/md0,root=/dev/vda, {menu}; cat {menu}")

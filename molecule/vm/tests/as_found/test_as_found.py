@@ -1,4 +1,4 @@
-"""Runs on the fresh host, after check mode, and after restore with its reboot."""
+"""Runs on the fresh host, and after restore with its reboot."""
 
 
 def test_etc_and_the_rules_are_as_found_and_there_is_no_journal(vm):
@@ -19,10 +19,9 @@ def test_the_mitigations_are_as_found(vm):
     assert now["spectre_v2"].startswith("Mitigation")
 
 
-def test_the_api_is_audited_and_filtered(vm):
+def test_the_api_is_audited(vm):
     assert vm.sh("auditctl -l") == "No rules"
     assert vm.audits_the_api()
-    assert vm.seccomp_modes() == {"2"}
 
 
 def test_nft_backed_iptables_guards_the_host(vm, vm_firewall):

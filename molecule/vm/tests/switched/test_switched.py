@@ -1,10 +1,9 @@
 """Runs before the reboot and after it."""
 
 
-def test_the_api_is_neither_audited_nor_filtered(vm):
+def test_the_api_is_not_audited(vm):
     assert vm.sh("auditctl -l") == "-a never,task"
     assert not vm.audits_the_api()
-    assert vm.seccomp_modes() == {"0"}
 
 
 def test_nftables_alone_guards_the_host(vm, vm_firewall):
