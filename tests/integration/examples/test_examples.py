@@ -21,6 +21,7 @@ from tests.support.real_host import succeeds
 from tests.support.real_tuning import SHORTEN_FIREWALL
 from tests.support.tunings import Tuning, canary
 
+pytestmark = pytest.mark.usefixtures("short_blocklist")
 MANUAL = documentation.manual_examples()
 NEED_A_CONTAINER = ["seccomp", "container_network"]
 # Its example is a file for hotpath_recreate_tasks.
@@ -50,7 +51,10 @@ def test_a_switch_roles_example(api, tmp_path, name):
 
 
 def test_the_command_on_the_page_of_seccomp(api, tmp_path):
+    before = api.snapshot()
     check_first_command(api, tmp_path, "seccomp")
+    api.put_back()
+    assert api.snapshot() == before
 
 
 def test_the_example_of_benchmark(api, tmp_path):
@@ -82,7 +86,7 @@ def test_the_manuals_yaml(api, tmp_path, name):
     else:
         part = {"hosts": "api_servers", "gather_facts": False, "roles" if "role" in example[0] else "tasks": example}
         run_plays(api, tmp_path, example if "hosts" in example[0] else [part])
-        succeeds(api.play("restore", hotpath_allow_restart=True))
+        api.put_back()
     assert api.snapshot() == before
 
 

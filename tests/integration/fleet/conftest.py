@@ -47,6 +47,17 @@ def balancer(tmp_path):
 
 
 @pytest.fixture
+def side(web):
+    """A second service with a filter."""
+    unit = "/etc/systemd/system/side.service"
+    web.write(unit, "[Service]\nExecStart=/usr/bin/sleep infinity\nLockPersonality=yes\n")
+    web.sh("systemctl daemon-reload; systemctl start side")
+    yield
+    web.put_back()
+    web.sh(f"systemctl stop side; rm {unit}; systemctl daemon-reload")
+
+
+@pytest.fixture
 def picky(fleet):
     """Makes a host's API run a shell command before it starts."""
     hosts = set()

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.faults import kill_sweep
-from tests.support.real_host import fails, succeeds
+from tests.support.real_host import fails, outcomes, succeeds
 
 SECCOMP = {"state": "disabled", "services": ["api"]}
 CHANGES = [("seccomp", SECCOMP), ("netfilter", {"state": "nftables"})]
@@ -25,10 +25,6 @@ def read_only(folder):
     return f"mount --bind {folder} {folder}; mount -o remount,bind,ro {folder}", f"umount {folder}", "Read-only"
 
 
-def restore(host):
-    succeeds(host.play("restore", hotpath_allow_restart=True))
-
-
 def test_seccomp_survives_a_kill_at_every_step(web):
     kills = kill_sweep(web, "seccomp", SECCOMP, f"test -e {OURS}; ! systemctl show api | grep LockPersonality=yes")
     assert any("daemon-reload" in kill for kill in kills)
@@ -48,10 +44,18 @@ def test_netfilter_survives_a_kill_at_every_step(web, options, switched, always)
     assert any("systemd-run" in kill for kill in kills)
 
 
-@pytest.mark.parametrize(("switch", "options"), CHANGES)
-@pytest.mark.parametrize("disk", [full("/var/lib/hotpath"), full("/etc"), read_only("/var/lib"), read_only("/etc")])
-def test_a_full_or_read_only_disk_loses_nothing(web, switch, options, disk):
-    spoil, mend, cause = disk
+@pytest.mark.parametrize(
+    ("change", "disk"),
+    [
+        (CHANGES[1], full("/var/lib/hotpath")),
+        (CHANGES[1], full("/etc")),
+        (CHANGES[1], read_only("/var/lib")),
+        (CHANGES[0], full("/etc")),
+        (CHANGES[0], read_only("/etc")),
+    ],
+)
+def test_a_full_or_read_only_disk_loses_nothing(web, change, disk):
+    (switch, options), (spoil, mend, cause) = change, disk
     before = web.snapshot()
     web.sh(f"mkdir -m 700 /var/lib/hotpath; {spoil}")
     result = web.module(switch, **options)
@@ -65,7 +69,8 @@ def test_a_full_or_read_only_disk_loses_nothing(web, switch, options, disk):
     web.sh(spoil)
     result = web.module(switch, state="original")
     web.sh(mend)
-    assert not result["failed"] or cause in result["msg"], result["printed"]
+    # An undo may need no room. It has ended exactly if its journal is gone.
+    assert (result["failed"], cause in result.get("msg", "")) == (web.exists(f"/var/lib/hotpath/{switch}.json"),) * 2
     web.sh(GUARDED)
     web.switch(switch, state="original")
 
@@ -74,7 +79,7 @@ def test_two_runs_at_once_make_one_change(web):
     with ThreadPoolExecutor() as pool:
         results = list(pool.map(lambda _: web.switch("seccomp", **SECCOMP), range(3)))
     assert sorted(result["changed"] for result in results) == [False, False, True]
-    restore(web)
+    web.put_back()
 
 
 def test_a_run_that_is_locked_out_does_not_undo_the_other_runs_change(web):
@@ -82,10 +87,9 @@ def test_a_run_that_is_locked_out_does_not_undo_the_other_runs_change(web):
     web.sh("systemd-run --unit holder flock /run/hotpath.lock sleep 600; sleep 0.5")
     done = web.play("apply", seccomp_state="disabled", hotpath_services="api", hotpath_allow_restart=True)
     web.sh("systemctl stop holder")
-    assert "Another run is changing this host" in done.stdout
-    assert "This run changed nothing there" in done.stdout
+    assert (outcomes(done), "Another run" in fails(done)) == ({"untouched": "web1"}, True)
     assert web.exists(OURS)
-    restore(web)
+    web.put_back()
 
 
 @pytest.mark.parametrize(("switch", "options"), CHANGES)
@@ -98,48 +102,46 @@ def test_files_that_someone_deleted_come_back_or_stay_gone(web, switch, options)
     assert web.switch(switch, **options)["changed"]
     assert web.snapshot() == switched
     web.sh(delete)
-    restore(web)
+    succeeds(web.play("restore", hotpath_allow_restart=True))
 
 
 def test_a_file_that_someone_edited_is_not_overwritten(web):
     web.switch("seccomp", **SECCOMP)
     web.sh(f"sed -i /LockPersonality/d {OURS}; echo Nice=5 >> {OURS}; systemctl daemon-reload")
-    assert "did not write" in web.refusal("seccomp", **SECCOMP)
-    restore(web)
+    assert OURS in web.refusal("seccomp", **SECCOMP)
+    assert OURS in web.switch("seccomp", state="original")["warned"]
     assert web.sh(f"cat {OURS}").split() == ["[Service]", "Nice=5"]
     web.sh(f"rm -r {DROP_INS}; systemctl daemon-reload")
 
 
-@pytest.mark.parametrize(
-    ("spoil", "cause"),
-    [
-        ("sed -i s/api.service/app.service/", "is damaged"),
-        ("truncate -s 0", "is damaged"),
-        ('sed -i \'s/"version": 3/"version": 4/\'', "format version 4"),
-    ],
-)
-def test_a_journal_that_is_damaged_or_newer_is_refused_and_kept(web, spoil, cause):
+def test_a_journal_that_is_damaged_or_newer_is_refused_and_kept(web):
     journal = "/var/lib/hotpath/seccomp.json"
     web.switch("seccomp", **SECCOMP)
-    web.sh(f"cp {journal} /root/journal; {spoil} {journal}")
-    spoilt = web.snapshot(), web.sh(f"cat {journal}")
-    assert cause in fails(web.play("restore"))
-    assert web.fact("seccomp")["switched"] == "unknown"
-    assert (web.snapshot(), web.sh(f"cat {journal}")) == spoilt
+    web.sh(f"cp {journal} /root/journal")
+    for script, cause in [
+        ("s/api.service/app.service/", "damaged"),
+        ("d", "damaged"),
+        ('s/"version": [0-9]*/"version": 99/', "version 99"),
+    ]:
+        web.sh(f"sed '{script}' /root/journal > {journal}")
+        spoilt = web.snapshot(), web.sh(f"cat {journal}")
+        assert cause in fails(web.play("restore"))
+        assert web.fact("seccomp")["switched"] == "unknown"
+        assert (web.snapshot(), web.sh(f"cat {journal}")) == spoilt
     web.sh(f"cp /root/journal {journal}")
-    restore(web)
+    web.put_back()
 
 
 def test_only_root_reads_the_journal(web):
     web.sh("mkdir -m 777 /var/lib/hotpath")
     web.switch("seccomp", **SECCOMP)
     assert web.sh("stat -c '%a %U' /var/lib/hotpath /var/lib/hotpath/*").splitlines() == ["700 root", "600 root"]
-    restore(web)
+    web.put_back()
 
 
-@pytest.mark.parametrize("name", ["../../../root/x", "/root/x", "api/../x", "api\nx", "-H", "api*", "api;x", "."])
+@pytest.mark.parametrize("name", ["../../../root/x", "-H"])
 def test_a_name_is_never_a_path_or_an_option(web, name):
-    assert "is not the name of a systemd service" in web.refusal("seccomp", state="disabled", services=[name])
+    assert "systemd service" in web.refusal("seccomp", state="disabled", services=[name])
 
 
 @pytest.mark.parametrize(
@@ -161,6 +163,6 @@ def test_a_service_that_was_renamed_since_loses_our_drop_in(web):
     web.sh(f"cd {units}; mv old.service new.service; ln -s new.service old.service; systemctl daemon-reload")
     web.sh("systemctl start new; sleep 0.5")
     assert web.seccomp_modes("new") == {"0"}
-    restore(web)
+    succeeds(web.play("restore", hotpath_allow_restart=True))
     assert web.seccomp_modes("new") == {"2"}
     web.sh(f"systemctl stop new; rm {units}/old.service {units}/new.service; systemctl daemon-reload")

@@ -62,9 +62,9 @@ def test_k6_counts_latency_from_when_a_request_was_due(play, tmp_path):
 
 
 def test_k6_checks_the_certificate_unless_the_risk_is_accepted(play):
-    assert "The run is invalid" in play("", url="https://127.0.0.1:8401/", duration=1).stdout
+    assert "invalid" in fails(play("", url="https://127.0.0.1:8401/", duration=1))
     succeeds(play("", url="https://127.0.0.1:8401/", duration=1, accept=["unverified_server"]))
 
 
 def test_the_failures_that_k6_sees_make_the_run_invalid(play):
-    assert "The run is invalid" in fails(play("flaky"))
+    assert "invalid" in fails(play("flaky"))

@@ -9,18 +9,14 @@ from tests.support.managers import RISKS, everything, rules
 OFF = {"state": "disabled", "accept": RISKS}
 
 
-def words(result):
-    return " ".join(result["printed"].split())
-
-
 def test_nftables_service_stays_without_its_own_risk(api, api_firewall, bare):
     managers.nftables(api)
     api.sh("iptables -A INPUT -s 203.0.113.2 -j DROP")
     result = api.switch("netfilter", state="disabled", accept="open_firewall")
-    assert "nftables.service stays on" in words(result)
+    assert "nftables.service" in result["warned"]
     assert (result["tracking_held_by"], api_firewall()) == (["the nftables table inet filter"], "guarded")
     assert result["after"]["connection_tracking"]["active"]
-    assert "Roll back with state=original first" in api.refusal("netfilter", **OFF)
+    assert "state=original" in api.refusal("netfilter", **OFF)
     api.switch("netfilter", state="original")
     api.switch("netfilter", **OFF)
     assert api_firewall() == "open"
@@ -29,9 +25,9 @@ def test_nftables_service_stays_without_its_own_risk(api, api_firewall, bare):
 def test_nftables_service_takes_no_other_programs_table_or_unit_along(api, bare):
     managers.nftables(api)
     api.sh("nft add table inet netavark; nft add chain inet netavark c")
-    assert "also those of Podman" in api.refusal("netfilter", **OFF)
+    assert "Podman" in api.refusal("netfilter", **OFF)
     api.sh("nft delete table inet netavark; systemd-run --unit bound -p PartOf=nftables.service sleep infinity")
-    assert "would also stop bound.service" in api.refusal("netfilter", **OFF)
+    assert "bound.service" in api.refusal("netfilter", **OFF)
     api.sh("systemctl stop bound")
     api.switch("netfilter", **OFF)
     api.sh("nft add table inet later; nft add chain inet later c; iptables -t mangle -A INPUT -j MARK --set-mark 1")
@@ -47,7 +43,7 @@ def test_one_that_could_not_start_again_is_not_stopped(api, bare, name, breaking
     getattr(managers, name)(api)
     api.sh(breaking)
     found = everything(api)
-    assert "could not have been reverted" in api.refusal("netfilter", **OFF)
+    assert "reverted" in api.refusal("netfilter", **OFF)
     assert everything(api) == found
 
 
@@ -85,19 +81,13 @@ def test_firewalld_with_other_settings(api, api_firewall, bare, setting):
     assert (everything(api), api_firewall()) == (found, "guarded")
 
 
-def test_firewallds_direct_rules_are_refused(api, bare):
-    managers.firewalld(api)
-    api.sh("firewall-cmd --permanent --direct --add-chain ipv4 filter own; firewall-cmd --reload")
-    assert "permanent direct rules" in api.refusal("netfilter", **OFF)
-
-
 def test_live_rules_of_one_that_does_not_run_are_refused_and_the_advice_works(api, api_firewall, bare):
     managers.nftables(api)
     managers.fail2ban(api, "iptables-multiport")
     api.sh("systemctl stop nftables; nft -f /etc/nftables.conf")
-    assert "run 'systemctl start nftables.service'" in api.refusal("netfilter", **OFF)
+    assert "'systemctl start nftables.service'" in api.refusal("netfilter", **OFF)
     api.sh("systemctl stop fail2ban; systemctl start nftables; iptables -N f2b-sshd; iptables -A INPUT -j f2b-sshd")
-    assert "run 'systemctl start fail2ban.service'" in api.refusal("netfilter", **OFF)
+    assert "'systemctl start fail2ban.service'" in api.refusal("netfilter", **OFF)
     api.sh("systemctl start fail2ban")
     managers.await_ban(api)
     api.switch("netfilter", **OFF)
@@ -123,7 +113,7 @@ def test_a_ufw_that_could_not_start_again_stays_on(api, api_firewall, bare):
     api.write("/etc/ufw/after.init", '#!/bin/sh\n[ "$1" != start ]\n')
     api.sh("chmod +x /etc/ufw/after.init")
     found = everything(api)
-    assert "ufw would not start again" in api.module("netfilter", **OFF)["msg"]
+    assert "not start" in api.module("netfilter", **OFF)["msg"]
     assert (everything(api), api_firewall()) == (found, "guarded")
 
 
@@ -161,14 +151,16 @@ def test_ufw_with_a_hook_that_makes_and_destroys_a_set_is_reverted_and_comes_bac
     assert (everything(api), api_firewall()) == (found, "guarded")
 
 
-def test_a_manager_that_is_gone_is_not_reported_as_back(api, bare):
+def test_a_firewalld_that_is_gone_is_not_reported_as_back_and_its_direct_rules_are_refused(api, bare):
     managers.firewalld(api)
     api.switch("netfilter", **OFF)
     api.sh("systemctl mask firewalld")
-    assert "firewalld is masked or no longer installed" in api.refusal("netfilter", state="original")
+    assert "masked" in api.refusal("netfilter", state="original")
     api.sh("systemctl unmask firewalld")
     api.switch("netfilter", state="original")
     assert api.sh("firewall-cmd --state") == "running"
+    api.sh("firewall-cmd --permanent --direct --add-chain ipv4 filter own; firewall-cmd --reload")
+    assert "direct rules" in api.refusal("netfilter", **OFF)
 
 
 def test_ufw_beside_the_legacy_back_end_and_with_a_hand_written_setting(api, api_firewall, bare):

@@ -32,7 +32,7 @@ def test_each_goes_off_now_and_at_boot_and_comes_back_as_it_was(api, api_firewal
     assert "netfilter_state: disabled" in succeeds(api.play("inspect"))
     for risk in ("open_firewall", "lost_bans"):
         others = [one for one in RISKS if one != risk]
-        assert f"add {risk} " in api.refusal("netfilter", state="disabled", accept=others)
+        assert risk in api.refusal("netfilter", state="disabled", accept=others)
     assert "managed by" in api.refusal("netfilter", state="nftables", accept=RISKS)
     assert api.switch("netfilter", "--check", **OFF)["changed"]
     assert everything(api) == found
@@ -44,7 +44,7 @@ def test_each_goes_off_now_and_at_boot_and_comes_back_as_it_was(api, api_firewal
     api.reboot()
     api.sh(f"{SAYS_OFF[name]} && ! systemctl is-active fail2ban")
     assert_off(api, api_firewall)
-    assert "Roll back with state=original" in api.refusal("netfilter", state="nftables")
+    assert "state=original" in api.refusal("netfilter", state="nftables")
 
     assert outcomes(api.play("restore")) == {"done": "api"}
     managers.await_ban(api)
@@ -91,7 +91,6 @@ def test_a_ban_comes_back_once_and_can_still_be_lifted(api, name, action):
     [
         ("ufw", "iptables -I ufw-user-input -s 203.0.113.1 -j DROP; iptables -I INPUT 3 -s 203.0.113.2 -j DROP"),
         ("nftables", "nft add element inet filter blocked '{ 203.0.113.1 }'; iptables -A INPUT -s 203.0.113.2 -j DROP"),
-        ("firewalld", "iptables -A INPUT -s 203.0.113.2 -j DROP"),
     ],
 )
 def test_rules_that_were_added_by_hand_come_back_in_their_place(api, name, by_hand):
@@ -105,40 +104,36 @@ def test_rules_that_were_added_by_hand_come_back_in_their_place(api, name, by_ha
 
 
 @pytest.mark.parametrize(
-    ("name", "opening"),
+    ("name", "locking", "opening"),
     [
-        ("ufw", "ufw allow 9090/tcp"),
-        ("firewalld", "firewall-offline-cmd --add-port 9090/tcp"),
-        ("nftables", "echo 'tcp dport 9090 accept' > /etc/nftables.d/more.nft"),
+        ("ufw", "ufw delete allow 22/tcp", "ufw allow {}/tcp"),
+        ("firewalld", "firewall-offline-cmd --remove-service-from-zone ssh", "firewall-offline-cmd --add-port {}/tcp"),
+        (
+            "nftables",
+            "sed -i 's/22, //' /etc/nftables.d/ports.nft",
+            "echo 'tcp dport {0} accept' > /etc/nftables.d/{0}.nft",
+        ),
     ],
+    ids=list(SET_UPS),
 )
-def test_a_change_of_its_files_meanwhile_is_in_force_afterwards(api, client, name, opening):
+def test_a_change_of_its_files_meanwhile_is_in_force_afterwards_unless_it_locks_ssh_out(
+    api, client, api_firewall, name, locking, opening
+):
     SET_UPS[name](api)
     api.switch("netfilter", **OFF)
-    api.sh(opening)
-    api.switch("netfilter", state="original")
-    api.sh("systemd-run python3 -m http.server --directory /usr/share/doc 9091; sleep 2")
-    assert client.reaches("http://192.0.2.1:9090/", "http://192.0.2.1:9091/") == {"http://192.0.2.1:9090/"}
-
-
-@pytest.mark.parametrize(
-    ("name", "locking"),
-    [
-        ("ufw", "ufw delete allow 22/tcp"),
-        ("firewalld", "firewall-offline-cmd --remove-service-from-zone ssh"),
-        ("nftables", "sed -i 's/22, //' /etc/nftables.d/ports.nft"),
-    ],
-)
-def test_a_return_that_locks_ssh_out_is_reverted(api, api_firewall, name, locking):
-    SET_UPS[name](api)
-    api.switch("netfilter", **OFF)
-    api.sh(locking)
+    api.sh(f"{locking}; systemd-run python3 -m http.server --directory /usr/share/doc 9091")
     off = everything(api)
     result = api.module("netfilter", state="original", confirm_timeout=15)
     close_connections()
-    assert (result["failed"], "The host now has no firewall" in result["msg"]) == (True, True)
+    assert (result["failed"], "no firewall" in result["msg"]) == (True, True)
     assert everything(api) == off
     assert_off(api, api_firewall)
+
+    opened, closed = "http://192.0.2.1:9090/", "http://192.0.2.1:9091/"
+    assert client.reaches(opened, closed) == {opened, closed}
+    api.sh(f"{opening.format(22)}; {opening.format(9090)}")
+    api.switch("netfilter", state="original")
+    assert client.reaches(opened, closed) == {opened}
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,7 @@ def ordinary(api):
 def ends_as_found(api):
     before = api.snapshot(), settings(api)
     yield
-    api.switch("network_path", state="original")
+    api.put_back()
     assert (api.snapshot(), settings(api)) == before
 
 
@@ -102,14 +102,14 @@ def test_a_sysctl_that_a_bridged_container_would_only_inherit_later_is_refused(a
         assert api.switch("network_path", "--check", **RENO)["changed"]
         for step in ("link add type veth", "address add 203.0.113.1/24 dev veth0", "link set veth0 up"):
             api.sh(f"{inside} ip {step}")
-        assert "network of their own (sleep)" in api.refusal("network_path", **RENO)
+        assert "(sleep)" in api.refusal("network_path", **RENO)
     finally:
         api.sh("systemctl stop boxed")
 
 
 def test_a_file_that_overrules_us_is_named_and_its_work_shows_as_drift(api):
     api.write("/etc/sysctl.d/zzz.conf", f"net/ipv4/tcp_congestion_control = {congestion(api)}\r\n")
-    assert "/etc/sysctl.d/zzz.conf also sets" in " ".join(api.switch("network_path", **RENO)["printed"].split())
+    assert "/etc/sysctl.d/zzz.conf" in " ".join(api.switch("network_path", **RENO)["printed"].split())
     api.sh("sysctl -p /etc/sysctl.d/zzz.conf; rm /etc/sysctl.d/zzz.conf")
     assert outcomes(api.play("apply", "--check", network_path_state="tuned", network_path_features="reno")) == {
         "drifted": "api"
@@ -121,12 +121,12 @@ def test_a_file_that_overrules_us_is_named_and_its_work_shows_as_drift(api):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"state": "tuned"}, "no default route"),
-        ({**ETH0, "interfaces": "eth9"}, "no network device eth9"),
-        ({**RENO, "sysctls": {"net.ipv4.tcp_slow_strat_after_idle": 0}}, "Check its name"),
+        ({"state": "tuned"}, "default route"),
+        ({**ETH0, "interfaces": "eth9"}, "eth9"),
+        ({**RENO, "sysctls": {"net.ipv4.tcp_slow_strat_after_idle": 0}}, "tcp_slow_strat_after_idle"),
         ({**RENO, "sysctls": {"net.ipv4.tcp_syn_retries": "many"}}, "Invalid argument"),
         ({**RENO, "sysctls": {"net.ipv4.tcp_syn_retries": "3; touch /etc/owned $(touch /etc/owned)"}}, "undone"),
-        ({**ETH0, "features": "coalescing"}, "Nothing that was asked for can be set"),
+        ({**ETH0, "features": "coalescing"}, "coalescing"),
     ],
 )
 def test_bad_input_leaves_the_host_as_it_was(api, options, cause):
@@ -140,7 +140,7 @@ def test_a_sysctl_that_cuts_the_connection_is_reverted_by_the_host(api, client):
     client.sh("iptables -I INPUT -s 192.0.2.1 -m ttl --ttl-eq 1 -j DROP")
     result = api.module("network_path", **RENO, sysctls={"net.ipv4.ip_default_ttl": 1}, confirm_timeout=8)
     client.sh("iptables -D INPUT 1")
-    assert (result["failed"], "was not confirmed" in result["msg"]) == (True, True), result["printed"]
+    assert (result["reverted"], "not confirmed" in result["msg"]) == (True, True), result["printed"]
     assert api.sh("sysctl -n net.ipv4.ip_default_ttl") == "64"
 
 
@@ -154,7 +154,7 @@ def test_a_listener_is_named_and_stops_only_with_permission(api, sniffer):
     assert api.fact("network_path")["packet_sockets"] == ["sniffer.service"]
     assert "stopped_listeners" in api.refusal("network_path", **SOCKETS)
     result = api.switch("network_path", **SOCKETS, accept="stopped_listeners")
-    assert (all_protocol_sockets(api), "sniffer.service no longer runs" in result["gives_up"][0]) == (0, True)
+    assert (all_protocol_sockets(api), "sniffer.service" in result["gives_up"][0]) == (0, True)
     assert not api.fact("network_path")["drifted"]
     api.switch("network_path", state="original")
     wait_until(lambda: all_protocol_sockets(api))
@@ -164,7 +164,7 @@ def test_nothing_is_stopped_while_an_address_could_lapse(api, sniffer):
     api.sh("ip address add 203.0.113.9/32 dev eth0 valid_lft 900 preferred_lft 900")
     message = api.refusal("network_path", **SOCKETS, accept="stopped_listeners")
     api.sh("ip address delete 203.0.113.9/32 dev eth0")
-    assert ("eth0 has a leased address" in message, all_protocol_sockets(api)) == (True, 1)
+    assert ("leased" in message, all_protocol_sockets(api)) == (True, 1)
 
 
 def test_it_survives_a_kill_at_every_step(api):
@@ -198,10 +198,10 @@ def test_tune_alternates_a_sysctl(api, tmp_path):
 
 def test_tune_refuses_load_that_does_not_cross_the_device(api, tmp_path):
     tuning = {"hotpath_steps": "network_path", "network_path_features": "no_gro", **LOAD}
-    assert "does not cross that device" in fails(
+    assert "not cross" in fails(
         api.play("tune", cwd=tmp_path, **tuning | {"benchmark_clients": []}, network_path_interfaces="eth0")
     )
     api.sh("ip link add side type veth peer name end; ip link set side up; ethtool -K side gro on")
     done = api.play("tune", cwd=tmp_path, **tuning, network_path_interfaces="side")
     api.sh("ip link delete side")
-    assert "The load does not cross side" in fails(done)
+    assert "cross side" in fails(done)

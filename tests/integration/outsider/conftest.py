@@ -57,7 +57,7 @@ def copy_python(version, host):
 
 
 @pytest.fixture(scope="session")
-def hosts(api, client):
+def hosts(api, client, short_blocklist):
     for host in (api, client):
         host.sh(USER)
     api.write("/etc/systemd/system/worker.service", WORKER)
@@ -100,10 +100,9 @@ def installation(request, hosts, install, tmp_path_factory):
 
 @pytest.fixture
 def repository(installation, api, client):
-    """Afterwards, restore must leave both hosts as they were."""
+    """Afterwards, both hosts must come back to what they were."""
     before = api.snapshot(), client.snapshot()
     yield installation
-    if api.exists("/var/lib/hotpath"):
-        installation.play("hotpath.linux.restore", "-e", "hotpath_hosts=api_servers hotpath_allow_restart=yes")
+    api.put_back()
     assert (api.snapshot(), client.snapshot()) == before
     assert api.seccomp_modes() == api.seccomp_modes("worker") == {"2"}

@@ -35,4 +35,4 @@ def test_tune_and_then_apply_a_decision_that_windows_has_saved(repository, api):
 
 def test_apply_names_a_bare_off(repository):
     (repository.folder / "saved.yml").write_text("netfilter_state: off\n")
-    assert "YAML reads a bare off" in repository.refusal("hotpath.linux.apply", *HOSTS, "-e", "@saved.yml")
+    assert "bare off" in repository.refusal("hotpath.linux.apply", *HOSTS, "-e", "@saved.yml")

@@ -52,6 +52,8 @@ def test_tags_choose_whole_roles(repository, api):
     assert left_behind(repository)["facts"]["hotpath_seccomp"]["switched"] == "disabled"
     assert "changed=0" not in repository.play("site.yml", "--tags=firewall")
     assert api.iptables_rules() == []
+    repository.play("hotpath.linux.restore", "-e", "hotpath_hosts=api_servers hotpath_allow_restart=yes")
+    assert (api.seccomp_modes(), api.iptables_rules(), api.exists("/var/lib/hotpath")) == ({"2"}, rules, False)
 
 
 def test_strings_from_the_command_line_mean_what_they_say(repository, api):

@@ -6,18 +6,11 @@ import signal
 import pytest
 
 from tests.support.real_host import close_connections, succeeds
-from tests.support.real_tuning import SHORTEN_FIREWALL, TUNING, stored, tuning_in_background
+from tests.support.real_tuning import TUNING, stored, tuning_in_background
 
 FLIPS = {**TUNING, "hotpath_steps": "netfilter", "hotpath_keep": "none", "hotpath_alternate_seconds": 30}
 NO_FIREWALL = {**FLIPS, "netfilter_state": "disabled", "hotpath_accept": "open_firewall"}
 UNITS = "systemctl list-units --plain --no-legend 'hotpath-revert-*'"
-
-
-@pytest.fixture
-def short_firewall(api, undo):
-    api.sh(f"cp -p /etc/iptables/rules.v4 /root/rules.v4; {SHORTEN_FIREWALL}")
-    undo.append("cp -p /root/rules.v4 /etc/iptables/rules.v4; iptables-restore /etc/iptables/rules.v4")
-    return api.snapshot()
 
 
 @pytest.fixture(autouse=True)
@@ -36,7 +29,7 @@ def until_it_ends(api):
 
 
 @pytest.mark.parametrize("clients", ["client", []], ids=["from a client", "from the server itself"])
-def test_the_slices_see_what_the_samples_see(api, undo, tmp_path, clients):
+def test_the_slices_see_what_the_samples_see(long_blocklist, api, undo, tmp_path, clients):
     before, variables = api.snapshot(), {**NO_FIREWALL, "hotpath_alternate_seconds": 60, "benchmark_clients": clients}
     succeeds(api.play("tune", cwd=tmp_path, **variables))
     (step,) = stored(tmp_path)[0]["api"]["steps"]
@@ -46,7 +39,7 @@ def test_the_slices_see_what_the_samples_see(api, undo, tmp_path, clients):
     assert (api.snapshot(), api.sh(UNITS)) == (before, "")
 
 
-def test_without_its_controller_the_host_ends_protected_and_the_tuning_resumes(api, short_firewall, tmp_path):
+def test_without_its_controller_the_host_ends_protected_and_the_tuning_resumes(api, as_found, tmp_path):
     rules = api.iptables_rules()
     with tuning_in_background(tmp_path, NO_FIREWALL) as run:
         until_it_flips(api)
@@ -58,34 +51,34 @@ def test_without_its_controller_the_host_ends_protected_and_the_tuning_resumes(a
     assert api.iptables_rules() == rules
     assert api.sh("iptables -S INPUT | head -n 1") == "-P INPUT DROP"
     api.sh("systemctl start hotpath-lease-end")
-    assert api.snapshot() == short_firewall
+    assert api.snapshot() == as_found
     printed = succeeds(api.play("tune", cwd=tmp_path, **NO_FIREWALL))
-    assert ("Resuming the tuning" in printed, "never confirmed" in printed) == (True, False)
+    assert ("Resuming" in printed, "never confirmed" in printed) == (True, False)
     assert stored(tmp_path)[0]["api"]["steps"][0]["alternation"]
-    assert api.snapshot() == short_firewall
+    assert api.snapshot() == as_found
 
 
-def test_the_end_of_the_lease_stops_the_flips_of_a_killed_tuning(api, short_firewall, tmp_path):
+def test_the_end_of_the_lease_stops_the_flips_of_a_killed_tuning(api, as_found, tmp_path):
     with tuning_in_background(tmp_path, {**NO_FIREWALL, "hotpath_alternate_seconds": 600}) as run:
         until_it_flips(api)
         os.killpg(run.pid, signal.SIGKILL)
     assert "systemctl start hotpath-lease-end" in api.refusal("netfilter", state="original")
     api.sh("systemctl start hotpath-lease-end")
-    assert (api.sh(UNITS), api.snapshot()) == ("", short_firewall)
+    assert (api.sh(UNITS), api.snapshot()) == ("", as_found)
 
 
-def test_flips_that_die_are_reverted_and_samples_take_over(api, short_firewall, tmp_path):
+def test_flips_that_die_are_reverted_and_samples_take_over(api, as_found, tmp_path):
     with tuning_in_background(tmp_path, NO_FIREWALL) as run:
         until_it_flips(api)
         api.sh("until iptables -S INPUT | grep -qx -- '-P INPUT ACCEPT'; do :; done; pkill -KILL -f '[t]imer.pyz'")
         printed = run.stdout.read()
         assert run.wait() == 0, printed[-3000:]
     (step,) = stored(tmp_path)[0]["api"]["steps"]
-    assert (step["alternation"]["pairs"], len(step["samples"]), "could not alternate" in printed) == ([], 4, True)
-    assert api.snapshot() == short_firewall
+    assert (step["alternation"]["pairs"], len(step["samples"]), "not alternate" in printed) == ([], 4, True)
+    assert api.snapshot() == as_found
 
 
-def test_a_rule_that_is_added_meanwhile_survives_and_stops_the_tuning(api, short_firewall, tmp_path):
+def test_a_rule_that_is_added_meanwhile_survives_and_stops_the_tuning(api, as_found, tmp_path):
     ban = "-A INPUT -s 203.0.113.9/32 -j DROP"
     earlier = api.iptables_rules()
     with tuning_in_background(tmp_path, NO_FIREWALL) as run:
@@ -93,21 +86,21 @@ def test_a_rule_that_is_added_meanwhile_survives_and_stops_the_tuning(api, short
         api.sh("iptables --wait -I INPUT -s 203.0.113.9 -j DROP")
         printed = run.stdout.read()
         assert run.wait() != 0
-    assert "Someone changed the firewall while it was measured" in printed
+    assert "Someone changed" in printed
     assert api.iptables_rules() == [ban, *earlier]
 
 
-def test_a_firewall_that_drops_connections_it_did_not_see_open_is_alternated(api, short_firewall, tmp_path):
+def test_a_firewall_that_drops_connections_it_did_not_see_open_is_alternated(api, as_found, tmp_path):
     api.sh("sed -i '/ESTABLISHED/a -A INPUT -p tcp ! --syn -j DROP' /etc/iptables/rules.v4")
     api.sh("iptables-restore /etc/iptables/rules.v4")
     before = api.snapshot()
-    done = api.play("tune", cwd=tmp_path, **NO_FIREWALL)
+    done = api.play("tune", cwd=tmp_path, **NO_FIREWALL | {"hotpath_alternate_seconds": 20})
     close_connections()
     succeeds(done)
     assert (stored(tmp_path)[0]["api"]["steps"][0]["alternation"]["problem"], api.snapshot()) == ("", before)
 
 
-def test_a_second_candidate_is_measured_against_the_first(api, api_firewall, short_firewall, tmp_path):
+def test_a_second_candidate_is_measured_against_the_first(api, api_firewall, as_found, tmp_path):
     steps = ["netfilter", {"name": "open", "netfilter_state": "disabled", "netfilter_accept": ["open_firewall"]}]
     variables = {**FLIPS, "hotpath_steps": steps, "hotpath_keep": "all", "hotpath_alternate_seconds": 20}
     printed = succeeds(api.play("tune", cwd=tmp_path, **variables))

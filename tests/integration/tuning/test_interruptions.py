@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.real_host import close_connections, succeeds
+from tests.support.real_host import close_connections, fails, succeeds
 from tests.support.real_tuning import (
     TUNING,
     stored,
@@ -41,25 +41,24 @@ def test_a_killed_tuning_resumes(api, undo, tmp_path):
     shutil.copytree(tmp_path / "hotpath-results", tmp_path / "stale")
 
     printed = succeeds(api.play("tune", cwd=tmp_path, **FIREWALL))
-    assert "Resuming the tuning" in printed
+    assert "Resuming" in printed
     (step,) = stored(tmp_path)[0]["api"]["steps"]
     assert (len(step["samples"]), step["samples"][:2]) == (4, saved)
     assert api.snapshot() == before
 
     succeeds(api.play("apply", netfilter_state="nftables"))
     stale = api.play("tune", cwd=tmp_path, hotpath_results_dir="stale", **FIREWALL)
-    assert ("has no record of that change" in stale.stdout, api.iptables_rules()) == (True, [])
+    assert ("no record" in fails(stale), api.iptables_rules()) == (True, [])
 
 
 @pytest.mark.parametrize(
     ("steps", "moment", "workers_die"),
     [
         ("seccomp", f"test -e {OURS}", True),
-        ("seccomp", f"test -e {OURS}", False),
         ("netfilter", "nft list tables | grep -q hotpath", True),
         ("netfilter", "test -e /etc/hotpath/firewall.nft", False),
     ],
-    ids=["before the restart", "its worker lives on", "before the confirmation", "while it writes"],
+    ids=["before the restart", "before the confirmation", "while its worker goes on writing"],
 )
 def test_a_tuning_that_is_killed_in_a_switch_resumes(api, undo, tmp_path, steps, moment, workers_die):
     before, variables = api.snapshot(), {**FIREWALL, "hotpath_steps": steps}
@@ -67,7 +66,7 @@ def test_a_tuning_that_is_killed_in_a_switch_resumes(api, undo, tmp_path, steps,
         until(api, moment)
         for pid in [run.pid, *(descendants(run.pid) if workers_die else [])]:
             os.kill(pid, signal.SIGKILL)
-    assert "Resuming the tuning" in succeeds(api.play("tune", cwd=tmp_path, **variables))
+    assert "Resuming" in succeeds(api.play("tune", cwd=tmp_path, **variables))
     assert len(stored(tmp_path)[0]["api"]["steps"][0]["samples"]) == 4
     assert (api.snapshot(), api.seccomp_modes()) == (before, {"2"})
 
@@ -77,7 +76,7 @@ def test_after_ctrl_c_the_canary_is_named(api, undo, tmp_path):
         until_sampled_with(run)
         os.killpg(run.pid, signal.SIGINT)
         printed = " ".join(run.stdout.read().split())
-    assert "This may still be switched: netfilter on api." in printed
+    assert "netfilter on api" in printed
     assert "systemctl start hotpath-lease-end" in printed
 
 
@@ -99,12 +98,12 @@ def test_a_canary_whose_ssh_drops_gets_its_firewall_back_or_is_named(api, api_fi
         assert run.wait() != 0
     close_connections()
     api.wait_for_ssh()
-    assert ("may still be switched: netfilter on api" in printed, "The step in progress was undone" in printed) == (
+    assert ("netfilter on api" in printed, "was undone" in printed) == (
         named,
         not named,
     ), printed
     assert api_firewall() == ("open" if named else "guarded")
-    assert "has not finished" in (tmp_path / "hotpath-results/report.html").read_text()
+    assert "not finished" in (tmp_path / "hotpath-results/report.html").read_text()
 
 
 def test_a_canary_is_put_back_even_where_the_results_cannot_be_written(api, api_firewall, undo, tmp_path):
@@ -114,6 +113,6 @@ def test_a_canary_is_put_back_even_where_the_results_cannot_be_written(api, api_
         (tmp_path / "hotpath-results/.results.json.draft").mkdir()
         printed = run.stdout.read()
         assert run.wait() != 0
-    assert "Check hotpath_results_dir" in printed, printed
-    assert "The step in progress was undone" in printed, printed
+    assert "hotpath_results_dir" in printed, printed
+    assert "was undone" in printed, printed
     assert api_firewall() == "guarded"

@@ -6,36 +6,13 @@ import re
 import signal
 import time
 
-import pytest
-
-from tests.support.fixtures import BLOCKED
-from tests.support.real_host import close_connections, play, succeeds
+from tests.support.real_host import close_connections, fails, play, succeeds
 from tests.support.real_tuning import TUNING, stored, tuning_in_background, until_sampled_with
 
 OPEN = {"netfilter_state": "disabled", "hotpath_accept": "open_firewall"}
 NO_FIREWALL = {**TUNING, **OPEN, "hotpath_steps": "netfilter", "hotpath_keep": "none"}
 REMAINS = "find /var/lib /etc/systemd/system -maxdepth 2 -name 'hotpath?lease*'; "
 REMAINS += "systemctl list-units --all --plain --no-legend 'hotpath-*'"
-
-
-@pytest.fixture
-def as_found(api, undo):
-    """With a short blocklist."""
-    api.sh(f"""
-        cd /etc/iptables; cp -p rules.v4 /root/rules.v4
-        sed -i '/ -s {BLOCKED}[/ ]/!{{/ -s 198.18./d}}' rules.v4; iptables-restore rules.v4
-    """)
-    undo.append("cp -p /root/rules.v4 /etc/iptables/rules.v4; iptables-restore /etc/iptables/rules.v4")
-    return api.snapshot()
-
-
-def until(run, words):
-    assert any(words in line for line in run.stdout)
-
-
-def refusal(done):
-    assert done.returncode != 0, done.stdout[-3000:]
-    return " ".join(done.stdout.split())
 
 
 def follow_the_advice(host, printed):
@@ -50,10 +27,10 @@ def test_others_are_refused_and_their_advice_stops_the_tuning(api, api_firewall,
         os.kill(run.pid, signal.SIGSTOP)
         results = (tmp_path / "hotpath-results/results.json").read_text()
         refused = [
-            refusal(api.play("apply", **OPEN)),
-            refusal(api.play("restore")),
-            refusal(api.play("tune", cwd=tmp_path, **NO_FIREWALL)),
-            refusal(api.play("tune", cwd=tmp_path / "elsewhere", **NO_FIREWALL | {"hotpath_steps": "seccomp"})),
+            fails(api.play("apply", **OPEN)),
+            fails(api.play("restore")),
+            fails(api.play("tune", cwd=tmp_path, **NO_FIREWALL)),
+            fails(api.play("tune", cwd=tmp_path / "elsewhere", **NO_FIREWALL | {"hotpath_steps": "seccomp"})),
             api.refusal("seccomp", state="disabled", services=["api"]),
             api.refusal("netfilter", state="original"),
         ]
@@ -65,7 +42,7 @@ def test_others_are_refused_and_their_advice_stops_the_tuning(api, api_firewall,
         assert (api_firewall(), api.snapshot(), api.sh(REMAINS)) == ("guarded", as_found, "")
         os.kill(run.pid, signal.SIGCONT)
         printed = run.stdout.read()
-        assert (run.wait() != 0, "someone has ended it" in printed) == (True, True), printed
+        assert (run.wait() != 0, "ended" in printed) == (True, True), printed
     assert (api.snapshot(), len(stored(tmp_path)[0]["api"]["steps"][0]["samples"])) == (
         as_found,
         results.count('"sampled"'),
@@ -100,7 +77,7 @@ def test_what_needs_a_restart_shows_as_drift_and_the_tuning_still_resumes(api, a
     api.sh("systemctl restart api")
     assert (api.seccomp_modes(), api.fact("seccomp")["drifted"]) == ({"2"}, False)
 
-    assert "Resuming the tuning" in succeeds(api.play("tune", cwd=tmp_path, **variables))
+    assert "Resuming" in succeeds(api.play("tune", cwd=tmp_path, **variables))
     assert (api_firewall(), api.seccomp_modes(), api.sh(REMAINS)) == ("open", {"0"}, "")
 
 
@@ -109,7 +86,7 @@ def test_a_switch_that_cannot_be_put_back_shows_as_drift_and_is_left_to_restore(
         until_sampled_with(run)
     api.sh("iptables-save > /etc/iptables/rules.v4; ! systemctl start hotpath-lease-end")
     fact = api.fact("netfilter")
-    assert (fact["drifted"], "lease has lapsed" in " ".join(fact["problems"])) == (True, True)
+    assert (fact["drifted"], "lapsed" in " ".join(fact["problems"])) == (True, True)
     succeeds(api.play("restore", hotpath_accept="lost_saved_edits"))
     assert (api_firewall(), api.snapshot(), api.sh(REMAINS)) == ("guarded", as_found, "")
 

@@ -59,12 +59,12 @@ def test_the_request_arrives_whole_over_https_and_its_secrets_nowhere_else(api, 
     assert json.loads(seen) == ["PUT", "/orders?key=hidden-query", "shop", "hidden-token", BODY]
     assert 0 <= int(count) - result["runs"][0]["requests"] < 30, "the server's own count, with the probes"
     assert (result["load"]["senders"], result["load"]["on_the_server"]) == ({"api": tool}, True)
-    assert "The load ran on the server itself" in printed
+    assert "server itself" in printed
     assert "hidden-" not in printed + json.dumps(result) + api.sh("journalctl -o export --since -5min")
 
 
 @pytest.mark.parametrize("tool", ["wrk", "h2load"])
-@pytest.mark.parametrize(("path", "cause"), [("/late", "were redirects"), ("/flaky", "400 or more")])
+@pytest.mark.parametrize(("path", "cause"), [("/late", "redirects"), ("/flaky", "400")])
 def test_answers_that_go_bad_under_load_make_a_run_invalid(api, server, tool, path, cause):
     result = api.module("http_benchmark", url=server + path, tool=tool, **QUICK)
     assert (result["failed"], "requests_per_second" in result) == (True, False)
@@ -95,7 +95,7 @@ def test_a_missing_tool_is_installed_only_with_leave(client):
     """)
     options = QUICK | {"url": LOAD["benchmark_url"]}
     assert client.switch("http_benchmark", **options)["tool"] == "h2load"
-    assert "Install the package wrk" in client.refusal("http_benchmark", tool="wrk", **options)
+    assert "package wrk" in client.refusal("http_benchmark", tool="wrk", **options)
     assert client.switch("http_benchmark", "--check", tool="wrk", install=True, **options)["installed"] == "wrk"
     assert not client.exists("/usr/bin/wrk")
     result = client.switch("http_benchmark", tool="wrk", install=True, **options)

@@ -30,25 +30,35 @@ def page(api, undo):
     return "http://192.0.2.1:8080/page"
 
 
-def test_a_kept_step_is_in_the_decision_and_apply_and_restore_say_that_they_leave_it(api, page, tmp_path):
+def test_a_kept_step_is_in_the_decision_which_outlasts_a_tuning_that_only_measures(api, page, tmp_path):
+    folder, files = tmp_path / "hotpath-results", {key: example_step("setting")[key] for key in ("apply", "undo")}
     succeeds(api.play("tune", cwd=tmp_path, **trying("tcp_nodelay off;", hotpath_keep="all")))
     hosts, decision = stored(tmp_path)
     assert sorted(one["side"] for one in hosts["api"]["steps"][0]["samples"]) == ["after", "after", "before", "before"]
-    files = {key: example_step("setting")[key] for key in ("apply", "undo")}
     assert (decision["hotpath_decision"]["own_steps"], api.exists(SETTING)) == ({"setting": files}, True)
-    applied = succeeds(api.play("apply", "-e", f"@{tmp_path}/hotpath-results/decision.yml"))
-    assert "Not applied: your own step setting" in applied
-    assert f"Not undone: your own step setting. Where it is applied, run {files['undo']}" in succeeds(
-        api.play("restore", cwd=tmp_path)
-    )
+    assert "step setting" in succeeds(api.play("apply", "-e", f"@{folder}/decision.yml"))
+    assert (files["undo"] in succeeds(api.play("restore", cwd=tmp_path)), api.exists(SETTING)) == (True, True)
+
+    decided = (folder / "decision.yml").read_text()
+    load = {"benchmark_rate": 300, "hotpath_objective": "cpu", "hotpath_keep": "none", "benchmark_duration": 2}
+    assert "before CPU" in succeeds(api.play("tune", cwd=tmp_path, **trying("tcp_nodelay off;", **load)))
+    assert (folder / "decision.yml").read_text() == decided
+    kept = [sorted(path.name for path in one.iterdir()) for one in sorted(folder.iterdir()) if one.is_dir()]
+    assert kept == [["decision.yml", "report.html", "results.json"], ["report.html", "results.json"]]
+    samples = stored(tmp_path)[0]["api"]["steps"][0]["samples"]
+    assert [sample["requests_per_second"] for sample in samples] == pytest.approx([300] * 4, rel=0.1)
+    for sample in samples:
+        busy_cpus = sample["server_cpu"]["microseconds_per_request"] * sample["requests_per_second"] / 1e6
+        # A few percent. The lab's other containers, and Ansible, are not the server's.
+        assert 0 < busy_cpus < 0.2
 
 
 @pytest.mark.parametrize(
     ("text", "more", "cause"),
     [
-        (f"return 200 '{'x' * 47}';", {}, "status 200 with 4,011 bytes before, and status 200 with 47 bytes after"),
+        (f"return 200 '{'x' * 47}';", {}, "47 bytes"),
         ("return 503;", {"hotpath_health_url": "http://127.0.0.1:8080/", "hotpath_health_retries": 0}, "503"),
-        ("not a directive;", {}, "api.service ran before the change"),
+        ("not a directive;", {}, "api.service"),
     ],
     ids=["a short error with status 200", "the health check", "a service that dies"],
 )
@@ -57,7 +67,7 @@ def test_a_step_that_breaks_the_service_is_invalid_and_undone(api, page, tmp_pat
     (failed,) = stored(tmp_path)[0]["api"]["steps"]
     assert (done.returncode != 0, failed["verdict"], failed["kept"]) == (True, "invalid", False)
     assert cause in failed["reason"]
-    assert ("The step in progress was undone" in done.stdout, api.exists(SETTING)) == (True, False)
+    assert ("was undone" in done.stdout, api.exists(SETTING)) == (True, False)
     assert api.sh("curl -sf http://127.0.0.1:8080/page | wc -c") == "4011"
 
 
@@ -75,14 +85,14 @@ def test_an_answer_of_the_same_size_that_says_something_else_is_invalid_and_a_va
     api.sh("rm /run/api.d/usual.conf")
     (failed,) = stored(tmp_path)[0]["api"]["steps"]
     assert (done.returncode != 0, failed["verdict"], api.exists(SETTING)) == (True, "invalid", False)
-    assert "says: something in $.allowed" in failed["reason"]
+    assert "$.allowed" in failed["reason"]
 
 
 def test_the_example_neither_overwrites_nor_deletes_a_file_that_exists(api, page, tmp_path):
     api.write(SETTING, "gzip off;")
     done = api.play("tune", cwd=tmp_path, **trying("tcp_nodelay off;", hotpath_keep="none"))
     assert api.sh("ls -A /run/api.d; cat /run/api.d/* || true").splitlines() == ["trial.conf", "gzip off;"]
-    assert "Name a new file in setting_file" in fails(done)
+    assert "in setting_file" in fails(done)
 
 
 def test_the_example_shows_its_text_to_nobody_and_keeps_an_edit(api, page, tmp_path):
@@ -103,23 +113,5 @@ def test_a_killed_tuning_undoes_the_step_and_resumes(api, page, tmp_path):
     variables = trying("tcp_nodelay off;", hotpath_keep="none")
     with tuning_in_background(tmp_path, variables) as run:
         until_sampled_with(run)
-    assert "Resuming the tuning" in succeeds(api.play("tune", cwd=tmp_path, **variables))
+    assert "Resuming" in succeeds(api.play("tune", cwd=tmp_path, **variables))
     assert (len(stored(tmp_path)[0]["api"]["steps"][0]["samples"]), api.exists(SETTING)) == (4, False)
-
-
-def test_at_a_fixed_rate_cpu_time_decides_and_each_tuning_keeps_its_files(api, client, page, tmp_path):
-    folder = tmp_path / "hotpath-results"
-    succeeds(api.play("tune", cwd=tmp_path, **trying("tcp_nodelay off;", hotpath_keep="all")))
-    decided = (folder / "decision.yml").read_text()
-    load = {"benchmark_rate": 300, "hotpath_objective": "cpu", "hotpath_keep": "none", "benchmark_duration": 2}
-    assert "before CPU µs" in succeeds(api.play("tune", cwd=tmp_path, **trying("tcp_nodelay off;", **load))).replace(
-        "\\u00b5", "µ"
-    )
-    assert (folder / "decision.yml").read_text() == decided
-    kept = [sorted(path.name for path in one.iterdir()) for one in sorted(folder.iterdir()) if one.is_dir()]
-    assert kept == [["decision.yml", "report.html", "results.json"], ["report.html", "results.json"]]
-    for sample in stored(tmp_path)[0]["api"]["steps"][0]["samples"]:
-        assert sample["requests_per_second"] == pytest.approx(300, rel=0.1)
-        busy_cpus = sample["server_cpu"]["microseconds_per_request"] * sample["requests_per_second"] / 1e6
-        # A few percent. The lab's other containers, and Ansible, are not the server's.
-        assert 0 < busy_cpus < 0.2

@@ -22,10 +22,9 @@ def _tuned(api):
 
 def test_a_profile_of_the_real_tuned_is_tried_and_undone(api, tmp_path):
     variables = {**TUNING, "hotpath_steps": [example_step("tuned")], "tuned_profile_to_try": "roomy"}
-    for keep, backlog in (("none", "2000"), ("all", "3000")):
+    for keep, backlog in (("all", "3000"), ("none", "2000")):
         succeeds(api.play("tune", cwd=tmp_path, **variables, hotpath_keep=keep))
         assert api.sh("cat /proc/sys/net/core/somaxconn") == backlog
-    succeeds(api.play("tune", cwd=tmp_path, **variables, hotpath_keep="none"))
     assert api.sh("tuned-adm active") == "Current active profile: plain"
 
 

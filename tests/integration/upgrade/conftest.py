@@ -16,13 +16,12 @@ def first_release(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def as_found(api, monkeypatch):
+def as_found(api, short_blocklist, monkeypatch):
     """The host's snapshot. Whatever a failed test leaves switched is restored for the next one."""
     monkeypatch.setattr(real_host, "LONGEST_RUN", 600)
     before = api.snapshot()
     yield before
-    if api.exists("/var/lib/hotpath"):
-        real_host.succeeds(api.play("restore", hotpath_allow_restart=True))
+    api.put_back()
     assert api.snapshot() == before
 
 

@@ -64,7 +64,7 @@ def test_a_killed_tuning_is_put_back_and_measured_afresh(
         assert (api.iptables_rules(), api_firewall()) == ([], "guarded")
 
         printed = succeeds(api.play("tune", cwd=tmp_path, **variables))
-    assert ("the way of measuring changed" in printed, samples_in(printed)) == (True, {1, 2, 3, 4})
+    assert ("measuring changed" in printed, samples_in(printed)) == (True, {1, 2, 3, 4})
     assert "netfilter" in (tmp_path / "hotpath-results/report.html").read_text()
     assert (got_in, api.snapshot(), api_firewall()) == (set(), as_found, "guarded")
 

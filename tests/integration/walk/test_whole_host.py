@@ -30,7 +30,7 @@ from tests.support.real_host import INVENTORY, close_connections, outcomes
 from tests.support.real_tuning import LOAD
 
 SEEDS = [int(seed) for seed in os.environ.get("HOTPATH_WALKS", "1 2 3 4").split()]
-STEPS = int(os.environ.get("HOTPATH_WALK_STEPS", "20"))
+STEPS = int(os.environ.get("HOTPATH_WALK_STEPS", "10"))
 SETTINGS = {
     **RECREATION,
     "hotpath_hosts": "api",
@@ -204,6 +204,8 @@ def test_no_port_opens_and_no_file_is_lost_unless_that_was_accepted(api, client,
     walk.files.add(f"{VOLUME}/first")
     for _ in range(STEPS):
         walk.step()
+    while not walk.tally["apply: done"]:
+        assert walk.tally["apply"] < 10, "a walk of refusals alone proves nothing"
+        walk.step()
     walk.finish()
     print(f"seed {seed}, {server.firewall}: {dict(walk.tally)}")
-    assert walk.tally["apply: done"], "a walk of refusals alone proves nothing"

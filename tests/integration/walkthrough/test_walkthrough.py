@@ -12,11 +12,13 @@ from tests.support.distribution import ROOT
 
 PAGE = (ROOT / "docs/walkthrough.md").read_text()
 TO_THE_CANARY = f"-o 'ProxyCommand=ip netns exec {network.namespace('client')} nc -F %h 22'"
+# The reader's inventory may shorten the load too. A tuning of several steps keeps none before its sixth pair.
+BRIEF = {"benchmark_duration": 2, "benchmark_warmup": 1, "hotpath_pairs": 6, "hotpath_alternate_seconds": 30}
 INVENTORY = {
     "api_servers": {"hosts": {"canary1": {"ansible_host": "192.0.2.1", "ansible_ssh_extra_args": TO_THE_CANARY}}},
     "all": {
         "hosts": {"load1": {"ansible_host": "client"}},
-        "vars": {"ansible_ssh_common_args": f"-F {SSH_CONFIG}", "ansible_ssh_use_tty": False},
+        "vars": {"ansible_ssh_common_args": f"-F {SSH_CONFIG}", "ansible_ssh_use_tty": False, **BRIEF},
     },
 }
 
