@@ -104,6 +104,9 @@ def _fragment() -> str:
 def _module(switch: Switch[Any]) -> str:
     path = words.of_switch(switch.name)
     said, own = words.read(path), {"state": switch.public_options["state"], **switch.options}
+    words.require_declared(
+        [*switch.cumulative, *switch.protective, *switch.narrowing], own, f"The switch {switch.name}"
+    )
     documentation = {
         **{key: said[key] for key in ("module", "short_description", "version_added")},
         "extends_documentation_fragment": [

@@ -58,9 +58,9 @@ def described(name: str, *sources: Mapping[str, Any]) -> Described:
     return words
 
 
-def require_declared(words: Iterable[str], declared: Iterable[str], path: str) -> None:
-    if strangers := set(words) - set(declared):
-        raise Mismatch(f"{path} describes {', '.join(sorted(strangers))}, which no code declares.")
+def require_declared(names: Iterable[str], declared: Iterable[str], where: str) -> None:
+    if strangers := set(names) - set(declared):
+        raise Mismatch(f"{where} names {', '.join(sorted(strangers))}, which no Option declares.")
 
 
 def sentences(*parts: str | list[str]) -> list[str]:

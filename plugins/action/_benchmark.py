@@ -17,7 +17,7 @@ class ActionModule(Action):
     def begin(self) -> dict[str, Any]:
         self.warn_of_slips()
         settings = LoadSettings.read(self.host, self.variables)
-        purpose: source.Purpose = "profile" if self.variables.truth("benchmark_profile") else "sample"
+        purpose: source.Purpose = "profile" if self.variables["benchmark_profile"] else "sample"
         window = SyntheticLoad(settings).window("check" if self.remote.check_mode else purpose)
         # Servers that share a client would otherwise measure each other.
         return {"calls": source.begin(window, self.host), "turn": self.host if settings.clients else "all at once"}

@@ -13,7 +13,6 @@ from ..plugin_utils._report.terminal.tables import verdict_table
 from ..plugin_utils._tune.log import results
 from ..plugin_utils._tune.log.standing import Standing
 from ..plugin_utils._tune.log.store import OF_THIS_RUN
-from ..plugin_utils._tune.planning.asked import fleet_size_in
 
 
 class ActionModule(Action):
@@ -24,15 +23,15 @@ class ActionModule(Action):
         store = OF_THIS_RUN.require()
         if not (stored := store.load()):
             raise Refusal(f"{store.path} is gone, so no decision and no report were written.")
-        texts = texts_of(stored.standing, store.folder, fleet_size_in(self.variables))
+        texts = texts_of(stored.standing, store.folder, self.variables["hotpath_fleet_size"])
         return self._written(store.folder, {name: texts[name] for name in files}, stored.standing)
 
     def of_given_results(self) -> dict[str, Any]:
-        given, prints = self.variables.value("tuning_report_results"), self.variables.truth("tuning_report_summary")
+        given, prints = self.variables.value("tuning_report_results"), self.variables["tuning_report_summary"]
         standing = results.read(given).standing
-        folder = Path(self.variables.text("tuning_report_dir")).expanduser().resolve()
-        texts = {"results.json": results.as_given(given), **texts_of(standing, folder, fleet_size_in(self.variables))}
-        return {**self._written(folder, texts, standing), "prints": prints}
+        folder = Path(self.variables["tuning_report_dir"]).expanduser().resolve()
+        texts = texts_of(standing, folder, self.variables["hotpath_fleet_size"])
+        return {**self._written(folder, {"results.json": results.as_given(given), **texts}, standing), "prints": prints}
 
     def _written(self, folder: Path, texts: dict[str, str], standing: Standing) -> dict[str, Any]:
         changed = write(folder, texts, self.remote.check_mode)

@@ -33,9 +33,9 @@ class ActionModule(Action):
         answers = inspection.answers_of(
             self.variables.typed["ansible_play_hosts_all"], self.variables.typed["hostvars"]
         )
-        failure = inspection.unproven(answers) if self.variables.truth("hotpath_fail_on_drift") else ""
+        failure = inspection.unproven(answers) if self.variables["hotpath_fail_on_drift"] else ""
         summary = {"lines": inspection.fleet_table(answers), "failure": failure}
-        if file := self.variables.text("hotpath_inspect_file"):
+        if file := self.variables["hotpath_inspect_file"]:
             path = Path(file).expanduser().resolve()
             try:
                 return {**summary, "changed": ensure(path, inspection.fleet_json(answers), self.remote.check_mode)}

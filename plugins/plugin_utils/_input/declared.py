@@ -9,7 +9,9 @@ from ...module_utils._core.switch import TIMER_OPTIONS
 from ...module_utils._measure.load import options as load
 from ...module_utils._switches.register import SWITCHES
 
+# The figure that decides.
 Objective = Literal["throughput", "cpu", "latency"]
+Keep = Literal["paying", "all", "none"]
 MAX_PAIRS = 200
 MAX_ALTERNATE_SECONDS = 3600
 
@@ -27,7 +29,7 @@ SHARED = {
     "hotpath_fleet_size": Option("int", 100, least=1),
     "hotpath_hosts": Option("raw"),
     "hotpath_inspect_file": Option("str"),
-    "hotpath_keep": Option("str", "paying", choices=("paying", "all", "none")),
+    "hotpath_keep": Option("str", "paying", choices=get_args(Keep)),
     "hotpath_min_gain_percent": Option("float", 2),
     "hotpath_objective": Option("str", "throughput", choices=get_args(Objective)),
     "hotpath_pairs": Option("int", 10, least=2, most=MAX_PAIRS),

@@ -18,7 +18,7 @@ _OF_OTHERS = {name for switch in SWITCHES.values() for name in switch.lookalikes
 _PREFIXES = tuple(f"{prefix}_" for prefix in ("hotpath", *ROLES))
 _LEAST_LIKENESS, _SLIP_LIKENESS = 0.75, 0.9
 # Without one of these, a run gives up more, or checks less, than its user meant.
-SAFEGUARDS = {
+_SAFEGUARDS = {
     *(f"{name}_{option}" for name, switch in SWITCHES.items() for option in (*switch.protective, *switch.narrowing)),
     *(f"hotpath_{stem}" for stem in ("decision", "drain_tasks", "undrain_tasks", "health_url", "keep")),
 }
@@ -33,20 +33,9 @@ def near_misses(names: Iterable[object]) -> dict[str, str]:
     return {name: right for name in sorted(strangers) if (right := _meant(name.lower()))}
 
 
-def misspelt_safeguards(names: Iterable[object]) -> dict[str, str]:
+def is_misspelt_safeguard(name: str, right: str) -> bool:
     """Only a slip of the finger counts: hotpath_health_port may well be a variable of the user's own."""
-    return {
-        name: right
-        for name, right in near_misses(names).items()
-        if right in SAFEGUARDS and difflib.SequenceMatcher(None, name.lower(), right).ratio() >= _SLIP_LIKENESS
-    }
-
-
-def slips(names: Iterable[object]) -> list[str]:
-    return [
-        f"{name} is not a variable of hotpath.linux, and has no effect. Did you mean {right}?"
-        for name, right in near_misses(names).items()
-    ]
+    return right in _SAFEGUARDS and difflib.SequenceMatcher(None, name.lower(), right).ratio() >= _SLIP_LIKENESS
 
 
 def _meant(name: str) -> str | None:

@@ -49,15 +49,6 @@ class Variables:
             lambda name, typed: typed if name in values else self._render(name, typed),
         )
 
-    def text(self, name: str) -> Any:
-        return self[name]
-
-    def truth(self, name: str) -> Any:
-        return self[name]
-
-    def number(self, name: str, *_: float, whole: bool = True) -> Any:
-        return self[name]
-
     def state(self, switch: str) -> str | None:
         typed = self.value(f"{switch}_state")
         if typed is not None and not isinstance(typed, str):
@@ -85,12 +76,15 @@ class Variables:
         )
 
     def slips(self) -> list[str]:
-        return names.slips(self.typed)
+        return [
+            f"{name} is not a variable of hotpath.linux, and has no effect. Did you mean {right}?"
+            for name, right in names.near_misses(self.typed).items()
+        ]
 
     def require_safeguards(self) -> None:
         """Before a protection is given up. A warning would be read too late."""
-        for name, right in names.misspelt_safeguards(self.typed).items():
-            if self.value(right) in (VARIABLES[right].default, "", []):
+        for name, right in names.near_misses(self.typed).items():
+            if names.is_misspelt_safeguard(name, right) and self.value(right) in (VARIABLES[right].default, "", []):
                 raise Refusal(f"{name} is not a variable of hotpath.linux. Did you mean {right}? If not, rename it.")
 
 

@@ -5,13 +5,10 @@ from __future__ import annotations
 import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from ...module_utils._core.cpu_time import Use
 from ...module_utils._measure.load import histogram
-
-# The figure that decides.
-Objective = Literal["throughput", "cpu", "latency"]
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,9 @@ from typing import Any, Literal, Protocol, TypeVar
 from ...module_utils._core.errors import HotpathError
 from .._ansible.remote import Remote
 from .._ansible.scratch import Scratch
+from .._input.declared import Objective
 from .._input.requests import Parameters
-from .figures import Figures, Glimpse, Objective, Pair
+from .figures import Figures, Glimpse, Pair
 
 # To see that the source works, to install what it lacks, to measure, and to measure beside perf.
 Purpose = Literal["check", "install", "sample", "profile"]

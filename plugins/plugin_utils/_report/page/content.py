@@ -21,7 +21,7 @@ from .html import escaped
 from .waterfall import side_by_side, waterfall
 
 
-def page(standing: Standing, servers: int = 100, before: Standing | None = None) -> object:
+def page(standing: Standing, servers: int, before: Standing | None) -> object:
     shown = [_group(standing, group, servers, before) for group in groups(standing)]
     profiled = any(row["flames"] for group in shown for row in group["rows"])
     content = {

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from ..._change.policy import Interruptions
-from ..._sources.figures import Objective
+from ..._input.declared import Objective
 from ..._tune.log.model import Gain, Step
 from .. import controls
 from ..groups import STAYS_ON, Group, Row, review_of

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from ....module_utils._core.errors import Refusal, listed
 from ....module_utils._measure.load.options import OF_THE_ROLE, OPTIONS
+from ..._input.declared import VARIABLES
 from ..._input.variables import Variables, items_of, module_arguments
 from ..source import Call, Purpose
 
@@ -28,23 +29,21 @@ class LoadSettings:
     clients: list[str]
     # Those of http_benchmark, which hold secrets.
     arguments: dict[str, Any] = field(repr=False)
-    start_delay: float = 4
+    start_delay: float = VARIABLES["benchmark_start_delay"].default
 
     @classmethod
     def read(cls, server: str, variables: Variables) -> LoadSettings:
         given = {option: variables.value(f"benchmark_{option}") for option in OF_THE_ROLE}
         if not given["url"] and not given["command"]:
             raise Refusal("Name what to request in benchmark_url, such as http://192.0.2.1:8080/.")
-        if given["accept"] is None:
-            given["accept"] = variables.value("hotpath_accept")
-        given["install"] = variables.truth("hotpath_allow_install")
+        given["install"] = variables["hotpath_allow_install"]
         arguments = module_arguments("benchmark", OPTIONS, given)
         if arguments["runs"] < 1:
             raise Refusal("benchmark_runs must be at least 1.")
         clients = clients_of(variables.value("benchmark_clients"), variables.typed["groups"]["all"])
         if arguments["rate"]:
             arguments["rate"] /= len(clients) or 1
-        return cls(server, clients, arguments, variables.number("benchmark_start_delay", whole=False))
+        return cls(server, clients, arguments, variables["benchmark_start_delay"])
 
     @property
     def senders(self) -> list[str]:

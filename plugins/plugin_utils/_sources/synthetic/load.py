@@ -10,8 +10,9 @@ from urllib.parse import urlsplit
 
 from ....module_utils._core.errors import Refusal
 from ....module_utils._measure.load.run import InvalidRun
+from ..._input.declared import Objective
 from ..._input.variables import names_of
-from ..figures import Figures, Glimpse, Objective, Pair
+from ..figures import Figures, Glimpse, Pair
 from ..source import Checked, Demands, Flipping, Purpose, SetUp
 from . import figures
 from .alternation import SlicedMeasurement

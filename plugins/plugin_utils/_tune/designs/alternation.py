@@ -8,12 +8,13 @@ from dataclasses import dataclass
 
 from ....module_utils._core.errors import HotpathError
 from ....module_utils._switches.register import SWITCHES
+from ..._input.declared import MAX_ALTERNATE_SECONDS
 from ..._sources.source import Flipping, Unsafe, Window
 from ..judging import answers
 from ..judging.budget import Budget
 from ..judging.statistics import Change
 from ..judging.verdicts import Look
-from ..log.model import MAX_ALTERNATE_SECONDS, SIDES, Alternated, Configuration, Event, Failed
+from ..log.model import SIDES, Alternated, Configuration, Event, Failed
 from ..log.timing import duration
 from ..planning.asked import Asked
 from .design import Comparison, Design, Move, Observation

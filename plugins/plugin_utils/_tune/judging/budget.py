@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-from ..log.model import MAX_PAIRS, Settings
+from ..._input.declared import MAX_PAIRS
+from ..log.model import Settings
 from ..log.timing import duration
 from .statistics import Change
 

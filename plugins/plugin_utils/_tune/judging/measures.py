@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from statistics import geometric_mean
 
-from ..._sources.figures import Figures, Objective, Pair, merged_percentiles
+from ..._input.declared import Objective
+from ..._sources.figures import Figures, Pair, merged_percentiles
 from ..log.model import Gain
 from .statistics import Change
 

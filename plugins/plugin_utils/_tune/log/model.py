@@ -11,15 +11,13 @@ from ....module_utils._switches.register import SWITCHES
 from ..._change.model import Part
 from ..._change.policy import Interruptions
 from ..._input.decision import NetworkDevice
-from ..._sources.figures import Figures, Objective, Pair
+from ..._input.declared import Keep, Objective
+from ..._sources.figures import Figures, Pair
 from ..._sources.source import SetUp
 
 TOTAL = "total"
-MAX_PAIRS = 200
-MAX_ALTERNATE_SECONDS = 3600
 Side = Literal["before", "after"]
 SIDES: tuple[Side, Side] = ("before", "after")
-Keep = Literal["paying", "all", "none"]
 Word = Literal[
     "faster", "slower", "no worthwhile gain", "inconclusive",
     "nothing to change", "not measured", "not judged", "invalid",

@@ -35,7 +35,7 @@ class Store:
 
     @classmethod
     def of(cls, variables: Variables) -> Store:
-        return cls(Path(variables.text("hotpath_results_dir")).expanduser().resolve(), None)
+        return cls(Path(variables["hotpath_results_dir"]).expanduser().resolve(), None)
 
     @property
     def path(self) -> Path:

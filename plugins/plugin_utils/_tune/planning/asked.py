@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any, get_args
 
-from ....module_utils._core.errors import Refusal
 from ....module_utils._switches.register import SWITCHES
 from ..._change.policy import Policy
 from ..._input import requests
 from ..._input.requests import Parameters
 from ..._input.variables import Variables
-from ..._sources.figures import Objective
 from ..._sources.register import source_for
 from ..._sources.source import Source, Window
-from ..log.model import MAX_ALTERNATE_SECONDS, MAX_PAIRS, Keep, Settings, Step
+from ..log.model import Settings, Step
 from .steps import AskedStep, steps_in
 
 
@@ -40,11 +37,11 @@ class Asked:
         source, settings = source_for(canary, variables), settings_in(variables)
         source.require_showing(settings.objective)
         settings = settings if source.can_slice else replace(settings, alternate_seconds=0)
-        # Only the report uses it, and that comes last.
-        fleet_size_in(variables)
-        choices = variables.truth("hotpath_profile"), variables.truth("hotpath_compare_answers")
+        # Checked now: only the report uses it, and that comes last.
+        variables["hotpath_fleet_size"]
+        choices = variables["hotpath_profile"], variables["hotpath_compare_answers"]
         draining = variables.tasks_file("hotpath_drain_tasks"), variables.tasks_file("hotpath_undrain_tasks")
-        tasks_seconds = int(variables.number("hotpath_tasks_seconds"))
+        tasks_seconds = variables["hotpath_tasks_seconds"]
         return cls(steps, originals, settings, Policy.read(variables), source, *choices, *draining, tasks_seconds)
 
     def request(self, step: Step, switch: str) -> Parameters:
@@ -53,29 +50,12 @@ class Asked:
 
 
 def settings_in(variables: Variables) -> Settings:
+    # YAML reads a bare off as false.
+    alternates = variables.value("hotpath_alternate_seconds") is not False
     return Settings(
-        int(variables.number("hotpath_pairs", 2, MAX_PAIRS)),
-        variables.number("hotpath_min_gain_percent", whole=False),
-        _choice(variables, "hotpath_keep", get_args(Keep)),
-        _choice(variables, "hotpath_objective", get_args(Objective)),
-        _alternate_seconds(variables),
+        variables["hotpath_pairs"],
+        variables["hotpath_min_gain_percent"],
+        variables["hotpath_keep"],
+        variables["hotpath_objective"],
+        variables["hotpath_alternate_seconds"] if alternates else 0,
     )
-
-
-def fleet_size_in(variables: Variables) -> int:
-    return int(variables.number("hotpath_fleet_size", 1))
-
-
-def _alternate_seconds(variables: Variables) -> int:
-    if variables.value("hotpath_alternate_seconds") is False:
-        return 0
-    return int(variables.number("hotpath_alternate_seconds", 0, MAX_ALTERNATE_SECONDS))
-
-
-def _choice(variables: Variables, name: str, choices: tuple[str, ...]) -> Any:
-    # YAML reads a bare no as false, which is not an unset variable.
-    typed = variables.value(name)
-    choice = str(typed if typed is False else variables.text(name)).lower()
-    if choice not in choices:
-        raise Refusal(f"{name} must be one of {', '.join(choices)}, and is '{typed}'.")
-    return choice

@@ -48,7 +48,7 @@ def look(target: CanaryTarget, variables: Variables) -> bool:
         # It may still be in the reboot of the interrupted run, which a later task waits for.
         return False
     if found:
-        earlier = Store.of(variables).load() if variables.truth("hotpath_resume") else None
+        earlier = Store.of(variables).load() if variables["hotpath_resume"] else None
         lease.require_resumable(found, earlier.tuning if earlier and not earlier.standing.finished else None)
     return found is not None
 

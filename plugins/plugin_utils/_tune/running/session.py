@@ -33,7 +33,7 @@ ASSESSMENTS = Scratch[Assessment]("assessments")
 
 def open_store(variables: Variables, canaries: Sequence[str], check_mode: bool) -> Store:
     store = Store.of(variables)
-    earlier = store.load() if variables.truth("hotpath_resume") else None
+    earlier = store.load() if variables["hotpath_resume"] else None
     if earlier and not earlier.standing.finished:
         resuming.require_present(earlier.standing, canaries)
         store.results = Results(earlier.tuning, uuid.uuid4().hex, earlier.log)

@@ -28,14 +28,14 @@ def test_a_slip_gets_the_right_name(typed, meant):
 
 def test_our_variables_our_facts_and_other_peoples_names_get_no_warning():
     ours = [*VARIABLES, "hotpath_host", "hotpath_seccomp", "seccomp_container", "benchmark_result"]
-    assert names.slips([*ours, "health_url", "netfilter_persistent_package", "seccomp_profile", "hotpath_"]) == []
+    assert names.near_misses([*ours, "health_url", "netfilter_persistent_package", "seccomp_profile", "hotpath_"]) == {}
 
 
 @given(st.sampled_from(sorted(VARIABLES)), st.integers(1, 3), st.integers(0, 2))
 def test_a_letter_left_out_or_typed_twice_is_noticed(name, place, times):
     slip = name[:-place] + name[-place] * times + name[len(name) - place + 1 :]
     is_ours = slip in (*VARIABLES, "hotpath_host", *names.REMOVED)
-    assert [warning.split()[-1] for warning in names.slips([slip])] == ([] if is_ours else [f"{name}?"])
+    assert names.near_misses([slip]) == ({} if is_ours else {slip: name})
 
 
 @pytest.mark.parametrize("read", [requests.to_apply, steps_in, lambda given: RoleJob.read("cpu_mitigations", given)])
