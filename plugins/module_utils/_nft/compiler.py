@@ -1,20 +1,23 @@
-"""iptables to nftables: parse, adapt, optimise, emit. All of the rules, or none."""
+"""iptables to nftables: parse, adapt, optimise, emit. All of the rules or none, with what the user should know."""
 
 from __future__ import annotations
 
-from typing import Iterator, Mapping, NamedTuple, Sequence
+from typing import Iterable, Iterator, Mapping, NamedTuple, Sequence
 
 from .._core.errors import Refusal, listed
 from .._system.netfilter.dump import Tables
-from . import caveats, fragments, steps, untracked
-from .chain_parser import parse_family, too_deep
+from . import fragments, steps, untracked
 from .emit import emit
-from .extensions import hashlimit, recent, state_matches
-from .extensions.targets import Jump
-from .model import Chain, Rule, uses_tracking
+from .extensions import limits, recent
+from .extensions.recent import Recent
+from .model import Chain, matches_by_name, uses_tracking
 from .optimise import optimise
+from .parser import parse_family, too_deep
+from .protocols import TCP
 
 _MOST_FAULTS_NAMED = 100
+# The kernel's default for net.ipv4.ip_local_port_range.
+_EPHEMERAL_PORTS = range(32768, 61000)
 
 
 class Compiled(NamedTuple):
@@ -40,7 +43,7 @@ def compile_rules(families: Mapping[str, Tables], untracked_ports: Sequence[int]
     exempting = [family for family, chains in parsed.items() if ports and uses_tracking(chains)]
     adapted = {**parsed, **_exempted({family: parsed[family] for family in exempting}, ports)}
     final = {
-        family: _spelled_out(
+        family: steps.with_verdict_chains(
             [one for chain in fragments.divert(family, chains) for one in steps.spell_out(optimise(chain))]
         )
         for family, chains in adapted.items()
@@ -50,11 +53,11 @@ def compile_rules(families: Mapping[str, Tables], untracked_ports: Sequence[int]
     return Compiled(
         "".join(script for script, _ in emitted.values()),
         {family: outline.digest() for family, (_, outline) in emitted.items()},
-        caveats.given_up(ports) if exempting else (),
+        _given_up(ports) if exempting else (),
         (
-            *caveats.on_limits(parsed.values()),
-            *caveats.on_lists(parsed.values()),
-            *caveats.on_ports(ports, bool(exempting)),
+            *_on_limits(parsed.values()),
+            *_on_lists(parsed.values()),
+            *_on_ports(ports, bool(exempting)),
         ),
         approximations,
         sum(not rule.note for chains in final.values() for chain in chains for rule in chain.rules),
@@ -63,8 +66,8 @@ def compile_rules(families: Mapping[str, Tables], untracked_ports: Sequence[int]
 
 def _approximations(families: Mapping[str, list[Chain]], faults: list[str]) -> Iterator[str]:
     for family, chains in families.items():
-        yield from state_matches.limit_differences(chains)
-        yield from hashlimit.check(chains, faults)
+        yield from limits.limit_differences(chains)
+        yield from limits.hashlimit_differences(chains, faults)
         yield from recent.differences(chains, families.get("ip6" if family == "ip" else "ip", []))
 
 
@@ -89,18 +92,57 @@ def _exempted(families: Mapping[str, list[Chain]], ports: Sequence[int]) -> dict
     return result
 
 
-def _spelled_out(chains: Sequence[Chain]) -> list[Chain]:
-    """With a jump to a chain of its own for each verdict that needs one."""
-    verdicts = dict.fromkeys(rule.verdict for chain in chains for rule in chain.rules)
-    helpers = {verdict: helper for verdict in verdicts if (helper := verdict.as_chain())}
-    if not helpers:
-        return list(chains)
-
-    def spelled(rule: Rule) -> Rule:
-        return rule._replace(verdict=Jump(helpers[rule.verdict].name)) if rule.verdict in helpers else rule
-
-    return [*(chain._replace(rules=tuple(map(spelled, chain.rules))) for chain in chains), *helpers.values()]
-
-
 def _named(faults: Sequence[str]) -> str:
     return listed(list(dict.fromkeys(faults)), "; ", _MOST_FAULTS_NAMED)
+
+
+def _given_up(ports: Sequence[int]) -> tuple[str, ...]:
+    named = f"TCP port{'s' * (len(ports) > 1)} {_numbers(ports)}"
+    return (
+        f"The firewall no longer tracks the connections to {named}. A stray or out-of-window packet passes as "
+        "established if its sender may connect, any packet from there but a SYN passes as a reply, and an ICMP error "
+        "that quotes one passes as related. Only TCP's own checks discard them.",
+        f"An open connection to {named} is cut if the rules would not let it in now, and one that this host opens "
+        "from there works only with a peer that may connect to it.",
+        f"Other nftables tables and the conntrack tool see no state for {named}, except on loopback.",
+    )
+
+
+def _on_ports(ports: Sequence[int], in_force: bool) -> Iterator[str]:
+    ephemeral = [port for port in ports if port in _EPHEMERAL_PORTS]
+    if ports and not in_force:
+        yield "These rules do not use connection tracking, so untracked_ports changes nothing."
+    elif ephemeral:
+        yield (
+            f"While nothing listens on {_numbers(ephemeral)}, the kernel may open outgoing connections from there, and "
+            "those would be mistaken for the server's connections. Add them to net.ipv4.ip_local_reserved_ports."
+        )
+
+
+def _on_limits(families: Iterable[Sequence[Chain]]) -> Iterator[str]:
+    throttles = dict.fromkeys(
+        str(rule.origins[0])
+        for chains in families
+        for chain in chains
+        for rule in chain.rules
+        if rule.protocol in (None, TCP) and not rule.verdict.only_watches
+        if any(match.limits_rate for match in rule.matches)
+    )
+    if throttles:
+        yield (
+            "These rules limit the rate of TCP packets. If a benchmark's traffic matches one, it measures the limit: "
+            f"{listed(list(throttles), '; ')}."
+        )
+
+
+def _on_lists(families: Iterable[Sequence[Chain]]) -> Iterator[str]:
+    names = dict.fromkeys(name for chains in families for name in matches_by_name(chains, Recent))
+    if names:
+        yield (
+            f"These lists of -m recent start empty whenever the rules are loaded: {listed(list(map(repr, names)))}. "
+            "Bans end, whoever has knocked must knock again, and nothing reads /proc/net/xt_recent any more."
+        )
+
+
+def _numbers(ports: Sequence[int]) -> str:
+    return listed([str(port) for port in ports])

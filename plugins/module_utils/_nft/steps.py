@@ -1,4 +1,4 @@
-"""Gives each match that takes several rules a chain for them.
+"""Gives each match or verdict that takes several rules a chain for them.
 
 The rule enters that chain at the place of the match, and what is left of the rule follows from there. So a packet meets
 each match once, in iptables' order.
@@ -6,7 +6,7 @@ each match once, in iptables' order.
 
 from __future__ import annotations
 
-from typing import Iterator
+from typing import Iterator, Sequence
 
 from .extensions.ip_matches import Protocol
 from .extensions.targets import Goto, Jump, Return
@@ -56,3 +56,16 @@ def _of(rule: Rule, step: Rule) -> Rule:
     """Labelled as a part of the rule. Once is enough for the comments."""
     ends = tuple(origin._replace(comments=()) for origin in (rule.origins[0], rule.origins[-1]))
     return step._replace(protocol=rule.protocol, origins=ends)
+
+
+def with_verdict_chains(chains: Sequence[Chain]) -> list[Chain]:
+    """With a jump to a chain of its own for each verdict that needs one."""
+    verdicts = dict.fromkeys(rule.verdict for chain in chains for rule in chain.rules)
+    helpers = {verdict: helper for verdict in verdicts if (helper := verdict.as_chain())}
+    if not helpers:
+        return list(chains)
+
+    def spelled(rule: Rule) -> Rule:
+        return rule._replace(verdict=Jump(helpers[rule.verdict].name)) if rule.verdict in helpers else rule
+
+    return [*(chain._replace(rules=tuple(map(spelled, chain.rules))) for chain in chains), *helpers.values()]

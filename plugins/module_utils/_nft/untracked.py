@@ -18,9 +18,8 @@ from typing import Iterable, Iterator, Sequence
 from .._system.netfilter.intervals import Interval, merged, overlap
 from .declarations import Declarations
 from .extensions.ip_matches import InInterface, OutInterface
-from .extensions.nat import Nat
 from .extensions.state_matches import State
-from .extensions.targets import Accept, Goto, Jump, Notrack, Return
+from .extensions.targets import Accept, Goto, Jump, Nat, Notrack, Return
 from .extensions.transport_matches import DestinationPort, IcmpType, SourcePort, TcpFlags
 from .model import Chain, Match, Packets, Rule, Verdict, one_of, span
 from .protocols import ACK, FIN, ICMP, PSH, RST, SYN, TCP, URG

@@ -7,11 +7,9 @@ from typing import ClassVar, Iterator, Sequence
 from ..._system.netfilter.rule_parser import Option
 from ..model import Alternatives, Match, Reading, Verdict
 from . import ip_matches as ip
-from . import marks, nat, state_matches, targets
+from . import limits, marks, state_matches, targets
 from . import packet_matches as packet
 from . import transport_matches as transport
-from .connlimit import Connlimit
-from .hashlimit import Hashlimit
 from .recent import Recent
 
 
@@ -34,13 +32,13 @@ MATCHES: tuple[type[Match], ...] = (
     ip.Protocol, transport.Header, transport.SourcePort, transport.DestinationPort, transport.Multiport,
     transport.TcpFlags, transport.IcmpType, transport.IcmpCode, marks.Mark, state_matches.State,
     state_matches.NatStatus, marks.Connmark, packet.Length, packet.PacketType, packet.SourceMac, packet.RoutingType,
-    packet.SegmentsLeft, packet.AddressType, packet.User, packet.Group, state_matches.Limit, Hashlimit, Connlimit,
-    Recent, Comment,
+    packet.SegmentsLeft, packet.AddressType, packet.User, packet.Group, limits.Limit, limits.Hashlimit,
+    limits.Connlimit, Recent, Comment,
 )  # fmt: skip
 TARGETS: tuple[type[Verdict], ...] = (
     targets.Accept, targets.Drop, targets.Return, targets.Jump, targets.Goto, targets.Count, targets.Reject,
-    targets.Log, targets.Notrack, nat.Dnat, nat.Snat, nat.Masquerade, nat.Redirect, marks.SetMark, marks.SetConnmark,
-    marks.SaveMark, marks.RestoreMark, targets.Nflog, targets.SetMss,
+    targets.Log, targets.Notrack, targets.Dnat, targets.Snat, targets.Masquerade, targets.Redirect, marks.SetMark,
+    marks.SetConnmark, marks.SaveMark, marks.RestoreMark, targets.Nflog, targets.SetMss,
 )  # fmt: skip
 # The options that need no module, each with the number of values that it takes.
 BASIC_OPTIONS: dict[str, tuple[type[Match], int]] = {

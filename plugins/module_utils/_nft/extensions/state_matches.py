@@ -1,15 +1,13 @@
-"""Matches on what earlier packets left behind: a connection's state, or a limit's bucket."""
+"""Matches on the state of a packet's connection."""
 
 from __future__ import annotations
 
-from typing import ClassVar, Iterator, Sequence
+from typing import ClassVar
 
 from ..._system.netfilter.rule_parser import Option
 from ..declarations import Declarations
-from ..model import Alternatives, Chain, Match, Packets, Reading, Rule
+from ..model import Alternatives, Match, Packets, Reading, Rule
 from ..protocols import STATES, TRACKED_STATES
-from . import values
-from .values import values_of
 
 _NAT_STATES = ("snat", "dnat")
 
@@ -50,27 +48,3 @@ class NatStatus(Match, has_memory=False):
 
     def text(self, rule: Rule, table: Declarations) -> str:
         return f"ct status & ({'|'.join(self.names)}) {'==' if self.negated else '!='} 0"
-
-
-class Limit(Match, has_memory=True):
-    options: ClassVar = {"limit": {"--limit": 1, "--limit-burst": 1}}
-    limits_rate = True
-
-    @classmethod
-    def parse(cls, options: Sequence[Option], reading: Reading) -> Iterator[Alternatives]:
-        given = values_of(options)
-        count, period = values.rate(given.get("--limit", "3/hour"))
-        burst = values.number(given.get("--limit-burst", "5"), 10_000, least=1)
-        names = (f"rate {count}/{period} burst {burst} packets",)
-        yield [(cls(names=names, settings=values.beyond_ticks(count, period, burst)),)]
-
-    def text(self, rule: Rule, table: Declarations) -> str:
-        if table.uses[self] == 1:
-            return f"limit {self.names[0]}"
-        bucket = table.name(self, "bucket", lambda name: [f"limit {name} {{ {self.names[0]}; }}"])
-        return f'limit name "{bucket}"'
-
-
-def limit_differences(chains: Sequence[Chain]) -> Iterator[str]:
-    for rule in (rule for chain in chains for rule in chain.rules):
-        yield from (f"{rule.origins[0]}: {one.settings}" for one in rule.matches if type(one) is Limit and one.settings)

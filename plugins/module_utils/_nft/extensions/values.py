@@ -95,17 +95,6 @@ def _ordered(low: int, high: int) -> Interval:
     return low, high
 
 
-def beyond_ticks(packets: int, period: str, burst: int) -> str | None:
-    """How a limit differs, if it does: iptables refills a bucket at each timer tick, and nftables all the time."""
-    fewest_ticks = 100 * PERIODS[period]
-    if packets <= fewest_ticks * burst:
-        return None
-    return (
-        f"All {packets:,} packets a {period} are within the limit, where iptables allowed at most {burst:,} in each "
-        "timer tick (100 to 1,000 a second)."
-    )
-
-
 def values_of(options: Sequence[Option], negatable: Collection[str] = ()) -> dict[str, str]:
     """The value of each option, for a match that reads them together."""
     if any(option.negated and option.name not in negatable for option in options):

@@ -61,12 +61,12 @@ def observe(host: Host, request: Request, record: Record) -> Observed:
         observed = _observe(host, engine, named)
     if not observed.inside or request.state == "original" or "host" not in (request.state, record.state):
         return observed
-    from ..._system.netfilter import filters, next_boot
+    from ..._system.netfilter import filters
 
     live = filters.observe(host)
     if all(one.shares_host_network for one in observed.inside.values()):
         return replace(observed, filters=live)
-    return replace(observed, filters=live, boot_filters=next_boot.observe(host, live), jails=_jails(host, observed))
+    return replace(observed, filters=live, boot_filters=filters.at_next_boot(host, live), jails=_jails(host, observed))
 
 
 def _jails(host: Host, observed: Observed) -> dict[str, set[str]]:

@@ -16,10 +16,11 @@ from ..._system.netfilter.rulesets import Rulesets
 from . import found, guards
 from .boot import alternatives, handover, loaders, persistence, saved_checks
 from .boot.loaders import RULESET
+from .boot.saved import checksum
 from .live import edits, ipsec, running
 from .live.running import NO_TRANSLATION
 from .live.swaps import Translation
-from .observe import TRANSLATIONS, Observed, digest_of
+from .observe import TRANSLATIONS, Observed
 
 
 def translate(observed: Observed, request: Request, record: Record, rules: Rulesets) -> Plan:
@@ -37,7 +38,7 @@ def translate(observed: Observed, request: Request, record: Record, rules: Rules
     of_service = _require_nftables_usable(observed, rules, request, record)
     ruleset = HEADER + compiled.script
     # A firewall that has been in force must not wait for permission to come back.
-    was_in_force = digest_of(ruleset) in record.things(TRANSLATIONS)
+    was_in_force = checksum(ruleset) in record.things(TRANSLATIONS)
     if not was_in_force:
         ipsec.require_same_fate(rules, observed.uses_ah, observed.forwarding)
     if migrates and not was_in_force:
@@ -52,7 +53,7 @@ def translate(observed: Observed, request: Request, record: Record, rules: Rules
     result = running.change(
         observed, observed.live.iptables, {}, translation, running.groundwork_for(observed, record, not loaded)
     )
-    result.found[TRANSLATIONS] = {digest_of(ruleset): compiled.digests}
+    result.found[TRANSLATIONS] = {checksum(ruleset): compiled.digests}
     resaved = dict(saved_checks.not_in_force(observed, rules, record, translated=True))
     persistence.use_translation(
         result, observed.boot, record, ruleset, handover.script(observed.boot, families, not resaved)

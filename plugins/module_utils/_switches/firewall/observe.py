@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import re
 from dataclasses import dataclass, field
@@ -112,13 +111,9 @@ def _tracks(live: reader.Live) -> bool | None:
     return any(table.tracks for table in live.native or []) or loaded.tracks_connections()
 
 
-def digest_of(ruleset: str) -> str:
-    return hashlib.sha256(ruleset.encode(errors="replace")).hexdigest()
-
-
 def _ours_script(host: Host, live: reader.Live, ruleset: str, record: Record) -> str:
     # The file where it can serve, because nft does not read every listing back as it printed it.
-    if record.things(TRANSLATIONS).get(digest_of(ruleset)) == live.ours:
+    if record.things(TRANSLATIONS).get(saved.checksum(ruleset)) == live.ours:
         return ruleset
     listable = [family for family, digest in live.ours.items() if digest]
     return "".join(host.run(["nft", "list", "table", family, outline.TABLE]) for family in listable)

@@ -66,6 +66,12 @@ class Table:
     def base_policies(self) -> dict[str, str]:
         return {chain: policy for chain, policy in self.policies.items() if policy != "-"}
 
+    @property
+    def text(self) -> str:
+        chains = (f":{chain} {policy} [0:0]\n" for chain, policy in self.policies.items())
+        rules = (f"-A {chain} {rule}\n" for chain, rule in self.entries())
+        return "".join([f"*{self.name}\n", *chains, *rules, "COMMIT\n"])
+
     def entries(self) -> Iterator[tuple[str, str]]:
         """Each rule, behind its chain."""
         return ((chain, rule) for chain, rules in self.rules.items() for rule in rules)
@@ -149,10 +155,4 @@ def extensions(text: str) -> set[str]:
 
 
 def render(tables: Tables) -> str:
-    lines = []
-    for table in tables.values():
-        lines.append(f"*{table.name}")
-        lines += [f":{chain} {policy} [0:0]" for chain, policy in table.policies.items()]
-        lines += [f"-A {chain} {rule}" for chain, rule in table.entries()]
-        lines.append("COMMIT")
-    return "".join(f"{line}\n" for line in lines)
+    return "".join(table.text for table in tables.values())

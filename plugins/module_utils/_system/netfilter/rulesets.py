@@ -6,7 +6,7 @@ import hashlib
 import re
 from dataclasses import replace
 from itertools import groupby
-from typing import Iterable, Iterator, Mapping
+from typing import Callable, Iterable, Iterator, Mapping
 
 from . import dump
 from .dump import BACKENDS, Backend
@@ -91,6 +91,12 @@ def blocks(tables: dump.Tables) -> dump.Tables:
 
 def busy(tables: Iterable[dump.Table]) -> dump.Tables:
     return {table.name: table for table in tables if not table.is_idle}
+
+
+def mapped(rulesets: Rulesets, change: Callable[[str, dump.Table], dump.Table | None]) -> dict[str, dump.Tables]:
+    """Each table as the function makes it from its command and itself, without what then does nothing."""
+    made = {its: busy(filter(None, (change(its, one) for one in tables.values()))) for its, tables in rulesets.items()}
+    return {command: tables for command, tables in made.items() if tables}
 
 
 def tables_in(rulesets: Rulesets) -> Iterator[dump.Table]:

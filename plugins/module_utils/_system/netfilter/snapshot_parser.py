@@ -80,11 +80,7 @@ def is_native(key: str) -> bool:
 
 
 def of_iptables(rules: Rulesets) -> Snapshot:
-    return {
-        f"{command} {name}": dump.render({name: one})
-        for command, tables in rules.items()
-        for name, one in tables.items()
-    }
+    return {f"{command} {name}": one.text for command, tables in rules.items() for name, one in tables.items()}
 
 
 def parse(key: str, text: str) -> Table:
@@ -107,7 +103,7 @@ def parse(key: str, text: str) -> Table:
 
 def render(key: str, table: Table) -> str:
     if not is_native(key):
-        return dump.render({table.name: table})
+        return table.text
     lines = [f"table {key} {{", *(f"\t{line}" for line in _LINE.findall(table.policies[""]))]
     # A rule can only name a set that was declared before it.
     for part in sorted(filter(None, table.policies), key=lambda part: part.startswith("chain ")):

@@ -19,11 +19,9 @@ from .swaps import TableSwap
 def within_reach(live: Rulesets, rules: Rulesets, record: Record) -> Rulesets:
     """The live tables that we emptied or filled. The others are none of our business."""
     filled = record.things(found.MOVED) if rules else {}
-    reached = {
-        command: {name: table for name, table in tables.items() if command in filled or name in rules.get(command, {})}
-        for command, tables in live.items()
-    }
-    return {command: tables for command, tables in reached.items() if tables}
+    return rulesets.mapped(
+        live, lambda its, table: table if its in filled or table.name in rules.get(its, {}) else None
+    )
 
 
 def with_additions(rules: Rulesets, live: Rulesets) -> Rulesets:
@@ -33,7 +31,7 @@ def with_additions(rules: Rulesets, live: Rulesets) -> Rulesets:
         now = live.get(command, {}).get(table.name)
         return now if now and not rulesets.lacking({table.name: table}, {table.name: now}) else table
 
-    return {command: {name: fuller(command, one) for name, one in tables.items()} for command, tables in rules.items()}
+    return rulesets.mapped(rules, fuller)
 
 
 def merged(rules: Rulesets, live: Rulesets) -> tuple[Rulesets, Rulesets]:

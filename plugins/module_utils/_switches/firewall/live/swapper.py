@@ -32,7 +32,7 @@ _MOST_ATTEMPTS = 20
 class Swapper(Performer):
     def prepare_undo(self, operation: Operation, rehearse: bool) -> None:
         if isinstance(operation, TableSwap) and operation.before and rehearse:
-            self._host.run(BACKENDS[operation.command].argv("restore", *_WAIT, "--test"), _text_of(operation.before))
+            self._host.run(BACKENDS[operation.command].argv("restore", *_WAIT, "--test"), operation.before.text)
         elif isinstance(operation, TranslationSwap) and operation.before.script:
             path = self._file_of(operation.before)
             if rehearse:
@@ -108,7 +108,7 @@ class Swapper(Performer):
         exists, table = reader.has_table(self._host, backend, name), choose(self._read(backend, name))
         if table is None:
             return not exists or netlink.delete([(backend.family, name)], generation)
-        self._host.run(backend.argv("restore", *_WAIT, *([] if exists else ["--noflush"])), _text_of(table))
+        self._host.run(backend.argv("restore", *_WAIT, *([] if exists else ["--noflush"])), table.text)
         return True
 
     def _replace_legacy(self, backend: Backend, name: str, choose: _Choice) -> None:
@@ -127,7 +127,7 @@ class Swapper(Performer):
             except BaseException:
                 restore.kill()
                 raise
-            rest = _text_of(table).partition("\n")[2].encode(errors="surrogateescape")
+            rest = table.text.partition("\n")[2].encode(errors="surrogateescape")
             printed = restore.communicate(rest)[0].decode(errors="replace").strip()
         if restore.returncode:
             raise HostError(f"'{' '.join(argv)}' failed with status {restore.returncode}: {printed[-1000:]}")
@@ -198,7 +198,3 @@ def _feed(process: subprocess.Popen[bytes], line: str) -> None:
 
 def _unread(pipe: IO[bytes]) -> int:
     return int(struct.unpack("i", fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)))[0])
-
-
-def _text_of(table: Table) -> str:
-    return dump.render({table.name: table})

@@ -11,7 +11,7 @@ from typing import Collection, Sequence
 from ...._core.host import Host
 from ...._system.netfilter.dump import Table, Tables
 from ...._system.netfilter.rule_parser import parse
-from ...._system.netfilter.rulesets import Rulesets, busy
+from ...._system.netfilter.rulesets import Rulesets, mapped
 
 _NAME = r"(?:f2b|fail2ban)-\S+"
 _CHAIN = re.compile(_NAME)
@@ -28,24 +28,18 @@ def removed_from(table: Table | None) -> Table | None:
 
 
 def left_out(rulesets: Rulesets) -> dict[str, Tables]:
-    rest = {command: busy(filter(None, map(removed_from, tables.values()))) for command, tables in rulesets.items()}
-    return {command: tables for command, tables in rest.items() if tables}
+    return mapped(rulesets, lambda _, table: removed_from(table))
+
+
+def without(rulesets: Rulesets, gone: Sequence[Sequence[str]]) -> dict[str, Tables]:
+    lines = set(map(tuple, gone))
+    return mapped(rulesets, lambda command, one: one.keeping(lambda *entry: (command, one.name, *entry) not in lines))
 
 
 def lifted(before: Rulesets, after: Rulesets, banned: Collection[str]) -> list[list[str]]:
     """The rules against banned addresses that are gone, each as [command, table, chain, rule]."""
     left = set(_lines(after))
     return [list(line) for line in _lines(before) if line not in left and _names_any(line[-1], banned)]
-
-
-def without(rulesets: Rulesets, gone: Sequence[Sequence[str]]) -> dict[str, Tables]:
-    lines = set(map(tuple, gone))
-
-    def rest_of(command: str, table: Table) -> Table:
-        return table.keeping(lambda *entry: (command, table.name, *entry) not in lines)
-
-    rest = {command: busy(rest_of(command, one) for one in tables.values()) for command, tables in rulesets.items()}
-    return {command: tables for command, tables in rest.items() if tables}
 
 
 def is_ban(difference: str, banned: Collection[str]) -> bool:

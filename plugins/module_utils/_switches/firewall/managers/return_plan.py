@@ -10,6 +10,7 @@ from ...._core.errors import listed
 from ...._core.plan import LiveChange, Operation, Plan, Request, Run, SetFile
 from ...._core.record import Record
 from ...._system.netfilter import rulesets
+from ...._system.netfilter.dump import Table
 from ...._system.netfilter.rulesets import Rulesets
 from ...._system.netfilter.snapshot_parser import is_native, replacing
 from ...._system.systemd.units import RELOAD
@@ -49,12 +50,12 @@ def as_returned(observed: Observed, rules: Rulesets, record: Record) -> Rulesets
         if outcome and not (outcome.fault or outcome.is_idle)
         for key in set(_learnt(name, record).loaded or ()).difference(outcome.loaded or ())
     }
-    returned: dict[str, Any] = {}
-    for command, tables in rules.items():
-        live = observed.live.iptables.get(command, {})
-        for name in (name for name in tables if name in live or f"{command} {name}" not in dropped):
-            returned.setdefault(command, {})[name] = live.get(name, tables[name])
-    return returned
+
+    def returned(command: str, table: Table) -> Table | None:
+        journalled = None if f"{command} {table.name}" in dropped else table
+        return observed.live.iptables.get(command, {}).get(table.name, journalled)
+
+    return rulesets.mapped(rules, returned)
 
 
 def bring_back(plan: Plan, observed: Observed, rules: Rulesets, request: Request, record: Record) -> None:

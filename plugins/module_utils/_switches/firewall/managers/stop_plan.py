@@ -31,11 +31,8 @@ _START += 'for one; do systemctl start "$one"; done; systemctl restart "$unit"'
 def going(observed: Observed, request: Request, record: Record) -> list[Manager]:
     """Those that `disabled` switches off, or has."""
     known = installed.journalled(record)
-    return [
-        one
-        for one in observed.managers.values()
-        if (one.in_use or one.name in known) and (one.name != NFTABLES or request.accepts("native_firewall"))
-    ]
+    used = [one for one in observed.managers.values() if one.in_use or one.name in known]
+    return [one for one in used if one.name != NFTABLES or request.accepts("native_firewall")]
 
 
 def answered_for(observed: Observed, chosen: Sequence[Manager]) -> set[str]:

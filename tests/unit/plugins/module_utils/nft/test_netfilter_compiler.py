@@ -18,7 +18,7 @@ from plugins.module_utils._nft.extensions.targets import Accept, Count, Drop, Ju
 from plugins.module_utils._nft.extensions.transport_matches import DestinationPort
 from plugins.module_utils._nft.model import Chain, Match, Origin, Rule, Verdict
 from plugins.module_utils._nft.optimise import optimise
-from plugins.module_utils._nft.rule_parser import Untranslatable, parse_rule
+from plugins.module_utils._nft.parser import Untranslatable, parse_rule
 from plugins.module_utils._system.netfilter import dump, outline
 from plugins.module_utils._system.netfilter.intervals import complement, overlap
 from tests.translation import cases
@@ -152,7 +152,13 @@ def walk(rules, packet):
 def test_optimising_changes_no_packets_path_and_no_set_overlaps_itself(drawn):
     rules = tuple(rule for run in drawn for rule in run)
     folded = optimise(Chain("INPUT", rules)).rules
-    for packet in (dict(zip(KEYS, values, strict=True)) for values in product(range(7), repeat=3)):
+    # Between two edges of the intervals that the rules or their folding name, all values fare alike.
+    edges = {key: {0} for key in KEYS}
+    for match in (match for rule in (*rules, *folded) for match in rule.matches):
+        for box in match.boxes or zip(match.intervals):
+            for key, (low, high) in zip(match.keys or [type(match)], box, strict=True):
+                edges[key] |= {low, high + 1}
+    for packet in (dict(zip(KEYS, values, strict=True)) for values in product(*edges.values())):
         assert walk(folded, packet) == walk(rules, packet)
     for match in (match for rule in folded for match in rule.matches):
         for first, second in combinations(match.boxes or zip(match.intervals), 2):

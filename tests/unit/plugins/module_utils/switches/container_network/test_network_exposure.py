@@ -13,7 +13,7 @@ from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._core.record import Record
 from plugins.module_utils._switches.container_network.planner import plan
 from plugins.module_utils._system.containers.model import Network
-from plugins.module_utils._system.netfilter import dump, filters, jail_parser, next_boot, rule_parser
+from plugins.module_utils._system.netfilter import dump, filters, jail_parser, rule_parser
 from plugins.module_utils._system.netfilter.filters import Filters
 from tests.support import paths
 from tests.unit.plugins.module_utils.switches.container_network.test_network_planner import (
@@ -193,7 +193,7 @@ def test_a_port_on_loopback_counts_before_it_listens():
 def test_the_rules_that_the_next_boot_loads_count_too(saved, cause):
     files = {"/etc/iptables/rules.v4": f"*filter\n{saved}\nCOMMIT\n"}
     fake, live = SimpleNamespace(read=files.get, attempt=lambda _: SimpleNamespace(status=0)), firewall(ALLOWS_API)
-    found = host(listeners=listening(8080, 9090), filters=live, boot_filters=next_boot.observe(fake, live))
+    found = host(listeners=listening(8080, 9090), filters=live, boot_filters=filters.at_next_boot(fake, live))
     with pytest.raises(Refusal, match=cause) if cause else contextlib.nullcontext():
         assert plan(found, to_host(), Record()).operations
 

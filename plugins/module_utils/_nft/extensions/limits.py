@@ -1,4 +1,4 @@
-"""The match that gives each peer or port a bucket of its own."""
+"""The matches that limit a rate, for all or for each peer or port, and the number of a peer's connections."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from typing import ClassVar, Iterator, NamedTuple, Sequence
 
 from ..._system.netfilter.intervals import merged
 from ..._system.netfilter.rule_parser import Option
+from ..declarations import Declarations
 from ..model import Alternatives, Chain, Match, Reading, Rule, Verdict, matches_by_name
 from ..protocols import ADDRESS_BITS, ALL_BITS, TCP, UDP
 from . import values
@@ -24,6 +25,34 @@ _WITH_PORTS = merged((number, number) for number in (TCP, UDP, 33, 50, 132, 136)
 # The slots of iptables' hash table on a host with more than 1 GiB, and the most that it allows.
 _USUAL_SLOTS, _MOST_SLOTS = 8192, 1048576
 _ONE_FOR_ALL = (Field("saddr", 0),)
+_COUNTS = ("--connlimit-above", "--connlimit-upto")
+_ENDS = ("--connlimit-saddr", "--connlimit-daddr")
+# iptables sets no limit to the peers. The table of connections fills long before this.
+_MOST_PEERS = 2**24
+
+
+class Limit(Match, has_memory=True):
+    options: ClassVar = {"limit": {"--limit": 1, "--limit-burst": 1}}
+    limits_rate = True
+
+    @classmethod
+    def parse(cls, options: Sequence[Option], reading: Reading) -> Iterator[Alternatives]:
+        given = values_of(options)
+        count, period = values.rate(given.get("--limit", "3/hour"))
+        burst = values.number(given.get("--limit-burst", "5"), 10_000, least=1)
+        names = (f"rate {count}/{period} burst {burst} packets",)
+        yield [(cls(names=names, settings=_beyond_ticks(count, period, burst)),)]
+
+    def text(self, rule: Rule, table: Declarations) -> str:
+        if table.uses[self] == 1:
+            return f"limit {self.names[0]}"
+        bucket = table.name(self, "bucket", lambda name: [f"limit {name} {{ {self.names[0]}; }}"])
+        return f'limit name "{bucket}"'
+
+
+def limit_differences(chains: Sequence[Chain]) -> Iterator[str]:
+    for rule in (rule for chain in chains for rule in chain.rules):
+        yield from (f"{rule.origins[0]}: {one.settings}" for one in rule.matches if type(one) is Limit and one.settings)
 
 
 class Buckets(NamedTuple):
@@ -106,7 +135,7 @@ def _keys(buckets: Buckets, before: Rule) -> Iterator[tuple[tuple[Match, ...], t
     yield (), buckets.key
 
 
-def check(chains: Sequence[Chain], faults: list[str]) -> Iterator[str]:
+def hashlimit_differences(chains: Sequence[Chain], faults: list[str]) -> Iterator[str]:
     """How each name's limit differs. Adds to the faults the rules that give one name other settings."""
     for uses in matches_by_name(chains, Hashlimit).values():
         first, buckets = uses[0][0].origins[0], uses[0][1].settings
@@ -130,7 +159,7 @@ def _differences(buckets: Buckets, always_has_ports: bool) -> Iterator[str]:
             f"A bucket that has been idle for {buckets.expiry / 1000:.10g} s is full again at once, where iptables "
             f"took up to {buckets.sweep / 1000:.10g} s more."
         )
-    if faster := values.beyond_ticks(buckets.packets, buckets.period, buckets.burst):
+    if faster := _beyond_ticks(buckets.packets, buckets.period, buckets.burst):
         yield faster
     if buckets.has_ports and not always_has_ports:
         yield (
@@ -157,3 +186,36 @@ def _key(given: dict[str, str], family: str) -> tuple[Field, ...]:
         for end in ("src", "dst")
     }
     return tuple(Field(name, masks.get(mode, 0xFFFF)) for mode, name in _MODES.items() if mode in modes) or _ONE_FOR_ALL
+
+
+class Connlimit(Match, has_memory=True):
+    """Both sides count a peer's connections with the same code in the kernel. Negated, it asks for more."""
+
+    options: ClassVar = {"connlimit": {**dict.fromkeys((*_COUNTS, "--connlimit-mask"), 1), **dict.fromkeys(_ENDS, 0)}}
+    of_connection, limits_rate = "count", True
+
+    @classmethod
+    def parse(cls, options: Sequence[Option], reading: Reading) -> Iterator[Alternatives]:
+        given, bound = values_of(options, negatable=_COUNTS), the_one(options, _COUNTS)
+        if all(end in given for end in _ENDS):
+            raise ValueError(options)
+        mask = values.netmask(given.get("--connlimit-mask", str(ADDRESS_BITS[reading.family])), reading.family)
+        # Where the first packet that the rule sees is not a connection's first, iptables counts 1 and nftables may 0.
+        limit = values.number(bound.values[0], ALL_BITS, least=1)
+        field = Field("daddr" if "--connlimit-daddr" in given else "saddr", mask)
+        yield [(cls(bound.name.endswith("above") != bound.negated, ((0, limit),), settings=field),)]
+
+    def text(self, rule: Rule, table: Declarations) -> str:
+        name, key = Touch(LiveSet("connlimit", self.owner, size=_MOST_PEERS), (self.settings,)).words(table)
+        return f"add @{name} {{ {key} ct count {'over ' * self.negated}{self.intervals[0][1]} }}"
+
+
+def _beyond_ticks(packets: int, period: str, burst: int) -> str | None:
+    """How a limit differs, if it does: iptables refills a bucket at each timer tick, and nftables all the time."""
+    fewest_ticks = 100 * values.PERIODS[period]
+    if packets <= fewest_ticks * burst:
+        return None
+    return (
+        f"All {packets:,} packets a {period} are within the limit, where iptables allowed at most {burst:,} in each "
+        "timer tick (100 to 1,000 a second)."
+    )
