@@ -3,12 +3,17 @@
 import copy
 import hashlib
 import json
+import re
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 from types import SimpleNamespace
 from unittest.mock import patch
 
+import pytest
+
 from plugins.module_utils._core import journal
-from plugins.module_utils._core.errors import HostError
+from plugins.module_utils._core.errors import HostError, Refusal
 from plugins.module_utils._core.host import Moment
 from plugins.module_utils._core.lifecycle import Lifecycle
 from plugins.module_utils._core.plan import LiveChange as LiveStep
@@ -39,6 +44,11 @@ OPEN = RULES.replace("DROP", "ACCEPT").replace("22", "443")
 EDITED = RULES.replace("-A INPUT", "-A INPUT -s 203.0.113.9/32 -j DROP\n-A INPUT")
 NAT = "*nat\n:PREROUTING ACCEPT [0:0]\n-A PREROUTING -p tcp -m tcp --dport 80 -j REDIRECT --to-ports 8080\nCOMMIT\n"
 MOVES = ["nftables", "iptables_nft", "disabled"]
+
+
+@cache
+def compiled(family, text, ports):
+    return compile_rules({family: dump.parse(text, "test")}, ports)
 
 
 class Model:
@@ -75,10 +85,13 @@ class Model:
         """The tables that our live script was made from, and its digests."""
         if not self.script:
             return {}, {}
-        compiled = (
-            (one, compile_rules({self.family: one}, ports)) for ports in ([], [8080]) for one in self.versions if one
+        candidates = (
+            (one, compiled(self.family, dump.render(one), ports))
+            for ports in ((), (8080,))
+            for one in self.versions
+            if one
         )
-        return next((tables, one.digests) for tables, one in compiled if self.script.endswith(one.script))
+        return next((tables, one.digests) for tables, one in candidates if self.script.endswith(one.script))
 
     @property
     def in_force(self):
@@ -208,3 +221,11 @@ def as_version_2(record, **things):
     """With only the findings that such a journal had, through today's reading of it."""
     found = {**{kind: record.found[kind] for kind in ("iptables", "saved")}, **things}
     return journal.decode(json.dumps({**json.loads(journal.encode(replace(record, found=found))), "version": 2}), "")
+
+
+@contextmanager
+def refused(risk, *named):
+    """The risk that would lift the refusal, or None, and what it must name, in this order."""
+    with pytest.raises(Refusal, match=".*".join(map(re.escape, named)) or None) as refusal:
+        yield refusal
+    assert refusal.value.risk == risk

@@ -4,9 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._switches.firewall.boot import loaders
-from tests.unit.plugins.module_utils.switches.firewall.model import RULES, SAVED, Model
+from tests.unit.plugins.module_utils.switches.firewall.model import RULES, SAVED, Model, refused
 
 
 def saved_with(*plugins):
@@ -35,6 +34,6 @@ def test_a_file_counts_only_with_the_plugin_that_loads_it(plugins, families):
 def test_the_translation_stays_once_iptables_persistent_has_been_removed():
     host = Model().switch("nftables")
     host.saved = saved_with()
-    with pytest.raises(Refusal, match=r"no enabled loader reads /etc/iptables/rules.v4.*add unguarded_boot"):
+    with refused("unguarded_boot", "/etc/iptables/rules.v4"):
         host.converge("original")
     assert (bool(host.script), host.enabled) == (True, True)

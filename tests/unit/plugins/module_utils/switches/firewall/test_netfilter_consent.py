@@ -4,11 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._core.plan import Request
 from plugins.module_utils._core.record import Record
 from plugins.module_utils._switches.firewall.planner import plan
-from tests.unit.plugins.module_utils.switches.firewall.model import EVERY_RISK, RULES, Model
+from tests.unit.plugins.module_utils.switches.firewall.model import EVERY_RISK, RULES, Model, refused
 
 SAME = "The same packets pass"
 
@@ -22,7 +21,7 @@ def rules(*lines, forward="ACCEPT", table="filter"):
 def test_a_limit_that_is_faster_than_the_timer_tick_needs_the_same_risk_as_a_hashlimit(rate, burst, differs):
     host = Model(rules(f"INPUT -m limit --limit {rate}/sec --limit-burst {burst} -j ACCEPT", "INPUT -j DROP"))
     if differs:
-        with pytest.raises(Refusal, match=r"-m limit .* each timer tick.*add approximate_rate_limits"):
+        with refused("approximate_rate_limits", f"--limit {rate}/sec"):
             host.plan("nftables")
     assert (SAME in " ".join(host.plan("nftables", accept=["approximate_rate_limits"]).gives_up)) != differs
 
@@ -59,7 +58,7 @@ def test_no_risk_lets_an_authentication_header_carry_a_packet_past_a_rule(state,
     assert "(AH)" not in " ".join(Model(text, "ip6tables-nft").plan(state).gives_up)
     host = Model(text, "ip6tables-legacy")
     if evaded:
-        with pytest.raises(Refusal, match=r"past these rules: -t filter -A .*\(AH\)"):
+        with refused(None, "-t filter -A ", "(AH)"):
             host.plan(state, accept=EVERY_RISK)
     else:
         assert "(AH)" in " ".join(host.plan(state).gives_up)
@@ -68,13 +67,13 @@ def test_no_risk_lets_an_authentication_header_carry_a_packet_past_a_rule(state,
 @pytest.mark.parametrize("state", ["nftables", "iptables_nft"])
 def test_a_host_that_uses_ah_keeps_its_legacy_rules(state):
     observed = replace(Model(RULES, "ip6tables-legacy").observe(), uses_ah=True)
-    with pytest.raises(Refusal, match="uses AH over IPv6"):
+    with refused(None, "(AH)"):
         plan(observed, Request(state, {"accept": EVERY_RISK}), Record())
 
 
 def test_an_opening_that_was_added_under_the_translation_is_said_to_open_nothing():
     host = Model().switch("nftables").edit(rules("INPUT -p tcp -m tcp --dport 80 -j ACCEPT"))
-    with pytest.raises(Refusal, match=r"--dport 80 -j ACCEPT.*opens nothing"):
+    with refused("lost_rule_edits", "--dport 80 -j ACCEPT", "opens nothing"):
         host.plan("nftables")
 
 
@@ -82,7 +81,7 @@ def test_whatever_runs_iptables_later_stops_a_translation_and_no_repair():
     host = Model()
     observe = host.observe
     host.observe = lambda: replace(observe(), callers=["/etc/cron.d/allow"])
-    with pytest.raises(Refusal, match=r"/etc/cron.d/allow.*state=iptables_nft.*add later_rules"):
+    with refused("later_rules", "/etc/cron.d/allow", "state=iptables_nft"):
         host.converge("nftables")
     assert host.plan("iptables_nft").on_trial
     host.converge("nftables", "later_rules")

@@ -3,17 +3,15 @@
 import copy
 from dataclasses import replace
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.module_utils._core import journal
-from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._core.plan import Request
 from plugins.module_utils._switches.firewall.live.swaps import TableSwap
 from plugins.module_utils._switches.firewall.planner import plan
 from plugins.module_utils._system.netfilter import dump
-from tests.unit.plugins.module_utils.switches.firewall.model import EDITED, RULES, SAVED, Model
+from tests.unit.plugins.module_utils.switches.firewall.model import EDITED, RULES, SAVED, Model, refused
 
 
 def blocking(numbers):
@@ -39,7 +37,7 @@ def test_each_edit_is_in_force_after_one_run_and_never_passes_through_iptables(c
     for numbers in lists:
         wanted = edit(host, blocking(sorted(numbers)))
         if earlier - numbers:
-            with pytest.raises(Refusal, match="add removed_rules"):
+            with refused("removed_rules"):
                 host.plan("nftables")
         done = host.converge("nftables", *["removed_rules"] * bool(earlier - numbers))
         assert not [one for one in done.plan.operations if isinstance(one, TableSwap)]

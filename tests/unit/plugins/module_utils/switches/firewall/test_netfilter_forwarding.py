@@ -9,14 +9,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils._core.errors import Refusal, VerificationError
+from plugins.module_utils._core.errors import VerificationError
 from plugins.module_utils._core.plan import Plan, Request
 from plugins.module_utils._core.record import Record
 from plugins.module_utils._switches.firewall.live import forwarding, forwarding_plan
 from plugins.module_utils._switches.firewall.live.forwarding import KEYS, REDIRECTS, SYSCTL_FILE, Forwarding, SysctlSwap
 from plugins.module_utils._switches.firewall.managers.swaps import Outcome
 from plugins.module_utils._system.netfilter import reader
-from tests.unit.plugins.module_utils.switches.firewall.model import MOVES, RISKS, RULES, SAVED, Model
+from tests.unit.plugins.module_utils.switches.firewall.model import MOVES, RISKS, RULES, SAVED, Model, refused
 from tests.unit.plugins.module_utils.switches.firewall.test_netfilter_managers import ManagedModel
 
 CLOSED = RULES.replace(":INPUT", ":FORWARD DROP [0:0]\n:INPUT")
@@ -89,7 +89,7 @@ def test_forwarding_that_its_owner_has_turned_off_since_stays_off():
 
 def test_a_router_routes_for_everyone_only_by_name():
     host = Router(ROUTER)
-    with pytest.raises(Refusal, match=r"-P FORWARD DROP.*'sysctl -w net.ipv4.ip_forward=0'.*add open_routing"):
+    with refused("open_routing", "-P FORWARD DROP", "'sysctl -w net.ipv4.ip_forward=0'"):
         host.converge("disabled", *RISKS)
     assert "routes any IPv4 packet" in " ".join(host.converge("disabled", *RISKS, "open_routing").plan.gives_up)
     assert host.routes
@@ -124,9 +124,8 @@ def test_what_a_native_table_forwards_for_docker_makes_no_router(interface, rout
     rule = {**table, "chain": "f", "handle": 1, "expr": [match, {"accept": None}]}
     observed = Router("").observe()
     live = replace(observed.live, native=[reader.Native.of("inet", "firewalld", [{"chain": chain}, {"rule": rule}])])
-    with pytest.raises(Refusal) if routes else nullcontext() as refusal:
+    with refused("open_routing") if routes else nullcontext():
         assert purposes(replace(observed, live=live), ["inet firewalld"]) == ["turn IPv4 forwarding off"]
-    assert not routes or refusal.value.risk == "open_routing"
 
 
 @pytest.mark.parametrize("back", ["original", "nftables", "iptables_nft"])

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils._core.errors import Refusal, VerificationError
+from plugins.module_utils._core.errors import VerificationError
 from plugins.module_utils._core.plan import Plan, Request, SetFile
 from plugins.module_utils._core.record import Record
 from plugins.module_utils._switches.firewall.live import ipsets
@@ -16,7 +16,7 @@ from plugins.module_utils._switches.firewall.managers.swaps import ManagerSwap, 
 from plugins.module_utils._switches.firewall.owners import MANAGERS
 from plugins.module_utils._switches.firewall.planner import plan
 from plugins.module_utils._system.netfilter import dump
-from tests.unit.plugins.module_utils.switches.firewall.model import CASES, RULES, Model
+from tests.unit.plugins.module_utils.switches.firewall.model import CASES, RULES, Model, refused
 
 RISKS = ["open_firewall", "lost_bans", "native_firewall"]
 SETTINGS = "/etc/ufw/ufw.conf"
@@ -93,20 +93,20 @@ def test_none_goes_without_its_risk(managers, risks):
     host = ManagedModel(managers)
     used = {name for name, one in host.observe().managers.items() if one.in_use}
     if "fail2ban" in used and "lost_bans" not in risks:
-        with pytest.raises(Refusal, match="add lost_bans"):
+        with refused("lost_bans"):
             host.converge("disabled", "open_firewall", *risks)
         return
     warnings = " ".join(host.converge("disabled", "open_firewall", *risks).plan.warnings)
     stays = "nftables.service" in used and "native_firewall" not in risks
     left = [name for name, one in host.observe().managers.items() if one.in_use]
     assert left == ["nftables.service"] * stays
-    assert ("nftables.service stays on" in warnings) == stays
+    assert ("native_firewall" in warnings) == stays
 
 
 @pytest.mark.parametrize("owner", ["kube-proxy", "owner-sshguard"])
 def test_a_manager_does_not_answer_for_another_programs_chains(owner):
     host = ManagedModel({"ufw": (True, True)}).edit((CASES / f"{owner}.rules").read_text())
-    with pytest.raises(Refusal, match="managed by"):
+    with refused(None, {"kube-proxy": "Kubernetes", "owner-sshguard": "sshguard"}[owner]):
         plan(host.observe(), Request("disabled", {"accept": RISKS}), Record())
 
 
@@ -172,7 +172,7 @@ def test_a_rule_is_a_ban_if_it_names_a_banned_address_and_went_with_fail2ban():
 @pytest.mark.parametrize("installed", [{}, {"fail2ban": (False, False)}])
 def test_a_fail2ban_that_runs_elsewhere_is_not_sent_to_a_state_that_is_refused_too(state, installed):
     host = ManagedModel(installed).edit((CASES / "fail2ban.rules").read_text())
-    with pytest.raises(Refusal, match="stop it where it runs") as refusal:
+    with refused(None, "fail2ban.service") as refusal:
         host.converge(state, *RISKS)
     assert "state=disabled" not in str(refusal.value)
 
@@ -208,7 +208,7 @@ def test_a_manager_that_is_gone_holds_up_no_other():
     host = ManagedModel({"ufw": (True, True), "fail2ban": (True, True)})
     host.converge("disabled", *RISKS)
     del host.running["fail2ban"]
-    with pytest.raises(VerificationError, match="fail2ban is masked or no longer installed"):
+    with pytest.raises(VerificationError, match=r"^fail2ban .*unguarded_boot"):
         host.converge("original")
     assert (host.running, host.record.exists) == ({"ufw": True}, True)
 
@@ -221,7 +221,7 @@ def test_a_recent_list_is_named_and_one_that_lasts_needs_consent(state, window, 
     observed = replace(Model(RULES.replace("-A", f"{rules}-A")).observe(), recent={"bad": size})
     accepted = ["open_firewall", "approximate_rate_limits"]
     if asks:
-        with pytest.raises(Refusal, match=r"/proc/net/xt_recent/bad \(2\).*add lost_bans"):
+        with refused("lost_bans", "/proc/net/xt_recent/bad (2)"):
             plan(observed, Request(state, {"accept": accepted}), Record())
     move = plan(observed, Request(state, {"accept": accepted + ["lost_bans"] * asks}), Record())
     assert ("xt_recent/bad" in " ".join(move.gives_up)) == bool(size)

@@ -123,7 +123,10 @@ def test_what_counts_as_protection(listing, strength):
     assert merge_plan.strength({NATIVE: listing}) == strength
 
 
-elements = st.from_regex(r'10\.0\.0\.[0-9]( comment "[a,{} ]{1,4}"| \. 22| : jump a)?', fullmatch=True)
+endings = st.sampled_from(["", " . 22", " : jump a"]) | st.text("a,{} ", min_size=1, max_size=4).map(
+    ' comment "{}"'.format
+)
+elements = st.builds("10.0.0.{}{}".format, st.integers(0, 9), endings)
 rules = st.sampled_from(["drop", 'log prefix "a, {"', "jump {\n\t\t\taccept\n\t\t}", "tcp dport { 1, 2 } accept"])
 
 

@@ -1,13 +1,15 @@
 """The planner against a model of a host."""
 
 import copy
+import re
 from dataclasses import replace
 
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from plugins.module_utils._core.errors import HostError, HotpathError, Refusal
+from plugins.module_utils._core.errors import HostError, HotpathError, Refusal, VerificationError
+from plugins.module_utils._core.lifecycle import UNDONE, WAY_OUT
 from plugins.module_utils._core.plan import LiveChange as LiveStep
 from plugins.module_utils._core.plan import Request
 from plugins.module_utils._core.record import Record
@@ -35,6 +37,7 @@ from tests.unit.plugins.module_utils.switches.firewall.model import (
     RULES,
     SAVED,
     Model,
+    refused,
 )
 
 commands = st.sampled_from(["iptables-legacy", "iptables-nft"])
@@ -100,7 +103,7 @@ def test_among_an_admins_edits_and_saves_a_move_keeps_the_rules_or_refuses_untou
                 host.converge(event, *RISKS, "lost_rule_edits", "unsaved_rules")
             except HotpathError as error:
                 assert (host.everything, was_saved) == (before, False)
-                assert "unguarded_boot" in str(error) or (state == event == "nftables" and "not in force" in str(error))
+                assert error.risk == "unguarded_boot" if isinstance(error, Refusal) else state == event == "nftables"
                 continue
             state, boots = event, copy.copy(host).reboot().in_force
             if state == "disabled":
@@ -117,12 +120,12 @@ def test_among_an_admins_edits_and_saves_a_move_keeps_the_rules_or_refuses_untou
 @pytest.mark.parametrize("start", ["nftables", "disabled"])
 @pytest.mark.parametrize(
     ("saved", "fault"),
-    [(OPEN, "lacks -P INPUT DROP"), (RULES.replace("22", "23"), "lacks -A INPUT"), ("-I", "cannot be compared")],
+    [(OPEN, "-P INPUT DROP"), (RULES.replace("22", "23"), "--dport 22"), ("-I", "iptables-restore")],
 )
 def test_a_changed_file_that_lacks_the_rules_does_not_take_over_the_boot_unasked(start, state, saved, fault):
     host = Model().switch(start)
     host.saved = {SAVED["ip"]: saved}
-    with pytest.raises(Refusal, match=f"{fault}.*unguarded_boot"):
+    with refused("unguarded_boot", "/etc/iptables/rules.v4", fault):
         host.plan(state)
     host.saved = {SAVED["ip"]: EDITED}
     assert host.plan(state).operations
@@ -133,7 +136,7 @@ def test_iptables_nft_does_not_drop_the_only_boot_firewall_unasked(saved):
     host = Model()
     host.saved = saved
     host.converge("nftables", "unsaved_rules")
-    with pytest.raises(Refusal, match="unguarded_boot"):
+    with refused("unguarded_boot"):
         host.plan("iptables_nft")
     assert host.plan("original").operations
     host.converge("iptables_nft", "unguarded_boot")
@@ -157,7 +160,7 @@ def test_rules_first_made_under_iptables_nft_follow_the_command_back():
 def test_a_failed_move_from_iptables_nft_goes_back_to_the_live_rules():
     host = Model().switch("iptables_nft").edit(EDITED).save()
     before = host.everything
-    with pytest.raises(HostError, match="The change was undone"):
+    with pytest.raises(HostError, match=re.escape(UNDONE)):
         host.converge("nftables", failing=f"enable {loaders.UNIT}")
     assert host.everything == before
 
@@ -171,37 +174,37 @@ def test_a_unit_whose_file_was_deleted_is_still_disabled():
 def test_a_second_migration_does_not_skip_the_saved_rules():
     host = Model().switch("nftables").switch("iptables_nft")
     host.saved = {SAVED["ip"]: EDITED}
-    with pytest.raises(Refusal, match="unsaved_rules"):
+    with refused("unsaved_rules"):
         host.plan("nftables")
 
 
 def test_a_changed_file_fails_an_idle_call_but_never_undoes_the_firewall():
     host = Model().switch("disabled").save()
     for _ in range(2):
-        assert "not in force" in " ".join(host.converge("nftables").plan.warnings)
+        assert SAVED["ip"] in " ".join(host.converge("nftables").plan.departures)
         assert host.guarded == (True, True)
     host.saved = {SAVED["ip"]: EDITED}
-    with pytest.raises(HotpathError, match="not in force"):
+    with pytest.raises(VerificationError, match=SAVED["ip"]):
         host.converge("nftables")
     assert host.guarded == (True, True)
 
 
 def test_nothing_to_migrate_is_no_success_while_the_loader_is_held_back():
     host = Model("", saved=RULES).switch("disabled")
-    with pytest.raises(Refusal, match=r"stay disabled.*state=original"):
+    with refused(None, "state=original"):
         host.plan("nftables", accept=EVERY_RISK)
 
 
 @pytest.mark.parametrize("start", ["iptables_nft", "nftables"])
 def test_removal_weighs_rules_that_came_after_the_switch(start):
-    with pytest.raises(Refusal, match="add lost_nat"):
+    with refused("lost_nat"):
         Model().switch(start).edit(RULES + NAT).plan("disabled", accept=["open_firewall", "lost_rule_edits"])
 
 
 def test_removal_assumes_the_worst_of_a_file_that_it_cannot_read():
     host = Model("", saved=RULES.replace("-A", "-I"))
     for risk in RISKS:
-        with pytest.raises(Refusal, match=f"rules.v4.*add {risk} "):
+        with refused(risk, "/etc/iptables/rules.v4"):
             host.plan("disabled", accept=[one for one in RISKS if one != risk])
     host.converge("disabled", *RISKS)
     assert host.files[DROP_IN]
@@ -211,48 +214,48 @@ def test_taking_docker_out_needs_its_risk_and_ends_the_forwarding_that_it_began(
     daemon = Daemon(Unit({}), (26,), text='{"iptables": false}', live=Live(None, False, []))
     forwards = Forwarding({"ip": {"net.ipv4.ip_forward": "1"}})
     observed = replace(case("docker-host").observe(), docker=docker.Docker(daemon), forwarding=forwards)
-    with pytest.raises(Refusal, match="add docker_networking"):
+    with refused("docker_networking"):
         plan(observed, Request("disabled", {"accept": RISKS}), Record())
     move = plan(observed, Request("disabled", {"accept": EVERY_RISK}), Record())
     assert move.operations[0].after == {"net.ipv4.ip_forward": "0"}
 
 
 @pytest.mark.parametrize(
-    ("host", "cause"),
+    ("host", "risk", "named"),
     [
-        (Model(saved=RULES.replace("22", "23")), "--dport 23 -j ACCEPT.*add unsaved_rules"),
-        (Model(saved=RULES.replace("COMMIT", ":FORWARD DROP [0:0]\nCOMMIT")), "-P FORWARD DROP"),
-        (Model(saved="nonsense"), "add unsaved_rules"),
-        (Model(other_units=["firewalld.service"]), "managed by firewalld"),
-        (Model(other_units=["tailscaled.service"]), "managed by Tailscale"),
-        (Model(other_units=["iptables.service"]), "depends on iptables.service"),
-        (Model(other_units=["nftables.service"]), "add flushed_by_nftables_service"),
-        (Model(other_plugins=["10-ipset"]), "plugin 10-ipset"),
-        (Model(saves_by_itself=["IPTABLES_SAVE_ON_STOP"]), "IPTABLES_SAVE_ON_STOP would overwrite"),
+        (Model(saved=RULES.replace("22", "23")), "unsaved_rules", "--dport 23 -j ACCEPT"),
+        (Model(saved=RULES.replace("COMMIT", ":FORWARD DROP [0:0]\nCOMMIT")), "unsaved_rules", "-P FORWARD DROP"),
+        (Model(saved="nonsense"), "unsaved_rules", SAVED["ip"]),
+        (Model(other_units=["firewalld.service"]), None, "firewalld"),
+        (Model(other_units=["tailscaled.service"]), None, "Tailscale"),
+        (Model(other_units=["iptables.service"]), None, "iptables.service"),
+        (Model(other_units=["nftables.service"]), "flushed_by_nftables_service", "nftables.service"),
+        (Model(other_plugins=["10-ipset"]), None, "10-ipset"),
+        (Model(saves_by_itself=["IPTABLES_SAVE_ON_STOP"]), None, "IPTABLES_SAVE_ON_STOP"),
     ],
 )
-def test_refusals(host, cause):
-    with pytest.raises(Refusal, match=cause):
+def test_refusals(host, risk, named):
+    with refused(risk, named):
         host.plan("nftables")
 
 
 @pytest.mark.parametrize(
-    ("state", "options", "cause"),
+    ("state", "options", "named"),
     [
-        ("iptables_nft", {"untracked_ports": [80]}, "needs state=nftables"),
-        ("nftables", {"block_modules": True}, "needs state=disabled"),
-        ("nftables", {"untracked_ports": [0, 80, 65536]}, "not 0, 65536"),
-        ("nftables", {"untracked_ports": [True]}, "not True"),
-        ("nftables", {"untracked_ports": list(range(1, 1002))}, "at most 1000"),
+        ("iptables_nft", {"untracked_ports": [80]}, "state=nftables"),
+        ("nftables", {"block_modules": True}, "state=disabled"),
+        ("nftables", {"untracked_ports": [0, 80, 65536]}, " 0, 65536"),
+        ("nftables", {"untracked_ports": [True]}, "True"),
+        ("nftables", {"untracked_ports": list(range(1, 1002))}, "1000"),
     ],
 )
-def test_options_that_do_not_fit(state, options, cause):
-    with pytest.raises(Refusal, match=cause):
+def test_options_that_do_not_fit(state, options, named):
+    with refused(None, *options, named):
         Model().plan(state, **options)
 
 
 def test_rules_that_only_the_next_boot_would_load_are_not_dropped_unasked():
-    with pytest.raises(Refusal, match="open_firewall"):
+    with refused("open_firewall"):
         Model("", saved=RULES).plan("disabled", accept=[])
 
 
@@ -260,18 +263,18 @@ def test_rules_that_only_the_next_boot_would_load_are_not_dropped_unasked():
 def test_going_back_to_a_loader_with_nothing_to_load_is_refused(saved):
     host = Model().switch("nftables")
     host.saved = saved
-    with pytest.raises(Refusal, match="unguarded_boot"):
+    with refused("unguarded_boot"):
         host.plan("original")
 
 
 def test_a_detour_through_disabled_does_not_skip_the_saved_rules():
-    with pytest.raises(Refusal, match="unsaved_rules"):
+    with refused("unsaved_rules"):
         Model(saved=RULES.replace("22", "23")).switch("disabled").plan("nftables")
 
 
 def test_nat_stays_in_legacy_iptables_on_a_kernel_where_nftables_would_ignore_it():
     observed = replace(case("nat-redirect").observe(), kernel_release="4.14.355-275.amzn2.x86_64")
-    with pytest.raises(Refusal, match=r"Linux 4\.18 or later"):
+    with refused(None, "4.18"):
         plan(observed, Request("iptables_nft"), Record())
 
 
@@ -313,7 +316,7 @@ def case(name):
 )
 def test_no_accepted_risk_takes_over_another_programs_chains(name, owner, state):
     assert describe(case(name).observe())["owners"] == [owner]
-    with pytest.raises(Refusal, match=f"managed by {owner}"):
+    with refused(None, owner):
         case(name).plan(state, accept=EVERY_RISK)
 
 
@@ -349,14 +352,14 @@ def test_an_ordinary_firewall_carries_over_and_comes_back(name, rules, tracked):
 
 @pytest.mark.parametrize(("name", "risk"), [("web-server", "open_firewall"), ("nat-redirect", "lost_nat")])
 def test_removal_needs_each_risk_by_name(name, risk):
-    with pytest.raises(Refusal, match=f"add {risk} "):
+    with refused(risk):
         case(name).plan("disabled", accept=[one for one in RISKS if one != risk])
 
 
 def test_a_rate_limit_that_only_comes_close_needs_its_risk_once():
     host = case("hashlimit-connlimit")
     differences = compile_rules({"ip": host.tables}).approximations
-    with pytest.raises(Refusal, match="add approximate_rate_limits") as refusal:
+    with refused("approximate_rate_limits") as refusal:
         host.plan("nftables")
     assert differences[0] in str(refusal.value)
     assert set(differences) <= set(host.converge("nftables", "approximate_rate_limits").plan.gives_up)
@@ -366,11 +369,11 @@ def test_a_rate_limit_that_only_comes_close_needs_its_risk_once():
 
 def test_empty_tables_leave_nothing_to_migrate():
     move = case("empty-accept").plan("nftables")
-    assert (move.operations, move.warnings) == ([], ["There are no iptables rules, so there is nothing to migrate."])
+    assert (move.operations, len(move.warnings)) == ([], 1)
 
 
 def test_a_table_that_iptables_cannot_show_is_never_taken_for_empty():
-    with pytest.raises(Refusal, match="cannot show all rules"):
+    with refused(None, "Table `filter'"):
         case("incompatible-table")
 
 
@@ -385,7 +388,7 @@ def test_a_flushed_firewall_with_one_new_rule_never_replaces_the_journalled_one(
     host.saved = saved
     host.switch("iptables_nft").edit(STRAY)
     assert is_lost(host.observe(), host.record)
-    with pytest.raises(Refusal, match=r"has lost .*-P INPUT DROP.*add lost_rule_edits"):
+    with refused("lost_rule_edits", "-P INPUT DROP"):
         host.plan(state)
     host.converge("original", "lost_rule_edits")
     assert host.in_force == [dump.parse(RULES, "test")]
@@ -402,7 +405,7 @@ def test_going_back_from_iptables_nft_names_a_changed_file_that_its_owner_has_no
     host = Model().switch("iptables_nft")
     host.saved = {SAVED["ip"]: EDITED}
     (departure,) = host.converge("original").plan.departures
-    assert "rules.v4 has changed since the switch, and that change is not in force" in departure
+    assert departure.startswith(SAVED["ip"])
 
 
 @pytest.mark.parametrize("state", [*MOVES, "original"])
@@ -421,7 +424,7 @@ def test_saved_rules_that_block_less_replace_the_translation_only_by_name():
     host.saved = {SAVED["ip"]: RULES}
     host.versions.append(dump.parse(RULES, "test"))
     assert dump.parse(EDITED, "test") in host.reboot().in_force
-    with pytest.raises(Refusal, match=r"no longer has -A INPUT -s 203.0.113.9/32 -j DROP.*add removed_rules"):
+    with refused("removed_rules", "-A INPUT -s 203.0.113.9/32 -j DROP"):
         host.plan("nftables")
     host.converge("nftables", "removed_rules")
     assert host.in_force == host.reboot().in_force == [dump.parse(RULES, "test")]
@@ -432,13 +435,13 @@ def test_a_firewall_that_nftables_service_has_flushed_comes_back_unasked(state):
     host = Model().switch(state)
     host.script, host.iptables, host.setting = "", {}, {"other_units": ["nftables.service"]}
     assert is_lost(host.observe(), host.record)
-    assert "nftables.service is in use" in " ".join(host.converge(state).plan.warnings)
+    assert "nftables.service" in " ".join(host.converge(state).plan.warnings)
     assert (host.guarded, is_lost(host.observe(), host.record)) == ((True, True), False)
 
 
 def test_a_firewall_that_has_returned_stays_when_a_later_step_fails():
     host = Model().switch("disabled")
-    with pytest.raises(HostError, match="Fix the cause"):
+    with pytest.raises(HostError, match=re.escape(WAY_OUT)):
         host.converge("nftables", failing=f"enable {loaders.UNIT}")
     assert host.guarded[0]
 
@@ -447,7 +450,7 @@ def test_a_firewall_that_has_returned_stays_when_a_later_step_fails():
 def test_going_back_without_a_journal_is_no_success(state):
     host = Model().switch(state)
     host.record = Record()
-    with pytest.raises(Refusal, match="no undo journal"):
+    with refused(None, DROP_IN):
         host.converge("original")
 
 
@@ -479,14 +482,14 @@ def test_no_refusal_advises_saving_while_the_tables_are_emptied(start, state):
 )
 def test_an_owner_without_a_chain_is_known_by_its_rules(rule, owner, state):
     host = Model(RULES.replace("COMMIT", f"-A INPUT {rule}\nCOMMIT"))
-    with pytest.raises(Refusal, match=f"managed by {owner}"):
+    with refused(None, owner):
         host.plan(state, accept=EVERY_RISK)
     assert host.plan("iptables_nft").operations
 
 
 @pytest.mark.parametrize(("unit", "owner"), [("sshguard", "sshguard"), ("lfd", "CSF"), ("shorewall", "Shorewall")])
 def test_an_owner_that_has_added_nothing_yet_is_known_by_its_unit(unit, owner):
-    with pytest.raises(Refusal, match=f"managed by {owner}"):
+    with refused(None, owner):
         Model(other_units=[f"{unit}.service"]).plan("nftables")
 
 
@@ -519,7 +522,7 @@ def test_a_port_that_is_closed_in_the_file_alone_is_drift_and_the_next_boot_clos
     rewrite(host, allowing(5432, 443))
     host.restart_loader()
     rewrite(host, allowing(443))
-    assert "that change is not in force" in host.converge("nftables").rest.departures[0]
+    assert host.converge("nftables").rest.departures[0].startswith(SAVED["ip"])
     host.reboot()
     assert host.in_force == [dump.parse(allowing(443), "test")]
 
@@ -539,21 +542,21 @@ def test_a_file_that_never_held_the_rules_does_not_excuse_their_flush():
     host.converge("iptables_nft")
     host.edit(NAT)
     assert is_lost(host.observe(), host.record)
-    with pytest.raises(Refusal, match="seems to have been flushed"):
+    with refused("lost_rule_edits", "-P INPUT DROP"):
         host.converge("original")
 
 
 def test_the_advice_to_save_names_the_back_end_that_holds_the_rules():
     host = Model(saved=allowing(443))
     host.backend = "nft"
-    with pytest.raises(Refusal, match="save them with 'iptables-legacy-save > "):
+    with refused("unsaved_rules", "'iptables-legacy-save > "):
         host.converge("nftables")
 
 
 def test_unsaved_rules_are_named_also_on_the_way_through_iptables_nft():
     host = Model(EDITED, saved=RULES)
     host.converge("iptables_nft")
-    assert "These live rules are not in" in " ".join(host.converge("nftables", "unsaved_rules").plan.warnings)
+    assert "-s 203.0.113.9/32" in " ".join(host.converge("nftables", "unsaved_rules").plan.warnings)
 
 
 def test_the_saved_rules_are_tested_a_table_at_a_time():

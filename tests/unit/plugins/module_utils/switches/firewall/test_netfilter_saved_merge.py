@@ -6,10 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._switches.firewall import found
 from plugins.module_utils._system.netfilter import dump
-from tests.unit.plugins.module_utils.switches.firewall.model import RISKS, SAVED, Model, as_version_2
+from tests.unit.plugins.module_utils.switches.firewall.model import RISKS, SAVED, Model, as_version_2, refused
 
 V4 = SAVED["ip"]
 SSH, WEB, DATABASE = (f"INPUT -p tcp -m tcp --dport {port} -j ACCEPT" for port in (22, 80, 5432))
@@ -96,7 +95,7 @@ def test_a_rule_that_the_file_spelt_differently_does_not_outlast_its_removal():
 
 def test_a_block_goes_only_by_name_and_docker_is_not_blamed():
     host = switched_off(with_docker(BAN, SSH), text(BAN, SSH), text(SSH))
-    with pytest.raises(Refusal, match=f"lacks -A {BAN}. .*add removed_rules"):
+    with refused("unguarded_boot", f" lacks -A {BAN}. ", "removed_rules"):
         host.converge("original")
     host.converge("original", "removed_rules")
     assert host.in_force == in_force(with_docker(SSH))
@@ -105,14 +104,14 @@ def test_a_block_goes_only_by_name_and_docker_is_not_blamed():
 def test_the_advice_for_a_file_that_cannot_be_read_keeps_the_edit():
     host = switched_off(with_docker(SSH, WEB), text(SSH, WEB), text(SSH))
     host.can_ask = False
-    with pytest.raises(Refusal, match=f"lacks -A {WEB}. .*is right, go ahead, and then load it"):
+    with refused("unguarded_boot", f"-A {WEB}. ", "'systemctl restart netfilter-persistent'"):
         host.converge("original")
 
 
 @pytest.mark.parametrize("keeps_text", [True, False])
 def test_a_file_that_has_lost_its_policy_is_not_loaded_unasked(keeps_text):
     host = switched_off(with_docker(SSH), text(SSH), text(SSH).replace("DROP", "ACCEPT"), keeps_text)
-    with pytest.raises(Refusal, match=r"lacks -P INPUT DROP\. "):
+    with refused("unguarded_boot", "-P INPUT DROP. "):
         host.converge("original")
 
 

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils._core.errors import HotpathError, Refusal
+from plugins.module_utils._core.errors import HotpathError
 from plugins.module_utils._core.record import Record
 from plugins.module_utils._switches.firewall.boot import saved
 from plugins.module_utils._system.netfilter import dump
@@ -22,6 +22,7 @@ from tests.unit.plugins.module_utils.switches.firewall.model import (
     SAVED,
     Model,
     as_version_2,
+    refused,
 )
 
 V4, V6 = SAVED["ip"], SAVED["ip6"]
@@ -52,7 +53,7 @@ def test_the_last_table_of_a_name_counts_even_if_it_is_empty(blocks):
     assert meaning_of("".join(blocks)) == tables("".join(last.values()))
 
 
-def test_what_an_earlier_release_made_of_an_appended_table_is_not_believed():
+def test_what_the_journal_says_of_an_appended_table_is_not_believed():
     record = Record(found={saved.MEANINGS: {saved.checksum(RULES + EMPTIED): RULES}})
     assert meaning_of(RULES + EMPTIED, record) == {}
 
@@ -69,7 +70,7 @@ def saved_over(state):
 
 def test_every_file_that_was_saved_over_is_named_and_comes_back_from_the_journal():
     host = saved_over("disabled")
-    with pytest.raises(Refusal, match=f"{V4} lacks.*{V6} lacks.*lost_saved_edits") as refusal:
+    with refused("unguarded_boot", V4, V6, "lost_saved_edits") as refusal:
         host.converge("original")
     assert f"-save > {V4} && ip6tables-legacy-save > {V6}'" in str(refusal.value)
     assert host.converge("original", "lost_saved_edits").rest.departures == []
@@ -88,7 +89,7 @@ def test_no_way_back_ends_with_a_file_that_loads_nothing(state, edits):
     host.converge(state, *RISKS)
     host.converge("nftables" if state == "iptables_nft" and edits else state, *RISKS)
     host.saved = {V4: EMPTIED}
-    with pytest.raises(Refusal, match="lost_saved_edits"):
+    with refused("unguarded_boot", "lost_saved_edits"):
         host.converge("original")
     host.converge("original", "lost_saved_edits")
     assert (host.saved[V4], host.reboot().in_force) == (text, [tables(text)])
@@ -105,7 +106,7 @@ def test_a_journal_without_the_text_gives_its_rules_only_if_the_file_held_just_t
     host = Model(live, saved=RULES).switch("disabled")
     host.record = as_version_2(host.record)
     host.saved = {V4: EMPTIED}
-    with pytest.raises(Refusal, match="unguarded_boot") as refusal:
+    with refused("unguarded_boot") as refusal:
         host.converge("original")
     assert ("lost_saved_edits" in str(refusal.value)) == can_write_back
     host.converge("original", "lost_saved_edits" if can_write_back else "unguarded_boot")
@@ -128,7 +129,7 @@ def test_what_the_owner_saved_meanwhile_takes_effect_on_the_way_back(state, befo
     host.converge(state, *RISKS)
     host.saved = {V4: after}
     if risks:
-        with pytest.raises(Refusal, match="add removed_rules"):
+        with refused("unguarded_boot", "removed_rules"):
             host.converge("original")
     assert host.converge("original", *risks).rest.departures == []
     assert host.in_force == copy.copy(host).reboot().in_force == [tables(after)]
@@ -139,7 +140,7 @@ def test_what_the_owner_saved_meanwhile_takes_effect_on_the_way_back(state, befo
 def test_a_saved_block_that_could_not_be_loaded_keeps_the_way_back_from_ending(state):
     host = Model().switch(state)
     host.saved = {V4: EDITED}
-    with pytest.raises(HotpathError, match=r"not in force.*systemctl restart netfilter-persistent"):
+    with pytest.raises(HotpathError, match=f"{V4}.*systemctl restart netfilter-persistent"):
         host.converge("original")
     assert (host.in_force, host.record.exists) == ([tables(RULES)], True)
     host.restart_loader().converge("original")
@@ -148,20 +149,20 @@ def test_a_saved_block_that_could_not_be_loaded_keeps_the_way_back_from_ending(s
 
 @pytest.mark.parametrize("detour", ["original", "iptables_nft", "disabled"])
 @pytest.mark.parametrize(
-    ("live", "file", "cause"),
+    ("live", "file", "named"),
     [
-        (RULES.replace("COMMIT", f"{TEMPORARY}COMMIT"), RULES, f"not in {V4}: -A INPUT .* 5432"),
-        (EDITED, RULES, f"not in {V4}: -A INPUT -s 203.0.113.9"),
-        (EDITED.replace("-A", "-A INPUT -p tcp -m tcp --dport 22 -j ACCEPT\n-A", 1), EDITED, "in another order"),
-        (RULES, None, "Nothing known loads"),
+        (RULES.replace("COMMIT", f"{TEMPORARY}COMMIT"), RULES, [V4, "--dport 5432"]),
+        (EDITED, RULES, [V4, "-A INPUT -s 203.0.113.9"]),
+        (EDITED.replace("-A", "-A INPUT -p tcp -m tcp --dport 22 -j ACCEPT\n-A", 1), EDITED, ["INPUT", "order", V4]),
+        (RULES, None, ["netfilter-persistent or iptables-services"]),
     ],
     ids=["an opening", "a ban", "an opening ahead of a ban", "no file"],
 )
-def test_a_rule_that_was_never_saved_becomes_permanent_only_by_name(detour, live, file, cause):
+def test_a_rule_that_was_never_saved_becomes_permanent_only_by_name(detour, live, file, named):
     host = Model(live, saved=file)
     host.saved = host.saved if file else {}
     host.converge(detour, *RISKS)
-    with pytest.raises(Refusal, match=f"{cause}.*add unsaved_rules"):
+    with refused("unsaved_rules", *named):
         host.converge("nftables")
     host.converge("nftables", "unsaved_rules")
     assert (host.in_force, host.converge("nftables").plan.operations) == ([tables(live)], [])

@@ -2,9 +2,8 @@
 
 import pytest
 
-from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._system.netfilter import dump
-from tests.unit.plugins.module_utils.switches.firewall.model import RULES, Model
+from tests.unit.plugins.module_utils.switches.firewall.model import RULES, Model, refused
 
 BAN = "-A INPUT -s 203.0.113.9/32 -j DROP\n"
 
@@ -24,7 +23,7 @@ def test_the_firewall_comes_back_behind_a_ban_that_came_meanwhile(state):
 def test_no_other_added_rule_keeps_the_firewall_away_or_is_lost_but_a_user_who_is_there_is_asked():
     rule = "-p tcp -m tcp --dport 7 -j DROP"
     host = edited("disabled", f"-A INPUT {rule}\n")
-    with pytest.raises(Refusal, match="lost_rule_edits"):
+    with refused("lost_rule_edits"):
         host.converge("original")
     host.converge("original", tuning="tuning")
     earlier = dump.parse(RULES, "test")["filter"].rules["INPUT"]
