@@ -4,7 +4,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._core.plan import Plan, Request, SetFile
 from plugins.module_utils._core.record import Record
 from plugins.module_utils._system.boot import (
@@ -19,6 +18,7 @@ from plugins.module_utils._system.boot import (
     state,
 )
 from plugins.module_utils._system.boot.cmdline import Edit
+from tests.support.refusals import refused
 
 WORDS = ["quiet", "console=tty0", "console=ttyS0,115200", 'x="a b"', "pti=on", "nopti", "nopti2", "xpti=on"]
 WORDS += ["spectre-v2=on", '"pti=on"', "$kept", "a*", "kvm.nx_huge_pages=force", "kvmxnx_huge_pages=1"]
@@ -62,18 +62,18 @@ def test_our_shell_lines_do_what_the_edit_says(host, always, default, drop, for_
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"),
+    ("text", "named"),
     [
-        ('GRUB_CMDLINE_LINUX="a"\r\n', "Unix line endings"),
-        ('\r\nGRUB_CMDLINE_LINUX="a"\r\n', "Windows line endings"),
-        ('\ufeffGRUB_CMDLINE_LINUX="a"\n', "not valid shell"),
-        ('GRUB_CMDLINE_LINUX="a\n', "not valid shell"),
-        ("G\0R\0", "NUL bytes"),
-        ("echo noise; exit 0\n", "not valid shell"),
+        ('GRUB_CMDLINE_LINUX="a"\r\n', ["Unix"]),
+        ('\r\nGRUB_CMDLINE_LINUX="a"\r\n', ["Windows"]),
+        ('\ufeffGRUB_CMDLINE_LINUX="a"\n', []),
+        ('GRUB_CMDLINE_LINUX="a\n', []),
+        ("G\0R\0", ["UTF-8"]),
+        ("echo noise; exit 0\n", []),
     ],
 )
-def test_broken_defaults_are_refused(host, text, cause):
-    with pytest.raises(Refusal, match=cause):
+def test_broken_defaults_are_refused(host, text, named):
+    with refused(naming=[defaults.PATH, *named]):
         defaults.evaluate(host, [defaults.PATH], text)
 
 
@@ -156,7 +156,7 @@ def test_a_grub_menu_alone_proves_nothing(files, running, name):
 def test_a_stale_menu_is_met_with_the_whole_command_that_writes_it():
     values, generator = defaults.Values("", ("", "")), ("grub2-mkconfig", "-o", "/boot/grub2/grub.cfg")
     stale = grub_generated.read(generator[2], MENU, generator[0], defaults_block.Block(values, values, "", ""), {})
-    with pytest.raises(Refusal, match=f"add to the defaults .* run '{' '.join(generator)}'"):
+    with refused("stale_boot_menu", [" ".join(generator)]):
         stale.plan(Plan(), Request("disabled"), Record(), cmdline.Editor(KEYS, lambda _: Edit(("nopti",))))
 
 
@@ -190,8 +190,8 @@ def test_a_generated_menu_takes_our_word_and_comes_back_as_it_was(host, words):
 
 def test_a_loader_that_changed_under_our_parameters_names_the_way_back(host, monkeypatch):
     monkeypatch.setattr(loader, "identify", lambda *_: "zipl")
-    assert "undo it by hand" in state.observe(host, Record(Request("disabled"))).problem
-    assert "undo" not in state.observe(host, Record()).problem
+    problems = [state.observe(host, record).problem for record in (Record(Request("disabled")), Record())]
+    assert [("zipl" in one, "undo" in one) for one in problems] == [(True, True), (True, False)]
 
 
 ZFS_MENU = """### BEGIN /etc/grub.d/10_linux ###

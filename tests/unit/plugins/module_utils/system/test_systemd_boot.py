@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._core.host import Moment
 from plugins.module_utils._core.plan import Plan, Request, SetFile
 from plugins.module_utils._core.record import Record
@@ -16,6 +15,7 @@ from plugins.module_utils._system.boot.cmdline import Edit, Editor
 from plugins.module_utils._system.boot.kernel_images import Image
 from plugins.module_utils._system.boot.measured import Measured
 from plugins.module_utils._system.boot.places import KERNEL_CMDLINE
+from tests.support.refusals import refused
 
 ENTRY, NEW, OLD = "/efi/loader/entries/id-6.1.conf", "/efi/EFI/Linux/id-6.12.efi", "/efi/EFI/Linux/id-6.11.efi"
 OFF, BACK = Editor(["pti"], lambda _: Edit(("pti=off",), ("pti",))), Editor(["pti"], lambda _: Edit())
@@ -89,34 +89,34 @@ def test_an_older_image_stays_as_it_is_and_one_installed_since_is_cleaned():
 
 
 @pytest.mark.parametrize(
-    ("changes", "cause"),
+    ("changes", "risk", "named"),
     [
-        ({"loses_signature": True}, f"{NEW} is signed"),
-        ({"kernel": None}, "layout=uki"),
-        ({"words": ["root=/dev/b"]}, "might not boot from a rebuilt image"),
-        ({"words": ["root=/dev/a", "quiet"]}, "add stale_boot_menu"),
-        ({"words": ["root=/dev/a", "pti=auto"]}, "add stale_boot_menu"),
+        ({"loses_signature": True}, None, "SecureBootPrivateKey"),
+        ({"kernel": None}, None, "layout=uki"),
+        ({"words": ["root=/dev/b"]}, None, "root=/dev/b"),
+        ({"words": ["root=/dev/a", "quiet"]}, "stale_boot_menu", "quiet"),
+        ({"words": ["root=/dev/a", "pti=auto"]}, "stale_boot_menu", "pti=auto"),
     ],
 )
-def test_an_image_that_would_not_come_out_the_same_is_refused(changes, cause):
+def test_an_image_that_would_not_come_out_the_same_is_refused(changes, risk, named):
     model = Model(NEW)
     model.images[NEW] = replace(model.images[NEW], **changes)
-    with pytest.raises(Refusal, match=cause):
+    with refused(risk, [NEW, named]):
         model.converge(OFF)
 
 
 def test_what_cannot_be_edited_is_refused():
-    with pytest.raises(Refusal, match="not a Linux kernel"):
+    with refused(naming=["bootctl list"]):
         Model("windows").converge(OFF)
     model = Model(NEW)
     model.files[KERNEL_CMDLINE] = "# nothing\n"
-    with pytest.raises(Refusal, match="missing or empty"):
+    with refused(naming=[KERNEL_CMDLINE]):
         model.converge(OFF)
 
 
 def test_a_disk_that_the_tpm_unlocks_needs_its_risk_but_not_for_the_way_back_to_what_has_booted():
     model = Model(ENTRY, by_tpm=True)
-    with pytest.raises(Refusal, match="add measured_boot"):
+    with refused("measured_boot"):
         model.converge(OFF)
     assert model.converge(OFF, "measured_boot")
     assert model.converge(BACK)

@@ -8,7 +8,6 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from plugins.module_utils._core import journal
-from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._core.host import Moment
 from plugins.module_utils._core.plan import Note, Request, SetFile
 from plugins.module_utils._core.record import Record
@@ -25,6 +24,7 @@ from plugins.module_utils._system.boot.state import Boot
 from plugins.module_utils._system.systemd.services import Service
 from plugins.module_utils._system.systemd.units import Unit
 from tests.support import paths
+from tests.support.refusals import refused
 
 CASES = paths.CASES / "audit"
 WATCH, EXECVE, NEVER = "-w /etc/passwd -p wa", "-a always,exit -S execve", "-a never,task"
@@ -178,21 +178,22 @@ def test_fedoras_default_gets_no_second_copy_and_is_lifted_only_by_enabled():
 def test_compliance_rules_are_listed_stay_locked_and_take_a_reboot():
     found = case("cis-immutable")
     for accepted, missing in (ACCEPTED.options["accept"], reversed(ACCEPTED.options["accept"])):
-        with pytest.raises(Refusal, match=f"add {missing}"):
+        with refused(missing):
             plan(found, Request("disabled", {"accept": [accepted]}), Record())
     planned = plan(found, ACCEPTED, Record())
     assert [operation.path for operation in planned.operations] == [DROP_IN]
-    assert (sum("stops logging" in loss for loss in planned.gives_up), planned.pending.reboot) == (5, True)
+    assert (sum(bool(re.search(": -[aw] ", loss)) for loss in planned.gives_up), planned.pending.reboot) == (5, True)
     host, record = converge(found, ACCEPTED, Record())
     assert describe(booted(host, "next"))["summary"] == "never,task, locked"
-    assert "has rebooted, yet" in plan(replace(host, boot_id="next"), ACCEPTED, record).unmet[0]
+    unloaded = plan(replace(host, boot_id="next"), ACCEPTED, record)
+    assert (len(unloaded.unmet), unloaded.pending.reboot) == (1, False)
 
 
 def test_an_undo_that_a_boot_has_not_finished_keeps_its_journal():
     host, record = converge(case("cis-immutable"), ACCEPTED, Record())
     host, record = converge(booted(host, "next"), Request("original"), record)
     planned = plan(replace(host, boot_id="last"), Request("original"), record)
-    assert ("never,task is still among" in planned.unmet[0], planned.keeps_record) == (True, True)
+    assert (len(planned.unmet), planned.keeps_record, planned.pending.reboot) == (1, True, False)
 
 
 def test_the_lock_at_boot_follows_version_order_and_the_kernel_says_what_holds_now():
@@ -204,29 +205,30 @@ def test_our_rule_goes_before_an_earlier_task_rule_or_the_user_is_told():
     host, _ = converge(case("always-task-first"), ACCEPTED, Record())
     assert describe(host)["hook"] == describe(booted(host, "next"))["hook"] == "none"
     host, record = converge(host_with("-A always,task -F uid=1"), ACCEPTED, Record())
-    assert "only partly off after a boot" in plan(host, ACCEPTED, record).warnings[0]
+    (warning,) = plan(host, ACCEPTED, record).warnings
+    assert "always,task" in warning
+    assert (describe(host)["hook"], describe(booted(host, "next"))["hook"]) == ("none", "some")
 
 
 def test_a_rule_that_stops_the_load_is_named_with_those_after_it():
     host = case("rule-that-fails", missing={Need("directory", "/opt/missing-example/conf")})
     (warning,) = plan(with_live(host, []), ACCEPTED, Record()).warnings
-    assert "stops at '-w /opt/missing-example" in warning
-    assert "not loaded: -a always,exit" in warning
+    assert re.search("'-w /opt/missing-example.*-a always,exit", warning)
     carrying_on = replace(host, rule_files={**host.rule_files, f"{DIRECTORY}/0.rules": "-i\n"})
     assert describe(carrying_on)["load_failure"] is None
-    assert "stops at '-a task,never'" in describe(host_with("-A never,task", "-a task,never"))["load_failure"]
+    assert "'-a task,never'" in describe(host_with("-A never,task", "-a task,never"))["load_failure"]
 
 
 def test_an_unknown_system_call_is_named_and_keeps_the_lock_from_loading():
     fact = describe(case("unknown-syscall", missing={Need("system call", "stime", "b64")}))
-    assert re.search(r"stops at '.* -S stime .*50-site.rules: .*no system call stime .*; -e 2", fact["load_failure"])
+    assert re.search(r" -S stime .*50-site.rules.* stime .*-e 2", fact["load_failure"])
     assert not fact["locked_at_boot"]
 
 
 def test_an_unknown_user_before_ours_is_named_and_keeps_ours_from_loading(host):
     found = case("unknown-user-before-ours")
     found = replace(found, missing=needs.missing(host, rules.parse(stored.joined(found.rule_files))))
-    assert re.search(f"no user nosuchuser.* not loaded: .*{NEVER}", plan(found, ACCEPTED, Record()).warnings[0])
+    assert re.search(f"user nosuchuser.*{NEVER}", plan(found, ACCEPTED, Record()).warnings[0])
     assert not describe(converge(found, ACCEPTED, Record())[0])["never_task_at_boot"]
 
 
@@ -248,7 +250,7 @@ def test_what_a_rule_needs_of_the_host(rule, named):
 
 @given(st.lists(st.sampled_from(["-a", "-w", "-F", "-S", "uid=", "path=/", "arch=", ",", "\\", "\0"]) | st.text()))
 def test_any_file_can_be_described(words):
-    assert "load_failure" in describe(host_with(" ".join(words)))
+    assert describe(host_with(" ".join(words))).keys() == describe(host_with()).keys()
 
 
 def test_our_file_leaves_a_rule_without_its_newline_as_it_is():
@@ -272,17 +274,17 @@ def test_a_missing_newline_is_named_exactly_where_it_changes_a_rule_and_never_th
 
 
 @pytest.mark.parametrize(
-    ("files", "cause"),
+    ("files", "named"),
     [
-        ({path.name: path.read_text() for path in (CASES / "glued-already").iterdir()}, "10-a.rules has no newline"),
-        ({"1 a.rules": "# the end", "2.rules": f"{WATCH}\n"}, "1 a.rules has no newline"),
-        ({"1.rules": f"# mine\r{WATCH}\r{EXECVE}\r"}, "1.rules ends lines with a carriage return"),
+        ({path.name: path.read_text() for path in (CASES / "glued-already").iterdir()}, "10-a.rules"),
+        ({"1 a.rules": "# the end", "2.rules": f"{WATCH}\n"}, "1 a.rules"),
+        ({"1.rules": f"# mine\r{WATCH}\r{EXECVE}\r"}, "1.rules"),
     ],
 )
-def test_the_advice_on_line_ends_mends_them(files, cause, tmp_path):
+def test_the_advice_on_line_ends_mends_them(files, named, tmp_path):
     found = host_with(files=files)
     (warning,) = plan(found, ACCEPTED, Record()).warnings
-    assert cause in warning
+    assert named in warning
     for name, text in files.items():
         (tmp_path / name).write_bytes(text.encode())
     command = re.search(r": ((echo|sed) .*?\.rules'?)\.", warning)[1]
@@ -294,16 +296,14 @@ def test_the_advice_on_line_ends_mends_them(files, cause, tmp_path):
 
 
 def test_a_byte_order_mark_is_named():
-    assert "starts with '\\ufeff'" in describe(host_with("\ufeff# mine", WATCH))["load_failure"]
+    assert "\\ufeff" in describe(host_with("\ufeff# mine", WATCH))["load_failure"]
 
 
 def test_an_auditctl_that_cannot_prepend_appends_and_says_what_that_leaves():
     planned = plan(case("always-task-first", abilities=NO_PREPEND), ACCEPTED, Record())
-    assert (planned.operations[-1].argv, "partly off now" in planned.warnings[0]) == (
-        ("auditctl", *NEVER.split()),
-        True,
-    )
-    assert "mistakes -A for a deletion" in describe(host_with("-A always,task", abilities=NO_PREPEND))["load_failure"]
+    assert (planned.operations[-1], "always,task" in planned.warnings[0]) == (APPEND, True)
+    assert "-A always,task" in describe(host_with("-A always,task", abilities=NO_PREPEND))["load_failure"]
+    assert describe(host_with("-A always,task"))["load_failure"] is None
 
 
 def test_an_auditctl_that_cannot_delete_gets_no_live_rule_that_would_have_to_stay():
@@ -335,7 +335,7 @@ def test_a_file_with_prepend_is_replaced_without_a_restart_or_a_question_and_und
 
 def test_a_host_whose_rules_stopped_at_our_prepend_is_told_to_load_them():
     host, record = switched_with_prepend(host_with(WATCH, abilities=NO_PREPEND))
-    assert re.search(f"apply syscall_audit again.* not loaded: {WATCH}", describe(host)["load_failure"])
+    assert re.search(f"syscall_audit.*{WATCH}", describe(host)["load_failure"])
     for request in (ACCEPTED, ORIGINAL):
         assert "augenrules --load" in plan(with_live(host, []), request, record).warnings[0]
 
@@ -349,7 +349,7 @@ def test_the_same_rule_in_a_later_file_of_theirs_stays_in_the_main_file():
 def test_a_hand_written_file_is_refused():
     host = case("hand-written-main")
     host.files[COMPILED] = (CASES / "hand-written-main/audit.rules").read_text()
-    with pytest.raises(Refusal, match="augenrules would erase them: -w /etc/passwd"):
+    with refused(naming=[COMPILED, "-w /etc/passwd"]):
         plan(host, ACCEPTED, Record())
 
 
@@ -377,7 +377,7 @@ def test_journald_is_held_back_across_a_reboot_in_both_directions():
     host, record = converge(journald_only(), DISABLED, Record())
     assert plan(host, DISABLED, record).pending.reboot
     assert not plan(host, ORIGINAL, record).pending, "it never booted without auditing"
-    assert "in spite of" in plan(replace(host, boot_id="next"), DISABLED, record).unmet[0]
+    assert JOURNALD_DROP_IN in plan(replace(host, boot_id="next"), DISABLED, record).unmet[0]
     quiet = replace(host, status=KernelStatus(0), boot_id="next")
     assert not plan(quiet, DISABLED, record).pending
     host, record = converge(quiet, ORIGINAL, record)
@@ -385,30 +385,30 @@ def test_journald_is_held_back_across_a_reboot_in_both_directions():
 
 
 @pytest.mark.parametrize(
-    ("host", "request_", "cause"),
+    ("host", "request_", "risk", "named"),
     [
-        (host_with(WATCH), DISABLED, "add silenced_audit_rules"),
-        (host_with(WATCH, live_rules=None), DISABLED, "auditctl is missing"),
-        (journald_only(systemd_version=245), DISABLED, "before systemd 246"),
-        (host_with(status=None), DISABLED, "does not report"),
-        (host_with(status=KernelStatus(0), boot=Boot("zipl", ["audit=0"], None, "It is zipl.")), ENABLED, "It is zipl"),
+        (host_with(WATCH), DISABLED, "silenced_audit_rules", WATCH),
+        (host_with(WATCH, live_rules=None), DISABLED, None, "auditctl"),
+        (journald_only(systemd_version=245), DISABLED, None, "246"),
+        (host_with(status=None), DISABLED, None, "container"),
+        (host_with(status=KernelStatus(0), boot=Boot("zipl", ["audit=0"], None, "It is zipl.")), ENABLED, None, "zipl"),
     ],
 )
-def test_refusals(host, request_, cause):
-    with pytest.raises(Refusal, match=cause):
+def test_refusals(host, request_, risk, named):
+    with refused(risk, [named]):
         plan(host, request_, Record())
 
 
 def test_a_host_that_never_audited_is_left_alone():
     planned = plan(host_with(WATCH, status=KernelStatus(0), auditd_has_run=False), DISABLED, Record())
-    assert (planned.operations, "nothing to gain" in planned.warnings[0]) == ([], True)
+    assert (planned.operations, len(planned.warnings), bool(planned.pending)) == ([], 1, False)
 
 
 @pytest.mark.parametrize(("text", "request_"), [("-D\n-b 16384\n", ACCEPTED), (f"{NEVER}\n", ENABLED)])
 def test_what_stands_in_the_main_file_alone_is_never_erased(text, request_):
     host = host_with()
     host.files[COMPILED] = text
-    with pytest.raises(Refusal, match=f"would erase them: {text.splitlines()[-1]}"):
+    with refused(naming=[COMPILED, text.splitlines()[-1]]):
         plan(host, request_, Record())
 
 

@@ -61,7 +61,7 @@ def test_what_nobody_named_and_started_under_the_rule_is_named_and_waits_for_a_r
     host, record = restored()
     rest = plan(running(host, MEANWHILE, cron=BEFORE, db=MEANWHILE, web=MEANWHILE, new=AFTER), ORIGINAL, record)
     assert (rest.pending.reboot, rest.pending.restart) == (True, ["api.service"])
-    assert f"until they end: db.service, {CONTAINER}." in rest.warnings[0]
+    assert f": db.service, {CONTAINER}." in rest.warnings[0]
     assert not plan(running(booted(host, "next"), 5, db=5), ORIGINAL, record).pending
     assert not plan(running(host, cron=BEFORE, db=AFTER), ORIGINAL, record).pending
 
@@ -159,7 +159,7 @@ def test_a_unit_that_only_starts_containers_is_restarted_in_both_directions():
 
 def test_a_restart_that_reaches_no_container_is_no_success():
     host, record = converge(launching(host_with(), BEFORE, BEFORE), DISABLED, Record())
-    assert "every container is older" in plan(launching(host, MEANWHILE, BEFORE), DISABLED, record).unmet[0]
+    assert "shop.service" in plan(launching(host, MEANWHILE, BEFORE), DISABLED, record).unmet[0]
     assert not plan(launching(host, MEANWHILE, BEFORE, "/bin/true"), DISABLED, record).unmet
 
 

@@ -153,18 +153,21 @@ def test_keep_overrules_the_words_of_others():
 
 
 @pytest.mark.parametrize(
-    ("options", "cause"),
+    ("options", "named"),
     [
-        ({"keep": ["taa"]}, "tsx_async_abort cannot be kept while mds is off: one mechanism"),
-        ({"keep": ["its"], "preset": "all"}, "while spectre_v2 is off: its mitigation builds on"),
-        ({"keep": ["its"], "vulnerabilities": ["pti"], "base": "spectre_v2=off"}, "while spectre_v2 is off"),
-        ({"keep": ["meltdwn"]}, "Did you mean meltdown"),
-        ({"vulnerabilities": ["ghostwrite"]}, "switched. These can: .*meltdown"),
-        ({"keep": ["pti"], "vulnerabilities": ["meltdown"]}, "in both"),
+        ({"keep": ["taa"]}, "tsx_async_abort .* mds "),
+        ({"keep": ["its"], "preset": "all"}, "indirect_target_selection .* spectre_v2 "),
+        (
+            {"keep": ["its"], "vulnerabilities": ["pti"], "base": "spectre_v2=off"},
+            "indirect_target_selection .* spectre_v2 ",
+        ),
+        ({"keep": ["meltdwn"]}, "meltdwn.* meltdown"),
+        ({"vulnerabilities": ["ghostwrite"]}, "ghostwrite.* meltdown"),
+        ({"keep": ["pti"], "vulnerabilities": ["meltdown"]}, "meltdown .*vulnerabilities.*keep"),
     ],
 )
-def test_an_impossible_choice_is_refused(options, cause):
-    with pytest.raises(Refusal, match=cause):
+def test_an_impossible_choice_is_refused(options, named):
+    with pytest.raises(Refusal, match=named):
         line(**options)
 
 

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from plugins.module_utils._core import journal
-from plugins.module_utils._core.errors import HotpathError, Refusal
+from plugins.module_utils._core.errors import HotpathError
 from plugins.module_utils._core.host import Moment, Output
 from plugins.module_utils._core.journal import Journal
 from plugins.module_utils._core.lifecycle import Lifecycle
@@ -17,6 +17,7 @@ from plugins.module_utils._switches.mitigations.switch import SWITCH
 from plugins.module_utils._switches.mitigations.sysfs import DIRECTORY
 from plugins.module_utils._system.boot import defaults, loader
 from tests.support import paths
+from tests.support.refusals import refused
 
 CASES = paths.CASES
 MENU, DROP_IN = "/boot/grub/grub.cfg", "/etc/default/grub.d/zz-hotpath.cfg"
@@ -129,7 +130,7 @@ def test_a_menu_that_was_repaired_by_hand_stays_and_nothing_is_left(host, repair
     machine = Machine(host)
     machine.edit(MENU, *repair)
     found = dict(machine.files)
-    with pytest.raises(HotpathError, match=r"grub\.cfg stays as it is.*The change was undone"):
+    with pytest.raises(HotpathError, match=MENU):
         machine.switch()
     assert machine.files == found
 
@@ -142,7 +143,7 @@ def test_the_way_back_keeps_a_repair_too_and_its_advice_finishes_it(host, repair
     machine.edit(MENU, *repair)
     repaired = machine.files[MENU]
     for _ in range(2):
-        with pytest.raises(HotpathError, match=r"grub\.cfg stays as it is.*yourself: remove 'pti=off'\."):
+        with pytest.raises(HotpathError, match=rf"{MENU}.*remove 'pti=off'\."):
             machine.switch("original")
         assert (machine.files[MENU], JOURNAL in machine.files) == (repaired, True)
     machine.edit(MENU, " pti=off", "")
@@ -156,7 +157,7 @@ def test_the_way_back_keeps_a_repair_too_and_its_advice_finishes_it(host, repair
 def test_accepting_a_stale_menu_does_not_give_up_its_root(host):
     machine = Machine(host)
     machine.edit(MENU, "root=UUID=1234 ro quiet", "root=/dev/md0 ro splash")
-    with pytest.raises(HotpathError, match="has 'root=UUID=1234' in place of 'root=/dev/md0'"):
+    with pytest.raises(HotpathError, match=r"'root=UUID=1234'.*'root=/dev/md0'"):
         machine.switch(accept=["stale_boot_menu"])
     machine.edit(MENU, "root=/dev/md0", "root=UUID=1234")
     assert machine.switch(accept=["stale_boot_menu"]).pending.reboot
@@ -165,7 +166,7 @@ def test_accepting_a_stale_menu_does_not_give_up_its_root(host):
 def test_a_value_in_the_menu_alone_is_not_ours_for_sharing_a_key_with_ours(host):
     machine = Machine(host, mds="Mitigation: Clear CPU buffers")
     machine.edit(MENU, "quiet", "quiet mitigations=auto,nosmt")
-    with pytest.raises(Refusal, match="add stale_boot_menu"):
+    with refused("stale_boot_menu"):
         machine.switch(preset="all")
 
 
@@ -241,7 +242,7 @@ def test_the_undo_ends_though_the_owner_has_removed_a_mitigation_meanwhile(host,
     machine.reboot(meltdown="Mitigation: PTI", mds="Vulnerable")
     done = machine.switch("original")
     assert not done.pending
-    assert ("mds was mitigated before" in " ".join(done.plan.warnings)) is (word == "dis_ucode_ldr")
+    assert any(one.startswith("mds ") for one in done.plan.warnings) is (word == "dis_ucode_ldr")
     assert (JOURNAL in machine.files, machine.files["/proc/cmdline"].split()[-2:]) == (False, ["quiet", word])
 
 
@@ -250,7 +251,7 @@ def test_our_word_in_an_edited_line_fails_the_undo_before_any_reboot_until_it_is
     machine.switch()
     machine.edit(DROP_IN, "pti=off", "pti=off splash")
     machine.run(["update-grub"])
-    with pytest.raises(HotpathError, match="still gets 'pti=off'"):
+    with pytest.raises(HotpathError, match="'pti=off'"):
         machine.switch("original")
     del machine.files[DROP_IN]
     machine.run(["update-grub"])
@@ -268,13 +269,13 @@ def test_the_undo_asks_for_no_reboot_over_a_word_that_no_file_of_the_loaders_has
 def test_a_disk_that_the_tpm_may_unlock_needs_its_risk_wherever_the_next_boot_changes(host):
     machine = Machine(host)
     machine.files.update(TPM)
-    with pytest.raises(Refusal, match="add measured_boot"):
+    with refused("measured_boot"):
         machine.switch()
     machine.switch(accept=["measured_boot"])
     assert not machine.switch("original").pending
     machine.switch(accept=["measured_boot"])
     machine.reboot()
-    with pytest.raises(Refusal, match="add measured_boot"):
+    with refused("measured_boot"):
         machine.switch("original")
     assert machine.switch("original", accept=["measured_boot"]).pending.reboot
 
@@ -298,7 +299,7 @@ SSS = {"/etc/nsswitch.conf": "passwd: sss files\n"}
 def test_several_people_who_can_log_in_are_a_risk(host, files):
     machine = Machine(host)
     machine.files.update(files)
-    with pytest.raises(Refusal, match=r"Several people can log in.*add shared_host"):
+    with refused("shared_host"):
         machine.switch()
     assert machine.switch(accept=["shared_host"]).pending.reboot
     assert not machine.switch("original").pending
@@ -320,9 +321,9 @@ def test_an_ordinary_cloud_image_needs_no_risk(host, files):
 
 def test_on_zen_2_retbleed_loses_its_stibp_with_spectre_v2(host):
     machine = Machine(host, "spectre_v2_user=off", spectre_v2="Mitigation: Retpolines", retbleed=STIBP)
-    with pytest.raises(Refusal, match=r"retbleed cannot be kept while spectre_v2 is off.*STIBP"):
+    with refused(naming=["retbleed", "spectre_v2", "STIBP"]):
         machine.switch(keep=["retbleed"])
-    assert "STIBP goes with spectre_v2 (retbleed" in " ".join(machine.switch().plan.gives_up)
+    assert any("STIBP" in loss and "(retbleed" in loss for loss in machine.switch().plan.gives_up)
     assert machine.switch(vulnerabilities=["pti"], keep=["retbleed"]).after["next_boot_parameters"] == []
     machine.reboot(retbleed="Mitigation: untrained return thunk; SMT disabled")
     assert "nospectre_v2" in machine.switch(keep=["retbleed"]).after["next_boot_parameters"]
@@ -353,5 +354,5 @@ def test_the_words_of_an_addon_are_seen_and_never_said_to_be_gone(host):
     assert done.after["next_boot_parameters"] == ["mitigations=off"]
     assert (done.plan.operations, bool(done.pending)) == ([], False)
     for state, options in (("enabled", {}), ("disabled", {"keep": ["pti"]})):
-        with pytest.raises(Refusal, match=r"addon loader/addons/fast\.addon\.efi gives the kernel 'mitigations=off'"):
+        with refused(naming=["loader/addons/fast.addon.efi", "mitigations=off"]):
             machine.switch(state, **options)

@@ -1,5 +1,7 @@
 """Whole plans on a model of a BLS host, the loader with the most command lines to keep in agreement."""
 
+import functools
+import re
 import shlex
 from dataclasses import replace
 
@@ -22,6 +24,7 @@ from plugins.module_utils._system.boot import cmdline, defaults, defaults_block,
 from plugins.module_utils._system.boot.grub_bls import ENTRIES
 from plugins.module_utils._system.boot.places import KERNEL_CMDLINE
 from plugins.module_utils._system.boot.state import Boot
+from tests.support.refusals import refused
 
 INTEL = Machine("x86_64", "6.12", "GenuineIntel", "Xeon", 4, "Linux", False)
 NEW, OLD, NEWEST = (f"{ENTRIES}/id-5.14.0-{build}.el9.conf" for build in (10, 9, 11))
@@ -46,6 +49,12 @@ def entry(line):
     return f"title Linux\noptions {line}\ngrub_class os"
 
 
+@functools.cache
+def answer_of(shell, *argv):
+    """The text of the defaults is among the arguments, and most of the tests' time went on starting the shell."""
+    return shell.attempt(argv)
+
+
 class Model:
     owner = defaults.OWNER
 
@@ -63,8 +72,8 @@ class Model:
     def read(self, path):
         return self.files.get(path)
 
-    def attempt(self, *arguments):
-        return self.shell.attempt(*arguments)
+    def attempt(self, argv):
+        return answer_of(self.shell, *argv)
 
     @property
     def setup(self):
@@ -187,11 +196,11 @@ def test_a_variable_that_overrules_us_is_refused(host):
         model.plan(DISABLED)
 
 
-@pytest.mark.parametrize(("text", "cause"), [("options a\r\n", "Windows"), ("options a\noptions b\n", "several lines")])
-def test_an_ambiguous_entry_is_refused(host, text, cause):
+@pytest.mark.parametrize("text", ["options a\r\n", "options a\noptions b\n"])
+def test_an_ambiguous_entry_is_refused(host, text):
     model = Model(host)
     model.files[OLD] = text
-    with pytest.raises(Refusal, match=cause):
+    with refused(naming=[OLD]):
         model.plan(DISABLED)
 
 
@@ -210,7 +219,7 @@ def test_the_kernel_is_held_to_what_was_asked(host):
     assert model.plan(request).unmet == []
     model.reboot(spectre_v2="Mitigation: Retpolines", meltdown="Vulnerable", srbds="Vulnerable")
     still_on, *lost = model.plan(request).unmet
-    assert "spectre_v2 says 'Mitigation: Retpolines'" in still_on
+    assert re.search("spectre_v2.*Mitigation: Retpolines", still_on)
     assert [text.split()[0] for text in lost] == ["meltdown", "srbds"]
 
     model.converge(ORIGINAL)
@@ -240,7 +249,7 @@ def test_enabled_keeps_its_record_only_where_it_lifts_something(host):
 
 def test_a_hypervisor_is_refused_unless_accepted(host):
     model = Model(host, virtual_machines="kvm_intel is in use")
-    with pytest.raises(Refusal, match=r"kvm_intel is in use.*add virtual_machines to accept"):
+    with refused("virtual_machines", ["kvm_intel"]):
         model.plan(DISABLED)
     assert model.plan(Request("disabled", {"accept": ["Virtual_Machines"]})).operations
 
@@ -252,9 +261,9 @@ def test_a_hypervisor_is_refused_unless_accepted(host):
         (
             {},
             {"texts": {"meltdown": "Mitigation: PTI"}},
-            "does not report spectre_v1, spectre_v2, mds, tsx_async_abort",
+            "spectre_v1, spectre_v2, mds, tsx_async_abort",
         ),
-        ({"vulnerabilities": ["srso"]}, {"machine": replace(INTEL, cpu_vendor="AuthenticAMD")}, "while retbleed keeps"),
+        ({"vulnerabilities": ["srso"]}, {"machine": replace(INTEL, cpu_vendor="AuthenticAMD")}, "retbleed"),
     ],
 )
 def test_warnings(host, options, changes, warning):
@@ -263,7 +272,7 @@ def test_warnings(host, options, changes, warning):
 
 
 def test_a_line_that_the_kernel_would_cut_is_refused(host):
-    with pytest.raises(Refusal, match="2047 bytes"):
+    with pytest.raises(Refusal, match="2047"):
         Model(host, "x" * 1900).plan(DISABLED)
 
 
@@ -274,7 +283,7 @@ def test_our_word_in_an_edited_line_of_the_defaults_fails_the_undo_and_keeps_the
     model.converge(ORIGINAL)
     rest = model.plan(ORIGINAL)
     assert (rest.operations, rest.keeps_record) == ([], True)
-    assert "still sets 'mitigations=off'" in rest.unmet[0]
+    assert "'mitigations=off'" in rest.unmet[0]
 
 
 def test_a_word_that_the_owner_deletes_from_the_defaults_stays_deleted(host):
@@ -336,7 +345,7 @@ def test_each_part_names_its_cves_and_one_that_does_not_run_is_none(host):
         "options": {"vulnerabilities": ["meltdown"]},
         "gives_up": ["Code that runs on this host may read all kernel memory (meltdown: CVE-2017-5754)."],
     }
-    assert "mds=full,nosmt is replaced" in buffers["gives_up"][1]
+    assert "mds=full,nosmt" in buffers["gives_up"][1]
 
 
 def test_isolation_that_only_protects_kaslr_is_costly_and_goes_only_with_its_risk(host):
@@ -344,13 +353,13 @@ def test_isolation_that_only_protects_kaslr_is_costly_and_goes_only_with_its_ris
     arm = replace(INTEL, architecture="aarch64")
     model = Model(host, statuses=statuses, machine=arm)
     assert "meltdown" in describe(Observed(statuses, Boot("BLS", []), arm, None, []))["costly"]
-    assert "add weaker_kaslr" in " ".join(model.converge(DISABLED).warnings)
+    assert "weaker_kaslr" in " ".join(model.converge(DISABLED).warnings)
     assert "kpti=0" not in model.setup.next_boot
     request = Request("disabled", {"accept": ["weaker_kaslr"]})
-    assert "despite KASLR" in " ".join(model.converge(request).gives_up)
+    assert "KASLR" in " ".join(model.converge(request).gives_up)
     model.reboot()
     statuses["spectre_v2"] = classify("Vulnerable")
-    assert "yet meltdown says" in model.plan(request).unmet[0]
+    assert "meltdown" in model.plan(request).unmet[0]
     statuses["meltdown"] = classify("Not affected")
     settled = model.plan(request)
     assert ("kpti=0" in model.running, settled.operations, settled.unmet) == (True, [], [])

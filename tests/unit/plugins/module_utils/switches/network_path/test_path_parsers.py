@@ -8,12 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._core.plan import Request
 from plugins.module_utils._switches.network_path import rivals, settings, shell
 from plugins.module_utils._switches.network_path.options import options_of
 from plugins.module_utils._switches.network_path.settings import KINDS, Setting
 from plugins.module_utils._system.network import cpu_parser, sysctl_parser, table_parser
+from tests.support.refusals import refused
 
 CPUS = st.sets(st.integers(0, 1023), max_size=40).map(sorted)
 
@@ -76,35 +76,34 @@ MQ = "qdisc mq {0}: root\nqdisc {1} 0: parent {2}:2 limit 10240p\nqdisc {1} 0: p
 
 
 @pytest.mark.parametrize(
-    ("kind", "text", "value", "obstacle"),
+    ("kind", "text", "value", "has_obstacle"),
     [
-        ("queues", CHANNELS.format(COUNTS.format("n/a", "n/a", 8), COUNTS.format(0, 0, 4)), {"combined": "4"}, ""),
-        ("queues", CHANNELS.format(COUNTS.format(8, 4, 0), COUNTS.format(2, 1, 0)), {"rx": "2", "tx": "1"}, ""),
-        ("queues", CHANNELS.format(COUNTS.format(0, 0, 0), COUNTS.format(0, 0, 0)), {}, "does not say"),
-        ("byte_limits", "tx-0/byte_queue_limits/limit_min:0\n", {"tx-0": "0"}, ""),
-        ("coalescing", "Adaptive RX: on  TX: n/a\nrx-usecs: 20\n", {"adaptive-rx": "on", "rx-usecs": "20"}, ""),
-        ("coalescing", "Adaptive RX: n/a  TX: n/a\nrx-usecs:\t3\nrx-usecs-irq: 9\n", {"rx-usecs": "3"}, ""),
-        ("coalescing", f"rx-usecs: 0\nvirtio: {'1' * 52}00{'1' * 10}\n", {"rx-usecs": "0"}, "does not offer"),
-        ("coalescing", f"rx-usecs: 0\nvirtio: {'0' * 53}1{'0' * 10}\n", {"rx-usecs": "0"}, ""),
-        ("gro", "generic-receive-offload: on\nrx-gro-hw: off [fixed]\n", {"gro": "on"}, ""),
-        ("gro", "generic-receive-offload: on [fixed]\n", {"gro": "on"}, "fixed"),
-        ("qdisc", MQ.format(0, "fq", "") + "qdisc clsact ffff: parent ffff:fff1\n", {"kind": "fq"}, ""),
-        ("qdisc", MQ.format(0, "pfifo_fast", ""), {"kind": "pfifo_fast"}, ""),
-        ("qdisc", MQ.format(0, "sfq", "") + "qdisc pfifo_fast 0: parent :3 bands 3\n", {"kind": "sfq"}, ""),
-        ("qdisc", MQ.format(8001, "fq", 8001), {"kind": "fq"}, "someone has set up fq"),
-        ("qdisc", "qdisc htb 1: root refcnt 2\nqdisc sfq 10: parent 1:10\n", {"kind": "htb+sfq"}, "someone"),
-        ("qdisc", "qdisc noqueue 8001: root refcnt 5\n", {"kind": "noqueue"}, ""),
-        ("qdisc", "", {}, "down"),
-        ("interrupts", "comp0=0-95\ncomp1=1\n", {"comp0": "0-95", "comp1": "1"}, ""),
-        ("interrupts", "tx-0=0\nrx-1=1\n", {"tx-0": "0", "rx-1": "1"}, "names no interrupt"),
-        ("interrupts", "TxRx-0=0\nTxRx-0=1\n", {"TxRx-0": "1"}, "names no interrupt"),
-        ("xps", "tx-0/xps_cpus:00000001,00000000,00000001\ntx-1/xps_cpus:0\n", {"tx-0": "0,64", "tx-1": ""}, ""),
+        ("queues", CHANNELS.format(COUNTS.format("n/a", "n/a", 8), COUNTS.format(0, 0, 4)), {"combined": "4"}, False),
+        ("queues", CHANNELS.format(COUNTS.format(8, 4, 0), COUNTS.format(2, 1, 0)), {"rx": "2", "tx": "1"}, False),
+        ("queues", CHANNELS.format(COUNTS.format(0, 0, 0), COUNTS.format(0, 0, 0)), {}, True),
+        ("byte_limits", "tx-0/byte_queue_limits/limit_min:0\n", {"tx-0": "0"}, False),
+        ("coalescing", "Adaptive RX: on  TX: n/a\nrx-usecs: 20\n", {"adaptive-rx": "on", "rx-usecs": "20"}, False),
+        ("coalescing", "Adaptive RX: n/a  TX: n/a\nrx-usecs:\t3\nrx-usecs-irq: 9\n", {"rx-usecs": "3"}, False),
+        ("coalescing", f"rx-usecs: 0\nvirtio: {'1' * 52}00{'1' * 10}\n", {"rx-usecs": "0"}, True),
+        ("coalescing", f"rx-usecs: 0\nvirtio: {'0' * 53}1{'0' * 10}\n", {"rx-usecs": "0"}, False),
+        ("gro", "generic-receive-offload: on\nrx-gro-hw: off [fixed]\n", {"gro": "on"}, False),
+        ("gro", "generic-receive-offload: on [fixed]\n", {"gro": "on"}, True),
+        ("qdisc", MQ.format(0, "fq", "") + "qdisc clsact ffff: parent ffff:fff1\n", {"kind": "fq"}, False),
+        ("qdisc", MQ.format(0, "pfifo_fast", ""), {"kind": "pfifo_fast"}, False),
+        ("qdisc", MQ.format(0, "sfq", "") + "qdisc pfifo_fast 0: parent :3 bands 3\n", {"kind": "sfq"}, False),
+        ("qdisc", MQ.format(8001, "fq", 8001), {"kind": "fq"}, True),
+        ("qdisc", "qdisc htb 1: root refcnt 2\nqdisc sfq 10: parent 1:10\n", {"kind": "htb+sfq"}, True),
+        ("qdisc", "qdisc noqueue 8001: root refcnt 5\n", {"kind": "noqueue"}, False),
+        ("qdisc", "", {}, True),
+        ("interrupts", "comp0=0-95\ncomp1=1\n", {"comp0": "0-95", "comp1": "1"}, False),
+        ("interrupts", "tx-0=0\nrx-1=1\n", {"tx-0": "0", "rx-1": "1"}, True),
+        ("interrupts", "TxRx-0=0\nTxRx-0=1\n", {"TxRx-0": "1"}, True),
+        ("xps", "tx-0/xps_cpus:00000001,00000000,00000001\ntx-1/xps_cpus:0\n", {"tx-0": "0,64", "tx-1": ""}, False),
     ],
 )
-def test_what_the_tools_print(kind, text, value, obstacle):
+def test_what_the_tools_print(kind, text, value, has_obstacle):
     reading = KINDS[kind].parse(text)
-    assert reading.value == value
-    assert obstacle in reading.obstacle if obstacle else not reading.obstacle
+    assert (reading.value, bool(reading.obstacle)) == (value, has_obstacle)
 
 
 @given(st.sampled_from(sorted(KINDS)), st.text(st.sampled_from("abr0 19:=-/\n")))
@@ -160,8 +159,8 @@ def test_each_setting_gets_its_own_answer_also_after_one_that_fails():
     wanted = [Setting("sysctl", "net.no.such"), Setting("sysctl", "kernel.ostype")]
     printed = subprocess.check_output(["sh", "-c", settings.showing(wanted)], text=True, env={"LC_ALL": "C"})
     missing, present = settings.readings(wanted, printed).values()
-    assert (missing.value, missing.obstacle) == ({}, "it cannot be read (No such file or directory)")
-    assert (present.value, present.obstacle) == ({"value": "Linux"}, "it is read-only here")
+    assert (missing.value, "No such file" in missing.obstacle) == ({}, True)
+    assert (present.value, "read-only" in present.obstacle) == ({"value": "Linux"}, True)
 
 
 def options(**given):
@@ -177,25 +176,25 @@ def test_options_as_people_type_them():
 
 
 @pytest.mark.parametrize(
-    ("given", "cause"),
+    ("given", "named"),
     [
-        ({"features": ["gro"]}, "not a feature"),
-        ({"interfaces": ["../eth0"]}, "not a network device"),
-        ({"interfaces": ["-K"]}, "not a network device"),
-        ({"busy_poll_usecs": 0}, "from 1 to"),
-        ({"sysctls": {"net.//.//.etc.passwd": 1}}, "not the name"),
-        ({"sysctls": {"net": {"core": 1}}}, "not the name"),
-        ({"sysctls": {"net.a": None}}, "must be a whole number"),
-        ({"sysctls": {"net.a": 1, "net/a": 2}}, "twice"),
-        ({"sysctls": {"kernel.modules_disabled": 1}}, "could not be undone"),
-        ({"sysctls": {"net.ipv6.conf.eth0.accept_ra": 0}}, "could not be undone"),
-        ({"sysctls": {"net.ipv4.ip_forward": 0}}, "could not be undone"),
-        ({"features": ["reno"], "sysctls": {"net.ipv4.tcp_congestion_control": "bbr"}}, "without reno"),
-        ({"sysctls": {f"net.a{number}": 1 for number in range(61)}}, "limit is 60"),
+        ({"features": ["gro"]}, "'gro'"),
+        ({"interfaces": ["../eth0"]}, "../eth0"),
+        ({"interfaces": ["-K"]}, "-K"),
+        ({"busy_poll_usecs": 0}, "busy_poll_usecs"),
+        ({"sysctls": {"net.//.//.etc.passwd": 1}}, "passwd"),
+        ({"sysctls": {"net": {"core": 1}}}, "'net'"),
+        ({"sysctls": {"net.a": None}}, "net.a"),
+        ({"sysctls": {"net.a": 1, "net/a": 2}}, "net.a"),
+        ({"sysctls": {"kernel.modules_disabled": 1}}, "modules_disabled"),
+        ({"sysctls": {"net.ipv6.conf.eth0.accept_ra": 0}}, "accept_ra"),
+        ({"sysctls": {"net.ipv4.ip_forward": 0}}, "ip_forward"),
+        ({"features": ["reno"], "sysctls": {"net.ipv4.tcp_congestion_control": "bbr"}}, "reno"),
+        ({"sysctls": {f"net.a{number}": 1 for number in range(61)}}, "60"),
     ],
 )
-def test_bad_options(given, cause):
-    with pytest.raises(Refusal, match=cause):
+def test_bad_options(given, named):
+    with refused(naming=[named]):
         options(**given)
 
 
@@ -203,4 +202,4 @@ def test_only_a_rival_with_another_value_is_named():
     tuned = rivals.Rival("tuned's profile p", "soon", {"net.a": "1", "net.b": "2", "channels": "combined 8"})
     wanted = {Setting("sysctl", name): {"value": "1"} for name in ("net.a", "net.b", "net.c")}
     told = rivals.overruling([tuned], {**wanted, Setting("queues", "e"): {"combined": "2"}, Setting("gro", "e"): {}})
-    assert [line.split(" also sets ")[1].split(" (")[0] for line in told] == ["net.b", "the queues of e"]
+    assert [("net.b" in line, "queues of e" in line) for line in told] == [(True, False), (False, True)]

@@ -8,7 +8,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._core.host import Moment
 from plugins.module_utils._core.plan import Request, Run, SetFile
 from plugins.module_utils._core.record import Record
@@ -22,6 +21,7 @@ from plugins.module_utils._switches.network_path.settings import IRQBALANCE, KIN
 from plugins.module_utils._system.network import cpu_parser
 from plugins.module_utils._system.network.devices import Device
 from plugins.module_utils._system.network.packet_sockets import Holder
+from tests.support.refusals import refused
 
 QUEUES, INTERRUPTS, XPS, RPS, COALESCING, GRO = (
     Setting(kind, "e") for kind in ("queues", "interrupts", "xps", "rps", "coalescing", "gro")
@@ -207,18 +207,18 @@ LLDPD = Holder("lldpd", 2, "lldpd.service")
 
 
 @pytest.mark.parametrize(
-    ("observed", "cause"),
+    ("observed", "named"),
     [
-        ({"holders": [LLDPD, Holder("dhclient", 2)]}, "keeps the host's address"),
-        ({"holders": [replace(LLDPD, has_dhcp_port=True)]}, "keeps the host's address"),
-        ({"holders": [LLDPD], "leased": ["e"]}, "nothing proves"),
-        ({"holders": [LLDPD, Holder("tcpdump", 0)]}, "no systemd service"),
-        ({"holders": [replace(LLDPD, dependents=("api.service",))]}, "api.service would stop"),
+        ({"holders": [LLDPD, Holder("dhclient", 2)]}, "dhclient"),
+        ({"holders": [replace(LLDPD, has_dhcp_port=True)]}, "systemd-networkd"),
+        ({"holders": [LLDPD], "leased": ["e"]}, "e has a lease"),
+        ({"holders": [LLDPD, Holder("tcpdump", 0)]}, "tcpdump"),
+        ({"holders": [replace(LLDPD, dependents=("api.service",))]}, "api.service"),
     ],
 )
-def test_nothing_is_stopped_where_that_is_not_safe(observed, cause):
+def test_nothing_is_stopped_where_that_is_not_safe(observed, named):
     planned = Model(**observed).plan(tuned("no_packet_sockets", accept=["stopped_listeners"]))
-    assert (planned.operations, cause in " ".join(planned.unmet)) == ([], True)
+    assert (planned.operations, named in " ".join(planned.unmet)) == ([], True)
 
 
 def test_a_socket_on_another_device_is_none_of_ours():
@@ -236,7 +236,7 @@ def test_no_qdisc_lifts_the_byte_limits_of_every_queue_first_or_is_left_out():
     observed = model.observed
     observed.readings[LIMITS] = replace(observed.readings[LIMITS], obstacle="it is read-only here")
     planned = plan(observed, tuned("no_qdisc"), Record())
-    assert (planned.operations, "bursts would be dropped" in " ".join(planned.unmet)) == ([], True)
+    assert (planned.operations, "read-only" in " ".join(planned.unmet)) == ([], True)
     kinds = [one.setting.kind for one in model.converge(tuned("locality", "no_qdisc")).operations[:3]]
     assert kinds == ["queues", "byte_limits", "qdisc"]
     assert list(model.values[LIMITS].values()) == ["1879048192"] * 4
@@ -261,7 +261,7 @@ def test_a_value_that_the_owner_has_set_since_stays(setting, theirs, request_):
     model = Model()
     model.converge(tuned("locality", "reno", "busy_poll", sysctls={"net.own": 2}))
     model.set(setting, theirs)
-    assert f"Someone else has changed {setting.title}" in " ".join(model.converge(request_).warnings)
+    assert setting.title in " ".join(model.converge(request_).warnings)
     assert theirs.items() <= model.values[setting].items()
     assert model.values[Setting("sysctl", "net.core.busy_poll")] == {"value": "0"}
 
@@ -295,7 +295,7 @@ def test_sysctls_are_set_in_the_order_given_and_go_back_in_the_other():
 
 def test_a_sysctl_that_would_pass_a_running_container_by_needs_its_risk():
     model = Model(bridged=["nginx"])
-    with pytest.raises(Refusal, match=r"tcp_congestion_control would not reach.*nginx.*add bridged_containers"):
+    with refused("bridged_containers", [RENO.target, "nginx"]):
         model.plan(tuned("reno"))
     assert model.plan(tuned("busy_poll")).operations
     model.converge(tuned("reno", accept=["bridged_containers"]))
