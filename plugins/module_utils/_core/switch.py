@@ -50,9 +50,10 @@ class Switch(Generic[Observed]):
     name: str
     # The state that tune tries unless told another.
     fast_state: str
+    # Each function imports its code when it is called. Ansible keeps no bytecode, on the host or on the controller.
     # Reads the host and changes nothing.
     observe: Callable[[Host, Request, Record], Observed]
-    # Pure. Raises Refusal. It imports the planner when called: the controller needs none, and a look only some.
+    # Pure. Raises Refusal.
     plan: Callable[[Observed, Request, Record], Plan]
     # Pure. The facts, among them `summary` (a few words) and `costs_time` (true, false or null).
     describe: Callable[[Observed], dict[str, Any]]

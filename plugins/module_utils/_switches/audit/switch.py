@@ -2,12 +2,28 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING, Any
+
+from ..._core.host import Host
 from ..._core.option import SERVICES
 from ..._core.plan import Plan, Request
 from ..._core.record import Record
 from ..._core.switch import ENABLED_OR_ORIGINAL, Switch
-from .facts import describe
-from .observe import Observed, observe
+
+if TYPE_CHECKING:
+    from .observe import Observed
+
+
+def _observe(host: Host, request: Request, record: Record) -> Observed:
+    from .observe import observe
+
+    return observe(host, request, record)
+
+
+def _describe(observed: Observed) -> dict[str, Any]:
+    from .facts import describe
+
+    return describe(observed)
 
 
 def _plan(observed: Observed, request: Request, record: Record) -> Plan:
@@ -19,9 +35,9 @@ def _plan(observed: Observed, request: Request, record: Record) -> Plan:
 SWITCH = Switch(
     "syscall_audit",
     "disabled",
-    observe,
+    _observe,
     _plan,
-    describe,
+    _describe,
     undoing=ENABLED_OR_ORIGINAL,
     options={"services": SERVICES},
     cumulative=("services",),

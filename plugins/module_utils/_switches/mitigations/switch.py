@@ -2,11 +2,28 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING, Any
+
+from ..._core.host import Host
 from ..._core.option import NAMES, Option
 from ..._core.plan import Plan, Request
 from ..._core.record import Record
 from ..._core.switch import ENABLED_OR_ORIGINAL, Switch
-from .observe import Observed, describe, observe
+
+if TYPE_CHECKING:
+    from .observe import Observed
+
+
+def _observe(host: Host, request: Request, record: Record) -> Observed:
+    from .observe import observe
+
+    return observe(host, request, record)
+
+
+def _describe(observed: Observed) -> dict[str, Any]:
+    from .observe import describe
+
+    return describe(observed)
 
 
 def _plan(observed: Observed, request: Request, record: Record) -> Plan:
@@ -18,9 +35,9 @@ def _plan(observed: Observed, request: Request, record: Record) -> Plan:
 SWITCH = Switch(
     "cpu_mitigations",
     "disabled",
-    observe,
+    _observe,
     _plan,
-    describe,
+    _describe,
     undoing=ENABLED_OR_ORIGINAL,
     options={
         "preset": Option("str", "api_server", choices=("api_server", "all")),

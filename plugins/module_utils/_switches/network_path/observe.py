@@ -15,10 +15,9 @@ from ..._system.network.packet_sockets import Holder
 from ..._system.systemd import units
 from ..._timer import trial
 from . import rivals, settings
-from .options import SYSCTL_OF, options_of
+from .options import NAME, SYSCTL_OF, options_of
 from .settings import IRQBALANCE, Reading, Setting
 
-NAME = "network_path"
 # Not in /etc/hotpath, which the firewall's undo removes.
 SCRIPT = "/etc/hotpath-network-path.sh"
 UNIT = "hotpath-network-path.service"

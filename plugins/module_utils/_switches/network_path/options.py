@@ -10,6 +10,7 @@ from ..._core.option import NAMES, Option
 from ..._core.plan import Request
 from ..._system.network import sysctl_parser
 
+NAME = "network_path"
 FEATURES = ("locality", "coalescing", "busy_poll", "no_qdisc", "no_gro", "reno", "no_packet_sockets")
 SYSCTL_OF = {"busy_poll": "net.core.busy_poll", "reno": "net.ipv4.tcp_congestion_control"}
 OPTIONS = {

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..._core.errors import Refusal
 from ..._core.host import Host
 from ..._core.plan import Plan, Request
 from ..._core.record import Record
 from ..._core.switch import Switch, Trials
-from . import facts
-from .observe import NAME, SCRIPT, Observed, observe
-from .options import OPTIONS, options_of
+from .options import NAME, OPTIONS, options_of
 
 if TYPE_CHECKING:
+    from .observe import Observed
     from .setter import Setter
 
 
@@ -23,6 +22,18 @@ def _setter() -> type[Setter]:
     return Setter
 
 
+def _observe(host: Host, request: Request, record: Record) -> Observed:
+    from .observe import observe
+
+    return observe(host, request, record)
+
+
+def _describe(observed: Observed) -> dict[str, Any]:
+    from .facts import describe
+
+    return describe(observed)
+
+
 def _plan(observed: Observed, request: Request, record: Record) -> Plan:
     from .planner import plan
 
@@ -30,16 +41,22 @@ def _plan(observed: Observed, request: Request, record: Record) -> Plan:
 
 
 def _in_force(host: Host) -> str:
-    return facts.in_force(observe(host, Request("observed"), Record()))
+    from .facts import in_force
+
+    return in_force(_observe(host, Request("observed"), Record()))
 
 
 def _suggest(observed: Observed, asked: Request) -> list[Request]:
+    from .facts import promising
+
     own = options_of(asked).features
-    features = [name for name in facts.promising(observed) if name in own]
+    features = [name for name in promising(observed) if name in own]
     return [Request("tuned", {"features": features} if own == OPTIONS["features"].default else {})] if features else []
 
 
 def _require_no_remains(observed: Observed) -> None:
+    from .observe import SCRIPT
+
     if observed.is_enabled and observed.files[SCRIPT] is not None:
         raise Refusal(
             f"{SCRIPT} sets this host's network at boot, but the journal that has the earlier values is gone. "
@@ -50,9 +67,9 @@ def _require_no_remains(observed: Observed) -> None:
 SWITCH = Switch(
     NAME,
     "tuned",
-    observe,
+    _observe,
     _plan,
-    facts.describe,
+    _describe,
     ("tuned", "original"),
     options=OPTIONS,
     narrowing=("interfaces",),
