@@ -40,12 +40,12 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._core.entry import respond
 from ..module_utils._core.host import Host
 from ..module_utils._core.lease import Lease
+from ..module_utils._core.machine import DRAINED
+from ..module_utils._core.response import respond
 from ..module_utils._switches import lapse
 from ..module_utils._switches.register import SWITCHES
-from ..module_utils._switches.survey import DRAINED
 from ..module_utils._timer import leasing
 
 

@@ -46,7 +46,7 @@ refusals:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._core.entry import respond, respond_unless_leased
+from ..module_utils._core.response import respond
 
 
 def main() -> None:
@@ -62,25 +62,15 @@ def main() -> None:
         },
         supports_check_mode=True,
     )
-    wanted = module.params["wanted"]
     # The host compiles whatever is imported, on every call.
     if module.params["purpose"] == "inspect":
         from ..module_utils._switches.inspection import inspect
 
-        respond(module, lambda host: inspect(host, wanted))
-    elif module.params["purpose"] == "plan":
-        from ..module_utils._switches.survey import plan
-
-        respond_unless_leased(module, lambda host: plan(module, host, wanted, module.params["earlier"]))
-    elif module.params["purpose"] == "restart":
-        from ..module_utils._system.containers.register import objections_to
-
-        respond(module, lambda host: {"refusals": objections_to(host, **wanted)})
+        respond(module, lambda host: inspect(host, module.params["wanted"]))
     else:
-        from ..module_utils._switches.survey import journalled, roll_out
+        from ..module_utils._switches.survey import answer
 
-        answer = roll_out if module.params["purpose"] == "roll_out" else journalled
-        respond_unless_leased(module, lambda host: answer(module, host, wanted))
+        respond(module, lambda host: answer(module, host))
 
 
 if __name__ == "__main__":

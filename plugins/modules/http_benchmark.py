@@ -274,8 +274,8 @@ tool_usage:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._core.entry import respond
 from ..module_utils._core.option import argument_spec
+from ..module_utils._core.response import respond
 from ..module_utils._measure.load.benchmark import benchmark
 from ..module_utils._measure.load.options import OPTIONS
 

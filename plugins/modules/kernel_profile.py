@@ -71,7 +71,7 @@ seconds:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._core.entry import respond
+from ..module_utils._core.response import respond
 from ..module_utils._measure.profile.perf import profile
 
 

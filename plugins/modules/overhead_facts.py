@@ -118,8 +118,8 @@ ansible_facts:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._core.entry import respond
 from ..module_utils._core.option import NAMES, argument_spec
+from ..module_utils._core.response import respond
 from ..module_utils._switches.facts import gather
 from ..module_utils._switches.register import SWITCHES
 

@@ -53,8 +53,8 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._core import lock
-from ..module_utils._core.entry import respond
 from ..module_utils._core.host import Host
+from ..module_utils._core.response import respond
 from ..module_utils._system.containers.recreation import calls
 
 

@@ -1,41 +1,22 @@
-"""Between Ansible and the lifecycle: parameters in, one result or one message out."""
+"""Between Ansible and the lifecycle: parameters in, a result out."""
 
 from __future__ import annotations
 
 import os
 from dataclasses import asdict
-from typing import Any, Callable
+from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
 from . import lease
-from .errors import HotpathError, Refusal, Reverted
+from .errors import Refusal
 from .host import Host
 from .journal import Journal
 from .lifecycle import Applied, Lifecycle, Proposal
 from .plan import Request
+from .response import respond
 from .status import blank_fact
 from .switch import Switch
-
-
-def respond(module: AnsibleModule, work: Callable[[Host], dict[str, Any]]) -> None:
-    try:
-        result = work(Host(module, only_looks=module.check_mode))
-    except HotpathError as error:
-        module.fail_json(msg=str(error), refused=isinstance(error, Refusal), reverted=isinstance(error, Reverted))
-    except MemoryError:
-        module.fail_json(msg="The module ran out of memory on the host. Free some memory and run this again.")
-    module.exit_json(**result)
-
-
-def respond_unless_leased(module: AnsibleModule, work: Callable[[Host], dict[str, Any]]) -> None:
-    """For the plans of a run. It is refused even if it has nothing to change, since the tuning soon would."""
-
-    def guarded(host: Host) -> dict[str, Any]:
-        require_no_lease(module, host)
-        return work(host)
-
-    respond(module, guarded)
 
 
 def run_switch(module: AnsibleModule, switch: Switch[Any]) -> None:

@@ -10,9 +10,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Iterator, Sequence
 
 from .errors import HostError
+from .importing import compile_only_once
 
 if TYPE_CHECKING:
     from ansible.module_utils.basic import AnsibleModule
+
+# Here, because every program of ours imports this file among its first.
+compile_only_once()
 
 
 @dataclass(frozen=True)

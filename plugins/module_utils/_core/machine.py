@@ -7,6 +7,9 @@ from dataclasses import dataclass
 
 from .host import Host
 
+# It stands from just before a host is drained until it is back in service.
+DRAINED = "/var/lib/hotpath.drained"
+
 
 @dataclass(frozen=True)
 class Machine:

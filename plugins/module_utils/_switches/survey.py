@@ -19,8 +19,16 @@ from .._timer import trial
 from .order import Requests, awaited
 from .register import SWITCHES
 
-# It stands from just before a host is drained until it is back in service.
-DRAINED = "/var/lib/hotpath.drained"
+
+def answer(module: AnsibleModule, host: Host) -> dict[str, Any]:
+    """A run is refused under a lease even if it has nothing to change, since the tuning soon would."""
+    purpose, wanted = module.params["purpose"], module.params["wanted"]
+    if purpose == "restart":
+        return {"refusals": objections_to(host, **wanted)}
+    entry.require_no_lease(module, host)
+    if purpose == "plan":
+        return plan(module, host, wanted, module.params["earlier"])
+    return (roll_out if purpose == "roll_out" else journalled)(module, host, wanted)
 
 
 def plan(module: AnsibleModule, host: Host, wanted: Requests, earlier: Requests | None = None) -> dict[str, Any]:
@@ -32,8 +40,9 @@ def plan(module: AnsibleModule, host: Host, wanted: Requests, earlier: Requests 
             plans[name] = _plan(module, host, SWITCHES[name], parameters, after)
         except HotpathError as error:
             refusals[name] = str(error)
-    about = {"machine": asdict(machine.observe(host)), "boot_id": host.now().boot_id, "drained": host.exists(DRAINED)}
-    return {**about, "plans": plans, "refusals": refusals, "was_recreating": bool(left_recreating(host))}
+    about = {"machine": asdict(machine.observe(host)), "boot_id": host.now().boot_id}
+    left = {"drained": host.exists(machine.DRAINED), "was_recreating": bool(left_recreating(host))}
+    return {**about, **left, "plans": plans, "refusals": refusals}
 
 
 def journalled(module: AnsibleModule, host: Host, wanted: Requests) -> dict[str, Any]:
@@ -49,9 +58,9 @@ def journalled(module: AnsibleModule, host: Host, wanted: Requests) -> dict[str,
 
 def roll_out(module: AnsibleModule, host: Host, wanted: Requests) -> dict[str, Any]:
     """The plans, and the drift of every switch, also of those that are refused or not wanted."""
-    answer, drift = plan(module, host, wanted), {}
+    planned, drift = plan(module, host, wanted), {}
     for name, switch in SWITCHES.items():
-        if Journal(host, name).exists and not _is_proven(answer["plans"].get(name)):
+        if Journal(host, name).exists and not _is_proven(planned["plans"].get(name)):
             found = status.condition_of(switch, host, Request("observed"))
             if found.request and found.fact["drifted"]:
                 drift[name] = {
@@ -61,7 +70,7 @@ def roll_out(module: AnsibleModule, host: Host, wanted: Requests) -> dict[str, A
                     "request": _parameters(switch, found.request),
                 }
     unconfirmed = [name for name, switch in SWITCHES.items() if switch.timer and trial.live_trial(host, name)]
-    return {**answer, "drift": drift, "unconfirmed": unconfirmed}
+    return {**planned, "drift": drift, "unconfirmed": unconfirmed}
 
 
 def _is_proven(planned: Mapping[str, Any] | None) -> bool:

@@ -18,6 +18,7 @@ from .._core.journal import Journal
 from .._core.lifecycle import UNDONE, WAY_OUT, Applied, Lifecycle, Proposal
 from .._core.plan import Request
 from .._core.record import Record
+from .._core.response import respond
 from .._core.switch import Switch
 from . import trial
 from .keeping import keep
@@ -31,7 +32,7 @@ _PATIENCE_WITHOUT_TIMER_SECONDS = 540
 
 
 def run_timed_switch(module: AnsibleModule, switch: Switch[Any]) -> None:
-    entry.respond(module, lambda host: _Call(module, host, switch).answer())
+    respond(module, lambda host: _Call(module, host, switch).answer())
 
 
 def _notes_of(one: Trial) -> Notes:

@@ -9,8 +9,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from ...module_utils._core.errors import HotpathError
+from ...module_utils._core.machine import DRAINED
 from ...module_utils._switches.register import SWITCHES
-from ...module_utils._switches.survey import DRAINED
 from .._ansible.remote import Remote, Unreachable
 from .._ansible.replay import Replay, UserTasks
 from .._codec import decode

@@ -1,4 +1,4 @@
-"""Halves the time that a host spends on importing our code, which it has to compile anew on every call."""
+"""Halves the time that a host spends on compiling our code, which it does on every call. That is a sixth of a look."""
 
 from __future__ import annotations
 
@@ -20,6 +20,9 @@ class _SourceImporter(zipimporter):
         return f"{stem}/__init__.py" if self.is_package(fullname) else f"{stem}.py"
 
 
-# Not on the controller, which reads our files from a folder.
-if isinstance(__spec__.loader, zipimporter):
-    sys.path_hooks.insert(0, _SourceImporter)
+def compile_only_once() -> None:
+    # Not on the controller, which reads our files from a folder.
+    if isinstance(__spec__.loader, zipimporter):
+        sys.path_hooks.insert(0, _SourceImporter)
+        # Or the folders that have been imported from would keep Python's own.
+        sys.path_importer_cache.clear()
