@@ -3,25 +3,54 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Mapping
 
+from ..._core.host import Host
 from ..._core.option import Option
 from ..._core.plan import Plan, Request
 from ..._core.record import Record
 from ..._core.switch import Switch, Trials
-from ..._system.netfilter import reader
-from . import docker
-from .facts import describe, in_force, require_no_remains
-from .observe import Observed, observe
 
 if TYPE_CHECKING:
     from .live.swapper import Swapper
+    from .observe import Observed
 
 
 def _swapper() -> type[Swapper]:
     from .managers.swapper import ManagerSwapper
 
     return ManagerSwapper
+
+
+def _observe(host: Host, request: Request, record: Record) -> Observed:
+    from .observe import observe
+
+    return observe(host, request, record)
+
+
+def _describe(observed: Observed) -> dict[str, Any]:
+    from .facts import describe
+
+    return describe(observed)
+
+
+def _in_force(host: Host) -> str:
+    from ..._system.netfilter import reader
+    from .facts import in_force
+
+    return in_force(reader.observe(host))
+
+
+def _require_no_remains(observed: Observed) -> None:
+    from .facts import require_no_remains
+
+    require_no_remains(observed)
+
+
+def _expecting(observed: Observed, earlier: Mapping[str, Request]) -> Observed:
+    from . import docker
+
+    return replace(observed, docker=docker.expecting(observed.docker, earlier))
 
 
 def _plan(observed: Observed, request: Request, record: Record) -> Plan:
@@ -45,18 +74,18 @@ def _is_lost(observed: Observed, record: Record) -> bool:
 SWITCH = Switch(
     "netfilter",
     "nftables",
-    observe,
+    _observe,
     _plan,
-    describe,
+    _describe,
     ("iptables_nft", "nftables", "disabled", "original"),
     options={"untracked_ports": Option("list", [], "int"), "block_modules": Option("bool", False)},
-    timer=Trials("firewall", lambda host: in_force(reader.observe(host)), _swapper),
+    timer=Trials("firewall", _in_force, _swapper),
     returns={"kept_modules": {}, "tracking_held_by": [], "details": []},
     suggest=_suggest,
     lost=_is_lost,
     changes_network=True,
     builds_on=("container_network",),
-    expecting=lambda observed, earlier: replace(observed, docker=docker.expecting(observed.docker, earlier)),
-    require_no_remains=require_no_remains,
+    expecting=_expecting,
+    require_no_remains=_require_no_remains,
     spent_risks=("lost_rule_edits", "removed_rules"),
 )
