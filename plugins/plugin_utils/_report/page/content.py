@@ -6,6 +6,7 @@ from typing import Any
 
 from ....module_utils._measure.profile.perf import BLIND_SPOTS
 from ..._codec import plain
+from ..._input.declared import SHARED
 from ..._sources.figures import Pair
 from ..._tune import outcome
 from ..._tune.decision import decision_text
@@ -21,7 +22,9 @@ from .html import escaped
 from .waterfall import side_by_side, waterfall
 
 
-def page(standing: Standing, servers: int, before: Standing | None) -> object:
+def page(
+    standing: Standing, servers: int = SHARED["hotpath_fleet_size"].default, before: Standing | None = None
+) -> object:
     shown = [_group(standing, group, servers, before) for group in groups(standing)]
     profiled = any(row["flames"] for group in shown for row in group["rows"])
     content = {

@@ -60,14 +60,14 @@ def test_only_the_checks_that_apply_are_named():
 
 
 def test_each_part_is_an_entry_and_only_what_was_taken_is_reviewed(tuning):
-    (group,) = page(tuning.standing, 100, None)["groups"]
+    (group,) = page(tuning.standing)["groups"]
     fates = {entry["name"]: (entry["fate"], entry["protection"], len(entry["cves"])) for entry in group["entries"]}
     assert len(fates) == 14
     assert fates["meltdown"] == ("given up", "Memory isolation", 1)
     assert fates["tsa"] == ("stays on", "Memory isolation", 2)
     assert (fates["locality"], fates["reno"]) == (("set", "", 0), ("not set", "", 0))
     assert "RHEL-09-212050" in [control["stig"] for control in group["controls"]]
-    (cheaper,) = page(dozen_parts({"meltdown": 1}).standing, 100, None)["groups"]
+    (cheaper,) = page(dozen_parts({"meltdown": 1}).standing)["groups"]
     assert "RHEL-09-212050" not in [control["stig"] for control in cheaper["controls"]]
     assert group["undo"].endswith("-e hotpath_hosts=api -e hotpath_allow_reboot=true -e hotpath_allow_restart=true")
 
