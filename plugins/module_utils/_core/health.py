@@ -10,7 +10,7 @@ from urllib.parse import urljoin, urlsplit
 
 from ansible.module_utils.urls import open_url
 
-from .health_url import is_verified
+from .secrecy import is_verified
 
 _TIMEOUT_SECONDS = 5
 _PAUSE_SECONDS = 2

@@ -52,17 +52,21 @@ class Applied:
 
 class Lifecycle:
     def __init__(
-        self, switch: Switch[Any], host: Host, journal: Journal, after: Mapping[str, Request] | None = None
+        self,
+        switch: Switch[Any],
+        host: Host,
+        journal: Journal | None = None,
+        after: Mapping[str, Request] | None = None,
     ) -> None:
         """`after` holds the requests of other switches that will be in effect by then. Such a plan is only to show."""
         self._after = after or {}
-        self._switch = switch
-        self._host = host
-        self._journal = journal
+        self.switch = switch
+        self.host = host
+        self.journal = journal or Journal(host, switch.name)
 
     def propose(self, request: Request, record: Record | None = None) -> Proposal:
         record = record or self._open_record(request)
-        return Proposal(request, record, *self._survey(request, record), self._switch.undoes(request))
+        return Proposal(request, record, *self._survey(request, record), self.switch.undoes(request))
 
     def foresee(self, request: Request, on_trial: Record | None) -> Proposal:
         """A proposal to show, not to carry out. `on_trial` is the record of a change that is not confirmed."""
@@ -71,7 +75,7 @@ class Lifecycle:
         # Only that record knows what the revert will bring back, and the guards must see it.
         proposal = self.propose(request, on_trial)
         proposal.plan.operations.insert(0, Note("revert the unconfirmed change, and plan again"))
-        return replace(proposal, record=self._journal.load())
+        return replace(proposal, record=self.journal.load())
 
     def preview(self, request: Request, on_trial: Record | None = None) -> Applied:
         proposal = self.foresee(request, on_trial)
@@ -93,42 +97,42 @@ class Lifecycle:
     def attempt(self, proposal: Proposal) -> Applied:
         """Carries it out, and leaves a failure to the caller."""
         after, rest = self._carry_out(proposal.request, proposal.record, proposal.plan, proposal.facts)
-        return Applied(proposal, after, rest, self._journal.load())
+        return Applied(proposal, after, rest, self.journal.load())
 
     def propose_undo(self, failed: Request, earlier: Record, protects: bool) -> Proposal | None:
         """For a change that failed, where one request leads back to the state before it."""
-        back = way_back(self._switch, failed, earlier.request)
+        back = way_back(self.switch, failed, earlier.request)
         # A protection that has returned must stay.
         if len(back) != 1 or (earlier.exists and (protects or failed == earlier.request)):
             return None
-        return self.propose(back[0], self._journal.load())
+        return self.propose(back[0], self.journal.load())
 
     def _open_record(self, request: Request) -> Record:
         """The journal's record, less what an undo has finished with since, through a restart or reboot."""
-        record = self._journal.load()
-        if record.request is None or not self._switch.undoes(record.request) or self._switch.undoes(request):
+        record = self.journal.load()
+        if record.request is None or not self.switch.undoes(record.request) or self.switch.undoes(request):
             return record
         rest = self._survey(record.request, record)[1]
         if rest.operations or rest.keeps_record or rest.unmet:
             return record
         if not rest.pending:
             return Record(directories=record.directories, written=record.written)
-        return record.narrowed(self._switch.cumulative, {*rest.pending.restart, *rest.pending.recreate})
+        return record.narrowed(self.switch.cumulative, {*rest.pending.restart, *rest.pending.recreate})
 
     def _survey(self, request: Request, record: Record) -> tuple[dict[str, Any], Plan]:
         nothing_to_undo = request.state == "original" and not record.exists
         try:
-            observed = self._switch.observe(self._host, request, record)
+            observed = self.switch.observe(self.host, request, record)
         except HotpathError:
             # What we never touched must not stand in the way of restoring the rest.
             if nothing_to_undo:
                 return dict(UNKNOWN), Plan()
             raise
-        if nothing_to_undo and self._switch.require_no_remains:
-            self._switch.require_no_remains(observed)
-        expected = self._switch.expecting(observed, self._after)
-        plan = Plan() if nothing_to_undo else self._switch.plan(expected, request, record)
-        return self._switch.describe(observed), plan
+        if nothing_to_undo and self.switch.require_no_remains:
+            self.switch.require_no_remains(observed)
+        expected = self.switch.expecting(observed, self._after)
+        plan = Plan() if nothing_to_undo else self.switch.plan(expected, request, record)
+        return self.switch.describe(observed), plan
 
     def _carry_out(
         self, request: Request, record: Record, plan: Plan, facts: dict[str, Any]
@@ -142,36 +146,36 @@ class Lifecycle:
             if not plan.unmet:
                 require_done(plan.operations)
         # Also without a record: a run that was killed in its first write left a draft of one.
-        if self._switch.undoes(request) and not plan.keeps_record:
+        if self.switch.undoes(request) and not plan.keeps_record:
             self._tidy(record)
             if not (plan.pending or plan.unmet) or not record.exists:
-                self._journal.drop()
-        _require_met(plan, self._switch.undoes(request))
+                self.journal.drop()
+        _require_met(plan, self.switch.undoes(request))
         return facts, plan
 
     def _apply(self, request: Request, record: Record, plan: Plan) -> Record:
-        written = [target_of(self._host, one) for one in plan.operations if isinstance(one, (SetFile, GenerateFile))]
-        directories = [directory for path in written for directory in self._host.missing_parents(path)]
+        written = [target_of(self.host, one) for one in plan.operations if isinstance(one, (SetFile, GenerateFile))]
+        directories = [directory for path in written for directory in self.host.missing_parents(path)]
         expecting = replace(
             record.expecting(request, plan, directories),
             written=sorted({*record.written, *written}),
-            began_at=record.began_at or self._host.now(),
+            began_at=record.began_at or self.host.now(),
         )
         if expecting != record:
-            self._journal.save(expecting)
+            self.journal.save(expecting)
         for operation in plan.operations:
-            perform(self._host, operation)
+            perform(self.host, operation)
         if expecting.applied_at is not None:
             return expecting
-        applied = replace(expecting, applied_at=self._host.now())
-        self._journal.save(applied)
+        applied = replace(expecting, applied_at=self.host.now())
+        self.journal.save(applied)
         return applied
 
     def _tidy(self, record: Record) -> None:
         for path in record.written:
-            self._host.discard_draft(path)
+            self.host.discard_draft(path)
         for directory in sorted(record.directories, reverse=True):
-            self._host.remove_directory_if_empty(directory)
+            self.host.remove_directory_if_empty(directory)
 
     def _recover(self, failed: Proposal) -> str:
         try:

@@ -23,18 +23,13 @@ def exclusive(path: str = PATH, patience: float = PATIENCE_SECONDS) -> Iterator[
         raise HostError(f"Could not open the lock {path}: {error.strerror}.") from error
     try:
         deadline = time.monotonic() + patience
-        while not _acquire(descriptor):
+        while True:
+            with contextlib.suppress(BlockingIOError):
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
             if time.monotonic() >= deadline:
                 raise Refusal(f"Another run is changing this host (it holds {path}). Run this again when it has ended.")
             time.sleep(0.1)
         yield
     finally:
         os.close(descriptor)
-
-
-def _acquire(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ipaddress
 import re
+from typing import Sequence
 from urllib.parse import urlsplit
 
 from .errors import Refusal
@@ -32,3 +33,28 @@ def unverified(secret: str, cause: str, remedy: str) -> Refusal:
         f"{UNVERIFIED_SERVER} to hotpath_accept, or to the role's own accept list if that is set.",
         UNVERIFIED_SERVER,
     )
+
+
+def require_usable_url(url: str | None, option: str, validate_certs: bool, accept: Sequence[str]) -> None:
+    """For a health check. It is not asked, so that planning loads no HTTP client."""
+    url = (url or "").strip()
+    if not url:
+        return
+    if not url.lower().startswith(("http://", "https://")):
+        raise Refusal(f"{option} must begin with http:// or https://.")
+    try:
+        has_login = "@" in urlsplit(url).netloc
+    except ValueError:
+        raise Refusal(f"{option} is not a valid URL.") from None
+    accepted = UNVERIFIED_SERVER in (risk.strip().lower() for risk in accept)
+    if has_login and not is_verified(url, validate_certs) and not accepted:
+        raise unverified(
+            f"The user and password in {option}",
+            "it is not on loopback, and no certificate is checked",
+            "Use loopback, or https with hotpath_health_validate_certs=true",
+        )
+
+
+def is_verified(url: str, validate_certs: bool) -> bool:
+    """Whether an Authorization header may go there."""
+    return is_loopback(url) or (validate_certs and urlsplit(url).scheme == "https")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Callable, Generic, Mapping, NamedTuple, Sequence, TypeVar
 
-from . import health_url
+from . import secrecy
 from .errors import Refusal
 from .host import Host
 from .option import ACCEPT, Option, argument_spec
@@ -111,8 +111,8 @@ class Switch(Generic[Observed]):
         if seconds != 0 and not limits.least <= seconds <= limits.most:
             raise Refusal(f"confirm_timeout must be {limits.least} to {limits.most} seconds, or 0 for no timer.")
         trust = parameters["health_validate_certs"], parameters["accept"] or []
-        health_url.require_usable(parameters["external_health_url"], "external_health_url", *trust)
-        health_url.require_usable(parameters["health_url"], "health_url (hotpath_health_url in the playbooks)", *trust)
+        secrecy.require_usable_url(parameters["external_health_url"], "external_health_url", *trust)
+        secrecy.require_usable_url(parameters["health_url"], "health_url (hotpath_health_url in the playbooks)", *trust)
 
     def undoes(self, request: Request) -> bool:
         return request.state in self.undoing

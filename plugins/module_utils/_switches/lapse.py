@@ -13,7 +13,7 @@ from typing import Any
 from .._core import lease, lock
 from .._core.errors import HotpathError, Refusal
 from .._core.host import Host
-from .._core.journal import Journal
+from .._core.lifecycle import Lifecycle
 from .._core.plan import Request
 from .._core.switch import Switch
 from .._system.containers.recreation import calls
@@ -63,14 +63,14 @@ def _put_back(host: Host, names: list[str], tuning: str) -> dict[str, str]:
 def _undo(host: Host, switch: Switch[Any], tuning: str) -> None:
     if switch.timer:
         unattended.revert_trials(host, switch.name)
-    earlier = Journal(host, switch.name).load().request
+    lifecycle = Lifecycle(switch, host)
+    earlier = lifecycle.journal.load().request
     # To take back the owner's `enabled` would remove a protection.
     if earlier is None or (switch.undoes(earlier) and earlier.tuning != tuning):
         return
     if switch.recreates and left_recreating(host):
         _finish_recreation(host)
-    request = Request("original", {"accept": switch.unspent(earlier.names("accept"))}, tuning)
-    unattended.converge(switch, host, request)
+    unattended.converge(lifecycle, Request("original", {"accept": switch.unspent(earlier.names("accept"))}, tuning))
 
 
 def _finish_recreation(host: Host) -> None:

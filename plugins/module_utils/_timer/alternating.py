@@ -6,11 +6,8 @@ import hashlib
 from typing import Any
 
 from .._core.errors import HostError, Refusal
-from .._core.host import Host
-from .._core.journal import Journal
 from .._core.lifecycle import Lifecycle, Proposal
 from .._core.plan import Request
-from .._core.switch import Switch
 from . import trial
 from .arming import arm
 from .flipper import Flipper
@@ -18,21 +15,23 @@ from .messages import Notes
 from .progress import Phase
 
 
-def begin(switch: Switch[Any], host: Host, request: Request) -> dict[str, Any]:
+def begin(lifecycle: Lifecycle, request: Request) -> dict[str, Any]:
     """Arms the timer. Only the live part of the change is flipped: no file changes, so a boot ends it too."""
+    switch, host = lifecycle.switch, lifecycle.host
     assert switch.timer
     if trial.live_trial(host, switch.name):
         raise Refusal(f"Another change of the {switch.timer.subject} is waiting for confirmation.")
-    proposal = _propose(switch, host, request)
+    proposal = lifecycle.propose(request)
     if not proposal.plan.live or not proposal.plan.can_flip:
         raise Refusal("The step's change cannot be switched on and off in the running kernel alone.")
-    armed = arm(switch, host, proposal, 0, Notes(switch.timer.in_force(host)), Flipper)
+    armed = arm(lifecycle, proposal, 0, Notes(switch.timer.in_force(host)), Flipper)
     ticket = {"token": armed.token, "digest": _digest(proposal)}
     return {"changed": True, "ticket": ticket, "command": armed.command, "folder": armed.folder}
 
 
-def end(switch: Switch[Any], host: Host, request: Request, token: str, digest: str) -> dict[str, Any]:
+def end(lifecycle: Lifecycle, request: Request, token: str, digest: str) -> dict[str, Any]:
     """The host is as it began if the same change is planned again."""
+    switch, host = lifecycle.switch, lifecycle.host
     assert switch.timer
     subject, running = switch.timer.subject, trial.Trial(host, switch.name, token)
     progress = running.progress
@@ -45,15 +44,11 @@ def end(switch: Switch[Any], host: Host, request: Request, token: str, digest: s
     # They are told only once, and may name rules that the undo could not keep. The plan is then the same as before.
     if progress and progress.remarks:
         raise HostError(" ".join([changed, *progress.remarks]))
-    if _digest(_propose(switch, host, request)) != digest:
+    if _digest(lifecycle.propose(request)) != digest:
         raise HostError(changed)
     if progress is None:
         return {"changed": False, "slices": [], "cause": "The host has rebooted, or another run has taken over."}
     return {"changed": False, "slices": progress.slices, "cause": progress.cause}
-
-
-def _propose(switch: Switch[Any], host: Host, request: Request) -> Proposal:
-    return Lifecycle(switch, host, Journal(host, switch.name)).propose(request)
 
 
 def _digest(proposal: Proposal) -> str:

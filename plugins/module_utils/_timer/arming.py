@@ -8,13 +8,11 @@ import sys
 import time
 import uuid
 from dataclasses import asdict
-from typing import Any, Callable
+from typing import Callable
 
 from .._core import journal
 from .._core.errors import HostError, Refusal
-from .._core.host import Host
-from .._core.lifecycle import Proposal
-from .._core.switch import Switch
+from .._core.lifecycle import Lifecycle, Proposal
 from . import standalone
 from .machine import PATIENCE_SECONDS
 from .messages import Notes
@@ -24,9 +22,10 @@ from .trial import NOTES, PROGRAM, PROGRESS, RECORD, Trial, directory_of
 
 
 def arm(
-    switch: Switch[Any], host: Host, proposal: Proposal, seconds: int, notes: Notes, service: type[Service] = Service
+    lifecycle: Lifecycle, proposal: Proposal, seconds: int, notes: Notes, service: type[Service] = Service
 ) -> Trial:
     """Changes nothing yet. It refuses unless the timer runs, and could revert the proposal's live operations."""
+    switch, host = lifecycle.switch, lifecycle.host
     assert switch.timer
     plan, trial = proposal.plan, Trial(host, switch.name, uuid.uuid4().hex[:12])
     job = Job(switch.name, trial.token, plan.live, seconds, plan.rehearsable, switch.timer.performer(), service)

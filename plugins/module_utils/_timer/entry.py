@@ -14,7 +14,6 @@ from ansible.module_utils.basic import AnsibleModule
 from .._core import entry, lease, lock
 from .._core.errors import HostError, HotpathError, Refusal, Reverted, VerificationError
 from .._core.host import Host
-from .._core.journal import Journal
 from .._core.lifecycle import UNDONE, WAY_OUT, Applied, Lifecycle, Proposal
 from .._core.plan import Request
 from .._core.record import Record
@@ -43,25 +42,22 @@ class _Call:
     def __init__(self, module: AnsibleModule, host: Host, switch: Switch[Any]) -> None:
         assert switch.timer
         self._switch, self._timer = switch, switch.timer
-        self._module = module
-        self._host = host
+        self._module, self._host = module, host
         self._request: Request = entry.request_of(module, switch)
-        self._journal = Journal(host, switch.name)
-        self._lifecycle = Lifecycle(switch, host, self._journal)
+        self._lifecycle = Lifecycle(switch, host)
         self._seconds: int = module.params["confirm_timeout"]
         self._health_url: str = (module.params["health_url"] or "").strip()
 
     def answer(self) -> dict[str, Any]:
         if self._module.check_mode:
             entry.require_no_lease(self._module, self._host)
-            return self._report(
-                self._lifecycle.preview(self._request, trial.unconfirmed_record(self._host, self._switch.name))
-            )
+            on_trial = trial.unconfirmed_record(self._host, self._switch.name)
+            return self._report(self._lifecycle.preview(self._request, on_trial))
         if (alternation := self._module.params["alternation"]) is not None:
             from .alternating import begin, end
 
             with self._changing(_LOCK_PATIENCE_SECONDS):
-                return (end if alternation else begin)(self._switch, self._host, self._request, **alternation)
+                return (end if alternation else begin)(self._lifecycle, self._request, **alternation)
         given = self._module.params["confirmation"]
         if given and not (confirmation := Confirmation.of(given)).takes_over:
             return self._confirm(confirmation)
@@ -114,20 +110,22 @@ class _Call:
             move.warnings.append("The health check failed before the change too, so it did not block the change.")
         earlier, result = self._timer.in_force(self._host), entry.plan_result(self._module, proposal)
         notes = Notes(earlier, proposal.protects, checks_health, move.forwarded_ports, move.warnings, result)
-        return self._ask_controller(arm(self._switch, self._host, proposal, self._seconds, notes), failure)
+        return self._ask_controller(arm(self._lifecycle, proposal, self._seconds, notes), failure)
 
     def _ask_controller(self, one: Trial, failure: str = "", takes_over: bool = False) -> dict[str, Any]:
         notes, awaits_revert = _notes_of(one), one.read(OBJECTION) is not None
+        fate = "The change may stay in force until the next run or a reboot reverts it."
+        if self._seconds and not takes_over:
+            fate = f"The host reverts an unconfirmed change {self._seconds} seconds after it began."
         order = Order(
-            self._timer.subject,
             one.command,
-            seconds=0 if takes_over else self._seconds,
             patience=self._seconds or _PATIENCE_WITHOUT_TIMER_SECONDS,
             awaits_revert=awaits_revert,
             checks_outside=bool(self._seconds and not failure and not awaits_revert),
             protects=notes.protects,
             forwarded_ports=notes.forwarded_ports,
-            earlier=notes.earlier,
+            if_lost=f"{failure} The host did not say how the change of its {self._timer.subject} ended. {fate} "
+            f"It then has {notes.earlier}. When it answers again, inspect shows what is in force.".lstrip(),
             confirmation=Confirmation(one.token, takes_over, failure),
         )
         return {"changed": True, "trial": as_json(order)}
@@ -140,12 +138,12 @@ class _Call:
         # Outside the lock, so that it cannot hold the timer up.
         fault = self._failed_check(complete, notes, given) if complete else None
         with self._changing(_LOCK_PATIENCE_SECONDS):
-            progress, earlier = one.progress, self._journal.load()
+            progress, earlier = one.progress, self._lifecycle.journal.load()
             if progress is None:
                 return self._finish_forgotten(earlier, given.failure)
             if progress.phase.has_outcome:
                 raise self._not_kept(one, progress, given.failure)
-            if not (complete and (rest := keep(self._switch, one, given.connection, fault))):
+            if not (complete and (rest := keep(self._lifecycle, one, given.connection, fault))):
                 return self._ask_controller(one, given.failure)
             for warning in [*progress.remarks, *self._doubts(given)]:
                 self._module.warn(warning)

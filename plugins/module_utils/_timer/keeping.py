@@ -3,22 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
 
 from .._core.errors import HotpathError, Refusal, VerificationError
-from .._core.journal import Journal
 from .._core.lifecycle import Lifecycle, Proposal, require_done
-from .._core.switch import Switch
 from . import machine
 from .messages import Connection
 from .progress import Phase
 from .trial import OBJECTION, Trial, uptime
 
 
-def keep(switch: Switch[Any], one: Trial, connection: Connection, fault: str | None = None) -> Proposal | None:
+def keep(lifecycle: Lifecycle, one: Trial, connection: Connection, fault: str | None = None) -> Proposal | None:
     """Returns what is left to do. Where the change cannot be kept, the timer is told why. The caller holds the lock."""
+    switch, progress = lifecycle.switch, one.progress
     assert switch.timer
-    progress, journal = one.progress, Journal(one.host, switch.name)
     if progress is None or progress.phase is not Phase.CHANGED or one.read(OBJECTION) is not None:
         return None
     try:
@@ -27,14 +24,14 @@ def keep(switch: Switch[Any], one: Trial, connection: Connection, fault: str | N
             raise VerificationError(objection)
         try:
             # What the user gave up was there before the change. Whatever is in the way now has come since.
-            rest = Lifecycle(switch, one.host, journal).propose(switch.without_spent_risks(record.request), record)
+            rest = lifecycle.propose(switch.without_spent_risks(record.request), record)
         except Refusal as error:
             raise VerificationError(
                 f"Someone changed the {switch.timer.subject} while this run was changing it. Run this again."
             ) from error
         require_done(rest.plan.live)
         # The journal has the old rules before the trial's copy of them goes.
-        journal.save(rest.record)
+        lifecycle.journal.save(rest.record)
         one.close()
     except HotpathError as error:
         one.object(str(error))

@@ -37,18 +37,16 @@ class Confirmation:
 class Order:
     """The return value `trial`: the controller is to let the timer work, and then to call again."""
 
-    subject: str
     # Sets the timer going, and prints the host's uptime and the timer's progress.
     command: str
-    seconds: int
     patience: int
     awaits_revert: bool
     checks_outside: bool
     # Whether it brings a protection back, which no check may hold up.
     protects: bool
     forwarded_ports: list[int]
-    # What the host has after a revert.
-    earlier: str | None
+    # What the user is told if the host does not answer again.
+    if_lost: str
     confirmation: Confirmation
 
     @classmethod
@@ -60,6 +58,7 @@ class Order:
 class Notes:
     """What the call that arms the timer leaves for the one that confirms."""
 
+    # What the host has after a revert.
     earlier: str | None = None
     protects: bool = False
     check_health: bool = False

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import math
-from typing import Any, Callable
+from typing import Callable
 
 from .._core import lock
 from .._core.errors import HostError
 from .._core.host import Host
-from .._core.journal import Journal
 from .._core.lifecycle import Lifecycle
 from .._core.plan import Request
-from .._core.switch import Switch
 from . import arming, trial
 from .keeping import keep
 from .messages import Connection, Notes
@@ -34,20 +32,19 @@ def revert_trials(host: Host, switch: str) -> None:
     trial.take_ended(host, switch)
 
 
-def converge(switch: Switch[Any], host: Host, request: Request) -> None:
-    lifecycle = Lifecycle(switch, host, Journal(host, switch.name))
+def converge(lifecycle: Lifecycle, request: Request) -> None:
     with lock.exclusive(patience=math.inf):
         proposal = lifecycle.propose(request)
         if not proposal.plan.live:
             lifecycle.attempt(proposal)
             return
-        one = arming.arm(switch, host, proposal, _SECONDS, Notes())
+        one = arming.arm(lifecycle, proposal, _SECONDS, Notes())
         one.write(GO)
     _await(lambda: not (now := one.progress) or now.phase is Phase.CHANGED or now.phase.has_outcome)
     with lock.exclusive(patience=math.inf):
         if not (progress := one.progress) or progress.phase is not Phase.CHANGED:
             raise HostError(f"{progress.cause} {progress.fault}".strip() if progress else "Its timer is gone.")
-        if not (rest := keep(switch, one, Connection.NOT_SSH)):
+        if not (rest := keep(lifecycle, one, Connection.NOT_SSH)):
             one.write(GO)
             raise HostError(one.read(OBJECTION))
         lifecycle.attempt(rest)

@@ -78,16 +78,14 @@ def _external_fault(
 def _await_timer(remote: Remote, order: Order, deadline: float) -> tuple[Connection, Phase]:
     """Until the timer is at rest, as seen over a connection that opened after that."""
     seen: list[str] = []
-    sightings = watch(remote, order.command, Phase.ENDED if order.awaits_revert else Phase.CHANGED, deadline)
+    awaited = Phase.ENDED if order.awaits_revert else Phase.CHANGED
+    sightings = watch(remote, order.command, awaited, deadline, order.if_lost)
     while True:
-        try:
-            sighting = next(sightings)
-        except Unreachable as error:
-            raise Unreachable(_lost(order, str(error))) from None
+        sighting = next(sightings)
         phase = sighting.progress.phase
         if not sighting.is_first and phase.has_outcome:
             return Connection.UNPROVEN, phase
-        if not sighting.is_first and phase is Phase.CHANGED and sighting.follows_the_change and not order.awaits_revert:
+        if not sighting.is_first and phase is awaited and sighting.follows_the_change:
             if not remote.is_ssh:
                 return Connection.NOT_SSH, phase
             # Ansible only warns when it cannot close a connection.
@@ -96,14 +94,3 @@ def _await_timer(remote: Remote, order: Order, deadline: float) -> tuple[Connect
             if len(seen) >= _RESETS:
                 return Connection.UNPROVEN, phase
         seen.append(sighting.connection)
-
-
-def _lost(order: Order, problem: str) -> str:
-    if order.seconds:
-        fate = f"The host reverts an unconfirmed change {order.seconds} seconds after it began."
-    else:
-        fate = "The change may stay in force until the next run or a reboot reverts it."
-    return (
-        f"{order.confirmation.failure} The host did not say how the change of its {order.subject} ended. {fate} "
-        f"It then has {order.earlier}. When it answers again, inspect shows what is in force. {problem}"
-    ).lstrip()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from ...module_utils._core import health_url
+from ...module_utils._core import secrecy
 from .._input import removed
 from .._input.declared import SHARED
 from .._input.variables import Variables
@@ -28,7 +28,7 @@ class Policy:
     @classmethod
     def read(cls, variables: Variables) -> Policy:
         trust = variables["hotpath_health_validate_certs"], variables["hotpath_accept"]
-        health_url.require_usable(variables["hotpath_health_url"], "hotpath_health_url", *trust)
+        secrecy.require_usable_url(variables["hotpath_health_url"], "hotpath_health_url", *trust)
         recreate_tasks = variables.tasks_file("hotpath_recreate_tasks")
         removed.require_none(variables.typed, recreate_tasks)
         return cls(

@@ -27,8 +27,8 @@ class Sighting:
     follows_the_change: bool
 
 
-def watch(remote: Remote, command: str, awaited: Phase, deadline: float) -> Iterator[Sighting]:
-    """Reconnects between looks. At the deadline it raises Unreachable, with the last problem."""
+def watch(remote: Remote, command: str, awaited: Phase, deadline: float, if_lost: str) -> Iterator[Sighting]:
+    """Reconnects between looks. At the deadline it raises Unreachable, with that text and the last problem."""
     patience, problem, turn = _FIRST_PATIENCE_SECONDS, "It gave no answer.", 0
     while (left := deadline - time.monotonic()) > 0:
         pause = _PAUSES[min(turn, len(_PAUSES) - 1)]
@@ -47,7 +47,7 @@ def watch(remote: Remote, command: str, awaited: Phase, deadline: float) -> Iter
             remote.reconnect()
         time.sleep(max(0, min(pause, deadline - time.monotonic())))
         turn += 1
-    raise Unreachable(problem)
+    raise Unreachable(f"{if_lost} {problem}")
 
 
 def _look(remote: Remote, command: str, is_first: bool) -> Sighting:

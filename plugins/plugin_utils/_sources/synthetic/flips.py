@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
+import itertools
 import json
 import shlex
 import time
@@ -13,7 +13,7 @@ from ....module_utils._core.errors import HostError, HotpathError
 from ....module_utils._timer.messages import Schedule
 from ....module_utils._timer.progress import Phase, Progress
 from ....module_utils._timer.trial import OBJECTION, SCHEDULE
-from ..._ansible.remote import Remote, Unreachable
+from ..._ansible.remote import Remote
 from ..._ansible.time_limit import answering
 from ..._change.timer_watch import watch
 from ..._input.requests import Parameters
@@ -22,6 +22,10 @@ from .slices import Pace
 _CALL_SECONDS = 15
 _PATIENCE_SECONDS = 180
 _ABORTED = "The load failed."
+_LOST = (
+    "The host did not say how the alternation went. It should end it by itself; "
+    "hotpath.linux.inspect shows whether it has."
+)
 
 
 @dataclass
@@ -75,14 +79,6 @@ class Flips:
     def _await(self, remote: Remote, phase: Phase, first: str = "") -> Progress:
         """Until the timer is in that phase, has ended or is stuck. The last look is over a new connection."""
         assert self.armed
-        had_arrived = False
-        with contextlib.suppress(Unreachable):
-            for seen in watch(remote, first + self.armed["command"], phase, time.monotonic() + _PATIENCE_SECONDS):
-                has_arrived = seen.progress.phase is phase or seen.progress.phase.has_outcome
-                if had_arrived and has_arrived:
-                    return seen.progress
-                had_arrived = has_arrived
-        raise Unreachable(
-            "The host did not say how the alternation went. It should end it by itself; "
-            "hotpath.linux.inspect shows whether it has."
-        )
+        sightings = watch(remote, first + self.armed["command"], phase, time.monotonic() + _PATIENCE_SECONDS, _LOST)
+        looks = itertools.pairwise(seen.progress for seen in sightings)
+        return next(two[-1] for two in looks if all(one.phase is phase or one.phase.has_outcome for one in two))

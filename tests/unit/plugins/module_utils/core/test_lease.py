@@ -60,7 +60,7 @@ def test_the_host_stops_trying_where_the_owner_takes_over_and_not_while_it_is_at
     lease.save(host, replace(HELD, faults={"seccomp": "It is stuck.", "netfilter": "So is this."}))
     Path(lease.LAPSED).touch()
     with lock.exclusive(lease.ENDING):
-        assert "Another run is changing this host" in call(OF_THE_OWNER)
+        assert lease.ENDING in call(OF_THE_OWNER)
     assert (call(OF_THE_OWNER), lease.load(host).spared, lease.fault_of(host, "seccomp")) == ("", ["seccomp"], "")
     assert "So is this." in lease.fault_of(host, "netfilter")
     assert (call(OF_THE_OWNER, switch="netfilter"), lease.load(host)) == ("", None)

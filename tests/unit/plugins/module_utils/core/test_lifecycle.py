@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from plugins.module_utils._core import drop_in, journal, lock, preflight
 from plugins.module_utils._core.errors import HostError, Refusal, VerificationError
 from plugins.module_utils._core.host import Moment
-from plugins.module_utils._core.lifecycle import Lifecycle, way_back
+from plugins.module_utils._core.lifecycle import UNDONE, Lifecycle, way_back
 from plugins.module_utils._core.option import Option
 from plugins.module_utils._core.performer import Performer
 from plugins.module_utils._core.plan import Note, Pending, Plan, Request, Run, SetFile
@@ -103,7 +103,7 @@ def test_a_run_killed_at_any_change_can_be_finished_and_undone(toy, host, tmp_pa
 
 @pytest.mark.parametrize(("script", "error"), [("exit 3", HostError), ("exit 0", VerificationError)])
 def test_a_first_change_that_fails_or_has_no_effect_is_undone(toy, tmp_path, script, error):
-    with pytest.raises(error, match="The change was undone"):
+    with pytest.raises(error, match=UNDONE):
         toy(script=script).converge(OFF)
     assert tree(tmp_path) == {"kernel": "on"}
 
@@ -111,7 +111,7 @@ def test_a_first_change_that_fails_or_has_no_effect_is_undone(toy, tmp_path, scr
 def test_someone_elses_file_under_our_name_is_refused(toy, host, tmp_path):
     host.write(f"{tmp_path}/etc/toy.d/ours.conf", "theirs")
     before = tree(tmp_path)
-    with pytest.raises(Refusal, match="did not write"):
+    with pytest.raises(Refusal, match=r"ours\.conf"):
         toy().converge(OFF)
     toy().converge(ORIGINAL)
     assert tree(tmp_path) == before
@@ -247,7 +247,7 @@ def test_a_write_keeps_mode_and_bytes(host, tmp_path):
 
 def test_the_lock_admits_one(tmp_path):
     path = str(tmp_path / "lock")
-    with lock.exclusive(path), pytest.raises(Refusal, match="Another run"), lock.exclusive(path, patience=0):
+    with lock.exclusive(path), pytest.raises(Refusal, match=path), lock.exclusive(path, patience=0):
         pass
     with lock.exclusive(path, patience=0):
         pass
@@ -273,9 +273,9 @@ def test_a_damaged_journal_is_never_read_as_another(record, data):
     text = journal.encode(record)
     at = data.draw(st.integers(0, len(text) - 1))
     try:
-        assert journal.decode(text[:at] + data.draw(st.text(max_size=1)) + text[at + 1 :], "path") == record
+        assert journal.decode(text[:at] + data.draw(st.text(max_size=1)) + text[at + 1 :], "toy.json") == record
     except Refusal as refusal:
-        assert "left as it is" in str(refusal)
+        assert "toy.json" in str(refusal)
 
 
 def test_a_journal_from_a_newer_release_is_refused():

@@ -8,6 +8,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from plugins.module_utils._core.errors import HostError, Refusal, Reverted
+from plugins.module_utils._core.lifecycle import Lifecycle
 from plugins.module_utils._core.plan import Request
 from plugins.module_utils._timer import machine, unattended
 from plugins.module_utils._timer.progress import Phase, Progress
@@ -257,6 +258,11 @@ def test_another_run_has_the_change_reverted_before_it_makes_its_own(world):
     assert_kept(world)
 
 
+def test_only_the_run_that_armed_the_timer_promises_its_deadline(world):
+    assert f"{SECONDS} seconds" in changed(world)["trial"]["if_lost"]
+    assert "seconds" not in world.call()["trial"]["if_lost"]
+
+
 def test_a_failure_after_the_confirmation_is_undone_under_the_timer_too(world):
     answer, world.unwritable = changed(world), (AT_BOOT,)
     undo = world.confirm(answer)
@@ -281,7 +287,7 @@ def test_a_host_without_a_controller_goes_back_by_itself(world, monkeypatch, is_
     monkeypatch.setattr("time.sleep", world.wait)
     monkeypatch.setattr("time.monotonic", lambda: world.now)
     unattended.revert_trials(Process(world), "toy")
-    unattended.converge(SWITCH, Process(world), Request("original"))
+    unattended.converge(Lifecycle(SWITCH, Process(world)), Request("original"))
     assert world.files == FOUND
 
 

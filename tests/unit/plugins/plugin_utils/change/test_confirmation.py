@@ -12,7 +12,7 @@ from plugins.plugin_utils._ansible.time_limit import NoAnswer
 from plugins.plugin_utils._change import confirmation, timer_watch
 
 TRIAL = {
-    **{"subject": "firewall", "command": "look", "seconds": 15, "patience": 15, "earlier": "7 rules"},
+    **{"command": "look", "patience": 15, "if_lost": "It then has 7 rules."},
     **{"protects": False, "forwarded_ports": []},
     **{"awaits_revert": False, "checks_outside": False},
     "confirmation": {"token": "one", "takes_over": False, "failure": "", "connection": "unproven"},
@@ -81,7 +81,7 @@ def test_nothing_else_is_called_a_new_connection(proof, traits, word):
 @pytest.mark.parametrize("error", [Unreachable, NoAnswer])
 def test_a_host_that_stays_away_is_given_up_with_what_its_timer_does(proof, error):
     host = TimedHost(cut=(2, 9999), error=error)
-    with pytest.raises(Unreachable, match=r"15 seconds.*7 rules"):
+    with pytest.raises(Unreachable, match="7 rules"):
         proof(host)
     assert host.clock == pytest.approx(15 + confirmation.MARGIN_SECONDS, abs=1)
 
@@ -92,5 +92,5 @@ def test_any_text_in_the_timers_progress_gets_through_a_real_shell(tmp_path, cau
     remote = SimpleNamespace(
         is_ssh=False, shell=lambda script: subprocess.check_output(["sh", "-c", script], text=True)
     )
-    sighting = next(timer_watch.watch(remote, f"echo 500; cat {tmp_path}/progress", None, time.monotonic() + 60))
+    sighting = next(timer_watch.watch(remote, f"echo 500; cat {tmp_path}/progress", None, time.monotonic() + 60, ""))
     assert (sighting.progress.phase, sighting.progress.cause, sighting.follows_the_change) == ("stuck", cause, True)
