@@ -30,8 +30,7 @@ from ansible.plugins.lookup import LookupBase
 
 from ..module_utils._core.errors import HotpathError, Refusal
 from ..plugin_utils._ansible import inventory
-from ..plugin_utils._input.batches import batch_sizes
-from ..plugin_utils._input.variables import Variables
+from ..plugin_utils._input.variables import Variables, batch_sizes
 
 
 class LookupModule(LookupBase):

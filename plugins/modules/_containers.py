@@ -27,9 +27,7 @@ options:
     default: {}
 """
 
-EXAMPLES = r"""
-# Only the collection's own actions call it.
-"""
+EXAMPLES = "# Only the collection's own actions call it."
 
 RETURN = r"""
 faults:
@@ -44,18 +42,14 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._core import lease, lock
 from ..module_utils._core.host import Host
+from ..module_utils._core.option import Option, argument_spec
 from ..module_utils._core.response import respond
 from ..module_utils._system.containers.recreation import calls
 
 
 def main() -> None:
-    purposes = ["keep", "verify", "release", "put_back", "recover"]
-    module = AnsibleModule(
-        argument_spec={
-            "purpose": {"type": "str", "required": True, "choices": purposes},
-            "containers": {"type": "dict", "default": {}},
-        }
-    )
+    purpose = Option("str", required=True, choices=("keep", "verify", "release", "put_back", "recover"))
+    module = AnsibleModule(argument_spec=argument_spec({"purpose": purpose, "containers": Option("dict", {})}))
 
     def work(host: Host) -> dict[str, Any]:
         purpose, containers = module.params["purpose"], module.params["containers"]

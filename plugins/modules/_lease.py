@@ -24,9 +24,7 @@ options:
     type: dict
 """
 
-EXAMPLES = r"""
-# Only the collection's own actions call it.
-"""
+EXAMPLES = "# Only the collection's own actions call it."
 
 RETURN = r"""
 spared:

@@ -33,9 +33,7 @@ options:
     version_added: 0.2.0
 """
 
-EXAMPLES = r"""
-# Only the collection's own actions call it.
-"""
+EXAMPLES = "# Only the collection's own actions call it."
 
 RETURN = r"""
 refusals:
@@ -46,22 +44,17 @@ refusals:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._core.option import Option, argument_spec
 from ..module_utils._core.response import respond
 
 
 def main() -> None:
-    module = AnsibleModule(
-        argument_spec={
-            "purpose": {
-                "type": "str",
-                "required": True,
-                "choices": ["inspect", "plan", "roll_out", "journalled", "restart"],
-            },
-            "wanted": {"type": "dict", "required": True},
-            "earlier": {"type": "dict"},
-        },
-        supports_check_mode=True,
-    )
+    options = {
+        "purpose": Option("str", required=True, choices=("inspect", "plan", "roll_out", "journalled", "restart")),
+        "wanted": Option("dict", required=True),
+        "earlier": Option("dict"),
+    }
+    module = AnsibleModule(argument_spec=argument_spec(options), supports_check_mode=True)
     # The host compiles whatever is imported, on every call.
     if module.params["purpose"] == "inspect":
         from ..module_utils._switches.inspection import inspect

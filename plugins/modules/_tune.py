@@ -9,9 +9,7 @@ version_added: 0.2.0
 extends_documentation_fragment: hotpath.linux._action
 """
 
-EXAMPLES = r"""
-# Only the collection's own tasks call it.
-"""
+EXAMPLES = "# Only the collection's own tasks call it."
 
 RETURN = r"""
 lines:

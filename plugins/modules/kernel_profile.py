@@ -71,15 +71,14 @@ seconds:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._core.option import Option, argument_spec
 from ..module_utils._core.response import respond
 from ..module_utils._measure.profile.perf import profile
 
 
 def main() -> None:
-    module = AnsibleModule(
-        argument_spec={"duration": {"type": "int", "default": 10}, "start_at": {"type": "float"}},
-        supports_check_mode=True,
-    )
+    options = {"duration": Option("int", 10), "start_at": Option("float")}
+    module = AnsibleModule(argument_spec=argument_spec(options), supports_check_mode=True)
     respond(module, lambda host: {"changed": False, **profile(host, module.params, module.check_mode)})
 
 

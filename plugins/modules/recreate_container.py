@@ -54,20 +54,16 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._core import lock
 from ..module_utils._core.host import Host
+from ..module_utils._core.option import Option, argument_spec
 from ..module_utils._core.response import respond
 from ..module_utils._system.containers.recreation import calls
 
 
 def main() -> None:
-    module = AnsibleModule(
-        argument_spec={
-            "container": {"type": "dict", "required": True},
-            # As one text: of a mapping, Ansible would hide each word wherever a message has it.
-            "run": {"type": "json", "no_log": True},
-            "compose": {"type": "json", "no_log": True},
-        },
-        mutually_exclusive=[("run", "compose")],
-    )
+    # As one text: of a mapping, Ansible would hide each word wherever a message has it.
+    description = Option("json", no_log=True)
+    options = {"container": Option("dict", required=True), "run": description, "compose": description}
+    module = AnsibleModule(argument_spec=argument_spec(options), mutually_exclusive=[("run", "compose")])
 
     def work(host: Host) -> dict[str, Any]:
         described = {kind: module.params[kind] for kind in ("run", "compose") if module.params[kind]}

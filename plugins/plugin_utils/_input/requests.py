@@ -20,7 +20,7 @@ def parameters(name: str, state: str, variables: Variables) -> Parameters:
     decision = (state not in switch.undoing and decision_in(variables)) or Decision()
     given = {option: variables.value(f"{name}_{option}") for option in switch.public_options}
     for option in switch.protective:
-        given[option] = _joined(given[option], decision.adds.get(f"{name}_{option}", []))
+        given[option] = list(dict.fromkeys([*names_of(given[option]), *decision.adds.get(f"{name}_{option}", [])]))
     given.update(state=state, accept=names_of(given["accept"]))
     checked = module_arguments(name, switch.public_options, given)
     switch.check_procedure(checked)
@@ -53,7 +53,3 @@ def to_apply(variables: Variables) -> dict[str, str]:
     if decision and not decision.finished:
         raise Refusal("This decision.yml comes from a tuning that has not finished. Run tune again to resume it.")
     return {name: state for name, state in states.items() if not (decision and name in decision.rejected)}
-
-
-def _joined(own: object, decided: list[str]) -> list[str]:
-    return list(dict.fromkeys([*names_of(own), *decided]))

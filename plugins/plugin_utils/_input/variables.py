@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+import re
 from collections import ChainMap
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -104,6 +105,15 @@ def items_of(typed: object) -> list[str]:
 
 def names_of(typed: object) -> list[str]:
     return [item.lower() for item in items_of(typed)]
+
+
+def batch_sizes(typed: object, check_mode: bool) -> list[str]:
+    """hotpath_serial, as Ansible's keyword serial takes it."""
+    sizes = items_of(str(typed).strip("[]").replace("'", "")) if typed is not None else []
+    if not all(re.fullmatch(r"-?\d+%?", size) for size in sizes):
+        raise Refusal(f"hotpath_serial must be a number of hosts or a percentage, such as 2 or 25%, and is '{typed}'.")
+    # A check changes nothing, so it need not take turns.
+    return sizes or ["100%" if check_mode else "1"]
 
 
 def _number(typed: object, name: str, option: Option) -> float:

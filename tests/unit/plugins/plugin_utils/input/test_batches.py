@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.module_utils._core.errors import Refusal
-from plugins.plugin_utils._input.batches import batch_sizes
+from plugins.plugin_utils._input.variables import batch_sizes
 
 
 @given(st.lists(st.integers(-1, 500) | st.integers(1, 100).map("{}%".format), min_size=1), st.booleans())
