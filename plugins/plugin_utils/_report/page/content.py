@@ -1,11 +1,10 @@
-"""Everything that report.html shows, with all text escaped: Ansible ignores Jinja's autoescape."""
+"""Everything that report.html shows."""
 
 from __future__ import annotations
 
 from typing import Any
 
 from ....module_utils._measure.profile.perf import BLIND_SPOTS
-from ..._codec import plain
 from ..._input.declared import SHARED
 from ..._sources.figures import Pair
 from ..._tune import outcome
@@ -18,16 +17,15 @@ from ..cells import interval, percent, price_rows, verdict_figures
 from ..groups import Group, Row, groups
 from . import earlier, ledger
 from .flame import flame
-from .html import escaped
 from .waterfall import side_by_side, waterfall
 
 
 def page(
     standing: Standing, servers: int = SHARED["hotpath_fleet_size"].default, before: Standing | None = None
-) -> object:
+) -> dict[str, Any]:
     shown = [_group(standing, group, servers, before) for group in groups(standing)]
     profiled = any(row["flames"] for group in shown for row in group["rows"])
-    content = {
+    return {
         **{key: getattr(standing, key) for key in ("started", "resumed", "finished", "failure", "settings", "method")},
         "left_in_hand": left_in_hand(standing),
         "groups": shown,
@@ -35,7 +33,6 @@ def page(
         "decision": decision_text(standing),
         "blind_spots": BLIND_SPOTS if profiled else [],
     }
-    return escaped(plain(content))
 
 
 def _group(standing: Standing, group: Group, servers: int, before: Standing | None) -> dict[str, Any]:

@@ -50,7 +50,7 @@ def flame(profiles: Sequence[Mapping[str, Any]]) -> dict[str, Any] | None:
     shares = {
         subject: sum(one["shares_percent"][subject] * one["samples"] for one in profiles) / samples
         for subject in profiles[0]["shares_percent"]
-        # The first release knew fewer.
+        # Stored profiles need not all know the same subjects.
         if all(subject in one["shares_percent"] for one in profiles)
     }
     return {"width": WIDTH, "height": rows * ROW, "row": ROW, "frames": frames, "samples": samples, "shares": shares}

@@ -11,6 +11,7 @@ from .content import page
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+    autoescape=True,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
 )

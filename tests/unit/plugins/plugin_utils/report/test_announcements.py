@@ -9,12 +9,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from plugins.plugin_utils._report.page.rendering import page_text
 from plugins.plugin_utils._report.terminal import announcements
 from plugins.plugin_utils._report.terminal.announcements import Progress
 from plugins.plugin_utils._report.terminal.bar import bar
 from plugins.plugin_utils._tune.log.model import Alternated, Judged, Sampled
 from plugins.plugin_utils._tune.log.standing import Standing
-from tests.support.tunings import Tuning, canary, figures, report, sampling
+from tests.support.tunings import Tuning, canary, figures, sampling
 from tests.unit.model_host import REBOOTS, RECREATES, RESTARTS, Effect, ModelHost
 
 TOTAL = "total, to measure afresh what is kept"
@@ -110,7 +111,7 @@ def test_a_resumed_step_that_a_look_has_left_open_needs_the_samples_up_to_the_ne
     assert standing.canaries["api"].evidence["seccomp"].looked_at == 0, "telling the plan changes nothing"
 
 
-def test_the_reports_method_says_which_load_was_sent(tmp_path):
+def test_the_reports_method_says_which_load_was_sent():
     script = "k6 run --token secret"
     loads = {
         "plain": {},
@@ -124,7 +125,7 @@ def test_the_reports_method_says_which_load_was_sent(tmp_path):
     }
     common = {"hotpath_objective": "cpu", "hotpath_profile": False}
     tuning = Tuning(**{name: sampling("seccomp", **common, **load) for name, load in loads.items()}).plan()
-    page = (report(tuning.stored, tmp_path)[0] / "report.html").read_text()
+    page = page_text(tuning.standing, 100, None)
     items = re.findall("<li>(.*?)</li>", " ".join(page.partition("<h2>Method</h2>")[2].split()))
     told = [
         "plain: GET http://api/. Sent by wrk on client, over 64 connections.",

@@ -11,19 +11,25 @@ from plugins.module_utils._nft.compiler import compile_rules
 from plugins.module_utils._switches.register import SWITCHES
 from plugins.module_utils._system.netfilter import dump
 from plugins.plugin_utils._report import controls
+from plugins.plugin_utils._report.files import texts_of
 from plugins.plugin_utils._report.groups import groups
 from plugins.plugin_utils._report.page import ledger
 from plugins.plugin_utils._report.page.content import page
 from plugins.plugin_utils._tune.log import history
 from plugins.plugin_utils._tune.log.model import Gain
 from tests.support.reports import dozen_parts, loss
-from tests.support.tunings import Tuning, canary, report, sampling
+from tests.support.tunings import Tuning, canary, sampling
 from tests.unit.model_host import Effect, ModelHost
 
 
 @pytest.fixture(scope="module")
 def tuning():
     return dozen_parts()
+
+
+@pytest.fixture(scope="module")
+def free_meltdown():
+    return dozen_parts({"meltdown": 1})
 
 
 def checks(switch, state, sentences=(), **options):
@@ -59,16 +65,16 @@ def test_only_the_checks_that_apply_are_named():
     assert checks("netfilter", "iptables_nft", ["empty the filter table of iptables-legacy"]) == {}
 
 
-def test_each_part_is_an_entry_and_only_what_was_taken_is_reviewed(tuning):
+def test_each_part_is_an_entry_and_only_what_was_taken_is_reviewed(tuning, free_meltdown):
     (group,) = page(tuning.standing)["groups"]
     fates = {entry["name"]: (entry["fate"], entry["protection"], len(entry["cves"])) for entry in group["entries"]}
     assert len(fates) == 14
     assert fates["meltdown"] == ("given up", "Memory isolation", 1)
     assert fates["tsa"] == ("stays on", "Memory isolation", 2)
     assert (fates["locality"], fates["reno"]) == (("set", "", 0), ("not set", "", 0))
-    assert "RHEL-09-212050" in [control["stig"] for control in group["controls"]]
-    (cheaper,) = page(dozen_parts({"meltdown": 1}).standing)["groups"]
-    assert "RHEL-09-212050" not in [control["stig"] for control in cheaper["controls"]]
+    assert "RHEL-09-212050" in [control.stig for control in group["controls"]]
+    (cheaper,) = page(free_meltdown.standing)["groups"]
+    assert "RHEL-09-212050" not in [control.stig for control in cheaper["controls"]]
     assert group["undo"].endswith("-e hotpath_hosts=api -e hotpath_allow_reboot=true -e hotpath_allow_restart=true")
 
 
@@ -144,11 +150,11 @@ def test_no_servers_are_promised_for_a_step_that_gains_nothing():
     assert page(kept.standing)["groups"][0]["saved"] == [0, 0, 0]
 
 
-def test_the_report_compares_with_the_last_finished_tuning_before_it(tuning, tmp_path):
+def test_the_report_compares_with_the_last_finished_tuning_before_it(tuning, free_meltdown, tmp_path):
     folder = tmp_path / "hotpath-results"
     for year, stored in (
         ("2024", tuning.stored),
-        ("2025", dozen_parts({"meltdown": 1}).stored),
+        ("2025", free_meltdown.stored),
         ("2027", tuning.stored),
     ):
         (folder / year).mkdir(parents=True)
@@ -159,5 +165,4 @@ def test_the_report_compares_with_the_last_finished_tuning_before_it(tuning, tmp
     assert [row["cells"][::2] for row in group["earlier"]["rows"] if row["has_changed"]] == [
         ["meltdown", "stays on", "given up (disabled, CVEs: 1)"]
     ]
-    written = (report(tuning.stored, tmp_path, hotpath_fleet_size="2400")[0] / "report.html").read_text()
-    assert ("the tuning of 2025-01-01" in written, "of 2,400 servers" in written) == (True, True)
+    assert "2025-01-01" in texts_of(tuning.standing, folder, 100)["report.html"]

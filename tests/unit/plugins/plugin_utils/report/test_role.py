@@ -1,9 +1,9 @@
 """The tuning_report role, through the real ansible-playbook."""
 
-import html
 import json
 
 from ansible.parsing.dataloader import DataLoader
+from markupsafe import escape
 
 from plugins.plugin_utils._report.files import write
 from plugins.plugin_utils._report.page.rendering import page_text
@@ -20,19 +20,19 @@ def test_text_from_a_host_stays_text_in_all_three_files(tmp_path):
     for event in stored["log"]:
         event.get("profile", {})["stacks"] = {MARKUP: 100}
         event.get("figures", {})["warnings"] = [MARKUP]
-    folder, printed = report(stored, tmp_path)
+    folder, printed = report(stored, tmp_path, hotpath_fleet_size="2400")
 
     modes = {path.name: path.stat().st_mode & 0o777 for path in folder.iterdir()}
     assert modes == {"report.html": 0o600, "results.json": 0o600, "decision.yml": 0o644}
     page = (folder / "report.html").read_text()
     assert "<script" not in page
     for place in ("<li>{}</li>", "<title>{}: 100.0%", '<p class="note">{}</p>', "{}, 2 CPUs", "GET {}."):
-        assert place.format(html.escape(MARKUP)) in page
+        assert place.format(escape(MARKUP)) in page
     assert json.loads((folder / "results.json").read_text()) == stored
     decision = (folder / "decision.yml").read_text()
     assert "cpu_model: !unsafe" in decision
     assert DataLoader().load(decision)["hotpath_decision"]["measured_on"][0]["cpu_model"] == MARKUP
-    assert "+40.0%" in printed
+    assert ("+40.0%" in printed, "of 2,400 servers" in page) == (True, True)
 
 
 def test_a_failed_tuning_has_a_report_that_says_so():
