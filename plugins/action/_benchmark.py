@@ -7,8 +7,6 @@ from typing import Any
 
 from ..plugin_utils._ansible.action import Action
 from ..plugin_utils._sources import source
-from ..plugin_utils._sources.synthetic import figures
-from ..plugin_utils._sources.synthetic.calls import LoadSettings
 from ..plugin_utils._sources.synthetic.load import SyntheticLoad
 from ..plugin_utils._sources.synthetic.measurement import Measurement
 
@@ -16,20 +14,20 @@ from ..plugin_utils._sources.synthetic.measurement import Measurement
 class ActionModule(Action):
     def begin(self) -> dict[str, Any]:
         self.warn_of_slips()
-        settings = LoadSettings.read(self.host, self.variables)
+        load = SyntheticLoad.read(self.host, self.variables)
         purpose: source.Purpose = "profile" if self.variables["benchmark_profile"] else "sample"
-        window = SyntheticLoad(settings).window("check" if self.remote.check_mode else purpose)
+        window = load.window("check" if self.remote.check_mode else purpose)
         # Servers that share a client would otherwise measure each other.
-        return {"calls": source.begin(window, self.host), "turn": self.host if settings.clients else "all at once"}
+        return {"calls": source.begin(window, self.host), "turn": self.host if load.clients else "all at once"}
 
     def call(self, index: int) -> dict[str, Any]:
         """The task is delegated to the call's host."""
         window = source.UNDER_WAY.require(self.host)
-        window.make(window.calls[int(index)], self.remote)
+        window.make(int(index), self.remote)
         source.UNDER_WAY.put(window, self.host)
         return {}
 
     def result(self) -> dict[str, Any]:
         window = source.UNDER_WAY.require(self.host)
         assert isinstance(window, Measurement)
-        return {"result": figures.published(window, self.remote.check_mode)}
+        return {"result": window.published(self.remote.check_mode)}

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 from ..plugin_utils._ansible.action import Action
@@ -29,16 +30,16 @@ class ActionModule(Action):
         return jobs.start(roll_out.RollOutJob.of(self.host), self.remote, self.host)
 
     def put_back(self) -> dict[str, Any]:
-        return jobs.start(custody.PutBackJob(self.host), self.remote, self.host, CanaryTarget)
+        return jobs.start(partial(custody.put_back, self.host), self.remote, self.host, CanaryTarget)
 
     def turn(self) -> dict[str, Any]:
-        return jobs.start(custody.LeasedTurnJob(self.host), self.remote, self.host, CanaryTarget)
+        return jobs.start(partial(custody.take_turn, self.host), self.remote, self.host, CanaryTarget)
 
     def take_canary(self) -> dict[str, Any]:
-        return jobs.start(custody.TakeJob(self.host), self.remote, self.host, CanaryTarget)
+        return jobs.start(partial(custody.take_canary, self.host), self.remote, self.host, CanaryTarget)
 
     def give_canary_back(self) -> dict[str, Any]:
-        return jobs.start(custody.GiveBackJob(self.host), self.remote, self.host, CanaryTarget)
+        return jobs.start(partial(custody.give_back, self.host), self.remote, self.host, CanaryTarget)
 
     def note_failure(self) -> dict[str, Any]:
         jobs.note_failure(caught(self.variables.typed), self.host)

@@ -70,7 +70,7 @@ class ActionModule(Action):
         return {"lines": [*remarks, *announcements.plan(results.standing), *installs], "files": files}
 
     def require_installed(self) -> dict[str, Any]:
-        session.ASKED.require(self.host).source.require_installed(source.UNDER_WAY.require(self.host))
+        source.UNDER_WAY.require(self.host).require_answers()
         return {}
 
     def keep_leased(self) -> dict[str, Any]:

@@ -80,7 +80,7 @@ def canary(steps="seccomp,netfilter", host=None, **variables):
 
 def measurement(asked, rate=1000, problem=None, size=4011, content=""):
     """As the calls of a load leave it. The server is always as busy, so its time for a request follows the rate."""
-    arguments = asked.source.settings.arguments
+    arguments = asked.source.arguments
     # Some tests give a URL that the module would refuse.
     usable = arguments | {"url": arguments["url"] and "http://api/"}
     answer = {
@@ -102,9 +102,9 @@ def measurement(asked, rate=1000, problem=None, size=4011, content=""):
     cpu, problems = [Reading(0, 2, 0, 0, 0), Reading(10, 2, 3, 16, 0)], [problem] if problem else []
     readings = [Counters(cpu[0], 0, 0, 0), Counters(cpu[1], 0, 0, 0, {"eth0": 10 * rate * (size + 300)})]
     return Measurement(
-        asked.source.settings,
+        asked.source,
         [],
-        dict.fromkeys(asked.source.settings.senders, answer),
+        dict.fromkeys(asked.source.senders, answer),
         readings,
         PROFILE | _PERIOD,
         problems,
@@ -183,7 +183,7 @@ class Tuning:
         if self.results:
             resuming.require_present(self.standing, self.canaries)
             for name in self.canaries:
-                self._in_turn(name, Turn.put_back_everything)
+                self._in_turn(name, lambda turn: turn.put_back_everything(lambda: None, lambda: None))
         assessments = {
             name: planning.assess(ModelTarget(one.host), self.asked[name], measurement(self.asked[name]))
             for name, one in self.canaries.items()

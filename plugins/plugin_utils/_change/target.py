@@ -22,15 +22,16 @@ from .policy import Policy
 
 Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")
+Own = TypeVar("Own", bound="Target")
 # SSH answers before the services are up.
 _HAS_BOOTED = "sh -c '! systemctl is-system-running | grep -qE \"initializing|starting\"'"
 
 
-def _recorded(
-    method: Callable[Concatenate[Target, Arguments], Returned],
-) -> Callable[Concatenate[Target, Arguments], Returned]:
+def recorded(
+    method: Callable[Concatenate[Own, Arguments], Returned],
+) -> Callable[Concatenate[Own, Arguments], Returned]:
     @functools.wraps(method)
-    def call(target: Target, /, *arguments: Arguments.args, **named: Arguments.kwargs) -> Returned:
+    def call(target: Own, /, *arguments: Arguments.args, **named: Arguments.kwargs) -> Returned:
         name = " ".join([method.__name__, *(one for one in arguments if isinstance(one, str))])
         return target.once(lambda: method(target, *arguments, **named), name)
 
@@ -52,7 +53,7 @@ class Target:
     def run_tasks(self, tasks: UserTasks) -> None:
         self._replay.pause_for(tasks)
 
-    @_recorded
+    @recorded
     def survey(
         self,
         requests: Mapping[str, Parameters],
@@ -82,41 +83,41 @@ class Target:
         held = [name for name in plans if recovered.get("faults") and SWITCHES[name].recreates]
         return survey.refusing({name: fault for name in held if not (plans[name].idle and plans[name].undoes)})
 
-    @_recorded
+    @recorded
     def guard_containers(self, purpose: str, containers: Mapping[str, Any]) -> dict[str, Any]:
         return self._remote.require(self._remote.module("_containers", {"purpose": purpose, "containers": containers}))
 
-    @_recorded
+    @recorded
     def journalled(self, switches: Sequence[str]) -> dict[str, Result]:
         """Of those that have a journal, what they would return for the request in it."""
         arguments = {"purpose": "journalled", "wanted": dict.fromkeys(switches)}
         returned = self._remote.require(self._remote.module("_survey", arguments))["returned"]
         return {name: decode(Result, one) for name, one in returned.items()}
 
-    @_recorded
+    @recorded
     def switch(self, name: str, parameters: Parameters) -> dict[str, Any]:
         return self._remote.require(call_switch(self._remote, name, parameters))
 
-    @_recorded
+    @recorded
     def show(self, result: Mapping[str, Any]) -> None:
         """Gives Ansible a result's warnings, diff and facts, in place of a call."""
         self._remote.gathered.take(result)
 
-    @_recorded
+    @recorded
     def gather_facts(self, arguments: Parameters) -> None:
         self._remote.require(self._remote.module("overhead_facts", arguments))
 
-    @_recorded
+    @recorded
     def reboot(self, seconds: int) -> None:
         self._remote.require(self._remote.action("reboot", {"reboot_timeout": seconds, "test_command": _HAS_BOOTED}))
 
-    @_recorded
+    @recorded
     def objections_to(self, services: Sequence[str], accept: Sequence[str]) -> dict[str, str]:
         """By each of these whose restart would do harm that is not accepted, the reason."""
         arguments = {"purpose": "restart", "wanted": {"services": list(services), "accept": list(accept)}}
         return dict(self._remote.require(self._remote.module("_survey", arguments))["refusals"])
 
-    @_recorded
+    @recorded
     def restart(self, services: Sequence[str]) -> None:
         self._remote.gathered.changed = True
         sockets = [f"{service.removesuffix('.service')}.socket" for service in services]
@@ -126,48 +127,48 @@ class Target:
             f"systemctl restart -- {shlex.join(services)}"
         )
 
-    @_recorded
+    @recorded
     def running(self, services: Sequence[str], containers: Sequence[str]) -> dict[str, str]:
         return liveness.parse(self._remote.shell(liveness.script(services, containers)))
 
-    @_recorded
+    @recorded
     def health_fault(self, policy: Policy, retries: int) -> str | None:
         arguments = {"url": policy.health_url, "retries": retries, "validate_certs": policy.health_validate_certs}
         fault: str | None = self._remote.require(self._remote.module("_health", arguments))["fault"]
         return fault
 
-    @_recorded
+    @recorded
     def answering_ports(self) -> list[outside.Port]:
         return outside.answering(self._remote)
 
-    @_recorded
+    @recorded
     def port_fault(self, before: Sequence[outside.Port], retries: int) -> str | None:
         return outside.fault(before, retries)
 
-    @_recorded
+    @recorded
     def profile_problem(self) -> str:
         with self._remote.looking_only():
             return str(self._remote.module("kernel_profile", {}).get("msg", ""))
 
-    @_recorded
+    @recorded
     def boot_id(self) -> str:
         return self._remote.shell("cat /proc/sys/kernel/random/boot_id").strip()
 
-    @_recorded
+    @recorded
     def mark_drained(self, drained: bool) -> None:
         self._remote.shell(f"rm -f {DRAINED}" + (f" && umask 077 && touch {DRAINED}" if drained else ""))
 
-    @_recorded
+    @recorded
     def await_answer(self, seconds: int) -> None:
         try:
             self._remote.require(self._remote.action("wait_for_connection", {"timeout": seconds}))
         except HotpathError as error:
             raise Unreachable("The host does not answer.") from error
 
-    @_recorded
+    @recorded
     def now(self) -> float:
         return time.monotonic()
 
-    @_recorded
+    @recorded
     def sleep_until(self, moment: float) -> None:
         time.sleep(max(moment - time.monotonic(), 0))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 from ...module_utils._core.cpu_time import Use
 from ...module_utils._measure.load import histogram
@@ -33,15 +33,6 @@ class Answer:
     most_bytes: int
     # The facts that all good answers had in common, with spaces between them.
     content: str = ""
-
-
-class Glimpse(NamedTuple):
-    """A single answer beside a slice."""
-
-    is_after: bool
-    # Of the request, as in a sample's answers.
-    number: int
-    content: str
 
 
 @dataclass(frozen=True)
@@ -78,6 +69,8 @@ class Figures:
 
 # Before and after.
 Pair = tuple[Figures, Figures]
+# A single answer beside a slice: whether the step was on, the request's number, and the answer's content.
+Glimpse = tuple[bool, int, str]
 
 
 @functools.lru_cache(maxsize=16)

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from .._input.variables import Variables
 from .source import Source
-from .synthetic.calls import LoadSettings
 from .synthetic.load import SyntheticLoad
 
 
-def source_for(server: str, variables: Variables) -> Source[Any]:
-    return SyntheticLoad(LoadSettings.read(server, variables))
+def source_for(server: str, variables: Variables) -> Source:
+    return SyntheticLoad.read(server, variables)

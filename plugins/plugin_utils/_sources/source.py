@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol, TypeVar
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
 
 from ...module_utils._core.errors import HotpathError
 from .._ansible.remote import Remote
@@ -22,31 +22,6 @@ class Unsafe(HotpathError):
 
 
 @dataclass(frozen=True)
-class Call:
-    """An action reaches one host, so a task loops over a window's calls."""
-
-    kind: str
-    host: str
-
-
-class Window(Protocol):
-    """While its calls are made. It keeps their answers, also the failures, for its source to read."""
-
-    @property
-    def calls(self) -> Sequence[Call]: ...
-
-    @property
-    def seconds(self) -> float:
-        """How long it should take, once the service answers."""
-
-    @property
-    def startup_seconds(self) -> float:
-        """How long it may wait for that."""
-
-    def make(self, call: Call, remote: Remote) -> None: ...
-
-
-@dataclass(frozen=True)
 class SetUp:
     """What a tuning's log keeps of a source."""
 
@@ -58,68 +33,51 @@ class SetUp:
     seconds: float
 
 
-@dataclass(frozen=True)
-class Demands:
-    """What a tuning will do with the figures."""
-
-    # The server's.
-    boot_id: str
-    decides: bool
-    # By step, the network devices that the traffic must cross.
-    devices: Mapping[str, Sequence[str]]
-
-
-@dataclass(frozen=True)
-class Checked:
-    set_up: SetUp
-    refusals: list[str]
-    # The packages that it needs.
-    missing: list[str]
-
-
-@dataclass(frozen=True)
-class Flipping:
-    """A change that the server makes and undoes by itself, between the slices of one window."""
-
-    switch: str
-    # The request of the side with the step. It holds secrets.
-    parameters: Parameters = field(repr=False)
-    seconds: int
-    # For the order of the sides.
-    lot: str
-    # Of both sides. They show how long a slice must be.
-    samples: Sequence[Figures]
-
-
-Own = TypeVar("Own", bound=Window)
-
-
-class Source(Protocol[Own]):
-    """One server's. Where a window has no valid figures, reading it raises a HotpathError with the cause."""
+class Window(Protocol):
+    """It keeps the answers of its calls, also the failures. Reading it then raises a HotpathError with the cause."""
 
     @property
-    def can_slice(self) -> bool: ...
+    def calls(self) -> Sequence[tuple[str, str]]:
+        """The label and the host of each. An action reaches one host, so a task loops over them."""
 
-    def require_showing(self, objective: Objective) -> None: ...
+    def make(self, number: int, remote: Remote) -> None: ...
 
-    def window(self, purpose: Purpose) -> Own: ...
+    def seconds(self, startup_allowed: float) -> float:
+        """How long it may take, beyond so long a wait for the service's first answer."""
 
-    def sliced_window(self, flipping: Flipping) -> Own: ...
+    def require_answers(self) -> None: ...
 
-    def checked(self, window: Own, demands: Demands) -> Checked: ...
+    def figures(self) -> Figures: ...
 
-    def require_installed(self, window: Own) -> None: ...
+    def require_crossing(self, devices: Sequence[str], variable: str) -> None:
+        """`variable` is where the user can name other network devices."""
 
-    def figures(self, window: Own) -> Figures: ...
-
-    def require_crossing(self, window: Own, devices: Sequence[str], variable: str) -> None:
-        """`variable` is where the user can name other devices."""
-
-    def profile(self, window: Own) -> dict[str, Any]:
+    def profile(self) -> dict[str, Any] | None:
         """What kernel_profile returned, or a `problem`."""
 
-    def slices(self, window: Own) -> tuple[list[Pair], list[Glimpse]]:
+    def set_up(self) -> SetUp: ...
+
+    def missing(self) -> list[str]:
+        """The packages that the source needs."""
+
+    def objections(self, boot_id: str, decides: bool, devices: Mapping[str, Sequence[str]]) -> Iterable[str]:
+        """To a tuning of the server with that boot. `devices` are those that the traffic must cross, by step."""
+
+
+class SlicedWindow(Window, Protocol):
+    def slices(self) -> tuple[list[Pair], list[Glimpse]]:
         """Each pair is of a block of slices. It may raise Unsafe."""
+
+
+class Source(Protocol):
+    def require_showing(self, objective: Objective) -> None: ...
+
+    def window(self, purpose: Purpose) -> Window: ...
+
+    def can_slice(self) -> bool: ...
+
+    def sliced(self, switch: str, request: Parameters, seconds: int, lot: str, seen: Sequence[Figures]) -> SlicedWindow:
+        """The server makes and undoes the change between the slices, which must suit the figures seen so far."""
 
 
 # By server.
@@ -129,4 +87,4 @@ UNDER_WAY = Scratch[Window]("windows")
 def begin(window: Window, server: str) -> list[dict[str, str | int]]:
     """The items for the task that makes the calls."""
     UNDER_WAY.put(window, server)
-    return [{"number": index, "kind": call.kind, "host": call.host} for index, call in enumerate(window.calls)]
+    return [{"number": number, "kind": kind, "host": host} for number, (kind, host) in enumerate(window.calls)]

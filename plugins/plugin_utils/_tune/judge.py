@@ -31,9 +31,9 @@ def due_verdicts(standing: Standing) -> list[Finding]:
     unmeasured: dict[Verdict, list[str]] = defaultdict(list)
     for name, canary in standing.canaries.items():
         if design := scheduler.current_design(standing, name):
-            if design.due:
+            if (effort := design.effort()).due:
                 return []
-            pools[type(design), design.look, likeness_of(canary.plan, design.sides["after"])].append(design)
+            pools[type(design), effort.look, likeness_of(canary.plan, design.sides["after"])].append(design)
         elif step != TOTAL and canary.evidence[step].verdict is None:
             unmeasured[_without_samples(canary.lacking(step))].append(name)
     return [

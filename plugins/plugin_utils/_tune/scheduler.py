@@ -4,10 +4,15 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from .designs.alternation import Alternation
 from .designs.design import Design, Move, Observation
-from .designs.register import design_for
+from .designs.pairs import Pairs
+from .designs.pricing import Pricing
 from .log.model import TOTAL, Configuration
 from .log.standing import CanaryStanding, Standing
+
+# A step gets the first that fits.
+_DESIGNS = (Pricing, Alternation, Pairs)
 
 
 def next_action(standing: Standing, name: str) -> Move | Observation | None:
@@ -27,7 +32,7 @@ def turns(standing: Standing, name: str) -> int:
     if next_action(standing, name) is None:
         return 0
     design = None if standing.failures else current_design(standing, name)
-    return design.turns if design and design.due else 1
+    return effort.turns if design and (effort := design.effort()).due else 1
 
 
 def current_step(standing: Standing) -> str | None:
@@ -50,6 +55,10 @@ def current_design(standing: Standing, name: str) -> Design | None:
         return design_for(standing, name, TOTAL, (), canary.chosen) if canary.chosen else None
     has_work = canary.plan.step(step).changes and not canary.lacking(step)
     return design_for(standing, name, step, canary.chosen, (step,)) if has_work else None
+
+
+def design_for(standing: Standing, name: str, step: str, base: Configuration, added: Configuration) -> Design:
+    return next(design for kind in _DESIGNS if (design := kind(standing, name, step, base, added)).fits())
 
 
 def putting_back(canary: CanaryStanding, to: Configuration) -> Move | None:

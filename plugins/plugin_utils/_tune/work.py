@@ -7,9 +7,9 @@ from statistics import fmean
 
 from ...module_utils._switches.register import SWITCHES
 from .designs.design import Design
-from .designs.register import design_for
 from .log.model import TOTAL
 from .log.standing import Standing
+from .scheduler import design_for
 
 # Until one has been timed.
 _REBOOT_SECONDS = 90
@@ -19,9 +19,11 @@ class Work:
     """Of one step on one canary."""
 
     def __init__(self, design: Design) -> None:
-        self.design, evidence, windows = design, design.evidence, design.windows
+        self.design, self.effort = design, design.effort()
+        evidence, sample = design.evidence, design.canary.plan.source.seconds
+        windows = [*[sample] * self.effort.samples, *self.effort.other_windows]
         left = [] if evidence.verdict else windows[len(evidence.samples) + evidence.is_alternated :]
-        profiles = [design.canary.plan.source.seconds for _ in design.profiles_left if left]
+        profiles = [sample for _ in self.effort.profiles_left if left]
         self.planned, self.left, self.profiles_left = len(windows), len(left), len(profiles)
         # Without any switching.
         self.seconds = sum(left + profiles)
@@ -48,11 +50,10 @@ def work_of(standing: Standing) -> Iterator[Work]:
 
 def seconds_left(standing: Standing, work: Sequence[Work]) -> float | None:
     """None until a window has been timed."""
-    timed = standing.timing.seconds
     around = {
-        design.step: (design.repeat.reboot, max(timed[design.step] - design.canary.plan.source.seconds, 0))
+        design.step: (design.repeat.reboot, max(seconds - design.canary.plan.source.seconds, 0))
         for design in (one.design for one in work)
-        if design.step in timed
+        if (seconds := standing.seconds_for(design.step)) is not None
     }
     if not around:
         return None

@@ -6,10 +6,10 @@ from copy import deepcopy
 from dataclasses import dataclass
 
 from ..._tune.judge import take_due_verdicts
+from ..._tune.judging.budget import duration
 from ..._tune.judging.measures import OBJECTIVES, THROUGHPUT
 from ..._tune.log.model import TOTAL, Alternated, Continued, Judged, Priced, Sampled
 from ..._tune.log.standing import Standing
-from ..._tune.log.timing import duration
 from ..._tune.work import Work, seconds_left, work_of
 from ..cells import interval, percent
 
@@ -37,7 +37,7 @@ def plan(standing: Standing) -> list[str]:
     for name, canary in standing.canaries.items():
         for step in standing.step_names:
             own = work.get((name, step))
-            told = [_told(own), *own.design.remarks] if own else ["nothing to change"]
+            told = [_told(own), *own.effort.remarks] if own else ["nothing to change"]
             lines += [f"{name}, {step}: {line}" for line in told]
         if (name, TOTAL) in work:
             lines.append(f"{name}, total, to measure afresh what is kept: {_told(work[name, TOTAL])}")
@@ -64,7 +64,7 @@ def progress(standing: Standing, latest: Sampled | Alternated) -> Progress:
     else:
         own = next(one for one in work if (one.design.name, one.design.step) == (latest.canary, latest.step))
         side = latest.side if latest.parts is None else f"switched: {', '.join(latest.parts) or 'nothing'}"
-        count = f"sample {len(samples)} of {own.design.samples} ({side})"
+        count = f"sample {len(samples)} of {own.effort.samples} ({side})"
         line = f"{place}: {count}, {_shown(standing, latest)}"
         # Said at once, so that nobody waits hours for figures that the set-up spoils.
         said = {warning for sample in samples[:-1] for warning in _warnings(standing, sample)}
@@ -131,5 +131,5 @@ def _told(work: Work) -> str:
     told = f"up to {work.interruptions} {' and as many '.join(each)}" if each else "no restart or reboot"
     if any(step.own for step in design.canary.plan.steps if design.step in (step.name, TOTAL)):
         told = f"your own tasks before each, and {told}" if each else "your own tasks before each"
-    fewest = min(max(design.due, 1), work.left)
-    return design.outline or f"{' to '.join(map(str, dict.fromkeys((fewest, work.left))))} samples, with {told}"
+    fewest = min(max(work.effort.due, 1), work.left)
+    return work.effort.outline or f"{' to '.join(map(str, dict.fromkeys((fewest, work.left))))} samples, with {told}"

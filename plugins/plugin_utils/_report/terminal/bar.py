@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..._tune.log.timing import duration
+from ..._tune.judging.budget import duration
 from .announcements import Progress
 
 _CELLS = 20

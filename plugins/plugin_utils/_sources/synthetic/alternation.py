@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,12 +14,11 @@ from ....module_utils._timer.messages import Schedule
 from ..._ansible.remote import Remote
 from ..._ansible.time_limit import answering
 from ..figures import Glimpse, Pair
-from ..source import Call, Unsafe
+from ..source import Unsafe
 from . import clock, recorder, slices
-from .calls import Kind
-from .figures import without_tool
+from .calls import Call
 from .flips import Flips
-from .measurement import Measurement
+from .measurement import Measurement, without_tool
 from .slices import Slice
 
 _LOOK_SECONDS = 30
@@ -30,23 +28,19 @@ _LOOK_SECONDS = 30
 class SlicedMeasurement(Measurement):
     flips: Flips
 
-    def pairs(self) -> list[Pair]:
+    def slices(self) -> tuple[list[Pair], list[Glimpse]]:
         if self.flips.unsafe:
             raise Unsafe(self.flips.unsafe)
         self.require_answers()
         if len(self.flips.slices) != len(self._schedule.sides):
             raise InvalidRun("The server stopped switching the change on and off before the last slice.")
-        joined = [
-            self._slice(lines, {sender: answer["slices"][number] for sender, answer in self.sent.items()})
-            for number, lines in enumerate(self.flips.slices)
-        ]
-        return slices.blocks(self._schedule.sides, joined)
-
-    def glimpses(self) -> Iterator[Glimpse]:
-        for answer in self.sent.values():
-            for side, on_time, sent in zip(self._schedule.sides, self.flips.slices, answer["slices"], strict=True):
-                if on_time and sent and "answer" in sent:
-                    yield Glimpse(side == "1", sent["answer"]["number"], sent["answer"]["content"])
+        joined, glimpses = [], []
+        for number, (side, lines) in enumerate(zip(self._schedule.sides, self.flips.slices, strict=True)):
+            sent = {sender: answer["slices"][number] for sender, answer in self.sent.items()}
+            joined.append(self._slice(lines, sent))
+            answers = [one["answer"] for one in sent.values() if lines and one and "answer" in one]
+            glimpses += [(side == "1", answer["number"], answer["content"]) for answer in answers]
+        return slices.blocks(self._schedule.sides, joined), glimpses
 
     @property
     def _schedule(self) -> Schedule:
@@ -59,11 +53,11 @@ class SlicedMeasurement(Measurement):
 
     def _make(self, call: Call, remote: Remote) -> None:
         match call.kind:
-            case Kind.CLOCK:
+            case "clock":
                 self.clocks[call.host] = clock.read(remote.shell)
-            case Kind.START_FLIPS:
+            case "start flips":
                 self._start_flips(call.host, remote)
-            case Kind.COLLECT_FLIPS if self.flips.armed:
+            case "collect flips" if self.flips.armed:
                 self._collect_flips(call.host, remote)
             case _:
                 super()._make(call, remote)

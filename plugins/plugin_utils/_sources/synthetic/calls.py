@@ -4,23 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from ....module_utils._core.errors import Refusal, listed
 from ....module_utils._measure.load.options import OF_THE_ROLE, OPTIONS
 from ..._input.declared import VARIABLES
 from ..._input.variables import Variables, items_of, module_arguments
-from ..source import Call, Purpose
+from ..source import Purpose
+
+Kind = Literal[
+    "check", "install", "warm up", "clock", "load",
+    "start counters", "start flips", "start perf", "start load",
+    "collect counters", "collect flips", "collect perf", "collect load",
+]  # fmt: skip
+Read = TypeVar("Read", bound="LoadSettings")
 
 
-class Kind:
-    """Of a call. The values are the labels in Ansible's output."""
-
-    CHECK, INSTALL, WARM_UP, CLOCK, LOAD = "check", "install", "warm up", "clock", "load"
-    START_COUNTERS, COLLECT_COUNTERS = "start counters", "collect counters"
-    START_FLIPS, COLLECT_FLIPS = "start flips", "collect flips"
-    START_PERF, COLLECT_PERF = "start perf", "collect perf"
-    START_LOAD, COLLECT_LOAD = "start load", "collect load"
+class Call(NamedTuple):
+    kind: Kind
+    host: str
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class LoadSettings:
     start_delay: float = VARIABLES["benchmark_start_delay"].default
 
     @classmethod
-    def read(cls, server: str, variables: Variables) -> LoadSettings:
+    def read(cls: type[Read], server: str, variables: Variables) -> Read:
         given = {option: variables.value(f"benchmark_{option}") for option in OF_THE_ROLE}
         if not given["url"] and not given["command"]:
             raise Refusal("Name what to request in benchmark_url, such as http://192.0.2.1:8080/.")
@@ -54,23 +56,22 @@ class LoadSettings:
         return int(self.arguments["runs"] * self.arguments["duration"])
 
     def calls(self, purpose: Purpose | Literal["slices"]) -> list[Call]:
-        if purpose in (Kind.CHECK, Kind.INSTALL):
+        if purpose == "check" or purpose == "install":
             return [Call(purpose, sender) for sender in self.senders]
-        server, (first, *others) = self.server, self.senders
-        calls = [Call(Kind.LOAD, first)]
+        first, *others = self.senders
         if not self.clients and purpose == "sample":
             # The load's own call reads the server's counters.
-            return calls
-        # Each is started before the first sender's load, and collected after it.
-        beside = [(Kind.START_PERF, Kind.COLLECT_PERF, server)] * (purpose == "profile")
-        beside += [(Kind.START_LOAD, Kind.COLLECT_LOAD, other) for other in others]
-        calls = [*(Call(start, host) for start, _, host in beside), *calls, *(Call(*one[1:]) for one in beside)]
+            return [Call("load", first)]
+        beside = [Call("start perf", self.server)] if purpose == "profile" else []
+        beside += [Call("start load", other) for other in others]
+        collect = [Call("collect perf" if call.kind == "start perf" else "collect load", call.host) for call in beside]
         # Calls that begin together cannot wait for a service that is starting, so a call before them does.
-        warm_up = [Call(Kind.WARM_UP, first)] if beside or purpose == "slices" else []
+        warm_up = [Call("warm up", first)] if beside or purpose == "slices" else []
+        loads = [*beside, Call("load", first), *collect]
         if purpose == "slices":
-            clocks = [Call(Kind.CLOCK, client) for client in self.clients]
-            return [*warm_up, *clocks, Call(Kind.START_FLIPS, server), *calls, Call(Kind.COLLECT_FLIPS, server)]
-        return [*warm_up, Call(Kind.START_COUNTERS, server), *calls, Call(Kind.COLLECT_COUNTERS, server)]
+            clocks = [Call("clock", client) for client in self.clients]
+            return [*warm_up, *clocks, Call("start flips", self.server), *loads, Call("collect flips", self.server)]
+        return [*warm_up, Call("start counters", self.server), *loads, Call("collect counters", self.server)]
 
 
 def clients_of(typed: object, inventory: Sequence[str]) -> list[str]:

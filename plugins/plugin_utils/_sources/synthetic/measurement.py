@@ -1,164 +1,243 @@
-"""One measurement while its calls are made: it makes each, and holds their answers."""
+"""The window of a load: the answers of all clients, and the server's counters, as one result."""
 
 from __future__ import annotations
 
-import time
-from dataclasses import dataclass, field
-from typing import Any
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
-from ....module_utils._core import cpu_time
-from ....module_utils._core.errors import HostError, HotpathError
-from ....module_utils._measure.load import counters
+from ....module_utils._core.cpu_time import Use
+from ....module_utils._measure.load import counters, histogram
 from ....module_utils._measure.load.run import InvalidRun
-from ..._ansible.remote import Remote
-from ..._ansible.time_limit import answering
-from ..source import Call
-from . import clock, recorder
-from .calls import Kind, LoadSettings
+from ..._codec import decode, plain
+from ..._input.variables import names_of
+from ..figures import Answer, Figures, ServerCpu, Surroundings, failed_percent
+from ..source import SetUp
+from . import recorder
 from .clock import Clock
+from .sending import Sending
 
-_LONGEST_PROFILE_SECONDS = 300
-# Beyond the time limit of every other call. The flips bound each of their own, and must be seen to end.
-_MORE_SECONDS = {Kind.INSTALL: 1800, Kind.START_FLIPS: 400, Kind.COLLECT_FLIPS: 400}
-# After a failure the counters may still explain it, and what has started must be collected.
-_AFTER_A_FAILURE = (
-    Kind.CHECK,
-    Kind.INSTALL,
-    Kind.COLLECT_COUNTERS,
-    Kind.COLLECT_FLIPS,
-    Kind.COLLECT_LOAD,
-    Kind.COLLECT_PERF,
+# A client that runs alone for a while gets the whole server, which would inflate the sum.
+_LEAST_OVERLAP = 0.9
+_LEAST_PROFILED = 0.5
+_SATURATED = 0.85
+_LEAST_KERNEL_PERCENT = 5
+_MOST_UNITS = 5
+# In bytes, with its share of a packet's headers.
+_SMALLEST_ANSWER = 40
+_TIMING = "Raise benchmark_start_delay."
+LOAD_ON_SERVER = "load_on_server"
+ON_THE_SERVER = (
+    "The load ran on the server itself. It competed for the CPU, gained from each step too, and went over loopback, "
+    "which most firewalls accept early. Set benchmark_clients."
+)
+LITTLE_KERNEL_TIME = (
+    f"The server spent under {_LEAST_KERNEL_PERCENT}% of its busy time in the kernel, so no step is likely to pay off."
 )
 
 
-@dataclass
-class Measurement:
-    settings: LoadSettings
-    calls: list[Call]
-    # By sender, what http_benchmark returned.
-    sent: dict[str, dict[str, Any]] = field(default_factory=dict)
-    # The server's, before and after the load.
-    readings: list[counters.Counters] = field(default_factory=list)
-    # What kernel_profile returned, or its `problem`.
-    profile: dict[str, Any] | None = None
-    problems: list[str] = field(default_factory=list)
-    # The server's, while the load ran.
-    cpu: list[cpu_time.Reading] = field(default_factory=list)
-    clocks: dict[str, Clock] = field(default_factory=dict)
-    # The calls that went into the background, with the names of their jobs.
-    jobs: dict[Call, str] = field(default_factory=dict)
-    # When loads on several hosts begin, by the controller's clock.
-    start_at: float | None = None
+@dataclass(frozen=True)
+class _Period:
+    started_at: float
+    seconds: float
 
-    def make(self, call: Call, remote: Remote) -> None:
-        """A failure is noted, not raised: Ansible would take a lost client for a lost server."""
-        if self.problems and call.kind not in _AFTER_A_FAILURE:
-            return
-        try:
-            with answering(self._patience + _MORE_SECONDS.get(call.kind, 0)):
-                self._make(call, remote)
-        except HotpathError as error:
-            if call.kind in (Kind.START_PERF, Kind.COLLECT_PERF):
-                self.profile = {"problem": str(error)}
-            else:
-                self.problems.append(f"On {call.host}: {error}")
 
-    @property
-    def seconds(self) -> float:
-        return float(self._lead_seconds + self.settings.arguments["warmup"] + self._load_seconds)
+@dataclass(frozen=True)
+class _Sent(_Period):
+    requests_per_second: float
+    latency_histogram: str
+    runs: list[dict[str, Any]]
+    host_usage: counters.Usage
+    tool_usage: dict[str, float]
+    answers: list[Answer] = field(default_factory=list)
+    bytes_per_answer: float | None = None
 
-    @property
-    def startup_seconds(self) -> float:
-        return float(self.settings.arguments["startup_timeout"])
 
-    @property
-    def problem(self) -> str:
+Timed = TypeVar("Timed", bound=_Period)
+
+
+class Measurement(Sending):
+    def require_answers(self) -> None:
         # A full table is the cause of whatever else has failed.
         if len(self.readings) == 2 and counters.usage(*self.readings).conntrack_full:
-            return counters.table_full(self.settings.server)
-        return " ".join(dict.fromkeys(self.problems))
+            raise InvalidRun(counters.table_full(self.settings.server))
+        if self.problems:
+            raise InvalidRun(" ".join(dict.fromkeys(self.problems)))
 
-    def require_answers(self) -> None:
-        if self.problem:
-            raise InvalidRun(self.problem)
+    def figures(self) -> Figures:
+        server = self.settings.server
+        self.require_answers()
+        sent = {sender: self._by_our_clock(sender, _Sent, answer) for sender, answer in self.sent.items()}
+        if (overlap := _overlap(list(sent.values()))) < _LEAST_OVERLAP:
+            raise InvalidRun(f"The run is invalid: the clients ran together for only {overlap:.0%} of it. {_TIMING}")
+        # Not the median of the runs: the CPU time is that of them all.
+        served = sum(sum(run["requests"] for run in one.runs) / one.seconds for one in sent.values())
+        use, first = self._use(sent), next(iter(sent.values()))
+        cpu, latencies = ServerCpu.of(use, served), histogram.read(*(one.latency_histogram for one in sent.values()))
+        busy_clients = [name for name, one in sent.items() if _saturated(one, shared=name == server)]
+        troubles = [f"the load tool on {name} was short of CPU" for name in busy_clients]
+        return Figures(
+            round(sum(one.requests_per_second for one in sent.values()), 2),
+            histogram.percentiles_ms(latencies),
+            cpu,
+            _warnings(busy_clients, cpu, server in sent),
+            first.answers,
+            first.bytes_per_answer,
+            failed_percent([run for one in sent.values() for run in one.runs]),
+            histogram.text_of(latencies),
+            Surroundings.of(use, _busiest_units(self.readings), troubles),
+        )
 
-    def clock_of(self, host: str) -> Clock:
-        return self.clocks.get(host, Clock())
+    def require_crossing(self, devices: Sequence[str], variable: str) -> None:
+        """The devices must have sent at least half of what the clients got."""
+        before, after = (sum(one.sent_bytes.get(name, 0) for name in devices) for one in self.readings)
+        received = sum(
+            run["requests"] * (answer.get("bytes_per_answer") or _SMALLEST_ANSWER)
+            for answer in self.sent.values()
+            for run in answer["runs"]
+        )
+        if 2 * (after - before) < received:
+            raise InvalidRun(
+                f"The load does not cross {', '.join(devices)}: the clients got {received:,.0f} bytes, and "
+                f"{after - before:,} left through there. Send it to an address on that device, or name the device "
+                f"that it does cross in {variable}."
+            )
 
-    def _make(self, call: Call, remote: Remote) -> None:
-        match call.kind:
-            case Kind.CHECK:
-                with remote.looking_only():
-                    self.sent[call.host] = self._send(remote)
-                # The plan says what would be installed.
-                remote.gathered.changed &= remote.check_mode
-            case Kind.INSTALL:
-                self._send(remote, warmup=0, runs=0)
-            case Kind.WARM_UP:
-                self._send(remote, runs=0)
-            case Kind.START_COUNTERS:
-                self._start_counters(call.host, remote)
-            case Kind.START_PERF:
-                duration = min(self.settings.seconds, _LONGEST_PROFILE_SECONDS)
-                timing = {"duration": duration, "start_at": self._start_on(call.host, remote)}
-                self._start(Call(Kind.COLLECT_PERF, call.host), remote, "kernel_profile", timing)
-            case Kind.START_LOAD:
-                arguments = {**self.settings.arguments, **self._timing(call.host, remote)}
-                self._start(Call(Kind.COLLECT_LOAD, call.host), remote, "http_benchmark", arguments)
-            case Kind.LOAD:
-                self.sent[call.host] = self._send(remote, **self._timing(call.host, remote))
-            case Kind.COLLECT_COUNTERS if call in self.jobs:
-                now, self.cpu = recorder.parse_stop(remote.shell(recorder.stop_script(self.jobs[call])))
-                self.readings.append(now)
-            case Kind.COLLECT_PERF if call in self.jobs:
-                self.profile = self._collect(call, remote)
-            case Kind.COLLECT_LOAD if call in self.jobs:
-                self.sent[call.host] = self._collect(call, remote)
+    def profile(self) -> dict[str, Any] | None:
+        self.figures()
+        if self.profiled is None or "problem" in self.profiled:
+            return self.profiled
+        sender, answer = next(iter(self.sent.items()))
+        perf = self._by_our_clock(self.settings.server, _Period, self.profiled)
+        load = self._by_our_clock(sender, _Period, answer)
+        if _overlap([perf, load]) < _LEAST_PROFILED:
+            apart = abs(perf.started_at - load.started_at)
+            told = f"perf and the load did not run at the same time: they began {apart:.0f} s apart."
+            return {"problem": f"{told} {_TIMING}"}
+        return {key: self.profiled[key] for key in ("samples", "shares_percent", "stacks", "blind_spots")}
 
-    def _start_counters(self, server: str, remote: Remote) -> None:
-        self._know_clock(server, remote)
-        now, log = recorder.parse_start(remote.shell(recorder.start_script(self.settings.seconds, self._patience)))
-        self.readings.append(now)
-        self.jobs[Call(Kind.COLLECT_COUNTERS, server)] = log
-        self.start_at = time.time() + self._lead_seconds if self._lead_seconds else None
+    def set_up(self) -> SetUp:
+        self.require_answers()
+        return set_up_of(self._load())
 
-    def _timing(self, sender: str, remote: Remote) -> dict[str, Any]:
-        start_at = self._start_on(sender, remote)
-        return {"warmup": 0, "start_at": start_at} if start_at else {}
+    def missing(self) -> list[str]:
+        return [answer["installed"] for answer in self.sent.values() if answer["installed"]]
 
-    def _start_on(self, host: str, remote: Remote) -> Any:
-        if self.readings:
-            self._know_clock(host, remote)
-        return self.start_at and self.start_at + self.clocks[host].ahead
+    def objections(self, boot_id: str, decides: bool, devices: Mapping[str, Sequence[str]]) -> Iterator[str]:
+        is_on_the_server = self.settings.server in self.settings.senders
+        for step, names in devices.items() if is_on_the_server else ():
+            yield (
+                f"The step {step} changes how {', '.join(names)} handles packets, and load that the server "
+                "sends to itself does not cross that device. Name other hosts in benchmark_clients."
+            )
+        if not decides or LOAD_ON_SERVER in names_of(self.settings.arguments["accept"]):
+            return
+        # A client may be the server under another name, or a container on it.
+        aliases = [name for name, answer in self.sent.items() if answer["boot_id"] == boot_id]
+        if is_on_the_server or aliases:
+            which = "The server" if is_on_the_server else f"{aliases[0]} is this same machine, so it"
+            yield (
+                f"{which} would send the load to itself. The load tool then gains from each step too, and loopback "
+                "skips most of the firewall, so the result cannot decide what to keep. Name another host in "
+                "benchmark_clients, or set hotpath_keep=none to only measure. To decide by it all the same, add "
+                f"{LOAD_ON_SERVER} to hotpath_accept, or to benchmark_accept if that is set."
+            )
 
-    def _know_clock(self, host: str, remote: Remote) -> None:
-        if host not in self.clocks:
-            self.clocks[host] = clock.read(remote.shell, readings=2)
+    def published(self, check_mode: bool) -> dict[str, Any]:
+        """The fact benchmark_result."""
+        try:
+            if check_mode:
+                self.require_answers()
+                return {"requests_per_second": None, "latency_ms": None, "load": self._load(), "warnings": []}
+            figures = plain(self.figures())
+        except InvalidRun as error:
+            return {"problem": str(error)}
+        # Only tune has a use for these.
+        del figures["latency_histogram"], figures["surroundings"]
+        for answer in figures["answers"]:
+            del answer["content"]
+        runs = [{"client": sender, **run} for sender, answer in self.sent.items() for run in answer["runs"]]
+        return {**figures, "runs": runs, "load": self._load(), "profile": self.profile()}
 
-    @property
-    def _load_seconds(self) -> int:
-        return self.settings.seconds
+    def _load(self) -> dict[str, Any]:
+        """The settings, without their secrets."""
+        tools = {sender: answer["tool"] for sender, answer in self.sent.items()}
+        return {
+            **next(iter(self.sent.values()))["load"],
+            "senders": tools,
+            "on_the_server": self.settings.server in tools,
+        }
 
-    @property
-    def _lead_seconds(self) -> float:
-        return self.settings.start_delay * sum(call.kind in (Kind.START_PERF, Kind.START_LOAD) for call in self.calls)
+    def _by_our_clock(self, host: str, kind: type[Timed], answer: Mapping[str, Any]) -> Timed:
+        period = decode(kind, answer)
+        return replace(period, started_at=period.started_at - self.clocks.get(host, Clock()).ahead)
 
-    @property
-    def _patience(self) -> int:
-        return int(2 * self.seconds + self.startup_seconds + 300)
+    def _use(self, sent: Mapping[str, _Sent]) -> Use:
+        """The server's, while all clients sent load."""
+        server = self.settings.server
+        if own := sent.get(server):
+            tool = own.tool_usage
+            busy = Use(own.host_usage.user_seconds / own.seconds, own.host_usage.kernel_seconds / own.seconds)
+            return without_tool(busy, tool, (tool["user_seconds"] + tool["kernel_seconds"]) / own.seconds)
+        ahead = self.clocks.get(server, Clock()).ahead
+        begin = max(one.started_at for one in sent.values()) + ahead
+        end = min(one.started_at + one.seconds for one in sent.values()) + ahead
+        doubt = min(2 * max((one.doubt for one in self.clocks.values()), default=0), (end - begin) / 4)
+        if (recorded := recorder.use_within(self.cpu, begin + doubt, end - doubt)) is None:
+            raise InvalidRun(
+                f"The run is invalid: the CPU time of {server} could not be read while the load ran. "
+                "Check that it has room in /tmp, or lengthen benchmark_duration."
+            )
+        return recorded
 
-    def _send(self, remote: Remote, **changes: object) -> dict[str, Any]:
-        return remote.require(remote.module("http_benchmark", {**self.settings.arguments, **changes}))
 
-    def _start(self, collector: Call, remote: Remote, module: str, arguments: dict[str, Any]) -> None:
-        started = remote.module(module, arguments, background_seconds=self._patience)
-        self.jobs[collector] = remote.require({**started, "changed": False})["ansible_job_id"]
+def set_up_of(load: Mapping[str, Any]) -> SetUp:
+    """Servers of one kind may differ in the URL's host and port, and in the names of their clients."""
+    settings = {name: value for name, value in sorted(load.items()) if name != "startup_timeout"}
+    url, tools = urlsplit(load["url"])._replace(netloc="").geturl(), sorted(load["senders"].values())
+    kind = hashlib.sha256(repr({**settings, "url": url, "senders": tools}).encode()).hexdigest()[:16]
+    return SetUp(settings, kind, load["warmup"] + load["runs"] * load["duration"])
 
-    def _collect(self, call: Call, remote: Remote) -> dict[str, Any]:
-        job, deadline = {"jid": self.jobs[call]}, time.monotonic() + self._patience
-        while not (answer := remote.action("async_status", job)).get("finished") and not answer.get("failed"):
-            if time.monotonic() > deadline:
-                raise HostError("The call did not finish.")
-            time.sleep(1)
-        remote.action("async_status", {**job, "mode": "cleanup"})
-        return remote.require(answer)
+
+def without_tool(use: Use, tool: Mapping[str, float], tool_cpus: float) -> Use:
+    """Where the server sends its own load."""
+    in_kernel = tool["kernel_seconds"] / ((tool["user_seconds"] + tool["kernel_seconds"]) or 1)
+    return replace(use, user=use.user - tool_cpus * (1 - in_kernel), kernel=use.kernel - tool_cpus * in_kernel)
+
+
+def _overlap(periods: Sequence[_Period]) -> float:
+    """The share of the longest during which all ran."""
+    together = min(one.started_at + one.seconds for one in periods) - max(one.started_at for one in periods)
+    return max(together / max(one.seconds for one in periods), 0)
+
+
+def _busiest_units(readings: Sequence[counters.Counters]) -> dict[str, float]:
+    if len(readings) != 2:
+        return {}
+    before, after = readings
+    seconds = after.cpu.at - before.cpu.at
+    used = {unit: (now - before.unit_seconds.get(unit, 0)) / seconds for unit, now in after.unit_seconds.items()}
+    busiest = sorted(used, key=used.__getitem__, reverse=True)[:_MOST_UNITS]
+    return {unit: round(used[unit], 2) for unit in busiest if used[unit] >= 0.01}
+
+
+def _warnings(busy_clients: Sequence[str], cpu: ServerCpu, is_on_the_server: bool) -> list[str]:
+    return [
+        *([ON_THE_SERVER] if is_on_the_server else []),
+        *(
+            f"The load tool on {name} was short of CPU, so the figures may be its limit and not the server's. "
+            "Raise benchmark_threads, or add to benchmark_clients."
+            for name in busy_clients
+        ),
+        *([LITTLE_KERNEL_TIME] if cpu.kernel_percent < _LEAST_KERNEL_PERCENT else []),
+    ]
+
+
+def _saturated(sent: _Sent, shared: bool) -> bool:
+    tool, host = sent.tool_usage, sent.host_usage
+    if tool["user_seconds"] + tool["kernel_seconds"] >= _SATURATED * tool["threads"] * sent.seconds:
+        return True
+    busy = host.user_seconds + host.kernel_seconds
+    return not shared and busy > _SATURATED * (busy + host.idle_seconds)

@@ -4,42 +4,33 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import cast
 
 from ....module_utils._core.errors import HotpathError
 from ....module_utils._switches.register import SWITCHES
 from ..._input.declared import MAX_ALTERNATE_SECONDS
-from ..._sources.source import Flipping, Unsafe, Window
+from ..._sources.source import SlicedWindow, Unsafe, Window
 from ..judging import answers
-from ..judging.budget import Budget
+from ..judging.budget import Budget, duration
 from ..judging.statistics import Change
 from ..judging.verdicts import Look
-from ..log.model import SIDES, Alternated, Configuration, Event, Failed
-from ..log.timing import duration
+from ..log.model import SIDES, Alternated, Event, Failed
 from ..planning.asked import Asked
-from .design import Comparison, Design, Move, Observation
+from .design import Comparison, Design, Effort, Move, Observation
 from .pairs import Pairs
 
 
-@dataclass(frozen=True)
 class Alternate(Observation):
-    switch: str
-
-    @property
-    def flipped(self) -> Configuration:
-        return self.design.added
-
     def window(self, asked: Asked, tuning: str) -> Window:
-        design, plan = self.design, self.design.canary.plan
-        request = {**asked.request(plan.step(plan.deciding(design.added)[self.switch]), self.switch), "tuning": tuning}
-        samples = [sample.figures for sample in design.evidence.samples]
-        flipping = Flipping(self.switch, request, asked.settings.alternate_seconds, design.lot, samples)
-        return asked.source.sliced_window(flipping)
+        plan, seen = self.design.canary.plan, [sample.figures for sample in self.design.evidence.samples]
+        ((switch, step),) = plan.deciding(self.flipped).items()
+        request = {**asked.request(plan.step(step), switch), "tuning": tuning}
+        return asked.source.sliced(switch, request, asked.settings.alternate_seconds, self.design.lot, seen)
 
     def events(self, asked: Asked, window: Window, at: float) -> list[Event]:
         name, step = self.design.name, self.design.step
         try:
-            pairs, glimpses = asked.source.slices(window)
+            pairs, glimpses = cast(SlicedWindow, window).slices()
         except Unsafe as error:
             return [Failed(name, step, str(error))]
         except HotpathError as error:
@@ -63,7 +54,8 @@ class Seconds(Budget):
 
 
 class Alternation(Pairs):
-    @property
+    _switches_each_time = False
+
     def fits(self) -> bool:
         if self.evidence.alternation:
             return self.evidence.is_alternated
@@ -73,36 +65,19 @@ class Alternation(Pairs):
         switch, *others = self.canary.plan.deciding(self.added)
         return bool(SWITCHES[switch].timer) and not others and not self.repeat
 
-    @property
-    def due(self) -> int:
-        return max(self.samples - len(self.evidence.samples), 0) + (self.evidence.alternation is None)
+    def effort(self) -> Effort:
+        due = max(len(SIDES) - len(self.evidence.samples), 0) + (self.evidence.alternation is None)
+        profiles, seconds = self._profiles_left(), self.standing.settings.alternate_seconds
+        outline = f"a pair of samples, then {seconds} s of fast alternation, with no restart or reboot"
+        return Effort(due, due + len(profiles), len(SIDES), profiles, other_windows=[seconds], outline=outline)
 
     def comparison(self, pool: Sequence[Design]) -> Comparison:
         seen = [sample.figures.surroundings for one in pool for sample in one.evidence.samples]
         return Look({one.name: one.evidence.pairs for one in pool}, self._budget(pool, Seconds), seen)
 
-    @property
-    def samples(self) -> int:
-        return len(SIDES)
-
-    @property
-    def windows(self) -> list[float]:
-        return [*super().windows, self.standing.settings.alternate_seconds]
-
-    @property
-    def outline(self) -> str:
-        seconds = self.standing.settings.alternate_seconds
-        return f"a pair of samples, then {seconds} s of fast alternation, with no restart or reboot"
-
-    def _next_due(self) -> Move | Observation:
-        if len(self.evidence.samples) < self.samples:
-            return super()._next_due()
+    def _next_due(self, effort: Effort) -> Move | Observation:
+        if len(self.evidence.samples) < effort.samples:
+            return super()._next_due(effort)
         # No later sample would make up for a profile that an interruption has cost.
-        to = self.sides["after" if "after" in self.profiles_left else "before"]
-        if self.canary.on != to:
-            return Move(to, self.added, for_step=self.step)
-        return Alternate(self, *self.canary.plan.deciding(self.added))
-
-    @property
-    def _may_sample_as_it_is(self) -> bool:
-        return True
+        to = self.sides["after" if "after" in effort.profiles_left else "before"]
+        return Alternate(self, flipped=self.added) if self.canary.on == to else Move(to, self.added, for_step=self.step)

@@ -33,15 +33,31 @@ class Move:
 
 
 @dataclass(frozen=True)
+class Effort:
+    """What a design takes of its canary."""
+
+    # The windows that the judge still waits for, and the turns for them. A turn has any moves, and at most one window.
+    due: int
+    turns: int
+    # In all, at most.
+    samples: int
+    profiles_left: Sequence[Side] = ()
+    # Where there are several looks, the one that is due. Only canaries at the same one are pooled.
+    look: int = 0
+    # The seconds of each window that follows the samples.
+    other_windows: Sequence[float] = ()
+    # For the plan: what it does, where the number of samples would not say that, and further lines.
+    outline: str = ""
+    remarks: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
 class Observation(ABC):
     """One window that a design asks of the canary's source."""
 
     design: Design = field(compare=False, repr=False)
-
-    @property
-    def flipped(self) -> Configuration:
-        """The steps that the host switches by itself meanwhile."""
-        return ()
+    # The steps that the host switches by itself meanwhile.
+    flipped: Configuration = field(default=(), kw_only=True)
 
     @abstractmethod
     def window(self, asked: Asked, tuning: str) -> Window: ...
@@ -73,57 +89,19 @@ class Design(ABC):
         self.evidence = self.canary.evidence[step]
         self.lot = f"{standing.seed} {name} {step}"
 
-    @property
     @abstractmethod
-    def fits(self) -> bool:
-        """Whether it can measure this step."""
+    def fits(self) -> bool: ...
+
+    @abstractmethod
+    def effort(self) -> Effort: ...
 
     @abstractmethod
     def next_action(self) -> Move | Observation | None:
         """None while the canary waits for the others or for the judge."""
 
-    @property
-    @abstractmethod
-    def due(self) -> int:
-        """The windows that the judge still waits for."""
-
-    @property
-    @abstractmethod
-    def turns(self) -> int:
-        """That these take. In a turn the canary makes any moves, and then at most one window follows."""
-
     @abstractmethod
     def comparison(self, pool: Sequence[Design]) -> Comparison:
         """`pool` has this design and those of like canaries, with no window due."""
-
-    @property
-    @abstractmethod
-    def samples(self) -> int:
-        """In all, at most."""
-
-    @property
-    def windows(self) -> list[float]:
-        """The seconds of each that it takes at most, without the profiles."""
-        return [self.canary.plan.source.seconds] * self.samples
-
-    @property
-    def profiles_left(self) -> list[Side]:
-        return []
-
-    @property
-    def look(self) -> int:
-        """The one that is due, where there are several. Only canaries at the same look are pooled."""
-        return 0
-
-    @property
-    def outline(self) -> str:
-        """For the plan, where the number of its samples would not say what it does."""
-        return ""
-
-    @property
-    def remarks(self) -> list[str]:
-        """For the plan."""
-        return []
 
     @functools.cached_property
     def repeat(self) -> Interruptions:
@@ -133,4 +111,4 @@ class Design(ABC):
 
     def _budget(self, pool: Sequence[Design], kind: type[Budget] = Budget) -> Budget:
         steps = measured_steps(canary.plan for canary in self.standing.canaries.values())
-        return kind(self.standing.settings, steps, len(pool), self.standing.timing.seconds.get(self.step))
+        return kind(self.standing.settings, steps, len(pool), self.standing.seconds_for(self.step))

@@ -10,43 +10,30 @@ from ..judging import factorial
 from ..judging.prices import Trials
 from ..log.model import TOTAL, Side
 from . import order
-from .design import Comparison, Design, Move, Observation
+from .design import Comparison, Design, Effort, Move, Observation
 from .samples import Sample
 
 
 class Pricing(Design):
-    @property
     def fits(self) -> bool:
         return self.step != TOTAL and self.canary.planned.step(self.step).is_priced
 
+    def effort(self) -> Effort:
+        due, remark = len(self._trials) - len(self.evidence.samples), f"these samples price {', '.join(self._parts)}."
+        return Effort(due, due + bool(self._trials[-1]), len(self._trials), remarks=[remark])
+
     def next_action(self) -> Move | Observation | None:
-        if not self.due:
+        if (taken := len(self.evidence.samples)) == len(self._trials):
             # The last trial's parts are not those that will be chosen.
             return None if self.canary.on == self.sides["before"] else Move(self.sides["before"], self.added)
-        parts = self._trials[taken := len(self.evidence.samples)]
+        parts = self._trials[taken]
         side: Side = "after" if parts else "before"
         if self.canary.moved_for == self.step:
             return Sample(self, taken + 1, side, list(parts))
         return Move(self.sides[side], self.added, self.repeat, self.step, parts=parts)
 
-    @property
-    def due(self) -> int:
-        return self.samples - len(self.evidence.samples)
-
-    @property
-    def turns(self) -> int:
-        return self.due + bool(self._trials[-1])
-
     def comparison(self, pool: Sequence[Design]) -> Comparison:
         return Trials(self._parts, {one.name: one.evidence.samples for one in pool}, self._budget(pool))
-
-    @property
-    def samples(self) -> int:
-        return len(self._trials)
-
-    @property
-    def remarks(self) -> list[str]:
-        return [f"these samples price {', '.join(self._parts)}."]
 
     @property
     def _parts(self) -> list[str]:

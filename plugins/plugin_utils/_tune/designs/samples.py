@@ -27,12 +27,12 @@ class Sample(Observation):
     def events(self, asked: Asked, window: Window, at: float) -> list[Event]:
         name, step, earlier = self.design.name, self.design.step, self.design.evidence.samples
         try:
-            sample = Sampled(name, step, self.pair, self.side, at, asked.source.figures(window), self.parts)
+            sample = Sampled(name, step, self.pair, self.side, at, window.figures(), self.parts)
             if step != TOTAL and (planned := self.design.canary.plan.step(step)).devices:
                 named_in = [
                     f"{switch}_interfaces" for switch, given in planned.options.items() if "interfaces" in given
                 ]
-                asked.source.require_crossing(window, list(planned.devices), " or ".join(named_in))
+                window.require_crossing(list(planned.devices), " or ".join(named_in))
         except HotpathError as error:
             before = answers.answers_of(earlier, "before") if self.side == "after" else []
             known = "".join(f" Before the step, {one.request} got {answers.told(one)}." for one in before[:3])
@@ -62,7 +62,7 @@ class Profile(Observation):
 
     def events(self, asked: Asked, window: Window, at: float) -> list[Event]:
         try:
-            profile = asked.source.profile(window)
+            profile = window.profile() or {}
         except HotpathError as error:
             profile = {"problem": str(error)}
-        return [Profiled(self.design.name, self.design.step, self.side, profile)]
+        return [Profiled(self.design.name, self.design.step, self.side, profile, at)]

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 from ..._input.declared import MAX_PAIRS
 from ..log.model import Settings
-from ..log.timing import duration
 from .statistics import Change
 
 # For all steps of a tuning together. Half of it is for flukes upwards.
@@ -62,3 +61,9 @@ class Budget:
 
     def _time_for(self, pairs: int) -> str:
         return f", about {duration(2 * pairs * self.canaries * self.seconds)}" if self.seconds else ""
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

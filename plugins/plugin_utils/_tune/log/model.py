@@ -156,8 +156,12 @@ class Verdict:
     refutes: bool = False
 
 
+class Event:
+    """In results.json, each has the name of its class."""
+
+
 @dataclass(frozen=True)
-class Planned:
+class Planned(Event):
     """A run begins, on canaries that are as they were found. Earlier verdicts and half pairs no longer count."""
 
     at: str
@@ -170,7 +174,7 @@ class Planned:
 
 
 @dataclass(frozen=True)
-class Discarded:
+class Discarded(Event):
     """A step's samples and profiles no longer count."""
 
     canary: str
@@ -178,7 +182,7 @@ class Discarded:
 
 
 @dataclass(frozen=True)
-class Moving:
+class Moving(Event):
     """From now until Moved, these steps may be in any state."""
 
     canary: str
@@ -186,7 +190,7 @@ class Moving:
 
 
 @dataclass(frozen=True)
-class Moved:
+class Moved(Event):
     canary: str
     to: Configuration
     # The step whose next sample may follow this move.
@@ -194,7 +198,7 @@ class Moved:
 
 
 @dataclass(frozen=True)
-class Sampled:
+class Sampled(Event):
     canary: str
     step: str
     pair: int
@@ -207,7 +211,7 @@ class Sampled:
 
 
 @dataclass(frozen=True)
-class Alternated:
+class Alternated(Event):
     """The canary has flipped the step, and is seen to be as it was before."""
 
     canary: str
@@ -219,16 +223,17 @@ class Alternated:
 
 
 @dataclass(frozen=True)
-class Profiled:
+class Profiled(Event):
     canary: str
     step: str
     side: Side
     # What kernel_profile returned, or a `problem`.
     profile: dict[str, Any]
+    at: float
 
 
 @dataclass(frozen=True)
-class Judged:
+class Judged(Event):
     # Those whose samples were pooled.
     canaries: list[str]
     step: str
@@ -246,7 +251,7 @@ class Price:
 
 
 @dataclass(frozen=True)
-class Priced:
+class Priced(Event):
     """From here on the step takes only its chosen parts."""
 
     canaries: list[str]
@@ -263,7 +268,7 @@ class Priced:
 
 
 @dataclass(frozen=True)
-class Continued:
+class Continued(Event):
     """A look at so many pairs has left the step open."""
 
     canaries: list[str]
@@ -274,7 +279,7 @@ class Continued:
 
 
 @dataclass(frozen=True)
-class Failed:
+class Failed(Event):
     # These two are None for a failure that is no step's.
     canary: str | None
     step: str | None
@@ -284,21 +289,5 @@ class Failed:
 
 
 @dataclass(frozen=True)
-class Finished:
+class Finished(Event):
     at: str
-
-
-Event = (
-    Planned
-    | Discarded
-    | Moving
-    | Moved
-    | Sampled
-    | Alternated
-    | Profiled
-    | Priced
-    | Continued
-    | Judged
-    | Failed
-    | Finished
-)

@@ -8,7 +8,7 @@ from typing import Any
 
 from ....module_utils._switches.register import SWITCHES
 from ..._codec import plain
-from ..._sources.synthetic.load import set_up_of
+from ..._sources.synthetic.measurement import set_up_of
 
 Stored = Mapping[str, Any]
 _METHOD = [
@@ -92,6 +92,8 @@ def _as_third(log: list[Stored]) -> Iterator[Stored]:
                 event = {**event, "canaries": canaries, "seed": "", "method": _METHOD}
             case "sampled" if event.get("parts") is not None:
                 trials[places[0]].append(event)
+            case "profiled":
+                event = {**event, "at": 0}
             case "alternated" if event["pairs"]:
                 alternated.add(places[0])
             case "discarded":

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import typing
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,7 +19,7 @@ VERSION = 3
 AFRESH = (
     "run hotpath.linux.restore on its canaries, which undoes every switch there, then tune with -e hotpath_resume=false"
 )
-_EVENTS = {kind.__name__.lower(): kind for kind in typing.get_args(Event)}
+_EVENTS = {kind.__name__.lower(): kind for kind in Event.__subclasses__()}
 
 
 @dataclass

@@ -5,32 +5,12 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from statistics import fmean
 from typing import Any
 
 from ..._sources.figures import Pair
-from .model import (
-    TOTAL,
-    Alternated,
-    Canary,
-    Configuration,
-    Continued,
-    Discarded,
-    Event,
-    Failed,
-    Finished,
-    Judged,
-    Moved,
-    Moving,
-    OwnTasks,
-    Planned,
-    Priced,
-    Profiled,
-    Sampled,
-    Settings,
-    Side,
-    Verdict,
-)
-from .timing import Timing
+from . import model
+from .model import TOTAL, Alternated, Canary, Configuration, Event, Failed, OwnTasks, Priced, Sampled, Side, Verdict
 
 
 @dataclass
@@ -109,7 +89,7 @@ class CanaryStanding:
 
 @dataclass
 class Standing:
-    settings: Settings
+    settings: model.Settings
     started: str
     canaries: dict[str, CanaryStanding]
     seed: str
@@ -117,12 +97,15 @@ class Standing:
     resumed: list[str] = field(default_factory=list)
     finished: str | None = None
     failures: list[Failed] = field(default_factory=list)
-    timing: Timing = field(default_factory=Timing)
+    # By step, the seconds of each window so far, with the switching before it.
+    timed: defaultdict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
+    # When the latest window of this run ended.
+    _latest: float | None = None
 
     @classmethod
     def of(cls, log: Iterable[Event]) -> Standing:
         first, *rest = log
-        if not isinstance(first, Planned):
+        if not isinstance(first, model.Planned):
             raise ValueError("the log does not begin with a plan")
         canaries = {name: CanaryStanding(plan) for name, plan in first.canaries.items()}
         standing = cls(first.settings, first.at, canaries, first.seed, first.method)
@@ -132,43 +115,43 @@ class Standing:
 
     def take(self, event: Event) -> None:
         match event:
-            case Planned():
+            case model.Planned():
                 self._resume(event)
-            case Discarded():
+            case model.Discarded():
                 self.canaries[event.canary].evidence[event.step] = Evidence()
-            case Moving():
+            case model.Moving():
                 canary = self.canaries[event.canary]
                 canary.unsure = canary.in_order([*canary.unsure, *event.steps])
-            case Moved():
+            case model.Moved():
                 canary = self.canaries[event.canary]
                 canary.on, canary.unsure, canary.moved_for = event.to, (), event.for_step
-            case Sampled():
+            case model.Sampled():
                 self.canaries[event.canary].evidence[event.step].samples.append(event)
                 self.canaries[event.canary].moved_for = None
-                self.timing.note(event.step, event.at)
-            case Priced():
+                self._time(event.step, event.at)
+            case model.Priced():
                 for name in event.canaries:
                     self.canaries[name].take_prices(event)
-            case Alternated():
+            case model.Alternated():
                 canary = self.canaries[event.canary]
                 canary.evidence[event.step].alternation, canary.unsure, canary.moved_for = event, (), None
-                self.timing.restart(event.at)
-            case Continued():
+                self._latest = event.at
+            case model.Continued():
                 for name in event.canaries:
                     self.canaries[name].evidence[event.step].looked_at = event.pairs
-            case Profiled():
+            case model.Profiled():
                 self.canaries[event.canary].evidence[event.step].profiles[event.side] = event.profile
-                self.timing.note_untimed()
-            case Judged():
+                self._time(event.step, event.at)
+            case model.Judged():
                 for name in event.canaries:
                     evidence = self.canaries[name].evidence[event.step]
                     evidence.verdict, evidence.pooled_with = event.verdict, event.canaries
                     evidence.judged_at = event.pairs
-            case Failed():
+            case model.Failed():
                 self.failures.append(event)
                 if event.canary and event.step:
                     self.canaries[event.canary].evidence[event.step].verdict = Verdict("invalid", event.cause)
-            case Finished():
+            case model.Finished():
                 self.finished = event.at
 
     @property
@@ -197,10 +180,18 @@ class Standing:
         """The steps that may be switched, and are not kept."""
         return tuple(step for step in self.canaries[name].maybe_on if step not in self.kept(name))
 
-    def _resume(self, planned: Planned) -> None:
+    def seconds_for(self, step: str) -> float | None:
+        """One of its windows, going by those so far."""
+        return fmean(self.timed[step]) if step in self.timed else None
+
+    def _time(self, step: str, at: float) -> None:
+        if self._latest is not None and at >= self._latest:
+            self.timed[step].append(at - self._latest)
+        self._latest = at
+
+    def _resume(self, planned: model.Planned) -> None:
         self.resumed.append(planned.at)
-        self.timing.restart()
-        self.settings, self.failures = planned.settings, []
+        self.settings, self.failures, self._latest = planned.settings, [], None
         earlier, self.canaries = self.canaries, {name: CanaryStanding(plan) for name, plan in planned.canaries.items()}
         for name, canary in self.canaries.items():
             for step, known in earlier[name].evidence.items():

@@ -10,7 +10,7 @@ from ..._input import requests
 from ..._input.requests import Parameters
 from ..._input.variables import Variables
 from ..._sources.register import source_for
-from ..._sources.source import Source, Window
+from ..._sources.source import Source
 from ..log.model import Settings, Step
 from .steps import AskedStep, steps_in
 
@@ -22,7 +22,7 @@ class Asked:
     originals: dict[str, Parameters]
     settings: Settings
     policy: Policy
-    source: Source[Window]
+    source: Source
     profiles: bool
     compares_answers: bool
     drain_tasks: str
@@ -36,7 +36,7 @@ class Asked:
         originals = {switch: requests.parameters(switch, "original", variables) for switch in SWITCHES}
         source, settings = source_for(canary, variables), settings_in(variables)
         source.require_showing(settings.objective)
-        settings = settings if source.can_slice else replace(settings, alternate_seconds=0)
+        settings = settings if source.can_slice() else replace(settings, alternate_seconds=0)
         # Checked now: only the report uses it, and that comes last.
         variables["hotpath_fleet_size"]
         choices = variables["hotpath_profile"], variables["hotpath_compare_answers"]

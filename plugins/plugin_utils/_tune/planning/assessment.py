@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 
-from ....module_utils._core.errors import Refusal
+from ....module_utils._core.errors import HotpathError, Refusal
 from ....module_utils._switches.register import SWITCHES
 from ..._change.model import Result, Survey
 from ..._change.policy import Interruptions, Policy
 from ..._change.target import Target
 from ..._codec import decode
 from ..._input.requests import Parameters
-from ..._sources.source import Demands, Window
+from ..._sources.source import SetUp, Window
 from ..comparable import differing, shared_variables_of
 from ..log.model import Canary, Settings, Step
 from .asked import Asked
@@ -28,8 +28,12 @@ class Assessment:
 
 
 def assess(target: Target, asked: Asked, check: Window) -> Assessment:
-    refusals = []
+    refusals, set_up = [], SetUp({}, "", 0)
     steps: list[Step] = []
+    try:
+        set_up = check.set_up()
+    except HotpathError as error:
+        refusals.append(str(error))
     if asked.policy.health_url and (fault := target.health_fault(asked.policy, asked.policy.health_retries)):
         refusals.append(f"The health check failed: {fault}.")
     for name, wanted in asked.steps.items():
@@ -47,11 +51,11 @@ def assess(target: Target, asked: Asked, check: Window) -> Assessment:
         refusals += objections(step, survey, asked.policy)
         target.show({"warnings": [caution for plan in survey.plans.values() for caution in plan.cautions]})
     devices = {step.name: list(step.devices) for step in steps if step.devices}
-    checked = asked.source.checked(check, Demands(survey.boot_id, asked.settings.keep != "none", devices))
+    refusals += check.objections(survey.boot_id, asked.settings.keep != "none", devices)
     profile_problem = target.profile_problem() if asked.profiles else "hotpath_profile is false."
     running = sorted(target.running(asked.policy.services, [])) if asked.policy.services else []
-    canary = Canary(survey.machine, survey.boot_id, checked.set_up, profile_problem, steps, running=running)
-    return Assessment(asked.settings, canary, [*checked.refusals, *refusals], checked.missing)
+    canary = Canary(survey.machine, survey.boot_id, set_up, profile_problem, steps, running=running)
+    return Assessment(asked.settings, canary, refusals, check.missing())
 
 
 def _bases(requests: Mapping[str, Parameters], earlier: list[Step]) -> dict[str, str]:

@@ -8,7 +8,7 @@ from typing import Any
 from ....module_utils._core import lease
 from ....module_utils._core.lease import END_COMMAND, LAPSED, PATH, Lease
 from ..._ansible.time_limit import answering
-from ..._change.target import Target
+from ..._change.target import Target, recorded
 
 _SHORT_SECONDS = 30
 # The host may first have to put back a long firewall.
@@ -35,19 +35,15 @@ class CanaryTarget(Target):
     def end_lease(self, run: str) -> None:
         self._shell(f"if {_held_by(run)}; then {END_COMMAND}; fi", _LONG_SECONDS)
 
+    @recorded
     def _shell(self, script: str, seconds: int) -> str:
-        def call() -> str:
-            with answering(seconds):
-                return self._remote.shell(script)
+        with answering(seconds):
+            return self._remote.shell(script)
 
-        return self.once(call)
-
+    @recorded
     def _module(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        def call() -> dict[str, Any]:
-            with answering(_LONG_SECONDS):
-                return self._remote.require(self._remote.module("_lease", arguments))
-
-        return self.once(call)
+        with answering(_LONG_SECONDS):
+            return self._remote.require(self._remote.module("_lease", arguments))
 
 
 def _held_by(run: str) -> str:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from ....module_utils._core.errors import HotpathError, Refusal, listed
@@ -13,15 +12,15 @@ from ..._ansible.remote import Unreachable
 from ..._ansible.replay import UserTasks
 from ..._ansible.scratch import Scratch
 from ..._input.variables import Variables
-from ..._sources.source import UNDER_WAY
+from ..._sources.source import begin
+from .. import scheduler
 from ..log.model import Event, Failed
-from ..log.standing import Standing
+from ..log.standing import Standing, left_in_hand
 from ..log.store import OF_THIS_RUN, Store
 from . import lease, session
 from .canary_target import CanaryTarget
 from .lease import HOLDS
-from .session import ASKED, TurnJob
-from .turn import Preparation
+from .session import ASKED
 
 # Of the wait for a service's first answer, the part that any term of a lease has room for.
 _STARTUP_SECONDS = 60
@@ -53,40 +52,32 @@ def look(target: CanaryTarget, variables: Variables) -> bool:
     return found is not None
 
 
-@dataclass(frozen=True)
-class PutBackJob:
+def put_back(canary: str, target: CanaryTarget) -> dict[str, Any]:
     """Takes the canary over from an interrupted run, and undoes what that has left."""
 
-    canary: str
+    def take() -> None:
+        if not target.check_mode and (not target.once(lambda: HOLDS.get(canary)) or lease.has_run_out(target, canary)):
+            _take(target, canary)
 
-    def __call__(self, target: CanaryTarget) -> dict[str, Any]:
-        asked, job = ASKED.require(self.canary), TurnJob(self.canary, clears=True)
-        if target.check_mode:
-            return job(target)
-
-        def take() -> None:
-            if not target.once(lambda: HOLDS.get(self.canary)) or lease.has_run_out(target, self.canary):
-                _take(target, self.canary)
-
-        def drain() -> None:
-            _drain(target, self.canary)
-            take()
-
-        job(lease.covered(target, self.canary, asked.tasks_seconds), Preparation(take, drain))
+    def drain() -> None:
+        _drain(target, canary)
         take()
-        return {}
+
+    turn = session.turn_of(lease.covered(target, canary), canary)
+    try:
+        turn.put_back_everything(take, drain)
+    except HotpathError as error:
+        raise Refusal(f"{error} {left_in_hand(turn.standing)}".rstrip()) from error
+    take()
+    return {}
 
 
-@dataclass(frozen=True)
-class TakeJob:
-    canary: str
-
-    def __call__(self, target: CanaryTarget) -> dict[str, Any]:
-        with _failing(target, self.canary):
-            _take_as_planned(target, self.canary)
-            if any(step.changes for step in target.once(_standing).canaries[self.canary].plan.steps):
-                _drain(target, self.canary)
-        return {}
+def take_canary(canary: str, target: CanaryTarget) -> dict[str, Any]:
+    with _failing(target, canary):
+        _take_as_planned(target, canary)
+        if any(step.changes for step in target.once(_standing).canaries[canary].plan.steps):
+            _drain(target, canary)
+    return {}
 
 
 def keep_leased(target: CanaryTarget, canary: str) -> None:
@@ -96,21 +87,20 @@ def keep_leased(target: CanaryTarget, canary: str) -> None:
             _take_as_planned(target, canary)
 
 
-@dataclass(frozen=True)
-class LeasedTurnJob:
-    canary: str
-
-    def __call__(self, target: CanaryTarget) -> dict[str, Any]:
-        asked = ASKED.require(self.canary)
-        answer = TurnJob(self.canary)(lease.covered(target, self.canary, asked.tasks_seconds))
-        if answer.get("calls"):
-            window = UNDER_WAY.require(self.canary)
-            lease.cover(target, self.canary, max(window.startup_seconds - _STARTUP_SECONDS, 0) + window.seconds)
-            try:
-                _require_held(target, self.canary)
-            except HotpathError as error:
-                return session.stopping(str(error))
-        return answer
+def take_turn(canary: str, target: CanaryTarget) -> dict[str, Any]:
+    """Returns the calls of the window that follows."""
+    turn = session.turn_of(lease.covered(target, canary), canary)
+    if turn.standing.failures and not scheduler.next_action(turn.standing, canary):
+        return session.stopping("The tuning has stopped.")
+    try:
+        if not (observation := turn.take()):
+            return {"calls": []}
+        window = observation.window(turn.asked, turn.tuning)
+        lease.cover(target, canary, window.seconds(_STARTUP_SECONDS))
+        _require_held(target, canary)
+    except HotpathError as error:
+        return session.stopping(str(error))
+    return {"calls": begin(window, canary)}
 
 
 def require_still_held(target: CanaryTarget, canary: str) -> None:
@@ -119,44 +109,20 @@ def require_still_held(target: CanaryTarget, canary: str) -> None:
     _require_held(target, canary)
 
 
-@dataclass(frozen=True)
-class GiveBackJob:
-    canary: str
-
-    def __call__(self, target: CanaryTarget) -> dict[str, Any]:
-        if not (hold := target.once(lambda: HOLDS.get(self.canary))):
-            return {}
-        standing, is_planned = target.once(lambda: (_standing(), bool(_PLANNED.get(self.canary))))
-        canary = standing.canaries.get(self.canary)
-        # What an interrupted run had kept stays only if this one measures it again.
-        is_settled = not (standing.in_hand(self.canary) if is_planned else canary and canary.maybe_on)
-        with _failing(target, self.canary):
-            if hold.state != "held":
-                raise Refusal(LOST)
-            (lease.release if is_settled else lease.end)(target, self.canary)
-            if is_settled:
-                self._undrain(target, canary.plan.running if canary else [])
+def give_back(canary: str, target: CanaryTarget) -> dict[str, Any]:
+    if not (hold := target.once(lambda: HOLDS.get(canary))):
         return {}
-
-    def _undrain(self, target: CanaryTarget, services: Sequence[str]) -> None:
-        asked = ASKED.require(self.canary)
-        if target.once(lambda: _DRAINED.get(self.canary)) is None or not (asked.drain_tasks or asked.undrain_tasks):
-            return
-        try:
-            if asked.policy.health_url and (fault := target.health_fault(asked.policy, asked.policy.health_retries)):
-                raise Refusal(f"The health check failed: {fault}.")
-            if services and (dead := sorted(set(services) - set(target.running(services, [])))):
-                raise Refusal(f"{listed(dead)} has stopped.")
-            if asked.undrain_tasks:
-                target.run_tasks(UserTasks(asked.undrain_tasks))
-        except HotpathError as error:
-            remark = f"{self.canary} was not undrained. {error}"
-            target.once(lambda: _REMARKS.put(remark, self.canary))
-            target.show({"warnings": [remark]})
-            return
-        target.once(lambda: _DRAINED.forget(self.canary))
-        with contextlib.suppress(Unreachable):
-            target.mark_drained(False)
+    standing, is_planned = target.once(lambda: (_standing(), bool(_PLANNED.get(canary))))
+    known = standing.canaries.get(canary)
+    # What an interrupted run had kept stays only if this one measures it again.
+    is_settled = not (standing.in_hand(canary) if is_planned else known and known.maybe_on)
+    with _failing(target, canary):
+        if hold.state != "held":
+            raise Refusal(LOST)
+        (lease.release if is_settled else lease.end)(target, canary)
+        if is_settled:
+            _undrain(target, canary, known.plan.running if known else [])
+    return {}
 
 
 def close_round(present: Sequence[str]) -> tuple[Standing, list[Event]]:
@@ -167,7 +133,11 @@ def close_round(present: Sequence[str]) -> tuple[Standing, list[Event]]:
         with contextlib.suppress(HotpathError):
             store.append(*failures)
     _FAILURES.clear()
-    return session.close_round(present, may_finish=not _unreleased())
+    events = session.between_rounds(store.standing, present, session.now(), may_finish=not _unreleased())
+    # The standing has the failure, and the next round puts the canaries back.
+    with contextlib.suppress(HotpathError):
+        store.append(*events)
+    return store.standing, events
 
 
 def problem(standing: Standing) -> str:
@@ -223,6 +193,27 @@ def _drain(target: CanaryTarget, canary: str) -> None:
         target.once(lambda: _DRAINED.put(True, canary))
         if asked.drain_tasks:
             target.run_tasks(UserTasks(asked.drain_tasks))
+
+
+def _undrain(target: CanaryTarget, canary: str, services: Sequence[str]) -> None:
+    asked = ASKED.require(canary)
+    if target.once(lambda: _DRAINED.get(canary)) is None or not (asked.drain_tasks or asked.undrain_tasks):
+        return
+    try:
+        if asked.policy.health_url and (fault := target.health_fault(asked.policy, asked.policy.health_retries)):
+            raise Refusal(f"The health check failed: {fault}.")
+        if services and (dead := sorted(set(services) - set(target.running(services, [])))):
+            raise Refusal(f"{listed(dead)} has stopped.")
+        if asked.undrain_tasks:
+            target.run_tasks(UserTasks(asked.undrain_tasks))
+    except HotpathError as error:
+        remark = f"{canary} was not undrained. {error}"
+        target.once(lambda: _REMARKS.put(remark, canary))
+        target.show({"warnings": [remark]})
+        return
+    target.once(lambda: _DRAINED.forget(canary))
+    with contextlib.suppress(Unreachable):
+        target.mark_drained(False)
 
 
 def _require_held(target: CanaryTarget, canary: str) -> None:

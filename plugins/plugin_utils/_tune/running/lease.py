@@ -130,8 +130,8 @@ def _due(seconds: float) -> list[str]:
 class _Covered:
     """A target that keeps the leases fitting before each call that takes time."""
 
-    def __init__(self, target: CanaryTarget, canary: str, tasks_seconds: int) -> None:
-        self._target, self._canary, self._tasks_seconds = target, canary, tasks_seconds
+    def __init__(self, target: CanaryTarget, canary: str) -> None:
+        self._target, self._canary, self._tasks_seconds = target, canary, session.ASKED.require(canary).tasks_seconds
 
     def __getattr__(self, name: str) -> Any:
         if name in ("health_fault", "port_fault"):
@@ -154,5 +154,5 @@ class _Covered:
         return getattr(self._target, name)(*arguments, **named)
 
 
-def covered(target: CanaryTarget, canary: str, tasks_seconds: int) -> CanaryTarget:
-    return cast(CanaryTarget, _Covered(target, canary, tasks_seconds))
+def covered(target: CanaryTarget, canary: str) -> CanaryTarget:
+    return cast(CanaryTarget, _Covered(target, canary))

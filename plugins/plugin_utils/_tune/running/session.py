@@ -6,14 +6,14 @@ import contextlib
 import time
 import uuid
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
-from ....module_utils._core.errors import HotpathError, Refusal, VerificationError
+from ....module_utils._core.errors import HotpathError, VerificationError
 from ..._ansible.scratch import Scratch
 from ..._change.target import Target
 from ..._input.variables import Variables
-from ..._sources.source import UNDER_WAY, begin
+from ..._sources.source import UNDER_WAY
 from .. import judge, scheduler
 from ..designs.design import Observation
 from ..judging.verdicts import METHOD
@@ -25,7 +25,7 @@ from ..planning import assessment as planning
 from ..planning import resuming
 from ..planning.asked import Asked
 from ..planning.assessment import Assessment
-from .turn import UNPREPARED, Preparation, Turn
+from .turn import Turn
 
 ASKED = Scratch[Asked]("asked")
 ASSESSMENTS = Scratch[Assessment]("assessments")
@@ -55,30 +55,10 @@ def own_steps_in_the_baseline(store: Store, canaries: Sequence[str]) -> list[str
     return []
 
 
-@dataclass(frozen=True)
-class TurnJob:
-    canary: str
-    # Whether it is the one before the plan.
-    clears: bool = False
-
-    def __call__(self, target: Target, preparation: Preparation = UNPREPARED) -> dict[str, Any]:
-        asked, results = ASKED.require(self.canary), target.once(lambda: OF_THIS_RUN.require().results)
-        if results is None:
-            return {}
-        turn = Turn(target, self.canary, asked, results.tuning, results.standing, _append)
-        if self.clears:
-            try:
-                turn.put_back_everything(preparation)
-            except HotpathError as error:
-                raise Refusal(f"{error} {left_in_hand(turn.standing)}".rstrip()) from error
-            return {}
-        if turn.standing.failures and not scheduler.next_action(turn.standing, self.canary):
-            return stopping("The tuning has stopped.")
-        try:
-            observation = turn.take()
-        except HotpathError as error:
-            return stopping(str(error))
-        return {"calls": begin(observation.window(asked, results.tuning), self.canary) if observation else []}
+def turn_of(target: Target, canary: str) -> Turn:
+    results = target.once(lambda: OF_THIS_RUN.require().results)
+    assert results
+    return Turn(target, canary, ASKED.require(canary), results.tuning, results.standing, _append)
 
 
 def stopping(cause: str) -> dict[str, Any]:
@@ -125,15 +105,6 @@ def note_failure(canary: str, cause: str) -> None:
     store = OF_THIS_RUN.require()
     with contextlib.suppress(HotpathError):
         store.append(Failed(canary, None, f"A task failed on {canary}: {cause}", halts=bool(store.standing.failures)))
-
-
-def close_round(present: Sequence[str], may_finish: bool = True) -> tuple[Standing, list[Event]]:
-    store = OF_THIS_RUN.require()
-    events = between_rounds(store.standing, present, now(), may_finish)
-    # The standing has the failure, and the next round puts the canaries back.
-    with contextlib.suppress(HotpathError):
-        store.append(*events)
-    return store.standing, events
 
 
 def between_rounds(standing: Standing, present: Sequence[str], now: str, may_finish: bool = True) -> list[Event]:

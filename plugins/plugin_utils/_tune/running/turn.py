@@ -25,17 +25,6 @@ class _Lost(HotpathError):
 
 
 @dataclass(frozen=True)
-class Preparation:
-    """What the caller does while a canary is taken over from an interrupted run."""
-
-    once_it_answers: Callable[[], None]
-    before_change: Callable[[], None]
-
-
-UNPREPARED = Preparation(lambda: None, lambda: None)
-
-
-@dataclass(frozen=True)
 class Turn:
     target: Target
     name: str
@@ -53,20 +42,20 @@ class Turn:
             self._note(Moving(self.name, action.flipped))
         return action
 
-    def put_back_everything(self, preparation: Preparation = UNPREPARED) -> None:
+    def put_back_everything(self, once_it_answers: Callable[[], None], before_change: Callable[[], None]) -> None:
         """Before a run plans, so that it finds the canary as the interrupted one did."""
         canary = self.standing.canaries.get(self.name)
         if canary is None or (move := scheduler.putting_back(canary, ())) is None:
             return
         policy, reboots = self.asked.policy, any(canary.plan.step(step).repeat.reboot for step in move.steps)
         self.target.await_answer(policy.reboot_timeout if reboots else policy.reconnect_timeout)
-        preparation.once_it_answers()
+        once_it_answers()
         survey = self.target.survey({name: one for name, one in self._requests(move).items() if name in SWITCHES})
         if survey.refusals:
             raise Refusal(survey.objection)
         resuming.require_ours(self.tuning, canary.plan, survey.plans)
         if not self.target.check_mode:
-            preparation.before_change()
+            before_change()
             self._change(move)
 
     def _move(self, move: Move) -> None:

@@ -14,7 +14,7 @@ from plugins.plugin_utils._ansible.remote import Remote, Unreachable
 from plugins.plugin_utils._change import timer_watch
 from plugins.plugin_utils._sources.figures import ServerCpu
 from plugins.plugin_utils._sources.source import Unsafe
-from plugins.plugin_utils._sources.synthetic import alternation, clock, flips, measurement
+from plugins.plugin_utils._sources.synthetic import alternation, clock, flips, sending
 from plugins.plugin_utils._sources.synthetic.alternation import SlicedMeasurement
 from plugins.plugin_utils._sources.synthetic.calls import LoadSettings
 from plugins.plugin_utils._sources.synthetic.flips import Flips
@@ -136,24 +136,24 @@ class Site:
         settings = LoadSettings("api", clients, {"warmup": 2, "startup_timeout": 60})
         self.flips = Flips("netfilter", {"state": "disabled"}, Pace(0.05, 0.2, 0.001), seconds, "a seed")
         self.measured = SlicedMeasurement(settings, settings.calls("slices"), flips=self.flips)
-        for call in self.measured.calls:
-            self.measured.make(call, self.hosts[call.host])
+        for number, call in enumerate(self.measured.calls):
+            self.measured.make(number, self.hosts[call.host])
 
     @property
     def rates(self):
-        return {tuple(side.requests_per_second for side in pair) for pair in self.measured.pairs()}
+        return {tuple(side.requests_per_second for side in pair) for pair in self.measured.slices()[0]}
 
     @property
     def problem(self):
         with pytest.raises(InvalidRun) as invalid:
-            self.measured.pairs()
+            self.measured.slices()
         return str(invalid.value)
 
 
 @pytest.fixture
 def site(monkeypatch):
     time = Time()
-    for module in (alternation, clock, flips, measurement, timer_watch):
+    for module in (alternation, clock, flips, sending, timer_watch):
         monkeypatch.setattr(module, "time", time)
     return lambda **traits: Site(time, **traits)
 
@@ -188,14 +188,14 @@ def test_hosts_whose_clocks_differ_begin_at_the_same_moment(site):
 
 
 def test_a_pair_has_the_sum_of_the_clients_their_merged_latency_and_the_servers_cpu_time(site):
-    before, after = site(one={"p99": 7}, two={}).measured.pairs()[0]
+    before, after = site(one={"p99": 7}, two={}).measured.slices()[0][0]
     assert (before.latency_ms["p99"], before.server_cpu) == (7, ServerCpu(1000, 25))
     assert after.server_cpu == ServerCpu(666.67, 25)
 
 
 def test_a_server_that_sends_its_own_load_is_not_charged_for_the_tool(site):
     done = site()
-    assert done.measured.pairs()[0][0].server_cpu == ServerCpu(1500, 26.7)
+    assert done.measured.slices()[0][0][0].server_cpu == ServerCpu(1500, 26.7)
     assert done.schedule["margin"] == 0
 
 
@@ -269,9 +269,9 @@ def test_cut_connections_are_outlasted_and_the_last_look_is_over_a_new_one(site)
 def test_a_host_that_is_not_seen_to_be_as_it_began_is_unsafe(site, api, cause):
     done = site(api=api, one={})
     with pytest.raises(Unsafe, match=cause):
-        done.measured.pairs()
+        done.measured.slices()
     assert "as it began" not in done.flips.unsafe
 
 
 def test_each_side_of_a_pair_has_its_share_of_failed_requests(site):
-    assert {tuple(side.failed_percent for side in pair) for pair in site().measured.pairs()} == {(0, 20)}
+    assert {tuple(side.failed_percent for side in pair) for pair in site().measured.slices()[0]} == {(0, 20)}

@@ -4,8 +4,7 @@ from hypothesis import strategies as st
 
 from plugins.module_utils._core.errors import Refusal
 from plugins.plugin_utils._input.variables import Variables
-from plugins.plugin_utils._sources.source import Call
-from plugins.plugin_utils._sources.synthetic.calls import LoadSettings, clients_of
+from plugins.plugin_utils._sources.synthetic.calls import Call, LoadSettings, clients_of
 
 
 def load(**typed):

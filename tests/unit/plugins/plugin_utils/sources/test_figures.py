@@ -6,10 +6,9 @@ import pytest
 
 from plugins.module_utils._core.cpu_time import Reading
 from plugins.module_utils._measure.load.counters import Counters
-from plugins.plugin_utils._sources.synthetic import figures
 from plugins.plugin_utils._sources.synthetic.calls import LoadSettings
 from plugins.plugin_utils._sources.synthetic.clock import Clock
-from plugins.plugin_utils._sources.synthetic.measurement import Measurement
+from plugins.plugin_utils._sources.synthetic.measurement import LITTLE_KERNEL_TIME, ON_THE_SERVER, Measurement
 from tests.support.tunings import PROFILE
 
 
@@ -37,7 +36,7 @@ def result(cpu=None, tracked=0, profile=None, problems=(), check_mode=False, clo
     readings = [Counters(recorded()[0], 0, 100, 0), Counters(recorded()[-1], tracked, 100, 0)]
     measured = Measurement(LoadSettings("api", list(sent), {}), [], sent, readings, profile, list(problems))
     measured.cpu, measured.clocks = cpu or recorded(), dict(clocks)
-    return figures.published(measured, check_mode)
+    return measured.published(check_mode)
 
 
 def test_rates_add_up_and_the_latencies_are_merged():
@@ -62,12 +61,12 @@ def test_the_hosts_clocks_need_not_agree():
 
 def test_the_tools_own_time_is_not_the_servers():
     found = result(api=answer())
-    assert (found["server_cpu"]["microseconds_per_request"], found["warnings"]) == (300, [figures.ON_THE_SERVER])
+    assert (found["server_cpu"]["microseconds_per_request"], found["warnings"]) == (300, [ON_THE_SERVER])
 
 
 def test_warnings():
     assert "on a was short of CPU" in result(a=answer(tool_seconds=9))["warnings"][0]
-    assert result(a=answer(), cpu=recorded(kernel=0.1))["warnings"] == [figures.LITTLE_KERNEL_TIME]
+    assert result(a=answer(), cpu=recorded(kernel=0.1))["warnings"] == [LITTLE_KERNEL_TIME]
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,6 @@ def test_a_call_that_hangs_fails_the_sample(clients, purpose):
     settings, limits = LoadSettings.read("api", Variables(given)), []
     for call in settings.calls(purpose):
         measured = Measurement(settings, [call], jobs={call: "job"})
-        measured.make(call, SimpleNamespace(module=hang, shell=hang, action=hang, require=dict))
-        assert "The host gave no answer." in str(measured.problems or measured.profile)
+        measured.make(0, SimpleNamespace(module=hang, shell=hang, action=hang, require=dict))
+        assert "The host gave no answer." in str(measured.problems or measured.profiled)
     assert all(settings.seconds < limit < 450 for limit in limits)

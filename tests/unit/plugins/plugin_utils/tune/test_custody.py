@@ -4,6 +4,7 @@ import contextlib
 import json
 import subprocess
 import time
+from functools import partial
 
 import pytest
 from hypothesis import given
@@ -100,7 +101,7 @@ class Fleet:
         given = {"hotpath_drain_tasks": DRAIN, "hotpath_undrain_tasks": UNDRAIN, "hotpath_pairs": 2} | given
         variables = Variables(tunings.sampling("seccomp", hotpath_results_dir=str(self.folder), **given).variables)
         self._plan(variables)
-        self._all(custody.TakeJob)
+        self._all(custody.take_canary)
         for name, host in self.hosts.items():
             custody.keep_leased(ModelTarget(host), name)
         for _ in range(10):
@@ -110,7 +111,7 @@ class Fleet:
                     for _ in range(scheduler.turns(standing, name)):
                         self._turn(name)
         assert not standing.finished, "a lapse could still take back what it keeps"
-        self._all(custody.GiveBackJob)
+        self._all(custody.give_back)
         return custody.problem(custody.close_round(list(self.hosts))[0])
 
     def _plan(self, variables):
@@ -120,22 +121,22 @@ class Fleet:
         for name, host in self.hosts.items():
             session.ASKED.put(asked := Asked.read(name, variables), name)
             if name in (*leased, *store.switched):
-                perform(custody.PutBackJob(name), host)
+                perform(partial(custody.put_back, name), host)
             assessed[name] = planning.assess(ModelTarget(host), asked, tunings.measurement(asked))
         store = OF_THIS_RUN.require()
         store.take_over(session.opening(store.results, assessed, tunings.NOW, "a seed")[0])
 
     def _all(self, job):
         for name, host in self.hosts.items():
-            perform(job(name), host)
+            perform(partial(job, name), host)
 
     def _turn(self, name):
         host, asked = self.hosts[name], session.ASKED.require(name)
-        answer = perform(custody.LeasedTurnJob(name), host)
+        answer = perform(partial(custody.take_turn, name), host)
         if answer.get("failed"):
             raise HostError(answer["msg"])
         if answer["calls"]:
-            load = asked.source.settings
+            load = asked.source
             self.wait(load.seconds, at_most=load.seconds + load.arguments["warmup"])
             host.hook("load", "before")
             rate, problem = tunings.each_pays(name, host.in_force), None if host.serves else "It does not serve."

@@ -1,6 +1,5 @@
 import itertools
 import json
-import typing
 
 import pytest
 from hypothesis import given, settings
@@ -25,7 +24,7 @@ PRICED = Tuning(api=canary("cpu_mitigations", WITH_PARTS, hotpath_price_each="cp
 @settings(max_examples=30)
 @given(st.text(), st.text(), st.integers(1, len(LOG)))
 def test_the_file_gives_back_the_log_with_an_event_on_each_line(tuning, run, length):
-    assert {type(event) for event in (*LOG, *PRICED.results.log)} == set(typing.get_args(Event))
+    assert {type(event) for event in (*LOG, *PRICED.results.log)} == set(Event.__subclasses__())
     for written in (results.Results(tuning, run, LOG[:length]), RESUMED.results, PRICED.results):
         text = results.text_of(written)
         assert results.read(json.loads(text)) == written

@@ -1,6 +1,7 @@
 """The session's tasks over a real results.json."""
 
 import contextlib
+from functools import partial
 
 import pytest
 
@@ -13,7 +14,7 @@ from plugins.plugin_utils._tune.log import history
 from plugins.plugin_utils._tune.log.store import OF_THIS_RUN, Store
 from plugins.plugin_utils._tune.planning import assessment as planning
 from plugins.plugin_utils._tune.planning.asked import Asked
-from plugins.plugin_utils._tune.running import session
+from plugins.plugin_utils._tune.running import custody, session
 from tests.support import tunings
 from tests.unit.model_host import OWN, RECREATES, Fuse, Killed, ModelHost, ModelTarget, at, perform
 
@@ -36,16 +37,16 @@ def tune(api):
     asked = Asked.read("api", variables)
     session.ASKED.put(asked, "api")
     if session.open_store(variables, ["api"], check_mode=False).switched:
-        perform(session.TurnJob("api", clears=True), host)
+        perform(lambda target: session.turn_of(target, "api").put_back_everything(lambda: None, lambda: None), host)
     store, assessment = OF_THIS_RUN.require(), planning.assess(ModelTarget(host), asked, tunings.measurement(asked))
     store.take_over(session.opening(store.results, {"api": assessment}, tunings.NOW, "a seed")[0])
     for _ in range(10):
-        standing, _ = session.close_round(["api"])
+        standing, _ = custody.close_round(["api"])
         if not (turns := scheduler.turns(standing, "api")):
             return session.problem(standing)
         with contextlib.suppress(HotpathError):
             for _ in range(turns):
-                if perform(session.TurnJob("api"), host).get("failed"):
+                if not perform(lambda target: session.turn_of(target, "api").take(), host):
                     break
                 host.hook("load", "before")
                 UNDER_WAY.put(tunings.measurement(asked, tunings.each_pays("api", host.in_force)), "api")
@@ -118,7 +119,7 @@ def test_a_check_takes_nothing_over_and_puts_nothing_back(api, folder, scratch):
     api.host.check_mode = True
     session.ASKED.put(Asked.read("api", Variables(api.variables)), "api")
     assert session.open_store(Variables(api.variables), ["api"], check_mode=True).switched == ["api"]
-    perform(session.TurnJob("api", clears=True), api.host)
+    perform(partial(custody.put_back, "api"), api.host)
     assert ((folder / "results.json").read_text(), api.host.made("switch")) == (text, calls)
 
 
