@@ -13,7 +13,7 @@ from ..plugin_utils._change import jobs, roll_out
 from ..plugin_utils._change.role import RoleJob
 from ..plugin_utils._change.target import Target
 from ..plugin_utils._tune.running import custody
-from ..plugin_utils._tune.running.canary_target import CanaryTarget
+from ..plugin_utils._tune.running.lease import CanaryTarget
 
 
 class ActionModule(Action):

@@ -20,10 +20,10 @@ from ..plugin_utils._tune import scheduler
 from ..plugin_utils._tune.log import history
 from ..plugin_utils._tune.log.model import Alternated, Continued, Judged, Priced, Sampled
 from ..plugin_utils._tune.log.store import OF_THIS_RUN, Store
-from ..plugin_utils._tune.planning import assessment as planning
 from ..plugin_utils._tune.planning.asked import Asked
+from ..plugin_utils._tune.planning.assessment import assess
 from ..plugin_utils._tune.running import custody, lease, runner, session
-from ..plugin_utils._tune.running.canary_target import CanaryTarget
+from ..plugin_utils._tune.running.lease import CanaryTarget
 
 
 class ActionModule(Action):
@@ -39,24 +39,17 @@ class ActionModule(Action):
             runner.claim(Store.of(self.variables).folder)
         store = session.open_store(self.variables, self._canaries(), self.remote.check_mode)
         warnings = session.own_steps_in_the_baseline(store, self._canaries())
-        return {
-            "folder": str(store.folder),
-            "switched": store.switched,
-            "run": custody.begin_run(),
-            "warnings": warnings,
-        }
+        return {"switched": store.switched, "run": custody.begin_run(), "warnings": warnings}
 
     def assess(self) -> dict[str, Any]:
         asked, checked = session.ASKED.require(self.host), source.UNDER_WAY.require(self.host)
-        assessment = planning.assess(self._target, asked, checked)
+        assessment = assess(self._target, asked, checked)
         session.ASSESSMENTS.put(assessment, self.host)
         return {"calls": source.begin(asked.source.window("install"), self.host) if assessment.missing else []}
 
     def begin(self) -> dict[str, Any]:
-        store, assessments = (
-            OF_THIS_RUN.require(),
-            {name: session.ASSESSMENTS.require(name) for name in self._canaries()},
-        )
+        store = OF_THIS_RUN.require()
+        assessments = {name: session.ASSESSMENTS.require(name) for name in self._canaries()}
         if self.remote.check_mode and store.switched:
             return {"lines": ["tune would put back what an interrupted tuning left switched, and then plan the rest."]}
         results, remarks = session.opening(store.results, assessments, session.now(), secrets.token_hex(8))

@@ -9,7 +9,6 @@ from statistics import fmean, stdev
 from plugins.module_utils._measure.load import histogram
 from plugins.module_utils._switches.register import SWITCHES
 from plugins.plugin_utils._sources.figures import Figures, ServerCpu
-from plugins.plugin_utils._tune import outcome
 from tests.support.tunings import Tuning, canary, simulate_figures
 from tests.unit.model_host import RESTARTS, ModelHost
 
@@ -99,7 +98,7 @@ class Announced:
 
     @classmethod
     def of(cls, standings, truth):
-        gains = [outcome.total_of(one, "api").gain_percent for one in standings if "seccomp" in one.kept("api")]
+        gains = [one.total_of("api").gain_percent for one in standings if "seccomp" in one.kept("api")]
         misses = [gain.estimate - truth for gain in gains]
         covered = fmean(gain.low <= truth <= gain.high for gain in gains)
         return cls(len(gains), fmean(misses), stdev(misses) / math.sqrt(len(gains)), covered)

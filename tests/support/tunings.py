@@ -22,9 +22,9 @@ from plugins.plugin_utils._tune.designs.design import Move
 from plugins.plugin_utils._tune.designs.samples import Sample
 from plugins.plugin_utils._tune.log import results
 from plugins.plugin_utils._tune.log.model import Moved, Sampled
-from plugins.plugin_utils._tune.planning import assessment as planning
 from plugins.plugin_utils._tune.planning import resuming
 from plugins.plugin_utils._tune.planning.asked import Asked
+from plugins.plugin_utils._tune.planning.assessment import assess
 from plugins.plugin_utils._tune.running import session
 from plugins.plugin_utils._tune.running.turn import Turn
 from tests.unit.model_host import Fuse, Killed, ModelHost, ModelTarget, at, perform
@@ -101,28 +101,21 @@ def measurement(asked, rate=1000, problem=None, size=4011, content=""):
     }
     cpu, problems = [Reading(0, 2, 0, 0, 0), Reading(10, 2, 3, 16, 0)], [problem] if problem else []
     readings = [Counters(cpu[0], 0, 0, 0), Counters(cpu[1], 0, 0, 0, {"eth0": 10 * rate * (size + 300)})]
-    return Measurement(
-        asked.source,
-        [],
-        dict.fromkeys(asked.source.senders, answer),
-        readings,
-        PROFILE | _PERIOD,
-        problems,
-        cpu,
-    )
+    sent = dict.fromkeys(asked.source.senders, answer)
+    return Measurement(asked.source, [], sent, readings, PROFILE | _PERIOD, problems, cpu, load_seconds=10)
 
 
 def sliced(measured, rates, is_late=False, contents=("", "")):
     """Fills in what an alternation leaves. `rates` and `contents` are by side."""
-    flips, (sender,) = measured.flips, measured.settings.senders
-    flips.schedule = slices.schedule(flips.pace, 0.5, 0, flips.seconds, 0, flips.seed)
+    (sender,) = measured.settings.senders
+    measured.schedule = slices.schedule(measured.pace, 0.5, 0, measured.load_seconds, 0, measured.lot)
     sent = [
         {"requests": rates[int(side)], "failed": 0, "seconds": 1, "latency_histogram": _LATENCIES}
         | {"answer": {"number": 0, "content": contents[int(side)]}}
-        for side in flips.schedule.sides
+        for side in measured.schedule.sides
     ]
     measured.sent = {sender: {"slices": sent}}
-    flips.slices = [None if is_late else ["0 1 cpu 0 0 0 0 0 0 0 0", "1 1 cpu 30 0 10 60 0 0 0 0"]] * len(sent)
+    measured.counted = [None if is_late else ["0 1 cpu 0 0 0 0 0 0 0 0", "1 1 cpu 30 0 10 60 0 0 0 0"]] * len(sent)
 
 
 class Load(NamedTuple):
@@ -185,7 +178,7 @@ class Tuning:
             for name in self.canaries:
                 self._in_turn(name, lambda turn: turn.put_back_everything(lambda: None, lambda: None))
         assessments = {
-            name: planning.assess(ModelTarget(one.host), self.asked[name], measurement(self.asked[name]))
+            name: assess(ModelTarget(one.host), self.asked[name], measurement(self.asked[name]))
             for name, one in self.canaries.items()
         }
         self.results, self.remarks = session.opening(self.results, assessments, self.now, self.seed)
@@ -259,13 +252,13 @@ class Tuning:
             return measured
         sides, contents = {"before": host.settings}, [self.content(host.in_force)] * 2
         try:
-            with host.flipped(measured.flips.switch, measured.flips.parameters):
+            with host.flipped(measured.switch, measured.request):
                 sides["after"], contents[1] = host.settings, self.content(host.in_force)
                 host.hook("alternate", "during")
         except HotpathError as error:
-            measured.flips.unsafe = str(error)
+            measured.unsafe = str(error)
         if host.alternation == "sticks":
-            measured.flips.unsafe = "The revert failed."
+            measured.unsafe = "The revert failed."
         self.slices += [Load(name, load.design.step, side, found, 0) for side, found in sides.items()]
         sliced(measured, [rate(name, found) for found in sides.values()], host.alternation == "is late", contents)
         return measured

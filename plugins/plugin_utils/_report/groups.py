@@ -9,7 +9,6 @@ from typing import Any
 
 from ...module_utils._core.machine import Machine
 from .._sources.figures import Pair
-from .._tune import outcome
 from .._tune.comparable import hardware_of
 from .._tune.judging.budget import ERROR_RATE
 from .._tune.judging.factorial import design, disagree
@@ -108,12 +107,12 @@ def _group(standing: Standing, names: list[str]) -> Group:
         ]
     notes += [f"{row.name} leaves out {what}, because {why}." for row in rows for what, why in row.left_out.items()]
     kept, measure = [row for row in rows if row.kept], OBJECTIVES[standing.settings.objective]
-    announced = rows[-1] if outcome.total_of(standing, names[0]) else None
+    announced = rows[-1] if standing.total_of(names[0]) else None
     for row in rows:
         notes += _whole_against_sum(row, announced if announced and kept == [row] else row, measure)
     if announced and announced.verdict.verdict != "faster":
         notes.append("The fresh samples of the total did not prove the gain. Look again before you roll it out.")
-    if kept and not outcome.is_decided(standing, names[0]):
+    if kept and not standing.is_decided(names[0]):
         notes.append(
             f"The canaries differ, so decision.yml does not hold all that {', '.join(names)} kept. Tune each kind "
             "separately, with its own hotpath_results_dir."

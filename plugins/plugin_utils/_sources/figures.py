@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from ...module_utils._core.cpu_time import Use
 from ...module_utils._measure.load import histogram
@@ -15,12 +13,6 @@ from ...module_utils._measure.load import histogram
 class ServerCpu:
     microseconds_per_request: float
     kernel_percent: float
-
-    @classmethod
-    def of(cls, use: Use, requests_per_second: float) -> ServerCpu:
-        user, kernel = max(use.user, 0), max(use.kernel, 0)
-        share = round(100 * kernel / (user + kernel), 1) if kernel else 0.0
-        return cls(round(1e6 * (user + kernel) / requests_per_second, 2), share)
 
 
 @dataclass(frozen=True)
@@ -46,10 +38,6 @@ class Surroundings:
     # The source's own, each as a clause.
     troubles: list[str] = field(default_factory=list)
 
-    @classmethod
-    def of(cls, use: Use, units: dict[str, float], troubles: list[str]) -> Surroundings:
-        return cls(round(use.stolen, 3), round(use.outside, 3), units, troubles)
-
 
 @dataclass(frozen=True)
 class Figures:
@@ -66,6 +54,20 @@ class Figures:
     latency_histogram: str = ""
     surroundings: Surroundings = field(default_factory=Surroundings)
 
+    @classmethod
+    def of(cls, rate: float, use: Use, latencies: histogram.Histogram, good: float, failed: float) -> Figures:
+        """`good` and `failed` count requests."""
+        busy = max(use.user, 0) + (kernel := max(use.kernel, 0))
+        return cls(
+            round(rate, 2),
+            histogram.percentiles_ms(latencies),
+            ServerCpu(round(1e6 * busy / rate, 2), round(100 * kernel / busy, 1) if kernel else 0.0),
+            [],
+            failed_percent=round(100 * failed / max(failed + good, 1), 4),
+            latency_histogram=histogram.text_of(latencies),
+            surroundings=Surroundings(round(use.stolen, 3), round(use.outside, 3)),
+        )
+
 
 # Before and after.
 Pair = tuple[Figures, Figures]
@@ -79,9 +81,3 @@ def merged_percentiles(histograms: tuple[str, ...]) -> list[dict[str, float]]:
     each = [histogram.read(text) for text in histograms]
     whole = histogram.merged(each)
     return [histogram.percentiles_ms(one) for one in (whole, *(whole - own for own in each))]
-
-
-def failed_percent(counts: Sequence[Mapping[str, Any]]) -> float:
-    """Of runs or slices, as the module returns them."""
-    failed = sum(one["failed"] for one in counts)
-    return round(float(100 * failed / max(failed + sum(one["requests"] for one in counts), 1)), 4)

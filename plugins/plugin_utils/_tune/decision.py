@@ -12,7 +12,6 @@ import yaml
 from ...module_utils._switches.register import SWITCHES
 from .._codec import plain
 from .._input.decision import END_MARK, MARK, VERSION, Decision
-from . import outcome
 from .comparable import value_of
 from .log.model import TOTAL, Canary, Gain, Step
 from .log.standing import Standing
@@ -30,7 +29,7 @@ def decision(standing: Standing) -> dict[str, Any]:
     """The variables for apply."""
     plans = [canary.plan for canary in standing.canaries.values()]
     # Step by step, so that the options of two candidates for one switch are never mixed.
-    shared = outcome.shared_parts(standing)
+    shared = standing.shared_parts()
     for step, parts in shared.items():
         plans = [plan.narrowed(step, parts) if parts else plan for plan in plans]
     first, *others = [_choices(plan, list(shared)) for plan in plans]
@@ -68,8 +67,8 @@ def _gains(standing: Standing) -> list[dict[str, Any]]:
     """For the reader, by canaries that were judged together."""
     gains = []
     for name, canary in standing.canaries.items():
-        total, pool = outcome.total_of(standing, name), canary.evidence[TOTAL].pooled_with
-        if total and total.gain_percent and pool[0] == name and outcome.is_decided(standing, name):
+        total, pool = standing.total_of(name), canary.evidence[TOTAL].pooled_with
+        if total and total.gain_percent and pool[0] == name and standing.is_decided(name):
             told = {"objective": standing.settings.objective, "gain_percent": _rounded(total.gain_percent)}
             gains.append({"canaries": pool, **told})
     return gains

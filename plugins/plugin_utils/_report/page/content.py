@@ -7,7 +7,6 @@ from typing import Any
 from ....module_utils._measure.profile.perf import BLIND_SPOTS
 from ..._input.declared import SHARED
 from ..._sources.figures import Pair
-from ..._tune import outcome
 from ..._tune.decision import decision_text
 from ..._tune.judging.answers import answers_of, told
 from ..._tune.judging.measures import ALL, OBJECTIVES, Measure
@@ -40,7 +39,7 @@ def _group(standing: Standing, group: Group, servers: int, before: Standing | No
     measure, entries = OBJECTIVES[objective], ledger.entries(group)
     overall = group.announced
     gain = overall and overall.verdict.gain_percent
-    saves = outcome.is_decided(standing, group.canaries[0])
+    saves = standing.is_decided(group.canaries[0])
     refuted = next((row for row in group.rows if row.verdict.refutes), None)
     switched = [row.name for row in group.rows if row.kept or row.is_in_hand]
     steps = [standing.canaries[canary].plan.step(name) for canary in group.canaries for name in switched]

@@ -1,55 +1,72 @@
-"""A measurement in slices, between which the server flips a change: its calls, and the pairs that come of them."""
+"""A load in slices, between which the server flips a change. A flip may cut a connection, so each call is bounded."""
 
 from __future__ import annotations
 
+import itertools
+import json
+import shlex
 import time
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from ....module_utils._core import cpu_time
-from ....module_utils._core.errors import HostError
+from ....module_utils._core.errors import HostError, HotpathError
 from ....module_utils._measure.load import histogram
 from ....module_utils._measure.load.run import InvalidRun
 from ....module_utils._timer.messages import Schedule
+from ....module_utils._timer.progress import Phase, Progress
+from ....module_utils._timer.trial import OBJECTION, SCHEDULE
 from ..._ansible.remote import Remote
 from ..._ansible.time_limit import answering
+from ..._change.timer_watch import watch
+from ..._input.requests import Parameters
 from ..figures import Glimpse, Pair
 from ..source import Unsafe
 from . import clock, recorder, slices
 from .calls import Call
-from .flips import Flips
 from .measurement import Measurement, without_tool
-from .slices import Slice
+from .slices import Pace, Slice
 
 _LOOK_SECONDS = 30
+_CALL_SECONDS = 15
+_PATIENCE_SECONDS = 180
+_ABORTED = "The load failed."
+_LOST = (
+    "The host did not say how the alternation went. It should end it by itself; "
+    "hotpath.linux.inspect shows whether it has."
+)
 
 
 @dataclass(kw_only=True)
 class SlicedMeasurement(Measurement):
-    flips: Flips
+    switch: str
+    # That of the side with the step. It holds secrets.
+    request: Parameters = field(repr=False)
+    pace: Pace
+    # For the order of the sides.
+    lot: str
+    # What the module returned when it armed the timer.
+    armed: dict[str, Any] = field(default_factory=dict)
+    # By the controller's clock.
+    schedule: Schedule = field(init=False, repr=False)
+    # For each slice, two lines of the server's CPU counters, or None.
+    counted: list[list[str] | None] = field(default_factory=list)
+    # Why nobody can say that the host is as it began. Empty once it is seen to be, or if it was never touched.
+    unsafe: str = ""
 
     def slices(self) -> tuple[list[Pair], list[Glimpse]]:
-        if self.flips.unsafe:
-            raise Unsafe(self.flips.unsafe)
+        if self.unsafe:
+            raise Unsafe(self.unsafe)
         self.require_answers()
-        if len(self.flips.slices) != len(self._schedule.sides):
+        if len(self.counted) != len(self.schedule.sides):
             raise InvalidRun("The server stopped switching the change on and off before the last slice.")
         joined, glimpses = [], []
-        for number, (side, lines) in enumerate(zip(self._schedule.sides, self.flips.slices, strict=True)):
+        for number, (side, lines) in enumerate(zip(self.schedule.sides, self.counted, strict=True)):
             sent = {sender: answer["slices"][number] for sender, answer in self.sent.items()}
             joined.append(self._slice(lines, sent))
             answers = [one["answer"] for one in sent.values() if lines and one and "answer" in one]
             glimpses += [(side == "1", answer["number"], answer["content"]) for answer in answers]
-        return slices.blocks(self._schedule.sides, joined), glimpses
-
-    @property
-    def _schedule(self) -> Schedule:
-        assert self.flips.schedule
-        return self.flips.schedule
-
-    @property
-    def _load_seconds(self) -> int:
-        return self.flips.seconds
+        return slices.blocks(self.schedule.sides, joined), glimpses
 
     def _make(self, call: Call, remote: Remote) -> None:
         match call.kind:
@@ -57,7 +74,7 @@ class SlicedMeasurement(Measurement):
                 self.clocks[call.host] = clock.read(remote.shell)
             case "start flips":
                 self._start_flips(call.host, remote)
-            case "collect flips" if self.flips.armed:
+            case "collect flips" if self.armed:
                 self._collect_flips(call.host, remote)
             case _:
                 super()._make(call, remote)
@@ -66,24 +83,45 @@ class SlicedMeasurement(Measurement):
                     self._require_steady_clock(call.host, remote)
 
     def _start_flips(self, server: str, remote: Remote) -> None:
-        flips, own = self.flips, clock.read(remote.shell)
-        self.clocks[server] = own
+        own = self.clocks[server] = clock.read(remote.shell)
         self.readings.append(recorder.read_counters(remote.shell))
-        flips.rehearse(remote)
+        self.armed = remote.require(remote.module(self.switch, {**self.request, "alternation": {}}))
+        self.unsafe = "The alternation was not seen to end."
+        if (rehearsed := self._await(remote, Phase.READY)).phase is not Phase.READY:
+            raise HostError("The rehearsal of switching the change on and off failed.")
         # A server that sends the load itself has but one clock.
         doubt = max((one.doubt + own.doubt for name, one in self.clocks.items() if name != server), default=0)
         begin = time.time() + self._lead_seconds + self.settings.start_delay
-        flips.schedule = slices.schedule(flips.pace, flips.flip_seconds, doubt, flips.seconds, begin, flips.seed)
-        flips.start(remote, replace(flips.schedule, start_at=begin + own.ahead))
+        self.schedule = slices.schedule(self.pace, rehearsed.flip_seconds, doubt, self.load_seconds, begin, self.lot)
+        text = json.dumps(asdict(replace(self.schedule, start_at=begin + own.ahead)))
+        path = f"{self.armed['folder']}/{SCHEDULE}"
+        with answering(_CALL_SECONDS):
+            remote.shell(f"printf %s {shlex.quote(text)} >{path}~ && mv {path}~ {path}")
 
     def _collect_flips(self, server: str, remote: Remote) -> None:
-        cause = self.flips.collect(remote, abort=bool(self.problems))
-        if not self.flips.slices:
-            self.problems += [cause] if cause else []
+        abort = f"echo '{_ABORTED}' >{self.armed['folder']}/{OBJECTION}; " if self.problems else ""
+        try:
+            self._await(remote, Phase.ENDED, abort)
+            with answering(_PATIENCE_SECONDS):
+                ended = remote.require(
+                    remote.module(self.switch, {**self.request, "alternation": self.armed["ticket"]})
+                )
+        except HotpathError as error:
+            self.unsafe = str(error)
+            raise
+        self.counted, self.unsafe = ended["slices"], ""
+        if not self.counted:
+            self.problems += filter(None, [ended["cause"].replace(_ABORTED, "").strip()])
         elif not self.problems:
             with answering(_LOOK_SECONDS):
                 self.readings.append(recorder.read_counters(remote.shell))
             self._require_steady_clock(server, remote)
+
+    def _await(self, remote: Remote, phase: Phase, first: str = "") -> Progress:
+        """Until the timer is in that phase, has ended or is stuck. The last look is over a new connection."""
+        sightings = watch(remote, first + self.armed["command"], phase, time.monotonic() + _PATIENCE_SECONDS, _LOST)
+        looks = itertools.pairwise(seen.progress for seen in sightings)
+        return next(two[-1] for two in looks if all(one.phase is phase or one.phase.has_outcome for one in two))
 
     def _require_steady_clock(self, host: str, remote: Remote) -> None:
         """A host that is one slice out of step makes a slower step look faster."""
@@ -94,9 +132,9 @@ class SlicedMeasurement(Measurement):
             raise HostError(f"Its clock moved by {moved:+.2f} s against the controller's during the slices.")
 
     def _timing(self, sender: str, remote: Remote) -> dict[str, Any]:
-        shared = {name: getattr(self._schedule, name) for name in ("period", "settle", "seconds")}
-        start_at = self._schedule.start_at + self.clocks[sender].ahead
-        return {"warmup": 0, "slices": {"start_at": start_at, "count": len(self._schedule.sides), **shared}}
+        shared = {name: getattr(self.schedule, name) for name in ("period", "settle", "seconds")}
+        start_at = self.schedule.start_at + self.clocks[sender].ahead
+        return {"warmup": 0, "slices": {"start_at": start_at, "count": len(self.schedule.sides), **shared}}
 
     def _slice(self, lines: list[str] | None, sent: dict[str, dict[str, Any]]) -> Slice | None:
         if not lines or not all(sent.values()):

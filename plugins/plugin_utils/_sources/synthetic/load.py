@@ -12,7 +12,6 @@ from ..figures import Figures
 from ..source import Purpose, SlicedWindow
 from .alternation import SlicedMeasurement
 from .calls import LoadSettings
-from .flips import Flips
 from .measurement import Measurement
 from .slices import Pace
 
@@ -33,12 +32,12 @@ class SyntheticLoad(LoadSettings):
             )
 
     def window(self, purpose: Purpose) -> Measurement:
-        return Measurement(self, self.calls(purpose))
+        return Measurement(self, self.calls(purpose), load_seconds=self.seconds)
 
     def can_slice(self) -> bool:
         return not self.arguments["command"]
 
     def sliced(self, switch: str, request: Parameters, seconds: int, lot: str, seen: Sequence[Figures]) -> SlicedWindow:
-        is_tls = urlsplit(self.arguments["url"].strip()).scheme == "https"
+        calls, is_tls = self.calls("slices"), urlsplit(self.arguments["url"].strip()).scheme == "https"
         pace = Pace.of(seen, self.arguments["connections"] * len(self.senders), is_tls)
-        return SlicedMeasurement(self, self.calls("slices"), flips=Flips(switch, request, pace, seconds, lot))
+        return SlicedMeasurement(self, calls, load_seconds=seconds, switch=switch, request=request, pace=pace, lot=lot)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlsplit
 
 from ....module_utils._core.cpu_time import Use
@@ -13,7 +13,7 @@ from ....module_utils._measure.load import counters, histogram
 from ....module_utils._measure.load.run import InvalidRun
 from ..._codec import decode, plain
 from ..._input.variables import names_of
-from ..figures import Answer, Figures, ServerCpu, Surroundings, failed_percent
+from ..figures import Answer, Figures, ServerCpu
 from ..source import SetUp
 from . import recorder
 from .clock import Clock
@@ -36,16 +36,13 @@ ON_THE_SERVER = (
 LITTLE_KERNEL_TIME = (
     f"The server spent under {_LEAST_KERNEL_PERCENT}% of its busy time in the kernel, so no step is likely to pay off."
 )
+# A beginning and an end, by the controller's clock.
+_Span = tuple[float, float]
 
 
 @dataclass(frozen=True)
-class _Period:
-    started_at: float
+class _Sent:
     seconds: float
-
-
-@dataclass(frozen=True)
-class _Sent(_Period):
     requests_per_second: float
     latency_histogram: str
     runs: list[dict[str, Any]]
@@ -53,9 +50,6 @@ class _Sent(_Period):
     tool_usage: dict[str, float]
     answers: list[Answer] = field(default_factory=list)
     bytes_per_answer: float | None = None
-
-
-Timed = TypeVar("Timed", bound=_Period)
 
 
 class Measurement(Sending):
@@ -67,27 +61,25 @@ class Measurement(Sending):
             raise InvalidRun(" ".join(dict.fromkeys(self.problems)))
 
     def figures(self) -> Figures:
-        server = self.settings.server
         self.require_answers()
-        sent = {sender: self._by_our_clock(sender, _Sent, answer) for sender, answer in self.sent.items()}
-        if (overlap := _overlap(list(sent.values()))) < _LEAST_OVERLAP:
+        server, sent = self.settings.server, {sender: decode(_Sent, answer) for sender, answer in self.sent.items()}
+        spans = [self._span(sender, answer) for sender, answer in self.sent.items()]
+        if (overlap := _overlap(spans)) < _LEAST_OVERLAP:
             raise InvalidRun(f"The run is invalid: the clients ran together for only {overlap:.0%} of it. {_TIMING}")
         # Not the median of the runs: the CPU time is that of them all.
         served = sum(sum(run["requests"] for run in one.runs) / one.seconds for one in sent.values())
-        use, first = self._use(sent), next(iter(sent.values()))
-        cpu, latencies = ServerCpu.of(use, served), histogram.read(*(one.latency_histogram for one in sent.values()))
+        counts = (sum(run[count] for one in sent.values() for run in one.runs) for count in ("requests", "failed"))
+        latencies, first = histogram.read(*(one.latency_histogram for one in sent.values())), next(iter(sent.values()))
+        found = Figures.of(served, self._use(sent.get(server), spans), latencies, *counts)
         busy_clients = [name for name, one in sent.items() if _saturated(one, shared=name == server)]
         troubles = [f"the load tool on {name} was short of CPU" for name in busy_clients]
-        return Figures(
-            round(sum(one.requests_per_second for one in sent.values()), 2),
-            histogram.percentiles_ms(latencies),
-            cpu,
-            _warnings(busy_clients, cpu, server in sent),
-            first.answers,
-            first.bytes_per_answer,
-            failed_percent([run for one in sent.values() for run in one.runs]),
-            histogram.text_of(latencies),
-            Surroundings.of(use, _busiest_units(self.readings), troubles),
+        return replace(
+            found,
+            requests_per_second=round(sum(one.requests_per_second for one in sent.values()), 2),
+            warnings=_warnings(busy_clients, found.server_cpu, server in sent),
+            answers=first.answers,
+            bytes_per_answer=first.bytes_per_answer,
+            surroundings=replace(found.surroundings, units=_busiest_units(self.readings), troubles=troubles),
         )
 
     def require_crossing(self, devices: Sequence[str], variable: str) -> None:
@@ -109,12 +101,9 @@ class Measurement(Sending):
         self.figures()
         if self.profiled is None or "problem" in self.profiled:
             return self.profiled
-        sender, answer = next(iter(self.sent.items()))
-        perf = self._by_our_clock(self.settings.server, _Period, self.profiled)
-        load = self._by_our_clock(sender, _Period, answer)
+        perf, load = self._span(self.settings.server, self.profiled), self._span(*next(iter(self.sent.items())))
         if _overlap([perf, load]) < _LEAST_PROFILED:
-            apart = abs(perf.started_at - load.started_at)
-            told = f"perf and the load did not run at the same time: they began {apart:.0f} s apart."
+            told = f"perf and the load did not run at the same time: they began {abs(perf[0] - load[0]):.0f} s apart."
             return {"problem": f"{told} {_TIMING}"}
         return {key: self.profiled[key] for key in ("samples", "shares_percent", "stacks", "blind_spots")}
 
@@ -170,20 +159,19 @@ class Measurement(Sending):
             "on_the_server": self.settings.server in tools,
         }
 
-    def _by_our_clock(self, host: str, kind: type[Timed], answer: Mapping[str, Any]) -> Timed:
-        period = decode(kind, answer)
-        return replace(period, started_at=period.started_at - self.clocks.get(host, Clock()).ahead)
+    def _span(self, host: str, answer: Mapping[str, Any]) -> _Span:
+        begin = answer["started_at"] - self.clocks.get(host, Clock()).ahead
+        return begin, begin + answer["seconds"]
 
-    def _use(self, sent: Mapping[str, _Sent]) -> Use:
-        """The server's, while all clients sent load."""
+    def _use(self, own: _Sent | None, spans: Sequence[_Span]) -> Use:
+        """The server's, while all clients sent load. `own` is what it sent itself."""
         server = self.settings.server
-        if own := sent.get(server):
+        if own:
             tool = own.tool_usage
             busy = Use(own.host_usage.user_seconds / own.seconds, own.host_usage.kernel_seconds / own.seconds)
             return without_tool(busy, tool, (tool["user_seconds"] + tool["kernel_seconds"]) / own.seconds)
         ahead = self.clocks.get(server, Clock()).ahead
-        begin = max(one.started_at for one in sent.values()) + ahead
-        end = min(one.started_at + one.seconds for one in sent.values()) + ahead
+        begin, end = max(one for one, _ in spans) + ahead, min(one for _, one in spans) + ahead
         doubt = min(2 * max((one.doubt for one in self.clocks.values()), default=0), (end - begin) / 4)
         if (recorded := recorder.use_within(self.cpu, begin + doubt, end - doubt)) is None:
             raise InvalidRun(
@@ -207,10 +195,10 @@ def without_tool(use: Use, tool: Mapping[str, float], tool_cpus: float) -> Use:
     return replace(use, user=use.user - tool_cpus * (1 - in_kernel), kernel=use.kernel - tool_cpus * in_kernel)
 
 
-def _overlap(periods: Sequence[_Period]) -> float:
+def _overlap(spans: Sequence[_Span]) -> float:
     """The share of the longest during which all ran."""
-    together = min(one.started_at + one.seconds for one in periods) - max(one.started_at for one in periods)
-    return max(together / max(one.seconds for one in periods), 0)
+    together = min(end for _, end in spans) - max(begin for begin, _ in spans)
+    return max(together / max(end - begin for begin, end in spans), 0)
 
 
 def _busiest_units(readings: Sequence[counters.Counters]) -> dict[str, float]:

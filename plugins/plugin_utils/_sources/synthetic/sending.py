@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from dataclasses import dataclass, field
 from typing import Any
@@ -26,6 +27,8 @@ _AFTER_A_FAILURE = ("check", "install", "collect counters", "collect flips", "co
 class Sending:
     settings: LoadSettings
     calls: list[Call]
+    # Without the warm-up.
+    load_seconds: int = field(kw_only=True)
     # By sender, what http_benchmark returned.
     sent: dict[str, dict[str, Any]] = field(default_factory=dict)
     # The server's, before and after the load.
@@ -56,7 +59,8 @@ class Sending:
                 self.problems.append(f"On {call.host}: {error}")
 
     def seconds(self, startup_allowed: float) -> float:
-        return float(self._usual_seconds + max(self.settings.arguments["startup_timeout"] - startup_allowed, 0))
+        waiting = max(self.settings.arguments["startup_timeout"] - startup_allowed, 0)
+        return float(waiting + self._lead_seconds + self.settings.arguments["warmup"] + self.load_seconds)
 
     def _make(self, call: Call, remote: Remote) -> None:
         match call.kind:
@@ -71,12 +75,12 @@ class Sending:
                 self._send(remote, runs=0)
             case "start counters":
                 self.clocks[call.host] = clock.read(remote.shell, readings=2)
-                printed = remote.shell(recorder.start_script(self.settings.seconds, self._patience))
+                printed = remote.shell(recorder.start_script(self.load_seconds, self._patience))
                 now, self.jobs[Call("collect counters", call.host)] = recorder.parse_start(printed)
                 self.readings.append(now)
                 self.start_at = time.time() + self._lead_seconds if self._lead_seconds else None
             case "start perf":
-                duration = min(self.settings.seconds, _LONGEST_PROFILE_SECONDS)
+                duration = min(self.load_seconds, _LONGEST_PROFILE_SECONDS)
                 timing = {"duration": duration, "start_at": self._start_on(call.host, remote)}
                 self._start(Call("collect perf", call.host), remote, "kernel_profile", timing)
             case "start load":
@@ -103,20 +107,13 @@ class Sending:
         return self.start_at and self.start_at + self.clocks[host].ahead
 
     @property
-    def _load_seconds(self) -> int:
-        return self.settings.seconds
-
-    @property
     def _lead_seconds(self) -> float:
         return self.settings.start_delay * sum(call.kind in ("start perf", "start load") for call in self.calls)
 
     @property
-    def _usual_seconds(self) -> float:
-        return float(self._lead_seconds + self.settings.arguments["warmup"] + self._load_seconds)
-
-    @property
     def _patience(self) -> int:
-        return int(self._usual_seconds + self.seconds(0) + 300)
+        """Twice its length, the whole wait for the service, and five minutes."""
+        return int(self.seconds(math.inf) + self.seconds(0) + 300)
 
     def _send(self, remote: Remote, **changes: object) -> dict[str, Any]:
         return remote.require(remote.module("http_benchmark", {**self.settings.arguments, **changes}))

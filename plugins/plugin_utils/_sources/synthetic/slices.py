@@ -13,7 +13,7 @@ from ....module_utils._measure.load import histogram
 from ....module_utils._measure.load.run import InvalidRun
 from ....module_utils._measure.load.slices import MAX_SECONDS
 from ....module_utils._timer.messages import Schedule
-from ..figures import Figures, Pair, ServerCpu, Surroundings, failed_percent
+from ..figures import Figures, Pair
 
 # Neighbouring slices are alike, so the judge gets blocks of them.
 BLOCKS = 15
@@ -90,12 +90,4 @@ def _joined(pairs: Sequence[Mapping[str, Slice | None]], side: str) -> Figures:
     rate = fmean(one.requests_per_second for one in paired)
     use = Use(*map(fmean, zip(*(astuple(one.use) for one in paired), strict=True)))
     latencies = histogram.merged(one.latencies for one in taken)
-    return Figures(
-        round(rate, 2),
-        histogram.percentiles_ms(latencies),
-        ServerCpu.of(use, rate),
-        [],
-        failed_percent=failed_percent([vars(one) for one in taken]),
-        latency_histogram=histogram.text_of(latencies),
-        surroundings=Surroundings.of(use, {}, []),
-    )
+    return Figures.of(rate, use, latencies, sum(one.requests for one in taken), sum(one.failed for one in taken))

@@ -180,6 +180,27 @@ class Standing:
         """The steps that may be switched, and are not kept."""
         return tuple(step for step in self.canaries[name].maybe_on if step not in self.kept(name))
 
+    def total_of(self, name: str) -> Verdict | None:
+        """The gain to announce, if the total has measured all that the canary keeps. Its samples chose none of it."""
+        canary = self.canaries[name]
+        verdict = canary.evidence[TOTAL].verdict
+        return verdict if verdict and verdict.gain_percent and self.kept(name) == canary.chosen else None
+
+    def shared_parts(self) -> dict[str, list[str]]:
+        """By each step that every canary keeps, the parts that they all take."""
+        shared = {}
+        for step in self.step_names:
+            first, *others = (canary.plan.step(step).part_names for canary in self.canaries.values())
+            common = [part for part in first if all(part in its for its in others)]
+            if all(step in self.kept(name) for name in self.canaries) and (common or not first):
+                shared[step] = common
+        return shared
+
+    def is_decided(self, name: str) -> bool:
+        """Whether the decision holds just what this canary keeps."""
+        plan, kept = self.canaries[name].plan, self.kept(name)
+        return self.shared_parts() == {step: plan.step(step).part_names for step in kept}
+
     def seconds_for(self, step: str) -> float | None:
         """One of its windows, going by those so far."""
         return fmean(self.timed[step]) if step in self.timed else None

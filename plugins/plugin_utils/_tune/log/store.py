@@ -29,13 +29,13 @@ class Store:
 
     folder: Path
     # Until the run has planned, those of an unfinished tuning, or None.
-    results: Results | None
+    results: Results | None = None
     # False in check mode.
     is_written: bool = False
 
     @classmethod
     def of(cls, variables: Variables) -> Store:
-        return cls(Path(variables["hotpath_results_dir"]).expanduser().resolve(), None)
+        return cls(Path(variables["hotpath_results_dir"]).expanduser().resolve())
 
     @property
     def path(self) -> Path:
@@ -54,6 +54,10 @@ class Store:
     def load(self) -> Results | None:
         with self._reporting():
             return results.load(self.path) if self.path.exists() else None
+
+    def to_resume(self, variables: Variables) -> Results | None:
+        earlier = self.load() if variables["hotpath_resume"] else None
+        return earlier if earlier and not earlier.standing.finished else None
 
     def take_over(self, taken: Results) -> None:
         """From now on, a run that wrote here before is refused."""

@@ -18,8 +18,7 @@ from ..log.model import Event, Failed
 from ..log.standing import Standing, left_in_hand
 from ..log.store import OF_THIS_RUN, Store
 from . import lease, session
-from .canary_target import CanaryTarget
-from .lease import HOLDS
+from .lease import HOLDS, CanaryTarget
 from .session import ASKED
 
 # Of the wait for a service's first answer, the part that any term of a lease has room for.
@@ -47,8 +46,8 @@ def look(target: CanaryTarget, variables: Variables) -> bool:
         # It may still be in the reboot of the interrupted run, which a later task waits for.
         return False
     if found:
-        earlier = Store.of(variables).load() if variables["hotpath_resume"] else None
-        lease.require_resumable(found, earlier.tuning if earlier and not earlier.standing.finished else None)
+        earlier = Store.of(variables).to_resume(variables)
+        lease.require_resumable(found, earlier.tuning if earlier else None)
     return found is not None
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import shlex
 import time
 import uuid
 from dataclasses import dataclass, replace
@@ -11,11 +12,12 @@ from pathlib import Path
 from typing import Any, Literal, cast
 
 from ....module_utils._core.errors import HotpathError, Refusal
-from ....module_utils._core.lease import LOST, Lease
+from ....module_utils._core.lease import END_COMMAND, LAPSED, LOST, PATH, Lease, decode, term_script
 from ..._ansible.replay import UserTasks
 from ..._ansible.scratch import Scratch
+from ..._ansible.time_limit import answering
+from ..._change.target import Target, recorded
 from . import runner, session
-from .canary_target import CanaryTarget
 
 # A term ends so long after the load or reboot should. The rest of five minutes is for the host to notice, and to act.
 SPARE_SECONDS = 270
@@ -25,7 +27,43 @@ _RENEW_AFTER_SECONDS = 60
 _DISTURBING = ("restart", "reboot", "run_tasks")
 # So many retries of a check fit any term.
 _RETRIES_AT_ONCE = 15
+_SHORT_SECONDS = 30
+# The host may first have to put back a long firewall.
+_LONG_SECONDS = 400
 RENEW_TASKS = str(Path(__file__).resolve().parents[4] / "playbooks/tasks/tune_renew.yml")
+
+
+class CanaryTarget(Target):
+    """What a tuning can do to its canary, beyond what any job can."""
+
+    def lease_found(self) -> Lease | None:
+        """One that has not lapsed."""
+        text = self._shell(f"test -e {LAPSED} || cat {PATH} 2>/dev/null; true", _SHORT_SECONDS)
+        return decode(text) if text.strip() else None
+
+    def take_lease(self, run: str, terms: dict[str, Any]) -> dict[str, Any]:
+        return self._module({"run": run, "terms": terms})
+
+    def release_lease(self, run: str) -> None:
+        self._module({"run": run})
+
+    def renew_lease(self, run: str, seconds: int) -> bool:
+        """False where the run holds it no more."""
+        renewal = f"if test ! -e {LAPSED} && {_held_by(run)}; then {term_script(seconds)} && echo renewed; fi"
+        return "renewed" in self._shell(renewal, _SHORT_SECONDS)
+
+    def end_lease(self, run: str) -> None:
+        self._shell(f"if {_held_by(run)}; then {END_COMMAND}; fi", _LONG_SECONDS)
+
+    @recorded
+    def _shell(self, script: str, seconds: int) -> str:
+        with answering(seconds):
+            return self._remote.shell(script)
+
+    @recorded
+    def _module(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        with answering(_LONG_SECONDS):
+            return self._remote.require(self._remote.module("_lease", arguments))
 
 
 @dataclass(frozen=True)
@@ -121,6 +159,10 @@ def end(target: CanaryTarget, canary: str) -> None:
     with contextlib.suppress(HotpathError):
         target.end_lease(_RUN.require())
         target.once(lambda: HOLDS.put(Hold(0, "ended"), canary))
+
+
+def _held_by(run: str) -> str:
+    return f"grep -qsF {shlex.quote(run)} {PATH}"
 
 
 def _due(seconds: float) -> list[str]:

@@ -21,10 +21,9 @@ from ..log.model import Event, Failed, Finished, Planned
 from ..log.results import AFRESH, Results
 from ..log.standing import Standing, left_in_hand, own_steps_left
 from ..log.store import OF_THIS_RUN, Store
-from ..planning import assessment as planning
 from ..planning import resuming
 from ..planning.asked import Asked
-from ..planning.assessment import Assessment
+from ..planning.assessment import Assessment, require_sound
 from .turn import Turn
 
 ASKED = Scratch[Asked]("asked")
@@ -33,8 +32,7 @@ ASSESSMENTS = Scratch[Assessment]("assessments")
 
 def open_store(variables: Variables, canaries: Sequence[str], check_mode: bool) -> Store:
     store = Store.of(variables)
-    earlier = store.load() if variables["hotpath_resume"] else None
-    if earlier and not earlier.standing.finished:
+    if earlier := store.to_resume(variables):
         resuming.require_present(earlier.standing, canaries)
         store.results = Results(earlier.tuning, uuid.uuid4().hex, earlier.log)
         if not check_mode:
@@ -58,7 +56,8 @@ def own_steps_in_the_baseline(store: Store, canaries: Sequence[str]) -> list[str
 def turn_of(target: Target, canary: str) -> Turn:
     results = target.once(lambda: OF_THIS_RUN.require().results)
     assert results
-    return Turn(target, canary, ASKED.require(canary), results.tuning, results.standing, _append)
+    asked, store = ASKED.require(canary), OF_THIS_RUN.require
+    return Turn(target, canary, asked, results.tuning, results.standing, lambda event: store().append(event))
 
 
 def stopping(cause: str) -> dict[str, Any]:
@@ -70,7 +69,7 @@ def opening(
     earlier: Results | None, assessments: Mapping[str, Assessment], now: str, seed: str
 ) -> tuple[Results, list[str]]:
     """The results to go on with, and remarks on the earlier ones. A resumed tuning keeps its seed."""
-    planning.require_sound(assessments)
+    require_sound(assessments)
     settings = next(iter(assessments.values())).settings
     planned = Planned(now, settings, {name: one.canary for name, one in assessments.items()}, seed, METHOD)
     fresh = Results(uuid.uuid4().hex, uuid.uuid4().hex, [planned])
@@ -82,9 +81,7 @@ def opening(
     outdated = resuming.outdated(standing, planned)
     remarks = [f"Resuming the tuning of {standing.started}. To start over: {AFRESH}."]
     remarks += [f"{one.canary}, {one.step} starts again, because {reason}." for one, reason in outdated.items()]
-    return Results(
-        earlier.tuning, earlier.run, [*earlier.log, replace(planned, seed=standing.seed), *outdated]
-    ), remarks
+    return replace(earlier, log=[*earlier.log, replace(planned, seed=standing.seed), *outdated]), remarks
 
 
 def record(canary: str) -> Event | None:
@@ -143,7 +140,3 @@ def problem(standing: Standing, unreleased: Collection[str] = ()) -> str:
 
 def now() -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-
-
-def _append(event: Event) -> None:
-    OF_THIS_RUN.require().append(event)

@@ -14,10 +14,9 @@ from plugins.plugin_utils._ansible.remote import Remote, Unreachable
 from plugins.plugin_utils._change import timer_watch
 from plugins.plugin_utils._sources.figures import ServerCpu
 from plugins.plugin_utils._sources.source import Unsafe
-from plugins.plugin_utils._sources.synthetic import alternation, clock, flips, sending
+from plugins.plugin_utils._sources.synthetic import alternation, clock, sending
 from plugins.plugin_utils._sources.synthetic.alternation import SlicedMeasurement
 from plugins.plugin_utils._sources.synthetic.calls import LoadSettings
-from plugins.plugin_utils._sources.synthetic.flips import Flips
 from plugins.plugin_utils._sources.synthetic.slices import Pace
 
 RATES = {"0": 1000, "1": 1500}
@@ -134,8 +133,13 @@ class Site:
         self.hosts = {name: Host(self, **traits) for name, traits in ({"api": {}} | hosts).items()}
         clients = [name for name in hosts if name != "api"]
         settings = LoadSettings("api", clients, {"warmup": 2, "startup_timeout": 60})
-        self.flips = Flips("netfilter", {"state": "disabled"}, Pace(0.05, 0.2, 0.001), seconds, "a seed")
-        self.measured = SlicedMeasurement(settings, settings.calls("slices"), flips=self.flips)
+        flips = {
+            "switch": "netfilter",
+            "request": {"state": "disabled"},
+            "pace": Pace(0.05, 0.2, 0.001),
+            "lot": "a seed",
+        }
+        self.measured = SlicedMeasurement(settings, settings.calls("slices"), load_seconds=seconds, **flips)
         for number, call in enumerate(self.measured.calls):
             self.measured.make(number, self.hosts[call.host])
 
@@ -153,7 +157,7 @@ class Site:
 @pytest.fixture
 def site(monkeypatch):
     time = Time()
-    for module in (alternation, clock, flips, sending, timer_watch):
+    for module in (alternation, clock, sending, timer_watch):
         monkeypatch.setattr(module, "time", time)
     return lambda **traits: Site(time, **traits)
 
@@ -212,7 +216,7 @@ def test_too_many_missed_flips_give_no_pairs(site):
 def test_a_clock_that_moves_during_the_slices_voids_them(site, name, jump):
     done = site(**{"one": {}, "two": {}, name: {"jump": jump}})
     assert done.problem.startswith(f"On {name}: Its clock moved by {jump:+.2f} s")
-    assert done.flips.unsafe == ""
+    assert done.measured.unsafe == ""
 
 
 def test_a_clock_that_drifts_a_little_does_not(site):
@@ -240,19 +244,19 @@ def test_a_conntrack_table_that_fills_on_the_server_voids_the_slices(site):
 )
 def test_whatever_fails_the_timer_is_seen_to_end_and_the_cause_is_told(site, traits, problem):
     done = site(**traits)
-    assert (done.problem, done.flips.unsafe, done.hosts["api"].log[-1]) == (problem, "", "end")
+    assert (done.problem, done.measured.unsafe, done.hosts["api"].log[-1]) == (problem, "", "end")
     assert done.hosts["api"].cause, "it did not flip to the end"
 
 
 def test_a_refusal_to_flip_leaves_nothing_to_end(site):
     done = site(api={"fails": {"begin": "It cannot be flipped"}})
-    assert (done.problem, done.flips.unsafe) == ("On api: It cannot be flipped.", "")
+    assert (done.problem, done.measured.unsafe) == ("On api: It cannot be flipped.", "")
     assert done.hosts["api"].log == ["begin"]
 
 
 def test_cut_connections_are_outlasted_and_the_last_look_is_over_a_new_one(site):
     done = site(api={"phases": ["rehearsing", None, "ready", None, None, "ready", None, "reverting"]})
-    assert (done.rates, done.flips.unsafe) == ({(1000, 1500)}, "")
+    assert (done.rates, done.measured.unsafe) == ({(1000, 1500)}, "")
     assert done.hosts["api"].log[-4:] == ["look", "reconnect", "look", "end"]
     assert done.hosts["api"].log.count("look") == 10
 
@@ -270,7 +274,7 @@ def test_a_host_that_is_not_seen_to_be_as_it_began_is_unsafe(site, api, cause):
     done = site(api=api, one={})
     with pytest.raises(Unsafe, match=cause):
         done.measured.slices()
-    assert "as it began" not in done.flips.unsafe
+    assert "as it began" not in done.measured.unsafe
 
 
 def test_each_side_of_a_pair_has_its_share_of_failed_requests(site):

@@ -34,7 +34,9 @@ def recorded(kernel=1):
 
 def result(cpu=None, tracked=0, profile=None, problems=(), check_mode=False, clocks=(), **sent):
     readings = [Counters(recorded()[0], 0, 100, 0), Counters(recorded()[-1], tracked, 100, 0)]
-    measured = Measurement(LoadSettings("api", list(sent), {}), [], sent, readings, profile, list(problems))
+    measured = Measurement(
+        LoadSettings("api", list(sent), {}), [], sent, readings, profile, list(problems), load_seconds=10
+    )
     measured.cpu, measured.clocks = cpu or recorded(), dict(clocks)
     return measured.published(check_mode)
 

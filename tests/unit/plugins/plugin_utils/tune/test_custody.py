@@ -16,8 +16,8 @@ from plugins.plugin_utils._input.variables import Variables
 from plugins.plugin_utils._sources.source import UNDER_WAY
 from plugins.plugin_utils._tune import scheduler
 from plugins.plugin_utils._tune.log.store import OF_THIS_RUN
-from plugins.plugin_utils._tune.planning import assessment as planning
 from plugins.plugin_utils._tune.planning.asked import Asked
+from plugins.plugin_utils._tune.planning.assessment import assess
 from plugins.plugin_utils._tune.running import custody, lease, runner, session
 from tests.support import tunings
 from tests.unit.model_host import REBOOTS, RESTARTS, Fuse, Killed, ModelHost, ModelTarget, at, perform
@@ -122,7 +122,7 @@ class Fleet:
             session.ASKED.put(asked := Asked.read(name, variables), name)
             if name in (*leased, *store.switched):
                 perform(partial(custody.put_back, name), host)
-            assessed[name] = planning.assess(ModelTarget(host), asked, tunings.measurement(asked))
+            assessed[name] = assess(ModelTarget(host), asked, tunings.measurement(asked))
         store = OF_THIS_RUN.require()
         store.take_over(session.opening(store.results, assessed, tunings.NOW, "a seed")[0])
 

@@ -12,7 +12,6 @@ from plugins.plugin_utils._tune.judging.budget import Budget
 from plugins.plugin_utils._tune.judging.verdicts import Look
 from plugins.plugin_utils._tune.log.model import Sampled, Settings
 from plugins.plugin_utils._tune.log.standing import Evidence
-from plugins.plugin_utils._tune.outcome import shared_parts
 from tests.support.tunings import Tuning, canary, each_pays, figures, simulate
 
 
@@ -67,7 +66,7 @@ def test_a_canary_without_gain_is_not_carried_by_another_and_like_canaries_still
         def rate(name, on):
             return 1000 * gains[name] ** len(on) * dice.lognormvariate(0, noise)
 
-        return sum(bool(shared_parts(simulate(planned, rate, seed=str(seed)))) for seed in range(200))
+        return sum(bool(simulate(planned, rate, seed=str(seed)).shared_parts()) for seed in range(200))
 
     assert decided(0.03, 1.3, 1) <= 10
     assert decided(0.08, 1.2, 1) <= 10

@@ -12,8 +12,8 @@ from plugins.plugin_utils._sources.source import UNDER_WAY
 from plugins.plugin_utils._tune import scheduler
 from plugins.plugin_utils._tune.log import history
 from plugins.plugin_utils._tune.log.store import OF_THIS_RUN, Store
-from plugins.plugin_utils._tune.planning import assessment as planning
 from plugins.plugin_utils._tune.planning.asked import Asked
+from plugins.plugin_utils._tune.planning.assessment import assess
 from plugins.plugin_utils._tune.running import custody, session
 from tests.support import tunings
 from tests.unit.model_host import OWN, RECREATES, Fuse, Killed, ModelHost, ModelTarget, at, perform
@@ -38,7 +38,7 @@ def tune(api):
     session.ASKED.put(asked, "api")
     if session.open_store(variables, ["api"], check_mode=False).switched:
         perform(lambda target: session.turn_of(target, "api").put_back_everything(lambda: None, lambda: None), host)
-    store, assessment = OF_THIS_RUN.require(), planning.assess(ModelTarget(host), asked, tunings.measurement(asked))
+    store, assessment = OF_THIS_RUN.require(), assess(ModelTarget(host), asked, tunings.measurement(asked))
     store.take_over(session.opening(store.results, {"api": assessment}, tunings.NOW, "a seed")[0])
     for _ in range(10):
         standing, _ = custody.close_round(["api"])

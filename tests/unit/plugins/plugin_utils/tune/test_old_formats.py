@@ -1,4 +1,4 @@
-"""Tunings that the first release left unfinished: its real results.json, wound back to the middle of the last step."""
+"""Tunings of earlier releases: their real results.json, wound back or resumed."""
 
 import json
 
@@ -9,6 +9,7 @@ from plugins.plugin_utils._change.model import Journalled
 from plugins.plugin_utils._report.page.content import page
 from plugins.plugin_utils._report.terminal.tables import verdict_table
 from plugins.plugin_utils._tune.decision import decision
+from plugins.plugin_utils._tune.judging.verdicts import METHOD
 from plugins.plugin_utils._tune.log import results
 from tests.support import paths
 from tests.support.tunings import Tuning, canary
@@ -75,3 +76,66 @@ def test_a_change_that_was_made_since_is_left_alone():
 
 def test_a_failure_that_was_no_steps_is_kept():
     assert results.read(unfinished() | {"failure": "api was lost."}).standing.failure == "api was lost."
+
+
+def second(name="results.json"):
+    return json.loads((paths.CASES / "formats/2" / name).read_text())
+
+
+def evidence_in(stored, step):
+    (only,) = results.read(stored).standing.canaries.values()
+    return only.evidence[step]
+
+
+def test_the_first_release_judged_by_all_its_pairs():
+    assert len(evidence_in(json.loads(FINISHED), "netfilter").judged_pairs) == 6
+
+
+def test_the_second_judged_by_all_blocks_of_slices():
+    stored = second()
+    (alternated,) = (event for event in stored["log"] if event["event"] == "alternated")
+    assert len(evidence_in(stored, "netfilter").judged_pairs) == len(alternated["pairs"]) > 4
+
+
+@pytest.mark.parametrize(("open_looks", "judged"), [([], 4), ([4], 6), ([4, 6], 7)])
+def test_the_second_judged_by_the_pairs_of_its_look_though_it_held_more(open_looks, judged):
+    stored = second()
+    planned, sample, verdict = (
+        next(one for one in stored["log"] if one["event"] == kind) for kind in ("planned", "sampled", "judged")
+    )
+    planned["settings"]["pairs"] = 7
+    samples = [sample | {"pair": pair + 1, "side": side} for pair in range(7) for side in ("before", "after")]
+    looks = [verdict | {"event": "continued", "pairs": pairs} for pairs in open_looks]
+    stored["log"] = [planned, *samples, looks[0] if looks else planned, planned, *looks, verdict]
+    assert len(evidence_in(stored, "seccomp").judged_pairs) == judged
+
+
+@pytest.mark.parametrize(
+    ("discarded", "is_same_choice", "trials", "samples"),
+    [({}, True, 16, 8), ({"keeps_trials": False}, True, 0, 8), (None, True, 16, 12), (None, False, 16, 8)],
+)
+def test_the_seconds_samples_of_the_chosen_parts_count_only_as_they_did(discarded, is_same_choice, trials, samples):
+    stored = second("priced/results.json")
+    (place,) = (place for place, event in enumerate(stored["log"]) if event["event"] == "discarded")
+    stored["log"][place + 1]["prices"][0]["chosen"] ^= not is_same_choice
+    stored["log"][place : place + 1] = [] if discarded is None else [stored["log"][place] | discarded]
+    are_trials = [one.parts is not None for one in evidence_in(stored, "cpu_mitigations").samples]
+    assert are_trials == [True] * trials + [False] * samples
+
+
+def test_what_the_second_left_switched_is_put_back_and_the_tuning_starts_afresh():
+    stored = second()
+    end = next(place for place, event in enumerate(stored["log"]) if event.get("to") == ["seccomp"])
+    stored["log"] = stored["log"][: end + 1]
+    host = ModelHost().having(seccomp="disabled")
+    host.journal["seccomp"] = Journalled("disabled", stored["tuning"], None)
+    tuning = Tuning(stored, api=canary(host=host)).plan()
+    assert (host.switched, tuning.results.tuning != stored["tuning"], len(tuning.results.log)) == (set(), True, 1)
+
+
+@pytest.mark.parametrize("stored", [json.loads(FINISHED), second()], ids=["first", "second"])
+def test_its_report_has_its_own_method_also_once_it_is_stored_again(stored):
+    read = results.read(stored)
+    assert results.read(json.loads(results.text_of(read))) == read
+    method = page(read.standing)["method"]
+    assert ("0.2.0" in " ".join(method), set(method) & set(METHOD)) == (True, set())
