@@ -29,6 +29,7 @@ RANKS = {
     "_switches": 6,
 }
 RANKED_WHOLE = ("_core", "_timer", "_measure", "_nft")
+TUNE_FOLDERS = ("log", "judging", "planning", "designs", "running")
 CONTROLLER, ENTRY_POINT = 7, 8
 FILES = sorted(PLUGINS.rglob("*.py"))
 
@@ -85,11 +86,28 @@ def test_imports_point_down_and_need_nothing_beyond_ansible_core():
         ("modules/seccomp.py", ("plugin_utils", "_codec")),
         ("module_utils/_timer/service.py", ("module_utils", "_nft", "dump")),
         ("modules/seccomp.py", (None, "yaml")),
-        ("plugin_utils/_tune/statistics.py", (None, "scipy")),
+        ("plugin_utils/_tune/judging/statistics.py", (None, "scipy")),
     ],
 )
 def test_a_wrong_import_is_found(path, target):
     assert list(faults_of(PLUGINS / path, [target]))
+
+
+def imported_by(folder):
+    """Each of its files' names, with the parts of one of its imports."""
+    return [(path.name, one) for path in (PLUGINS / "plugin_utils" / folder).rglob("*.py") for one in imports_of(path)]
+
+
+def test_a_tuning_knows_its_source_only_by_the_interface():
+    """Old results were all measured under a synthetic load."""
+    assert {name for name, one in imported_by("_tune") if {"synthetic", "_measure"} & {*one}} == {"old_formats.py"}
+    assert [name for name, one in imported_by("_sources") if "_tune" in one] == []
+
+
+@pytest.mark.parametrize("place", range(len(TUNE_FOLDERS) - 1), ids=TUNE_FOLDERS.__getitem__)
+def test_a_folder_of_the_tuning_imports_no_later_one(place):
+    later = set(TUNE_FOLDERS[place + 1 :])
+    assert [name for name, one in imported_by(f"_tune/{TUNE_FOLDERS[place]}") if later & {*one[:3]}] == []
 
 
 def cycle_among(imports):
