@@ -68,7 +68,13 @@ class Bls:
         return grubenv.expanded(cmdline.split(next(iter(lines.values()))), environment)
 
 
-def observe(host: Host, record: Record, defaults: Block, environment: Mapping[str, str], running: list[str]) -> Bls:
+def observe(host: Host, record: Record, defaults: Block, grubenv_path: str, running: list[str]) -> Bls:
+    environment = grubenv.parse(host.read(grubenv_path) or "")
+    if "kernelopts" in environment and host.resolve(grubenv_path) != host.resolve(GRUBENV):
+        raise Refusal(
+            f"GRUB reads {grubenv_path}, but {GRUBENV} is not a link to it. Restore that link, which "
+            f"keeps the other file as a backup: ln -sb {grubenv_path} {GRUBENV}"
+        )
     paths = [f"{ENTRIES}/{name}" for name in host.names_in(ENTRIES) if name.endswith(".conf")]
     bls = read({path: host.read(path) for path in [*paths, KERNEL_CMDLINE]}, record, defaults, environment, running)
     if GRUBENV in bls.places and not host.has("grub2-editenv"):

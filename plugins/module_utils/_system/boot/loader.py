@@ -10,7 +10,7 @@ from ..._core.errors import Refusal
 from ..._core.host import Host
 from ..._core.plan import Plan, Request
 from ..._core.record import Record
-from . import cmdline, defaults_block, defaults_drop_in, grub_bls, grub_generated, grubenv, menu, places, systemd_boot
+from . import cmdline, grubenv, menu
 
 GRUB_DEBIAN = "GRUB (Debian)"
 GRUB_RPM = "GRUB (RPM)"
@@ -68,23 +68,24 @@ def identify(host: Host, running: Sequence[str]) -> str:
 
 
 def observe(host: Host, name: str, record: Record, running: list[str], owner: str) -> Setup:
-    if name == GRUB_DEBIAN:
-        drop_in = defaults_drop_in.observe(host, owner)
-        text = host.read(_DEBIAN_MENU) or ""
-        return grub_generated.read(_DEBIAN_MENU, text, "grub-mkconfig", drop_in, _environment(host, _DEBIAN_MENU))
-    if name == GRUB_RPM:
+    """A host compiles only the code of its own loader."""
+    if name in (GRUB_DEBIAN, GRUB_RPM):
+        from . import defaults_block, defaults_drop_in, grub_generated
+
+        if name == GRUB_DEBIAN:
+            drop_in = defaults_drop_in.observe(host, owner)
+            text = host.read(_DEBIAN_MENU) or ""
+            return grub_generated.read(_DEBIAN_MENU, text, "grub-mkconfig", drop_in, _environment(host, _DEBIAN_MENU))
         path, block = _rpm_menu(host), defaults_block.observe(host, record, owner)
         return grub_generated.read(path, host.read(path) or "", "grub2-mkconfig", block, _environment(host, path))
     if name == GRUB_BLS:
+        from . import defaults_block, grub_bls
+
         path, block = _rpm_menu(host), defaults_block.observe(host, record, owner)
-        environment = _environment(host, path)
-        if "kernelopts" in environment and host.resolve(_grubenv(path)) != host.resolve(places.GRUBENV):
-            raise Refusal(
-                f"GRUB reads {_grubenv(path)}, but {places.GRUBENV} is not a link to it. Restore that link, which "
-                f"keeps the other file as a backup: ln -sb {_grubenv(path)} {places.GRUBENV}"
-            )
-        return grub_bls.observe(host, record, block, environment, running)
+        return grub_bls.observe(host, record, block, _grubenv(path), running)
     if name == SYSTEMD_BOOT:
+        from . import systemd_boot
+
         return systemd_boot.observe(host, record, running)
     raise Refusal(
         f"This host's boot loader is: {name}. Only GRUB and systemd-boot are supported, so leave this switch out."
