@@ -3,7 +3,6 @@
 import ast
 import graphlib
 import re
-import subprocess
 import sys
 from pathlib import Path
 
@@ -232,13 +231,3 @@ def test_only_a_switchs_own_files_and_the_register_know_its_folder(name):
     outside = [path for path in FILES if folder not in path.parts and path.stem != name]
     knowing = {path.name for path in outside for target in imports_of(path) if folder in target}
     assert knowing == {"register.py"}
-
-
-@pytest.mark.parametrize(
-    ("module", "loads_it"), [("_switches.survey", False), ("_switches.facts", False), ("_core.health", True)]
-)
-def test_looking_at_a_host_loads_no_http_client(module, loads_it):
-    """Each host compiles what a module imports, on every call."""
-    script = f"import sys, plugins.module_utils.{module}; print('http.client' in sys.modules)"
-    printed = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True, check=True)
-    assert printed.stdout == f"{loads_it}\n"

@@ -18,7 +18,7 @@ _IN_A_CONTAINER = "/sys/fs/cgroup/cgroup.type"
 _GROUPS = {"container": "/sys/fs/cgroup/cpu.stat", "machine": "/sys/fs/cgroup/*.s*e/cpu.stat"}
 # The same on every architecture that has systemd.
 _TICKS_PER_SECOND = 100
-# These print what line() returns.
+# These print what line() returns, where no Python of ours runs. Between two slices, a shell would take too long.
 SHELL_SET_UP = (
     f"cpus=$(grep -c '^cpu[0-9]' /proc/stat); if [ -e {_IN_A_CONTAINER} ]; "
     f"then kind=container files={_GROUPS['container']}; else kind=machine files='{_GROUPS['machine']}'; fi"

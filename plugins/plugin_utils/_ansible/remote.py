@@ -85,6 +85,7 @@ class Remote:
         shared = {part: getattr(ours, f"_{part}") for part in ("connection", "play_context", "loader", "templar")}
         loaders = ours._shared_loader_obj
         theirs = loaders.action_loader.get(task.action, task=task, shared_loader_obj=loaders, **shared)
+        # A limit on the whole action would fail a host that is back. Only its own retry opens a new connection.
         theirs._low_level_execute_command = _bounded(theirs._low_level_execute_command)
         # It would not outlast a reboot.
         self.tidy()

@@ -1,4 +1,8 @@
-"""The probe's requests over HTTP/2, which Python lacks. One to a connection, so that no header table is needed."""
+"""The probe's requests over HTTP/2, which Python lacks. One to a connection, so that no header table is needed.
+
+curl would take 30 times the CPU time from the load beside it, in every slice. nghttp checks no certificate, and takes
+headers only as arguments.
+"""
 
 from __future__ import annotations
 

@@ -9,7 +9,7 @@ from ..._core.host import Host
 from . import h2load, wrk
 from .run import Load
 
-# By package manager, the preferred tool first.
+# By package manager, the preferred tool first. A module cannot call Ansible's own, which would install python3-apt too.
 _PACKAGES = {
     "apt-get": {"wrk": "wrk", "h2load": "nghttp2-client"},
     "dnf": {"h2load": "nghttp2"},

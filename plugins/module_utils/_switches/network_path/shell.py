@@ -1,4 +1,7 @@
-"""The shell functions behind the settings. The same text reads them, changes them, and sets them at boot."""
+"""The shell functions behind the settings. The same text reads them, changes them, and sets them at boot.
+
+The boot script must find the interrupts without Python. A second reader of sysfs could disagree with it.
+"""
 
 from __future__ import annotations
 

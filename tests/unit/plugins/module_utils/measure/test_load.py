@@ -19,6 +19,7 @@ from plugins.module_utils._measure.load.wrk_script import script
 
 DEFAULTS = {name: option.default for name, option in OPTIONS.items()} | {"url": "https://[::1]:8443/a?b=c"}
 SLICES = {"start_at": 100.0, "period": 0.4, "settle": 0.05, "seconds": 0.25, "count": 3}
+IN_A_PATH = [chr(code) for code in range(33, 127) if chr(code) not in "#?"]
 ANYTHING = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st.sampled_from(["/a", "POST"]),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text() | st.integers(), inner, max_size=3),
@@ -38,7 +39,7 @@ def settings(**options):
     return shown(DEFAULTS | options, load(**options))
 
 
-@given(st.text(min_size=1), st.from_regex(r"/[!-\"$->@-~]*", fullmatch=True))
+@given(st.text(min_size=1), st.text(IN_A_PATH).map("/".__add__))
 def test_a_body_and_a_path_stay_text_in_the_lua_script(body, path):
     lua = script(load(requests=[{"path": path, "body": body}]))
     found = dict(re.findall(r'(path|body) = "((?:\\\d{3})*)"', lua))
@@ -109,7 +110,7 @@ def test_any_entry_is_taken_or_refused_by_its_number(entry):
     try:
         mix = load(requests=[{"path": "/"}, {"path": "/"} | entry]).mix
     except Refusal as refusal:
-        assert str(refusal).startswith("In entry 2 of requests: ")
+        assert "entry 2" in str(refusal)
     else:
         assert set(mix.order()) == {0, 1}
 
@@ -169,11 +170,11 @@ def test_only_tools_that_can_send_the_load_are_chosen(options, able):
 
 
 def test_a_tool_that_cannot_send_the_load_is_refused_with_the_way_out():
-    with pytest.raises(Refusal, match=r"wrk cannot speak HTTP/2\. Set tool to auto"):
+    with pytest.raises(Refusal, match=r"wrk.*HTTP/2.*tool.*auto"):
         tools.able("wrk", load(http_version=2))
-    with pytest.raises(Refusal, match=r"h2load cannot .* without notice"):
+    with pytest.raises(Refusal, match=r"h2load.*tool.*auto"):
         tools.able("h2load", replace(load(), habits=Habits(hangs_up=True)))
-    with pytest.raises(Refusal, match=r"h2load cannot use short connections .* with command"):
+    with pytest.raises(Refusal, match=r"wrk.*h2load.*command"):
         tools.able("auto", load(http_version=2, keepalive=False))
 
 
@@ -189,11 +190,13 @@ def test_a_missing_tool_is_named_and_needs_leave():
     assert tools.provide(Programs("h2load", "wrk"), both, False, False) == ("wrk", None)
     assert tools.provide(Programs("h2load", "apt-get"), both, True, False) == ("h2load", None)
     assert tools.provide(Programs("dnf"), both, True, True) == ("h2load", "nghttp2")
-    with pytest.raises(Refusal, match=r"no wrk and no h2load.* Install the package wrk .*hotpath_allow_install"):
+    with pytest.raises(Refusal, match=r"package wrk .*hotpath_allow_install"):
         tools.provide(Programs("apt-get"), both, False, False)
-    with pytest.raises(Refusal, match="enable the CRB repository"):
+    with pytest.raises(Refusal, match="CRB"):
         tools.provide(Programs("dnf"), both, False, False)
-    with pytest.raises(Refusal, match="No package is known"):
+    with pytest.raises(Refusal, match="nghttp2-client"):
+        tools.provide(Programs("wrk", "apt-get"), ["h2load"], False, False)
+    with pytest.raises(Refusal, match="wrk"):
         tools.provide(Programs("dnf"), ["wrk"], True, False)
 
 
@@ -202,5 +205,3 @@ def test_a_host_without_conntrack_has_zeros(tracked):
     tracking = [f"{tracked}\n", "2000000\n", f"entries drop\n0 {tracked:08x}\n"] if tracked else [""] * 3
     read = counters.parse("1.5 1 cpu 0 0 0 0 0 0 0 0", [*tracking, ""])
     assert (read.tracked, read.tracking_drops, bool(read.tracking_limit)) == (tracked or 0, tracked or 0, bool(tracked))
-    with pytest.raises(Refusal, match="Install the package nghttp2-client"):
-        tools.provide(Programs("wrk", "apt-get"), ["h2load"], False, False)

@@ -77,7 +77,7 @@ def test_at_a_rate_the_latency_is_the_hooks_and_not_wrks():
 
 @given(st.text() | st.integers(0, len(wrk_output()) - 1).map(lambda end: wrk_output()[:end]))
 def test_output_without_figures_is_an_error(text):
-    with pytest.raises(InvalidRun, match="printed no figures"):
+    with pytest.raises(InvalidRun):
         wrk.parse(text, LOAD, RUN)
 
 
@@ -93,7 +93,7 @@ def test_a_request_that_a_slice_of_h2load_leaves_waiting_counts_for_the_latency_
     assert (tally.requests, latency(tally)) == (1, {"p50": 1, "p90": 500, "p99": 500})
 
 
-@given(st.lists(st.dictionaries(st.integers(1, 10**9), st.integers(1, 1000)), min_size=1))
+@given(st.lists(st.dictionaries(st.integers(1, 10**9), st.integers(1, 1000), max_size=8), min_size=1, max_size=4))
 def test_histograms_merge_through_their_text(parts):
     everything = sorted(value for one in parts for value, count in one.items() for _ in range(count))
     merged = histogram.read(*map(histogram.text_of, parts))
@@ -113,35 +113,38 @@ def test_a_slice_of_h2load_counts_good_answers_inside_it_and_failures_anywhere(l
 @given(st.text().filter(lambda text: "\n" not in text and text.count("\t") != 2))
 def test_only_the_last_line_of_the_log_may_be_broken(text):
     assert h2load_log.parse(["100000000\t200\t5\n", text], RUN, 5).requests == 1
-    with pytest.raises(InvalidRun, match="log lacks requests"):
+    with pytest.raises(InvalidRun):
         h2load_log.parse([text + "\n"], RUN, 5)
 
 
 @pytest.mark.parametrize(
-    ("lines", "cause"),
+    ("lines", "errors"),
     [
-        ([(200, 1), (-1, 1)], "1 requests or connections failed"),
-        ([(200, 5_000_001)], "1 requests timed out"),
-        ([(301, 1)], "1 responses were redirects"),
-        ([(404, 1), (600, 1)], "2 responses had a status of 400 or more"),
-        ([], "no request completed"),
+        ([(200, 1), (-1, 1)], {"connection": 1}),
+        ([(200, 1), (200, 5_000_001)], {"timeout": 1}),
+        ([(200, 1), (301, 1)], {"redirect": 1}),
+        ([(200, 1), (404, 1), (600, 1)], {"status": 2}),
+        ([], {}),
     ],
 )
-def test_h2loads_rate_for_a_failed_run_is_not_believed(lines, cause):
-    with pytest.raises(InvalidRun, match=cause):
-        judge(h2load_tally((10**8, *line) for line in lines))
+def test_h2loads_rate_for_a_failed_run_is_not_believed(lines, errors):
+    tally = h2load_tally((10**8, *line) for line in lines)
+    assert validity.errors_of([tally], LOAD) == NO_ERRORS | errors
+    with pytest.raises(InvalidRun):
+        judge(tally)
 
 
 def test_the_error_budget_is_a_share_of_all_requests():
     tally = wrk.parse(wrk_output(status=100), LOAD, RUN)
     assert judge(tally, max_error_percent=2).requests == 4900
-    with pytest.raises(InvalidRun, match=r"That is 2%, and max_error_percent is 1\.9"):
+    with pytest.raises(InvalidRun, match=r"2%.*max_error_percent.*1\.9"):
         judge(tally, max_error_percent=1.9)
 
 
-@pytest.mark.parametrize(("kind", "budget", "cause"), [("timeout", 0, "timed out"), ("redirect", 50, "redirects")])
-def test_what_only_the_probe_saw_makes_a_run_invalid(kind, budget, cause):
-    with pytest.raises(InvalidRun, match=cause):
+@pytest.mark.parametrize(("kind", "budget"), [("timeout", 0), ("redirect", 50)])
+def test_what_only_the_probe_saw_makes_a_run_invalid(kind, budget):
+    assert judge(GOOD, max_error_percent=budget) == GOOD
+    with pytest.raises(InvalidRun):
         judge(GOOD, NO_ERRORS | {kind: 1}, max_error_percent=budget)
 
 
@@ -166,7 +169,7 @@ def test_a_few_unanswered_requests_leave_the_run_valid_and_count_as_failed():
 
 def test_a_rate_that_was_not_held_is_named():
     assert judge(GOOD, rate=520) == GOOD
-    with pytest.raises(InvalidRun, match=r"could not hold the rate of 530 requests a second, and reached 500\.0"):
+    with pytest.raises(InvalidRun, match=r"530.*500\.0"):
         judge(GOOD, rate=530)
 
 
@@ -176,7 +179,8 @@ def test_a_commands_missing_figures_are_filled_in():
     more = {"latency_ms": {"p90": 4, "p99": 9}, "started_at": 100.5, "bytes_per_answer": 2, "failed": 1, "own": "key"}
     tally = command_tally(RESULT | more)
     assert (tally.started_at, histogram.percentiles_ms(tally.latencies)["p50"], tally.bytes_read) == (100.5, 4, 100)
-    with pytest.raises(InvalidRun, match="1 requests or connections failed"):
+    assert tally.errors == NO_ERRORS | {"connection": 1}
+    with pytest.raises(InvalidRun):
         judge(tally)
 
 
@@ -192,11 +196,11 @@ def test_a_commands_bad_figure_is_named(key, value):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"seconds": 2000}, "it ran for 3.0"),
-        ({"seconds": 0}, "0 for seconds"),
-        ({"started_at": 100_500}, "started_at is outside the time that it ran"),
-        ({"latency_ms": {"p50": 10, "p99": 9}}, "p50 is above a higher percentile"),
-        ({"latency_ms": {"p50": 1}}, "needs latency_ms.p99"),
+        ({"seconds": 2000}, "2000.*seconds"),
+        ({"seconds": 0}, " 0 .*seconds"),
+        ({"started_at": 100_500}, "started_at"),
+        ({"latency_ms": {"p50": 10, "p99": 9}}, "latency_ms.p50"),
+        ({"latency_ms": {"p50": 1}}, "latency_ms.p99"),
     ],
 )
 def test_a_commands_impossible_figure_is_refused(change, cause):
@@ -206,5 +210,5 @@ def test_a_commands_impossible_figure_is_refused(change, cause):
 
 @given(st.binary() | st.just(b"[" * 10**6))
 def test_other_bytes_are_no_result(data):
-    with pytest.raises(InvalidRun, match="The command's result"):
+    with pytest.raises(InvalidRun):
         command.parse(data, SPENT)

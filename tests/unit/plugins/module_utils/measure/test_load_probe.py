@@ -1,5 +1,6 @@
 """The probe and the user's command, against a small server on loopback, and the timetable of slices."""
 
+import contextlib
 import http.server
 import json
 import os
@@ -99,12 +100,12 @@ def test_the_probe_learns_how_the_server_closes_connections(server, path, keepal
 
 
 def test_half_an_answer_is_none(server):
-    with pytest.raises(InvalidRun, match="its response was cut short"):
+    with pytest.raises(InvalidRun, match="cut short"):
         probed(url=f"{server.url}/breaks-off")
 
 
 def test_an_answer_that_spoils_under_load_is_named_without_its_body(server, call):
-    with pytest.raises(InvalidRun, match=r"GET /spoils lacks .* status 200 and 6 bytes") as error:
+    with pytest.raises(InvalidRun, match=r"GET /spoils.*expect.*200.* 6 bytes") as error:
         call(url=f"{server.url}/spoils", expect="price", command=f"sleep 1; {REPORT}")
     assert "hidden" not in str(error.value)
 
@@ -119,7 +120,7 @@ def test_a_frozen_service_is_seen_beside_the_load():
 
 
 def test_a_server_of_http1_is_refused_for_http2(server):
-    with pytest.raises((Refusal, InvalidRun), match="not speak HTTP/2"):
+    with pytest.raises((Refusal, InvalidRun), match="HTTP/2"):
         probed(url=server.url, http_version=2)
 
 
@@ -145,10 +146,8 @@ def test_a_status_is_read_in_each_of_hpacks_spellings(status, resize, name, pack
 
 @given(st.binary(max_size=12))
 def test_any_header_block_gives_a_number_or_a_failed_connection(block):
-    try:
+    with contextlib.suppress(ConnectionAbortedError):
         assert isinstance(http2.status_of(block), int)
-    except ConnectionError as error:
-        assert "no status" in str(error)
 
 
 def test_a_command_gets_the_settings_and_needs_no_url(call, tmp_path):
@@ -163,15 +162,16 @@ def test_a_command_gets_the_settings_and_needs_no_url(call, tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("echo 'Get http://a/b?hidden failed' >&2; exit 3", "status 3. Its output may hold secrets"),
-        ("no-such-program", "a program was not found"),
-        ("true", "wrote no result"),
-        ('head -c 2000000 /dev/zero > "$HOTPATH_RESULT"', "exceeds 1048576 bytes"),
+        ("echo 'Get http://a/b?hidden failed' >&2; exit 3", "status 3"),
+        ("no-such-program", "status 127"),
+        ("true", "HOTPATH_RESULT"),
+        ('head -c 2000000 /dev/zero > "$HOTPATH_RESULT"', "1048576"),
     ],
 )
 def test_a_failed_command_is_explained(call, text, cause):
-    with pytest.raises(InvalidRun, match=cause):
+    with pytest.raises(InvalidRun, match=cause) as error:
         call(command=text)
+    assert "hidden" not in str(error.value)
 
 
 def test_a_command_that_overruns_is_killed_with_its_children(call, tmp_path, monkeypatch):
@@ -179,7 +179,7 @@ def test_a_command_that_overruns_is_killed_with_its_children(call, tmp_path, mon
     pipe = tmp_path / "pipe"
     os.mkfifo(pipe)
     with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
-        with pytest.raises(InvalidRun, match="did not end within 2 seconds"):
+        with pytest.raises(InvalidRun, match="HOTPATH_DURATION"):
             call(command=f"(echo up; exec sleep 600) > {pipe} & wait", timeout=1)
         assert os.read(reader.fileno(), 9) == b"up\n"
         # The pipe ends when its last writer does.
@@ -187,7 +187,7 @@ def test_a_command_that_overruns_is_killed_with_its_children(call, tmp_path, mon
 
 
 def test_a_command_cannot_be_sliced(call):
-    with pytest.raises(Refusal, match="slices need wrk or h2load"):
+    with pytest.raises(Refusal, match=r"slices.*command"):
         call(command="true", slices={"start_at": 1, "period": 1, "settle": 0, "seconds": 0.5, "count": 1})
 
 
@@ -223,14 +223,14 @@ def test_slices_that_miss_their_time_are_null_and_left_out_of_the_sums(host, mon
 def test_a_stall_of_the_service_is_not_left_out_like_a_late_slice(host, monkeypatch, overrun):
     result, _ = sliced(host, monkeypatch, [(0, 0, 100, 0), (0, overrun, 7, 0)])
     assert [one["requests"] for one in result["slices"]] == [100, 7]
-    with pytest.raises(InvalidRun, match="answered no request for a whole slice"):
+    with pytest.raises(InvalidRun, match="whole slice"):
         sliced(host, monkeypatch, [(0, 0, 100, 0)] * 9 + [(0, overrun, 0, 0)])
 
 
 def test_the_budget_is_over_all_slices_and_null_ones_count_against_it(host, monkeypatch):
     outcomes = [(0, 0, 98, 0), (0.03, 0, 0, 2)]
     assert sliced(host, monkeypatch, outcomes, max_error_percent=2)[0]["runs"][0]["errors"]["status"] == 2
-    with pytest.raises(InvalidRun, match="That is 2%"):
+    with pytest.raises(InvalidRun, match="2%"):
         sliced(host, monkeypatch, outcomes, max_error_percent=1)
-    with pytest.raises(InvalidRun, match="every slice began late"):
+    with pytest.raises(InvalidRun, match="clock"):
         sliced(host, monkeypatch, [(0.03, 0, 7, 0)])

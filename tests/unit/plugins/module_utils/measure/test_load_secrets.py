@@ -9,10 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils._core.errors import HotpathError, Refusal
+from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._measure.load import tools
 from plugins.module_utils._measure.load.benchmark import benchmark
 from plugins.module_utils._measure.load.options import OPTIONS
+from plugins.module_utils._measure.load.run import InvalidRun
 from plugins.module_utils._measure.load.settings import load_of
 from tests.support.certificates import self_signed
 
@@ -70,16 +71,17 @@ def call(host, monkeypatch):
 )
 def test_a_secret_header_goes_to_no_unverified_server_until_that_is_accepted(serve, call, server, cause, options):
     url, seen = serve(**server)
-    with pytest.raises(Refusal, match=f"Authorization.*{cause}.*unverified_server") as refusal:
+    with pytest.raises(Refusal, match=f"Authorization.*{cause}") as refusal:
         call(url=url, **options)
-    assert (seen, "hidden" in str(refusal.value)) == ([], False)
+    assert (refusal.value.risk, seen, "hidden" in str(refusal.value)) == ("unverified_server", [], False)
     call(url=url, accept=["Unverified_Server"], **options)
     assert "Bearer hidden" in seen
 
 
 def test_the_probe_checks_the_certificate_over_http2_too(serve, call):
-    with pytest.raises(Refusal, match="unverified_server"):
+    with pytest.raises(Refusal) as refusal:
         call(url=serve("api.test")[0], headers=SECRET, http_version=2)
+    assert refusal.value.risk == "unverified_server"
 
 
 @pytest.mark.parametrize(
@@ -104,15 +106,17 @@ def test_loopback_and_ordinary_headers_need_no_certificate(serve, call, certifie
     | st.ip_addresses(network="128.0.0.0/1")
 )
 def test_nothing_else_passes_for_loopback(name):
-    with pytest.raises(Refusal, match="unverified_server"):
+    with pytest.raises(Refusal, match="Authorization") as refusal:
         load_of(DEFAULTS | {"url": f"http://{name}/", "headers": SECRET})
+    assert refusal.value.risk == "unverified_server"
 
 
 def test_h2load_gets_no_secret_header_as_an_argument_until_that_is_accepted():
     options = DEFAULTS | {"url": "http://127.0.0.1/", "headers": SECRET}
     assert tools.able("auto", load_of(options)) == ["wrk"]
-    with pytest.raises(Refusal, match=r"Authorization.*process list.*visible_headers"):
+    with pytest.raises(Refusal, match="Authorization") as refusal:
         tools.able("auto", load_of(options | {"http_version": 2}))
+    assert refusal.value.risk == "visible_headers"
     assert tools.able("auto", load_of(options | {"http_version": 2, "accept": ["visible_headers"]})) == ["h2load"]
 
 
@@ -121,11 +125,11 @@ def test_h2load_gets_no_secret_header_as_an_argument_until_that_is_accepted():
 )
 def test_what_a_failed_command_printed_is_not_repeated_but_can_be_kept(serve, call, tmp_path, monkeypatch, text):
     url = f"{serve()[0]}?key=hidden"
-    with pytest.raises(HotpathError, match="failed with status") as error:
+    with pytest.raises(InvalidRun) as error:
         call(url=url, command=text)
     assert "hidden" not in str(error.value)
     monkeypatch.setenv("HOME", str(tmp_path))
-    with pytest.raises(HotpathError):
+    with pytest.raises(InvalidRun):
         call(url=url, command=f"{str(error.value).split('`')[1]}\n{text}")
     kept = tmp_path / "load.log"
     assert ("hidden" in kept.read_text(), kept.stat().st_mode & 0o777) == (True, 0o600)
