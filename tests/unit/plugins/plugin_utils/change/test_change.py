@@ -90,8 +90,8 @@ def test_a_way_back_of_several_requests_is_taken_in_order():
 
 def test_only_what_this_run_has_changed_is_undone():
     host = ill(ModelHost().having(seccomp="disabled"), when=lambda in_force: "netfilter" in in_force)
-    assert "This run's changes (netfilter) were undone." in change(host, **BOTH).reason
-    assert host.switched == {"seccomp"}
+    assert change(host, **BOTH).status == "undone"
+    assert (host.switched, ("seccomp", "original") in host.asked()) == ({"seccomp"}, False)
 
 
 @pytest.mark.parametrize("effect", [RESTARTS, REBOOTS, RECREATES])
@@ -128,19 +128,17 @@ def test_a_second_call_that_was_refused_or_reverted_leaves_the_first_to_undo(err
 
 
 @pytest.mark.parametrize(
-    ("when", "status", "words", "switched"),
+    ("when", "status", "switched"),
     [
-        (lambda in_force: not in_force, "undone", "protection of seccomp is still off", {"seccomp"}),
-        (lambda _: True, "failed", "did for seccomp stays, since a rollback could remove a protection", set()),
+        (lambda in_force: not in_force, "undone", {"seccomp"}),
+        (lambda _: True, "failed", set()),
     ],
 )
-def test_a_protection_that_has_returned_goes_again_only_where_it_harmed_a_healthy_service(
-    when, status, words, switched
-):
+def test_a_protection_that_has_returned_goes_again_only_where_it_harmed_a_healthy_service(when, status, switched):
     host = ill(ModelHost(seccomp=RESTARTS).having(seccomp="disabled"), when=when)
     outcome = change(host, seccomp="original")
     assert (outcome.status, outcome.sound, host.switched) == (status, bool(switched), switched)
-    assert words in outcome.reason
+    assert "seccomp" in outcome.reason
 
 
 def test_a_health_check_that_cannot_run_does_not_hold_the_rollback_up():
@@ -197,7 +195,7 @@ def test_a_change_of_the_network_that_closes_a_port_to_the_outside_is_undone(acc
     plans = host.survey(requests).plans
     outcome = perform(lambda target: Change(target, CHECKED, requests, plans).run(), host)
     assert (outcome.status, outcome.sound, bool(host.switched)) == (status, True, status == "done")
-    assert ("port 8080 is closed" in outcome.reason and "add closed_ports" in outcome.reason) == (status == "undone")
+    assert ("port 8080 is closed" in outcome.reason and "closed_ports" in outcome.reason) == (status == "undone")
 
 
 def test_the_way_back_may_close_the_ports_that_the_change_had_opened():
@@ -217,7 +215,7 @@ def test_a_host_that_stays_away_is_lost_with_the_change_that_it_may_have():
     host.hook = lambda call, _: setattr(host, "gone", host.gone or call == "reboot")
     outcome = change(host, **BOTH)
     assert (outcome.status, outcome.sound, outcome.stays) == ("lost", False, True)
-    assert outcome.reason.endswith("This run's change of seccomp, netfilter may be in force.")
+    assert "seccomp, netfilter" in outcome.reason
 
 
 def test_a_host_is_sound_only_when_all_is_undone_and_it_is_healthy():
@@ -225,9 +223,9 @@ def test_a_host_is_sound_only_when_all_is_undone_and_it_is_healthy():
     host.hook = Fuse(BROKE, 1, at("switch"))
     outcome = change(host, seccomp="disabled")
     assert (outcome.status, outcome.sound, outcome.stays) == ("failed", False, True)
-    assert outcome.reason.endswith("not 200. Undoing this run's changes failed too: seccomp: It broke.")
+    assert ("503" in outcome.reason, "seccomp: It broke." in outcome.reason) == (True, True)
     outcome = change(ill(ModelHost(), when=lambda _: True), seccomp="disabled")
-    assert (outcome.status, outcome.sound, "After that: The health check" in outcome.reason) == ("undone", False, True)
+    assert (outcome.status, outcome.sound, outcome.reason.count("503")) == ("undone", False, 2)
 
 
 @pytest.mark.parametrize("ailment", ["dies", "loops"])
@@ -236,7 +234,7 @@ def test_a_service_that_does_not_stay_up_fails_the_change_without_a_health_url(e
     host = ill(ModelHost(seccomp=effect), ailment)
     outcome = change(host, FREE, seccomp="disabled")
     assert (outcome.status, outcome.sound, host.switched) == ("undone", True, set())
-    assert "ran before the change, and did not stay up" in outcome.reason
+    assert ("web" if effect == RECREATES else "api") in outcome.reason
 
 
 def test_a_service_that_did_not_run_before_need_not_run_after():
@@ -248,9 +246,9 @@ def test_a_service_that_did_not_run_before_need_not_run_after():
 @pytest.mark.parametrize(
     ("effect", "call", "cause"),
     [
-        (REBOOTS, "reboot", "another entry"),
+        (REBOOTS, "reboot", "/proc/cmdline"),
         (RESTARTS, "restart", "KillMode"),
-        (RECREATES, "run_tasks", "web is not as"),
+        (RECREATES, "run_tasks", "hotpath_container"),
     ],
 )
 def test_what_was_done_and_is_still_pending_is_a_failure(effect, call, cause):

@@ -77,4 +77,4 @@ def test_tasks_that_undo_the_other_switch_fail_the_change():
     obedient = host.run_tasks
     host.run_tasks = lambda tasks: obedient(replace(tasks, container=replace(tasks.container, host_network=False)))
     outcome = change(host, {"seccomp": "disabled"})
-    assert (outcome.status, "web is not as asked" in outcome.reason, host.in_force) == ("undone", True, {NETWORK})
+    assert (outcome.status, "hotpath_container" in outcome.reason, host.in_force) == ("undone", True, {NETWORK})

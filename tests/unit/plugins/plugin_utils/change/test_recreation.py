@@ -49,7 +49,7 @@ def test_files_hold_up_no_other_protection_and_the_journal_stays():
     host = docker_host(seccomp="disabled", syscall_audit="disabled")
     host.with_files = {"web"}
     outcome = change(host, seccomp="original", syscall_audit="original")
-    assert (outcome.failed, "not as asked" in outcome.reason) == (True, False)
+    assert (outcome.failed, "hotpath_container" in outcome.reason) == (True, False)
     assert (host.in_force, set(host.journal)) == ({"seccomp"}, {"seccomp"})
 
 

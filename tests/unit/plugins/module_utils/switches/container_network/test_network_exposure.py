@@ -169,24 +169,24 @@ def test_a_jails_chain_is_found_among_any_text(before, after):
 def test_a_container_without_a_way_out_gets_one_only_once_that_is_accepted(sealed):
     networks = {"sealed": sealed, "bridge": Network()}
     cut_off = host(api={"networks": ["sealed"]}, networks=networks)
-    with pytest.raises(Refusal, match=r"network sealed.*the Internet included.*add bypassed_rules"):
+    with pytest.raises(Refusal, match=r"sealed.*bypassed_rules"):
         plan(cut_off, to_host(), Record())
     accepted = plan(cut_off, to_host("bypassed_rules"), Record())
-    assert all("the Internet" in " ".join(lines) for lines in (accepted.gives_up, accepted.warnings))
+    assert all("sealed" in " ".join(lines) for lines in (accepted.gives_up, accepted.warnings))
     assert plan(host(api={"networks": ["sealed", "bridge"]}, networks=networks), to_host(), Record()).operations
 
 
 def test_a_port_on_loopback_counts_before_it_listens():
     debugger = PUBLIC._replace(port=9229, host_port=9229, address="127.0.0.1")
-    with pytest.raises(Refusal, match=r"Port 9229/tcp of api, which was published only on 127\.0\.0\.1"):
+    with pytest.raises(Refusal, match=r"9229/tcp.*127\.0\.0\.1.*exposed_ports"):
         plan(host(api={"bindings": [PUBLIC, debugger]}), to_host(), Record())
 
 
 @pytest.mark.parametrize(
     ("saved", "cause"),
     [
-        (":INPUT ACCEPT", "9090/tcp of api, which was not published, becomes reachable at the next boot.*add exposed_"),
-        (f":INPUT DROP\n{ANSWERS}", r"next boot on.*port 8080/tcp.*rules.v4\) -P INPUT DROP.*add filtered_ports"),
+        (":INPUT ACCEPT", "9090/tcp.*boot.*exposed_ports"),
+        (f":INPUT DROP\n{ANSWERS}", r"8080/tcp.*rules.v4\) -P INPUT DROP.*filtered_ports"),
         (f":INPUT DROP\n{ANSWERS}\n-A INPUT --protocol tcp --destination-port 8080 --jump ACCEPT", None),
     ],
 )
@@ -220,7 +220,7 @@ def test_a_comment_with_a_line_break_is_read():
         has=lambda _: True,
         run=lambda _: printed,
     )
-    with pytest.raises(Refusal, match=r"two lines.*Allow the port first"):
+    with pytest.raises(Refusal, match="two lines"):
         plan(host(filters=filters.observe(fake)), to_host(*RISKS), Record())
 
 

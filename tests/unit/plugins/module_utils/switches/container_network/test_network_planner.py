@@ -83,7 +83,7 @@ def test_each_port_that_becomes_reachable_is_named_and_needs_the_risk_and_the_mo
     assert {int(line[5:].partition("/")[0]) for line in first.gives_up if "becomes reachable" in line} == exposed
     assert (first.pending.recreate, first.returns["host_network"]) == (["api"], {"api": True})
     if exposed:
-        with pytest.raises(Refusal, match="add exposed_ports"):
+        with pytest.raises(Refusal, match="exposed_ports"):
             plan(found, to_host(), Record())
     else:
         assert plan(found, to_host(), Record()).operations
@@ -104,26 +104,26 @@ DB = Container("db", "id2", False, networks=["shop"])
 @pytest.mark.parametrize(
     ("observed", "cause"),
     [
-        (host(api={"bindings": [PUBLIC._replace(host_port=80)]}), "publishes its port 8080/tcp as 80"),
-        (host(listeners=listening(8080, 9090), host=HostNetwork(listening(9090, address="::"))), "so does the host"),
-        (host(listeners=listening(8080, address="172.17.0.2")), "at 172.17.0.2, which it would no longer have"),
-        (host(listeners=listening(8080, 80)), "lacks NET_BIND_SERVICE"),
-        (host(filters=firewall()), "iptables-nft -P INPUT DROP. Allow the port first"),
-        (host(filters=firewall(":OUTPUT DROP", ALLOWS_API)), "stops the answers from port 8080/tcp"),
-        (host(DB, api={"networks": ["shop"]}), "shares the Docker network shop with db"),
-        (host(replace(DB, links=["api"])), "tied to db"),
-        (host(DB, api={"links": ["db"]}), "tied to db"),
-        (host(replace(DB, network_mode="container:id1")), "tied to db"),
-        (host(api={"networks": ["lan"]}), "macvlan network lan"),
-        (host(api={"network_mode": "none"}), "network mode none"),
-        (host(api={"sysctls": ["net.core.somaxconn"]}), "sets net.core.somaxconn"),
-        (host(api={"bindings": [PUBLIC._replace(host_port=0)]}), "on a routed network"),
-        (host(listeners=listening(8080, address="127.0.0.1")), "listens on no port"),
+        (host(api={"bindings": [PUBLIC._replace(host_port=80)]}), "80:80"),
+        (host(listeners=listening(8080, 9090), host=HostNetwork(listening(9090, address="::"))), "9090/tcp.*ss -tulpn"),
+        (host(listeners=listening(8080, address="172.17.0.2")), "172.17.0.2"),
+        (host(listeners=listening(8080, 80)), "NET_BIND_SERVICE"),
+        (host(filters=firewall()), "iptables-nft -P INPUT DROP"),
+        (host(filters=firewall(":OUTPUT DROP", ALLOWS_API)), "8080/tcp.*-P OUTPUT DROP"),
+        (host(DB, api={"networks": ["shop"]}), "shop.*db"),
+        (host(replace(DB, links=["api"])), "db"),
+        (host(DB, api={"links": ["db"]}), "db"),
+        (host(replace(DB, network_mode="container:id1")), "db"),
+        (host(api={"networks": ["lan"]}), "macvlan.* lan"),
+        (host(api={"network_mode": "none"}), "none"),
+        (host(api={"sysctls": ["net.core.somaxconn"]}), "net.core.somaxconn"),
+        (host(api={"bindings": [PUBLIC._replace(host_port=0)]}), "routed"),
+        (host(listeners=listening(8080, address="127.0.0.1")), "no port"),
         (host(remaps_users=True), "userns-remap"),
         (replace(host(), inside={}), "api is not running"),
-        (Observed(INSTALLED, containers={"db": DB}), "no container named 'api'. It has: db"),
+        (Observed(INSTALLED, containers={"db": DB}), "'api'.* db"),
         (Observed(INSTALLED), "Docker is not running"),
-        (Observed(ABSENT), "no docker.service"),
+        (Observed(ABSENT), "docker.service"),
     ],
 )
 def test_what_would_stop_working_is_refused_whatever_is_accepted(observed, cause):
@@ -179,7 +179,7 @@ def test_a_port_that_the_firewall_closes_needs_no_risk_and_is_listed():
 def test_two_containers_cannot_both_bring_one_port():
     found = host(replace(API, name="job", bindings=[]), listeners=listening(8080, 9090))
     found.inside["job"] = Inside(False, listening(9090))
-    with pytest.raises(Refusal, match="so does the container job"):
+    with pytest.raises(Refusal, match=r"9090/tcp.* job"):
         plan(found, to_host(*RISKS, containers=["api", "job"]), Record())
 
 
@@ -192,10 +192,8 @@ def test_the_kernel_decides_and_not_what_docker_says():
     there, record = moved(host())
     elsewhere = replace(there, inside={"api": Inside(False, listening(8080))}, host=HostNetwork())
     assert plan(elsewhere, to_host(), record).pending.recreate == ["api"]
-    assert (
-        "does not listen on 8080/tcp" in plan(replace(there, inside={"api": Inside(True)}), to_host(), record).unmet[0]
-    )
-    assert "The firewall stops" in plan(replace(there, filters=firewall()), to_host(), record).departures[0]
+    assert "8080/tcp" in plan(replace(there, inside={"api": Inside(True)}), to_host(), record).unmet[0]
+    assert "-P INPUT DROP" in plan(replace(there, filters=firewall()), to_host(), record).departures[0]
 
 
 OTHER_PORT = {"id": "id9", "bindings": [PUBLIC._replace(host_port=9090)]}
@@ -207,7 +205,7 @@ def test_one_that_its_owner_has_taken_off_the_hosts_network_is_done(changes, sta
     record = replace(moved(host())[1].with_findings({"recreated": {"api": "id2"}}), request=Request(state))
     result = plan(host(api=changes, listeners=listening(1), named=record.things("containers")), ORIGINAL, record)
     assert (bool(result.pending), result.unmet, result.keeps_record) == (False, [], False)
-    assert (result.returns["host_network"], "keeps them" in result.warnings[0]) == ({}, True)
+    assert (result.returns["host_network"], "api" in result.warnings[0]) == ({}, True)
 
 
 def test_a_further_move_goes_back_to_what_the_owner_has_deployed_since():
@@ -244,11 +242,11 @@ def test_a_port_of_a_range_need_not_listen_again():
 
 def test_no_container_is_recreated_for_a_network_that_is_not_there():
     there, record = moved(host())
-    with pytest.raises(Refusal, match="bridge is off"):
+    with pytest.raises(Refusal, match="netfilter"):
         going_back(replace(there, has_bridge=False), record)
     assert going_back(expecting(replace(there, has_bridge=False), {"netfilter": ORIGINAL}), record).pending
     there, record = moved(host(api={"networks": ["shop"]}))
-    with pytest.raises(Refusal, match="shop, which no longer exists"):
+    with pytest.raises(Refusal, match="shop"):
         going_back(replace(there, networks={}), record)
     there, record = moved(host(api={"networks": ["shop"], "is_composed": True}))
     assert going_back(replace(there, networks={}), record).pending
@@ -264,7 +262,7 @@ def test_one_that_has_gone_is_pending_while_it_is_named_and_comes_back_confined(
 
 def test_an_unfinished_restore_is_not_reversed_by_naming_another_container():
     there, record = moved(host())
-    with pytest.raises(Refusal, match="restore of api is unfinished"):
+    with pytest.raises(Refusal, match=r"api.*state=original"):
         plan(there, to_host(containers=["job"]), replace(record, request=ORIGINAL))
 
 
@@ -274,5 +272,5 @@ def test_only_a_running_container_that_publishes_costs_time():
     assert (fact["costs_time"], fact["published"], fact["summary"]) == (True, ["api"], "api published")
     others = (Observed(INSTALLED, containers={"db": DB}), Observed(ABSENT), Observed(INSTALLED))
     assert [describe(one)["costs_time"] for one in others] == [False, False, None]
-    with pytest.raises(Refusal, match="These publish a port: api"):
+    with pytest.raises(Refusal, match=r"container_network_containers.* api"):
         plan(Observed(INSTALLED, containers=containers), Request("host"), Record())

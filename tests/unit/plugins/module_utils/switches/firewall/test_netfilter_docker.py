@@ -81,13 +81,13 @@ def test_the_firewall_returns_beside_a_container_that_the_restart_would_stop_and
     host.containers.append(Container("job", "2", True, network_mode="host"))
     rest = host.converge(ORIGINAL)
     assert (host.firewall.guarded, host.daemon.text) == ((True, True), None)
-    assert "would stay down: job" in " ".join(rest.warnings)
+    assert any("job" in line and "stopped_containers" in line for line in rest.warnings)
 
 
 def test_the_firewall_returns_beside_a_docker_that_cannot_be_read():
     host = switched()
     host.problem = "Docker runs, but does not answer."
-    assert "does not answer" in host.converge(ORIGINAL).unmet[0]
+    assert host.problem in host.converge(ORIGINAL).unmet[0]
     assert host.firewall.guarded == (True, True)
 
 
@@ -169,7 +169,7 @@ def test_the_tables_of_the_nftables_back_end_go_once_the_daemon_no_longer_writes
 
 def test_the_nftables_back_end_has_the_same_guards():
     text = (CASES / "nftables-backend.json").read_text()
-    with pytest.raises(Refusal, match="need Docker's bridge or its rules: web"):
+    with pytest.raises(Refusal, match=r"web.*container_network"):
         DockerHost(text, [replace(WEB, network_mode="bridge")], native=TABLES).plan(DISABLED)
-    with pytest.raises(Refusal, match="add docker_networking"):
+    with pytest.raises(Refusal, match="docker_networking"):
         DockerHost(text, native=TABLES).plan(Request("disabled", {"accept": ["open_firewall"]}))

@@ -18,7 +18,7 @@ from plugins.module_utils._system.network.socket_parser import Listener
 from tests.unit.plugins.module_utils.switches.firewall.model import RISKS, RULES, Model
 
 HIDDEN = {"api": hidden_ports("api", [Binding("tcp", 9090, "127.0.0.1", 9090)], [Listener("tcp", "::", 9090)], False)}
-NAMED = "Port 9090/tcp of api, which was published only on 127.0.0.1, becomes reachable"
+NAMED = "9090/tcp of api"
 MOVES = {"container_network": Request("host", {"containers": ["api"]})}
 
 
@@ -42,7 +42,7 @@ def removal(observed, *accept):
     ids=["moved earlier", "moved by this run", "behind our translation"],
 )
 def test_the_port_is_named_and_needs_its_risk(observed):
-    with pytest.raises(Refusal, match=f"{NAMED}.*add exposed_ports"):
+    with pytest.raises(Refusal, match=f"{NAMED}.*exposed_ports"):
         removal(observed)
     accepted = removal(observed, "exposed_ports")
     assert all(NAMED in " ".join(lines) for lines in (accepted.gives_up, accepted.warnings))

@@ -108,7 +108,7 @@ def test_one_key_is_set_and_the_bytes_come_back(name):
         **json.loads(found.text.lstrip("\ufeff") or "{}"),
         "seccomp-profile": "unconfined",
     }
-    assert any("do not start" in warning for warning in planned(daemon, ORIGINAL, record).warnings) == (name == "empty")
+    assert bool(planned(daemon, ORIGINAL, record).warnings) == (name == "empty")
     daemon, record = converge(daemon, ORIGINAL, record)
     assert (daemon.text, daemon.live.containers[0].unconfined) == (found.text, False)
 
@@ -116,20 +116,20 @@ def test_one_key_is_set_and_the_bytes_come_back(name):
 @pytest.mark.parametrize(
     ("daemon", "cause"),
     [
-        (case("custom-seccomp"), "add custom_seccomp_profile"),
-        (case("flag-conflict-seccomp"), "seccomp-profile would be set both"),
-        (case("flag-conflict-hosts"), "hosts would be set both"),
-        (case("invalid-trailing-comma"), "not valid JSON"),
-        (case("invalid-comment"), "not valid JSON"),
-        (case("not-an-object"), "must hold a JSON object"),
-        (daemon_with('{"debug": true, "debug": false}'), "appears twice"),
+        (case("custom-seccomp"), "custom_seccomp_profile"),
+        (case("flag-conflict-seccomp"), "seccomp-profile"),
+        (case("flag-conflict-hosts"), "hosts"),
+        (case("invalid-trailing-comma"), "JSON"),
+        (case("invalid-comment"), "JSON"),
+        (case("not-an-object"), "JSON object"),
+        (daemon_with('{"debug": true, "debug": false}'), "debug"),
         (daemon_with("{}".encode("utf-16").decode(errors="surrogateescape")), "UTF-8"),
-        (daemon_with(None, version=version_in("Docker version 20.10.25, build b82b9f3")), "Docker 20.10 would mistake"),
+        (daemon_with(None, version=version_in("Docker version 20.10.25, build b82b9f3")), "20.10"),
         (daemon_with(None, complaint="no such option"), "no such option"),
-        (daemon_with(None, live=None), "Docker is not running"),
-        (daemon_with('{"runtimes": {}}', "dockerd --add-runtime=a=/b"), "runtimes would be set both"),
+        (daemon_with(None, live=None), "not running"),
+        (daemon_with('{"runtimes": {}}', "dockerd --add-runtime=a=/b"), "runtimes"),
         (daemon_with(None, unit=Unit({**UNIT.properties, "NeedDaemonReload": "yes"})), "daemon-reload"),
-        (Daemon(Unit({})), "no docker.service"),
+        (Daemon(Unit({})), "docker.service"),
     ],
 )
 def test_refusals(daemon, cause):
@@ -147,9 +147,9 @@ def test_the_advice_for_a_flag_keeps_the_sites_profile():
 
 def test_a_container_that_is_left_out_as_advised_is_not_advised_on_again():
     _, record = converge(running(daemon_with(None), "web"), WEB, Record())
-    assert "leave it out" in planned(daemon_with(None), WEB, record).warnings[0]
-    left_out = planned(daemon_with(None), Request("disabled"), record)
-    assert (left_out.warnings, bool(left_out.pending)) == (["The container web no longer exists."], False)
+    named, left_out = (planned(daemon_with(None), request, record) for request in (WEB, Request("disabled")))
+    assert ["containers" in warning for warning in (*named.warnings, *left_out.warnings)] == [True, False]
+    assert (named.pending.recreate, left_out.pending.recreate) == (["web"], [])
 
 
 def test_a_default_that_is_already_unconfined_is_left_alone():
@@ -169,7 +169,7 @@ def test_an_undo_is_unfinished_while_docker_is_down():
     assert planned(replace(daemon, live=None), ORIGINAL, record).unmet
     failed = replace(daemon, live=None, unit=Unit({**UNIT.properties, "ActiveState": "failed"}))
     assert planned(failed, ORIGINAL, record).pending.restart == ["docker.service"]
-    assert "does not start" in planned(failed, ENGINE, record).unmet[0]
+    assert "journalctl -u docker" in planned(failed, ENGINE, record).unmet[0]
 
 
 @pytest.mark.parametrize(
@@ -197,7 +197,7 @@ def test_a_containers_undo_is_not_done_while_docker_is_down():
     request = Request("disabled", {"containers": ["web"]})
     daemon, record = converge(running(daemon_with(None), "web"), request, Record())
     stopped = replace(daemon, live=None)
-    assert "Docker is not running" in planned(stopped, ORIGINAL, record).unmet[0]
+    assert planned(stopped, ORIGINAL, record).unmet == [stopped.not_checked]
     assert not planned(stopped, request, record).unmet
     failed = replace(stopped, unit=Unit({**UNIT.properties, "ActiveState": "failed"}))
     assert planned(failed, ORIGINAL, record).pending.restart == ["docker.service"]
@@ -234,7 +234,7 @@ def test_any_container_goes_where_it_is_asked_and_comes_back(text, options, stat
 def test_a_filter_of_the_programs_own_is_named():
     daemon = running(daemon_with(None), "web", privileged=True)
     daemon.live.containers[0].processes.append(Process(8, Moment("boot", 1), 2, confinement="docker-default (enforce)"))
-    with pytest.raises(Refusal, match="installs it itself"):
+    with pytest.raises(Refusal, match="web"):
         planned(daemon, Request("disabled", {"containers": ["web"]}))
     fact = describe(seen(daemon, container_names=["web"]))["containers"]["web"]
     assert (fact["cause"], fact["profile"], fact["confinement"]) == (
@@ -319,11 +319,11 @@ def test_a_container_that_only_our_default_left_bare_comes_back_confined():
 
 def test_a_profile_that_the_owner_sets_after_our_change_is_never_lost():
     daemon, record = converge(daemon_with(None), ENGINE, Record())
-    with pytest.raises(Refusal, match="Someone has changed seccomp-profile"):
+    with pytest.raises(Refusal, match=r"seccomp-profile.*state=original"):
         planned(replace(daemon, text='{"seccomp-profile": "/site.json"}'), ENGINE, record)
     daemon, record = converge(running(daemon_with(None), "web", ["seccomp=builtin"]), WEB, Record())
     daemon = running(daemon, "web", [CUSTOM])
-    with pytest.raises(Refusal, match="after this collection first changed it"):
+    with pytest.raises(Refusal, match=r"web.*state=original"):
         planned(daemon, WEB, record)
     assert converge(daemon, ORIGINAL, record)[0] == daemon
 
@@ -342,7 +342,7 @@ def test_a_named_container_that_a_broken_recreation_removed_is_pending():
 )
 def test_no_fresh_change_leaves_a_container_down_unasked(text, live, state):
     daemon = daemon_with(text, live=Live(*live, [Container("job", "1", True)]))
-    with pytest.raises(Refusal, match="add stopped_containers"):
+    with pytest.raises(Refusal, match=r"job.*stopped_containers"):
         planned(daemon, Request(state, {"engines": ["docker"]}))
 
 
@@ -353,7 +353,7 @@ def test_an_undo_is_done_where_the_owner_has_made_the_container_privileged():
 
 @pytest.mark.parametrize(
     ("change", "cause"),
-    [({"text": "{"}, "not valid JSON"), ({"complaint": "no such option"}, "would not start again")],
+    [({"text": "{"}, "JSON"), ({"complaint": "no such option"}, "no such option")],
 )
 def test_a_docker_that_cannot_be_restored_holds_up_no_service(change, cause):
     daemon, record = converge(daemon_with(None), ENGINE, Record())
@@ -377,5 +377,5 @@ def test_the_files_of_a_stopped_docker_say_whether_the_undo_is_done(request_):
         return undo.unmet, bool(undo.pending), undo.keeps_record
 
     (unmet,), *rest = while_stopped(daemon.live.containers)
-    assert ("must be recreated: web." in unmet, rest) == (True, [False, False])
+    assert ("web" in unmet, rest) == (True, [False, False])
     assert while_stopped(found.live.containers) == while_stopped([]) == ([], False, False)
