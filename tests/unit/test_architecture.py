@@ -7,8 +7,10 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
 
 from plugins.module_utils._switches.register import SWITCHES
+from plugins.module_utils._system.containers.register import ENGINES
 from tests.support.purity import Sources
 
 ROOT = Path(__file__).parents[2]
@@ -231,3 +233,84 @@ def test_only_a_switchs_own_files_and_the_register_know_its_folder(name):
     outside = [path for path in FILES if folder not in path.parts and path.stem != name]
     knowing = {path.name for path in outside for target in imports_of(path) if folder in target}
     assert knowing == {"register.py"}
+
+
+ENGINE_WORDS = ("docker", "containerd", "podman", *(engine.name for engine in ENGINES))
+# By the start of a path under plugins/, the names that are right there.
+MAY_NAME = {
+    # The registers, and the actions that Ansible finds by a module's name.
+    "module_utils/_switches/register.py": set(SWITCHES),
+    "module_utils/_system/containers/register.py": set(ENGINE_WORDS),
+    **{f"action/{name}.py": {name} for name in SWITCHES},
+    # What earlier releases stored or took.
+    "module_utils/_core/old_journals.py": {"docker"},
+    "plugin_utils/_input/old_decisions.py": {"cpu_mitigations"},
+    "plugin_utils/_input/removed.py": {"seccomp"},
+    # The kernel's own words for its parts.
+    "module_utils/_system/containers/": {"seccomp"},
+    "module_utils/_system/systemd/processes.py": {"seccomp"},
+    "module_utils/_system/network/namespaces.py": {"netfilter"},
+    "module_utils/_system/netfilter/": {"netfilter"},
+    # The file by which a host knows that it is itself a container.
+    "module_utils/_core/machine.py": {"docker"},
+}
+
+
+def words_of(text):
+    """Its identifiers and string literals. Comments and docstrings may give examples, and imports have their ranks."""
+    for node in ast.walk(tree := ast.parse(text)):
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+            node.value.value = ""
+    for node in ast.walk(tree):
+        if not isinstance(node, ast.ImportFrom):
+            yield from (value for _, value in ast.iter_fields(node) if isinstance(value, str))
+
+
+def named_in(words, names):
+    text = " ".join(words).lower()
+    return {name for name in names if name in text}
+
+
+def is_shared(path):
+    place = path.relative_to(PLUGINS).parts
+    if place[0] != "module_utils":
+        return place[0] in ("plugin_utils", "action", "filter", "lookup", "callback")
+    is_an_engines = any(name in (*place, path.stem) for name in ENGINE_WORDS)
+    return not is_an_engines and (place[1] in ("_core", "_timer", "_system") or place[1:-1] == ("_switches",))
+
+
+def test_shared_code_names_no_switch_and_no_engine():
+    found = {}
+    for path in filter(is_shared, FILES):
+        place = str(path.relative_to(PLUGINS))
+        allowed = {name for start, names in MAY_NAME.items() if place.startswith(start) for name in names}
+        found[place] = named_in(words_of(path.read_text()), {*SWITCHES, *ENGINE_WORDS} - allowed)
+    for path in (*(ROOT / "playbooks").rglob("*.yml"), *(ROOT / "roles/switch").rglob("*.yml")):
+        found[str(path.relative_to(ROOT))] = named_in(
+            [str(yaml.safe_load(path.read_text()))], {*SWITCHES, *ENGINE_WORDS}
+        )
+    assert len(found) > 150
+    assert {place: names for place, names in found.items() if names} == {}
+
+
+def test_the_switches_that_recreate_containers_name_no_engine():
+    folders = {switch.plan.__module__.split(".")[-2] for switch in SWITCHES.values() if switch.recreates}
+    paths = [path for path in FILES if path.parent.name in folders]
+    assert len(paths) > 10
+    assert [path.name for path in paths if named_in(words_of(path.read_text()), ENGINE_WORDS)] == []
+
+
+@pytest.mark.parametrize("name", [engine.name for engine in ENGINES])
+def test_only_the_register_and_files_named_for_an_engine_import_its_folder(name):
+    outside = [path for path in FILES if name not in (*path.parts, path.stem)]
+    knowing = {path.name for path in outside for target in imports_of(path) if target[2:4] == ("containers", name)}
+    assert knowing == {"register.py"}
+
+
+@pytest.mark.parametrize(
+    "code",
+    ["class DockerLog: pass", "def f(no_docker): pass", "one.netfilter_state", "f'{one} needs Docker'", "f(podman=1)"],
+)
+def test_a_name_is_found_in_code_and_not_in_prose(code):
+    assert named_in(words_of(code), {*SWITCHES, *ENGINE_WORDS})
+    assert not named_in(words_of(f'"""{code}"""  # {code}'), {*SWITCHES, *ENGINE_WORDS})
