@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -18,7 +19,7 @@ REMOVED = {
 
 def require_none(typed: Mapping[str, object], tasks_file: str) -> None:
     """Neither among the variables, nor in the file that recreates containers."""
-    text = Path(tasks_file).read_text(errors="replace") if tasks_file else ""
+    text = Path(tasks_file).read_text(errors="replace") if os.access(tasks_file, os.R_OK) else ""
     words = set(re.findall(r"\w+", re.sub(r"(?m)^\s*#.*", "", text)))
     for name, successor in REMOVED.items():
         if typed.get(name) or name in words:
