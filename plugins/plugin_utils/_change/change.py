@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from ...module_utils._core.errors import HotpathError, listed
 from .._input.requests import Parameters
 from .convergence import Convergence
-from .model import Result, SwitchPlan
+from .model import SwitchPlan
 from .outcome import Outcome, Status
 from .policy import Interruptions, Policy
 from .rollback import Rollback
@@ -28,17 +28,13 @@ class Change:
         self._repeat = repeat or Interruptions()
         self._work = Convergence(target, policy, plans)
         self._rollback = Rollback(self._work, requests, self._repeat)
-        self.returned = self._work.returned
+        self.returned, self.results = self._work.returned, self._work.results
         # Before the run; None where that was not asked.
         self.was_healthy: bool | None = None
         # Whether the switches came into the state that was asked for, whatever the check then said.
         self.arrived = False
         self.undone: list[str] = []
         self.cause = ""
-
-    @property
-    def results(self) -> dict[str, Result]:
-        return self._work.results
 
     @property
     def pending(self) -> Interruptions:

@@ -32,6 +32,8 @@ class Convergence:
         self.check, self.recreation = ServiceCheck(target, policy), Recreation(target, policy)
         # Each switch's latest return values; until it is called, those of its plan.
         self.returned = {name: plan.returned for name, plan in plans.items() if plan.returned}
+        # The same, read, of those that have not failed.
+        self.results = {name: decode(Result, one) for name, one in self.returned.items()}
         self.interrupted = Interruptions()
         # The switches that may have changed something, and those among them that the host has reverted.
         self.touched: set[str] = set()
@@ -40,10 +42,6 @@ class Convergence:
         self.waiting: list[str] = []
         # On the way back, one part that fails holds up no other. Its cause is then kept here.
         self.failures: list[str] | None = [] if all(plan.protects for plan in plans.values()) else None
-
-    @property
-    def results(self) -> dict[str, Result]:
-        return {name: decode(Result, one) for name, one in self.returned.items() if not one.get("failed")}
 
     @property
     def pending(self) -> Interruptions:
@@ -129,6 +127,7 @@ class Convergence:
                 self.returned[name] = self._perform(name, parameters)
             except HotpathError as error:
                 self.returned[name] = {"failed": True, "msg": str(error)}
+                self.results.pop(name, None)
                 # The host reverts this call only, and not an earlier one.
                 if isinstance(error, Reverted) and name not in self.touched:
                     self.reverted.add(name)
@@ -136,7 +135,8 @@ class Convergence:
                 if not isinstance(error, Refusal):
                     self.touched.add(name)
                 raise
-            if self.returned[name]["changed"]:
+            self.results[name] = decode(Result, self.returned[name])
+            if self.results[name].changed:
                 self.touched.add(name)
 
     def _perform(self, name: str, parameters: Parameters) -> dict[str, Any]:
