@@ -94,6 +94,8 @@ class Table:
 
 
 Tables = Dict[str, Table]
+# By "command table" the text of iptables-save, and by "family table" that of `nft list table`.
+Snapshot = Dict[str, str]
 
 
 def parse(text: str, source: str) -> Tables:

@@ -7,14 +7,11 @@ set are its rules.
 from __future__ import annotations
 
 import re
-from typing import Dict, NamedTuple
+from typing import NamedTuple
 
 from . import dump, rule_parser
-from .dump import BACKENDS, Table
+from .dump import BACKENDS, Snapshot, Table
 from .rulesets import Rulesets
-
-# By "command table" the text of iptables-save, and by "family table" that of `nft list table`.
-Snapshot = Dict[str, str]
 
 _DECLARATION = re.compile(r"type \w+ hook |comment \"|policy ")
 _ELEMENTS = re.compile(r"elements = \{(.*)\}", re.DOTALL)

@@ -8,10 +8,9 @@ from __future__ import annotations
 from ...._core.record import Record
 from ...._system.netfilter import dump, rulesets, snapshot_parser
 from ...._system.netfilter.docker import OWNERS_CHAIN, is_engine_rule_in
-from ...._system.netfilter.dump import Table, Tables
+from ...._system.netfilter.dump import Snapshot, Table, Tables
 from ...._system.netfilter.rule_parser import parse
 from ...._system.netfilter.rulesets import busy
-from ...._system.netfilter.snapshot_parser import Snapshot
 from .. import found, owners
 from ..managers import installed, merge_plan
 from . import saved

@@ -11,8 +11,8 @@ from functools import partial
 from itertools import takewhile
 from typing import Callable, Iterator, List, Sequence, Tuple
 
-from ...._system.netfilter.dump import Table
-from ...._system.netfilter.snapshot_parser import Snapshot, declaration_of, effect_of, is_native, parse, render
+from ...._system.netfilter.dump import Snapshot, Table
+from ...._system.netfilter.snapshot_parser import declaration_of, effect_of, is_native, parse, render
 
 # Rules, each with its chain.
 _Path = Tuple[Tuple[str, str], ...]

@@ -13,8 +13,8 @@ from ...._core.errors import HostError
 from ...._core.journal import DIRECTORY
 from ...._core.plan import Operation
 from ...._system.netfilter import reader
-from ...._system.netfilter.dump import BACKENDS, Backend
-from ...._system.netfilter.snapshot_parser import Snapshot, is_native, of_iptables, parse, replacing
+from ...._system.netfilter.dump import BACKENDS, Backend, Snapshot
+from ...._system.netfilter.snapshot_parser import is_native, of_iptables, parse, replacing
 from ..live import ipsets
 from ..live.swapper import Swapper
 from ..owners import FAIL2BAN, FIREWALLD, NFTABLES, UFW

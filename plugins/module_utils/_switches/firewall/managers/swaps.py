@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from urllib.parse import quote_plus
 
 from ...._core.plan import LiveChange
-from ...._system.netfilter.snapshot_parser import Snapshot
+from ...._system.netfilter.dump import Snapshot
 
 
 @dataclass(frozen=True)
