@@ -230,7 +230,7 @@ def test_the_harmless_part_of_a_helper_may_be_used():
 @pytest.mark.parametrize("name", SWITCHES)
 def test_only_a_switchs_own_files_and_the_register_know_its_folder(name):
     folder = SWITCHES[name].plan.__module__.split(".")[-2]
-    outside = [path for path in FILES if folder not in path.parts and path.stem != name]
+    outside = [path for path in FILES if folder not in path.relative_to(PLUGINS).parts and path.stem != name]
     knowing = {path.name for path in outside for target in imports_of(path) if folder in target}
     assert knowing == {"register.py"}
 
