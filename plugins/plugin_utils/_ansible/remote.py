@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import signal
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -66,7 +67,7 @@ class Remote:
     def module(self, name: str, arguments: Mapping[str, Any], background_seconds: int = 0) -> dict[str, Any]:
         """Its result, also where it failed."""
         action = self._action
-        with self._calling(), self._task_with(async_val=background_seconds):
+        with self._calling(), self._task_with(async_val=background_seconds), _no_collecting():
             result = action._execute_module(
                 f"hotpath.linux.{name}", dict(arguments), task_vars=self._variables, wrap_async=bool(background_seconds)
             )
@@ -157,6 +158,16 @@ class Remote:
             if isinstance(error, AnsibleConnectionFailure):
                 raise Unreachable(sentence(f"The connection broke: {error}")) from error
             raise error if isinstance(error, NoAnswer) else HostError(sentence(error)) from None
+
+
+@contextlib.contextmanager
+def _no_collecting() -> Iterator[None]:
+    """Ansible parses every file of a module to pack it. Looking for garbage in those trees takes a quarter of that."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 def _bounded(execute: Callable[..., Any]) -> Callable[..., Any]:
