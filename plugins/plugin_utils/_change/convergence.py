@@ -141,6 +141,11 @@ class Convergence:
 
     def _perform(self, name: str, parameters: Parameters) -> dict[str, Any]:
         """A step of the user's own is a file of tasks. Nothing shows what they did, so they count as a change."""
+        plan = self.plans[name]
+        if plan.idle and not plan.journalled and parameters.get("state") == "original":
+            # restore asks this of every switch. No restart can give one that was never switched anything to undo.
+            self.target.show({**plan.returned, "warnings": plan.cautions})
+            return plan.returned
         if "tasks" not in parameters:
             return self.target.switch(name, parameters)
         self.check.watch(self.policy.services, [])

@@ -177,10 +177,16 @@ def test_a_decision_that_keeps_nothing_says_so_on_any_hardware():
 
 
 def test_restore_undoes_every_switch_the_last_first_whatever_the_variables_ask():
-    host = ModelHost().having(seccomp="disabled", netfilter="nftables")
+    host = ModelHost().having(seccomp="disabled", netfilter="nftables", container_network="host", network_path="tuned")
     assert run(host, SECCOMP | ELSEWHERE, "restore").outcome.status == "done"
     first = [(name, "original") for name in ("netfilter", "container_network", "network_path", "seccomp")]
     assert (host.switched, host.asked()[:4]) == (set(), first)
+
+
+def test_restore_calls_no_switch_that_has_nothing_to_undo():
+    host = ModelHost(seccomp=RESTARTS).having(seccomp="disabled")
+    assert run(host, SECCOMP, "restore").outcome.status == "done"
+    assert (host.switched, host.asked()) == (set(), [("seccomp", "original")] * 2)
 
 
 @pytest.mark.parametrize("check_mode", [True, False])
