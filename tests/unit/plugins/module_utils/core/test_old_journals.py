@@ -8,6 +8,7 @@ from dataclasses import replace
 import pytest
 
 from plugins.module_utils._core import journal
+from plugins.module_utils._switches.register import SWITCHES
 from tests.support import paths
 
 STORED = paths.CASES / "formats"
@@ -62,3 +63,9 @@ def test_only_an_old_journal_makes_the_host_compile_the_conversion(version, is_l
     script = f"import sys, {journal.__name__} as j; j.decode(input(), ''); print('old_journals' in str(sys.modules))"
     printed = subprocess.check_output([sys.executable, "-c", script], input=text, text=True, cwd=paths.ROOT)
     assert printed == f"{is_loaded}\n"
+
+
+@pytest.mark.parametrize("switch", SWITCHES)
+def test_the_conversion_adds_nothing_that_todays_journals_lack(switch):
+    record = opened(journal.VERSION, switch)
+    assert as_version_2(record) == record
