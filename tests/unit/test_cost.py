@@ -10,6 +10,9 @@ from pathlib import Path
 
 import pytest
 
+from plugins.module_utils._core.deferred import Deferred
+from plugins.module_utils._switches.register import SWITCHES
+
 ROOT = Path(__file__).parents[2]
 HOST = "plugins.module_utils"
 SOURCES = {
@@ -68,6 +71,14 @@ def test_the_register_holds_only_declarations():
     loaded = loaded_by(f"{HOST}._switches.register")
     assert among(loaded, "observe", "facts", "planner", "lifecycle", "_nft") == []
     assert 0 < lines(loaded) <= 2_000
+
+
+@pytest.mark.parametrize("name", SWITCHES)
+def test_what_a_switch_defers_is_shipped_with_its_module(name):
+    shipped = shipped_with(name)
+    declaration = sys.modules[SWITCHES[name].plan.__module__.replace(".planner", ".switch")]
+    later = {one.anything.__module__ for one in vars(declaration).values() if isinstance(one, Deferred)}
+    assert {SWITCHES[name].observe.__module__} < later <= set(shipped)
 
 
 def test_reading_every_switch_compiles_no_planner_and_nothing_that_changes_a_host():

@@ -50,7 +50,6 @@ class Switch(Generic[Observed]):
     name: str
     # The state that tune tries unless told another.
     fast_state: str
-    # Each function imports its code when it is called. Ansible keeps no bytecode, on the host or on the controller.
     # Reads the host and changes nothing.
     observe: Callable[[Host, Request, Record], Observed]
     # Pure. Raises Refusal.

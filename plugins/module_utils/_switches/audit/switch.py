@@ -2,42 +2,24 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from ..._core.host import Host
+from ..._core.deferred import deferred
 from ..._core.option import SERVICES
-from ..._core.plan import Plan, Request
-from ..._core.record import Record
 from ..._core.switch import ENABLED_OR_ORIGINAL, Switch
 
 if TYPE_CHECKING:
-    from .observe import Observed
-
-
-def _observe(host: Host, request: Request, record: Record) -> Observed:
-    from .observe import observe
-
-    return observe(host, request, record)
-
-
-def _describe(observed: Observed) -> dict[str, Any]:
-    from .facts import describe
-
-    return describe(observed)
-
-
-def _plan(observed: Observed, request: Request, record: Record) -> Plan:
-    from .planner import plan
-
-    return plan(observed, request, record)
+    from . import facts, observe, planner
+else:
+    facts, observe, planner = deferred(__name__, "facts", "observe", "planner")
 
 
 SWITCH = Switch(
     "syscall_audit",
     "disabled",
-    _observe,
-    _plan,
-    _describe,
+    observe.observe,
+    planner.plan,
+    facts.describe,
     undoing=ENABLED_OR_ORIGINAL,
     options={"services": SERVICES},
     cumulative=("services",),

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..._core.errors import listed
+from ..._core.errors import Refusal, listed
 from ..._system.network.devices import VIRTUAL, Device
-from .observe import DEVICE_KINDS, Observed
+from .observe import DEVICE_KINDS, SCRIPT, Observed
 from .options import SYSCTL_OF
 from .settings import IRQBALANCE, Setting
 
@@ -49,6 +49,14 @@ def in_force(observed: Observed) -> str:
     congestion = observed.readings[Setting("sysctl", SYSCTL_OF["reno"])].value.get("value", "unknown")
     devices = "".join(f", and {_brief(observed, device)}" for device in devices_of(observed))
     return f"the congestion control {congestion}{devices}"
+
+
+def require_no_remains(observed: Observed) -> None:
+    if observed.is_enabled and observed.files[SCRIPT] is not None:
+        raise Refusal(
+            f"{SCRIPT} sets this host's network at boot, but the journal that has the earlier values is gone. "
+            "Undo it by hand, as the network_path manual page shows."
+        )
 
 
 def _is_scattered(observed: Observed, device: str) -> bool:
