@@ -1,7 +1,7 @@
 ---
 - name: Write the decision and the report
-  hotpath.linux._report:
-    job: of_this_run
+  hotpath.linux._tune:
+    job: report
     files: "{{ __tune_begun.files }}"
   register: __tune_reported
   when: inventory_hostname == ansible_play_hosts[0]

@@ -1,10 +1,11 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The tasks of tune that switch nothing."""
+"""The tasks of tune that switch nothing, and that of the role tuning_report."""
 
 from __future__ import annotations
 
 import atexit
 import secrets
+from pathlib import Path
 from typing import Any
 
 from ansible.utils.display import Display
@@ -13,12 +14,13 @@ from ..module_utils._core.errors import HotpathError, Refusal
 from ..plugin_utils._ansible.action import Action
 from ..plugin_utils._ansible.replay import Replay
 from ..plugin_utils._ansible.rescue import caught
-from ..plugin_utils._codec import plain
+from ..plugin_utils._report.files import summary, texts_of, write
 from ..plugin_utils._report.terminal import announcements
 from ..plugin_utils._sources import source
 from ..plugin_utils._tune import scheduler
 from ..plugin_utils._tune.log import history
-from ..plugin_utils._tune.log.model import Alternated, Continued, Judged, Priced, Sampled
+from ..plugin_utils._tune.log import results as results_file
+from ..plugin_utils._tune.log.model import Alternated, Sampled
 from ..plugin_utils._tune.log.store import OF_THIS_RUN, Store
 from ..plugin_utils._tune.planning.asked import Asked
 from ..plugin_utils._tune.planning.assessment import assess
@@ -80,10 +82,7 @@ class ActionModule(Action):
         turns = {
             name: [f"{name}, {n + 1}" for n in range(scheduler.turns(standing, name))] for name in standing.canaries
         }
-        lines = [line for event in events if isinstance(event, Priced) for line in announcements.prices(event)]
-        lines += [announcements.verdict(event) for event in events if isinstance(event, Judged)]
-        lines += [announcements.outlook(event) for event in events if isinstance(event, Continued) and event.outlook]
-        return {"lines": lines, "turns": turns, "goes_on": any(turns.values())}
+        return {"lines": announcements.findings(events), "turns": turns, "goes_on": any(turns.values())}
 
     def record(self) -> dict[str, Any]:
         try:
@@ -93,13 +92,29 @@ class ActionModule(Action):
             return session.stopping(str(error))
         if not isinstance(event, Sampled | Alternated):
             return {}
-        progress = announcements.progress(OF_THIS_RUN.require().standing, event)
-        return {"progress": plain(progress), "text": announcements.progress_text(progress)}
+        return announcements.progress(OF_THIS_RUN.require().standing, event).as_answer()
 
     def stop(self) -> dict[str, Any]:
         if not self.variables.typed.get("ansible_failed_result", {}).get("is_logged"):
             session.note_failure(self.host, caught(self.variables.typed))
         return {}
+
+    def report(self, files: list[str]) -> dict[str, Any]:
+        """From the file, because another run may have taken the folder over."""
+        store = OF_THIS_RUN.require()
+        if not (stored := store.load()):
+            raise Refusal(f"{store.path} is gone, so no decision and no report were written.")
+        texts = texts_of(stored.standing, store.folder, self.variables["hotpath_fleet_size"])
+        changed = write(store.folder, {name: texts[name] for name in files})
+        return {"changed": changed, "lines": summary(stored.standing, store.folder)}
+
+    def report_given(self) -> dict[str, Any]:
+        given, prints = self.variables.value("tuning_report_results"), self.variables["tuning_report_summary"]
+        standing = results_file.read(given).standing
+        folder = Path(self.variables["tuning_report_dir"]).expanduser().resolve()
+        texts = texts_of(standing, folder, self.variables["hotpath_fleet_size"])
+        changed = write(folder, {"results.json": results_file.as_given(given), **texts}, self.remote.check_mode)
+        return {"changed": changed, "lines": summary(standing, folder) if prints else []}
 
     def end(self) -> dict[str, Any]:
         store = OF_THIS_RUN.require()

@@ -23,10 +23,6 @@ from typing import Any
 from ansible import constants
 from ansible.plugins.callback import CallbackBase
 
-from ..plugin_utils._codec import decode, plain
-from ..plugin_utils._report.terminal.announcements import Progress
-from ..plugin_utils._report.terminal.bar import bar
-
 _CLEAR_LINE = "\r\x1b[K"
 
 
@@ -44,10 +40,9 @@ class CallbackModule(CallbackBase):
 
     def v2_runner_on_ok(self, result: Any) -> None:
         returned = self._returned(result)
-        if result._task.action.endswith("_tune") and "progress" in returned and sys.stdout.isatty():
-            progress = decode(Progress, plain(returned["progress"]))
-            self._bar, self._replaced = bar(progress, shutil.get_terminal_size().columns - 1), returned["text"]
-            self._say("\n".join(progress.warnings))
+        if result._task.action.endswith("_tune") and "bar" in returned and sys.stdout.isatty():
+            self._bar, self._replaced = returned["bar"][: shutil.get_terminal_size().columns - 1], returned["text"]
+            self._say(returned["remarks"])
         elif result._task.action in constants._ACTION_DEBUG and "results" not in returned:
             self._clean_results(returned, result._task.action)
             message = returned.get("msg", returned)

@@ -14,7 +14,7 @@ EXAMPLES = "# Only the collection's own tasks call it."
 RETURN = r"""
 lines:
   description: The plan or the verdicts, for printing.
-  returned: for the jobs C(begin) and C(round)
+  returned: for the jobs C(begin), C(round), C(report) and C(report_given)
   type: list
   elements: str
 """

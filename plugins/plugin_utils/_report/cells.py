@@ -17,15 +17,13 @@ def verdict_figures(row: Row, measure: Measure) -> list[str]:
 def price_rows(row: Row) -> list[list[str]]:
     """Each part's name, gain, interval and verdict, and what becomes of it."""
     return [
-        [
-            price.part,
-            percent(price.gain_percent.estimate),
-            interval(price.gain_percent),
-            price.verdict,
-            row.fate_of(price),
-        ]
-        for price in (row.priced.prices if row.priced else [])
+        [one.part, percent(one.gain_percent.estimate), interval(one.gain_percent), one.verdict, row.fate_of(one)]
+        for one in (row.priced.prices if row.priced else [])
     ]
+
+
+def with_interval(gain: Gain) -> str:
+    return f"{percent(gain.estimate)} ({interval(gain)})"
 
 
 def interval(gain: Gain) -> str:

@@ -12,12 +12,17 @@ from .._tune.decision import decision_file
 from .._tune.log import history
 from .._tune.log.standing import Standing
 from .._tune.log.store import locked
-from .page.rendering import page_text
+from .page.content import page_text
+from .terminal.tables import verdict_table
 
 
 def texts_of(standing: Standing, folder: Path, servers: int) -> dict[str, str]:
     page = page_text(standing, servers, history.before(folder, standing))
     return {history.DECISION: decision_file(standing), "report.html": page}
+
+
+def summary(standing: Standing, folder: Path) -> list[str]:
+    return [*verdict_table(standing), f"Report: {folder / 'report.html'}"]
 
 
 def write(folder: Path, texts: Mapping[str, str], check_mode: bool = False) -> bool:

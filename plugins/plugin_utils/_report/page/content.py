@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
+
+import jinja2
 
 from ....module_utils._measure.profile.perf import BLIND_SPOTS
 from ..._input.declared import SHARED
@@ -12,11 +15,18 @@ from ..._tune.judging.answers import answers_of, told
 from ..._tune.judging.measures import ALL, OBJECTIVES, Measure
 from ..._tune.log.model import SIDES, TOTAL
 from ..._tune.log.standing import Standing, left_in_hand
-from ..cells import interval, percent, price_rows, verdict_figures
+from ..cells import interval, percent, price_rows, verdict_figures, with_interval
 from ..groups import Group, Row, groups
 from . import earlier, ledger
 from .flame import flame
 from .waterfall import side_by_side, waterfall
+
+_TEMPLATES = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
+
+
+def page_text(standing: Standing, servers: int, before: Standing | None) -> str:
+    jinja = jinja2.Environment(loader=_TEMPLATES, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    return jinja.get_template("report.html.j2").render(page=page(standing, servers, before)) + "\n"
 
 
 def page(
@@ -45,7 +55,7 @@ def _group(standing: Standing, group: Group, servers: int, before: Standing | No
     steps = [standing.canaries[canary].plan.step(name) for canary in group.canaries for name in switched]
     reviews = [entry.review for entry in entries if entry.is_taken]
     return {
-        **{key: getattr(group, key) for key in ("canaries", "machine", "loads", "notes")},
+        **vars(group),
         "kept": [row.name for row in kept if not row.replaced_by],
         "overall": _row(overall, measure) if overall and gain else None,
         "saved": ledger.servers_saved(gain, objective, servers) if gain and saves else None,
@@ -78,10 +88,9 @@ def _row(row: Row, measure: Measure) -> dict[str, Any]:
     verdict = row.verdict
     best = max((sample.figures.requests_per_second for sample in row.samples), default=0)
     return {
-        **{key: getattr(row, key) for key in ("name", "states", "accepted", "kept", "changes", "gives_up")},
-        **{key: getattr(row, key) for key in ("replaced_by", "alternated")},
+        **vars(row),
+        **vars(verdict),
         "details": row.step.details if row.step else [],
-        **{key: getattr(verdict, key) for key in ("verdict", "reason")},
         **dict(zip(("before", "after", "gain", "interval"), verdict_figures(row, measure), strict=True)),
         "style": "total" if row.name == TOTAL else "kept" if row.kept else "undone",
         "confidence": verdict.confidence and f"{100 * verdict.confidence:.4g}%",
@@ -99,9 +108,4 @@ def _row(row: Row, measure: Measure) -> dict[str, Any]:
 
 
 def _measured(measure: Measure, pairs: list[Pair], level: float) -> list[str]:
-    change = measure.change(pairs).at(level)
-    return [
-        measure.title,
-        *map(measure.shown, measure.of_sides(pairs)),
-        f"{percent(change.estimate)} ({interval(change)})",
-    ]
+    return [measure.title, *map(measure.shown, measure.of_sides(pairs)), with_interval(measure.change(pairs).at(level))]

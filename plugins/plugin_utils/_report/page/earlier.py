@@ -7,7 +7,7 @@ from typing import Any
 
 from ..._tune.comparable import differing, hardware_of
 from ..._tune.log.standing import Standing
-from ..cells import interval, percent
+from ..cells import with_interval
 from ..groups import Group, groups
 from .ledger import Entry, entries
 
@@ -53,7 +53,7 @@ def _set_up(standing: Standing, group: Group) -> dict[str, object]:
 def _cells(entry: Entry | None) -> list[str]:
     if entry is None:
         return ["not tried", ""]
-    gain = f"{percent(entry.gain.estimate)} ({interval(entry.gain)})" if entry.gain else entry.verdict
+    gain = with_interval(entry.gain) if entry.gain else entry.verdict
     taken = [*entry.states.values(), *([f"CVEs: {len(entry.cves)}"] if entry.cves else [])] if entry.is_taken else []
     return [gain, f"{entry.fate} ({', '.join(taken)})" if taken else entry.fate]
 

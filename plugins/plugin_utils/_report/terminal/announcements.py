@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 
 from ..._tune.judge import take_due_verdicts
 from ..._tune.judging.budget import duration
 from ..._tune.judging.measures import OBJECTIVES, THROUGHPUT
-from ..._tune.log.model import TOTAL, Alternated, Continued, Judged, Priced, Sampled
+from ..._tune.log.model import TOTAL, Alternated, Continued, Event, Judged, Priced, Sampled, Verdict
 from ..._tune.log.standing import Standing
 from ..._tune.work import Work, seconds_left, work_of
-from ..cells import interval, percent
+from ..cells import with_interval
+
+_BAR_CELLS = 20
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,21 @@ class Progress:
     line: str
     # Those that no earlier sample of the step had.
     warnings: list[str]
+
+    @property
+    def text(self) -> str:
+        left = f"; up to about {duration(self.seconds_left)} to go" if self.seconds_left else ""
+        return " ".join([f"{self.line}{left}.", *self.warnings])
+
+    @property
+    def bar(self) -> str:
+        cells = ("#" * (_BAR_CELLS * self.done // self.planned)).ljust(_BAR_CELLS, "-")
+        left = f", up to {duration(self.seconds_left)} left" if self.seconds_left else ""
+        return f"[{cells}] {self.done}/{self.planned}{left}. {self.line}"
+
+    def as_answer(self) -> dict[str, str]:
+        """On a terminal, the callback shows the bar and the remarks in place of the text."""
+        return {"text": self.text, "bar": self.bar, "remarks": "\n".join(self.warnings)}
 
 
 def plan(standing: Standing) -> list[str]:
@@ -95,28 +113,22 @@ def _warnings(standing: Standing, sample: Sampled) -> list[str]:
     return [*sample.figures.warnings, *[futile] * (is_futile and not has_own)]
 
 
-def progress_text(now: Progress) -> str:
-    left = f"; up to about {duration(now.seconds_left)} to go" if now.seconds_left else ""
-    return " ".join([f"{now.line}{left}.", *now.warnings])
-
-
-def verdict(judged: Judged) -> str:
-    gain = judged.verdict.gain_percent
-    figures = f", {percent(gain.estimate)} ({interval(gain)})" if gain else ""
-    told = f"{judged.verdict.verdict}{figures}. {judged.verdict.reason or ''}"
-    return f"{', '.join(judged.canaries)}, {judged.step}: {told}".strip()
-
-
-def outlook(continued: Continued) -> str:
-    return f"{', '.join(continued.canaries)}, {continued.step}: {continued.outlook}"
-
-
-def prices(priced: Priced) -> list[str]:
-    return [
-        f"{', '.join(priced.canaries)}, {priced.step}, {one.part}: {one.verdict}, "
-        f"{percent(one.gain_percent.estimate)} ({interval(one.gain_percent)})."
-        for one in priced.prices
+def findings(events: Sequence[Event]) -> list[str]:
+    """What the end of a round has found: the prices, then the verdicts, then the outlooks."""
+    prices = [
+        (one, f"{one.step}, {price.part}: {price.verdict}, {with_interval(price.gain_percent)}.")
+        for one in events
+        if isinstance(one, Priced)
+        for price in one.prices
     ]
+    verdicts = [(one, f"{one.step}: {_verdict(one.verdict)}") for one in events if isinstance(one, Judged)]
+    outlooks = [(one, f"{one.step}: {one.outlook}") for one in events if isinstance(one, Continued) and one.outlook]
+    return [f"{', '.join(one.canaries)}, {text}" for one, text in prices + verdicts + outlooks]
+
+
+def _verdict(verdict: Verdict) -> str:
+    figures = f", {with_interval(verdict.gain_percent)}" if verdict.gain_percent else ""
+    return f"{verdict.verdict}{figures}. {verdict.reason or ''}".strip()
 
 
 def _told(work: Work) -> str:

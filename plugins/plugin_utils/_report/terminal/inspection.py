@@ -40,7 +40,6 @@ def fleet_table(answers: Mapping[str, Inspected]) -> list[str]:
 
 
 def fleet_json(answers: Mapping[str, Inspected]) -> str:
-    groups = [dict(zip(_COLUMNS, [group["hosts"], *group["cells"]], strict=True)) for group in _groups(answers)]
     stored = {
         host: {
             "error": None if "switches" in answer else cause_of(answer),
@@ -48,7 +47,7 @@ def fleet_json(answers: Mapping[str, Inspected]) -> str:
         }
         for host, answer in answers.items()
     }
-    return json.dumps({"version": VERSION, "groups": groups, "hosts": stored}) + "\n"
+    return json.dumps({"version": VERSION, "groups": _groups(answers), "hosts": stored}) + "\n"
 
 
 def unproven(answers: Mapping[str, Inspected]) -> str:
@@ -65,16 +64,15 @@ def unproven(answers: Mapping[str, Inspected]) -> str:
 
 
 def _block(group: Mapping[str, Any], answer: Inspected) -> list[str]:
-    cells = dict(zip(_COLUMNS[1:], group["cells"], strict=True))
-    title = wrapped([f"{listed(group['hosts'], most=3)}: {cells['hardware']}"])
+    title = wrapped([f"{listed(group['hosts'], most=3)}: {group['hardware']}"])
     if "switches" not in answer:
         return title
     rows = [("  switch", "now", "could gain from", "would be refused")]
     for name in SWITCHES:
         gain = answer["gains"].get(name, {}).get("state", "-")
         refusal = answer["risks"].get(name, "-") or "yes"
-        rows += zip_longest([f"  {name}"], _folded(cells[name]), [gain], [refusal], fillvalue="")
-    return [*title, *aligned(rows), *wrapped([f"  pending: {cells['pending']}"] if cells["pending"] != "-" else [])]
+        rows += zip_longest([f"  {name}"], _folded(group[name]), [gain], [refusal], fillvalue="")
+    return [*title, *aligned(rows), *wrapped([f"  pending: {group['pending']}"] if group["pending"] != "-" else [])]
 
 
 def _folded(state: str) -> list[str]:
@@ -90,7 +88,7 @@ def _groups(answers: Mapping[str, Inspected]) -> list[dict[str, Any]]:
         cells = _cells(answer)
         alike[tuple(_RULE_COUNT.sub("0", cell) for cell in cells)][host] = cells
     return [
-        {"hosts": list(rows), "cells": [_merged(column) for column in zip(*rows.values(), strict=True)]}
+        dict(zip(_COLUMNS, [list(rows), *map(_merged, zip(*rows.values(), strict=True))], strict=True))
         for rows in sorted(alike.values(), key=len, reverse=True)
     ]
 

@@ -8,8 +8,7 @@ import subprocess
 
 import pytest
 
-from plugins.plugin_utils._codec import plain
-from plugins.plugin_utils._report.terminal.announcements import Progress, progress_text
+from plugins.plugin_utils._report.terminal.announcements import Progress
 
 # It stands in for tune's action, and returns its arguments.
 ACTION = """
@@ -23,7 +22,7 @@ SAMPLES = [Progress(1, 4, 180, "sample 1", ["The client is slow."]), Progress(2,
 
 
 def sample(progress):
-    answer = {"progress": plain(progress), "text": progress_text(progress)}
+    answer = progress.as_answer()
     return [{"made_up_tune": answer}, {"debug": {"msg": answer["text"]}}]
 
 
@@ -67,7 +66,7 @@ def play(folder, opening):
 def test_it_shows_what_matters_and_a_bar_only_on_a_terminal(tmp_path, on_terminal):
     printed = play(tmp_path, pty.openpty if on_terminal else os.pipe)
     *lines, censored, rescued, failure = filter(None, (line.split("\r\x1b[K")[-1] for line in printed.split("\n")))
-    first, second = map(progress_text, SAMPLES)
+    first, second = (one.text for one in SAMPLES)
     warning = "[WARNING]: Take care."
     assert lines == [
         *("The plan,", "in two lines.", "One.", "Two."),

@@ -9,11 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from plugins.plugin_utils._report.page.rendering import page_text
+from plugins.plugin_utils._report.page.content import page_text
 from plugins.plugin_utils._report.terminal import announcements
 from plugins.plugin_utils._report.terminal.announcements import Progress
-from plugins.plugin_utils._report.terminal.bar import bar
-from plugins.plugin_utils._tune.log.model import Alternated, Judged, Sampled
+from plugins.plugin_utils._tune.log.model import Alternated, Sampled
 from plugins.plugin_utils._tune.log.standing import Standing
 from tests.support.tunings import Tuning, canary, figures, sampling
 from tests.unit.model_host import REBOOTS, RECREATES, RESTARTS, Effect, ModelHost
@@ -63,7 +62,7 @@ def test_progress_counts_each_load_and_ends_full(keep, paying, two, kind):
     assert [one.done for one in shown] == list(range(1, len(shown) + 1))
     assert all(one.done <= one.planned for one in shown)
     ended = announcements.progress(Standing.of(log), samples[-1][1])
-    assert bar(ended, 200).startswith(f"[{'#' * 20}] {len(shown)}/{len(shown)}. ")
+    assert ended.bar.startswith(f"[{'#' * 20}] {len(shown)}/{len(shown)}. ")
 
 
 def test_the_time_left_goes_by_the_real_pace_and_a_warning_is_said_once():
@@ -71,7 +70,7 @@ def test_the_time_left_goes_by_the_real_pace_and_a_warning_is_said_once():
     for number in range(3):
         sample = Sampled("api", "seccomp", 1, "after", 60 * number, replace(figures(1234), warnings=["Slow."]))
         standing.take(sample)
-        said.append(announcements.progress_text(announcements.progress(standing, sample)))
+        said.append(announcements.progress(standing, sample).text)
     assert [line.endswith("Slow.") for line in said] == [True, False, False]
     assert said[2] == (
         "api, seccomp: sample 3 of 20 (after), 1,234 requests a second, 50% in the kernel; up to about 31 min to go."
@@ -92,7 +91,7 @@ def test_each_estimate_is_the_time_that_the_rest_takes_however_slow_the_host(sec
 
 def test_a_verdict_is_one_line_and_a_resumed_plan_says_what_is_measured():
     tuning = Tuning(api=canary(host=ModelHost(netfilter=Effect(changes=())))).run()
-    assert [announcements.verdict(event) for event in tuning.results.log if isinstance(event, Judged)] == [
+    assert announcements.findings(tuning.results.log) == [
         "api, seccomp: faster, +20.0% (+20.0% to +20.0%).",
         "api, netfilter: nothing to change.",
         "api, total: faster, +20.0% (+20.0% to +20.0%).",
@@ -142,11 +141,11 @@ def test_the_reports_method_says_which_load_was_sent():
     assert "secret" not in page
 
 
-@given(st.integers(0, 400), st.integers(1, 400), st.integers(0, 10**6), st.integers(0, 120))
-def test_the_bar_fits_its_line_and_is_never_full_early(done, left, seconds, width):
+@given(st.integers(0, 400), st.integers(1, 400), st.integers(0, 10**6))
+def test_the_bar_is_never_full_early(done, left, seconds):
     progress = Progress(done, done + left, seconds, "api, seccomp", [])
-    whole = bar(progress, 200)
-    assert (whole[20:22], bar(progress, width)) == ("-]", whole[:width])
+    whole = progress.bar
+    assert whole[20:22] == "-]"
     assert 0 <= 20 * done / (done + left) - whole.count("#") < 1
 
 

@@ -6,7 +6,7 @@ from ansible.parsing.dataloader import DataLoader
 from markupsafe import escape
 
 from plugins.plugin_utils._report.files import write
-from plugins.plugin_utils._report.page.rendering import page_text
+from plugins.plugin_utils._report.page.content import page_text
 from plugins.plugin_utils._tune.log.model import Failed
 from tests.support.tunings import Tuning, canary, report
 from tests.unit.model_host import Effect, ModelHost
