@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import resource
 import tempfile
+import time
 from dataclasses import replace
 from typing import Any, Mapping
 
 from ..._core.errors import Refusal
 from ..._core.host import Host
 from ..start_time import wait_until
-from . import command, h2load, runs, slices, tools, wrk
+from . import command, h2load, slices, tools, wrk
 from .probe import Probe
 from .run import Load, Sender, Window
 from .session import Session
@@ -35,8 +36,9 @@ def benchmark(host: Host, options: Mapping[str, Any], check_mode: bool) -> dict[
     if not options["command"]:
         able = tools.able(options["tool"], load)
         tool, package = tools.provide(host, able, options["install"], check_mode, h2load.exposure(load))
-    if tool == "wrk":
-        load = wrk.fitted(load)
+    if tool == "wrk" and load.rate:
+        # wrk paces threads, and not connections.
+        load = replace(load, threads=load.connections)
     elif tool == "h2load":
         _mind_h2load(options, load, windows)
     result = {
@@ -61,8 +63,9 @@ def _measure(
             return slices.measure(session, windows)
         wait_until(options["start_at"])
         if options["warmup"]:
-            runs.warm_up(session, options["warmup"], exact)
-        return runs.measure(session, options["duration"], options["runs"], exact) if options["runs"] else {}
+            # Not judged: a cold service may well time out.
+            session.sender(Window(time.time(), 0, options["warmup"], exact))
+        return session.run(options["duration"], options["runs"], exact) if options["runs"] else {}
 
 
 def _sender(tool: str, options: Mapping[str, Any], load: Load, folder: str) -> Sender:

@@ -79,7 +79,9 @@ def sender(load: Load, folder: str) -> Sender:
             if not (launches[-1].lost_connections and answered and time.time() < window.end):
                 break
         unanswered = 0 if answered else launches[-1].lost_connections
-        spent = Spent.total([launch.ended.spent for launch in launches])
+        lives = [launch.ended.spent for launch in launches]
+        user, kernel = sum(one.user_seconds for one in lives), sum(one.kernel_seconds for one in lives)
+        spent = Spent(lives[0].began, lives[-1].ended, user, kernel)
         return Sent(spent, lambda: _read(launches, unanswered, load, window, own))
 
     return send

@@ -42,8 +42,5 @@ def text_of(histogram: Histogram) -> str:
 
 def read(*texts: str) -> Counter[int]:
     """Merged."""
-    total: Counter[int] = Counter()
-    for word in " ".join(texts).split():
-        value, count = word.split(":")
-        total[int(value)] += int(count)
-    return total
+    pairs = (word.split(":") for word in " ".join(texts).split())
+    return merged({int(value): int(count)} for value, count in pairs)

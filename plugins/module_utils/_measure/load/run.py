@@ -105,11 +105,6 @@ class Spent:
     user_seconds: float
     kernel_seconds: float
 
-    @classmethod
-    def total(cls, parts: Sequence[Spent]) -> Spent:
-        user, kernel = sum(part.user_seconds for part in parts), sum(part.kernel_seconds for part in parts)
-        return cls(parts[0].began, parts[-1].ended, user, kernel)
-
 
 @dataclass(frozen=True)
 class Sent:

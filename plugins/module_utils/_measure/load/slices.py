@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from typing import Any, Mapping
+from typing import Any, Callable, Mapping
 
 from ..._core.errors import Refusal
 from ..start_time import wait_until
@@ -11,7 +11,7 @@ from . import histogram
 from .options import SLICES
 from .result import Part, result_of, run_of
 from .run import InvalidRun, Load, Window
-from .session import Session, Unread
+from .session import Session
 from .validity import errors_of, failures_of, require_work
 
 MAX_SECONDS = 3600
@@ -34,7 +34,7 @@ def windows_of(slices: Mapping[str, Any]) -> list[Window]:
 
 def measure(session: Session, windows: list[Window]) -> dict[str, Any]:
     unread = [_send(session, window) for window in windows]
-    parts = [one.read() if one else None for one in unread]
+    parts = [read() if read else None for read in unread]
     sent = [part for part in parts if part]
     session.require_good_answers(sent)
     usable = [part if part and _on_time(part, window) else None for part, window in zip(parts, windows)]
@@ -54,7 +54,7 @@ def measure(session: Session, windows: list[Window]) -> dict[str, Any]:
     return {**result_of([run], counted, session.load), "slices": figures}
 
 
-def _send(session: Session, window: Window) -> Unread | None:
+def _send(session: Session, window: Window) -> Callable[[], Part] | None:
     wait_until(window.begin)
     if time.time() > window.begin + _MOST_LATE:
         return None

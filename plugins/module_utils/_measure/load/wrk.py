@@ -30,10 +30,6 @@ def obstacle(load: Load) -> str | None:
     return None
 
 
-def fitted(load: Load) -> Load:
-    return replace(load, threads=load.connections) if load.rate else load
-
-
 def sender(load: Load, folder: str) -> Sender:
     # The requests go into a file that only we can read, and so stay out of the process list.
     with open(f"{folder}/script.lua", "w", encoding="ascii") as file:

@@ -25,7 +25,7 @@ def add_command_line(result: Plan, observed: Observed, request: Request, record:
     if not touched and not (lifts and is_off(setup.base)):
         result.pending.reboot |= lifts and is_off(running)
         return
-    wanted = setup.plan(result, request, record, Editor(["audit"], _lift if lifts else lambda _words: Edit()))
+    wanted = observed.boot.plan(result, request, record, Editor(["audit"], _lift if lifts else lambda _words: Edit()))
     if lifts and is_off(wanted):
         raise Refusal(
             "A GRUB variable, such as tuned_params, sets audit=0. Remove the parameter there, and from the tuned "

@@ -28,7 +28,7 @@ def plan(observed: Observed, request: Request, record: Record) -> Plan:
     chosen = _choose(observed, request)
     editor = _editor(observed, request, record, chosen)
     result = Plan()
-    wanted = setup.plan(result, request, record, editor)
+    wanted = observed.boot.plan(result, request, record, editor)
     edit = editor.edit_for(setup.base)
     result.keeps_record |= bool(edit)
     if edit and editor.edit_for(wanted):

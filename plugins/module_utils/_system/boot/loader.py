@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import Mapping, Protocol, Sequence
+from typing import Protocol, Sequence
 
 from ..._core import machine
 from ..._core.errors import Refusal
@@ -72,12 +72,11 @@ def observe(host: Host, name: str, record: Record, running: list[str], owner: st
     if name in (GRUB_DEBIAN, GRUB_RPM):
         from . import defaults_block, defaults_drop_in, grub_generated
 
-        if name == GRUB_DEBIAN:
-            drop_in = defaults_drop_in.observe(host, owner)
-            text = host.read(_DEBIAN_MENU) or ""
-            return grub_generated.read(_DEBIAN_MENU, text, "grub-mkconfig", drop_in, _environment(host, _DEBIAN_MENU))
-        path, block = _rpm_menu(host), defaults_block.observe(host, record, owner)
-        return grub_generated.read(path, host.read(path) or "", "grub2-mkconfig", block, _environment(host, path))
+        is_debian = name == GRUB_DEBIAN
+        path, generator = (_DEBIAN_MENU, "grub-mkconfig") if is_debian else (_rpm_menu(host), "grub2-mkconfig")
+        ours = defaults_drop_in.observe(host, owner) if is_debian else defaults_block.observe(host, record, owner)
+        environment = grubenv.parse(host.read(_grubenv(path)) or "")
+        return grub_generated.read(path, host.read(path) or "", generator, ours, environment)
     if name == GRUB_BLS:
         from . import defaults_block, grub_bls
 
@@ -98,10 +97,6 @@ def _rpm_menu(host: Host) -> str:
     text = (host.read(efi) or "") if host.exists("/sys/firmware/efi") else ""
     # An image builder's menu has no marks of grub2-mkconfig.
     return efi if "### BEGIN" in text or menu.loads_bls(text) else _RPM_MENU
-
-
-def _environment(host: Host, menu_path: str) -> Mapping[str, str]:
-    return grubenv.parse(host.read(_grubenv(menu_path)) or "")
 
 
 def _grubenv(menu_path: str) -> str:

@@ -13,8 +13,8 @@ from plugins.module_utils._core.record import Record
 from plugins.module_utils._system.boot import kernel_images, systemd_boot
 from plugins.module_utils._system.boot.cmdline import Edit, Editor
 from plugins.module_utils._system.boot.kernel_images import Image
-from plugins.module_utils._system.boot.measured import Measured
 from plugins.module_utils._system.boot.places import KERNEL_CMDLINE
+from plugins.module_utils._system.boot.state import Boot
 from tests.support.refusals import refused
 
 ENTRY, NEW, OLD = "/efi/loader/entries/id-6.1.conf", "/efi/EFI/Linux/id-6.12.efi", "/efi/EFI/Linux/id-6.11.efi"
@@ -40,7 +40,7 @@ class Model:
 
     def converge(self, editor, *accept, operations=99):
         request, result = Request("disabled" if editor is OFF else "original", {"accept": accept}), Plan()
-        (Measured(self.setup, []) if self.by_tpm else self.setup).plan(result, request, self.record, editor)
+        Boot("systemd-boot", [], self.setup, may_unlock_by_tpm=self.by_tpm).plan(result, request, self.record, editor)
         self.record = self.record.expecting(request, result, [])
         for one in result.operations[:operations]:
             if isinstance(one, SetFile):
