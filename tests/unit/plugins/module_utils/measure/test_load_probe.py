@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.module_utils._core.errors import Refusal
-from plugins.module_utils._measure.load import command, http2, slices
+from plugins.module_utils._measure.load import command, http2, slices, sockets
 from plugins.module_utils._measure.load.answer import scan
 from plugins.module_utils._measure.load.benchmark import benchmark
 from plugins.module_utils._measure.load.options import OPTIONS
@@ -117,6 +117,16 @@ def test_a_frozen_service_is_seen_beside_the_load():
             silent, _ = frozen.accept()
         silent.close()
     assert probe.errors["timeout"] >= 1
+
+
+def test_the_kernel_says_what_a_connection_has_received_and_not_read():
+    with socket.create_server(("127.0.0.1", 0)) as server, socket.create_connection(server.getsockname()) as client:
+        accepted, _ = server.accept()
+        accepted.sendall(b"12345")
+        client.recv(2)
+        found = sockets.connections(sockets.inodes_of(os.getpid()))[os.fstat(client.fileno()).st_ino]
+        accepted.close()
+    assert (found.received_bytes, found.unread_bytes, found.silent_seconds < 60) == (5, 3, True)
 
 
 def test_a_server_of_http1_is_refused_for_http2(server):
