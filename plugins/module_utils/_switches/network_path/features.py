@@ -137,12 +137,9 @@ def _coalescing(scope: Scope, wish: Wish) -> None:
             scope.want(wish, setting, {name: one for name, one in value.items() if name in reading.value})
 
 
-def _busy_poll(scope: Scope, wish: Wish) -> None:
-    scope.want(wish, Setting("sysctl", SYSCTL_OF["busy_poll"]), {"value": str(scope.options.busy_poll_usecs)})
-
-
-def _reno(scope: Scope, wish: Wish) -> None:
-    scope.want(wish, Setting("sysctl", SYSCTL_OF["reno"]), {"value": "reno"})
+def _sysctl(scope: Scope, wish: Wish) -> None:
+    values = {"busy_poll": str(scope.options.busy_poll_usecs), "reno": "reno"}
+    scope.want(wish, Setting("sysctl", SYSCTL_OF[wish.name]), {"value": values[wish.name]})
 
 
 def _no_qdisc(scope: Scope, wish: Wish) -> None:
@@ -197,9 +194,9 @@ def _why_it_stays(scope: Scope, holder: Holder) -> str:
 _FEATURES: dict[str, Callable[[Scope, Wish], None]] = {
     "locality": _locality,
     "coalescing": _coalescing,
-    "busy_poll": _busy_poll,
+    "busy_poll": _sysctl,
     "no_qdisc": _no_qdisc,
     "no_gro": _no_gro,
-    "reno": _reno,
+    "reno": _sysctl,
     "no_packet_sockets": _no_packet_sockets,
 }

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import contextlib
 import sys
 import time
 from dataclasses import dataclass, field, replace
 from typing import Iterable
 
-from ..._core.errors import HostError
 from ..._core.host import Host
 from ..._core.machine import fields
 from ..network import socket_parser
 from ..network.socket_parser import Listener
+from ..systemd import processes
 from .model import Container
 
 # How long a new container may take to listen.
@@ -73,8 +72,8 @@ def _of_container(host: Host, container: Container) -> Inside | None:
     shared = namespace == host.link_target("/proc/1/ns/net")
     listeners = [one for one in _listeners(host, container.pid) if one.address != container.resolver]
     if shared:
-        own = _open_files(host, container)
-        listeners = [one for one in listeners if f"socket:[{one.inode}]" in own]
+        own = {inode for one in container.processes for inode in processes.socket_inodes(host, one.pid)}
+        listeners = [one for one in listeners if one.inode in own]
     age = host.now().seconds_since_boot - min(one.started.seconds_since_boot for one in container.processes)
     return Inside(shared, listeners, _capabilities(host, container), age)
 
@@ -82,16 +81,6 @@ def _of_container(host: Host, container: Container) -> Inside | None:
 def _listeners(host: Host, process: int | str) -> list[Listener]:
     texts = {table: host.read(f"/proc/{process}/net/{table}") or "" for table in socket_parser.TABLES}
     return [one for table, text in texts.items() for one in socket_parser.parse(table, text, sys.byteorder)]
-
-
-def _open_files(host: Host, container: Container) -> set[str | None]:
-    files: set[str | None] = set()
-    for process in container.processes:
-        folder = f"/proc/{process.pid}/fd"
-        # It may have ended meanwhile.
-        with contextlib.suppress(HostError):
-            files.update(host.link_target(f"{folder}/{name}") for name in host.names_in(folder))
-    return files
 
 
 def _capabilities(host: Host, container: Container) -> list[str]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from ..._core.errors import HostError
 from ..._core.host import Host
-from ..systemd import units
+from ..systemd import processes, units
 from . import table_parser
 
 _SERVICE = re.compile(r":/system\.slice/(?:[^/\n]+\.slice/)*([^/\n]+\.service)$", re.MULTILINE)
@@ -40,9 +40,8 @@ def holders(host: Host) -> list[Holder]:
         # A busy server has many descriptors, and it started after the daemons that we look for.
         if not sockets:
             break
+        inodes = processes.socket_inodes(host, pid)
         with contextlib.suppress(HostError):
-            links = [host.link_target(f"/proc/{pid}/fd/{number}") or "" for number in host.names_in(f"/proc/{pid}/fd")]
-            inodes = {int(link[len("socket:[") : -1]) for link in links if link.startswith("socket:[")}
             found += [_holder(host, pid, sockets.pop(inode), inodes) for inode in sorted(inodes & sockets.keys())]
     return list(dict.fromkeys([*found, *(Holder("", index) for index in sockets.values())]))
 

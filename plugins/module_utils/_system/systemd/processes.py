@@ -53,6 +53,15 @@ def thread_starts(host: Host, pid: int, boot_id: str) -> list[Moment]:
     return [start for start in starts if start]
 
 
+def socket_inodes(host: Host, pid: int | str) -> set[int]:
+    try:
+        links = [host.link_target(f"/proc/{pid}/fd/{name}") or "" for name in host.names_in(f"/proc/{pid}/fd")]
+    except HostError:
+        # It has ended meanwhile, or is another user's.
+        return set()
+    return {int(link[len("socket:[") : -1]) for link in links if link.startswith("socket:[")}
+
+
 def start_ticks(stat: str) -> int:
     # The 22nd field. The second is the program's name, which may hold spaces and brackets.
     return int(stat.rpartition(")")[2].split()[19])
