@@ -156,6 +156,17 @@ class Tuning:
         return session.problem(self.standing)
 
     @property
+    def failures(self):
+        """The canary and the step of each."""
+        return [(one.canary, one.step) for one in self.standing.failures]
+
+    @property
+    def in_hand(self):
+        """By canary that has any, the steps that are neither kept nor known to be undone."""
+        standing = self.standing
+        return {name: steps for name in standing.canaries if (steps := standing.in_hand(name))}
+
+    @property
     def switched(self):
         return {name: one.host.switched for name, one in self.canaries.items()}
 

@@ -215,7 +215,7 @@ def test_too_many_missed_flips_give_no_pairs(site):
 @pytest.mark.parametrize("jump", [-0.5, 0.1])
 def test_a_clock_that_moves_during_the_slices_voids_them(site, name, jump):
     done = site(**{"one": {}, "two": {}, name: {"jump": jump}})
-    assert done.problem.startswith(f"On {name}: Its clock moved by {jump:+.2f} s")
+    assert (done.problem.startswith(f"On {name}:"), f"{jump:+.2f} s" in done.problem) == (True, True)
     assert done.measured.unsafe == ""
 
 

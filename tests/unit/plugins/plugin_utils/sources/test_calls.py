@@ -19,9 +19,9 @@ def test_clients_as_people_type_them():
 @pytest.mark.parametrize(
     ("name", "typed", "cause"),
     [
-        ("clients", "d", "names d, which is not a host in the inventory"),
+        ("clients", "d", "benchmark_clients names d"),
         ("url", "", "benchmark_url"),
-        ("runs", 0, "benchmark_runs must be at least 1"),
+        ("runs", 0, "benchmark_runs"),
         ("duration", "long", "duration"),
     ],
 )

@@ -55,9 +55,7 @@ def stamped(**fields):
 )
 def test_an_answer_of_the_same_size_that_says_something_else_makes_the_step_invalid(good, bad, place, step, pairs):
     tuning = tuned(lambda is_on, _: bad() if is_on else good(), step, hotpath_pairs=pairs)
-    assert (f"GET / says: something in {place}" in tuning.problem, tuning.switched) == (True, {"api": set()}), (
-        tuning.problem
-    )
+    assert ("GET /" in tuning.problem, place in tuning.problem, tuning.switched) == (True, True, {"api": set()})
     assert "database" not in json.dumps(tuning.stored)
 
 

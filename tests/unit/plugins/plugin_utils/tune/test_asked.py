@@ -30,7 +30,7 @@ def test_steps_as_text_equal_steps_as_a_list(names, together, case):
 def test_a_steps_target_is_its_state_variable_or_the_default():
     assert steps_of("seccomp,netfilter") == [{"seccomp": "disabled"}, {"netfilter": "nftables"}]
     assert steps_of("netfilter", netfilter_state="disabled") == [{"netfilter": "disabled"}]
-    with pytest.raises(Refusal, match="leaves nothing to measure"):
+    with pytest.raises(Refusal, match="seccomp_state"):
         steps_of("seccomp", seccomp_state="enabled")
 
 
@@ -68,8 +68,8 @@ def test_a_bad_setting_is_named(name, typed):
 @pytest.mark.parametrize(
     ("objective", "load", "refusal"),
     [
-        ("latency", {}, "needs a fixed rate.*Set benchmark_rate"),
-        ("throughput", {"benchmark_rate": 500}, "fixes the throughput.*cpu or latency"),
+        ("latency", {}, "hotpath_objective.*benchmark_rate"),
+        ("throughput", {"benchmark_rate": 500}, "benchmark_rate.*hotpath_objective"),
         ("latency", {"benchmark_rate": 500}, None),
         ("latency", {"benchmark_command": "k6 run"}, None),
         ("cpu", {}, None),

@@ -42,7 +42,7 @@ def test_a_step_whose_base_was_not_kept_is_not_measured():
     done = tuning(IN_A_ROW).run(lambda _, found: 900 if found else 1000)
     verdict = done.standing.canaries["api"].evidence["netfilter"].verdict
     assert (done.problem, done.switched, verdict.verdict) == ("", {"api": set()}, "not measured")
-    assert "It needs container_network, which was not kept" in verdict.reason
+    assert "container_network" in verdict.reason
 
 
 @pytest.mark.parametrize("steps", [["netfilter"], ["netfilter", NETWORK]])

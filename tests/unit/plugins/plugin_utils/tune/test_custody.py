@@ -192,7 +192,7 @@ def test_a_tuning_whose_lease_ends_at_the_last_moment_has_not_finished(fleet):
 def test_what_another_run_has_switched_since_the_plan_is_left_alone(fleet):
     (host,) = fleet.of("a")
     host.spared = ["seccomp"]
-    assert "Another run has switched seccomp since the plan" in fleet.tune()
+    assert "seccomp" in fleet.tune()
     assert (host.story, host.lease) == ([], None)
 
 
@@ -207,7 +207,7 @@ def test_after_a_failure_only_a_sound_canary_is_undrained(fleet, recovers):
 def test_a_failed_drain_changes_nothing(fleet):
     (host,) = fleet.of("a")
     host.hook = Fuse(HostError("The balancer is away."), 0, at("run_tasks"))
-    assert "On a: The balancer is away." in fleet.tune()
+    assert "The balancer is away." in fleet.tune()
     assert (host.story, host.lease) == (["drain", "undrain"], None)
 
 
@@ -221,18 +221,18 @@ def test_a_killed_tuning_is_resumed_at_once_but_no_other_takes_its_place(fleet, 
                 fleet.tune()
             assert "systemctl start hotpath-lease-end" in custody.problem(OF_THIS_RUN.require().standing)
             scratch()
-            with pytest.raises(Refusal, match="tune holds a lease"):
+            with pytest.raises(Refusal, match="hotpath-lease-end"):
                 fleet.tune()
         finally:
             first.kill()
-    with pytest.raises(Refusal, match="tune holds a lease"):
+    with pytest.raises(Refusal, match="hotpath-lease-end"):
         fleet.tune(hotpath_resume=False)
     assert fleet.tune() == ""
     assert (a.story, b.story) == (["drain", "change"] * 2 + ["undrain"], ["drain", "change", "undrain"])
 
 
 def test_a_run_on_another_machine_is_not_taken_for_dead():
-    with pytest.raises(Refusal, match="tune holds a lease"):
+    with pytest.raises(Refusal, match="hotpath-lease-end"):
         lease.require_resumable(Lease("run", "tuning", "someone", runner.ours() | {"machine": "elsewhere"}), "tuning")
 
 

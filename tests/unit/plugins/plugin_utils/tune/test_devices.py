@@ -43,13 +43,14 @@ def test_the_decision_fits_only_the_device_that_was_measured(other):
 
 
 def test_load_from_the_server_itself_is_refused_before_any_change():
-    with pytest.raises(Refusal, match="does not cross that device"):
+    with pytest.raises(Refusal, match=r"eth0.*benchmark_clients"):
         tuning(benchmark_clients=[]).plan()
 
 
 def test_load_through_another_device_gives_no_verdict():
     done = tuning(host("eth1")).run(rate)
-    assert ("The load does not cross eth1" in done.problem, done.switched) == (True, {"api": set()})
+    assert (done.failures, done.switched) == ([("api", "network_path")], {"api": set()})
+    assert ("eth1" in done.problem, "network_path_interfaces" in done.problem) == (True, True)
 
 
 def test_a_setting_that_the_driver_turns_out_to_refuse_is_not_measured():

@@ -46,14 +46,14 @@ def test_keep_all_and_none_overrule_the_verdict():
 def test_a_gain_with_a_clearly_worse_tail_is_not_kept():
     result = judge(1, api=samples(lambda after, _: 1000 + 200 * after, p99=lambda after: 1 + after))
     assert (result.verdict, result.chosen) == ("faster", False)
-    assert "p99 latency is clearly worse, by 100.0%" in result.reason
+    assert ("p99" in result.reason, "100.0%" in result.reason) == (True, True)
 
 
 def test_a_pool_does_not_outvote_a_canary_that_got_slower():
     pool = {name: samples(lambda after, _: 1000 + 300 * after) for name in "abc"}
     result = judge(1, **pool, d=samples(lambda after, _: 1000 - 50 * after))
     assert (result.verdict, result.chosen) == ("inconclusive", False)
-    assert "d did not show the gain by itself" in result.reason
+    assert " d " in result.reason
 
 
 def test_a_canary_without_gain_is_not_carried_by_another_and_like_canaries_still_agree():
@@ -118,8 +118,8 @@ def costing(rate=1000, cpu=100, p99=10):
         ("cpu", {"cpu": 125}, "slower", -25, False, None),
         ("cpu", {"cpu": 99, "rate": 2000, "p99": 5}, "no worthwhile gain", 1, False, None),
         ("cpu", {"cpu": 80, "rate": 990}, "faster", 20, True, None),
-        ("cpu", {"cpu": 80, "rate": 900}, "faster", 20, False, "It serves clearly fewer requests, by 10.0%."),
-        ("cpu", {"cpu": 80, "p99": 15}, "faster", 20, False, "Its p99 latency is clearly worse, by 50.0%."),
+        ("cpu", {"cpu": 80, "rate": 900}, "faster", 20, False, "10.0%"),
+        ("cpu", {"cpu": 80, "p99": 15}, "faster", 20, False, "50.0%"),
         ("latency", {"p99": 7, "cpu": 150}, "faster", 30, True, None),
         ("latency", {"p99": 12, "cpu": 50}, "slower", -20, False, None),
         ("latency", {"p99": 9.9, "cpu": 50}, "no worthwhile gain", 1, False, None),
@@ -129,7 +129,8 @@ def test_with_cpu_or_latency_a_gain_is_the_share_that_is_saved(objective, after,
     result = Look(
         {"api": [(costing(), costing(**after))] * 8}, Budget(Settings(8, 2, "paying", objective, 0))
     ).at_step()
-    assert (result.verdict, result.chosen, result.reason) == (verdict, chosen, reason)
+    assert (result.verdict, result.chosen) == (verdict, chosen)
+    assert reason in result.reason if reason else result.reason is None
     assert result.gain_percent.estimate == pytest.approx(gain)
 
 

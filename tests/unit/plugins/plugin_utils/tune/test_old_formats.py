@@ -51,7 +51,7 @@ def test_it_renders_and_its_decision_keeps_nothing(failed, verdict):
     standing = results.read(stored).standing
     shown = page(standing)
     assert (shown["failure"], shown["finished"]) == (stored["failure"], None)
-    assert shown["left_in_hand"] == "This may still be switched: netfilter on api."
+    assert "netfilter on api" in shown["left_in_hand"]
     assert ("inconclusive" in verdict_table(standing)[1], verdict in verdict_table(standing)[2]) == (True, True)
     (about,) = decision(standing).values()
     assert (about["finished"], about["rejected"]) == (False, ["netfilter", "seccomp"])
@@ -62,14 +62,14 @@ def test_its_step_in_hand_is_put_back_and_its_samples_in_a_fixed_order_are_taken
     stored = unfinished(failed)
     api = canary_of(stored, stored["hosts"]["api"]["applied_at"]["netfilter"])
     tuning = Tuning(stored, api=api).run(lambda _, switched: 60_000 if "netfilter" in switched else 8000)
-    assert tuning.remarks == [f"Not resuming the tuning of {stored['started']}, because the way of measuring changed."]
+    assert (tuning.standing.started, tuning.standing.resumed) == (tuning.now, [])
     assert (api.host.asked()[0], api.host.switched, tuning.problem) == (("netfilter", "original"), {"netfilter"}, "")
     assert results.read(tuning.stored) == tuning.results
 
 
 def test_a_change_that_was_made_since_is_left_alone():
     api = canary_of(unfinished(), {"boot_id": "later", "seconds_since_boot": 1})
-    with pytest.raises(Refusal, match="no record of that change"):
+    with pytest.raises(Refusal, match=r"^netfilter "):
         Tuning(unfinished(), api=api).plan()
     assert api.host.asked() == []
 

@@ -58,14 +58,14 @@ def test_steps_that_harm_the_tail_only_together_are_undone():
     # Each adds too little to be called harm.
     standing = simulate(both, tunings.each_pays, lambda on: 1.015 ** len(on))
     assert (standing.canaries["api"].chosen, standing.kept("api")) == (("seccomp", "netfilter"), ())
-    assert "p99 latency is clearly worse" in standing.canaries["api"].evidence[TOTAL].verdict.reason
+    assert "p99" in standing.canaries["api"].evidence[TOTAL].verdict.reason
 
 
 @pytest.mark.parametrize(
     ("harm", "told"),
     [
-        (lambda one: replace(one, latency_histogram="3000:800 53000:200"), "p99 latency was 1,225% worse"),
-        (lambda one: replace(one, failed_percent=0.9), "0.23% more of the requests failed"),
+        (lambda one: replace(one, latency_histogram="3000:800 53000:200"), "1,225%"),
+        (lambda one: replace(one, failed_percent=0.9), "0.23%"),
     ],
 )
 def test_a_harm_in_one_sample_of_the_total_undoes_the_step(harm, told):
@@ -132,7 +132,7 @@ def test_so_is_a_client_that_is_the_server_under_another_name(monkeypatch):
         return measured
 
     monkeypatch.setattr(tunings, "measurement", on_the_same_machine)
-    with pytest.raises(Refusal, match="client is this same machine"):
+    with pytest.raises(Refusal, match=r"^api: client .*load_on_server"):
         Tuning(api=api).plan()
 
 

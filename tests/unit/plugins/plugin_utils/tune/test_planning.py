@@ -13,7 +13,7 @@ FORBIDDEN = {"hotpath_allow_reboot": False, "hotpath_allow_restart": False}
         ("seccomp", ModelHost(seccomp=REBOOTS), "hotpath_allow_reboot"),
         ("seccomp", ModelHost(seccomp=RESTARTS), "hotpath_allow_restart"),
         ("seccomp", ModelHost(seccomp=RECREATES), "hotpath_recreate_tasks"),
-        ("seccomp", ModelHost().having(seccomp="disabled"), "already switched"),
+        ("seccomp", ModelHost().having(seccomp="disabled"), "hotpath.linux.restore"),
         ("syscall_audit", ModelHost(), "hotpath_services"),
     ],
 )
@@ -31,22 +31,22 @@ def test_the_plan_names_all_refusals_at_once():
     with pytest.raises(Refusal) as refusal:
         Tuning(a=canary(steps, a, **variables), b=canary(steps, b, **variables, hotpath_pairs=3)).plan()
     expected = [
-        "a: The step cpu_mitigations reboots",
-        "a: netfilter: Docker owns it.",
-        "a: The step seccomp + netfilter restarts api",
-        "b: The health check failed",
-        "b: seccomp: No such unit.",
-        "b: netfilter: No nft.",
-        "a and b differ in hotpath_pairs,",
+        ("a: ", "hotpath_allow_reboot"),
+        ("a: ", "Docker owns it."),
+        ("a: ", "hotpath_allow_restart"),
+        ("b: ", "503"),
+        ("b: ", "No such unit."),
+        ("b: ", "No nft."),
+        ("a and b", "hotpath_pairs"),
     ]
-    lines = str(refusal.value).splitlines()
-    assert [line[: len(start)] for line, start in zip(lines, expected, strict=True)] == expected
+    for line, (hosts, named) in zip(str(refusal.value).splitlines(), expected, strict=True):
+        assert (line.startswith(hosts), named in line) == (True, True), line
 
 
 def test_options_that_really_differ_are_refused_in_the_plan():
     first = canary("netfilter", netfilter_untracked_ports=[80, 443])
     Tuning(a=first, b=canary("netfilter", netfilter_untracked_ports="443,80")).plan()
-    with pytest.raises(Refusal, match="a and b differ in netfilter_untracked_ports,"):
+    with pytest.raises(Refusal, match="netfilter_untracked_ports"):
         Tuning(a=first, b=canary("netfilter")).plan()
-    with pytest.raises(Refusal, match="differ in netfilter_state,"):
+    with pytest.raises(Refusal, match="netfilter_state"):
         Tuning(a=first, b=first.asking(netfilter_state="disabled")).plan()

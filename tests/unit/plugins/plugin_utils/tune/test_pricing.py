@@ -247,7 +247,7 @@ def test_a_part_that_one_of_like_canaries_does_not_gain_from_stays_on():
 
 
 def test_canaries_with_other_parts_are_refused():
-    with pytest.raises(Refusal, match=r"^The parts of cpu_mitigations are mds, tsa on a, and mds on b\. Tune them"):
+    with pytest.raises(Refusal, match=r"mds, tsa on a.* mds on b"):
         Tuning(a=priced(("mds", "tsa")), b=priced(("mds",))).plan()
 
 
@@ -270,10 +270,10 @@ def test_a_single_part_needs_no_trials():
 @pytest.mark.parametrize(
     ("steps", "each", "cause"),
     [
-        ("seccomp", "seccomp", "It takes switches with parts: cpu_mitigations"),
-        (STEP, True, "hotpath_price_each has 'true'"),
-        (f"[[{STEP}, seccomp]]", STEP, "one step of its own"),
-        ([STEP, {"name": "all", "cpu_mitigations_preset": "all"}], STEP, "one step of its own"),
+        ("seccomp", "seccomp", "'seccomp'.*cpu_mitigations"),
+        (STEP, True, "hotpath_price_each.*'true'"),
+        (f"[[{STEP}, seccomp]]", STEP, "hotpath_steps.*hotpath_price_each"),
+        ([STEP, {"name": "all", "cpu_mitigations_preset": "all"}], STEP, "hotpath_steps.*hotpath_price_each"),
     ],
 )
 def test_what_cannot_be_priced_is_refused(steps, each, cause):

@@ -47,7 +47,7 @@ def test_the_file_gives_back_the_log_with_an_event_on_each_line(tuning, run, len
 def test_a_damaged_file_is_named_with_the_way_out(damage):
     stored = FAILED.stored
     damage(stored)
-    with pytest.raises(Refusal, match=r"^here\.json is damaged .*Move it away"):
+    with pytest.raises(Refusal, match=r"^here\.json .*hotpath_resume=false"):
         results.read(stored, "here.json")
 
 

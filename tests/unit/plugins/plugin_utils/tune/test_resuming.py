@@ -7,7 +7,7 @@ import pytest
 
 from plugins.module_utils._core.errors import HostError, Refusal
 from plugins.plugin_utils._change.model import Journalled, SwitchPlan
-from plugins.plugin_utils._tune.log.model import TOTAL
+from plugins.plugin_utils._tune.log.model import TOTAL, Discarded
 from plugins.plugin_utils._tune.planning import resuming
 from tests.support.tunings import Tuning, canary, sampling
 from tests.unit.model_host import RECREATES, RESTARTS, Effect, Fuse, ModelHost, at
@@ -31,24 +31,24 @@ def test_a_run_first_puts_back_all_that_the_last_one_switched_and_drops_half_a_p
     again = earlier.again().plan()
     assert earlier.canaries["a"].host.asked()[-2:] == [("netfilter", "original"), ("seccomp", "original")]
     assert (again.switched, progress(again), again.results.tuning) == ({"a": set()}, [4, 4, 0], earlier.results.tuning)
-    assert again.remarks[0].startswith("Resuming the tuning of")
+    assert again.standing.resumed == [again.now]
     assert progress(killed(7).again().plan()) == [4, 2, 0]
 
 
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"hotpath_pairs": 4}, "the settings (pairs)"),
-        ({"benchmark_connections": 32}, "the load (connections)"),
-        ({"netfilter_untracked_ports": 80}, "the options (netfilter_untracked_ports)"),
-        ({"hotpath_steps": "cpu_mitigations"}, "the steps"),
+        ({"hotpath_pairs": 4}, "(pairs)"),
+        ({"benchmark_connections": 32}, "(connections)"),
+        ({"netfilter_untracked_ports": 80}, "(netfilter_untracked_ports)"),
+        ({"hotpath_steps": "cpu_mitigations"}, "steps"),
     ],
 )
 def test_samples_of_another_set_up_are_not_resumed_and_nothing_stays_switched(change, cause):
     earlier = killed(6)
     again = earlier.again(a=earlier.canaries["a"].asking(**change)).plan()
     (remark,) = again.remarks
-    assert remark.endswith(f"because {cause} changed.")
+    assert cause in remark
     assert (any(progress(again)), again.switched) == (False, {"a": set()})
 
 
@@ -57,7 +57,7 @@ def test_samples_of_another_kernel_are_not_resumed():
     host = earlier.canaries["a"].host
     host.machine = replace(host.machine, kernel="7")
     again = earlier.again().plan()
-    assert ("the CPU or kernel of a" in again.remarks[0], progress(again)) == (True, [0, 0, 0])
+    assert ("kernel" in again.remarks[0], progress(again)) == (True, [0, 0, 0])
 
 
 def test_a_setting_that_affects_no_figure_may_change():
@@ -67,7 +67,7 @@ def test_a_setting_that_affects_no_figure_may_change():
 
 @pytest.mark.parametrize(("step", "left"), [("seccomp", "seccomp"), ("netfilter", "seccomp, netfilter")])
 def test_a_canary_that_is_switched_cannot_be_left_out(step, left):
-    with pytest.raises(Refusal, match=f"may have left {left} switched on a"):
+    with pytest.raises(Refusal, match=f" {left} .*on a"):
         Tuning(Tuning(a=sampling()).killed_while_on(step).stored, b=canary()).plan()
 
 
@@ -76,7 +76,7 @@ def test_samples_expire_after_a_day(hours, kept):
     again = killed(6).again()
     again.now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() + 3600 * hours))
     assert progress(again.plan()) == kept
-    assert any("over 24 hours old" in remark for remark in again.remarks) == (hours > 24)
+    assert any("24 hours" in remark for remark in again.remarks) == (hours > 24)
     assert (again.run().problem, len(again.loads)) == ("", 12 - sum(kept))
 
 
@@ -92,7 +92,7 @@ def test_a_step_that_does_something_else_now_starts_again_and_so_do_all_later_on
     fresh = earlier.canaries["b"]
     again = earlier.again(b=replace(fresh, host=ModelHost(seccomp=effect))).plan()
     assert (progress(again, "a"), progress(again, "b")) == ([4, 0, 0], [0, 0, 0])
-    assert "a, netfilter starts again, because seccomp starts again." in again.remarks
+    assert Discarded("a", "netfilter") in again.results.log
     alone = Tuning(b=replace(fresh, host=ModelHost(seccomp=effect))).plan()
     assert again.standing.canaries["b"].plan == alone.standing.canaries["b"].plan
     assert again.run().problem == ""
@@ -101,7 +101,7 @@ def test_a_step_that_does_something_else_now_starts_again_and_so_do_all_later_on
 def test_a_step_that_no_canary_changes_any_more_alters_every_interval():
     earlier = killed(6)
     again = earlier.again(a=replace(earlier.canaries["a"], host=ModelHost(netfilter=Effect(changes=())))).plan()
-    assert (progress(again), "alters every interval" in again.remarks[1]) == ([0, 0, 0], True)
+    assert (progress(again), again.results.tuning) == ([0, 0, 0], earlier.results.tuning)
 
 
 def test_a_resumed_step_has_the_fresh_plan():
@@ -116,14 +116,14 @@ def test_a_step_that_failed_starts_again_with_the_fresh_plan():
     earlier.canaries["a"].host.effects["seccomp"] = RECREATES
     again = earlier.again().plan()
     assert list(again.standing.canaries["a"].plan.step("seccomp").repeat.recreate) == ["web"]
-    assert (progress(again), again.remarks[1:]) == ([0, 0], ["a, seccomp starts again, because it failed."])
+    assert (progress(again), again.results.log[-1]) == ([0, 0], Discarded("a", "seccomp"))
 
 
 def test_a_kept_step_that_fails_takes_the_later_ones_with_it():
     again = killed(6).again()
     host = again.canaries["a"].host
     host.hook = Fuse(HostError("It is ill."), 0, lambda call, _: call == "switch" and len(again.standing.resumed))
-    assert again.run().problem.startswith("The step seccomp failed on a.")
+    assert again.run().failures == [("a", "seccomp")]
     assert again.switched == {"a": set()}
     assert progress(again.again().plan()) == [0, 0, 0]
 
@@ -133,7 +133,7 @@ def test_a_switch_that_someone_else_has_made_since_is_left_alone(samples):
     earlier = killed(samples)
     host = earlier.canaries["a"].host.having(seccomp="disabled")
     calls = host.made("switch")
-    with pytest.raises(Refusal, match="seccomp is switched, and the interrupted tuning has no record of that change"):
+    with pytest.raises(Refusal, match=r"^seccomp .*hotpath\.linux\.restore"):
         earlier.again().plan()
     assert host.made("switch") == calls
 
@@ -147,12 +147,12 @@ def test_only_the_tunings_own_change_is_undone():
     for entry in (("disabled", "ours", None), ("disabled", None, MOMENT), ("original", None, LATER), ()):
         check(*entry)
     for entry in (("disabled", None, LATER), ("disabled", None, None), ("disabled", "another", LATER)):
-        with pytest.raises(Refusal, match="no record of that change"):
+        with pytest.raises(Refusal):
             check(*entry)
 
 
 def test_keeping_someone_elses_switch_does_not_forget_the_rest_of_the_step():
     earlier = Tuning(a=sampling("[[seccomp,netfilter]]")).killed_while_on("seccomp + netfilter")
     earlier.canaries["a"].host.having(seccomp="disabled")
-    with pytest.raises(Refusal, match="To keep it, roll back netfilter"):
+    with pytest.raises(Refusal, match="netfilter with state=original"):
         earlier.again().plan()

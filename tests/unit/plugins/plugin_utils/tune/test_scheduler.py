@@ -196,10 +196,10 @@ def can_fail_with(error):
     return counts
 
 
-def failing(shape, dice, error, lost=False):
-    """A run in which one call fails. A host that is lost answers no later call either."""
+def failing(shape, points, dice, error, lost=False):
+    """A run in which the call at one of the points fails. A host that is lost answers no later call either."""
     counts, tuning = can_fail_with(error), tuning_of(shape)
-    points = [point for point in whole(shape)[1] if counts(*point)]
+    points = [point for point in points if counts(*point)]
     fuse = Fuse(error("It broke."), dice.randrange(len(points) or 1), counts)
 
     def hook_of(host):
@@ -225,10 +225,11 @@ def failing(shape, dice, error, lost=False):
 
 @given(shapes, places, st.sampled_from([HostError, Unreachable, Refusal, Reverted]))
 def test_after_one_failed_call_every_canary_is_put_back_and_the_next_run_finishes(shape, dice, error):
-    if not (tuning := failing(shape, dice, error)) or not tuning.loads:
+    expected, points = whole(shape)
+    if not (tuning := failing(shape, points, dice, error)) or not tuning.loads:
         return
     assert "It broke." in tuning.problem
-    assert "may still be switched" not in tuning.problem
+    assert tuning.in_hand == {}
     for name, one in tuning.canaries.items():
         kept = tuning.standing.kept(name)
         assert one.host.switched == {
@@ -236,13 +237,13 @@ def test_after_one_failed_call_every_canary_is_put_back_and_the_next_run_finishe
         }
         assert one.host.serves
         assert not kept or f"{', '.join(kept)} on {name}" in tuning.problem.partition("Kept so far")[2]
-    again, expected = tuning.again().run(rate_of(shape)), whole(shape)[0]
+    again = tuning.again().run(rate_of(shape))
     assert (again.problem, again.switched, findings(again)) == ("", expected.switched, findings(expected))
 
 
 @given(shapes, places)
 def test_a_canary_that_is_lost_is_named_with_all_that_may_be_switched_there(shape, dice):
-    if not (tuning := failing(shape, dice, Unreachable, lost=True)):
+    if not (tuning := failing(shape, whole(shape)[1], dice, Unreachable, lost=True)):
         return
     left = tuning.problem.partition("may still be switched: ")[2].partition(".")[0]
     named = {name: set(part.split(", ")) for part, _, name in (one.partition(" on ") for one in left.split("; "))}

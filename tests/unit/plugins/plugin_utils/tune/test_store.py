@@ -83,13 +83,13 @@ def test_a_folder_that_can_no_longer_be_written_ends_the_tuning_with_the_canary_
     # Permissions would not stop root.
     once_switched(api.host, call, (folder / ".results.json.draft").mkdir)
     problem = tune(api)
-    assert problem.startswith("Could not use the results")
-    assert ("was undone" in problem, api.host.switched, api.host.serves) == (True, set(), True)
+    assert "hotpath_results_dir" in problem
+    assert (OF_THIS_RUN.require().standing.in_hand("api"), api.host.switched, api.host.serves) == ((), set(), True)
 
 
 def test_a_folder_that_cannot_be_made_is_named_before_any_change(api, folder):
     folder.touch()
-    with pytest.raises(HostError, match="Check hotpath_results_dir"):
+    with pytest.raises(HostError, match="hotpath_results_dir"):
         tune(api)
     assert api.host.made("switch") == []
 
@@ -105,8 +105,8 @@ def test_a_run_that_another_has_taken_over_changes_neither_the_file_nor_the_cana
 
     once_switched(api.host, "load", take_over)
     problem = tune(api)
-    assert problem.startswith("Another tuning has taken over")
-    assert "may still be switched: seccomp on api" in problem
+    assert OF_THIS_RUN.require().standing.failures[0].halts
+    assert ("hotpath_results_dir" in problem, "seccomp on api" in problem) == (True, True)
     assert seen == {"text": (folder / "results.json").read_text(), "calls": api.host.calls}
 
 
@@ -127,7 +127,7 @@ def test_a_check_takes_nothing_over_and_puts_nothing_back(api, folder, scratch):
 def test_a_file_that_is_no_json_is_refused_unless_the_run_starts_afresh(api, folder, content):
     folder.mkdir()
     (folder / "results.json").write_bytes(content)
-    with pytest.raises(Refusal, match="is damaged"):
+    with pytest.raises(Refusal, match=r"results\.json.*hotpath_resume=false"):
         tune(api)
     assert tune(api.asking(hotpath_resume=False)) == ""
 
@@ -158,5 +158,5 @@ def test_a_new_tuning_warns_of_an_own_step_that_the_last_one_left_applied(api):
     assert tune(api.asking(hotpath_steps=[OWN])) == ""
     store = session.open_store(Variables(api.variables), ["api"], check_mode=False)
     (warning,) = session.own_steps_in_the_baseline(store, ["api"])
-    assert f"left your step mine applied. Unless you have run {OWN['undo']}" in warning
+    assert ("mine" in warning, OWN["undo"] in warning) == (True, True)
     assert session.own_steps_in_the_baseline(store, ["another"]) == []

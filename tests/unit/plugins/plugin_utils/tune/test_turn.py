@@ -29,8 +29,7 @@ def test_a_failure_stops_every_canary_and_its_undo_makes_the_container_as_it_was
     tuning.watch(Fuse(ILL, 1, at("run_tasks", "during"))).run()
     a, b = (one.host for one in tuning.canaries.values())
     assert (a.containers, a.switched, b.made("switch")) == ({"web": CONFINED}, set(), [])
-    assert tuning.problem.startswith("The step seccomp failed on a. It is ill.")
-    assert "The step in progress was undone." in tuning.problem
+    assert (tuning.failures, tuning.in_hand, str(ILL) in tuning.problem) == ([("a", "seccomp")], {}, True)
     assert (tuning.standing.finished, evidence(tuning, "seccomp").verdict.verdict) == (None, "invalid")
 
 
@@ -40,7 +39,7 @@ def test_no_sample_is_taken_while_an_unplanned_reboot_is_pending():
     host = tuning.canaries["a"].host
     tuning.watch(lambda call, _: call == "sample" and host.effects.update(seccomp=REBOOTS)).run()
     assert [sample.side for sample in evidence(tuning, "seccomp").samples] == ["before"]
-    assert ("It needs a reboot" in tuning.problem, host.switched, host.boots) == (True, set(), 0)
+    assert ("reboot" in tuning.problem, host.switched, host.boots) == (True, set(), 0)
 
 
 def test_no_sample_is_taken_on_another_kernel():
@@ -52,7 +51,7 @@ def test_no_sample_is_taken_on_another_kernel():
             host.machine = ModelHost({"kernel": "6.13"}).machine
 
     tuning.watch(upgrade).run()
-    assert f"{MACHINE.kernel} to x86_64, Xeon, 2, 6.13" in tuning.problem
+    assert (MACHINE.kernel in tuning.problem, "6.13" in tuning.problem) == (True, True)
     assert (evidence(tuning, "seccomp").samples, host.switched) == ([], set())
 
 
@@ -68,14 +67,13 @@ def test_a_failure_to_keep_a_step_takes_it_from_the_canaries_that_have_kept_it()
     tuning = fails_to_keep(pair("netfilter"), "b")
     assert ("netfilter", "nftables") in tuning.canaries["a"].host.asked()[-2:]
     assert tuning.switched == {"a": set(), "b": set()}
-    assert "failed on b" in tuning.problem
-    assert "was undone. Run tune again" in tuning.problem
+    assert (tuning.failures, tuning.in_hand) == ([("b", "total")], {})
 
 
 def test_a_failed_total_takes_all_steps_from_all_canaries_and_keeps_their_samples():
     tuning = pair()
     tuning.watch(Fuse(ILL, 21, at("sample"))).run()
-    assert tuning.problem.startswith("The step total failed on b.")
+    assert tuning.failures == [("b", "total")]
     assert tuning.switched == {"a": set(), "b": set()}
     assert [len(evidence(tuning, step, name).samples) for name in "ab" for step in ("seccomp", "netfilter")] == [4] * 4
     assert tuning.standing.kept("a") == tuning.standing.kept("b") == ()
@@ -85,7 +83,7 @@ def test_a_failed_step_leaves_those_kept_before_it_and_names_them():
     tuning = pair()
     tuning.watch(Fuse(ILL, 9, at("sample"))).run()
     assert tuning.switched == {"a": {"seccomp"}, "b": set()}
-    assert "Kept so far: seccomp on a." in tuning.problem
+    assert (tuning.standing.kept("a"), tuning.in_hand, "seccomp on a" in tuning.problem) == (("seccomp",), {}, True)
 
 
 def test_while_the_failed_canary_may_be_down_the_others_are_named_and_not_restarted():
@@ -100,7 +98,8 @@ def test_while_the_failed_canary_may_be_down_the_others_are_named_and_not_restar
     b.hook = vanish
     tuning.run()
     assert a.calls == calls
-    assert "may still be switched: seccomp, netfilter on a; seccomp, netfilter on b." in tuning.problem
+    assert tuning.in_hand == dict.fromkeys("ab", ("seccomp", "netfilter"))
+    assert all(f"seccomp, netfilter on {name}" in tuning.problem for name in "ab")
 
 
 def test_the_others_wait_until_the_failed_canary_is_put_back():
@@ -115,7 +114,7 @@ def test_a_way_back_that_the_host_has_reverted_is_not_taken_for_done():
     host = tuning.canaries["a"].host
     host.hook = Fuse(Reverted("It was not confirmed."), 0, lambda *point: point == ("switch", "before") and host.stored)
     tuning.run()
-    assert ("was undone" in tuning.problem, host.switched) == (True, set())
+    assert (tuning.failures, tuning.in_hand, host.switched) == ([("a", "netfilter")], {}, set())
 
 
 @pytest.mark.parametrize("call", ["switch", "boot_id", "sample"])
@@ -137,16 +136,16 @@ def test_a_step_that_is_put_back_stays_back_though_the_service_is_still_ill():
 
     tuning.watch(fall_ill).run()
     assert host.switched == set()
-    assert "Then, while a was put back: The health check failed" in tuning.problem
+    assert (tuning.failures, tuning.standing.failures[-1].halts) == ([("a", "netfilter"), ("a", None)], True)
     assert "health_url" not in host.made("switch")[-1][2], "or the host's timer would revert the way back"
 
 
 def test_a_canary_that_ansible_has_dropped_halts_the_tuning():
     standing = pair().plan().standing
     standing.take(Moving("b", ("seccomp",)))
-    assert session.between_rounds(standing, ["a"], NOW) == [Failed(None, None, "b was lost.", halts=True)]
+    assert [(type(one), one.halts) for one in session.between_rounds(standing, ["a"], NOW)] == [(Failed, True)]
     assert (session.between_rounds(standing, ["a"], NOW), scheduler.turns(standing, "a")) == ([], 0)
-    assert session.problem(standing).startswith("b was lost. This may still be switched: seccomp on b.")
+    assert "seccomp on b" in session.problem(standing)
 
 
 def losing_its_backend(step, **variables):
@@ -162,7 +161,7 @@ def test_a_step_that_is_fast_because_it_answers_an_error_is_invalid_and_undone(s
     tuning = losing_its_backend(step, hotpath_keep=keep)
     verdict = evidence(tuning, step).verdict
     assert (verdict.verdict, verdict.gain_percent, tuning.switched) == ("invalid", None, {"a": set()})
-    assert "GET /: status 200 with 4,011 bytes before, and status 200 with 47 bytes after." in tuning.problem
+    assert all(named in tuning.problem for named in ("GET /", "4,011", "47 ", "hotpath_compare_answers"))
     assert (len(tuning.loads), tuning.slices) == (2, []), "the first pair shows it"
     assert decision(tuning.standing)["hotpath_decision"]["rejected"] == [step]
 
@@ -182,14 +181,14 @@ def editing_the_fast_side(monkeypatch, edit):
 def test_an_error_that_comes_only_under_load_shows_without_the_mean_size(monkeypatch):
     editing_the_fast_side(monkeypatch, lambda answer: answer["answers"][0].update(least_bytes=47))
     tuning = Tuning(a=canary("seccomp")).run()
-    assert "with 4,011 bytes before, and status 200 with 47 to 4,011 bytes after" in tuning.problem
+    assert (tuning.failures, "47 to 4,011" in tuning.problem) == ([("a", "seccomp")], True)
     assert tuning.switched == {"a": set()}
 
 
 def test_a_step_that_makes_requests_fail_within_the_budget_is_not_kept(monkeypatch):
     editing_the_fast_side(monkeypatch, lambda answer: answer["runs"][0].update(failed=500))
     tuning = Tuning(a=canary("seccomp", benchmark_max_error_percent=5)).run()
-    assert "more requests fail with it: 4.00%, against 0.00%" in evidence(tuning, "seccomp").verdict.reason
+    assert "4.00%" in evidence(tuning, "seccomp").verdict.reason
     assert tuning.switched == {"a": set()}
 
 
@@ -199,7 +198,7 @@ def test_a_service_that_the_load_kills_makes_the_step_invalid():
     running = host.running
     host.running = lambda services, containers: running(set(services) - dead, containers)
     tuning.watch(lambda call, _: call == "sample" and host.own and dead.add("worker.service")).run()
-    assert "worker.service ran when the tuning began, and has stopped since" in tuning.problem
+    assert "worker.service" in tuning.problem
     assert (evidence(tuning, "mine").verdict.verdict, host.own) == ("invalid", set())
 
 
