@@ -21,7 +21,7 @@ from ..plugin_utils._tune import scheduler
 from ..plugin_utils._tune.log import history
 from ..plugin_utils._tune.log import results as results_file
 from ..plugin_utils._tune.log.model import Alternated, Sampled
-from ..plugin_utils._tune.log.store import OF_THIS_RUN, Store
+from ..plugin_utils._tune.log.store import OF_THIS_RUN, Store, reporting
 from ..plugin_utils._tune.planning.asked import Asked
 from ..plugin_utils._tune.planning.assessment import assess
 from ..plugin_utils._tune.running import custody, lease, runner, session
@@ -122,7 +122,8 @@ class ActionModule(Action):
         OF_THIS_RUN.clear()
         runner.give_up_claim()
         try:
-            history.keep(store.folder)
+            with reporting():
+                history.keep(store.folder)
         except HotpathError as error:
             problem = problem or str(error)
         return {"failed": True, "msg": problem} if problem else {}

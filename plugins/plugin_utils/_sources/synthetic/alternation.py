@@ -84,7 +84,7 @@ class SlicedMeasurement(Measurement):
 
     def _start_flips(self, server: str, remote: Remote) -> None:
         own = self.clocks[server] = clock.read(remote.shell)
-        self.readings.append(recorder.read_counters(remote.shell))
+        self.readings.append(recorder.read(remote.shell)[0])
         self.armed = remote.require(remote.module(self.switch, {**self.request, "alternation": {}}))
         self.unsafe = "The alternation was not seen to end."
         if (rehearsed := self._await(remote, Phase.READY)).phase is not Phase.READY:
@@ -114,7 +114,7 @@ class SlicedMeasurement(Measurement):
             self.problems += filter(None, [ended["cause"].replace(_ABORTED, "").strip()])
         elif not self.problems:
             with answering(_LOOK_SECONDS):
-                self.readings.append(recorder.read_counters(remote.shell))
+                self.readings.append(recorder.read(remote.shell)[0])
             self._require_steady_clock(server, remote)
 
     def _await(self, remote: Remote, phase: Phase, first: str = "") -> Progress:

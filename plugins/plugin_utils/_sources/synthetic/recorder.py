@@ -11,6 +11,7 @@ from dataclasses import replace
 from ....module_utils._core import cpu_time
 from ....module_utils._measure.load import counters
 
+Shell = Callable[[str], str]
 _SEPARATOR = "=="
 _READINGS_OF_A_LOAD = 20
 _SHORTEST_PAUSE = 0.1
@@ -22,12 +23,15 @@ _COUNTERS = [
 ]
 
 
-def read_counters(shell: Callable[[str], str]) -> counters.Counters:
-    return parse_start(shell(_counters_script()))[0]
+def read(shell: Shell, then: str = "") -> tuple[counters.Counters, str]:
+    """With what the command prints that follows in the same call."""
+    printed = shell("".join(f"{command}; echo {_SEPARATOR}; " for command in _COUNTERS) + then)
+    cpu, units, *texts, rest = (part.strip() for part in printed.split(_SEPARATOR))
+    return replace(counters.parse(cpu, texts), unit_seconds=_unit_seconds(units)), rest
 
 
-def start_script(load_seconds: float, patience: float) -> str:
-    """The loop ends when its file is gone, or by itself. It prints the counters, and then that file's name."""
+def start(shell: Shell, load_seconds: float, patience: float) -> tuple[counters.Counters, str]:
+    """The loop ends when its file is gone, or by itself. Returns the counters, and that file's name."""
     pause = max(load_seconds / _READINGS_OF_A_LOAD, _SHORTEST_PAUSE)
     loop = (
         f'{cpu_time.SHELL_SET_UP}; n={int(patience / pause)}; while [ $((n -= 1)) -gt 0 ] && [ -e "$1" ]; do '
@@ -35,33 +39,20 @@ def start_script(load_seconds: float, patience: float) -> str:
     )
     # Ansible's terminal hangs up as soon as this command ends.
     detached = f'trap \'\' HUP; setsid sh -c {shlex.quote(loop)} sh "$log" </dev/null >>"$log" 2>/dev/null &'
-    return f'{_counters_script()}log=$(mktemp) && {{ {detached} }} && echo "$log"'
+    return read(shell, f'log=$(mktemp) && {{ {detached} }} && echo "$log"')
 
 
-def parse_start(printed: str) -> tuple[counters.Counters, str]:
-    cpu, units, *texts, rest = (part.strip() for part in printed.split(_SEPARATOR))
-    return replace(counters.parse(cpu, texts), unit_seconds=_unit_seconds(units)), rest
-
-
-def stop_script(log: str) -> str:
-    return f"{_counters_script()}cat {shlex.quote(log)}; rm -f {shlex.quote(log)}"
-
-
-def parse_stop(printed: str) -> tuple[counters.Counters, list[cpu_time.Reading]]:
+def stop(shell: Shell, log: str) -> tuple[counters.Counters, list[cpu_time.Reading]]:
     """The readings are timed by the server's clock."""
-    now, rest = parse_start(printed)
+    now, recorded = read(shell, f"cat {shlex.quote(log)}; rm -f {shlex.quote(log)}")
     # A full disk may have cut the last line short.
-    return now, [cpu_time.parse(line) for line in rest.splitlines()[:-1]]
+    return now, [cpu_time.parse(line) for line in recorded.splitlines()[:-1]]
 
 
 def use_within(readings: Sequence[cpu_time.Reading], begin: float, end: float) -> cpu_time.Use | None:
     """From the readings within that time alone."""
     inside = [one for one in readings if begin <= one.at <= end]
     return cpu_time.between(inside[0], inside[-1]) if len(inside) > 1 and inside[-1].at > inside[0].at else None
-
-
-def _counters_script() -> str:
-    return "".join(f"{command}; echo {_SEPARATOR}; " for command in _COUNTERS)
 
 
 def _unit_seconds(printed: str) -> dict[str, float]:

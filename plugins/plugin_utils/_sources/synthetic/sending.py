@@ -75,8 +75,8 @@ class Sending:
                 self._send(remote, runs=0)
             case "start counters":
                 self.clocks[call.host] = clock.read(remote.shell, readings=2)
-                printed = remote.shell(recorder.start_script(self.load_seconds, self._patience))
-                now, self.jobs[Call("collect counters", call.host)] = recorder.parse_start(printed)
+                now, log = recorder.start(remote.shell, self.load_seconds, self._patience)
+                self.jobs[Call("collect counters", call.host)] = log
                 self.readings.append(now)
                 self.start_at = time.time() + self._lead_seconds if self._lead_seconds else None
             case "start perf":
@@ -89,7 +89,7 @@ class Sending:
             case "load":
                 self.sent[call.host] = self._send(remote, **self._timing(call.host, remote))
             case "collect counters" if call in self.jobs:
-                now, self.cpu = recorder.parse_stop(remote.shell(recorder.stop_script(self.jobs[call])))
+                now, self.cpu = recorder.stop(remote.shell, self.jobs[call])
                 self.readings.append(now)
             case "collect perf" if call in self.jobs:
                 self.profiled = self._collect(call, remote)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import functools
+import random
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from ..._change.policy import Interruptions
 from ..._sources.source import Window
@@ -15,6 +16,7 @@ from ..log.model import Configuration, Continued, Event, Judged, Priced, Side, m
 from ..log.standing import Standing
 from ..planning.asked import Asked
 
+Item = TypeVar("Item")
 Finding = Judged | Continued | Priced
 
 
@@ -59,8 +61,8 @@ class Observation(ABC):
     # The steps that the host switches by itself meanwhile.
     flipped: Configuration = field(default=(), kw_only=True)
 
-    @abstractmethod
-    def window(self, asked: Asked, tuning: str) -> Window: ...
+    def window(self, asked: Asked, tuning: str) -> Window:
+        return asked.source.window("sample")
 
     @abstractmethod
     def events(self, asked: Asked, window: Window, at: float) -> list[Event]:
@@ -87,10 +89,11 @@ class Design(ABC):
         self.sides: dict[Side, Configuration] = {"before": base, "after": (*base, *added)}
         self.canary = standing.canaries[name]
         self.evidence = self.canary.evidence[step]
+        # It draws the order, so that nothing which drifts or recurs can favour a side. A resumed run has the same.
         self.lot = f"{standing.seed} {name} {step}"
 
-    @abstractmethod
-    def fits(self) -> bool: ...
+    def fits(self) -> bool:
+        return True
 
     @abstractmethod
     def effort(self) -> Effort: ...
@@ -112,3 +115,8 @@ class Design(ABC):
     def _budget(self, pool: Sequence[Design], kind: type[Budget] = Budget) -> Budget:
         steps = measured_steps(canary.plan for canary in self.standing.canaries.values())
         return kind(self.standing.settings, steps, len(pool), self.standing.seconds_for(self.step))
+
+
+def shuffled(items: Iterable[Item], dice: random.Random) -> list[Item]:
+    # Python promises the same numbers in every release only for random().
+    return sorted(items, key=lambda _: dice.random())

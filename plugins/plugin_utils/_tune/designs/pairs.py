@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import functools
 import math
+import random
 from collections.abc import Sequence
 
 from ..judging.budget import EARLY, Budget
 from ..judging.verdicts import Look
 from ..log.model import SIDES, TOTAL, Configuration, Side
-from . import order
-from .design import Comparison, Design, Effort, Move, Observation
+from .design import Comparison, Design, Effort, Move, Observation, shuffled
 from .samples import Profile, Sample
 
 # With the trials of up to seven parts, that makes 30 reboots at most.
@@ -19,9 +20,6 @@ _PAIRS_AFTER_PRICING = 6
 class Pairs(Design):
     # Two samples that shared one switch would not be independent, and would make the interval too narrow.
     _switches_each_time = True
-
-    def fits(self) -> bool:
-        return True
 
     def effort(self) -> Effort:
         if self.step == TOTAL:
@@ -44,7 +42,7 @@ class Pairs(Design):
         return Look({one.name: one.evidence.pairs[:most] for one in pool}, self._budget(pool))
 
     def _next_due(self, effort: Effort) -> Move | Observation:
-        pair, side = order.slots(self.lot, effort.samples // 2)[len(self.evidence.samples)]
+        pair, side = slots(self.lot, effort.samples // 2)[len(self.evidence.samples)]
         if self.canary.on == self.sides[side]:
             if self.canary.moved_for == self.step or not self._switches_each_time:
                 # A step that is kept has the samples of the total still to come.
@@ -71,3 +69,18 @@ class Pairs(Design):
         evidence = (self.canary.evidence[step] for step in kept)
         taken = (one.judged_at or most for one in evidence if not one.is_alternated)
         return min(max(math.ceil(2 * max(taken, default=0) / 3), EARLY[0]), most)
+
+
+@functools.lru_cache(maxsize=256)
+def slots(lot: str, pairs: int) -> list[tuple[int, Side]]:
+    """Each sample's pair and side, in blocks of up to three pairs.
+
+    A block ends at each look, and after the first pair, which may open an alternation. Within a block the pairs are
+    drawn by lot too, so no noise makes two of them alike.
+    """
+    dice = random.Random(lot)
+    drawn: list[tuple[int, Side]] = []
+    while (done := len(drawn) // 2) < pairs:
+        size = min(2 + (dice.random() < 0.5), *(end - done for end in (1, *EARLY, pairs) if end > done))
+        drawn += shuffled([(done + 1 + more, side) for more in range(size) for side in SIDES], dice)
+    return drawn

@@ -9,8 +9,7 @@ from collections.abc import Sequence
 from ..judging import factorial
 from ..judging.prices import Trials
 from ..log.model import TOTAL, Side
-from . import order
-from .design import Comparison, Design, Effort, Move, Observation
+from .design import Comparison, Design, Effort, Move, Observation, shuffled
 from .samples import Sample
 
 
@@ -41,4 +40,4 @@ class Pricing(Design):
 
     @functools.cached_property
     def _trials(self) -> list[tuple[str, ...]]:
-        return order.shuffled(factorial.design(self._parts), random.Random(self.lot))
+        return shuffled(factorial.design(self._parts), random.Random(self.lot))

@@ -21,17 +21,12 @@ class Sample(Observation):
     # Whether it may be the last chance to see that the step changes the answers.
     is_last: bool = False
 
-    def window(self, asked: Asked, tuning: str) -> Window:
-        return asked.source.window("sample")
-
     def events(self, asked: Asked, window: Window, at: float) -> list[Event]:
         name, step, earlier = self.design.name, self.design.step, self.design.evidence.samples
         try:
             sample = Sampled(name, step, self.pair, self.side, at, window.figures(), self.parts)
             if step != TOTAL and (planned := self.design.canary.plan.step(step)).devices:
-                named_in = [
-                    f"{switch}_interfaces" for switch, given in planned.options.items() if "interfaces" in given
-                ]
+                named_in = (f"{switch}_interfaces" for switch, has in planned.options.items() if "interfaces" in has)
                 window.require_crossing(list(planned.devices), " or ".join(named_in))
         except HotpathError as error:
             before = answers.answers_of(earlier, "before") if self.side == "after" else []

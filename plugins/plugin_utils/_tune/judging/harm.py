@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from ..._sources.figures import Figures, Pair
+from ..._sources.figures import Pair
 from .measures import P99, SUCCESS, THROUGHPUT, Measure
 from .statistics import Change, percent_of
 
@@ -35,12 +35,9 @@ class Harms:
     failing: float
 
     @classmethod
-    def of(cls, change_of: Callable[[Measure], Change], baseline: Iterable[Figures]) -> Harms:
-        return cls(change_of, fmean(one.failed_percent for one in baseline))
-
-    @classmethod
     def in_pairs(cls, pairs: Sequence[Pair]) -> Harms:
-        return cls.of(functools.cache(lambda measure: measure.change(pairs)), (before for before, _ in pairs))
+        failing = fmean(before.failed_percent for before, _ in pairs)
+        return cls(functools.cache(lambda measure: measure.change(pairs)), failing)
 
     def shown(self, objective: Measure, confidence: float, least: float) -> str | None:
         p99, success, served = (self.change_of(one).at(confidence) for one in (P99, SUCCESS, THROUGHPUT))

@@ -6,6 +6,7 @@ import itertools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from statistics import fmean
 
 from ..log.model import Judged, Price, Priced, Sampled, Verdict, Word
 from . import unclear
@@ -46,7 +47,9 @@ class Trials:
     def findings(self, step: str) -> list[Priced | Judged]:
         names, (prices, confidence) = list(self.by_canary), self._prices()
         summed = self._measure.gain(self._fit.change([one.part for one in prices if one.chosen]), 0.5).estimate
-        return [Priced(names, step, prices, confidence, summed), Judged(names, step, self._verdict(prices))]
+        word, reason = self._word_and_reason(prices)
+        verdict = Verdict(word, reason, is_chosen(self._settings, not reason))
+        return [Priced(names, step, prices, confidence, summed), Judged(names, step, verdict)]
 
     def _prices(self) -> tuple[list[Price], float]:
         """With the confidence that each interval has at least."""
@@ -68,21 +71,16 @@ class Trials:
             prices[part] = Price(part, gain, word, word == "faster" or self._settings.keep == "all")
         return [prices[part] for part in self.parts], confidence
 
-    def _verdict(self, prices: Sequence[Price]) -> Verdict:
-        word: Word = "faster"
-        reason = None
+    def _word_and_reason(self, prices: Sequence[Price]) -> tuple[Word, str | None]:
         if paying := _paying(prices):
-            objections = (self._harm(own, paying) for own in self._trials)
-            word, reason = next(filter(None, objections), (word, reason))
-        elif any(price.verdict == "inconclusive" for price in prices):
-            word, reason = "inconclusive", self._unsettled(prices)
-        else:
-            word, reason = "no worthwhile gain", _NO_PART_PAYS
-        return Verdict(word, reason, is_chosen(self._settings, not reason))
+            return next(filter(None, (self._harm(own, paying) for own in self._trials)), ("faster", None))
+        if any(price.verdict == "inconclusive" for price in prices):
+            return "inconclusive", self._unsettled(prices)
+        return "no worthwhile gain", _NO_PART_PAYS
 
     def _harm(self, trials: Sequence[Sampled], paying: Sequence[str]) -> tuple[Word, str] | None:
-        baseline = (trial.figures for trial in trials if not trial.parts)
-        harms = Harms.of(lambda measure: self._fitted([trials], measure).change(paying), baseline)
+        failing = fmean(trial.figures.failed_percent for trial in trials if not trial.parts)
+        harms = Harms(lambda measure: self._fitted([trials], measure).change(paying), failing)
         if shown := harms.shown(self._measure, self._levels.overall, self._least):
             return "faster", shown
         if doubt := harms.not_ruled_out(self._levels.guards):

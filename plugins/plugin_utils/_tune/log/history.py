@@ -8,7 +8,7 @@ import shutil
 import time
 from pathlib import Path
 
-from ....module_utils._core.errors import HostError, HotpathError
+from ....module_utils._core.errors import HotpathError
 from . import results
 from .standing import Standing
 
@@ -18,16 +18,13 @@ DECISION = "decision.yml"
 def keep(folder: Path) -> Path | None:
     """Copies the latest tuning's files to its folder, and returns that."""
     latest = folder / "results.json"
-    try:
-        if not latest.exists():
-            return None
-        name, decides = _identify(latest)
-        (folder / name).mkdir(0o700, exist_ok=True)
-        for file in (latest.name, "report.html", *[DECISION] * decides):
-            if (folder / file).exists():
-                shutil.copy2(folder / file, folder / name / file)
-    except OSError as error:
-        raise HostError(f"Could not keep the results: {error}. Check hotpath_results_dir.") from error
+    if not latest.exists():
+        return None
+    name, decides = _identify(latest)
+    (folder / name).mkdir(0o700, exist_ok=True)
+    for file in (latest.name, "report.html", *[DECISION] * decides):
+        if (folder / file).exists():
+            shutil.copy2(folder / file, folder / name / file)
     return folder / name
 
 

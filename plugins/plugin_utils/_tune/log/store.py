@@ -52,7 +52,7 @@ class Store:
         return [name for name, canary in self.standing.canaries.items() if canary.maybe_on] if self.results else []
 
     def load(self) -> Results | None:
-        with self._reporting():
+        with reporting():
             return results.load(self.path) if self.path.exists() else None
 
     def to_resume(self, variables: Variables) -> Results | None:
@@ -61,7 +61,7 @@ class Store:
 
     def take_over(self, taken: Results) -> None:
         """From now on, a run that wrote here before is refused."""
-        with self._reporting():
+        with reporting():
             self.folder.mkdir(parents=True, exist_ok=True)
             with locked(self.folder):
                 history.keep(self.folder)
@@ -74,7 +74,7 @@ class Store:
         assert self.results
         self.results.log += events
         try:
-            with self._reporting(), locked(self.folder):
+            with reporting(), locked(self.folder):
                 self._require_ours(self.results.run)
                 replace(self.path, results.text_of(self.results).encode())
         except HotpathError as error:
@@ -89,12 +89,13 @@ class Store:
             if run.encode() not in file.read(200):
                 raise _TakenOver(f"Another tuning has taken over {self.path}. Give each its own hotpath_results_dir.")
 
-    @contextlib.contextmanager
-    def _reporting(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise HostError(f"Could not use the results: {error}. Check hotpath_results_dir.") from error
+
+@contextlib.contextmanager
+def reporting() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise HostError(f"Could not use the results: {error}. Check hotpath_results_dir.") from error
 
 
 @contextlib.contextmanager

@@ -95,19 +95,10 @@ def objections(step: Step, survey: Survey, policy: Policy) -> Iterator[str]:
             "Run hotpath.linux.restore first, which undoes every switch, or leave it out of hotpath_steps."
         )
         return
-    repeat = step.repeat
-    if repeat.reboot and not policy.may_reboot:
-        yield f"The step {step.name} reboots the host for each sample. Set hotpath_allow_reboot=true to allow that."
-    if repeat.restart and not repeat.reboot and not policy.may_restart:
-        yield (
-            f"The step {step.name} restarts {', '.join(repeat.restart)} for each sample. "
-            "Set hotpath_allow_restart=true to allow that."
-        )
-    if repeat.recreate and not policy.may_recreate:
-        yield (
-            f"The step {step.name} needs new containers for each sample: {', '.join(repeat.recreate)}. "
-            "Name the tasks that recreate them in hotpath_recreate_tasks, and set hotpath_allow_restart=true."
-        )
+    # A reboot restarts every service.
+    repeat = replace(step.repeat, restart=()) if step.repeat.reboot else step.repeat
+    if lacking := repeat.without(repeat.allowed_by(policy)):
+        yield f"For each sample, the step {step.name} needs {lacking.as_needs()}."
     if step.changes and not repeat:
         yield from filter(None, (SWITCHES[switch].if_nothing_restarts for switch in survey.plans))
 

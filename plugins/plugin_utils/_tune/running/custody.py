@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import uuid
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -35,7 +36,8 @@ def begin_run() -> str:
     """Another tuning may have come before it in the same playbook."""
     for scratch in (HOLDS, _DRAINED, _PLANNED, _FAILURES, _REMARKS):
         scratch.clear()
-    return lease.begin_run()
+    lease.RUN.put(run := uuid.uuid4().hex)
+    return run
 
 
 def look(target: CanaryTarget, variables: Variables) -> bool:

@@ -6,7 +6,6 @@ import contextlib
 import functools
 import shlex
 import time
-import uuid
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, cast
@@ -81,14 +80,9 @@ class Hold:
 
 
 HOLDS = Scratch[Hold]("holds")
-_RUN = Scratch[str]("run")
+RUN = Scratch[str]("run")
 # The length of the work that the other canaries are about to wait for.
 _AWAITED = Scratch[float]("awaited")
-
-
-def begin_run() -> str:
-    _RUN.put(run := uuid.uuid4().hex)
-    return run
 
 
 def held() -> list[str]:
@@ -102,7 +96,7 @@ def require_resumable(found: Lease, tuning: str | None) -> None:
 
 def take(target: CanaryTarget, canary: str, tuning: str) -> dict[str, Any]:
     """Returns what the host has said."""
-    run, found = _RUN.require(), target.lease_found()
+    run, found = RUN.require(), target.lease_found()
     if found and found.run != run:
         target.once(lambda: require_resumable(found, tuning))
     holder, process = target.once(lambda: (runner.description(session.now()), runner.ours()))
@@ -122,7 +116,7 @@ def renew(target: CanaryTarget, canary: str, seconds: float = 0) -> None:
     hold, term = target.once(lambda: HOLDS.require(canary)), int(seconds + SPARE_SECONDS)
     began = target.once(time.time)
     try:
-        hold = Hold(began + term) if target.renew_lease(_RUN.require(), term) else replace(hold, state="lost")
+        hold = Hold(began + term) if target.renew_lease(RUN.require(), term) else replace(hold, state="lost")
     except HotpathError:
         hold = hold if began < hold.until else replace(hold, state="lost")
     target.once(lambda: HOLDS.put(hold, canary))
@@ -150,14 +144,14 @@ def cover(target: CanaryTarget, canary: str, seconds: float = 0) -> None:
 
 
 def release(target: CanaryTarget, canary: str) -> None:
-    target.release_lease(_RUN.require())
+    target.release_lease(RUN.require())
     target.once(lambda: HOLDS.put(Hold(0, "released"), canary))
 
 
 def end(target: CanaryTarget, canary: str) -> None:
     """Has the host put back what this run could not. One that does not answer does so when the lease lapses."""
     with contextlib.suppress(HotpathError):
-        target.end_lease(_RUN.require())
+        target.end_lease(RUN.require())
         target.once(lambda: HOLDS.put(Hold(0, "ended"), canary))
 
 

@@ -144,6 +144,7 @@ class Turn:
     def _requests(self, move: Move) -> dict[str, Parameters]:
         """By switch, and by step of the user's own. What goes off comes first, the last step first."""
         plan = self.standing.canaries[self.name].plan
+        plan = plan.narrowed(move.for_step, move.parts) if move.for_step and move.parts else plan
         steps, deciding = list(map(plan.step, move.steps)), plan.deciding(move.to)
         off = {
             name: {**self.asked.originals.get(name, {}), **self._undoing(name)}
@@ -155,15 +156,12 @@ class Turn:
         for step in steps:
             if step.own and step.name in move.to:
                 on[step.name] = {"tasks": step.own.apply}
-            on.update({name: self._request(name, deciding[name], move) for name in step.states if name in deciding})
+            for name in (switch for switch in step.states if switch in deciding):
+                on[name] = self.asked.request(plan.step(deciding[name]), name)
         return {
             name: {**(without_urls(asked) if move.puts_back else asked), "tuning": self.tuning}
             for name, asked in {**off, **on}.items()
         }
-
-    def _request(self, switch: str, name: str, move: Move) -> Parameters:
-        step = self.standing.canaries[self.name].plan.step(name)
-        return self.asked.request(step.narrowed(move.parts) if move.parts and name == move.for_step else step, switch)
 
     def _undoing(self, name: str) -> Parameters:
         own = None if name in SWITCHES else self.standing.canaries[self.name].plan.step(name).own

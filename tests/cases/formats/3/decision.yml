@@ -1,6 +1,6 @@
 ---
 hotpath_decision:
-  end_mark: fd374e80
+  end_mark: 2ae16237
   version: 2
   finished: true
   measured_on:
@@ -16,13 +16,13 @@ hotpath_decision:
         - api
       objective: throughput
       gain_percent:
-        estimate: 335.4
-        low: 292.3
-        high: 383.7
+        estimate: 247.7
+        low: 168.8
+        high: 352.8
 netfilter_state: nftables
 netfilter_untracked_ports: []
 netfilter_block_modules: false
-hotpath_end_mark: fd374e80
+hotpath_end_mark: 2ae16237
 # These are the states that every canary kept. Roll them out with:
 #   ansible-playbook hotpath.linux.apply -e hotpath_hosts=PATTERN -e @decision.yml
 # Each host must accept the risks under "accepted" itself, in hotpath_accept or <role>_accept.

@@ -52,11 +52,11 @@ def shell(script):
 
 def test_the_shell_and_python_read_the_same_counters_of_this_machine():
     first = cpu_time.parse(cpu_time.line())
-    started, log = recorder.parse_start(shell(recorder.start_script(2, 30)))
+    started, log = recorder.start(shell, 2, 30)
     deadline = time.monotonic() + 30
     while shell(f"cat {log}").count("\n") < 3 and time.monotonic() < deadline:
         time.sleep(0.05)
-    ended, readings = recorder.parse_stop(shell(recorder.stop_script(log)))
+    ended, readings = recorder.stop(shell, log)
     ordered = [first, started.cpu, readings[0], readings[1], ended.cpu, cpu_time.parse(cpu_time.line())]
     assert {(one.cpus, one.is_container) for one in ordered} == {(first.cpus, first.is_container)}
     assert [(one.at, one.user) for one in ordered] == sorted((one.at, one.user) for one in ordered)
@@ -64,5 +64,5 @@ def test_the_shell_and_python_read_the_same_counters_of_this_machine():
 
 def test_a_recreated_containers_unit_keeps_its_name():
     units = f"user.slice/cpu.stat:usage_usec 500000\nsystem.slice/docker-{'a1' * 32}.scope/cpu.stat:usage_usec 2000000"
-    found, _ = recorder.parse_start(f"{START}\n==\n{units}\n" + "==\n" * 5)
+    found, _ = recorder.read(lambda _: f"{START}\n==\n{units}\n" + "==\n" * 5)
     assert found.unit_seconds == {"user.slice": 0.5, "docker-*.scope": 2}

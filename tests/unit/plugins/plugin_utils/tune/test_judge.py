@@ -7,7 +7,7 @@ import pytest
 
 from plugins.plugin_utils._report.terminal.tables import verdict_table
 from plugins.plugin_utils._sources.figures import ServerCpu
-from plugins.plugin_utils._tune.designs import order
+from plugins.plugin_utils._tune.designs.pairs import slots
 from plugins.plugin_utils._tune.judging.budget import Budget
 from plugins.plugin_utils._tune.judging.verdicts import Look
 from plugins.plugin_utils._tune.log.model import Sampled, Settings
@@ -19,7 +19,7 @@ def samples(rates, pairs=8, p99=lambda after: 1):
     """As pairs. `rates` gives a sample's throughput from its side and its place in time."""
     taken = [
         Sampled("api", "step", pair, side, time, figures(rates(side == "after", time), p99(side == "after")))
-        for time, (pair, side) in enumerate(order.slots("a lot", pairs))
+        for time, (pair, side) in enumerate(slots("a lot", pairs))
     ]
     return Evidence(taken).pairs
 

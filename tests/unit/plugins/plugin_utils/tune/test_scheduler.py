@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from plugins.module_utils._core.errors import HostError, Refusal, Reverted
 from plugins.plugin_utils._ansible.remote import Unreachable
 from plugins.plugin_utils._tune.decision import decision
-from plugins.plugin_utils._tune.designs import order
+from plugins.plugin_utils._tune.designs.pairs import slots
 from plugins.plugin_utils._tune.judging.budget import EARLY
 from plugins.plugin_utils._tune.log.model import SIDES, TOTAL, Continued, Sampled, measured_steps
 from tests.support.tunings import Tuning, canary
@@ -92,13 +92,13 @@ def require_independent(shape, tuning, loads):
 
 @given(st.text(), st.integers(2, 200))
 def test_each_pair_has_both_sides_and_every_look_has_whole_pairs(lot, pairs):
-    drawn = order.slots(lot, pairs)
+    drawn = slots(lot, pairs)
     for look in (1, *(one for one in EARLY if one < pairs), pairs):
         assert sorted(drawn[: 2 * look]) == sorted(product(range(1, look + 1), SIDES))
 
 
 def test_no_place_in_the_order_favours_a_side_and_blocks_are_uneven():
-    drawn = [order.slots(str(lot), 12) for lot in range(2000)]
+    drawn = [slots(str(lot), 12) for lot in range(2000)]
     for place in range(24):
         assert fmean(one[place][1] == "after" for one in drawn) == pytest.approx(0.5, abs=0.04)
     # How far the two samples of a pair can lie apart tells the length of their block.
