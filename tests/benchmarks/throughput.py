@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from plugins.module_utils._nft.compiler import compile_rules
 from plugins.module_utils._system.netfilter import dump
-from plugins.plugin_utils._tune.judging.statistics import gain
+from plugins.plugin_utils._tune.judging.statistics import Change
 from tests.lab import hosts
 from tests.lab.system import STATE
 
@@ -157,7 +157,7 @@ def compare(comparison, servers, rounds):
     print(f"\n| {comparison.title} | Requests a CPU second | Ratio (95% interval) |\n|---|---|---|")
     ratios = {}
     for firewall, figures in samples.items():
-        found = gain(list(zip(samples[comparison.baseline], figures, strict=True)), 0.95)
+        found = Change.paired(list(zip(samples[comparison.baseline], figures, strict=True))).at(0.95)
         ratios[firewall], low, high = (1 + percent / 100 for percent in (found.estimate, found.low, found.high))
         ratio = "1" if firewall == comparison.baseline else f"{ratios[firewall]:.3f} ({low:.3f} to {high:.3f})"
         print(f"| {firewall.name} | {statistics.median(figures):,.0f} | {ratio} |", flush=True)
