@@ -156,7 +156,7 @@ class RealHost:
         return self._without_trace(name, options)["msg"]
 
     def reversal(self, name, **options):
-        """The same for a call that must first have changed the host."""
+        """The same for a change under the timer, which must first have been made."""
         result = self._without_trace(name, options)
         assert result["reverted"], result["printed"]
         return result["msg"]

@@ -128,7 +128,7 @@ def test_a_failed_health_check_reverts_but_never_keeps_the_firewall_from_coming_
     shared = ("-e", f"hotpath_health_url={BROKEN} hotpath_health_retries=0")
     assert api.module("netfilter", *shared, **OPEN)["reverted"]
     api.switch("netfilter", **OPEN, health_url="http://127.0.0.1:8080/")
-    assert "500" in api.switch("netfilter", *shared, state="original")["printed"]
+    assert "health check" in api.switch("netfilter", *shared, state="original")["warned"]
     assert api_firewall() == "guarded"
 
 

@@ -27,7 +27,7 @@ def test_a_file_in_another_spelling_counts_as_live(api, firewall, nft_backed, ca
         nft_backed()
     firewall(with_ssh(case))
     api.switch("netfilter", "--check", state="nftables")
-    assert "are not in" not in api.switch("netfilter", state="disabled", accept="open_firewall")["printed"]
+    assert SAVED not in api.switch("netfilter", state="disabled", accept="open_firewall")["warned"]
     assert not api.switch("netfilter", state="disabled", accept="open_firewall")["changed"]
     api.switch("netfilter", "--check", state="nftables")
     api.switch("netfilter", state="nftables")

@@ -132,7 +132,7 @@ def test_a_wrong_entry_is_undone_to_the_state_before_the_call(case):
     for earlier in ({"state": "original"}, {"state": "disabled", "vulnerabilities": "pti"}):
         host.switch("cpu_mitigations", **earlier)
         before = everything(host)
-        host.reversal("cpu_mitigations", state="disabled")
+        assert "undone" in host.refusal("cpu_mitigations", state="disabled")
         assert everything(host) == before
 
 

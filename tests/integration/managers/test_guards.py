@@ -13,7 +13,7 @@ def test_nftables_service_stays_without_its_own_risk(api, api_firewall, bare):
     managers.nftables(api)
     api.sh("iptables -A INPUT -s 203.0.113.2 -j DROP")
     result = api.switch("netfilter", state="disabled", accept="open_firewall")
-    assert "nftables.service" in result["warned"]
+    assert "native_firewall" in result["warned"]
     assert (result["tracking_held_by"], api_firewall()) == (["the nftables table inet filter"], "guarded")
     assert result["after"]["connection_tracking"]["active"]
     assert "state=original" in api.refusal("netfilter", **OFF)

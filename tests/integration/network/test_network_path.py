@@ -126,7 +126,7 @@ def test_a_file_that_overrules_us_is_named_and_its_work_shows_as_drift(api):
         ({**RENO, "sysctls": {"net.ipv4.tcp_slow_strat_after_idle": 0}}, "tcp_slow_strat_after_idle"),
         ({**RENO, "sysctls": {"net.ipv4.tcp_syn_retries": "many"}}, "Invalid argument"),
         ({**RENO, "sysctls": {"net.ipv4.tcp_syn_retries": "3; touch /etc/owned $(touch /etc/owned)"}}, "undone"),
-        ({**ETH0, "features": "coalescing"}, "coalescing"),
+        ({**ETH0, "features": "coalescing"}, "(coalescing)"),
     ],
 )
 def test_bad_input_leaves_the_host_as_it_was(api, options, cause):

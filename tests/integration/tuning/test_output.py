@@ -48,4 +48,4 @@ def test_the_callback_draws_a_bar_on_a_terminal(undo, tmp_path):
 
 def test_the_callback_shows_a_failure(undo, tmp_path):
     status, printed = with_progress(tmp_path, terminal=False, benchmark_url="http://192.0.2.1:8080/flaky")
-    assert (status != 0, "400" in printed, "resume" in printed) == (True, True, True)
+    assert (status != 0, "of 400" in printed, "resume" in printed) == (True, True, True)

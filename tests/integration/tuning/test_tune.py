@@ -135,6 +135,6 @@ def test_every_refusal_is_named_at_once_and_before_any_change(api, tmp_path):
     faulty = {"hotpath_steps": "cpu_mitigations,seccomp,netfilter", "hotpath_allow_restart": "no"}
     faulty |= {"netfilter_state": "disabled", "benchmark_url": "http://192.0.2.1:8080/moved"}
     printed = fails(api.play("tune", cwd=tmp_path, **TUNING | faulty))
-    causes = ["302", "boot loader", "hotpath_allow_restart=true", "open_firewall"]
+    causes = ["redirect", "boot loader", "hotpath_allow_restart=true", "open_firewall"]
     assert ([cause for cause in causes if cause in printed], "Switch the canary" in printed) == (causes, False)
     assert (api.snapshot(), api.sh("systemctl show api -p MainPID")) == before

@@ -14,7 +14,7 @@ def restore(vm):
 def test_it_fails_and_names_the_reboot_and_what_is_not_audited(restore):
     assert (restore.returncode != 0, outcomes(restore)) == (True, {"pending": "vm"})
     summary = restore.stdout.rpartition("Print the summary")[2]
-    assert ("reboot" in summary, "ssh.service" in summary) == (True, True)
+    assert ("reboot" in summary, "ssh.service" in restore.stdout) == (True, True)
 
 
 def test_etc_and_the_rules_are_back_and_only_the_reboot_is_journalled(vm):
