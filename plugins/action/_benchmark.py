@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, cast
 
 from ..plugin_utils._ansible.action import Action
 from ..plugin_utils._sources import source
@@ -28,6 +28,5 @@ class ActionModule(Action):
         return {}
 
     def result(self) -> dict[str, Any]:
-        window = source.UNDER_WAY.require(self.host)
-        assert isinstance(window, Measurement)
+        window = cast(Measurement, source.UNDER_WAY.require(self.host))
         return {"result": window.published(self.remote.check_mode)}

@@ -6,10 +6,9 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from ..module_utils._core.errors import HostError, HotpathError
+from ..module_utils._core.errors import HostError, HotpathError, Unreachable
 from ..module_utils._switches.register import SWITCHES
 from ..plugin_utils._ansible.action import Action
-from ..plugin_utils._ansible.remote import Unreachable
 from ..plugin_utils._files import ensure
 from ..plugin_utils._input import requests
 from ..plugin_utils._report.terminal import inspection

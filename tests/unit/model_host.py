@@ -5,11 +5,10 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from plugins.module_utils._core.errors import HostError, HotpathError, Refusal
+from plugins.module_utils._core.errors import HostError, HotpathError, Refusal, Unreachable
 from plugins.module_utils._core.machine import Machine
 from plugins.module_utils._switches.order import awaited
 from plugins.module_utils._switches.register import SWITCHES
-from plugins.plugin_utils._ansible.remote import Unreachable
 from plugins.plugin_utils._ansible.replay import Pause, Replay
 from plugins.plugin_utils._change.model import Journalled, Result, Survey, SwitchPlan
 from plugins.plugin_utils._codec import decode

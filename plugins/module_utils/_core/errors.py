@@ -22,6 +22,10 @@ class HostError(HotpathError):
     """A file could not be read or written, or a command failed."""
 
 
+class Unreachable(HotpathError):
+    """The host gave the controller no answer. The call may have run all the same."""
+
+
 class VerificationError(HotpathError):
     """The host does not show the state that was asked for."""
 

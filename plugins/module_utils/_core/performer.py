@@ -14,7 +14,8 @@ class Interference(VerificationError):
 
 
 def perform(host: Host, operation: Operation) -> None:
-    assert not isinstance(operation, LiveChange)
+    if isinstance(operation, LiveChange):
+        raise AssertionError(f"Only its switch's performer can {operation.purpose}.")
     if isinstance(operation, Run):
         host.run(operation.argv, operation.stdin)
     elif isinstance(operation, GenerateFile):

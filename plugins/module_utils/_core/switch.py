@@ -94,6 +94,13 @@ class Switch(Generic[Observed]):
     expecting: Callable[[Observed, Mapping[str, Request]], Observed] = lambda observed, _: observed
 
     @property
+    def trials(self) -> Trials:
+        """For the code that only a switch with a timer reaches."""
+        if self.timer is None:
+            raise AssertionError(f"{self.name} has no timer.")
+        return self.timer
+
+    @property
     def public_options(self) -> dict[str, Option]:
         """The role has a variable for each."""
         state = Option("str", choices=self.states, required=True)

@@ -45,7 +45,7 @@ def end(host: Host) -> int:
             else:
                 lease.remove(host)
     for name, fault in faults.items():
-        print(f"{name} could not be put back. {fault} hotpath.linux.restore is no longer refused.")
+        sys.stdout.write(f"{name} could not be put back. {fault} hotpath.linux.restore is no longer refused.\n")
     return int(bool(faults))
 
 

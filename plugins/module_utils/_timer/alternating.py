@@ -18,13 +18,12 @@ from .progress import Phase
 def begin(lifecycle: Lifecycle, request: Request) -> dict[str, Any]:
     """Arms the timer. Only the live part of the change is flipped: no file changes, so a boot ends it too."""
     switch, host = lifecycle.switch, lifecycle.host
-    assert switch.timer
     if trial.live_trial(host, switch.name):
-        raise Refusal(f"Another change of the {switch.timer.subject} is waiting for confirmation.")
+        raise Refusal(f"Another change of the {switch.trials.subject} is waiting for confirmation.")
     proposal = lifecycle.propose(request)
     if not proposal.plan.live or not proposal.plan.can_flip:
         raise Refusal("The step's change cannot be switched on and off in the running kernel alone.")
-    armed = arm(lifecycle, proposal, 0, Notes(switch.timer.in_force(host)), Flipper)
+    armed = arm(lifecycle, proposal, 0, Notes(switch.trials.in_force(host)), Flipper)
     ticket = {"token": armed.token, "digest": _digest(proposal)}
     return {"changed": True, "ticket": ticket, "command": armed.command, "folder": armed.folder}
 
@@ -32,12 +31,11 @@ def begin(lifecycle: Lifecycle, request: Request) -> dict[str, Any]:
 def end(lifecycle: Lifecycle, request: Request, token: str, digest: str) -> dict[str, Any]:
     """The host is as it began if the same change is planned again."""
     switch, host = lifecycle.switch, lifecycle.host
-    assert switch.timer
-    subject, running = switch.timer.subject, trial.Trial(host, switch.name, token)
+    subject, running = switch.trials.subject, trial.Trial(host, switch.name, token)
     progress = running.progress
     if progress and progress.phase is not Phase.ENDED:
         raise HostError(
-            f"The alternation has not ended. {progress.fault} The host now has {switch.timer.in_force(host)}."
+            f"The alternation has not ended. {progress.fault} The host now has {switch.trials.in_force(host)}."
         )
     trial.take_ended(host, switch.name)
     changed = f"Someone changed the {subject} while it was measured."

@@ -26,9 +26,8 @@ def arm(
 ) -> Trial:
     """Changes nothing yet. It refuses unless the timer runs, and could revert the proposal's live operations."""
     switch, host = lifecycle.switch, lifecycle.host
-    assert switch.timer
     plan, trial = proposal.plan, Trial(host, switch.name, uuid.uuid4().hex[:12])
-    job = Job(switch.name, trial.token, plan.live, seconds, plan.rehearsable, switch.timer.performer(), service)
+    job = Job(switch.name, trial.token, plan.live, seconds, plan.rehearsable, switch.trials.performer(), service)
     # A service, because a daemon-reload restarts a timer unit's count, and old systemd never removes one.
     options = [f"--unit={trial.unit}", f"--description=Reverts a change of {switch.name} that is not confirmed"]
     options += [f"--setenv={variable}" for variable in standalone.environment()]

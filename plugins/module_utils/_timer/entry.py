@@ -40,8 +40,7 @@ def _notes_of(one: Trial) -> Notes:
 
 class _Call:
     def __init__(self, module: AnsibleModule, host: Host, switch: Switch[Any]) -> None:
-        assert switch.timer
-        self._switch, self._timer = switch, switch.timer
+        self._switch, self._timer = switch, switch.trials
         self._module, self._host = module, host
         self._request: Request = entry.request_of(module, switch)
         self._lifecycle = Lifecycle(switch, host)

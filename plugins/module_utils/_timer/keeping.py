@@ -15,7 +15,6 @@ from .trial import OBJECTION, Trial, uptime
 def keep(lifecycle: Lifecycle, one: Trial, connection: Connection, fault: str | None = None) -> Proposal | None:
     """Returns what is left to do. Where the change cannot be kept, the timer is told why. The caller holds the lock."""
     switch, progress = lifecycle.switch, one.progress
-    assert switch.timer
     if progress is None or progress.phase is not Phase.CHANGED or one.read(OBJECTION) is not None:
         return None
     try:
@@ -27,7 +26,7 @@ def keep(lifecycle: Lifecycle, one: Trial, connection: Connection, fault: str | 
             rest = lifecycle.propose(switch.without_spent_risks(record.request), record)
         except Refusal as error:
             raise VerificationError(
-                f"Someone changed the {switch.timer.subject} while this run was changing it. Run this again."
+                f"Someone changed the {switch.trials.subject} while this run was changing it. Run this again."
             ) from error
         require_done(rest.plan.live)
         # The journal has the old rules before the trial's copy of them goes.

@@ -40,7 +40,8 @@ class Sight(NamedTuple):
 
 
 def moved(progress: Progress, phase: Phase, **changes: Any) -> Progress:
-    assert phase is progress.phase or phase in TRANSITIONS[progress.phase], (progress.phase, phase)
+    if phase not in (progress.phase, *TRANSITIONS[progress.phase]):
+        raise AssertionError(f"{phase} cannot follow {progress.phase}.")
     return replace(progress, phase=phase, **changes)
 
 

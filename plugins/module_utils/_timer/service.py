@@ -10,6 +10,7 @@ from __future__ import annotations
 import json
 import math
 import shutil
+import sys
 import time
 from dataclasses import asdict, dataclass
 from typing import Any, Callable, Sequence
@@ -94,7 +95,7 @@ class Service:
             self._note(Phase.CHANGED, changed_at=uptime(self._host))
         if self._progress.phase in (Phase.REVERTING, Phase.STUCK) and self._undo():
             self._save(machine.moved(self._progress, Phase.ENDED))
-            print(self._progress.cause, "The change was undone.", *self._progress.remarks, flush=True)
+            _log(self._progress.cause, "The change was undone.", *self._progress.remarks)
             shutil.rmtree(self._trial.folder)
             self._host.remove_directory_if_empty(directory_of(self._job.switch))
 
@@ -117,8 +118,8 @@ class Service:
                 remarks = self._performer.undo(self._job.operations[begun - 1])
             except HotpathError as error:
                 # It must not go on: each later operation removes rules that the failed one was to replace.
-                print(f"The revert failed, and is tried again: {error}")
                 self._note(Phase.STUCK, fault=str(error), cause=self._progress.cause or "A flip failed.")
+                _log(f"The revert failed, and is tried again: {error}")
                 return False
             self._note(begun=begun - 1, remarks=self._progress.remarks + remarks)
         return True
@@ -135,3 +136,9 @@ class Service:
             # A full /run must not hold a revert up.
             if not progress.cause:
                 raise
+
+
+def _log(*sentences: str) -> None:
+    """To the unit's journal."""
+    sys.stdout.write(f"{' '.join(sentences)}\n")
+    sys.stdout.flush()

@@ -12,10 +12,9 @@ from typing import Any
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 
-from ...module_utils._core.errors import HostError, HotpathError, Refusal, Reverted
+from ...module_utils._core.errors import HostError, HotpathError, Refusal, Reverted, Unreachable
 from .._codec import plain
 from .time_limit import NoAnswer, within
-from .time_limit import Unreachable as Unreachable
 
 _KILLED = (-signal.SIGKILL, 128 + signal.SIGKILL)
 _OUT_OF_MEMORY = (

@@ -24,8 +24,8 @@ class Scratch(Generic[Value]):
         return pickle.loads(path.read_bytes()) if path.exists() else None
 
     def require(self, host: str = "") -> Value:
-        value = self.get(host)
-        assert value is not None, f"No earlier task has left the {self._topic}."
+        if (value := self.get(host)) is None:
+            raise AssertionError(f"No earlier task has left the {self._topic}.")
         return value
 
     def put(self, value: Value, host: str = "") -> None:

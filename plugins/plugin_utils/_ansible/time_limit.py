@@ -7,11 +7,7 @@ import signal
 import time
 from collections.abc import Iterator
 
-from ...module_utils._core.errors import HotpathError
-
-
-class Unreachable(HotpathError):
-    """The host gave no answer. The call may have run all the same."""
+from ...module_utils._core.errors import Unreachable
 
 
 class NoAnswer(BaseException):

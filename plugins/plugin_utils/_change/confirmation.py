@@ -9,9 +9,10 @@ from dataclasses import replace
 from typing import Any
 
 from ...module_utils._core import health
+from ...module_utils._core.errors import Unreachable
 from ...module_utils._timer.messages import Connection, Order, as_json
 from ...module_utils._timer.progress import Phase
-from .._ansible.remote import Remote, Unreachable
+from .._ansible.remote import Remote
 from .._ansible.time_limit import NoAnswer, within
 from .._codec import plain
 from .._input.variables import names_of

@@ -7,13 +7,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from ...module_utils._core.errors import HotpathError, Refusal, Reverted, VerificationError
+from ...module_utils._core.errors import HotpathError, Refusal, Reverted, Unreachable, VerificationError
 from ...module_utils._core.plan import Pending
 from ...module_utils._switches import order
 from ...module_utils._switches.register import SWITCHES
 from ...module_utils._system.containers.recipe import Recipe, recipe_of
 from ...module_utils._system.containers.register import guarding
-from .._ansible.remote import Unreachable
 from .._ansible.replay import UserTasks
 from .._codec import decode, plain
 from .._input.requests import Parameters

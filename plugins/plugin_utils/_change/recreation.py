@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
-from ...module_utils._core.errors import HostError, HotpathError, Refusal
+from ...module_utils._core.errors import HostError, HotpathError, Refusal, Unreachable
 from ...module_utils._switches.register import SWITCHES
 from ...module_utils._system.containers.aside import FILES_RISK
 from ...module_utils._system.containers.recipe import Recipe
-from .._ansible.remote import Unreachable
 from .._ansible.replay import UserTasks
 from .._input.requests import Parameters
 from .._input.variables import names_of

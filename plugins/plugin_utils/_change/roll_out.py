@@ -6,9 +6,8 @@ import contextlib
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ...module_utils._core.errors import HotpathError
+from ...module_utils._core.errors import HotpathError, Unreachable
 from ...module_utils._switches.register import SWITCHES
-from .._ansible.remote import Unreachable
 from .._ansible.replay import UserTasks
 from .._ansible.scratch import Scratch
 from .._codec import decode

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ...module_utils._core.errors import HotpathError, VerificationError
-from .._ansible.remote import Unreachable
+from ...module_utils._core.errors import HotpathError, Unreachable, VerificationError
 from .._input.requests import Parameters, going_back
 from .convergence import Convergence
 from .outcome import Outcome

@@ -8,10 +8,10 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from ...module_utils._core.errors import HotpathError
+from ...module_utils._core.errors import HotpathError, Unreachable
 from ...module_utils._core.machine import DRAINED
 from ...module_utils._switches.register import SWITCHES
-from .._ansible.remote import Remote, Unreachable
+from .._ansible.remote import Remote
 from .._ansible.replay import Replay, UserTasks
 from .._codec import decode
 from .._input.requests import Parameters, without_urls

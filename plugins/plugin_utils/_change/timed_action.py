@@ -6,10 +6,9 @@ from typing import Any
 
 from ansible.errors import AnsibleConnectionFailure
 
-from ...module_utils._core.errors import Refusal
+from ...module_utils._core.errors import Refusal, Unreachable
 from ...module_utils._core.switch import PRIVATE_OPTIONS, TIMER_OPTIONS
 from .._ansible.action import Action
-from .._ansible.remote import Unreachable
 from .._input.variables import truth
 from .confirmation import call_switch
 

@@ -6,9 +6,9 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ...module_utils._core.errors import HostError
+from ...module_utils._core.errors import HostError, Unreachable
 from ...module_utils._timer.progress import Phase, Progress, decode
-from .._ansible.remote import Remote, Unreachable
+from .._ansible.remote import Remote
 from .._ansible.time_limit import NoAnswer, within
 
 # For a short command. It doubles whenever one gets no answer, since some logins are that slow.

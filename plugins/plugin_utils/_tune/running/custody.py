@@ -7,9 +7,8 @@ import uuid
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ....module_utils._core.errors import HotpathError, Refusal, listed
+from ....module_utils._core.errors import HotpathError, Refusal, Unreachable, listed
 from ....module_utils._core.lease import END_COMMAND, LOST
-from ..._ansible.remote import Unreachable
 from ..._ansible.replay import UserTasks
 from ..._ansible.scratch import Scratch
 from ..._input.variables import Variables

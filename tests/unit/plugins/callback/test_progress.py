@@ -80,5 +80,5 @@ def test_it_shows_what_matters_and_a_bar_only_on_a_terminal(tmp_path, on_termina
         "[#####---------------] 1/4, up to 3 min left. sample 1",
         "[##########----------] 2/4, up to 2 min left. sample 2",
     ]
-    assert [f"{bar}\r" in printed for bar in (bars[0], bars[1].ljust(60, "."))] == [on_terminal] * 2
+    assert [f"{one}\r" in printed for one in (bars[0], bars[1].ljust(60, "."))] == [on_terminal] * 2
     assert ("\x1b" in printed) == on_terminal

@@ -7,13 +7,13 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from plugins.module_utils._core.errors import HostError, Refusal, Reverted
+from plugins.module_utils._core.errors import HostError, Refusal, Reverted, Unreachable
 from plugins.module_utils._core.lifecycle import Lifecycle
 from plugins.module_utils._core.plan import Request
 from plugins.module_utils._timer import machine, unattended
 from plugins.module_utils._timer.progress import Phase, Progress
 from plugins.module_utils._timer.trial import GO, PROGRESS
-from plugins.plugin_utils._ansible.remote import Gathered, Unreachable
+from plugins.plugin_utils._ansible.remote import Gathered
 from plugins.plugin_utils._change import confirmation, timer_watch
 from tests.unit.plugins.module_utils.timer.world import (
     AT_BOOT,

@@ -6,8 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils._core.errors import HostError, Refusal, Reverted
-from plugins.plugin_utils._ansible.remote import Unreachable
+from plugins.module_utils._core.errors import HostError, Refusal, Reverted, Unreachable
 from plugins.plugin_utils._change.change import Change
 from plugins.plugin_utils._change.outcome import Outcome
 from plugins.plugin_utils._change.policy import Interruptions, Policy

@@ -9,8 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from plugins.module_utils._core.errors import Unreachable
 from plugins.module_utils._measure.load.run import InvalidRun
-from plugins.plugin_utils._ansible.remote import Remote, Unreachable
+from plugins.plugin_utils._ansible.remote import Remote
 from plugins.plugin_utils._change import timer_watch
 from plugins.plugin_utils._sources.figures import ServerCpu
 from plugins.plugin_utils._sources.source import Unsafe

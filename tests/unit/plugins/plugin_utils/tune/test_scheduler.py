@@ -9,8 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from plugins.module_utils._core.errors import HostError, Refusal, Reverted
-from plugins.plugin_utils._ansible.remote import Unreachable
+from plugins.module_utils._core.errors import HostError, Refusal, Reverted, Unreachable
 from plugins.plugin_utils._tune.decision import decision
 from plugins.plugin_utils._tune.designs.pairs import slots
 from plugins.plugin_utils._tune.judging.budget import EARLY

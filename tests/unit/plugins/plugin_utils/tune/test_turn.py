@@ -2,8 +2,7 @@
 
 import pytest
 
-from plugins.module_utils._core.errors import HostError, Reverted
-from plugins.plugin_utils._ansible.remote import Unreachable
+from plugins.module_utils._core.errors import HostError, Reverted, Unreachable
 from plugins.plugin_utils._tune import scheduler
 from plugins.plugin_utils._tune.decision import decision
 from plugins.plugin_utils._tune.log.model import Failed, Moving
