@@ -4,23 +4,21 @@ from __future__ import annotations
 
 import resource
 import tempfile
-import time
 from dataclasses import replace
 from typing import Any, Mapping
 
 from ..._core.errors import Refusal
 from ..._core.host import Host
-from ..start_time import wait_until
-from . import command, h2load, slices, tools, wrk
+from . import command, h2load, tools, wrk
 from .probe import Probe
 from .run import Load, Sender, Window
 from .session import Session
-from .settings import load_of, shown
+from .settings import load_of, shown, windows_of
 
 
 def benchmark(host: Host, options: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
     load = load_of(options)
-    windows = slices.windows_of(options["slices"]) if options["slices"] else []
+    windows = windows_of(options["slices"]) if options["slices"] else []
     if not options["command"]:
         # Before the first request. What the probe learns may narrow the choice.
         tools.able(options["tool"], load)
@@ -49,23 +47,12 @@ def benchmark(host: Host, options: Mapping[str, Any], check_mode: bool) -> dict[
         "boot_id": host.now().boot_id,
         "load": shown(options, load),
     }
-    figures = {} if check_mode else _measure(host, options, load, probe, tool, windows)
-    return {**result, **figures, "answers": probe.answers()}
-
-
-def _measure(
-    host: Host, options: Mapping[str, Any], load: Load, probe: Probe, tool: str, windows: list[Window]
-) -> dict[str, Any]:
-    exact = tool != "command" and bool(windows or load.rate)
-    with tempfile.TemporaryDirectory() as folder:
-        session = Session(host, load, probe, _sender(tool, options, load, folder))
-        if windows:
-            return slices.measure(session, windows)
-        wait_until(options["start_at"])
-        if options["warmup"]:
-            # Not judged: a cold service may well time out.
-            session.sender(Window(time.time(), 0, options["warmup"], exact))
-        return session.run(options["duration"], options["runs"], exact) if options["runs"] else {}
+    if not check_mode:
+        with tempfile.TemporaryDirectory() as folder:
+            session = Session(host, load, probe, _sender(tool, options, load, folder))
+            exact = tool != "command" and bool(load.rate)
+            result.update(session.slices(windows) if windows else session.runs(options, exact))
+    return {**result, "answers": probe.answers()}
 
 
 def _sender(tool: str, options: Mapping[str, Any], load: Load, folder: str) -> Sender:

@@ -6,12 +6,12 @@ import json
 import math
 import os
 import tempfile
-from typing import Any
+from typing import Any, Callable
 
 from ..._core.secrecy import UNVERIFIED_SERVER
 from .histogram import PERCENTILES, Histogram, merged
 from .process import Ended, Process
-from .run import NO_ERRORS, InvalidRun, Load, Sender, Sent, Spent, Tally, Window
+from .run import NO_ERRORS, InvalidRun, Load, Sender, Spent, Tally, Window
 
 # For its start and its report.
 GRACE_SECONDS = 30
@@ -34,7 +34,7 @@ def sender(command: str, url: str, load: Load, folder: str) -> Sender:
         "CHECK_CERTIFICATES": json.dumps(UNVERIFIED_SERVER not in load.accept),
     }
 
-    def send(window: Window) -> Sent:
+    def send(window: Window) -> tuple[Spent, Callable[[], Tally]]:
         stem = f"{tempfile.mkdtemp(dir=folder)}/command"
         variables = {**settings, "DURATION": f"{window.seconds:.0f}", "RESULT": f"{stem}.json"}
         environment = {f"HOTPATH_{name}": str(value) for name, value in variables.items()}
@@ -47,7 +47,7 @@ def sender(command: str, url: str, load: Load, folder: str) -> Sender:
                 f"The command did not end within {limit:.0f} seconds, and was killed. Make it stop after "
                 "HOTPATH_DURATION seconds."
             )
-        return Sent(ended.spent, lambda: _read(ended))
+        return ended.spent, lambda: _read(ended)
 
     return send
 

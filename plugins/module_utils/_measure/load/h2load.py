@@ -9,12 +9,14 @@ import shutil
 import signal
 import tempfile
 import time
+from collections import Counter
 from dataclasses import dataclass, replace
+from typing import Callable, Iterable
 
 from ..._core.secrecy import without_credentials
-from . import h2load_log, sockets
+from . import histogram, sockets
 from .process import Ended, Process
-from .run import InvalidRun, Load, Sender, Sent, Spent, Tally, Window
+from .run import NO_ERRORS, InvalidRun, Load, Sender, Spent, Tally, Window
 
 # Its log takes some 25 bytes of temporary space for each request.
 MAX_SECONDS = 120
@@ -26,6 +28,7 @@ _LOOK_SECONDS = 0.01
 # A connection that has got nothing for so long at the end is waited for.
 _SILENT_SECONDS = 0.02
 _LEAST_FREE_BYTES = 2**16
+_INCOMPLETE = "h2load's log lacks requests. Make room in the temporary directory, or shorten the duration."
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,7 @@ def exposure(load: Load) -> str:
 def sender(load: Load, folder: str) -> Sender:
     argv = ["h2load", *_request_words(load, folder), *_connection_words(load)]
 
-    def send(window: Window) -> Sent:
+    def send(window: Window) -> tuple[Spent, Callable[[], Tally]]:
         own = tempfile.mkdtemp(dir=folder)
         launches: list[_Launch] = []
         while True:
@@ -82,7 +85,7 @@ def sender(load: Load, folder: str) -> Sender:
         lives = [launch.ended.spent for launch in launches]
         user, kernel = sum(one.user_seconds for one in lives), sum(one.kernel_seconds for one in lives)
         spent = Spent(lives[0].began, lives[-1].ended, user, kernel)
-        return Sent(spent, lambda: _read(launches, unanswered, load, window, own))
+        return spent, lambda: _read(launches, unanswered, load, window, own)
 
     return send
 
@@ -195,10 +198,44 @@ def _read(launches: list[_Launch], unanswered: int, load: Load, window: Window, 
         raise InvalidRun("h2load's log filled the temporary directory. Make room there, or shorten the duration.")
     with open(f"{folder}/log", "a+", encoding="ascii", errors="replace") as log:
         log.seek(0)
-        tally = h2load_log.parse(log, window, load.timeout)
+        tally = parse_log(log, window, load.timeout)
     os.unlink(log.name)
     lost = sum(launch.lost_connections for launch in launches) - unanswered
     timeouts = tally.errors["timeout"] + sum(launch.hung for launch in launches)
     errors = {**tally.errors, "connection": unanswered, "timeout": timeouts}
     tally = replace(tally, errors=errors, bytes_read=last.bytes_read if len(launches) == 1 else None)
     return replace(tally, retired=lost) if load.http2 else replace(tally, closed=tally.closed + lost)
+
+
+def parse_log(log: Iterable[str], window: Window, timeout: int) -> Tally:
+    """The log reads alike in every release, and outlives a kill.
+
+    Each line has a request's start, its status or -1, and its duration, in microseconds.
+    """
+    count_from, end = (window.count_from * 1e6, window.end * 1e6) if window.exact else (0, math.inf)
+    errors, answers, requests, closed, first, last = dict(NO_ERRORS), 0, 0, 0, math.inf, 0
+    microseconds: Counter[int] = Counter()
+    for line in log:
+        # A kill may cut the last one short.
+        if not line.endswith("\n"):
+            break
+        try:
+            start, status, taken = map(int, line.split("\t"))
+        except ValueError:
+            raise InvalidRun(_INCOMPLETE) from None
+        # As when it crossed the server's notice that the connection ends.
+        if status == -1:
+            closed += 1
+            continue
+        answers += 1
+        first, last = min(first, start), max(last, start + taken)
+        if not 200 <= status < 300:
+            errors["redirect" if 300 <= status < 400 else "status"] += 1
+        elif taken > timeout * 1e6:
+            errors["timeout"] += 1
+        elif count_from <= start + taken and start < end:
+            microseconds[taken] += 1
+            requests += start + taken < end
+    started_at, seconds = window.counted(first / 1e6 if answers else 0)
+    overrun = 0 if window.exact else max(last / 1e6 - window.end, 0)
+    return Tally(started_at, seconds + overrun, requests, histogram.coarse(microseconds), answers, errors, closed)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ..._core.option import ACCEPT, Option
 
+MAX_SECONDS_OF_SLICES = 3600
 SLICES = {
     "start_at": Option("float", required=True, most=10**11),
     "period": Option("float", required=True, least=0.01, most=600),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Callable, Sequence
+from typing import Callable, Sequence, Tuple
 
 from ..._core.errors import HotpathError
 from ..._core.secrecy import UNVERIFIED_SERVER, is_loopback
@@ -106,11 +106,5 @@ class Spent:
     kernel_seconds: float
 
 
-@dataclass(frozen=True)
-class Sent:
-    spent: Spent
-    # Reading a log takes CPU time, so the caller chooses the moment. It can be read once.
-    read: Callable[[], Tally]
-
-
-Sender = Callable[[Window], Sent]
+# It returns what reads the figures, once. Reading a log takes CPU time, so the caller chooses the moment.
+Sender = Callable[[Window], Tuple[Spent, Callable[[], Tally]]]

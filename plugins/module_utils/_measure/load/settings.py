@@ -8,9 +8,9 @@ from typing import Any, Mapping
 from ..._core import secrecy
 from ..._core.errors import Refusal
 from .mix import Mix, entries_of, mix_of
-from .options import NUMBERS, OPTIONS
+from .options import MAX_SECONDS_OF_SLICES, NUMBERS, OPTIONS, SLICES
 from .request import request_of
-from .run import Load
+from .run import Load, Window
 
 _HTTP2 = {"1.1": False, "2": True, "2.0": True}
 
@@ -31,6 +31,17 @@ def load_of(options: Mapping[str, Any]) -> Load:
     if load.needs_certificate and mix.requests[0].scheme == "http":
         raise secrecy.unverified(mix.secret, "the URL is plain HTTP to another host", "Use an https URL")
     return load
+
+
+def windows_of(slices: Mapping[str, Any]) -> list[Window]:
+    for name, option in SLICES.items():
+        option.require_within(f"slices.{name}", slices[name])
+    start_at, period, settle, seconds = (slices[name] for name in ("start_at", "period", "settle", "seconds"))
+    if settle + seconds >= period:
+        raise Refusal("slices.period must be longer than settle and seconds together, to leave a gap.")
+    if period * slices["count"] > MAX_SECONDS_OF_SLICES:
+        raise Refusal(f"The slices may take {MAX_SECONDS_OF_SLICES} seconds at most. Lower slices.count.")
+    return [Window(start_at + index * period, settle, seconds, exact=True) for index in range(slices["count"])]
 
 
 def shown(options: Mapping[str, Any], load: Load) -> dict[str, Any]:

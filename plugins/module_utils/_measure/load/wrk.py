@@ -7,12 +7,12 @@ import math
 import signal
 import tempfile
 from dataclasses import replace
+from typing import Callable
 
 from . import histogram
 from .process import Ended, Process
-from .run import NO_ERRORS, InvalidRun, Load, Sender, Sent, Tally, Window
-from .wrk_figures import MARK
-from .wrk_script import script
+from .run import NO_ERRORS, InvalidRun, Load, Sender, Spent, Tally, Window
+from .wrk_script import MARK, script
 
 # At a rate, each connection has a thread with its own copy of the requests.
 MAX_PACED_CONNECTIONS = 1024
@@ -37,7 +37,7 @@ def sender(load: Load, folder: str) -> Sender:
     options = {"connections": load.connections, "threads": load.threads, "timeout": load.timeout}
     argv = ["wrk", *(f"--{name}={value}" for name, value in options.items()), f"--script={file.name}"]
 
-    def send(window: Window) -> Sent:
+    def send(window: Window) -> tuple[Spent, Callable[[], Tally]]:
         duration = math.ceil(window.settle + window.seconds)
         times = [window.begin, window.count_from, window.end, *([] if window.exact else [duration])]
         words = [*argv, f"--duration={duration}", f"{load.mix.requests[0].origin}/", *map(str, times)]
@@ -47,7 +47,7 @@ def sender(load: Load, folder: str) -> Sender:
         if window.exact and not process.ends_by(window.end):
             process.send(signal.SIGINT)
         ended = process.finish()
-        return Sent(ended.spent, lambda: _read(ended, load, window))
+        return ended.spent, lambda: _read(ended, load, window)
 
     return send
 

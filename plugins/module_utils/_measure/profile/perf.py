@@ -11,7 +11,7 @@ from ..._core import machine
 from ..._core.errors import HostError, Refusal
 from ..._core.host import Host
 from ..start_time import wait_until
-from . import stacks, symbols
+from . import stacks
 
 BLIND_SPOTS = (
     "Sampling sees where time is spent, not why. Mitigations that slow all code (IBRS, STIBP, SSBD, the TLB misses "
@@ -61,7 +61,7 @@ def profile(host: Host, options: Mapping[str, Any], check_mode: bool) -> dict[st
         "started_at": started,
         "seconds": seconds,
         "samples": samples,
-        "shares_percent": symbols.shares_percent(busy),
+        "shares_percent": stacks.shares_percent(busy),
         "stacks": stacks.folded(busy, _LEAST_DRAWN_SHARE),
         "blind_spots": list(BLIND_SPOTS),
     }

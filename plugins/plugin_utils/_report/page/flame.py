@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ....module_utils._measure.profile.symbols import subject_of
+from ....module_utils._measure.profile.stacks import subject_of
 
 WIDTH = 1000
 ROW = 15

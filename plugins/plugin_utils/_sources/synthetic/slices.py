@@ -10,8 +10,8 @@ from statistics import fmean
 
 from ....module_utils._core.cpu_time import Use
 from ....module_utils._measure.load import histogram
+from ....module_utils._measure.load.options import MAX_SECONDS_OF_SLICES
 from ....module_utils._measure.load.run import InvalidRun
-from ....module_utils._measure.load.slices import MAX_SECONDS
 from ....module_utils._timer.messages import Schedule
 from ..figures import Figures, Pair
 
@@ -62,7 +62,8 @@ def schedule(pace: Pace, flip_seconds: float, doubt: float, total: float, start_
     period = pace.settle + pace.seconds + pace.drain + _SLACK + doubt + lead
     if (pairs := min(int(total / period / 2), _MOST_PAIRS)) < FEWEST_BLOCKS:
         needed = int(2 * period * BLOCKS) + 1
-        way_out = f"needs hotpath_alternate_seconds={needed} or more" if needed <= MAX_SECONDS else "takes too long"
+        fits = needed <= MAX_SECONDS_OF_SLICES
+        way_out = f"needs hotpath_alternate_seconds={needed} or more" if fits else "takes too long"
         raise InvalidRun(f"A slice takes {period:.1f} s here, so alternating {way_out}.")
     # By lot, so that nothing which drifts or recurs on a host can favour a side.
     dice = random.Random(str(seed))

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 
 from plugins.module_utils._core.cpu_time import Reading
 from plugins.module_utils._core.errors import Refusal
-from plugins.module_utils._measure.load import counters, slices, tools
+from plugins.module_utils._measure.load import counters, tools
 from plugins.module_utils._measure.load.options import OPTIONS
 from plugins.module_utils._measure.load.run import Habits
-from plugins.module_utils._measure.load.settings import load_of, shown
+from plugins.module_utils._measure.load.settings import load_of, shown, windows_of
 from plugins.module_utils._measure.load.wrk_script import script
 
 DEFAULTS = {name: option.default for name, option in OPTIONS.items()} | {"url": "https://[::1]:8443/a?b=c"}
@@ -143,14 +143,14 @@ def test_each_new_option_shows_in_the_settings_without_its_secrets(change):
 
 
 def test_slices_follow_their_timetable():
-    times = [moment for one in slices.windows_of(SLICES) for moment in (one.begin, one.count_from, one.end)]
+    times = [moment for one in windows_of(SLICES) for moment in (one.begin, one.count_from, one.end)]
     assert times == pytest.approx([100, 100.05, 100.3, 100.4, 100.45, 100.7, 100.8, 100.85, 101.1])
 
 
 @pytest.mark.parametrize("change", [{"period": 0.3}, {"count": 0}, {"count": 9999}, {"settle": -1}, {"seconds": None}])
 def test_impossible_slices_are_refused(change):
     with pytest.raises(Refusal, match=f"slices.{next(iter(change))}"):
-        slices.windows_of(SLICES | change)
+        windows_of(SLICES | change)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils._measure.load import command, h2load_log, histogram, validity, wrk
+from plugins.module_utils._measure.load import command, h2load, histogram, result, wrk
 from plugins.module_utils._measure.load.mix import Mix
 from plugins.module_utils._measure.load.run import NO_ERRORS, Habits, InvalidRun, Load, Spent, Tally, Window
 
@@ -22,8 +22,8 @@ RESULT = {"requests": 50, "seconds": 2, "latency_ms": {"p99": 9}}
 
 def judge(tally, probed=NO_ERRORS, **changes):
     load = replace(LOAD, **changes)
-    validity.require_few_errors([tally], load, probed)
-    validity.require_work([tally], load)
+    result.require_few_errors([tally], load, probed)
+    result.require_work([tally], load)
     return tally
 
 
@@ -35,7 +35,7 @@ def wrk_output(**changes):
 
 
 def h2load_tally(lines, window=RUN):
-    return h2load_log.parse([f"{start}\t{status}\t{taken}\n" for start, status, taken in lines], window, 5)
+    return h2load.parse_log([f"{start}\t{status}\t{taken}\n" for start, status, taken in lines], window, 5)
 
 
 def latency(tally):
@@ -112,9 +112,9 @@ def test_a_slice_of_h2load_counts_good_answers_inside_it_and_failures_anywhere(l
 
 @given(st.text().filter(lambda text: "\n" not in text and text.count("\t") != 2))
 def test_only_the_last_line_of_the_log_may_be_broken(text):
-    assert h2load_log.parse(["100000000\t200\t5\n", text], RUN, 5).requests == 1
+    assert h2load.parse_log(["100000000\t200\t5\n", text], RUN, 5).requests == 1
     with pytest.raises(InvalidRun):
-        h2load_log.parse([text + "\n"], RUN, 5)
+        h2load.parse_log([text + "\n"], RUN, 5)
 
 
 @pytest.mark.parametrize(
@@ -129,7 +129,7 @@ def test_only_the_last_line_of_the_log_may_be_broken(text):
 )
 def test_h2loads_rate_for_a_failed_run_is_not_believed(lines, errors):
     tally = h2load_tally((10**8, *line) for line in lines)
-    assert validity.errors_of([tally], LOAD) == NO_ERRORS | errors
+    assert result.errors_of([tally], LOAD) == NO_ERRORS | errors
     with pytest.raises(InvalidRun):
         judge(tally)
 
@@ -159,12 +159,12 @@ def test_what_only_the_probe_saw_makes_a_run_invalid(kind, budget):
     ],
 )
 def test_closed_connections_are_failures_only_beyond_the_usual(closed, changes, failed):
-    assert validity.errors_of([replace(GOOD, closed=closed)], replace(LOAD, **changes))["connection"] == failed
+    assert result.errors_of([replace(GOOD, closed=closed)], replace(LOAD, **changes))["connection"] == failed
 
 
 def test_a_few_unanswered_requests_leave_the_run_valid_and_count_as_failed():
-    assert validity.failures_of([judge(replace(GOOD, closed=8))], LOAD) == 8
-    assert validity.failures_of([replace(GOOD, closed=1000)], replace(LOAD, habits=Habits(hangs_up=True))) == 0
+    assert result.failures_of([judge(replace(GOOD, closed=8))], LOAD) == 8
+    assert result.failures_of([replace(GOOD, closed=1000)], replace(LOAD, habits=Habits(hangs_up=True))) == 0
 
 
 def test_a_rate_that_was_not_held_is_named():

@@ -15,12 +15,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.module_utils._core.errors import Refusal
-from plugins.module_utils._measure.load import command, http2, slices, sockets
+from plugins.module_utils._measure.load import command, http2, session, sockets
 from plugins.module_utils._measure.load.answer import scan
 from plugins.module_utils._measure.load.benchmark import benchmark
 from plugins.module_utils._measure.load.options import OPTIONS
 from plugins.module_utils._measure.load.probe import Probe
-from plugins.module_utils._measure.load.run import NO_ERRORS, InvalidRun, Sent, Spent, Tally, Window
+from plugins.module_utils._measure.load.run import NO_ERRORS, InvalidRun, Spent, Tally, Window
 from plugins.module_utils._measure.load.session import Session
 from plugins.module_utils._measure.load.settings import load_of
 
@@ -203,8 +203,8 @@ def test_a_command_cannot_be_sliced(call):
 
 def sliced(host, monkeypatch, outcomes, **options):
     """Slices of a tool that is late, overruns, answers and fails as told, by a clock that stands still."""
-    monkeypatch.setattr(slices, "wait_until", lambda _: None)
-    monkeypatch.setattr(slices, "time", SimpleNamespace(time=lambda: 100))
+    monkeypatch.setattr(session, "wait_until", lambda _: None)
+    monkeypatch.setattr(session, "time", SimpleNamespace(time=lambda: 100))
     load, events = load_of(DEFAULTS | {"command": "unused"} | options), []
 
     def send(window):
@@ -212,12 +212,12 @@ def sliced(host, monkeypatch, outcomes, **options):
         latency = {1000: requests}
         tally = Tally(window.count_from, 0.25, requests, latency, requests + bad, NO_ERRORS | {"status": bad})
         events.append("sent")
-        return Sent(Spent(window.begin + late, window.end + overrun, 0.1, 0.2), lambda: events.append("read") or tally)
+        return Spent(window.begin + late, window.end + overrun, 0.1, 0.2), lambda: events.append("read") or tally
 
     probe = Probe(load)
     monkeypatch.setattr(probe, "glance", lambda *_: SimpleNamespace(join=lambda _: None))
     windows = [Window(100 + index, 0.25, 0.25, exact=True) for index in range(len(outcomes))]
-    return slices.measure(Session(host, load, probe, send), windows), events
+    return Session(host, load, probe, send).slices(windows), events
 
 
 def test_slices_that_miss_their_time_are_null_and_left_out_of_the_sums(host, monkeypatch):

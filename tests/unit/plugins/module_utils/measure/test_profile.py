@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils._measure.profile import stacks, symbols
+from plugins.module_utils._measure.profile import stacks
 from plugins.plugin_utils._report.page.flame import flame
 
 FRAMES = st.lists(st.sampled_from(["do_syscall_64", "nf_hook_slow", "tcp_sendmsg", "__do_softirq"]), max_size=5)
@@ -58,7 +58,7 @@ def test_other_text_gives_no_stacks(text):
     ],
 )
 def test_subjects_in_old_and_new_kernels(stack, subject):
-    assert symbols.subject_of(stack.split()) == subject
+    assert stacks.subject_of(stack.split()) == subject
 
 
 def test_shares_are_of_busy_time_which_includes_interrupts_of_an_idle_cpu():
@@ -68,8 +68,8 @@ def test_shares_are_of_busy_time_which_includes_interrupts_of_an_idle_cpu():
         ("nginx", "do_syscall_64", "tcp_sendmsg"): 20,
         ("nginx",): 50,
     }
-    shares = symbols.shares_percent(stacks.busy(Counter(counted)))
-    assert shares == dict.fromkeys(symbols.SUBJECTS, 0) | {"netfilter": 30, "network": 20, "kernel": 50}
+    shares = stacks.shares_percent(stacks.busy(Counter(counted)))
+    assert shares == dict.fromkeys(stacks.SUBJECTS, 0) | {"netfilter": 30, "network": 20, "kernel": 50}
 
 
 @given(STACKS, st.floats(0, 0.5))

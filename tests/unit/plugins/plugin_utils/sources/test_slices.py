@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from plugins.module_utils._core.cpu_time import Use
 from plugins.module_utils._measure.load.run import InvalidRun
-from plugins.module_utils._measure.load.slices import windows_of
+from plugins.module_utils._measure.load.settings import windows_of
 from plugins.plugin_utils._sources.figures import Figures, ServerCpu
 from plugins.plugin_utils._sources.synthetic import slices
 from plugins.plugin_utils._sources.synthetic.slices import BLOCKS, FEWEST_BLOCKS, Pace, Slice

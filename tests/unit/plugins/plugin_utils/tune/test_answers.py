@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils._measure.load.content import facts_of
+from plugins.module_utils._measure.load.answer import facts_of
 from plugins.plugin_utils._tune.log.model import Failed
 from tests.support.tunings import Tuning, canary
 
