@@ -1,4 +1,4 @@
-"""Plans the kernel parameters for each state."""
+"""Plans the kernel parameters for each state. After the reboot, checks that the kernel did that and nothing else."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from ..._core.plan import Plan, Request
 from ..._core.record import Record
 from ..._system.boot import cmdline, cmdline_undo
 from ..._system.boot.cmdline import Edit, Editor
-from . import parameters, selection, verification
+from . import parameters, selection
 from .observe import Observed, with_isolation
 from .parameters import relevant
 from .selection import Selection
@@ -22,9 +22,7 @@ _WEAKER_KASLR = "weaker_kaslr"
 
 
 def plan(observed: Observed, request: Request, record: Record) -> Plan:
-    setup = observed.boot.setup
-    if setup is None:
-        raise Refusal(str(observed.boot.problem))
+    setup = observed.boot.require_setup()
     chosen = _choose(observed, request)
     editor = _editor(observed, request, record, chosen)
     result = Plan()
@@ -48,7 +46,8 @@ def plan(observed: Observed, request: Request, record: Record) -> Plan:
         result.returns["parts"] = _parts(observed, chosen, setup.base)
         _advise(result, observed, request, chosen)
     if result.operations:
-        result.found["kernel"] = verification.snapshot(observed)
+        active = [name for name, status in observed.statuses.items() if status.active]
+        result.found["kernel"] = {"release": observed.machine.kernel, "active": active}
     elif not edit and coming != base:
         result.keeps_record = True
         # A kernel that never got our words would only get them by a reboot.
@@ -59,11 +58,11 @@ def plan(observed: Observed, request: Request, record: Record) -> Plan:
             "cpu_mitigations manual page shows."
         ]
     elif not result.pending.reboot:
-        result.unmet += verification.still_on(observed, chosen) if chosen else []
+        result.unmet += _still_on(observed, chosen) if chosen else []
         # Once our words are gone, what is still missing is someone else's doing, and no run could bring it back.
         told = result.warnings if request.state == "original" else result.unmet
-        told += verification.lost(observed, record, chosen)
-        result.warnings += verification.kept_in_vain(observed, chosen) if chosen else []
+        told += _lost(observed, record, chosen)
+        result.warnings += _kept_in_vain(observed, chosen) if chosen else []
     return result
 
 
@@ -166,3 +165,42 @@ def _advise(result: Plan, observed: Observed, request: Request, chosen: Selectio
         for other in chosen.switchable:
             if other.name == one.shares_cost_with and other not in chosen.off and not chosen.intel:
                 result.warnings.append(f"{one.name} gains little while {other.name} keeps their return thunk running.")
+
+
+def _still_on(observed: Observed, chosen: Selection) -> list[str]:
+    return [
+        f"The kernel booted with the new parameters, yet {one.name} says '{observed.statuses[one.name].status}'. Move "
+        "it to keep, with any that can only be switched off together with it, or roll back with state=original."
+        for one in chosen.off
+        if observed.statuses[one.name].active and not observed.statuses[one.name].status.startswith(one.says_when_off)
+    ]
+
+
+def _kept_in_vain(observed: Observed, chosen: Selection) -> list[str]:
+    """Many stock guests lack a mitigation for want of microcode, so this is no failure."""
+    return [
+        f"{one.name} is kept, but the kernel does not mitigate it: '{observed.statuses[one.name].status}'."
+        for one in chosen.kept
+        if observed.statuses[one.name].exposure == "vulnerable" and not observed.statuses[one.name].active
+    ]
+
+
+def _lost(observed: Observed, record: Record, chosen: Selection | None) -> list[str]:
+    """Mitigations that ran before our change and no longer do, though nobody asked for that."""
+    found = record.things("kernel")
+    # Another kernel may choose otherwise by itself.
+    if found.get("release") != observed.machine.kernel:
+        return []
+    this_host = selection.of_host(observed.statuses, observed.machine)
+    kept = [one.name for one in chosen.kept] if chosen else []
+    way_out = " If that is meant, state=original accepts it." if record.state == "enabled" else ""
+    return [
+        f"{name} was mitigated before and should be now, yet it says '{status.status}'. "
+        "Compare /proc/cmdline with that of an earlier boot, and check that the microcode still loads "
+        f"('journalctl -k -g microcode').{way_out}"
+        for name, status in observed.statuses.items()
+        if name in found["active"]
+        and status.exposure == "vulnerable"
+        and not status.active
+        and (name in kept or not parameters.switches_off(name, observed.boot.running, this_host))
+    ]

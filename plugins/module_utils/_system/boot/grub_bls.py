@@ -16,20 +16,9 @@ from ..._core.errors import Refusal
 from ..._core.host import Host
 from ..._core.plan import Plan, Request
 from ..._core.record import Record
-from . import cmdline, grubenv
-from .defaults_block import Block
-from .places import (
-    ADDED_BY_LOADERS,
-    FIRST_LINE,
-    GRUBENV,
-    KERNEL_CMDLINE,
-    OPTIONS,
-    Place,
-    in_file,
-    plan,
-    seeds,
-    with_base,
-)
+from . import cmdline, grubenv, places
+from .defaults import Block
+from .places import ADDED_BY_LOADERS, FIRST_LINE, GRUBENV, KERNEL_CMDLINE, OPTIONS, Place, in_file
 
 ENTRIES = "/boot/loader/entries"
 
@@ -52,7 +41,7 @@ class Bls:
 
     @property
     def new_kernel(self) -> list[str]:
-        for path in seeds(self.places):
+        for path in places.seeds(self.places):
             return grubenv.expanded(cmdline.split(self.places[path].line), self.environment)
         # The kernel's installer then copies the running line.
         return cmdline.without(self.running, ADDED_BY_LOADERS)
@@ -61,7 +50,7 @@ class Bls:
         # First, because RHEL 9 regenerates /etc/kernel/cmdline if the defaults are newer.
         if self.defaults.content is not None:
             self.defaults.plan(result, record, editor.edit_for(self.defaults.base.words))
-        return self._booting(plan(result, self.places, editor))
+        return self._booting(places.plan(result, self.places, editor))
 
     def _booting(self, lines: Mapping[str, str]) -> list[str]:
         environment = {**self.environment, "kernelopts": lines.get(GRUBENV, "")}
@@ -87,18 +76,17 @@ def read(
 ) -> Bls:
     entries = {path: text for path, text in files.items() if path != KERNEL_CMDLINE and text}
     order = sorted(entries, key=_version, reverse=True)
-    default = _default_of(
-        order, entries, grubenv.chosen_entry(defaults.configured.default_entry or "saved", environment)
-    )
+    chosen = grubenv.chosen_entry(defaults.configured.default_entry or "saved", environment)
+    default = _default_of(order, entries, chosen)
     if default is None or not OPTIONS.search(entries[default]):
         raise Refusal(f"{ENTRIES} has no default entry with an options line. Check it with 'grubby --info=DEFAULT'.")
-    places = [in_file(path, entries[path], OPTIONS) for path in [default, *order] if OPTIONS.search(entries[path])]
+    found = [in_file(path, entries[path], OPTIONS) for path in [default, *order] if OPTIONS.search(entries[path])]
     # RHEL 8 gives it to each new kernel, also where no entry uses it today.
     if "kernelopts" in environment:
-        places.append(Place(GRUBENV, environment["kernelopts"], ""))
-    elif places[0].uses_kernelopts:
+        found.append(Place(GRUBENV, environment["kernelopts"], ""))
+    elif found[0].uses_kernelopts:
         # Not from GRUB's defaults, as grub2-mkconfig would: they may lack a parameter that the host boots with.
-        own = grubenv.expanded(cmdline.split(places[0].line), environment)
+        own = grubenv.expanded(cmdline.split(found[0].line), environment)
         words = [word for word in cmdline.without(running, ADDED_BY_LOADERS) if word not in own]
         raise Refusal(
             f"The entry that boots uses $kernelopts, which {GRUBENV} lacks. To set it to the parameters of the "
@@ -106,8 +94,8 @@ def read(
         )
     seed = files.get(KERNEL_CMDLINE) or ""
     if FIRST_LINE.search(seed):
-        places.append(in_file(KERNEL_CMDLINE, seed, FIRST_LINE))
-    return Bls(defaults, {place.path: with_base(place, record) for place in places}, environment, running)
+        found.append(in_file(KERNEL_CMDLINE, seed, FIRST_LINE))
+    return Bls(defaults, {place.path: places.with_base(place, record) for place in found}, environment, running)
 
 
 def _default_of(order: list[str], entries: Mapping[str, str], chosen: str) -> str | None:

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from typing import Mapping, Sequence
 
 from ..._core.errors import Refusal
 from ..._core.plan import Plan, Request
 from ..._core.record import Record
 from . import cmdline, grubenv, menu
-from .defaults_block import Block
-from .defaults_drop_in import DropIn
-from .menu_comparison import INSTALLERS_KEYS, Tolerance
-from .regeneration import Regenerate
+from .defaults import Block, DropIn
+from .regeneration import INSTALLERS_KEYS, Regenerate, Tolerance
 
 # What the menu's generator and the kernel's installer put around the defaults' words.
-_BEFORE = ("root=", "ro", "rootflags=subvol=")
-_AFTER = ("$vt_handoff", "${vt_handoff}", "panic=-1", *(f"{key}=" for key in INSTALLERS_KEYS))
+_BEFORE = ("root=*", "ro", "rootflags=subvol=*")
+_AFTER = ("$vt_handoff", "${vt_handoff}", "panic=-1", *(f"{key}=*" for key in INSTALLERS_KEYS))
 
 
 @dataclass(frozen=True)
@@ -101,8 +100,7 @@ def read(
     path: str, text: str, generator: str, defaults: DropIn | Block, environment: Mapping[str, str]
 ) -> GeneratedMenu:
     entries, environment = menu.parse(text), {**environment, **menu.tuned_variables(text)}
-    chosen = grubenv.chosen_entry(defaults.configured.default_entry, environment)
-    default = menu.default_entry(entries, chosen) if entries else None
+    default = menu.booting(entries, defaults.configured.default_entry, environment)
     if default is None or not default.ordinary or default.words is None:
         raise Refusal(
             f"The entry that boots from {path} is not an ordinary one that {generator} made, so GRUB's defaults do "
@@ -117,15 +115,10 @@ def read(
 
 def _surrounds(entry: Sequence[str], words: list[str]) -> bool:
     """Whether the entry is these words, with nothing around them that the generator would not write."""
-    for start in range(len(_BEFORE) + 1):
-        end = start + len(words)
-        before_is_generated = all(_is(word, pattern) for word, pattern in zip(entry[:start], _BEFORE))
-        after_is_generated = all(any(_is(word, pattern) for pattern in _AFTER) for word in entry[end:])
-        # A root= of the defaults' own comes after the generator's, and is no stand-in for it.
-        if list(entry[start:end]) == words and before_is_generated and after_is_generated and start > 0:
-            return True
-    return False
-
-
-def _is(word: str, pattern: str) -> bool:
-    return word.startswith(pattern) if pattern.endswith("=") else word == pattern
+    # A root= of the defaults' own comes after the generator's, and is no stand-in for it.
+    return any(
+        all(map(fnmatchcase, entry[:start], _BEFORE))
+        and list(entry[start : start + len(words)]) == words
+        and all(any(fnmatchcase(word, pattern) for pattern in _AFTER) for word in entry[start + len(words) :])
+        for start in range(1, len(_BEFORE) + 1)
+    )

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 import shlex
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Mapping, NamedTuple
 
 from ..._core.errors import Refusal
-from . import cmdline
+from . import cmdline, grubenv
 
 # The commands whose first word is the file that boots.
 LOADING = ("linux", "multiboot", "chainloader", "configfile")
@@ -67,8 +67,7 @@ def parse(text: str) -> list[Entry]:
             names = (str(counts[-1]), *_names(line))
             counts[-1] += 1
             if command == "menuentry":
-                path = [*filter(None, blocks), names]
-                entries.append(Entry(path, generated))
+                entries.append(Entry([*filter(None, blocks), names], generated))
             blocks.append(names if command == "submenu" else None)
             counts.append(0)
         elif line.endswith("{") and command == "function":
@@ -84,13 +83,13 @@ def parse(text: str) -> list[Entry]:
     return entries
 
 
-def default_entry(entries: list[Entry], chosen: str) -> Entry:
+def booting(entries: list[Entry], default: str, environment: Mapping[str, str]) -> Entry | None:
     """GRUB falls back on the first entry where the choice names none."""
-    parts = chosen.split(">")
+    parts = grubenv.chosen_entry(default, environment).split(">")
     for entry in entries:
         if len(parts) <= len(entry.path) and all(part in names for part, names in zip(parts, entry.path)):
             return entry
-    return entries[0]
+    return entries[0] if entries else None
 
 
 def default_in(text: str) -> str:

@@ -1,16 +1,53 @@
-"""The kernel command line now, at the next boot, and for a kernel installed later."""
+"""The host's boot loader, and the kernel command line now, at the next boot, and for a kernel installed later."""
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol, Sequence
 
-from ..._core.errors import HotpathError
+from ..._core import machine
+from ..._core.errors import HotpathError, Refusal
 from ..._core.host import Host
 from ..._core.plan import Plan, Request
 from ..._core.record import Record
-from . import cmdline, defaults, loader
-from .loader import Setup
+from . import cmdline, grubenv, menu
+
+# Names our part of GRUB's defaults. A second switch that edits them gives a name of its own.
+OWNER = "hotpath"
+GRUB_DEBIAN = "GRUB (Debian)"
+GRUB_RPM = "GRUB (RPM)"
+GRUB_BLS = "GRUB (BLS)"
+SYSTEMD_BOOT = "systemd-boot"
+
+_DEBIAN_MENU = "/boot/grub/grub.cfg"
+_RPM_MENU = "/boot/grub2/grub.cfg"
+_LOADER_INFO = "/sys/firmware/efi/efivars/LoaderInfo-4a67b082-0a4c-41cf-b6c7-440b29bb8c4f"
+_MARKERS = (
+    ("proxmox-boot-tool", "/etc/kernel/proxmox-boot-uuids"),
+    ("ostree", "/run/ostree-booted"),
+    ("Raspberry Pi firmware", "/boot/firmware/cmdline.txt"),
+    ("kernelstub", "/etc/kernelstub/configuration"),
+    ("NixOS", "/etc/NIXOS"),
+    ("zipl", "/etc/zipl.conf"),
+)
+
+
+class Setup(Protocol):
+    """A loader's configuration, as observed."""
+
+    @property
+    def next_boot(self) -> list[str]: ...
+
+    @property
+    def new_kernel(self) -> list[str]: ...
+
+    @property
+    def base(self) -> list[str]:
+        """What the next boot would get without us."""
+
+    def plan(self, result: Plan, request: Request, record: Record, editor: cmdline.Editor) -> list[str]:
+        """Add the operations that make the edit, in place of any earlier one. Returns what the next boot then gets."""
 
 
 @dataclass(frozen=True)
@@ -22,11 +59,15 @@ class Boot:
     problem: str | None = None
     may_unlock_by_tpm: bool = False
 
+    def require_setup(self) -> Setup:
+        if self.setup is None:
+            raise Refusal(str(self.problem))
+        return self.setup
+
     def plan(self, result: Plan, request: Request, record: Record, editor: cmdline.Editor) -> list[str]:
         """The loader's plan. Each measures the command line into the TPM, which may then keep a disk's key back."""
-        assert self.setup, self.problem
         earlier = len(result.operations)
-        wanted = self.setup.plan(result, request, record, editor)
+        wanted = self.require_setup().plan(result, request, record, editor)
         # The key may have been sealed anew since our change, so only a return to what has booted is safe.
         has_booted = cmdline.only(wanted, editor.keys) == cmdline.only(self.running, editor.keys)
         if self.may_unlock_by_tpm and result.operations[earlier:] and not (request.state == "original" and has_booted):
@@ -39,12 +80,12 @@ class Boot:
         return wanted
 
 
-def observe(host: Host, record: Record, owner: str = defaults.OWNER) -> Boot:
+def observe(host: Host, record: Record, owner: str = OWNER) -> Boot:
     running = cmdline.split(host.read("/proc/cmdline") or "")
     name = "unknown"
     try:
-        name = loader.identify(host, running)
-        setup = loader.observe(host, name, record, running, owner)
+        name = identify(host, running)
+        setup = _setup(host, name, record, running, owner)
         return Boot(name, running, setup, may_unlock_by_tpm=_may_unlock_by_tpm(host))
     except HotpathError as error:
         # Leaving the switch out, as some of these advise, would leave our parameters in.
@@ -69,3 +110,60 @@ def describe(boot: Boot) -> dict[str, Any]:
         "next_boot": boot.setup.next_boot if boot.setup else None,
         "new_kernel": boot.setup.new_kernel if boot.setup else None,
     }
+
+
+def identify(host: Host, running: Sequence[str]) -> str:
+    """A file of GRUB's proves nothing, so the other loaders are ruled out first."""
+    if machine.observe(host).container:
+        return "none (container)"
+    # Some of these write the entries of systemd-boot, and would overwrite ours.
+    for name, marker in _MARKERS:
+        if host.exists(marker):
+            return name
+    if SYSTEMD_BOOT in (host.read(_LOADER_INFO) or "").replace("\0", ""):
+        return SYSTEMD_BOOT
+    # GRUB adds BOOT_IMAGE; a kernel that the hypervisor or the firmware loads directly has none.
+    if not any(word.startswith("BOOT_IMAGE=") for word in running):
+        return "unknown (not GRUB)"
+    if host.exists(_DEBIAN_MENU) and host.has("update-grub"):
+        return GRUB_DEBIAN
+    text = host.read(_rpm_menu(host))
+    if text and menu.loads_bls(text):
+        return GRUB_BLS
+    return GRUB_RPM if text and host.has("grub2-mkconfig") else "unknown"
+
+
+def _setup(host: Host, name: str, record: Record, running: list[str], owner: str) -> Setup:
+    """A host compiles only the code of its own loader."""
+    if name in (GRUB_DEBIAN, GRUB_RPM):
+        from . import defaults, grub_generated
+
+        is_debian = name == GRUB_DEBIAN
+        path, generator = (_DEBIAN_MENU, "grub-mkconfig") if is_debian else (_rpm_menu(host), "grub2-mkconfig")
+        ours = defaults.observe_drop_in(host, owner) if is_debian else defaults.observe_block(host, record, owner)
+        environment = grubenv.parse(host.read(_grubenv(path)) or "")
+        return grub_generated.read(path, host.read(path) or "", generator, ours, environment)
+    if name == GRUB_BLS:
+        from . import defaults, grub_bls
+
+        block = defaults.observe_block(host, record, owner)
+        return grub_bls.observe(host, record, block, _grubenv(_rpm_menu(host)), running)
+    if name == SYSTEMD_BOOT:
+        from . import systemd_boot
+
+        return systemd_boot.observe(host, record, running)
+    raise Refusal(
+        f"This host's boot loader is: {name}. Only GRUB and systemd-boot are supported, so leave this switch out."
+    )
+
+
+def _rpm_menu(host: Host) -> str:
+    """Older releases keep the whole menu on the EFI partition; newer ones only a stub that points back."""
+    efi = host.resolve("/etc/grub2-efi.cfg")
+    text = (host.read(efi) or "") if host.exists("/sys/firmware/efi") else ""
+    # An image builder's menu has no marks of grub2-mkconfig.
+    return efi if "### BEGIN" in text or menu.loads_bls(text) else _RPM_MENU
+
+
+def _grubenv(menu_path: str) -> str:
+    return f"{os.path.dirname(menu_path)}/grubenv"

@@ -9,11 +9,8 @@ from plugins.module_utils._core.record import Record
 from plugins.module_utils._system.boot import (
     cmdline,
     defaults,
-    defaults_block,
-    defaults_drop_in,
     grub_generated,
     grubenv,
-    loader,
     menu,
     state,
 )
@@ -97,7 +94,7 @@ def test_a_menus_words_are_read_as_they_stand(lines):
     ],
 )
 def test_the_entry_that_boots(default, environment, words, ordinary):
-    booting = menu.default_entry(menu.parse(MENU), grubenv.chosen_entry(default, environment))
+    booting = menu.booting(menu.parse(MENU), default, environment)
     assert (booting.words, booting.ordinary) == ([words], ordinary)
 
 
@@ -137,25 +134,27 @@ DEBIAN = {"/boot/grub/grub.cfg": "menu"}
 @pytest.mark.parametrize(
     ("files", "running", "name"),
     [
-        (DEBIAN, "BOOT_IMAGE=/vmlinuz", loader.GRUB_DEBIAN),
+        (DEBIAN, "BOOT_IMAGE=/vmlinuz", state.GRUB_DEBIAN),
         (DEBIAN, "root=/dev/vda", "unknown (not GRUB)"),
-        ({"/boot/grub2/grub.cfg": "menu"}, "BOOT_IMAGE=/vmlinuz", loader.GRUB_RPM),
-        ({"/boot/grub2/grub.cfg": "insmod blscfg\nblscfg\n"}, "BOOT_IMAGE=/vmlinuz", loader.GRUB_BLS),
-        ({"/sys/firmware/efi": "", "/etc/grub2-efi.cfg": "### BEGIN\nblscfg"}, "BOOT_IMAGE=/vmlinuz", loader.GRUB_BLS),
+        ({"/boot/grub2/grub.cfg": "menu"}, "BOOT_IMAGE=/vmlinuz", state.GRUB_RPM),
+        ({"/boot/grub2/grub.cfg": "insmod blscfg\nblscfg\n"}, "BOOT_IMAGE=/vmlinuz", state.GRUB_BLS),
+        ({"/sys/firmware/efi": "", "/etc/grub2-efi.cfg": "### BEGIN\nblscfg"}, "BOOT_IMAGE=/vmlinuz", state.GRUB_BLS),
         ({"/boot/grub2/grub.cfg": "blscfg", "/run/ostree-booted": ""}, "BOOT_IMAGE=/vmlinuz", "ostree"),
-        ({**DEBIAN, loader._LOADER_INFO: "\6\0\0\0" + "\0".join("systemd-boot 257")}, "", "systemd-boot"),
-        ({"/etc/kernelstub/configuration": "", loader._LOADER_INFO: "systemd-boot"}, "", "kernelstub"),
-        ({"/sys/firmware/efi": "", "/etc/grub2-efi.cfg": "set a=1\nblscfg"}, "BOOT_IMAGE=/vmlinuz", loader.GRUB_BLS),
+        ({**DEBIAN, state._LOADER_INFO: "\6\0\0\0" + "\0".join("systemd-boot 257")}, "", "systemd-boot"),
+        ({"/etc/kernelstub/configuration": "", state._LOADER_INFO: "systemd-boot"}, "", "kernelstub"),
+        ({"/sys/firmware/efi": "", "/etc/grub2-efi.cfg": "set a=1\nblscfg"}, "BOOT_IMAGE=/vmlinuz", state.GRUB_BLS),
         ({}, "BOOT_IMAGE=/vmlinuz", "unknown"),
     ],
 )
 def test_a_grub_menu_alone_proves_nothing(files, running, name):
-    assert loader.identify(Files(files), [running]) == name
+    assert state.identify(Files(files), [running]) == name
 
 
 def test_a_stale_menu_is_met_with_the_whole_command_that_writes_it():
     values, generator = defaults.Values("", ("", "")), ("grub2-mkconfig", "-o", "/boot/grub2/grub.cfg")
-    stale = grub_generated.read(generator[2], MENU, generator[0], defaults_block.Block(values, values, "", ""), {})
+    stale = grub_generated.read(
+        generator[2], MENU, generator[0], defaults.Block(values, values, "", "", state.OWNER), {}
+    )
     with refused("stale_boot_menu", [" ".join(generator)]):
         stale.plan(Plan(), Request("disabled"), Record(), cmdline.Editor(KEYS, lambda _: Edit(("nopti",))))
 
@@ -170,7 +169,7 @@ def test_a_generated_menu_takes_our_word_and_comes_back_as_it_was(host, words):
 
     def plan(ours, record, edit):
         """With the menu that the generator makes of these defaults."""
-        part = defaults_drop_in.DropIn("ours.cfg", evaluate(ours), evaluate(None), ours)
+        part = defaults.DropIn("ours.cfg", evaluate(ours), evaluate(None), ours)
         line = " ".join(["root=UUID=1", "ro", *part.configured.words])
         text = f"### BEGIN /etc/grub.d/10_linux ###\n{entry('Debian', 'simple', line)}"
         result, found = Plan(), grub_generated.read("grub.cfg", text, "grub-mkconfig", part, {})
@@ -189,7 +188,7 @@ def test_a_generated_menu_takes_our_word_and_comes_back_as_it_was(host, words):
 
 
 def test_a_loader_that_changed_under_our_parameters_names_the_way_back(host, monkeypatch):
-    monkeypatch.setattr(loader, "identify", lambda *_: "zipl")
+    monkeypatch.setattr(state, "identify", lambda *_: "zipl")
     problems = [state.observe(host, record).problem for record in (Record(Request("disabled")), Record())]
     assert [("zipl" in one, "undo" in one) for one in problems] == [(True, True), (True, False)]
 
@@ -210,7 +209,7 @@ menuentry 'Ubuntu' ${menuentry_id_option} 'gnulinux-rpool/ROOT/a-6.8' {
 @pytest.mark.parametrize("default", ["0", "gnulinux-rpool/ROOT/a-6.8"])
 def test_ubuntu_on_zfs_is_an_ordinary_menu(default):
     values = defaults.Values(default, ("", "quiet"))
-    part = defaults_drop_in.DropIn("ours.cfg", values, values, None)
+    part = defaults.DropIn("ours.cfg", values, values, None)
     found, result = grub_generated.read("grub.cfg", ZFS_MENU, "grub-mkconfig", part, {}), Plan()
     assert (len(found.entries), found.next_boot) == (1, ['root=ZFS="rpool/ROOT/a"', "ro", "quiet"])
     editor = cmdline.Editor(KEYS, lambda _: Edit(("nopti",)))

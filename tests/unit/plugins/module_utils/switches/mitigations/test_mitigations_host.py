@@ -15,7 +15,8 @@ from plugins.module_utils._core.lifecycle import Lifecycle
 from plugins.module_utils._core.plan import Request
 from plugins.module_utils._switches.mitigations.switch import SWITCH
 from plugins.module_utils._switches.mitigations.sysfs import DIRECTORY
-from plugins.module_utils._system.boot import defaults, loader
+from plugins.module_utils._system.boot import defaults
+from plugins.module_utils._system.boot.state import _LOADER_INFO
 from tests.support import paths
 from tests.support.refusals import refused
 
@@ -348,7 +349,7 @@ def test_the_words_of_an_addon_are_seen_and_never_said_to_be_gone(host):
     machine = Machine(host, meltdown="Vulnerable")
     machine.answers["bootctl"] = (CASES / "systemd-boot/bootctl-addon.json").read_text()
     entry = json.loads(machine.answers["bootctl"])[0]
-    machine.files.update({loader._LOADER_INFO: "systemd-boot 257", "/etc/kernel/cmdline": entry["options"]})
+    machine.files.update({_LOADER_INFO: "systemd-boot 257", "/etc/kernel/cmdline": entry["options"]})
     machine.files["/proc/cmdline"] = entry["cmdline"]
     done = machine.switch()
     assert done.after["next_boot_parameters"] == ["mitigations=off"]

@@ -20,10 +20,10 @@ from plugins.module_utils._switches.mitigations.observe import Observed, describ
 from plugins.module_utils._switches.mitigations.planner import plan
 from plugins.module_utils._switches.mitigations.sysfs import Exposure, classify
 from plugins.module_utils._switches.mitigations.table import BY_NAME, KEYS
-from plugins.module_utils._system.boot import cmdline, defaults, defaults_block, grub_bls
+from plugins.module_utils._system.boot import cmdline, defaults, grub_bls
 from plugins.module_utils._system.boot.grub_bls import ENTRIES
 from plugins.module_utils._system.boot.places import KERNEL_CMDLINE
-from plugins.module_utils._system.boot.state import Boot
+from plugins.module_utils._system.boot.state import OWNER, Boot
 from tests.support.refusals import refused
 
 INTEL = Machine("x86_64", "6.12", "GenuineIntel", "Xeon", 4, "Linux", False)
@@ -56,7 +56,7 @@ def answer_of(shell, *argv):
 
 
 class Model:
-    owner = defaults.OWNER
+    owner = OWNER
 
     def __init__(self, shell, line="root=/dev/a", other=None, kernelopts=False, texts=None, **observed):
         self.shell, self.record, self.running, self.changes = shell, Record(), cmdline.split(line), observed
@@ -78,7 +78,7 @@ class Model:
     @property
     def setup(self):
         files = {path: text for path, text in self.files.items() if path != defaults.PATH}
-        block = defaults_block.observe(self, self.record, self.owner)
+        block = defaults.observe_block(self, self.record, self.owner)
         return grub_bls.read(files, self.record, block, self.environment, self.running)
 
     def plan(self, request):
