@@ -85,7 +85,7 @@ def _with(record: Record, more: Findings) -> Record:
 def _meanings(observed: Observed) -> Findings:
     """Later on, the modules that it takes to ask again may be gone."""
     texts = {
-        saved.checksum(observed.boot.saved[path]): dump.render(meaning.tables)
+        saved.key_of(observed.boot.saved[path]): dump.render(meaning.tables)
         for path, meaning in observed.meanings.items()
         if meaning.tables is not None and not meaning.fault and not meaning.is_plain
     }

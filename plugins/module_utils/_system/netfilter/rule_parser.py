@@ -71,11 +71,12 @@ def parse(text: str) -> Rule:
 
 
 def options_of(text: str) -> tuple[Option, ...]:
-    return tuple(map(_option, spelled_options(text)))
+    """Before 1.8.8, iptables-save puts two spaces behind --nflog-prefix."""
+    return tuple(map(_option, spelled_options(" ".join(_WORD.findall(text)))))
 
 
 def spelled_options(text: str) -> list[str]:
-    """Each with its negation and its values, as it was written."""
+    """Each with its negation and its values, as it was written. The digests in journals depend on these."""
     return _OPTION.findall(text)
 
 

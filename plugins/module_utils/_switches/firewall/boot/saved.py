@@ -14,7 +14,7 @@ from ...._system.netfilter.dump import BACKENDS, Backend
 from ...._system.netfilter.rulesets import Rulesets
 from .loaders import FAMILY_OF
 
-# In the journal: by a file's checksum, the rules that iptables-restore made of it.
+# In the journal: by a file's key, the rules that iptables-restore made of it.
 MEANINGS = "saved rules"
 
 
@@ -40,19 +40,27 @@ def checksum(text: str) -> str:
     return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()
 
 
+def key_of(text: str) -> str:
+    """With the tables that the file repeats, so that a meaning which took no account of those is not found."""
+    return checksum(text) + "".join(sorted(dump.repeated_tables(text)))
+
+
+def journalled(record: Record, text: str) -> dump.Tables | None:
+    known = record.things(MEANINGS).get(key_of(text))
+    return None if known is None else dump.parse(known, "the undo journal")
+
+
 def observe(
     host: Host, files: Mapping[str, str], live: Rulesets, kinds: Mapping[str, str], record: Record, may_ask: bool
 ) -> dict[str, Meaning]:
     """By path, for those files whose meaning could be learnt. `kinds` is the back end of each plain command."""
     meanings = {}
     for path, text in files.items():
-        # A journal may say of a file that repeats a table what the first one gave. Only the file shows that.
-        family = FAMILY_OF[path]
-        known = None if dump.repeated_tables(text) else record.things(MEANINGS).get(checksum(text))
+        family, known = FAMILY_OF[path], journalled(record, text)
         ours = {command: tables for command, tables in live.items() if BACKENDS[command].family == family}
         backend = BACKENDS[min(ours)] if ours else Backend(family, kinds.get(dump.COMMANDS[family], ""))
         if known is not None:
-            meanings[path] = Meaning(dump.parse(known, "the undo journal"))
+            meanings[path] = Meaning(known)
         elif may_ask and (plain := _if_plain(text, [*ours.values(), {}], record)):
             meanings[path] = plain
         elif may_ask and backend.command in BACKENDS:

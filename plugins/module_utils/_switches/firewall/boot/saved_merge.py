@@ -6,7 +6,7 @@ The rules of Docker and of the managers always come from the journal. A file's c
 from __future__ import annotations
 
 from ...._core.record import Record
-from ...._system.netfilter import dump, rulesets, snapshot_parser
+from ...._system.netfilter import rulesets, snapshot_parser
 from ...._system.netfilter.docker import OWNERS_CHAIN, is_engine_rule_in
 from ...._system.netfilter.dump import Snapshot, Table, Tables
 from ...._system.netfilter.rule_parser import parse
@@ -56,8 +56,8 @@ def from_file(record: Record, path: str, journalled: Tables) -> Tables:
     """The owner's rules that the file held before the edit. Where that is unknown, all of them."""
     programs = _Programs(record)
     by_owner, text = programs.left_out(journalled), found.text_of(record, path)
-    if text is not None and (asked := record.things(saved.MEANINGS).get(saved.checksum(text))) is not None:
-        return rulesets.shared(by_owner, programs.left_out(dump.parse(asked, "the undo journal")))
+    if text is not None and (asked := saved.journalled(record, text)) is not None:
+        return rulesets.shared(by_owner, programs.left_out(asked))
     written = None if text is None else saved.as_written(text)
     # A rule that is spelt differently would pass for one that was only live, and outlast its removal.
     if written is not None and not rulesets.lacking(programs.left_out(written), by_owner):

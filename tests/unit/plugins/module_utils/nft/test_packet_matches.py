@@ -106,3 +106,10 @@ def test_returns_that_need_a_chain_each_are_refused_where_the_kernel_would_not_f
     script(*(f"-m owner ! --uid-owner {user} -j RETURN" for user in range(7)))
     with pytest.raises(Refusal, match="nftables follows at most 15 jumps"):
         script(*(f"-m owner ! --uid-owner {user} -j RETURN" for user in range(9)))
+
+
+@pytest.mark.parametrize("gap", ["  ", "\t"])
+def test_only_quoted_blanks_count(gap):
+    rule = '-j NFLOG --nflog-prefix{}"a  b" --nflog-group 2'
+    assert script(rule.format(gap)) == script(rule.format(" "))
+    assert 'prefix "a  b"' in script(rule.format(gap))

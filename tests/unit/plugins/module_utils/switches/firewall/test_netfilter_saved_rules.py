@@ -10,8 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.module_utils._core.errors import HotpathError
+from plugins.module_utils._core.plan import Request
 from plugins.module_utils._core.record import Record
 from plugins.module_utils._switches.firewall.boot import saved
+from plugins.module_utils._switches.firewall.planner import plan
 from plugins.module_utils._system.netfilter import dump
 from tests.unit.plugins.module_utils.switches.firewall.model import (
     EDITED,
@@ -56,6 +58,13 @@ def test_the_last_table_of_a_name_counts_even_if_it_is_empty(blocks):
 def test_what_the_journal_says_of_an_appended_table_is_not_believed():
     record = Record(found={saved.MEANINGS: {saved.checksum(RULES + EMPTIED): RULES}})
     assert meaning_of(RULES + EMPTIED, record) == {}
+
+
+def test_the_meaning_of_an_appended_table_is_known_once_iptables_can_no_longer_be_asked():
+    host = Model(saved=EMPTIED + RULES)
+    asked = replace(host.observe(), meanings={V4: saved.Meaning(tables(RULES))})
+    record = Record(found=plan(asked, Request("disabled", {"accept": ["open_firewall"]}), Record()).found)
+    assert saved.observe(None, host.saved, {}, {}, record, may_ask=False) == asked.meanings
 
 
 def saved_over(state):
