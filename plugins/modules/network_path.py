@@ -117,23 +117,6 @@ refused:
   description: Whether the call was refused before it changed anything.
   returned: on a failure that the module handles
   type: bool
-reverted:
-  description: Private to the roles, and may change. Whether the host reverted the change by itself.
-  returned: on a failure that the module handles
-  type: bool
-departures:
-  description: Private to the roles, and may change. Differences from the requested state that no run can fix.
-  returned: success
-  type: list
-  elements: str
-previewed:
-  description: Private to the roles, and may change. Whether this was check mode.
-  returned: success
-  type: bool
-earlier_state:
-  description: Private to the roles, and may change. The state that the undo journal held before the call.
-  returned: success
-  type: str
 """
 
 from ansible.module_utils.basic import AnsibleModule

@@ -11,6 +11,8 @@ from tests.support.real_host import ansible, outcomes, succeeds
 NEED_A_KERNEL = {"cpu_mitigations", "syscall_audit", "kernel_profile"}
 # Ansible's own.
 COMMON_RESULTS = {"changed", "failed", "warnings", "ansible_facts"}
+# A switch's module returns it for the roles alone.
+PRIVATE_RESULTS = {"departures"}
 
 
 def run_plays(host, folder, plays, *flags):
@@ -35,7 +37,7 @@ def check_module(host, folder, name):
     results = run_tasks(host, folder, tasks, f"[{', '.join(task['register'] for task in tasks)}]")
     promised = {key for key, value in documented.items() if value["returned"] in ("success", "always")}
     for result in results:
-        assert promised <= set(result) <= set(documented) | COMMON_RESULTS
+        assert promised <= set(result) <= set(documented) | COMMON_RESULTS | PRIVATE_RESULTS
     if name in SWITCHES:
         assert results[0]["changed"]
     assert host.snapshot() == before

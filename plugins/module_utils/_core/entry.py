@@ -77,12 +77,10 @@ def plan_result(module: AnsibleModule, proposal: Proposal) -> dict[str, Any]:
     plan = proposal.plan
     result = {
         "changed": bool(plan.operations),
-        "previewed": module.check_mode,
         "changes": [operation.purpose for operation in plan.operations],
         "before": proposal.facts,
         "gives_up": plan.gives_up,
         "departures": plan.departures,
-        "earlier_state": proposal.record.state,
         **plan.returns,
     }
     if module._diff:

@@ -91,7 +91,7 @@ def test_nothing_is_persisted_in_the_window_and_a_new_run_takes_over(api, api_fi
     fact = api.fact("netfilter")
     assert (fact["unconfirmed"], fact["switched"]) == (True, None)
     preview = api.switch("netfilter", "--check", state="nftables")
-    assert (preview["changes"][0].startswith("revert"), preview["earlier_state"]) == (True, None)
+    assert preview["changes"][0].startswith("revert")
     assert "open_firewall" in api.module("netfilter", "--check", state="disabled")["msg"]
     result = api.switch("netfilter", state="nftables")
     assert "never confirmed" in result["printed"]

@@ -258,6 +258,12 @@ def test_another_run_has_the_change_reverted_before_it_makes_its_own(world):
     assert_kept(world)
 
 
+def test_a_preview_takes_no_unconfirmed_change_for_the_journals(world):
+    changed(world)
+    proposal = Lifecycle(SWITCH, Process(world)).foresee(Request("original"), world.trial.record)
+    assert (proposal.record.exists, [one.after for one in proposal.plan.operations[1:]]) == (False, OLD)
+
+
 def test_only_the_run_that_armed_the_timer_promises_its_deadline(world):
     assert f"{SECONDS} seconds" in changed(world)["trial"]["if_lost"]
     assert "seconds" not in world.call()["trial"]["if_lost"]
