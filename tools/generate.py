@@ -1,7 +1,7 @@
 """Writes the copies of our options that Ansible and the manual need. Run it with `make generate`.
 
 An option's name, type, default, choices and limits are its `Option`. Its words are in the documentation.yml of the same
-folder, which no host and no task ever reads.
+folder, which no host and no task ever reads. A module whose options no role shares keeps them in its own text.
 """
 
 from __future__ import annotations

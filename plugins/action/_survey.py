@@ -44,5 +44,6 @@ class ActionModule(Action):
         return summary
 
     def _look(self, wanted: dict[str, requests.Parameters]) -> dict[str, Any]:
-        arguments = {"purpose": "inspect", "wanted": {name: requests.without_urls(one) for name, one in wanted.items()}}
-        return {"found": self.remote.require(self.remote.module("_survey", arguments))["found"]}
+        arguments = {"wanted": {name: requests.without_urls(one) for name, one in wanted.items()}}
+        answer = self.remote.module("_survey", {"job": "inspect", "arguments": arguments})
+        return {"found": self.remote.require(answer)["found"]}

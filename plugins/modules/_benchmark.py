@@ -6,7 +6,7 @@ DOCUMENTATION = r"""
 module: _benchmark
 short_description: Plan a measurement, make one of its calls, or give its figures (private)
 version_added: 0.2.0
-extends_documentation_fragment: hotpath.linux._action
+extends_documentation_fragment: hotpath.linux._job
 """
 
 EXAMPLES = "# Only the collection's own tasks call it."

@@ -6,7 +6,7 @@ DOCUMENTATION = r"""
 module: _change
 short_description: Change a host, verify that, and roll back after a failure (private)
 version_added: 0.2.0
-extends_documentation_fragment: hotpath.linux._action
+extends_documentation_fragment: hotpath.linux._job
 """
 
 EXAMPLES = "# Only the collection's own tasks call it."

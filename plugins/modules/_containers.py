@@ -7,24 +7,7 @@ DOCUMENTATION = r"""
 module: _containers
 short_description: Keep containers safe while they are recreated (private)
 version_added: 0.3.0
-author: hotpath.linux maintainers (!UNKNOWN)
-description:
-  - For the collection's own roles and playbooks. It may differ in any release.
-attributes:
-  check_mode:
-    description: It is not called in check mode.
-    support: none
-options:
-  purpose:
-    description: V(keep) comes before the user's tasks, and V(verify) after them. V(release) then discards the old
-      containers, or V(put_back) the new ones. V(recover) ends what a killed run has left.
-    type: str
-    required: true
-    choices: [keep, verify, release, put_back, recover]
-  containers:
-    description: By name, and for V(keep) with the terms for each.
-    type: dict
-    default: {}
+extends_documentation_fragment: hotpath.linux._job
 """
 
 EXAMPLES = "# Only the collection's own actions call it."
@@ -42,27 +25,27 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._core import lease, lock
 from ..module_utils._core.host import Host
-from ..module_utils._core.option import Option, argument_spec
+from ..module_utils._core.option import JOB, argument_spec
 from ..module_utils._core.response import respond
 from ..module_utils._system.containers.recreation import calls
 
 
+def _answer(module: AnsibleModule, host: Host, job: str, containers: dict[str, Any]) -> dict[str, Any]:
+    """`keep` comes before the user's tasks, and `verify` after them. `release` then discards the old containers, or
+    `put_back` the new ones. `recover` ends what a killed run has left."""
+    if job == "recover":
+        # What a tuning that lives has under way is not left over.
+        lease.require_free(host)
+    with lock.exclusive():
+        answer = calls.keep(host, containers) if job == "keep" else calls.finish(host, job, containers)
+    for warning in answer.pop("warnings"):
+        module.warn(warning)
+    return answer
+
+
 def main() -> None:
-    purpose = Option("str", required=True, choices=("keep", "verify", "release", "put_back", "recover"))
-    module = AnsibleModule(argument_spec=argument_spec({"purpose": purpose, "containers": Option("dict", {})}))
-
-    def work(host: Host) -> dict[str, Any]:
-        purpose, containers = module.params["purpose"], module.params["containers"]
-        if purpose == "recover":
-            # What a tuning that lives has under way is not left over.
-            lease.require_free(host)
-        with lock.exclusive():
-            answer = calls.keep(host, containers) if purpose == "keep" else calls.finish(host, purpose, containers)
-        for warning in answer.pop("warnings"):
-            module.warn(warning)
-        return answer
-
-    respond(module, work)
+    module = AnsibleModule(argument_spec=argument_spec(JOB))
+    respond(module, lambda host: _answer(module, host, module.params["job"], module.params["arguments"]))
 
 
 if __name__ == "__main__":

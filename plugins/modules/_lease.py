@@ -7,21 +7,7 @@ DOCUMENTATION = r"""
 module: _lease
 short_description: Give a tuning its lease on a canary, or release it (private)
 version_added: 0.3.0
-author: hotpath.linux maintainers (!UNKNOWN)
-description:
-  - For the playbook C(tune), and may differ in any release.
-attributes:
-  check_mode:
-    description: A tuning takes no lease in check mode.
-    support: none
-options:
-  run:
-    description: The run of C(tune) that asks.
-    type: str
-    required: true
-  terms:
-    description: The tuning, its holder, the seconds, and the run that it replaces. Without them, the lease is released.
-    type: dict
+extends_documentation_fragment: hotpath.linux._job
 """
 
 EXAMPLES = "# Only the collection's own actions call it."
@@ -41,24 +27,22 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._core.host import Host
 from ..module_utils._core.lease import Lease
 from ..module_utils._core.machine import DRAINED
+from ..module_utils._core.option import JOB, argument_spec
 from ..module_utils._core.response import respond
 from ..module_utils._switches import lapse
 from ..module_utils._switches.register import SWITCHES
 from ..module_utils._timer import leasing
 
 
-def _answer(host: Host, run: str, terms: dict[str, Any] | None) -> dict[str, Any]:
-    if not terms:
-        leasing.release(host, run)
-        return {"changed": False}
-    asked = Lease(run, terms["tuning"], terms["holder"], terms["process"])
-    taken = leasing.take(host, asked, terms["seconds"], terms["replaces"], SWITCHES.values(), lapse.main)
-    return {"changed": False, "spared": taken.spared, "drained": host.exists(DRAINED)}
+def _take(host: Host, seconds: int, replaces: str, **terms: Any) -> dict[str, Any]:
+    taken = leasing.take(host, Lease(**terms), seconds, replaces, SWITCHES.values(), lapse.main)
+    return {"spared": taken.spared, "drained": host.exists(DRAINED)}
 
 
 def main() -> None:
-    module = AnsibleModule(argument_spec={"run": {"type": "str", "required": True}, "terms": {"type": "dict"}})
-    respond(module, lambda host: _answer(host, module.params["run"], module.params["terms"]))
+    module = AnsibleModule(argument_spec=argument_spec(JOB))
+    job = _take if module.params["job"] == "take" else leasing.release
+    respond(module, lambda host: job(host, **module.params["arguments"]) or {})
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ DOCUMENTATION = r"""
 module: _roll_out
 short_description: Close a batch of a roll-out, or sum it up (private)
 version_added: 0.2.0
-extends_documentation_fragment: hotpath.linux._action
+extends_documentation_fragment: hotpath.linux._job
 """
 
 EXAMPLES = "# Only the collection's own tasks call it."

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from plugins.module_utils._core.option import Option
 from plugins.module_utils._switches.register import SWITCHES
+from plugins.modules import kernel_profile
 from plugins.plugin_utils._input import declared
 from tools import generate, layout, manual, words
 from tools.words import COMMAND, ROOT
@@ -53,6 +54,11 @@ def test_a_changed_default_makes_every_copy_of_it_stale(monkeypatch):
         "roles/network_path/defaults/main.yml",
         "roles/network_path/meta/argument_specs.yml",
     }
+
+
+def test_so_does_that_of_a_module_without_a_role(monkeypatch):
+    monkeypatch.setitem(kernel_profile.OPTIONS, "duration", Option("int", 11))
+    assert generate.stale(generate.copies()) == ["plugins/modules/kernel_profile.py"]
 
 
 def test_an_option_without_a_description_stops_the_generator(monkeypatch):

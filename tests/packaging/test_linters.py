@@ -23,7 +23,7 @@ PLANTED = "plugins/modules/planted.py"
 def planted(installed, tmp_path_factory):
     copy = shutil.copytree(installed, tmp_path_factory.mktemp("planted") / COLLECTION)
     module = (copy / "plugins/modules/_health.py").read_text().replace("_health", "planted")
-    module = module.replace("argument_spec={", 'argument_spec={"undocumented": {"type": "str"},')
+    module = module.replace("OPTIONS = {", 'OPTIONS = {"undocumented": Option("str"),')
     (copy / PLANTED).write_text(module.replace("description:\n", "description:\n  - See O(missing).\n", 1))
     return copy
 

@@ -32,6 +32,8 @@ class Option(NamedTuple):
 NAMES = Option("list", [], "str")
 ACCEPT = NAMES._replace(shared="hotpath_accept")
 SERVICES = NAMES._replace(shared="hotpath_services")
+# All the options of a private module that does several things.
+JOB = {"job": Option("str", required=True), "arguments": Option("dict", {})}
 
 
 def argument_spec(options: Mapping[str, Option]) -> dict[str, dict[str, Any]]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import asdict
-from typing import Any, Mapping
+from typing import Any, Mapping, Sequence
 
 from ansible.module_utils.basic import AnsibleModule
 
@@ -20,20 +20,19 @@ from .order import Requests, awaited
 from .register import SWITCHES
 
 
-def answer(module: AnsibleModule, host: Host) -> dict[str, Any]:
+def answer(module: AnsibleModule, host: Host, job: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
     """A run is refused under a lease even if it has nothing to change, since the tuning soon would."""
-    purpose, wanted = module.params["purpose"], module.params["wanted"]
-    if purpose == "restart":
-        return {"refusals": objections_to(host, **wanted)}
+    if job == "restart":
+        return {"refusals": objections_to(host, **arguments)}
     entry.require_no_lease(module, host)
-    if purpose == "plan":
-        return plan(module, host, wanted, module.params["earlier"])
-    return (roll_out if purpose == "roll_out" else journalled)(module, host, wanted)
+    if job == "journalled":
+        return journalled(module, host, **arguments)
+    return (roll_out if job == "roll_out" else plan)(module, host, **arguments)
 
 
-def plan(module: AnsibleModule, host: Host, wanted: Requests, earlier: Requests | None = None) -> dict[str, Any]:
-    """`earlier` will be in effect by then."""
-    plans, refusals, every = {}, {}, {**(earlier or {}), **wanted}
+def plan(module: AnsibleModule, host: Host, wanted: Requests, earlier: Requests) -> dict[str, Any]:
+    """By switch, its module's parameters, which the controller has checked. `earlier` will be in effect by then."""
+    plans, refusals, every = {}, {}, {**earlier, **wanted}
     for name, parameters in wanted.items():
         after = {other: SWITCHES[other].request(every[other]) for other in awaited(name, every)}
         try:
@@ -45,10 +44,10 @@ def plan(module: AnsibleModule, host: Host, wanted: Requests, earlier: Requests 
     return {**about, **left, "plans": plans, "refusals": refusals}
 
 
-def journalled(module: AnsibleModule, host: Host, wanted: Requests) -> dict[str, Any]:
+def journalled(module: AnsibleModule, host: Host, switches: Sequence[str]) -> dict[str, Any]:
     """What a call of each of these switches would return, if it repeated the request in its journal."""
     results = {}
-    for switch in (SWITCHES[name] for name in wanted):
+    for switch in (SWITCHES[name] for name in switches):
         journal = Journal(host, switch.name)
         if (record := journal.load()).request:
             proposal = Lifecycle(switch, host.for_looking(), journal).propose(record.request)
@@ -56,9 +55,9 @@ def journalled(module: AnsibleModule, host: Host, wanted: Requests) -> dict[str,
     return {"returned": results}
 
 
-def roll_out(module: AnsibleModule, host: Host, wanted: Requests) -> dict[str, Any]:
+def roll_out(module: AnsibleModule, host: Host, wanted: Requests, earlier: Requests) -> dict[str, Any]:
     """The plans, and the drift of every switch, also of those that are refused or not wanted."""
-    planned, drift = plan(module, host, wanted), {}
+    planned, drift = plan(module, host, wanted, earlier), {}
     for name, switch in SWITCHES.items():
         if Journal(host, name).exists and not _is_proven(planned["plans"].get(name)):
             found = status.condition_of(switch, host, Request("observed"))

@@ -53,6 +53,9 @@ class Target:
     def run_tasks(self, tasks: UserTasks) -> None:
         self._replay.pause_for(tasks)
 
+    def _job(self, module: str, job: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        return self._remote.require(self._remote.module(module, {"job": job, "arguments": arguments}))
+
     @recorded
     def survey(
         self,
@@ -64,8 +67,8 @@ class Target:
         wanted, before = (
             {name: without_urls(asked) for name, asked in one.items()} for one in (requests, earlier or {})
         )
-        arguments = {"purpose": "roll_out" if with_drift else "plan", "wanted": wanted, "earlier": before}
-        survey = decode(Survey, self._remote.require(self._remote.module("_survey", arguments)))
+        job, arguments = "roll_out" if with_drift else "plan", {"wanted": wanted, "earlier": before}
+        survey = decode(Survey, self._job("_survey", job, arguments))
         if survey.was_recreating and self.check_mode:
             self._remote.gathered.warnings.append(
                 "A run has left a container half recreated. A real run ends that first."
@@ -73,11 +76,11 @@ class Target:
         if not survey.was_recreating or self.check_mode:
             return survey
         # A plan must not take a container that a killed run left half made for the owner's.
-        recovered = self._remote.module("_containers", {"purpose": "recover"})
+        recovered = self._remote.module("_containers", {"job": "recover"})
         fault = recovered["msg"] if recovered.get("failed") else " ".join(recovered["faults"].values())
         warnings = [*recovered.get("warnings", []), *([fault] if fault else [])]
         self._remote.gathered.take({"changed": not fault, "warnings": warnings})
-        survey = decode(Survey, self._remote.require(self._remote.module("_survey", arguments)))
+        survey = decode(Survey, self._job("_survey", job, arguments))
         # An engine that does not run must not hold up the undo that lets it start.
         plans = survey.plans
         held = [name for name in plans if recovered.get("faults") and SWITCHES[name].recreates]
@@ -85,13 +88,12 @@ class Target:
 
     @recorded
     def guard_containers(self, purpose: str, containers: Mapping[str, Any]) -> dict[str, Any]:
-        return self._remote.require(self._remote.module("_containers", {"purpose": purpose, "containers": containers}))
+        return self._job("_containers", purpose, containers)
 
     @recorded
     def journalled(self, switches: Sequence[str]) -> dict[str, Result]:
         """Of those that have a journal, what they would return for the request in it."""
-        arguments = {"purpose": "journalled", "wanted": dict.fromkeys(switches)}
-        returned = self._remote.require(self._remote.module("_survey", arguments))["returned"]
+        returned = self._job("_survey", "journalled", {"switches": list(switches)})["returned"]
         return {name: decode(Result, one) for name, one in returned.items()}
 
     @recorded
@@ -114,8 +116,7 @@ class Target:
     @recorded
     def objections_to(self, services: Sequence[str], accept: Sequence[str]) -> dict[str, str]:
         """By each of these whose restart would do harm that is not accepted, the reason."""
-        arguments = {"purpose": "restart", "wanted": {"services": list(services), "accept": list(accept)}}
-        return dict(self._remote.require(self._remote.module("_survey", arguments))["refusals"])
+        return dict(self._job("_survey", "restart", {"services": list(services), "accept": list(accept)})["refusals"])
 
     @recorded
     def restart(self, services: Sequence[str]) -> None:

@@ -41,10 +41,10 @@ class CanaryTarget(Target):
         return decode(text) if text.strip() else None
 
     def take_lease(self, run: str, terms: dict[str, Any]) -> dict[str, Any]:
-        return self._module({"run": run, "terms": terms})
+        return self._module({"job": "take", "arguments": {"run": run, **terms}})
 
     def release_lease(self, run: str) -> None:
-        self._module({"run": run})
+        self._module({"job": "release", "arguments": {"run": run}})
 
     def renew_lease(self, run: str, seconds: int) -> bool:
         """False where the run holds it no more."""
