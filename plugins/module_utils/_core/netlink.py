@@ -35,7 +35,8 @@ def ask(protocol: int, request: bytes, answers: int = 1) -> Iterator[bytes]:
                     yield body
                     continue
                 answers -= 1
-                if code := -struct.unpack_from("=i", body)[0]:
+                # A list of audit rules ends without a code.
+                if body and (code := -struct.unpack_from("=i", body)[0]):
                     raise OSError(code, os.strerror(code))
 
 

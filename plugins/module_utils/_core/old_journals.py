@@ -30,9 +30,10 @@ def _audit_rule(record: Record) -> None:
     kernel = record.things("kernel")
     if "never_task" not in kernel:
         return
-    added_ours = "/etc/audit/rules.d/00-hotpath.rules" in record.files
-    lifted_theirs = any(path.endswith(".rules") and path not in record.things("files") for path in record.written)
-    kernel.setdefault("stored", not added_ours and (lifted_theirs or not kernel["never_task"]))
+    ours = "/etc/audit/rules.d/00-hotpath.rules"
+    # Ours stays among the written files after an undo that a restart has finished.
+    lifted_theirs = any(path.endswith(".rules") for path in set(record.written) - {ours, *record.things("files")})
+    kernel.setdefault("stored", ours not in record.files and (lifted_theirs or not kernel["never_task"]))
     kernel.setdefault("waits_for_boot", False)
 
 

@@ -8,11 +8,6 @@ from . import rules, stored
 from .observe import Observed, is_off
 
 _KEYS = ("enabled", "locked", "locked_at_boot", "switched_on_by", "never_task", "never_task_at_boot", "load_failure")
-# Where no file has a -D, a load stops at the first rule that is loaded already.
-RELOAD = (
-    "Missing rules then load at the next boot, or with 'auditctl -D; augenrules --load', "
-    "which drops those added at run time."
-)
 
 
 def describe(observed: Observed) -> dict[str, Any]:
@@ -31,7 +26,7 @@ def describe(observed: Observed) -> dict[str, Any]:
         "switched_on_by": observed.switched_on_by,
         "never_task": None if hook == "unknown" else rules.exempts_everyone(live or []),
         "never_task_at_boot": rules.exempts_everyone(stored.in_kernel_order(text)),
-        "load_failure": load_failure(observed),
+        "load_failure": observed.next_load.failure,
     }
 
 
@@ -43,12 +38,6 @@ def hook_of(observed: Observed) -> str:
     if live is None and observed.status and observed.status.rule_count:
         return "unknown"
     return "none" if rules.exempts_everyone(live or []) else "some" if rules.exempts_some(live or []) else "all"
-
-
-def load_failure(observed: Observed) -> str | None:
-    """auditctl reports such a failure only to syslog."""
-    faults = observed.next_load.faults
-    return " ".join([*faults, RELOAD]) if faults else None
 
 
 def _summary(observed: Observed, hook: str) -> str:

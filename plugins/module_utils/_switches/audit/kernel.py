@@ -1,17 +1,18 @@
-"""Asks the kernel whether it audits, which needs no audit package on the host."""
+"""What the kernel says of auditing, by itself and through auditctl, and which options of that program work."""
 
 from __future__ import annotations
 
 import errno
-import socket
 import struct
 from dataclasses import dataclass
+
+from ..._core import netlink
+from ..._core.host import Host
+from . import rules
 
 _NETLINK_AUDIT = 9
 _AUDIT_GET = 1000
 _AUDIT_LIST_RULES = 1013
-_NLM_F_REQUEST = 1
-_HEADER = struct.Struct("=IHHII")
 
 
 @dataclass(frozen=True)
@@ -28,28 +29,42 @@ class KernelStatus:
 
 
 def status() -> KernelStatus | None:
-    """None where the kernel will not say: without root, or in a container."""
+    """Needs no audit package. None where the kernel will not say: without root, or in a container."""
     try:
-        with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, _NETLINK_AUDIT) as link:
-            link.settimeout(5)
-            _send(link, _AUDIT_GET)
-            reply = link.recv(4096)
-            if _HEADER.unpack_from(reply)[1] != _AUDIT_GET:
-                return None
-            _, enabled, _, pid = struct.unpack_from("=IIII", reply, _HEADER.size)
-            return KernelStatus(enabled, pid, _count_rules(link))
+        reply = next(netlink.ask(_NETLINK_AUDIT, netlink.message(_AUDIT_GET, 0, b"")))
+        listing = list(netlink.ask(_NETLINK_AUDIT, netlink.message(_AUDIT_LIST_RULES, 0, b"")))
     except OSError as error:
         # A kernel without audit, or booted with audit=0, has no such socket.
         return KernelStatus(0) if error.errno == errno.EPROTONOSUPPORT else None
+    _, enabled, _, pid = struct.unpack_from("=IIII", reply)
+    return KernelStatus(enabled, pid, len(listing))
 
 
-def _count_rules(link: socket.socket) -> int:
-    _send(link, _AUDIT_LIST_RULES)
-    count = 0
-    while _HEADER.unpack_from(link.recv(65536))[1] == _AUDIT_LIST_RULES:
-        count += 1
-    return count
+@dataclass(frozen=True)
+class Abilities:
+    # From 4.0.4 to 4.1.0, -A deletes the rule that it should put first.
+    prepends: bool = True
+    # 4.0.4 has no -d.
+    deletes: bool = True
 
 
-def _send(link: socket.socket, kind: int) -> None:
-    link.sendto(_HEADER.pack(_HEADER.size, kind, _NLM_F_REQUEST, 1, 0), (0, 0))
+def abilities(host: Host) -> Abilities:
+    """Tried, since distributions mend a release without changing its number."""
+    if not host.has("auditctl") or not _means_delete(host, "-A"):
+        return Abilities()
+    return Abilities(prepends=False, deletes=_means_delete(host, "-d"))
+
+
+def live_rules(host: Host, status: KernelStatus) -> list[str] | None:
+    if not host.has("auditctl"):
+        return None
+    if status.rule_count == 0:
+        return []
+    listing = host.attempt(["auditctl", "-l"])
+    # auditctl can print a complaint and still exit with 0.
+    return rules.parse(listing.stdout) if listing.status == 0 and listing.stdout.startswith(("-", "No rules")) else None
+
+
+def _means_delete(host: Host, option: str) -> bool:
+    """A word that is no rule never reaches the kernel, and the complaint tells what the option was taken for."""
+    return "Delete rule" in host.attempt(["auditctl", option, "nothing"]).stderr

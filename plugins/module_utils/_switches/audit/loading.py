@@ -11,14 +11,19 @@ from ..._core.errors import listed
 from . import needs, rules, stored
 
 _MOVED = re.compile(r"\s*(-D(?=\s*$)|-[bfe])")
+# Where no file has a -D, a load stops at the first rule that is loaded already.
+RELOAD = (
+    "Missing rules then load at the next boot, or with 'auditctl -D; augenrules --load', "
+    "which drops those added at run time."
+)
 
 
 @dataclass(frozen=True)
 class Loading:
     # The lines that come into force.
     text: str
-    # Why some do not, each with its way out.
-    faults: list[str]
+    # Why some do not, each with its way out. auditctl reports that only to syslog.
+    failure: str | None
 
 
 @dataclass(frozen=True)
@@ -53,7 +58,7 @@ def foresee(files: Mapping[str, str], missing: Collection[needs.Need], prepends:
             later = [" ".join(one.text.split()) for one in lines[index + 1 :]]
             faults += [f"These later lines are not loaded: {listed(later, '; ')}."] if later else []
             break
-    return Loading("\n".join(loaded), faults)
+    return Loading("\n".join(loaded), " ".join([*faults, RELOAD]) if faults else None)
 
 
 def _read(files: Mapping[str, str]) -> list[_Line]:

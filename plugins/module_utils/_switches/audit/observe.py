@@ -14,7 +14,7 @@ from ..._core.switch import ENABLED_OR_ORIGINAL
 from ..._system.boot import cmdline
 from ..._system.boot import state as boot_state
 from ..._system.systemd import processes, services, units
-from . import auditctl, kernel, loading, needs, rules, stored, threads
+from . import kernel, loading, needs, rules, stored
 
 JOURNALD_DROP_IN = "/etc/systemd/journald.conf.d/zz-hotpath-audit.conf"
 _STARTED_AT = "InactiveExitTimestampMonotonic"
@@ -34,13 +34,14 @@ class Observed:
     files: dict[str, str | None] = field(default_factory=dict)
     # What the stored rules name, and the host lacks.
     missing: frozenset[needs.Need] = frozenset()
-    abilities: auditctl.Abilities = field(default_factory=auditctl.Abilities)
+    abilities: kernel.Abilities = field(default_factory=kernel.Abilities)
     services: list[services.Service] = field(default_factory=list)
     # By service. The rule is consulted for each thread, so an old process can hold a young one.
     thread_starts: dict[str, list[Moment]] = field(default_factory=dict)
     # By service that is active without a process of its own, when it was started.
     launched_at: dict[str, list[Moment]] = field(default_factory=dict)
     # Of the whole host, by what they belong to. Read only where a plan needs them.
+    # /proc does not show whether a thread is audited, so its age has to.
     all_threads: dict[str, list[Moment]] = field(default_factory=dict)
     boot: boot_state.Boot = field(default_factory=lambda: boot_state.Boot("not read", []))
     loads_rules_at_boot: bool = True
@@ -94,18 +95,18 @@ def observe(host: Host, request: Request, record: Record) -> Observed:
     return Observed(
         status=status,
         boot_id=boot_id,
-        live_rules=auditctl.live_rules(host, status),
+        live_rules=kernel.live_rules(host, status),
         rule_files=rule_files,
         files={path: host.read(path) for path in (stored.DROP_IN, stored.COMPILED, stored.BACKUP, JOURNALD_DROP_IN)},
         missing=needs.missing(host, rules.parse(stored.joined(rule_files))),
-        abilities=auditctl.abilities(host),
+        abilities=kernel.abilities(host),
         services=found,
         thread_starts={
             one.unit.name: [start for its in one.processes for start in processes.thread_starts(host, its.pid, boot_id)]
             for one in found
         },
         launched_at=launched_at,
-        all_threads=threads.observe(host) if undoes or launched_at else {},
+        all_threads=processes.threads_by_owner(host) if undoes or launched_at else {},
         boot=_boot(host, request, record),
         loads_rules_at_boot=auditd.enabled or loader.enabled,
         auditd_has_run=auditd.properties.get("ExecMainStartTimestampMonotonic", "0") != "0",

@@ -11,7 +11,7 @@ from ..._core import drop_in
 from ..._core.errors import Refusal, listed
 from ..._core.plan import Operation, Plan, Request, Run, SetFile
 from ..._core.record import Record
-from . import facts, rules, stored
+from . import loading, rules, stored
 from .observe import Observed, is_off
 from .stored import BACKUP, COMPILED, DIRECTORY, DROP_IN
 
@@ -131,7 +131,7 @@ def _plan_live(result: Plan, observed: Observed, record: Record, wanted: bool) -
         result.keeps_record = True
         result.unmet.append(
             f"The host has rebooted, yet never,task is {'not' if wanted else 'still'} among its audit rules, "
-            f"which only a boot can change. {facts.load_failure(observed) or check}"
+            f"which only a boot can change. {observed.next_load.failure or check}"
         )
 
 
@@ -177,12 +177,12 @@ def _after(observed: Observed, operations: list[Operation]) -> Observed:
 
 
 def _load_remarks(observed: Observed, after: Observed, request: Request) -> list[str]:
-    before, failure = facts.load_failure(observed), facts.load_failure(after)
+    before, failure = observed.next_load.failure, after.next_load.failure
     if failure:
         return [failure] if request.state != "original" or failure != before else []
     if not before:
         return []
-    return [f"The files in {DIRECTORY} did not load completely, and this change fixes that. {facts.RELOAD}"]
+    return [f"The files in {DIRECTORY} did not load completely, and this change fixes that. {loading.RELOAD}"]
 
 
 def _remarks(observed: Observed, request: Request) -> list[str]:

@@ -1,8 +1,9 @@
-"""The running processes of a control group."""
+"""The running processes and their threads, of a control group or of the whole host."""
 
 from __future__ import annotations
 
 import os
+import re
 from dataclasses import dataclass
 from typing import Sequence
 
@@ -12,6 +13,8 @@ from ..._core.machine import fields
 
 # The unified hierarchy, then the hybrid and legacy layouts.
 _CGROUP_MOUNTS = ("/sys/fs/cgroup", "/sys/fs/cgroup/unified", "/sys/fs/cgroup/systemd")
+CONTAINER = "the container "
+_KERNEL_THREAD = 0x00200000
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ def in_group(host: Host, group: str, owner: str) -> list[Process]:
 
 def read(host: Host, pid: int, boot_id: str) -> Process | None:
     """None for a process that has ended meanwhile."""
-    status, started = host.read(f"/proc/{pid}/status"), _start(host, f"/proc/{pid}", boot_id)
+    status, started = host.read(f"/proc/{pid}/status"), _start(host, pid, boot_id)
     if not status or not started:
         return None
     values = fields(status, ":")
@@ -48,8 +51,7 @@ def read(host: Host, pid: int, boot_id: str) -> Process | None:
 
 
 def thread_starts(host: Host, pid: int, boot_id: str) -> list[Moment]:
-    folder = f"/proc/{pid}/task"
-    starts = (_start(host, f"{folder}/{thread}", boot_id) for thread in host.names_in(folder))
+    starts = (_start(host, f"{pid}/task/{thread}", boot_id) for thread in host.names_in(f"/proc/{pid}/task"))
     return [start for start in starts if start]
 
 
@@ -62,11 +64,6 @@ def socket_inodes(host: Host, pid: int | str) -> set[int]:
     return {int(link[len("socket:[") : -1]) for link in links if link.startswith("socket:[")}
 
 
-def start_ticks(stat: str) -> int:
-    # The 22nd field. The second is the program's name, which may hold spaces and brackets.
-    return int(stat.rpartition(")")[2].split()[19])
-
-
 def confinement_of(label: str) -> str | None:
     """AppArmor gives 'profile (mode)', SELinux 'user:role:type:level'. Each has its words for none."""
     label = label.strip("\0\n")
@@ -75,9 +72,17 @@ def confinement_of(label: str) -> str | None:
     return None if unconfined or selinux_type.startswith("unconfined_") or selinux_type == "spc_t" else label
 
 
-def _start(host: Host, folder: str, boot_id: str) -> Moment | None:
-    stat = host.read(f"{folder}/stat")
-    return Moment(boot_id, start_ticks(stat) / os.sysconf("SC_CLK_TCK")) if stat else None
+def _stat(host: Host, task: int | str) -> list[str]:
+    """The fields after the program's name, which may hold spaces and brackets. Empty once the task has ended.
+
+    The state, the parent, the flags at 6, the threads at 17, and the start at 19.
+    """
+    return (host.read(f"/proc/{task}/stat") or "").rpartition(")")[2].split()
+
+
+def _start(host: Host, task: int | str, boot_id: str) -> Moment | None:
+    stat = _stat(host, task)
+    return Moment(boot_id, int(stat[19]) / os.sysconf("SC_CLK_TCK")) if stat else None
 
 
 def _label(host: Host, pid: int) -> str | None:
@@ -94,3 +99,39 @@ def _members(host: Host, folder: str) -> set[int]:
         if host.exists(f"{folder}/{name}/cgroup.procs"):
             pids |= _members(host, f"{folder}/{name}")
     return pids
+
+
+def threads_by_owner(host: Host) -> dict[str, list[Moment]]:
+    """When each started. Those that serve only this run are left out: they end with it."""
+    boot_id, ours = host.now().boot_id, _callers(host)
+    login = (host.read("/proc/self/loginuid") or "").strip()
+    starts: dict[str, list[Moment]] = {}
+    for pid in map(int, filter(str.isdigit, host.names_in("/proc"))):
+        stat, groups = _stat(host, pid), host.read(f"/proc/{pid}/cgroup")
+        if not stat or not groups or pid in ours or int(stat[6]) & _KERNEL_THREAD:
+            continue
+        # One that has ended waits for its parent. Its first thread looks the same while others run on.
+        has_ended = stat[0] in "ZX" and int(stat[17]) <= 1
+        if not has_ended and (owner := owner_of(groups, login)):
+            starts.setdefault(owner, []).extend(thread_starts(host, pid, boot_id))
+    return starts
+
+
+def owner_of(groups: str, login: str) -> str | None:
+    """From /proc/PID/cgroup. None for our own units, and for the manager that systemd starts for our login."""
+    paths = re.findall(r"^\d+:(?:name=systemd)?:(.*)", groups, re.MULTILINE)
+    path = max(paths, key=len, default="/")
+    if container := re.search(r"\b([0-9a-f]{12})[0-9a-f]{52}\b", path):
+        return CONTAINER + container[1]
+    unit = next((part for part in path.split("/") if part.endswith((".service", ".scope"))), "processes outside units")
+    is_ours = unit.startswith("hotpath-") or path.endswith(f"/user@{login}.service/init.scope")
+    return None if is_ours else "systemd" if unit == "init.scope" else unit
+
+
+def _callers(host: Host) -> set[int]:
+    """This process and those that it came from, short of the daemon that took the connection."""
+    found, pid = {os.getpid()}, os.getppid()
+    while (stat := _stat(host, pid)) and int(stat[1]) > 1:
+        found.add(pid)
+        pid = int(stat[1])
+    return found

@@ -52,6 +52,13 @@ def test_what_was_written_shows_whether_the_hosts_own_files_held_never_task(was_
     assert converted.things("kernel") == {**kernel, "stored": stored, "waits_for_boot": False}
 
 
+def test_our_file_of_an_earlier_change_does_not_pass_for_one_of_theirs():
+    """The undo would then leave out the rule that they had added at run time."""
+    found = {"kernel": {"boot_id": "first", "never_task": True, "first": True}, "files": {COMPILED: ""}}
+    record = replace(opened(2, "syscall_audit"), found=found, files={}, written=[OURS])
+    assert as_version_2(record).things("kernel")["stored"] is False
+
+
 def test_a_moved_container_has_no_known_listeners_or_names():
     container = opened(2, "container_network").things("containers")["api"]
     assert (container["listeners"], container["names"]) == ([], [])

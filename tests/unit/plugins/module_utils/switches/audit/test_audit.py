@@ -12,9 +12,8 @@ from plugins.module_utils._core.host import Moment
 from plugins.module_utils._core.plan import Note, Request, SetFile
 from plugins.module_utils._core.record import Record
 from plugins.module_utils._switches.audit import needs, rules, stored
-from plugins.module_utils._switches.audit.auditctl import Abilities
 from plugins.module_utils._switches.audit.facts import describe
-from plugins.module_utils._switches.audit.kernel import KernelStatus
+from plugins.module_utils._switches.audit.kernel import Abilities, KernelStatus
 from plugins.module_utils._switches.audit.needs import Need
 from plugins.module_utils._switches.audit.observe import JOURNALD_DROP_IN, Observed, is_off
 from plugins.module_utils._switches.audit.planner import plan

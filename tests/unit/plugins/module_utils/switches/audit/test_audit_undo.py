@@ -17,8 +17,7 @@ from plugins.module_utils._switches.audit.observe import JOURNALD_DROP_IN
 from plugins.module_utils._switches.audit.planner import plan
 from plugins.module_utils._switches.audit.stored import DIRECTORY, DROP_IN
 from plugins.module_utils._switches.audit.switch import SWITCH
-from plugins.module_utils._switches.audit.threads import owner_of
-from plugins.module_utils._system.systemd.processes import thread_starts
+from plugins.module_utils._system.systemd.processes import owner_of, thread_starts
 from plugins.module_utils._system.systemd.services import Service
 from plugins.module_utils._system.systemd.units import Unit
 from tests.unit.plugins.module_utils.switches.audit.test_audit import (

@@ -1,5 +1,6 @@
 import os
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -13,7 +14,7 @@ from plugins.module_utils._switches.seccomp.directives import DIRECTIVES, in_for
 from plugins.module_utils._switches.seccomp.facts import describe
 from plugins.module_utils._switches.seccomp.observe import Observed, drop_in_path
 from plugins.module_utils._switches.seccomp.planner import plan
-from plugins.module_utils._system.systemd.processes import Process, confinement_of, start_ticks
+from plugins.module_utils._system.systemd.processes import Process, confinement_of, thread_starts
 from plugins.module_utils._system.systemd.services import Service
 from plugins.module_utils._system.systemd.units import RELOAD, UNIT_DIRECTORY, Unit, service_name
 
@@ -47,7 +48,9 @@ def test_what_is_no_service_is_refused(typed):
 
 @given(st.text(), st.integers(0, 2**40))
 def test_the_start_time_is_found_whatever_the_program_is_called(name, ticks):
-    assert start_ticks(f"7 ({name}) S {'0 ' * 18}{ticks} 1 2\n") == ticks
+    files = {"/proc/7/task/8/stat": f"8 ({name}) S {'0 ' * 18}{ticks} 1 2\n"}
+    (start,) = thread_starts(SimpleNamespace(names_in={"/proc/7/task": ["8"]}.get, read=files.get), 7, "boot")
+    assert start.seconds_since_boot == ticks / os.sysconf("SC_CLK_TCK")
 
 
 def test_an_empty_value_is_a_filter_only_for_address_families():
