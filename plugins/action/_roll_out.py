@@ -7,8 +7,7 @@ from typing import Any
 
 from ..plugin_utils._ansible.action import Action
 from ..plugin_utils._change import roll_out
-from ..plugin_utils._report.terminal import own_steps
-from ..plugin_utils._report.terminal.summary import summary
+from ..plugin_utils._report.terminal.summary import on_own_steps, summary
 
 
 class ActionModule(Action):
@@ -22,5 +21,5 @@ class ActionModule(Action):
         reports = {host: roll_out.REPORTS.get(host) or roll_out.UNREACHED for host in hosts}
         roll_out.forget()
         failures = {host: report.outcome.reason for host, report in reports.items() if report.fails}
-        lines = summary(reports, playbook, self.remote.check_mode) + own_steps.notes(playbook, self.variables, hosts)
+        lines = summary(reports, playbook, self.remote.check_mode) + on_own_steps(playbook, self.variables, hosts)
         return {"lines": lines, "failures": failures}

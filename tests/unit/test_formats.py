@@ -11,7 +11,7 @@ from plugins.module_utils._switches.register import SWITCHES
 from plugins.plugin_utils._input import decision as typed_decision
 from plugins.plugin_utils._input import requests
 from plugins.plugin_utils._input.variables import Variables
-from plugins.plugin_utils._report.cells import percent
+from plugins.plugin_utils._report.groups import percent
 from plugins.plugin_utils._tune.decision import decision
 from plugins.plugin_utils._tune.log import results
 from tests.support import paths

@@ -7,14 +7,14 @@ sources that the report names. What each check reports was worked out from its s
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import yaml
 
 from .._codec import decode
+from .._tune.log.model import Step
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,9 +30,10 @@ class Remark:
     says: str = ""
     unless_it_says: str = ""
 
-    def applies(self, state: str, options: Mapping[str, Any], told: str) -> bool:
+    def applies(self, step: Step, switch: str) -> bool:
+        options, told = step.options[switch], " ".join([*step.changes, *step.gives_up])
         return bool(
-            self.state in ("", state)
+            self.state in ("", step.states[switch])
             and (not self.option or options.get(self.option))
             and not options.get(self.unless_option)
             and re.search(self.says, told)
@@ -61,10 +62,10 @@ FILES = sorted(Path(__file__).parents[2].glob("module_utils/_switches/*/review.y
 REVIEWS = {name: decode(Review, one) for file in FILES for name, one in yaml.safe_load(file.read_bytes()).items()}
 
 
-def review(states: Mapping[str, str], options: Mapping[str, Mapping[str, Any]], sentences: Sequence[str]) -> Review:
-    """Only what applies to a step."""
-    found, told = Review(), " ".join(sentences)
-    for switch, state in states.items():
+def review(step: Step) -> Review:
+    """Only what applies to it."""
+    found = Review()
+    for switch in step.states:
         for kind, remarks in vars(REVIEWS[switch]).items():
-            getattr(found, kind).extend(one for one in remarks if one.applies(state, options[switch], told))
+            getattr(found, kind).extend(one for one in remarks if one.applies(step, switch))
     return found

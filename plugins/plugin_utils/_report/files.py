@@ -13,7 +13,7 @@ from .._tune.log import history
 from .._tune.log.standing import Standing
 from .._tune.log.store import locked
 from .page.content import page_text
-from .terminal.tables import verdict_table
+from .terminal.announcements import verdict_table
 
 
 def texts_of(standing: Standing, folder: Path, servers: int) -> dict[str, str]:

@@ -15,11 +15,9 @@ from ..._tune.judging.answers import answers_of, told
 from ..._tune.judging.measures import ALL, OBJECTIVES, Measure
 from ..._tune.log.model import SIDES, TOTAL
 from ..._tune.log.standing import Standing, left_in_hand
-from ..cells import interval, percent, price_rows, verdict_figures, with_interval
-from ..groups import Group, Row, groups
-from . import earlier, ledger
-from .flame import flame
-from .waterfall import side_by_side, waterfall
+from ..groups import Group, Row, groups, interval, percent, with_interval
+from . import ledger
+from .charts import flame, side_by_side, waterfall
 
 _TEMPLATES = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
 
@@ -57,17 +55,17 @@ def _group(standing: Standing, group: Group, servers: int, before: Standing | No
     return {
         **vars(group),
         "kept": [row.name for row in kept if not row.replaced_by],
-        "overall": _row(overall, measure) if overall and gain else None,
+        "overall": _row(overall) if overall and gain else None,
         "saved": ledger.servers_saved(gain, objective, servers) if gain and saves else None,
-        "refuted": refuted and _row(refuted, measure),
+        "refuted": refuted and _row(refuted),
         "entries": list(map(_entry, entries)),
         "ledger_chart": side_by_side([entry.gain for entry in entries]),
         "controls": list(dict.fromkeys(control for review in reviews for control in review.controls)),
         "daily_work": list(dict.fromkeys(remark.text for review in reviews for remark in review.daily_work)),
         "undo": ledger.undo_command(group.canaries, steps) if any(step.states for step in steps) else None,
         "own_undo": {step.name: step.own.undo for step in steps if step.own},
-        "earlier": before and earlier.comparison(standing, group, before),
-        "rows": [_row(row, measure) for row in group.rows],
+        "earlier": before and ledger.comparison(standing, group, before),
+        "rows": list(map(_row, group.rows)),
         "chart": waterfall(group.rows, 1 if measure.more_is_better else -1),
     }
 
@@ -76,7 +74,7 @@ def _entry(entry: ledger.Entry) -> dict[str, Any]:
     gain = entry.gain
     return {
         **vars(entry),
-        **{key: getattr(entry, key) for key in ("protection", "cves")},
+        "cves": entry.cves,
         "style": "undone" if not entry.is_taken else "weakened" if entry.protection else "kept",
         "gain": percent(gain.estimate) if gain else "-",
         "interval": interval(gain) if gain else "-",
@@ -84,18 +82,18 @@ def _entry(entry: ledger.Entry) -> dict[str, Any]:
     }
 
 
-def _row(row: Row, measure: Measure) -> dict[str, Any]:
+def _row(row: Row) -> dict[str, Any]:
     verdict = row.verdict
     best = max((sample.figures.requests_per_second for sample in row.samples), default=0)
     return {
         **vars(row),
         **vars(verdict),
         "details": row.step.details if row.step else [],
-        **dict(zip(("before", "after", "gain", "interval"), verdict_figures(row, measure), strict=True)),
+        **dict(zip(("before", "after", "gain", "interval"), row.figures(), strict=True)),
         "style": "total" if row.name == TOTAL else "kept" if row.kept else "undone",
         "confidence": verdict.confidence and f"{100 * verdict.confidence:.4g}%",
         "measures": [_measured(one, row.pairs, verdict.level) for one in ALL] if verdict.level else [],
-        "prices": price_rows(row),
+        "prices": list(row.price_rows()),
         "price_confidence": row.priced and f"{100 * row.priced.confidence:.3g}%",
         "pairs": len(row.pairs),
         "answers": {side: [f"{one.request}: {told(one)}" for one in answers_of(row.samples, side)] for side in SIDES},

@@ -1,4 +1,4 @@
-"""What tune says while it runs."""
+"""What tune says: its plan, its progress and findings, and at the end its table of verdicts."""
 
 from __future__ import annotations
 
@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from ..._tune.judge import take_due_verdicts
 from ..._tune.judging.budget import duration
 from ..._tune.judging.measures import OBJECTIVES, THROUGHPUT
-from ..._tune.log.model import TOTAL, Alternated, Continued, Event, Judged, Priced, Sampled, Verdict
+from ..._tune.log.model import SIDES, TOTAL, Alternated, Continued, Event, Judged, Priced, Sampled, Verdict
 from ..._tune.log.standing import Standing
 from ..._tune.work import Work, seconds_left, work_of
-from ..cells import with_interval
+from ..groups import groups, with_interval
+from .layout import aligned
 
 _BAR_CELLS = 20
 
@@ -30,20 +31,16 @@ class Progress:
     # Those that no earlier sample of the step had.
     warnings: list[str]
 
-    @property
-    def text(self) -> str:
-        left = f"; up to about {duration(self.seconds_left)} to go" if self.seconds_left else ""
-        return " ".join([f"{self.line}{left}.", *self.warnings])
-
-    @property
-    def bar(self) -> str:
-        cells = ("#" * (_BAR_CELLS * self.done // self.planned)).ljust(_BAR_CELLS, "-")
-        left = f", up to {duration(self.seconds_left)} left" if self.seconds_left else ""
-        return f"[{cells}] {self.done}/{self.planned}{left}. {self.line}"
-
     def as_answer(self) -> dict[str, str]:
         """On a terminal, the callback shows the bar and the remarks in place of the text."""
-        return {"text": self.text, "bar": self.bar, "remarks": "\n".join(self.warnings)}
+        left = duration(self.seconds_left) if self.seconds_left else ""
+        sentence = self.line + (left and f"; up to about {left} to go")
+        cells = ("#" * (_BAR_CELLS * self.done // self.planned)).ljust(_BAR_CELLS, "-")
+        return {
+            "text": " ".join([f"{sentence}.", *self.warnings]),
+            "bar": f"[{cells}] {self.done}/{self.planned}{left and f', up to {left} left'}. {self.line}",
+            "remarks": "\n".join(self.warnings),
+        }
 
 
 def plan(standing: Standing) -> list[str]:
@@ -145,3 +142,19 @@ def _told(work: Work) -> str:
         told = f"your own tasks before each, and {told}" if each else "your own tasks before each"
     fewest = min(max(work.effort.due, 1), work.left)
     return work.effort.outline or f"{' to '.join(map(str, dict.fromkeys((fewest, work.left))))} samples, with {told}"
+
+
+def verdict_table(standing: Standing) -> list[str]:
+    measure, notes = OBJECTIVES[standing.settings.objective], []
+    rows = [["canaries", "step", *(f"{side} {measure.unit}" for side in SIDES), "gain", "interval", "verdict", "kept"]]
+    for group in groups(standing):
+        names = ", ".join(group.canaries)
+        for row in group.rows:
+            kept = "" if row.name == TOTAL else "replaced" if row.replaced_by else "yes" if row.kept else "no"
+            rows.append([names, row.name, *row.figures(), row.verdict.verdict, kept])
+            rows += [["", f"  {part}", "", "", *rest] for part, *rest in row.price_rows()]
+            notes += [f"{names}, {row.name}: {row.verdict.reason}"] if row.verdict.reason else []
+        if group.announced and standing.settings.keep == "paying":
+            notes.append("Go by the total. A kept step's own gain comes from the samples that chose it, and runs high.")
+        notes += group.notes
+    return [*aligned(rows), *dict.fromkeys(notes)]

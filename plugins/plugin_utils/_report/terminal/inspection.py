@@ -1,9 +1,10 @@
-"""What inspect prints and saves: one table for each group of like hosts."""
+"""What inspect prints and saves: one table for each group of like hosts, and what to run next."""
 
 from __future__ import annotations
 
 import json
 import re
+import shlex
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,7 +15,6 @@ from ....module_utils._core.errors import listed
 from ....module_utils._switches.register import SWITCHES
 from ..._ansible.remote import cause_of
 from ..._change.hardware import hardware_class
-from . import next_steps
 from .layout import aligned, notes, wrapped
 
 VERSION = 1
@@ -24,6 +24,10 @@ _RULE_COUNT = re.compile(r"(\d+)(?= rule)")
 
 # With the longest names of a switch and of a risk, a row then fills the width.
 _STATE_WIDTH = 41
+_NO_GAIN = (
+    "Next: nothing here suggests a gain. If you have not named your service, run this again with "
+    "-e hotpath_services=NAME. A state that shows as unknown needs root, or cannot be read in a container."
+)
 
 Inspected = Mapping[str, Any]
 
@@ -36,7 +40,7 @@ def answers_of(hosts: Sequence[str], variables: Mapping[str, Mapping[str, Any]])
 def fleet_table(answers: Mapping[str, Inspected]) -> list[str]:
     groups = _groups(answers)
     blocks = [line for group in groups for line in (*_block(group, answers[group["hosts"][0]]), "")]
-    return [*blocks, *wrapped(notes(_notes(answers))), *wrapped(next_steps.after_inspect(answers))]
+    return [*blocks, *wrapped(notes(_notes(answers))), *wrapped(_next_steps(answers))]
 
 
 def fleet_json(answers: Mapping[str, Inspected]) -> str:
@@ -148,3 +152,45 @@ def _notes(answers: Mapping[str, Inspected]) -> Iterator[tuple[str, str]]:
     for host, answer in answers.items():
         if "switches" not in answer:
             yield host, cause_of(answer)
+
+
+def _next_steps(answers: Mapping[str, Inspected]) -> list[str]:
+    """Each command only looks, so it is safe to follow."""
+    read = {host: answer for host, answer in answers.items() if "switches" in answer}
+    lines = []
+    if unsettled := [host for host, answer in read.items() if any(map(_is_unsettled, answer["switches"].values()))]:
+        lines += [
+            f"Next: {listed(unsettled, most=3)} drifted, or a change there is pending. Preview the repair, with the "
+            "variables or the decision.yml that you applied:",
+            f"  ansible-playbook hotpath.linux.apply -e {_hosts(unsettled[0])} --check --diff",
+        ]
+    alike = defaultdict(list)
+    for host, answer in read.items():
+        if answer["gains"] and host not in unsettled:
+            alike[json.dumps(answer["gains"])].append(host)
+    if alike:
+        canary = max(alike.values(), key=len)[0]
+        lines += [
+            f"Next: measure the gain on one host, such as {canary}. Add this to your variables, in tuning.yml:",
+            *(f"  {line}" for line in _variables(read[canary]["gains"])),
+            "Then preview the tuning. It names each permission that it still needs:",
+            f"  ansible-playbook hotpath.linux.tune -e @tuning.yml -e {_hosts(canary)} --check",
+        ]
+    return lines or [_NO_GAIN if read else "Next: make the hosts reachable, and run this again."]
+
+
+def _is_unsettled(fact: Mapping[str, Any]) -> bool:
+    return bool(fact["drifted"] or fact.get("unconfirmed") or any(fact["pending"].values()))
+
+
+def _hosts(host: str) -> str:
+    return shlex.quote(f"hotpath_hosts={host}")
+
+
+def _variables(gains: Mapping[str, Mapping[str, Any]]) -> list[str]:
+    """Without the risks, which only the user can accept."""
+    lines = [f"hotpath_steps: [{', '.join(gains)}]"]
+    for name, gain in gains.items():
+        lines += [f"{name}_state: {gain['state']}"] if gain["state"] != SWITCHES[name].fast_state else []
+        lines += [f"{name}_{option}: [{', '.join(values)}]" for option, values in gain["options"].items()]
+    return [*lines, "benchmark_url: http://ADDRESS:PORT/", "benchmark_clients: [ANOTHER_HOST]"]

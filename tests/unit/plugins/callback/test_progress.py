@@ -66,7 +66,7 @@ def play(folder, opening):
 def test_it_shows_what_matters_and_a_bar_only_on_a_terminal(tmp_path, on_terminal):
     printed = play(tmp_path, pty.openpty if on_terminal else os.pipe)
     *lines, censored, rescued, failure = filter(None, (line.split("\r\x1b[K")[-1] for line in printed.split("\n")))
-    first, second = (one.text for one in SAMPLES)
+    first, second = (one.as_answer()["text"] for one in SAMPLES)
     warning = "[WARNING]: Take care."
     assert lines == [
         *("The plan,", "in two lines.", "One.", "Two."),

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.module_utils._measure.profile import stacks
-from plugins.plugin_utils._report.page.flame import flame
+from plugins.plugin_utils._report.page.charts import flame
 
 FRAMES = st.lists(st.sampled_from(["do_syscall_64", "nf_hook_slow", "tcp_sendmsg", "__do_softirq"]), max_size=5)
 STACKS = st.dictionaries(

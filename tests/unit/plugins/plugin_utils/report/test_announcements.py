@@ -62,7 +62,7 @@ def test_progress_counts_each_load_and_ends_full(keep, paying, two, kind):
     assert [one.done for one in shown] == list(range(1, len(shown) + 1))
     assert all(one.done <= one.planned for one in shown)
     ended = announcements.progress(Standing.of(log), samples[-1][1])
-    assert ended.bar.startswith(f"[{'#' * 20}] {len(shown)}/{len(shown)}. ")
+    assert ended.as_answer()["bar"].startswith(f"[{'#' * 20}] {len(shown)}/{len(shown)}. ")
 
 
 def test_the_time_left_goes_by_the_real_pace_and_a_warning_is_said_once():
@@ -70,7 +70,7 @@ def test_the_time_left_goes_by_the_real_pace_and_a_warning_is_said_once():
     for number in range(3):
         sample = Sampled("api", "seccomp", 1, "after", 60 * number, replace(figures(1234), warnings=["Slow."]))
         standing.take(sample)
-        said.append(announcements.progress(standing, sample).text)
+        said.append(announcements.progress(standing, sample).as_answer()["text"])
     assert [line.endswith("Slow.") for line in said] == [True, False, False]
     assert said[2] == (
         "api, seccomp: sample 3 of 20 (after), 1,234 requests a second, 50% in the kernel; up to about 31 min to go."
@@ -144,7 +144,7 @@ def test_the_reports_method_says_which_load_was_sent():
 @given(st.integers(0, 400), st.integers(1, 400), st.integers(0, 10**6))
 def test_the_bar_is_never_full_early(done, left, seconds):
     progress = Progress(done, done + left, seconds, "api, seccomp", [])
-    whole = progress.bar
+    whole = progress.as_answer()["bar"]
     assert whole[20:22] == "-]"
     assert 0 <= 20 * done / (done + left) - whole.count("#") < 1
 

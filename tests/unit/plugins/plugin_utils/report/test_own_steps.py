@@ -5,7 +5,7 @@ import json
 import pytest
 
 from plugins.plugin_utils._input.variables import Variables
-from plugins.plugin_utils._report.terminal.own_steps import notes
+from plugins.plugin_utils._report.terminal.summary import on_own_steps
 from tests.support.tunings import Tuning, canary
 from tests.unit.model_host import OWN
 
@@ -18,7 +18,9 @@ def said(tmp_path):
     def say(playbook, decision=None, results=None, hosts=("api",)):
         if results:
             (tmp_path / "results.json").write_text(json.dumps(results))
-        return notes(playbook, Variables({"hotpath_decision": decision, "hotpath_results_dir": str(tmp_path)}), hosts)
+        return on_own_steps(
+            playbook, Variables({"hotpath_decision": decision, "hotpath_results_dir": str(tmp_path)}), hosts
+        )
 
     return say
 

@@ -10,13 +10,14 @@ from hypothesis import strategies as st
 from plugins.module_utils._nft.compiler import compile_rules
 from plugins.module_utils._switches.register import SWITCHES
 from plugins.module_utils._system.netfilter import dump
+from plugins.plugin_utils._change.policy import Interruptions
 from plugins.plugin_utils._report import controls
 from plugins.plugin_utils._report.files import texts_of
 from plugins.plugin_utils._report.groups import groups
 from plugins.plugin_utils._report.page import ledger
 from plugins.plugin_utils._report.page.content import page
 from plugins.plugin_utils._tune.log import history
-from plugins.plugin_utils._tune.log.model import Gain
+from plugins.plugin_utils._tune.log.model import Gain, Step
 from tests.support.reports import dozen_parts, loss
 from tests.support.tunings import Tuning, canary, sampling
 from tests.unit.model_host import Effect, ModelHost
@@ -32,8 +33,12 @@ def free_meltdown():
     return dozen_parts({"meltdown": 1})
 
 
+def review_of(switch, state, options, sentences):
+    return controls.review(Step(switch, {switch: state}, {switch: options}, [], sentences, Interruptions()))
+
+
 def checks(switch, state, sentences=(), **options):
-    found = controls.review({switch: state}, {switch: {"accept": [], **options}}, sentences)
+    found = review_of(switch, state, {"accept": [], **options}, sentences)
     return {one.check: one.outcome for one in found.controls}
 
 
@@ -97,7 +102,7 @@ def test_the_ledger_and_the_prices_agree_on_what_is_a_protection():
     fates = {"no_packet_sockets": "stays on", "reno": "not set"}
     assert {one["name"]: one["fate"] for one in shown(tuning)["entries"]} == fates
     (row,) = groups(tuning.standing)[0].rows
-    assert {price.part: row.fate_of(price) for price in row.priced.prices} == fates
+    assert {part: fate for part, *_, fate in row.price_rows()} == fates
 
 
 def test_the_same_switch_in_another_state_is_a_change():
@@ -136,7 +141,7 @@ def test_a_sysctl_of_the_users_is_never_said_to_cost_no_protection():
 )
 def test_a_translation_loses_only_what_the_compiler_says(rule, ports, protections):
     compiled = compile_rules({"ip": dump.parse(f"*filter\n:INPUT DROP [0:0]\n-A INPUT {rule}\nCOMMIT\n", "")}, ports)
-    found = controls.review({"netfilter": "nftables"}, {"netfilter": {}}, compiled.approximations + compiled.gives_up)
+    found = review_of("netfilter", "nftables", {}, compiled.approximations + compiled.gives_up)
     assert [one.text for one in found.protections] == protections
 
 

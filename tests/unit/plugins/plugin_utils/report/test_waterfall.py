@@ -2,7 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from plugins.plugin_utils._report.groups import groups
-from plugins.plugin_utils._report.page.waterfall import waterfall
+from plugins.plugin_utils._report.page.charts import waterfall
 from tests.support.tunings import Tuning, sampling, simulate
 
 API = sampling(hotpath_pairs=2, hotpath_profile=False, hotpath_keep="all")

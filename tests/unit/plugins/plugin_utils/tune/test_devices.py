@@ -6,7 +6,7 @@ from plugins.module_utils._core.errors import Refusal
 from plugins.plugin_utils._change import hardware
 from plugins.plugin_utils._input.decision import decision_in
 from plugins.plugin_utils._input.variables import Variables
-from plugins.plugin_utils._report.terminal import tables
+from plugins.plugin_utils._report.terminal import announcements
 from plugins.plugin_utils._tune.decision import decision
 from tests.support.tunings import Tuning, sampling
 from tests.unit.model_host import Effect, ModelHost
@@ -32,7 +32,7 @@ def test_only_the_features_and_sysctls_that_pay_are_decided_on():
     decided = decision(standing)
     assert (decided["network_path_features"], decided["network_path_sysctls"]) == (["locality"], {"net.good": "1"})
     assert [part["is_set"] for part in decided["hotpath_decision"]["parts"]] == [True, False, True, False]
-    assert [line.split("  ")[-1].strip() for line in tables.verdict_table(standing)[2:4]] == ["set", "not set"]
+    assert [line.split("  ")[-1].strip() for line in announcements.verdict_table(standing)[2:4]] == ["set", "not set"]
 
 
 @pytest.mark.parametrize("other", [{}, {"driver": "ixgbevf"}, {"queues": 2}, {"cpus": 8}])

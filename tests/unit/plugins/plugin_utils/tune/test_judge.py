@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from plugins.plugin_utils._report.terminal.tables import verdict_table
+from plugins.plugin_utils._report.terminal.announcements import verdict_table
 from plugins.plugin_utils._sources.figures import ServerCpu
 from plugins.plugin_utils._tune.designs.pairs import slots
 from plugins.plugin_utils._tune.judging.budget import Budget

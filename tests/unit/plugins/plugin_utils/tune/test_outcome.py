@@ -9,7 +9,7 @@ import pytest
 
 from plugins.module_utils._core.errors import Refusal
 from plugins.plugin_utils._report.page.content import page
-from plugins.plugin_utils._report.terminal.tables import verdict_table
+from plugins.plugin_utils._report.terminal.announcements import verdict_table
 from plugins.plugin_utils._tune.decision import decision
 from plugins.plugin_utils._tune.log import results
 from plugins.plugin_utils._tune.log.model import TOTAL

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from plugins.module_utils._core.errors import HostError, Refusal
 from plugins.plugin_utils._report.terminal import announcements
-from plugins.plugin_utils._report.terminal.tables import verdict_table
+from plugins.plugin_utils._report.terminal.announcements import verdict_table
 from plugins.plugin_utils._tune.decision import decision
 from plugins.plugin_utils._tune.judging.factorial import Fit, design
 from tests.support.simulation import drifting, every_other, periodic, sample
