@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ...module_utils._core.errors import HostError, HotpathError, Refusal, Unreachable
 from ...module_utils._switches.register import SWITCHES
-from ...module_utils._system.containers.aside import FILES_RISK
+from ...module_utils._system.containers.model import FILES_RISK
 from ...module_utils._system.containers.recipe import Recipe
 from .._ansible.replay import UserTasks
 from .._input.requests import Parameters

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Iterator, Mapping, Sequence
 
-from ..._core.errors import Refusal, listed
+from ..._core.errors import HostError, Refusal, listed
 from ..._core.plan import Plan, Request
 from ..._system.containers.exposure import hidden_ports
 from ..._system.containers.model import Binding, Container, Network, State
@@ -108,7 +108,8 @@ def _exposure(port: str, fate: Fate) -> str:
 class _Move:
     def __init__(self, observed: Observed, container: Container, inside: Inside, bindings: Sequence[Binding]) -> None:
         self._observed, self._container, self._inside, self._bindings = observed, container, inside, bindings
-        assert observed.filters
+        if observed.filters is None:
+            raise HostError(f"The firewall was not read, so it is unknown what {container.name} would meet there.")
         self._name, self._filters = container.name, observed.filters
         self._outward = [one for one in inside.listeners if not one.is_local]
         self._served = [one for one in bindings if any(one.name == listener.name for listener in self._outward)]

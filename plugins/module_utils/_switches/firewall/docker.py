@@ -9,7 +9,7 @@ from ..._core.errors import HotpathError, Refusal, listed
 from ..._core.host import Host
 from ..._core.plan import Plan, Request, Run
 from ..._core.record import Record
-from ..._system.containers.docker import bridge, config, daemon, restart
+from ..._system.containers.docker import bridge, config_plan, daemon
 from ..._system.containers.docker.bridge import Bridge
 from ..._system.containers.model import names_in
 from ..._system.netfilter.rulesets import Rulesets
@@ -61,7 +61,7 @@ class Docker:
 
 
 def observe(host: Host, units_in_use: list[str], record: Record) -> Docker:
-    if not ({daemon.UNIT, "docker.socket"} & set(units_in_use) or config.was_changed(record)):
+    if not ({daemon.UNIT, "docker.socket"} & set(units_in_use) or config_plan.was_changed(record)):
         return Docker()
     try:
         found = daemon.observe(host)
@@ -80,7 +80,7 @@ def expecting(docker: Docker, earlier: Mapping[str, Request]) -> Docker:
 
 
 def was_turned_off(record: Record) -> bool:
-    return config.was_changed(record)
+    return config_plan.was_changed(record)
 
 
 def tables_among(native: Sequence[str]) -> list[str]:
@@ -102,32 +102,32 @@ def turn_off(plan: Plan, docker: Docker, live: Rulesets, tables: list[str], requ
             "off; no container could then publish a port.",
         )
         if writes:
-            config.set_keys(plan, record, found, _keys_for(found))
+            config_plan.set_keys(plan, record, found, _keys_for(found))
             wanted = {**wanted, **_keys_for(found)}
-    if docker.daemon and (writes or config.was_changed(record)) and _is_outdated(plan, docker, record, wanted):
-        restart.add(plan, docker.daemon, request, may_refuse=writes)
+    if docker.daemon and (writes or config_plan.was_changed(record)) and _is_outdated(plan, docker, record, wanted):
+        config_plan.add_restart(plan, docker.daemon, request, may_refuse=writes)
     elif not writes:
         # Only now: Docker never deletes them, and a daemon that still writes rules would make them again.
         for table in tables:
             plan.operations.append(Run(f"delete Docker's table {table}", ("nft", "delete", "table", *table.split())))
-    if involved or config.was_changed(record):
+    if involved or config_plan.was_changed(record):
         plan.gives_up.append(GIVES_UP)
 
 
 def take_back(plan: Plan, docker: Docker, request: Request, record: Record) -> None:
-    if not config.was_changed(record):
+    if not config_plan.was_changed(record):
         return
     if docker.problem:
         plan.unmet.append(f"Docker's settings cannot be restored. {docker.problem}")
     elif found := docker.daemon:
-        config.take_back(plan, record, found)
-        wanted = config.as_found(record, found)
+        config_plan.take_back(plan, record, found)
+        wanted = config_plan.as_found(record, found)
         lacks_bridge = not docker.bridge.exists and found.flags.get("bridge", [wanted.get("bridge")])[-1] != "none"
         # A daemon that takes over running containers leaves its networks as they are.
         running = [one.name for one in found.live.containers if one.running] if found.live else []
         needs_reboot = lacks_bridge and bool(running) and found.keeps_containers
         if _is_outdated(plan, docker, record, wanted) or (lacks_bridge and not needs_reboot):
-            restart.add(plan, found, request, may_refuse=False)
+            config_plan.add_restart(plan, found, request, may_refuse=False)
         if needs_reboot:
             plan.pending.reboot = True
             plan.warnings.append(

@@ -11,6 +11,7 @@ from ..._system.containers.model import (
     BUILTIN,
     UNCONFINED,
     Container,
+    Live,
     State,
     add_missing,
     names_in,
@@ -20,22 +21,20 @@ from ..._system.containers.model import (
 from ..._system.systemd.processes import is_filtered
 
 
-def add(result: Plan, engine: State, request: Request, record: Record, default_unconfined: bool | None) -> None:
-    """`default_unconfined` is what this plan makes of the engine's default; None where it leaves that alone."""
-    assert engine.live
-    containers = {one.name: one for one in engine.live.containers}
-    bare_default = engine.live.seccomp_profile == UNCONFINED if default_unconfined is None else default_unconfined
+def add(result: Plan, engine: State, live: Live, request: Request, record: Record, is_bare: bool | None) -> None:
+    """`is_bare` is whether this plan makes the engine's default unconfined; None where it leaves that alone."""
+    containers = {one.name: one for one in live.containers}
+    bare_default = live.seccomp_profile == UNCONFINED if is_bare is None else is_bare
     journalled = record.things("containers")
-    names = list(dict.fromkeys([*names_in(request), *journalled]))
-    for name in names:
+    for name in dict.fromkeys([*names_in(request), *journalled]):
         if name not in journalled:
             engine.require_known(name, containers)
         if name in journalled or _needs_a_change(result, containers[name], request):
             found = journalled.get(name) or {**_as_found(containers[name], record), "engine": engine.name}
             _add_named(result, name, containers.get(name), found, request, record, bare_default)
     for one in containers.values():
-        if default_unconfined is not None and one.name not in result.returns["security_opts"]:
-            _add_follower(result, one, request, record, default_unconfined)
+        if is_bare is not None and one.name not in result.returns["security_opts"]:
+            _add_follower(result, one, request, record, is_bare)
 
 
 def _needs_a_change(result: Plan, container: Container, request: Request) -> bool:

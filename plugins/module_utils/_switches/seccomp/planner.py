@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from ..._core.errors import HostError, HotpathError, Refusal, listed
 from ..._core.plan import Plan, Request
 from ..._core.record import Record
@@ -46,7 +44,7 @@ def _add_engine(result: Plan, observed: Observed, request: Request, record: Reco
     if with_default and (engine.installed or request.state != "disabled"):
         is_bare = engine_plan.add(result, engine, default, request, record)
     if engine.live:
-        container_plan.add(result, engine, request, record, is_bare)
+        container_plan.add(result, engine, engine.live, request, record, is_bare)
     elif not engine.installed:
         result.warnings.append(f"{engine.title} is no longer installed.")
     elif request.state == "disabled":
@@ -56,7 +54,7 @@ def _add_engine(result: Plan, observed: Observed, request: Request, record: Reco
     elif observed.stored is None:
         result.unmet.append(engine.not_checked)
     else:
-        container_plan.add(result, replace(engine, live=observed.stored), request, record, is_bare)
+        container_plan.add(result, engine, observed.stored, request, record, is_bare)
         # Starting it would start containers that their owner has stopped, and without their filters.
         if outdated := result.pending.recreate:
             result.pending.recreate = []

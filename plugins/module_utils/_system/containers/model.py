@@ -17,6 +17,10 @@ BUILTIN = "builtin"
 CONTAINERS = "containers"
 # The kind that has the ID of what our latest recreation left under each name, and UNDER_WAY until that is known.
 RECREATED, UNDER_WAY = "recreated", ""
+# After a container's name: its copy that never starts, itself once it has stopped, its successor until then, and a
+# successor that had to give way, until its files are saved.
+SPARE, OLD, NEW, FAILED = KEPT_ASIDE = (".hotpath-spare", ".hotpath-old", ".hotpath-new", ".hotpath-failed")
+FILES_RISK = "container_files"
 _SECCOMP_OPTION = re.compile(r"seccomp[=:](.*)", re.DOTALL)
 
 
@@ -180,6 +184,11 @@ class DefaultProfile(Protocol):
 
     def bring_into_effect(self, plan: Plan, request: Request, may_refuse: bool) -> None:
         """While it runs with another. Unless it may refuse, it only warns of the harm that this would do."""
+
+
+def marker_of(engine: str) -> str:
+    """This file exists as long as any container is kept aside, and lists the containers whose successor is verified."""
+    return f"/var/lib/hotpath.recreating-{engine}"
 
 
 def add_missing(plan: Plan, name: str, request: Request) -> None:

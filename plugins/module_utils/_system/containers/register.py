@@ -7,10 +7,9 @@ from typing import Any, Sequence
 from ..._core.host import Host
 from ..._core.plan import Request
 from ..._core.record import Record
-from .aside import marker_of
 from .docker import engine as docker
 from .engine import Engine
-from .model import CONTAINERS, names_in
+from .model import CONTAINERS, marker_of, names_in
 
 ENGINES: list[Engine[Any]] = [
     docker.ENGINE,

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from typing import Any, Collection
 
 from ...._core.host import Host
-from ..aside import KEPT_ASIDE
 from . import cli
 from .daemon import Daemon
 
@@ -45,8 +44,7 @@ def observe(host: Host, found: Daemon) -> Bridge:
     addresses = tuple(one.get("Gateway") or str(ipaddress.ip_network(one["Subnet"])[1]) for one in pools)
     servers = re.findall(r"^nameserver\s+(\S+)", host.read(_RESOLVER) or "", re.MULTILINE)
     named = {_RESOLVER: addresses_in(servers)}
-    described = cli.described(host, found.socket, "container", "--all")
-    for one in (one for one in described if not one["Name"].endswith(KEPT_ASIDE)):
+    for one in cli.containers(host, found.socket):
         for part, (section, key) in _CONTAINER_PARTS.items():
             named[f"{part} of the container {one['Name'].lstrip('/')}"] = addresses_in(one[section].get(key))
     return Bridge(True, addresses, named)

@@ -7,14 +7,14 @@ import contextlib
 import io
 import json
 import tarfile
-from typing import Any, Mapping
+from typing import Any
 
-from ..client import Instance
-from ..recipe import Recipe
-from . import copy_plan, successor
+from ..engine import Instance
+from . import copy_plan
 from .api import Absent, Api
 from .copy_plan import COMPOSE, PROJECT, SERVICE, Blueprint
 from .daemon import Daemon
+from .successor import successor_of
 
 _SPARE_LABEL = "hotpath.spare"
 _NO_RESTART = {"Name": "no"}
@@ -27,6 +27,8 @@ _HOLDS_NOTHING = 1 << 31 | 1 << 25 | 1 << 24
 
 class DockerClient(Api):
     name = Daemon.name
+    differences = staticmethod(copy_plan.differences)
+    successor = successor_of
 
     def names(self) -> list[str]:
         return [name[1:] for one in self.containers() for name in one["Names"] if name.count("/") == 1]
@@ -84,14 +86,6 @@ class DockerClient(Api):
 
     def delete(self, container_id: str) -> None:
         self.ask("DELETE", f"/containers/{container_id}")
-
-    def differences(self, old: Blueprint, new: Blueprint, with_network: bool) -> list[str]:
-        return copy_plan.differences(old, new, with_network)
-
-    def successor(
-        self, recipe: Recipe, old: Blueprint | None, may_move: bool, described: Mapping[str, str]
-    ) -> Blueprint | None:
-        return successor.of(self, recipe, old, may_move, described)
 
     def replicas(self, container: Instance) -> list[Instance]:
         labels = container.blueprint.labels

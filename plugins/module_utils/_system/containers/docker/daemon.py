@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import re
 from dataclasses import dataclass, field
 from typing import Any, Mapping
 
 from ...._core import journal
-from ...._core.errors import HostError, Refusal
+from ...._core.errors import Refusal
 from ...._core.host import Host
 from ...systemd import units
-from ..model import Live, State
-from . import cli, containers, flags, settings
+from ..model import State
+from . import cli, flags, settings
 
 UNIT, PROGRAM = "docker.service", "dockerd"
 # The journal's kind for the texts that the file has had.
@@ -60,14 +59,6 @@ class Daemon(State):
         keeps = self.settings.get("live-restore") or self.starts_with_live_restore
         return bool(self.live and self.live.live_restore and keeps)
 
-    @property
-    def stopped_by_restart(self) -> list[str]:
-        """The running containers that would not come back."""
-        if self.live is None or self.keeps_containers:
-            return []
-        lasting = ("always", "unless-stopped")
-        return [one.name for one in self.live.containers if one.running and one.restart_policy not in lasting]
-
 
 def observe(host: Host) -> Daemon:
     unit = _unit(host)
@@ -91,7 +82,7 @@ def observe(host: Host) -> Daemon:
             one for _, record in journal.readable(host) for one in record.things(EARLIER_TEXTS).get(path, [])
         ],
         socket=socket,
-        live=_ask(host, socket) if _is_up(unit) else None,
+        live=cli.live(host, socket) if _is_up(unit) else None,
         starts_with_live_restore=flags.parse(next_start).get("live-restore", ["false"])[-1] != "false",
     )
 
@@ -111,11 +102,9 @@ def version_in(text: str) -> tuple[int, ...]:
 
 
 def _unit(host: Host) -> units.Unit:
-    return (
-        units.show(host, [UNIT], ["MainPID", "SubState", "NRestarts", "Result"])[0]
-        if host.has(PROGRAM)
-        else units.Unit({})
-    )
+    if not host.has(PROGRAM):
+        return units.Unit({})
+    return units.show(host, [UNIT], ["MainPID", "SubState", "NRestarts", "Result"])[0]
 
 
 def _is_up(unit: units.Unit) -> bool:
@@ -137,13 +126,3 @@ def _socket(running: Mapping[str, list[str]], text: str | None, path: str) -> st
         hosts = hosts or settings.parse(text, path).get("hosts") or []
     sockets = [one for one in hosts if str(one).startswith("unix:///")]
     return sockets[0] if sockets else _DEFAULT_SOCKET
-
-
-def _ask(host: Host, socket: str) -> Live:
-    info = json.loads(host.run([*cli.command(socket), "info", "--format={{json .}}"]))
-    if info.get("ServerErrors"):
-        raise HostError(f"Docker runs, but does not answer on {socket}: {' '.join(info['ServerErrors'])}")
-    prefix = "name=seccomp,profile="
-    profiles = [option[len(prefix) :] for option in info["SecurityOptions"] or [] if option.startswith(prefix)]
-    found = containers.observe(host, socket, info["DockerRootDir"])
-    return Live(profiles[0] if profiles else None, info["LiveRestoreEnabled"], found)

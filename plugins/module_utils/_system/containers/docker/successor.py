@@ -7,7 +7,7 @@ import json
 from typing import Any, Iterable, Mapping, Sequence
 
 from ...._core.errors import HostError, Refusal, listed
-from ..aside import KEPT_ASIDE, NEW
+from ..model import KEPT_ASIDE, NEW
 from ..recipe import Recipe
 from . import copy_plan, description_parser
 from .api import Api
@@ -17,10 +17,10 @@ from .description_parser import Compose, Run
 _OR_COPY = "Correct the description, or leave it out to have the container copied as it is."
 
 
-def of(
-    docker: Api, wanted: Recipe, old: Blueprint | None, may_move: bool, described: Mapping[str, str]
+def successor_of(
+    docker: Api, recipe: Recipe, old: Blueprint | None, may_move: bool, described: Mapping[str, str]
 ) -> Blueprint | None:
-    name, to_host, source = wanted.name, bool(wanted.host_network), old
+    name, to_host, source = recipe.name, bool(recipe.host_network), old
     _require_no_dependants(docker, name)
     own = _own_network(docker, old, may_move, to_host) if old else None
     if "run" in described:
@@ -32,14 +32,14 @@ def of(
         own = draft.network if (may_move and not to_host) or not own else own
     elif "compose" in described:
         compose = description_parser.compose_in(described["compose"], name)
-        override = _override(docker, wanted, compose, old)
+        override = _override(docker, recipe, compose, old)
         if own is None:
             _bring_up(docker, name, compose, override, old)
             return None
     if source is None or own is None:
         lacking = "its own network is unknown or gone" if source else "it no longer exists"
         raise Refusal(f"The container {name} cannot be copied, since {lacking}. Describe it, as the example shows.")
-    return copy_plan.changed(source, wanted.security_opts, own, to_host, wanted.extra_hosts)
+    return copy_plan.changed(source, recipe.security_opts, own, to_host, recipe.extra_hosts)
 
 
 def _own_network(docker: Api, old: Blueprint, may_move: bool, to_host: bool) -> Network | None:
@@ -99,9 +99,9 @@ def _joins(other: Mapping[str, Any] | None, container: Mapping[str, Any]) -> boo
     return any(one in (container["Name"][1:], container["Id"], container["Id"][:12]) for one in joined)
 
 
-def _override(docker: Api, wanted: Recipe, compose: Compose, old: Blueprint | None) -> str:
+def _override(docker: Api, recipe: Recipe, compose: Compose, old: Blueprint | None) -> str:
     """Raises Refusal unless Compose would make the same container again."""
-    name, secrets = wanted.name, list(old.environment.values()) if old else []
+    name, secrets = recipe.name, list(old.environment.values()) if old else []
     project = json.loads(_client(docker, name, ["compose", *compose.options, "config", "--format=json"], secrets))
     if old:
         description_parser.require_same_source(name, old, compose, project)
@@ -110,7 +110,7 @@ def _override(docker: Api, wanted: Recipe, compose: Compose, old: Blueprint | No
         if not is_its_tag and not docker.is_image_of(str(image), old):
             raise Refusal(f"The description of {name} names the image {image}, which it does not run. {_OR_COPY}")
     return description_parser.override(
-        project, compose, wanted.security_opts, bool(wanted.host_network), wanted.extra_hosts
+        project, compose, recipe.security_opts, bool(recipe.host_network), recipe.extra_hosts
     )
 
 

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from typing import Any, Iterable, Mapping
 
+from ...._core import journal
 from ...._core.errors import HotpathError, Refusal
 from ...._core.host import Host
 from ...._core.plan import Plan, Request
 from .. import register
-from ..aside import FILES_RISK, SPARE, marker_of
-from ..client import Client
+from ..engine import Client
+from ..model import CONTAINERS, FILES_RISK, RECREATED, SPARE, UNDER_WAY, marker_of
 from ..recipe import Recipe
-from . import authorship, keeping, layer
+from . import keeping, layer
 
 _WORK = {"verify": keeping.verify, "put_back": keeping.put_back, "release": keeping.release, "recover": keeping.recover}
 
@@ -38,7 +39,8 @@ def keep(host: Host, containers: Mapping[str, Any]) -> dict[str, Any]:
         try:
             old = keeping.keep(clients[name], name, keeping.Terms(**terms))
             if terms["may_move"]:
-                authorship.begin(host, name)
+                # Before the tasks, so that it holds for a killed run too.
+                _note_as_ours(host, name, UNDER_WAY)
         except HotpathError as error:
             faults[name] = str(error)
             continue
@@ -67,13 +69,21 @@ def finish(host: Host, purpose: str, containers: Mapping[str, Any]) -> dict[str,
     for name, client in due:
         try:
             _WORK[purpose](client, name)
-            if purpose != "verify":
-                authorship.end(client, name)
+            if purpose != "verify" and (remaining := client.find(name)):
+                _note_as_ours(host, name, remaining.id)
         except HotpathError as error:
             faults[name] = str(error)
     for client in [] if faults else left:
         host.remove(marker_of(client.name))
     return {"faults": faults, "warnings": _warnings(client for _, client in due)}
+
+
+def _note_as_ours(host: Host, name: str, container_id: str) -> None:
+    """The undo of a move answers for the containers that are our work, and keeps what their owner deploys."""
+    for one, record in journal.readable(host):
+        ours, is_moved = record.things(RECREATED), "networks" in record.things(CONTAINERS).get(name, {})
+        if ours.get(name) == UNDER_WAY or (is_moved and container_id == UNDER_WAY):
+            one.save(record.with_findings({RECREATED: {**ours, name: container_id}}, supersedes=[RECREATED]))
 
 
 def _connect(host: Host, name: str) -> Client:

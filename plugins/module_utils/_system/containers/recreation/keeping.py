@@ -10,8 +10,8 @@ from dataclasses import asdict, dataclass
 from typing import Any, Mapping
 
 from ...._core.errors import HostError, HotpathError, Refusal, VerificationError, listed
-from ..aside import FAILED, FILES_RISK, NEW, OLD, SPARE, marker_of
-from ..client import Blueprint, Client, Instance
+from ..engine import Blueprint, Client, Instance
+from ..model import FAILED, FILES_RISK, NEW, OLD, SPARE, marker_of
 from ..recipe import Recipe
 from . import layer
 
@@ -151,7 +151,8 @@ def _reinstate(client: Client, old: Kept) -> None:
     _note_verified(client, _verified(client) - {name})
     if present is None or present.id != old.id:
         present = client.find(old.id) or client.find(_create(client, name, old.spare.blueprint))
-        assert present
+        if present is None:
+            raise HostError(f"The copy of {name} was removed as soon as it was made.")
         _make_way(client, old)
         client.rename(present.id, name)
     if present.restart_policy != old.spare.restart_policy:

@@ -9,8 +9,8 @@ import posixpath
 from typing import Iterator, Sequence
 
 from ...._core.errors import Refusal, listed
-from ..aside import FILES_RISK
-from ..client import Client, Instance
+from ..engine import Client, Instance
+from ..model import FILES_RISK
 
 _NOT_DATA = ("/run", "/tmp")
 # The official nginx image adds this line to this file whenever a container first starts.

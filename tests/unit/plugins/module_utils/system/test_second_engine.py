@@ -12,8 +12,7 @@ from plugins.module_utils._core.lifecycle import Lifecycle
 from plugins.module_utils._core.plan import Request, SetFile
 from plugins.module_utils._switches.register import SWITCHES
 from plugins.module_utils._system.containers import register
-from plugins.module_utils._system.containers.client import Instance
-from plugins.module_utils._system.containers.engine import Engine
+from plugins.module_utils._system.containers.engine import Engine, Instance
 from plugins.module_utils._system.containers.model import (
     BUILTIN,
     UNCONFINED,

@@ -12,7 +12,7 @@ from plugins.module_utils._core.record import Record
 from plugins.module_utils._switches.seccomp.facts import describe
 from plugins.module_utils._switches.seccomp.observe import Observed
 from plugins.module_utils._switches.seccomp.planner import plan
-from plugins.module_utils._system.containers.docker import config, flags, settings
+from plugins.module_utils._system.containers.docker import config_plan, flags, settings
 from plugins.module_utils._system.containers.docker.daemon import EARLIER_TEXTS, Daemon, version_in
 from plugins.module_utils._system.containers.model import Container, Live, profile_in
 from plugins.module_utils._system.containers.register import ENGINES
@@ -246,7 +246,7 @@ def test_a_filter_of_the_programs_own_is_named():
 
 def edited(daemon, record, wanted=None):
     result = Plan()
-    config.set_keys(result, record, daemon, wanted) if wanted else config.take_back(result, record, daemon)
+    config_plan.set_keys(result, record, daemon, wanted) if wanted else config_plan.take_back(result, record, daemon)
     return replace(daemon, text=result.operations[0].after), record.expecting(ENGINE, result, [])
 
 

@@ -1,23 +1,54 @@
-"""Plans changes to daemon.json, a file that we share with its owner and between switches."""
+"""Plans changes to daemon.json, which we share with its owner and between switches, and the restart that they need."""
 
 from __future__ import annotations
 
 import json
+from dataclasses import dataclass
 from typing import Any, Mapping
 
-from ...._core.errors import Refusal
-from ...._core.plan import Plan, SetFile
+from ...._core.errors import Refusal, listed
+from ...._core.plan import Plan, Request, SetFile
 from ...._core.record import Record
+from ..model import BUILTIN
 from . import flags, settings
-from .daemon import EARLIER_TEXTS, Daemon
+from .daemon import EARLIER_TEXTS, UNIT, Daemon
 
 # In the journal: each key as we found it, and each setting that we made.
 _FOUND = "docker keys"
 _OURS = "docker settings"
-AFTER_REMOVING_A_FLAG = (
+_PROFILE = "seccomp-profile"
+RESTART_RISK = "stopped_containers"
+_AFTER_REMOVING_A_FLAG = (
     "'systemctl cat docker' shows where it comes from. Then run 'systemctl daemon-reload' and restart Docker, "
     "which can leave containers without a restart policy down."
 )
+
+
+@dataclass(frozen=True)
+class ProfileSetting:
+    """The seccomp profile that Docker gives to containers which name none."""
+
+    daemon: Daemon
+
+    def without_ours(self, record: Record) -> str:
+        return str(as_found(record, self.daemon).get(_PROFILE) or self.daemon.flags.get(_PROFILE, [""])[-1] or BUILTIN)
+
+    def change(self, plan: Plan, record: Record, profile: str) -> None:
+        if profile == BUILTIN and _PROFILE in self.daemon.flags:
+            raise Refusal(f"A flag of dockerd makes it unconfined. Remove --{_PROFILE}. {_AFTER_REMOVING_A_FLAG}")
+        if profile != BUILTIN and self.daemon.version < (23,):
+            raise Refusal(
+                f"Docker {'.'.join(map(str, self.daemon.version))} would mistake 'unconfined' for a file name and not "
+                "start. Upgrade to 23.0 or later, or name the API in containers instead."
+            )
+        set_keys(plan, record, self.daemon, {_PROFILE: None if profile == BUILTIN else profile})
+
+    def take_back(self, plan: Plan, record: Record) -> None:
+        take_back(plan, record, self.daemon)
+
+    def bring_into_effect(self, plan: Plan, request: Request, may_refuse: bool) -> None:
+        # A reload does not pick the key up.
+        add_restart(plan, self.daemon, request, may_refuse)
 
 
 def was_changed(record: Record) -> bool:
@@ -37,7 +68,7 @@ def set_keys(plan: Plan, record: Record, daemon: Daemon, wanted: Mapping[str, An
                 "would not restore that value. Run state=original first, which keeps it, and then run this again."
             )
     after = _changed(current, changes)
-    require_startable(daemon, after)
+    _require_startable(daemon, after)
     plan.found[_FOUND] = {key: {key: current[key]} if key in current else {} for key in changes}
     plan.found[_OURS] = {json.dumps(change): True for change in changes.items()}
     plan.found[EARLIER_TEXTS] = {daemon.path: list(dict.fromkeys([daemon.text, *daemon.earlier_texts]))}
@@ -58,7 +89,36 @@ def take_back(plan: Plan, record: Record, daemon: Daemon) -> None:
         _write(plan, record, daemon, as_found(record, daemon))
 
 
-def require_startable(daemon: Daemon, after: Mapping[str, Any]) -> None:
+def add_restart(plan: Plan, daemon: Daemon, request: Request, may_refuse: bool) -> None:
+    """An undo is not refused, since the rest of its protection must come back. The engine objects to its restart."""
+    written = [one.after for one in plan.operations if isinstance(one, SetFile) and one.path == daemon.path]
+    after = settings.parse(written[-1], daemon.path) if written else daemon.settings
+    try:
+        require_harmless_restart(daemon, request, after)
+    except Refusal as refusal:
+        if may_refuse:
+            raise
+        plan.warnings.append(str(refusal))
+    plan.pending.restart.append(UNIT)
+
+
+def require_harmless_restart(daemon: Daemon, request: Request, after: Mapping[str, Any]) -> None:
+    """The one guard of Docker's restart: the daemon must start again, and so must every container that runs."""
+    if daemon.live is None:
+        return
+    _require_startable(daemon, after)
+    lasting = ("always", "unless-stopped")
+    stopped = [one.name for one in daemon.live.containers if one.running and one.restart_policy not in lasting]
+    if not daemon.keeps_containers and stopped:
+        request.require_accepted(
+            RESTART_RISK,
+            f"Docker must restart, and these containers would stay down: {listed(stopped)}. "
+            "Give them a restart policy ('docker update --restart unless-stopped NAME'). One that was started with "
+            "--rm can have none, and the restart would delete it: wait until it has ended.",
+        )
+
+
+def _require_startable(daemon: Daemon, after: Mapping[str, Any]) -> None:
     """An old fault in the file shows only at the next start, which would be ours."""
     if daemon.unit.needs_reload:
         raise Refusal(
@@ -70,7 +130,7 @@ def require_startable(daemon: Daemon, after: Mapping[str, Any]) -> None:
         raise Refusal(
             f"Docker would not start again: {', '.join(clashing)} would be set both in {daemon.path} and by a flag of "
             "dockerd. Put the flag's value into the file, so that it is not lost, and then remove the flag. "
-            + AFTER_REMOVING_A_FLAG
+            + _AFTER_REMOVING_A_FLAG
         )
     if daemon.complaint:
         raise Refusal(
