@@ -1,9 +1,9 @@
-"""What a host says of its switches: their plans beforehand, and their results."""
+"""What a host says of its switches, beforehand and afterwards, and how its change ends."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 from ...module_utils._core.machine import Machine
 from ...module_utils._core.plan import Pending
@@ -11,6 +11,8 @@ from ...module_utils._system.containers.recipe import Wishes
 from .._input.decision import NetworkDevice
 from .._input.requests import Parameters
 from .policy import Interruptions, Policy
+
+Status = Literal["done", "drifted", "would change", "pending", "undone", "failed", "lost", "skipped", "untouched"]
 
 
 @dataclass(frozen=True)
@@ -109,3 +111,18 @@ class Survey:
     @property
     def objection(self) -> str:
         return " ".join(f"{name}: {refusal}" for name, refusal in self.refusals.items())
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: Status
+    reason: str = ""
+    # Whether the host may serve requests.
+    sound: bool = True
+    # Whether a part of the change stays that only a restore takes back.
+    stays: bool = False
+
+    @property
+    def failed(self) -> bool:
+        """A host that is untouched for no reason of its own has not failed."""
+        return self.status in ("undone", "failed", "lost", "untouched") and bool(self.reason)

@@ -1,9 +1,9 @@
-"""One host's part in apply or restore: whether it takes part, then drain, change and undrain."""
+"""One host's part in apply or restore: whether it takes part, its drift, and then drain, change and undrain."""
 
 from __future__ import annotations
 
 import contextlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...module_utils._core.errors import HotpathError, Unreachable
@@ -15,11 +15,9 @@ from .._input import old_decisions, requests
 from .._input.decision import Decision, decision_in
 from .._input.requests import Parameters
 from .._input.variables import Variables, names_of
-from . import drift, hardware
+from . import hardware
 from .change import Change
-from .drift import Mending
-from .model import Result, Survey
-from .outcome import Outcome
+from .model import Drift, Outcome, Result, Survey
 from .policy import Policy
 from .target import Target
 
@@ -71,19 +69,63 @@ class Order:
         )
 
 
-@dataclass(frozen=True)
+@dataclass
 class Admission:
     order: Order
     survey: Survey
-    mending: Mending
+    # By switch whose lost protection was restored, the drift that is left.
+    mended: dict[str, list[str]] = field(default_factory=dict)
+    mending_failure: str = ""
+
+    def mend(self, target: Target, variables: Variables, asked: dict[str, Parameters]) -> None:
+        """No drain and no way back: the host gets only the protection that its journal says it has."""
+        for name, drift in self.survey.drift.items():
+            # Where the run asks for that same state, the failure of another switch must not come in between.
+            agrees = name not in asked or (name in self.survey.plans and asked[name]["state"] == drift.request["state"])
+            if not (drift.lost and agrees):
+                continue
+            try:
+                own = requests.parameters(name, "original", variables)
+                returned = target.switch(name, requests.going_back(own, drift.request))
+            except HotpathError as error:
+                self.mending_failure = str(error)
+                return
+            self.mended[name] = decode(Result, returned).departures
 
     def report(self, outcome: Outcome, drained: bool, departures: dict[str, list[str]] | None = None) -> Report:
-        shown = drift.with_drift(outcome, self.survey, self.mending, departures)
-        failed = outcome.failed or bool(self.mending.failure)
+        shown = self._with_drift(outcome, departures or {})
+        failed = outcome.failed or bool(self.mending_failure)
         fails = failed or (shown.status == "drifted" and self.order.fails_on_drift)
         # Whatever the playbook, the next hosts must not leave service the same way.
         stops = failed and (not self.order.restores or (drained and not self.survey.drained))
         return Report(shown, stops, fails, drained)
+
+    def _with_drift(self, outcome: Outcome, departures: dict[str, list[str]]) -> Outcome:
+        """It shows whatever else happens. `departures` has each switch that this run has brought into its state."""
+        survey, settled = self.survey, {**self.mended, **departures}
+        drift = [_drifted(name, one, outcome.reason) for name, one in survey.drift.items() if name not in settled]
+        drift += [
+            f"A change of its {name} is not confirmed. Its timer reverts it; without a timer, the next run for {name} "
+            "or a reboot does."
+            for name in survey.unconfirmed
+            if name not in settled
+        ]
+        notes = [f"Its {name} had lost its rules, and they were restored." for name in self.mended]
+        for name, lines in settled.items():
+            # Once it is restored, a host has no journal to drift from.
+            (notes if name in departures and survey.plans[name].undoes else drift).extend(lines)
+        if self.mending_failure:
+            drift.append(f"Repairing that failed: {self.mending_failure}")
+        keeps_status = not drift or outcome.status in ("undone", "failed", "lost")
+        reason = " ".join(filter(None, [*drift, outcome.reason, *notes]))
+        return replace(outcome, status=outcome.status if keeps_status else "drifted", reason=reason)
+
+
+def _drifted(name: str, drift: Drift, told: str) -> str:
+    loss = " Its rules are not all in force." if drift.lost else ""
+    problems = "".join(f" {problem}" for problem in drift.problems if problem not in told)
+    left = f"Its {name} has drifted from the state in its undo journal ({drift.request['state']})"
+    return f"{left}, and shows '{drift.summary}'.{loss}{problems}"
 
 
 REPORTS = Scratch[Report]("reports")
@@ -104,7 +146,9 @@ def admit(target: Target, host: str, playbook: str, variables: Variables) -> Non
         report = Report(Outcome("untouched", str(error)), stops=playbook == "apply", fails=True)
     else:
         mismatch = order.decision and hardware.mismatch(survey, order.decision)
-        admission = Admission(order, survey, _mend(target, order, survey, variables, skipped=bool(mismatch)))
+        admission = Admission(order, survey)
+        if not target.check_mode:
+            admission.mend(target, variables, {} if mismatch else order.requests)
         outcome = Outcome("skipped", mismatch) if mismatch else Outcome("untouched", survey.objection)
         report = admission.report(outcome, survey.drained)
         if not outcome.reason or (order.restores and not all(plan.idle for plan in survey.plans.values())):
@@ -112,19 +156,6 @@ def admit(target: Target, host: str, playbook: str, variables: Variables) -> Non
     REPORTS.put(report, host)
     if report.stops and not target.check_mode:
         _HELD.put(True)
-
-
-def _mend(target: Target, order: Order, survey: Survey, variables: Variables, skipped: bool) -> Mending:
-    """No drain and no way back: the host gets only the protection that its journal says it has."""
-    mending = Mending()
-    for name in [] if target.check_mode else drift.to_mend(survey, {} if skipped else order.requests):
-        try:
-            own = requests.parameters(name, "original", variables)
-            returned = target.switch(name, requests.going_back(own, survey.drift[name].request))
-        except HotpathError as error:
-            return replace(mending, failure=str(error))
-        mending = replace(mending, mended={**mending.mended, name: decode(Result, returned).departures})
-    return mending
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import get_args
 
 from ....module_utils._core.errors import HotpathError, listed
 from ..._change.hardware import OTHER_HARDWARE
-from ..._change.outcome import Status
+from ..._change.model import Status
 from ..._change.roll_out import Report
 from ..._input.decision import Decision, decision_in
 from ..._input.variables import Variables

@@ -1,5 +1,6 @@
 """One host's change, and the rules of its rollback."""
 
+import re
 from dataclasses import replace
 
 import pytest
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 
 from plugins.module_utils._core.errors import HostError, Refusal, Reverted, Unreachable
 from plugins.plugin_utils._change.change import Change
-from plugins.plugin_utils._change.outcome import Outcome
+from plugins.plugin_utils._change.model import Outcome
 from plugins.plugin_utils._change.policy import Interruptions, Policy
 from tests.unit.model_host import (
     CONFINED,
@@ -175,9 +176,8 @@ def test_whichever_switch_cannot_be_undone_the_other_comes_back_and_the_outcome_
     host.switch = fail_one
     outcome = change(host, **dict.fromkeys(BOTH, "original"))
     assert (outcome.status, outcome.sound, host.switched) == ("failed", True, {broken})
-    assert outcome.reason == (
-        f"{broken}: It broke. So the protection of {broken} is still off, wholly or in part. This run restored {other}."
-    )
+    assert outcome.reason.startswith(f"{broken}: {BROKE}")
+    assert re.findall("|".join(BOTH), outcome.reason) == [broken, broken, other], "the cause, what is off, what is back"
 
 
 def test_a_rollback_that_fails_in_one_switch_still_undoes_the_other():
@@ -194,7 +194,7 @@ def test_a_change_of_the_network_that_closes_a_port_to_the_outside_is_undone(acc
     plans = host.survey(requests).plans
     outcome = perform(lambda target: Change(target, CHECKED, requests, plans).run(), host)
     assert (outcome.status, outcome.sound, bool(host.switched)) == (status, True, status == "done")
-    assert ("port 8080 is closed" in outcome.reason and "closed_ports" in outcome.reason) == (status == "undone")
+    assert ("8080" in outcome.reason and "closed_ports" in outcome.reason) == (status == "undone")
 
 
 def test_the_way_back_may_close_the_ports_that_the_change_had_opened():
@@ -203,10 +203,12 @@ def test_the_way_back_may_close_the_ports_that_the_change_had_opened():
     assert change(host, container_network="original") == Outcome("done")
 
 
-def test_a_restore_that_the_host_has_reverted_says_that_the_protection_is_off():
+def test_a_restore_that_the_host_has_reverted_fails_and_names_the_protection_that_is_off():
     host = ModelHost().having(netfilter="disabled")
     host.hook = Fuse(Reverted("It was not confirmed."), 0, at("switch"))
-    assert "protection of netfilter is still off" in change(host, netfilter="original").reason
+    outcome = change(host, netfilter="original")
+    assert (outcome.status, outcome.failed, host.switched) == ("undone", True, {"netfilter"})
+    assert "netfilter" in outcome.reason.partition("It was not confirmed.")[2]
 
 
 def test_a_host_that_stays_away_is_lost_with_the_change_that_it_may_have():

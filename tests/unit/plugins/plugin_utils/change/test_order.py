@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from plugins.module_utils._core.errors import HostError
 from plugins.plugin_utils._change.change import Change
-from plugins.plugin_utils._change.outcome import Outcome
+from plugins.plugin_utils._change.model import Outcome
 from plugins.plugin_utils._change.policy import Policy
 from tests.unit.model_host import CONFINED, NETWORK, OUSTS_DOCKER, RECREATES, Fuse, ModelHost, perform
 

@@ -1,6 +1,6 @@
 import pytest
 
-from plugins.plugin_utils._change.outcome import Outcome
+from plugins.plugin_utils._change.model import Outcome
 from plugins.plugin_utils._change.roll_out import Report
 from plugins.plugin_utils._report.terminal.summary import summary
 
