@@ -1,11 +1,12 @@
 import json
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils._core.errors import Refusal
+from plugins.module_utils._core.errors import HostError, Refusal
 from plugins.module_utils._core.host import Moment
 from plugins.module_utils._core.plan import Plan, Request, SetFile
 from plugins.module_utils._core.record import Record
@@ -15,7 +16,7 @@ from plugins.module_utils._switches.seccomp.planner import plan
 from plugins.module_utils._system.containers.docker import config_plan, flags, settings
 from plugins.module_utils._system.containers.docker.daemon import EARLIER_TEXTS, Daemon, version_in
 from plugins.module_utils._system.containers.model import Container, Live, profile_in
-from plugins.module_utils._system.containers.register import ENGINES
+from plugins.module_utils._system.containers.register import ENGINES, objections_to
 from plugins.module_utils._system.systemd.processes import Process
 from plugins.module_utils._system.systemd.units import Unit
 from tests.support import paths
@@ -379,3 +380,26 @@ def test_the_files_of_a_stopped_docker_say_whether_the_undo_is_done(request_):
     (unmet,), *rest = while_stopped(daemon.live.containers)
     assert ("web" in unmet, rest) == (True, [False, False])
     assert while_stopped(found.live.containers) == while_stopped([]) == ([], False, False)
+
+
+@pytest.mark.parametrize("accept", [[], ["stopped_containers"]])
+@pytest.mark.parametrize(
+    ("policy", "ties", "held"),
+    [
+        ("no", "containerd.service", ["docker.service", "containerd.service"]),
+        ("no", "", ["docker.service"]),
+        ("always", "containerd.service", []),
+        (None, "", ["docker.service"]),
+    ],
+    ids=["tied", "not tied", "comes back", "unreadable"],
+)
+def test_a_restart_that_may_leave_a_container_down_waits_for_its_risk(monkeypatch, policy, ties, held, accept):
+    def observe(_host):
+        if policy is None:
+            raise HostError("No answer.")
+        return daemon_with(None, live=Live("builtin", False, [Container("job", "1", True, restart_policy=policy)]))
+
+    monkeypatch.setattr("plugins.module_utils._system.containers.docker.daemon.observe", observe)
+    host = SimpleNamespace(run=lambda _argv: f"Id=docker.service\nRequires={ties}\n")
+    objections = objections_to(host, ["api.service", "docker.service", "containerd.service"], accept)
+    assert list(objections) == ([] if accept else held)
