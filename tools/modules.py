@@ -48,7 +48,7 @@ if __name__ == "__main__":
 _ACTION = """\
 {head}
 
-from ..plugin_utils._change.timed_action import TimedAction
+from ..plugin_utils._change.confirmation import TimedAction
 
 
 class ActionModule(TimedAction):

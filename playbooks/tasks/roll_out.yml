@@ -17,7 +17,7 @@
   when: __switch_job.paused_for is defined
 
 - name: Close the batch # noqa: run-once[task] (the strategy is linear)
-  hotpath.linux._roll_out:
+  hotpath.linux._change:
     job: close_batch
   run_once: true
   register: __rollout_batch

@@ -1,6 +1,6 @@
 ---
 - name: Gather the outcomes # noqa: run-once[task] (the strategy is linear)
-  hotpath.linux._roll_out:
+  hotpath.linux._change:
     job: sum_up
     playbook: "{{ __rollout_playbook }}"
   run_once: true

@@ -6,12 +6,12 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
-from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._ansible.action import Action, caught
 from ..plugin_utils._ansible.replay import Replay
-from ..plugin_utils._ansible.rescue import caught
 from ..plugin_utils._change import jobs, roll_out
 from ..plugin_utils._change.role import RoleJob
 from ..plugin_utils._change.target import Target
+from ..plugin_utils._report.terminal.summary import on_own_steps, summary
 from ..plugin_utils._tune.running import custody
 from ..plugin_utils._tune.running.lease import CanaryTarget
 
@@ -28,6 +28,18 @@ class ActionModule(Action):
 
     def roll_out(self) -> dict[str, Any]:
         return jobs.start(roll_out.RollOutJob.of(self.host), self.remote, self.host)
+
+    def close_batch(self) -> dict[str, Any]:
+        """Once for all hosts, as is the next."""
+        return {"stops": roll_out.close_batch() and not self.remote.check_mode}
+
+    def sum_up(self, playbook: str) -> dict[str, Any]:
+        hosts = self.variables.typed["ansible_play_hosts_all"]
+        reports = {host: roll_out.REPORTS.get(host) or roll_out.UNREACHED for host in hosts}
+        roll_out.forget()
+        failures = {host: report.outcome.reason for host, report in reports.items() if report.fails}
+        lines = summary(reports, playbook, self.remote.check_mode) + on_own_steps(playbook, self.variables, hosts)
+        return {"lines": lines, "failures": failures}
 
     def put_back(self) -> dict[str, Any]:
         return jobs.start(partial(custody.put_back, self.host), self.remote, self.host, CanaryTarget)

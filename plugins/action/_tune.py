@@ -11,9 +11,8 @@ from typing import Any
 from ansible.utils.display import Display
 
 from ..module_utils._core.errors import HotpathError, Refusal
-from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._ansible.action import Action, caught
 from ..plugin_utils._ansible.replay import Replay
-from ..plugin_utils._ansible.rescue import caught
 from ..plugin_utils._report.files import summary, texts_of, write
 from ..plugin_utils._report.terminal import announcements
 from ..plugin_utils._sources import source

@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from ..plugin_utils._change.timed_action import TimedAction
+from ..plugin_utils._change.confirmation import TimedAction
 
 
 class ActionModule(TimedAction):

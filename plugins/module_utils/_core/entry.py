@@ -11,7 +11,6 @@ from ansible.module_utils.basic import AnsibleModule
 from . import lease
 from .errors import Refusal
 from .host import Host
-from .journal import Journal
 from .lifecycle import Applied, Lifecycle, Proposal
 from .plan import Request
 from .response import respond
@@ -25,7 +24,7 @@ def run_switch(module: AnsibleModule, switch: Switch[Any]) -> None:
 
 def _switch(module: AnsibleModule, host: Host, switch: Switch[Any]) -> dict[str, Any]:
     request = request_of(module, switch)
-    lifecycle = Lifecycle(switch, host, Journal(host, switch.name))
+    lifecycle = Lifecycle(switch, host)
     if module.check_mode:
         require_no_lease(module, host)
         outcome = lifecycle.preview(request)

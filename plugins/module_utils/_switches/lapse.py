@@ -69,12 +69,8 @@ def _undo(host: Host, switch: Switch[Any], tuning: str) -> None:
     if earlier is None or (switch.undoes(earlier) and earlier.tuning != tuning):
         return
     if switch.recreates and left_recreating(host):
-        _finish_recreation(host)
+        # A plan must not take a container that the tuning left half made for the owner's.
+        with lock.exclusive(patience=math.inf):
+            if faults := calls.finish(host, "recover", {})["faults"]:
+                raise Refusal(" ".join(faults.values()))
     unattended.converge(lifecycle, Request("original", {"accept": switch.unspent(earlier.names("accept"))}, tuning))
-
-
-def _finish_recreation(host: Host) -> None:
-    """A plan must not take a container that the tuning left half made for the owner's."""
-    with lock.exclusive(patience=math.inf):
-        if faults := calls.finish(host, "recover", {})["faults"]:
-            raise Refusal(" ".join(faults.values()))

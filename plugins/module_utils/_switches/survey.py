@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, Mapping, Sequence
 
 from ansible.module_utils.basic import AnsibleModule
 
-from .._core import entry, lease, machine, preflight, status
+from .._core import entry, lease, machine, status
 from .._core.errors import HotpathError, Refusal
 from .._core.host import Host
 from .._core.journal import Journal
-from .._core.lifecycle import Applied, Lifecycle, Proposal
-from .._core.plan import Request
+from .._core.lifecycle import Applied, Lifecycle, Proposal, way_back
+from .._core.plan import Plan, Request
 from .._core.switch import Switch
 from .._system.containers.register import left_recreating, objections_to
 from .._timer import trial
@@ -48,10 +48,9 @@ def journalled(module: AnsibleModule, host: Host, switches: Sequence[str]) -> di
     """What a call of each of these switches would return, if it repeated the request in its journal."""
     results = {}
     for switch in (SWITCHES[name] for name in switches):
-        journal = Journal(host, switch.name)
-        if (record := journal.load()).request:
-            proposal = Lifecycle(switch, host.for_looking(), journal).propose(record.request)
-            results[switch.name] = _returned(module, switch, proposal)
+        lifecycle = Lifecycle(switch, host.for_looking())
+        if request := lifecycle.journal.load().request:
+            results[switch.name] = _returned(module, switch, lifecycle.propose(request))
     return {"returned": results}
 
 
@@ -80,8 +79,7 @@ def _plan(
     module: AnsibleModule, host: Host, switch: Switch[Any], parameters: Mapping[str, Any], after: Mapping[str, Request]
 ) -> dict[str, Any]:
     entry.require_root(switch)
-    journal = Journal(host, switch.name)
-    lifecycle = Lifecycle(switch, host, journal, after)
+    lifecycle = Lifecycle(switch, host, after=after)
     proposal = lifecycle.foresee(switch.request(parameters), trial.unconfirmed_record(host, switch.name))
     # A real undo still has its journal to tidy before it fails.
     if proposal.plan.unmet and not proposal.plan.operations and (module.check_mode or not proposal.undoes):
@@ -92,7 +90,7 @@ def _plan(
         raise Refusal(next(iter(objections.values())))
     against_recreating = _weigh_files(host, proposal) if proposal.plan.pending.recreate else ""
     # Only a call takes over a switch that the host still tries to put back.
-    idle, record = preflight.is_idle(proposal, journal) and not lease.fault_of(host, switch.name), proposal.record
+    idle, record = is_idle(proposal, lifecycle.journal) and not lease.fault_of(host, switch.name), proposal.record
     return {
         "idle": idle,
         "undoes": proposal.undoes,
@@ -104,10 +102,10 @@ def _plan(
         "cautions": proposal.plan.warnings,
         "way_back": [
             {**_parameters(switch, one), "accept": one.names("accept")}
-            for one in ([] if idle else preflight.rollback(switch, lifecycle, proposal))
+            for one in ([] if idle else rollback(lifecycle, proposal))
         ],
         "journalled": None
-        if not record.request or preflight.is_undone(lifecycle, proposal)
+        if not record.request or is_undone(lifecycle, proposal)
         else {
             "state": record.request.state,
             "tuning": record.request.tuning,
@@ -129,3 +127,55 @@ def _returned(module: AnsibleModule, switch: Switch[Any], proposal: Proposal) ->
 def _parameters(switch: Switch[Any], request: Request) -> dict[str, Any]:
     """Its state, and every option but the accepted risks."""
     return {"state": request.state, **switch.all_options(request.options)}
+
+
+def is_idle(proposal: Proposal, journal: Journal) -> bool:
+    """Whether a call of the switch would write nothing, not even to the journal, and leave nothing pending."""
+    record, request = proposal.record, proposal.request
+    if not _is_settled(proposal.plan):
+        return False
+    if record.request is None:
+        return not (proposal.undoes and journal.has_leftovers())
+    if proposal.undoes and not proposal.plan.keeps_record:
+        return False
+    return record.applied_at is not None and _without_accept(record.request) == _without_accept(request)
+
+
+def is_undone(lifecycle: Lifecycle, proposal: Proposal) -> bool:
+    """Whether the journal is kept only to tell of what an undo has left, and nothing is switched."""
+    request = proposal.record.request
+    plan = _plan_of(request, lifecycle, proposal) if request and request.state == "original" else None
+    return plan is not None and _is_settled(plan)
+
+
+def rollback(lifecycle: Lifecycle, proposal: Proposal) -> list[Request]:
+    """The requests, in order, that take the proposal back. Empty where there is no earlier state to ask for."""
+    if proposal.plan.one_way:
+        return []
+    return way_back(lifecycle.switch, proposal.request, _in_force(lifecycle, proposal))
+
+
+def _in_force(lifecycle: Lifecycle, proposal: Proposal) -> Request | None:
+    """The journal's request, if the host runs as it asks. One that is pending or has drifted has proved nothing."""
+    record, switch = proposal.record, lifecycle.switch
+    if record.request is None or record.request.state == "original":
+        return None
+    named = {option: list(record.things(option)) for option in switch.cumulative if record.things(option)}
+    earlier = replace(record.request, options={**record.request.options, **named})
+    plan = _plan_of(earlier, lifecycle, proposal)
+    return earlier if plan is not None and _is_settled(plan) else None
+
+
+def _plan_of(request: Request, lifecycle: Lifecycle, proposal: Proposal) -> Plan | None:
+    try:
+        return proposal.plan if proposal.request == request else lifecycle.propose(request, proposal.record).plan
+    except HotpathError:
+        return None
+
+
+def _is_settled(plan: Plan) -> bool:
+    return not (plan.operations or plan.pending or plan.unmet)
+
+
+def _without_accept(request: Request) -> Request:
+    return replace(request, options={**request.options, "accept": []})

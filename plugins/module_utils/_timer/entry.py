@@ -7,6 +7,7 @@ key `trial` asks the controller to let the timer work, and then to call again.
 from __future__ import annotations
 
 import json
+from dataclasses import asdict
 from typing import Any, ContextManager, Iterator
 
 from ansible.module_utils.basic import AnsibleModule
@@ -21,7 +22,7 @@ from .._core.response import respond
 from .._core.switch import Switch
 from . import trial
 from .keeping import keep
-from .messages import Confirmation, Connection, Notes, Order, as_json
+from .messages import Confirmation, Notes, Order
 from .progress import Phase, Progress
 from .trial import NOTES, OBJECTION, Trial
 
@@ -58,7 +59,7 @@ class _Call:
             with self._changing(_LOCK_PATIENCE_SECONDS):
                 return (end if alternation else begin)(self._lifecycle, self._request, **alternation)
         given = self._module.params["confirmation"]
-        if given and not (confirmation := Confirmation.of(given)).takes_over:
+        if given and not (confirmation := Confirmation(**given)).takes_over:
             return self._confirm(confirmation)
         with self._changing(lock.PATIENCE_SECONDS):
             return self._begin(after_revert=bool(given))
@@ -127,7 +128,7 @@ class _Call:
             f"It then has {notes.earlier}. When it answers again, inspect shows what is in force.".lstrip(),
             confirmation=Confirmation(one.token, takes_over, failure),
         )
-        return {"changed": True, "trial": as_json(order)}
+        return {"changed": True, "trial": asdict(order)}
 
     def _confirm(self, given: Confirmation) -> dict[str, Any]:
         one = Trial(self._host, self._switch.name, given.token)
@@ -152,11 +153,11 @@ class _Call:
         subject = self._timer.subject
         if given.external_fault:
             yield f"The {subject} is restored, but the check from the controller failed: {given.external_fault}."
-        if given.connection is Connection.NOT_SSH and self._seconds:
+        if given.connection == "not_ssh" and self._seconds:
             yield f"This connection is not SSH, so it was not verified that SSH still gets through the {subject}."
 
     def _failed_check(self, progress: Progress, notes: Notes, given: Confirmation) -> str | None:
-        if progress.due is None or given.connection is Connection.UNPROVEN:
+        if progress.due is None or given.connection == "unproven":
             return None
         if given.external_fault and not notes.protects:
             return f"The health check from the controller failed: {given.external_fault}."

@@ -72,7 +72,7 @@ def against_keeping(progress: Progress, now: float, connection: Connection) -> s
     """Why a confirmation does not count. The service cannot be relied on for the deadline: it may be restarting."""
     if progress.is_overdue(now):
         return "The change was confirmed too late, so the host reverted it. On a slow host, raise confirm_timeout."
-    if progress.due is not None and connection is Connection.UNPROVEN:
+    if progress.due is not None and connection not in ("new", "not_ssh"):
         return (
             "No new SSH connection could be verified: SSH_CONNECTION stayed the same, or is not set. Turn off "
             "SSH connection sharing or, if you can reach the console, set confirm_timeout to 0."

@@ -2,18 +2,11 @@
 
 from __future__ import annotations
 
-import json
-from dataclasses import asdict, dataclass, field
-from enum import Enum
-from typing import Any, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
-
-class Connection(str, Enum):
-    """What the controller can say of the one that it confirms over."""
-
-    NEW = "new"
-    UNPROVEN = "unproven"
-    NOT_SSH = "not_ssh"
+# What the controller can say of the one that it confirms over.
+Connection = Literal["new", "unproven", "not_ssh"]
 
 
 @dataclass(frozen=True)
@@ -25,12 +18,8 @@ class Confirmation:
     takes_over: bool
     # Why the change is made, where it undoes another.
     failure: str
-    connection: Connection = Connection.UNPROVEN
+    connection: Connection = "unproven"
     external_fault: str | None = None
-
-    @classmethod
-    def of(cls, data: Mapping[str, Any]) -> Confirmation:
-        return cls(**{**data, "connection": Connection(data["connection"])})
 
 
 @dataclass(frozen=True)
@@ -48,10 +37,6 @@ class Order:
     # What the user is told if the host does not answer again.
     if_lost: str
     confirmation: Confirmation
-
-    @classmethod
-    def of(cls, data: Mapping[str, Any]) -> Order:
-        return cls(**{**data, "confirmation": Confirmation.of(data["confirmation"])})
 
 
 @dataclass(frozen=True)
@@ -82,8 +67,3 @@ class Schedule:
     margin: float
     # For each slice, 1 with the change and 0 without.
     sides: str
-
-
-def as_json(message: Confirmation | Order) -> Any:
-    """Without enums, which Ansible does not pass on."""
-    return json.loads(json.dumps(asdict(message)))

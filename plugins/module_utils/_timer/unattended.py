@@ -12,7 +12,7 @@ from .._core.lifecycle import Lifecycle
 from .._core.plan import Request
 from . import arming, trial
 from .keeping import keep
-from .messages import Connection, Notes
+from .messages import Notes
 from .progress import Phase
 from .trial import GO, OBJECTION
 
@@ -44,7 +44,7 @@ def converge(lifecycle: Lifecycle, request: Request) -> None:
     with lock.exclusive(patience=math.inf):
         if not (progress := one.progress) or progress.phase is not Phase.CHANGED:
             raise HostError(f"{progress.cause} {progress.fault}".strip() if progress else "Its timer is gone.")
-        if not (rest := keep(lifecycle, one, Connection.NOT_SSH)):
+        if not (rest := keep(lifecycle, one, "not_ssh")):
             one.write(GO)
             raise HostError(one.read(OBJECTION))
         lifecycle.attempt(rest)

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 from ansible.errors import AnsibleError
 from ansible.plugins.action import ActionBase
 
 from ...module_utils._core.errors import HotpathError, Refusal
+from ...module_utils._core.secrecy import without_credentials
 from .._input.variables import Variables
-from .remote import Remote, sentence
+from .remote import Remote, cause_of, sentence
 
 
 class Action(ActionBase):
@@ -39,3 +41,12 @@ class Action(ActionBase):
             return self._templar.template(typed)
         except AnsibleError as error:
             raise Refusal(sentence(f"{name} cannot be read: {error}")) from error
+
+
+def caught(variables: Mapping[str, Any]) -> str:
+    """What may be said and stored of the task that a rescue has caught. Ansible hands its result over uncensored."""
+    task, result = (variables.get(f"ansible_failed_{part}") or {} for part in ("task", "result"))
+    # Later releases of ansible-core mark only the task. A template that is still unrendered there counts as true.
+    if task.get("no_log") or result.get("_ansible_no_log"):
+        return f"Your task '{task.get('name') or task.get('action')}' failed. It has no_log, so its output is hidden."
+    return without_credentials(cause_of(result))

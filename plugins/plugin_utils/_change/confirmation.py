@@ -5,17 +5,21 @@ from __future__ import annotations
 import contextlib
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
+from ansible.errors import AnsibleConnectionFailure
+
 from ...module_utils._core import health
-from ...module_utils._core.errors import Unreachable
-from ...module_utils._timer.messages import Connection, Order, as_json
+from ...module_utils._core.errors import Refusal, Unreachable
+from ...module_utils._core.switch import PRIVATE_OPTIONS, TIMER_OPTIONS
+from ...module_utils._timer.messages import Connection, Order
 from ...module_utils._timer.progress import Phase
+from .._ansible.action import Action
 from .._ansible.remote import Remote
 from .._ansible.time_limit import NoAnswer, within
-from .._codec import plain
-from .._input.variables import names_of
+from .._codec import decode, plain
+from .._input.variables import names_of, truth
 from . import outside
 from .timer_watch import watch
 
@@ -28,12 +32,29 @@ _RESETS = 3
 _PORT_RETRIES = 1
 
 
+class TimedAction(Action):
+    """That of a switch with a timer, for a task that names its module."""
+
+    switch: str
+
+    def perform(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        for option in PRIVATE_OPTIONS.keys() & arguments.keys():
+            raise Refusal(f"{option} is for the module's internal use. Leave it out.")
+        shared = {name: self.variables.value(one.shared) for name, one in TIMER_OPTIONS.items() if one.shared}
+        arguments = {**shared, **arguments}
+        arguments["health_validate_certs"] = truth(arguments["health_validate_certs"], "health_validate_certs")
+        try:
+            return call_switch(self.remote, self.switch, arguments)
+        except Unreachable as error:
+            raise AnsibleConnectionFailure(str(error)) from None
+
+
 def call_switch(remote: Remote, name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
     """The module's last result, also where it failed."""
     result = remote.module(name, arguments)
     began: dict[str, float] = {}
     while result.get("trial"):
-        order = Order.of(plain(result["trial"]))
+        order = decode(Order, plain(result["trial"]))
         # Such as the interpreter that the first call discovered.
         remote.gathered.ansible_facts.update(result.get("ansible_facts", {}))
         ports = _ports_to_keep(remote, arguments, order)
@@ -57,7 +78,7 @@ def _follow(
         connection, phase = _await_timer(remote, order, deadline)
         is_checked = order.checks_outside and phase is Phase.CHANGED
         fault = _external_fault(arguments, order, due, ports) if is_checked else None
-        confirmation = as_json(replace(order.confirmation, connection=connection, external_fault=fault))
+        confirmation = asdict(replace(order.confirmation, connection=connection, external_fault=fault))
         left = deadline - time.monotonic()
         patience = left - _RESERVE_SECONDS if left > 2 * _RESERVE_SECONDS else left
         with contextlib.suppress(NoAnswer, Unreachable), within(patience):
@@ -85,13 +106,13 @@ def _await_timer(remote: Remote, order: Order, deadline: float) -> tuple[Connect
         sighting = next(sightings)
         phase = sighting.progress.phase
         if not sighting.is_first and phase.has_outcome:
-            return Connection.UNPROVEN, phase
+            return "unproven", phase
         if not sighting.is_first and phase is awaited and sighting.follows_the_change:
             if not remote.is_ssh:
-                return Connection.NOT_SSH, phase
+                return "not_ssh", phase
             # Ansible only warns when it cannot close a connection.
             if seen and sighting.connection not in (*seen, ""):
-                return Connection.NEW, phase
+                return "new", phase
             if len(seen) >= _RESETS:
-                return Connection.UNPROVEN, phase
+                return "unproven", phase
         seen.append(sighting.connection)

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils._core import drop_in, journal, lock, preflight
+from plugins.module_utils._core import drop_in, journal, lock
 from plugins.module_utils._core.errors import HostError, Refusal, VerificationError
 from plugins.module_utils._core.host import Moment
 from plugins.module_utils._core.lifecycle import UNDONE, Lifecycle, way_back
@@ -16,6 +16,7 @@ from plugins.module_utils._core.performer import Performer
 from plugins.module_utils._core.plan import Note, Pending, Plan, Request, Run, SetFile
 from plugins.module_utils._core.record import Record
 from plugins.module_utils._core.switch import Switch
+from plugins.module_utils._switches import survey
 
 OFF, ORIGINAL = Request("disabled"), Request("original")
 
@@ -126,7 +127,7 @@ def test_original_keeps_the_lines_of_others(toy, host, tmp_path, edited, left):
 
 def test_a_switch_is_idle_exactly_when_a_call_would_write_nothing(toy, host, tmp_path):
     def check(request):
-        idle = preflight.is_idle(toy().propose(request), journal.Journal(host, "toy", f"{tmp_path}/journal"))
+        idle = survey.is_idle(toy().propose(request), journal.Journal(host, "toy", f"{tmp_path}/journal"))
         before = tree(tmp_path)
         toy().converge(request)
         assert idle == (tree(tmp_path) == before)
@@ -141,8 +142,7 @@ def test_a_switch_is_idle_exactly_when_a_call_would_write_nothing(toy, host, tmp
 
 def test_the_way_back_leads_to_the_earlier_request_only_if_that_is_in_force(toy, tmp_path):
     def rollback(request):
-        switch = Switch("toy", "disabled", None, None, None)
-        steps = preflight.rollback(switch, toy(), toy().propose(request))
+        steps = survey.rollback(toy(), toy().propose(request))
         assert all(step.options.pop("accept") == [] for step in steps)
         return steps
 

@@ -7,11 +7,11 @@ import subprocess
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.plugin_utils._ansible.rescue import caught
+from plugins.plugin_utils._ansible.action import caught
 
 ACTION = """
 from ansible.plugins.action import ActionBase
-from ansible_collections.hotpath.linux.plugins.plugin_utils._ansible.rescue import caught
+from ansible_collections.hotpath.linux.plugins.plugin_utils._ansible.action import caught
 
 class ActionModule(ActionBase):
     def run(self, tmp=None, task_vars=None):

@@ -20,7 +20,7 @@ RULE, END = message(1013, 2, bytes(1043)), message(3, 2, b"")
         ([STATE, END], KernelStatus(2, 77, 0)),
         ([STATE, RULE, RULE, END], KernelStatus(2, 77, 2)),
         ([message(2, 0, struct.pack("=i16x", -errno.EPERM))], None),
-        ([STATE, RULE, socket.timeout()], None),
+        ([STATE, RULE, TimeoutError()], None),
     ],
 )
 def test_the_state_and_the_number_of_rules_are_known_together_or_not_at_all(monkeypatch, replies, expected):

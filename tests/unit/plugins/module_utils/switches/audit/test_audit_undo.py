@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils._core import preflight
 from plugins.module_utils._core.host import Moment
 from plugins.module_utils._core.lifecycle import Lifecycle
 from plugins.module_utils._core.plan import Note, Pending, Request
 from plugins.module_utils._core.record import Record
+from plugins.module_utils._switches import survey
 from plugins.module_utils._switches.audit.kernel import KernelStatus
 from plugins.module_utils._switches.audit.observe import JOURNALD_DROP_IN
 from plugins.module_utils._switches.audit.planner import plan
@@ -90,7 +90,7 @@ def test_what_a_tuning_has_left_unaudited_is_no_obstacle_to_the_next(tuning, is_
     host, record = restored()
     record = replace(record, request=Request("original", tuning=tuning))
     lifecycle = Lifecycle(replace(SWITCH, observe=lambda *_: running(host, db=MEANWHILE)), None, None)
-    assert preflight.is_undone(lifecycle, lifecycle.propose(DISABLED, record)) is is_undone
+    assert survey.is_undone(lifecycle, lifecycle.propose(DISABLED, record)) is is_undone
 
 
 def test_a_rule_that_never_loaded_has_exempted_nothing():
