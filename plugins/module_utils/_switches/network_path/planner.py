@@ -10,12 +10,11 @@ from ..._core.plan import Plan, Request
 from ..._core.record import Record
 from ..._system.network import namespaces
 from ..._system.network.devices import Device
-from . import boot_plan, return_plan, rivals
-from .changes import SetSetting
+from . import boot_plan, rivals
 from .features import STOPPED_LISTENERS, Scope, Wish, attempt, wishes
-from .observe import CONFIGURED, REFUSED, RELEASED, SET, VALUES, Observed
+from .observe import CONFIGURED, DEVICE_KINDS, REFUSED, RELEASED, SET, VALUES, Observed
 from .options import Options, options_of
-from .settings import IRQBALANCE, KINDS, Reading, Setting, Value, in_order, is_met
+from .settings import IRQBALANCE, KINDS, Reading, SetSetting, Setting, Value, in_order, is_met
 
 # A running service keeps what these were when it opened its socket, or the device when it came up.
 _READ_ONCE = {
@@ -32,7 +31,7 @@ def plan(observed: Observed, request: Request, record: Record) -> Plan:
     wanted = {setting: value for wish in wished for setting, value in wish.values.items()}
     _require_reach(observed, request, {one: wanted[one] for one in wanted if one not in found})
     result = Plan(supersedes=(VALUES, RELEASED, SET, CONFIGURED))
-    returning = return_plan.returning(result, observed, record, {one: found[one] for one in found if one not in wanted})
+    returning = _returning(result, observed, record, {one: found[one] for one in found if one not in wanted})
     own = {setting for wish in wished if not wish.is_feature for setting in wish.values}
     changes = _changes(observed, {**returning, **wanted}, own)
     result.operations += [*_lowering(observed, changes, {**found, **returning}), *changes]
@@ -40,25 +39,15 @@ def plan(observed: Observed, request: Request, record: Record) -> Plan:
     boot_plan.plan(result, observed, record, wanted)
     result.only_tidies = not (result.on_trial or record.exists)
     first = {**{setting: _present(observed, setting, value) for setting, value in wanted.items()}, **found}
+    ever_set = [*((one, value) for one in found for value in _set_earlier(record, one)), *wanted.items()]
+    earlier = {one.key: record.things(CONFIGURED)[one.key] for one in found if one.key in record.things(CONFIGURED)}
+    configured = {one.key: observed.configured.get(one.target) for one in first if one.kind == "sysctl"}
     result.found = {
         VALUES: {setting.key: value for setting, value in first.items()},
         RELEASED: {setting.key: True for setting in returning if request.state == "tuned"},
         REFUSED: observed.refused,
-        SET: {
-            **{
-                name: value
-                for name, value in record.things(SET).items()
-                if any(name == attempt(one, value) for one in found)
-            },
-            **{attempt(setting, value): value for setting, value in wanted.items()},
-        },
-        CONFIGURED: {
-            one.key: (record.things(CONFIGURED) if one in found else {}).get(
-                one.key, observed.configured.get(one.target)
-            )
-            for one in first
-            if one.kind == "sysctl"
-        },
+        SET: {attempt(setting, value): value for setting, value in ever_set},
+        CONFIGURED: {**configured, **earlier},
     }
     _tell(result, observed, wished, first)
     result.warnings += rivals.overruling(observed.rivals, wanted)
@@ -192,3 +181,47 @@ def _part(wish: Wish) -> dict[str, Any]:
     sysctls = {setting.target: value["value"] for setting, value in wish.values.items() if not wish.is_feature}
     options = {"features": [wish.name] if wish.is_feature else [], "sysctls": sysctls}
     return {"name": wish.name, "options": options, "gives_up": [wish.gives_up]}
+
+
+def _returning(
+    result: Plan, observed: Observed, record: Record, found: Mapping[Setting, Value]
+) -> dict[Setting, Value]:
+    """Those that can be given back, the last first. A boot without our script sees to the others."""
+    possible = {}
+    for setting in reversed(list(found)):
+        value, reading = _target(observed, record, setting, found[setting]), observed.readings[setting]
+        if "gone" in reading.about:
+            continue
+        if value != found[setting]:
+            result.warnings.append(f"Someone else has changed {setting.title} meanwhile. Their value stays.")
+        reason = reading.obstacle or observed.refused.get(attempt(setting, value))
+        if not reason or is_met(observed.readings, setting, value):
+            possible[setting] = value
+            continue
+        result.warnings.append(f"Could not restore {setting.title}, because {reason}.")
+        is_gone = setting.target not in observed.present if setting.kind in DEVICE_KINDS else "No such file" in reason
+        is_replaced = setting.kind == "qdisc" and bool(reading.value and reading.obstacle)
+        result.pending.reboot |= not (is_gone or is_replaced or record.survived_a_boot(observed.boot_id))
+    return possible
+
+
+def _target(observed: Observed, record: Record, setting: Setting, found: Value) -> Value:
+    """The value that it goes back to. What its owner has set since our change stays."""
+    if setting == IRQBALANCE:
+        # That is a drop-in of ours, whatever it shows.
+        return found
+    # Our file is read last, so the owner's newer line may never have had its turn.
+    configured = observed.configured.get(setting.target) if setting.kind == "sysctl" else None
+    is_newer = configured != record.things(CONFIGURED).get(setting.key, configured)
+    target = {"value": configured} if configured and is_newer else found
+    ours = _set_earlier(record, setting)
+    theirs = {
+        name: now
+        for name, now in observed.readings[setting].value.items()
+        if (were := [value[name] for value in ours if name in value]) and now not in were and name in found
+    }
+    return {**target, **theirs}
+
+
+def _set_earlier(record: Record, setting: Setting) -> list[Value]:
+    return [value for name, value in record.things(SET).items() if name == attempt(setting, value)]

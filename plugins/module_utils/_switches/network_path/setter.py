@@ -10,9 +10,8 @@ from ..._core.errors import HostError
 from ..._core.performer import Performer
 from ..._core.plan import Operation
 from . import observe, shell
-from .changes import SetSetting
 from .features import attempt
-from .settings import IRQBALANCE, Setting, Value, is_met
+from .settings import IRQBALANCE, SetSetting, Setting, Value, is_met
 
 # Another try may work, so these say nothing about what the driver can do.
 _PASSING = re.compile(r"busy|memory|temporarily|timed out", re.IGNORECASE)
@@ -20,7 +19,9 @@ _PASSING = re.compile(r"busy|memory|temporarily|timed out", re.IGNORECASE)
 
 class Setter(Performer):
     def perform(self, operation: Operation) -> None:
-        assert isinstance(operation, SetSetting)
+        if not isinstance(operation, SetSetting):
+            super().perform(operation)
+            return
         setting = operation.setting
         fault = self._set(setting, operation.after)
         if fault and operation.beside:
@@ -41,7 +42,8 @@ class Setter(Performer):
 
     def undo(self, operation: Operation) -> list[str]:
         """A failure is told, and not tried again: it must not hold up the undo of what has cut the connection."""
-        assert isinstance(operation, SetSetting)
+        if not isinstance(operation, SetSetting):
+            return super().undo(operation)
         # The others may have been set ahead of their turn, for this one's sake.
         now = observe.read(self._host, [other for other, _, _ in operation.beside]) if operation.beside else {}
         others = [(other, before) for other, before, after in operation.beside if now[other].holds(after)]

@@ -8,7 +8,9 @@ from shlex import join, quote
 from typing import Callable, Dict, Iterable, Mapping, NamedTuple, Sequence
 
 from ..._core.machine import fields
-from ..._system.network import cpu_parser, sysctl_parser
+from ..._core.plan import LiveChange
+from ..._system.network import sysctl_parser
+from ..._system.network.cpu_parser import as_list, as_mask, from_list, from_mask
 from ..._system.network.devices import FOLDER
 from . import shell
 
@@ -17,10 +19,9 @@ _END = "hotpath-end-of-setting"
 _READ_ONLY = "read-only"
 _NOT_FOUND = 127
 _QDISC = re.compile(r"^qdisc (\S+) (\w+): (?:dev \S+ )?(root|parent (?!ffff:))", re.MULTILINE)
-_BYTE_LIMIT = "byte_queue_limits/limit_min"
 # We set no number of frames, but mlx5 resets both whenever it starts or stops adapting.
 _FIXED_MODERATION = ("rx-usecs", "rx-frames")
-_CHANNELS = ("combined", "rx", "tx")
+_CHANNELS = re.compile(r"^(combined|rx|tx):[ \t]*([1-9]\d*)[ \t]*$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,25 @@ class Setting(NamedTuple):
 
 
 IRQBALANCE = Setting("irqbalance")
+
+
+@dataclass(frozen=True)
+class SetSetting(LiveChange):
+    setting: Setting
+    before: Value
+    after: Value
+    # Whether it is left out, where the driver or the kernel refuses it. Otherwise the whole change fails.
+    is_optional: bool
+    # What it resets, with the values that those had.
+    resets: tuple[tuple[Setting, Value], ...] = ()
+    # What it may reset, and must not: these are set again after it, in both directions.
+    keeps: tuple[tuple[Setting, Value], ...] = ()
+    # For a sysctl, the plan's other ones, each with its value before and after. The kernel may check it against them.
+    beside: tuple[tuple[Setting, Value, Value], ...] = ()
+
+    @property
+    def is_quick(self) -> bool:
+        return KINDS[self.setting.kind].is_quick
 
 
 def in_order(settings: Iterable[Setting]) -> list[Setting]:
@@ -122,14 +142,7 @@ def _words(value: Value) -> list[str]:
 
 def _parse_queues(text: str) -> Reading:
     limits, _, present = text.lower().partition("current hardware settings")
-    most, now = (
-        {
-            name: count
-            for name, count in fields(part, ":").items()
-            if name in _CHANNELS and count.isdigit() and int(count)
-        }
-        for part in (limits, present)
-    )
+    most, now = (dict(_CHANNELS.findall(part)) for part in (limits, present))
     names = [name for name in (["combined"] if "combined" in now else now) if name in most]
     obstacle = "" if names else "the driver does not say how many it has"
     return Reading({name: now[name] for name in names}, {name: most[name] for name in names}, obstacle)
@@ -142,24 +155,23 @@ def _parse_interrupts(text: str) -> Reading:
     return Reading(value, obstacle="" if value and is_plain else "the driver names no interrupt for each queue")
 
 
-def _steering(title: str, direction: str, file: str) -> Kind:
+def _per_queue(title: str, direction: str, file: str) -> Kind:
+    """A file that each of a device's queues has. Those for steering hold a mask of CPUs."""
+    steers = file.endswith("_cpus")
+
     def show(device: str) -> str:
         first = f"{direction}-0/{file}"
         return f"cd {FOLDER}/{quote(device)}/queues && grep -H . {direction}-*/{file} && {_writable(first)}"
 
     def parse(text: str) -> Reading:
-        masks = re.findall(r"^(\w+-\d+)/\w+:([0-9a-f,]+)$", text, re.MULTILINE)
-        return Reading({queue: cpu_parser.as_list(cpu_parser.from_mask(mask)) for queue, mask in masks})
+        shown = dict(re.findall(rf"(?m)^(\w+-\d+)/{file}:([0-9a-f,]+)$", text))
+        return Reading({queue: as_list(from_mask(mask)) for queue, mask in shown.items()} if steers else shown)
 
     def change(device: str, value: Value) -> str:
-        masks = {queue: cpu_parser.as_mask(cpu_parser.from_list(cpus)) for queue, cpus in value.items()}
-        return join(["steer", device, file, *_pairs(masks)])
+        written = {queue: as_mask(from_list(cpus)) for queue, cpus in value.items()} if steers else value
+        return join(["steer", device, file, *_pairs(written)])
 
-    return Kind(title, show, parse, change, is_quick=True, follows_queues=True)
-
-
-def _show_byte_limits(device: str) -> str:
-    return f"cd {FOLDER}/{quote(device)}/queues && grep -H . tx-*/{_BYTE_LIMIT} && {_writable(f'tx-0/{_BYTE_LIMIT}')}"
+    return Kind(title, show, parse, change, is_quick=steers, follows_queues=True)
 
 
 def _show_service(unit: str) -> str:
@@ -248,13 +260,7 @@ KINDS = {
         _parse_gro,
         lambda device, value: join(["ethtool", "-K", device, *_words(value)]),
     ),
-    "byte_limits": Kind(
-        "the byte queue limits of {}",
-        _show_byte_limits,
-        lambda text: Reading(dict(re.findall(rf"(?m)^(tx-\d+)/{_BYTE_LIMIT}:(\d+)$", text))),
-        lambda device, value: join(["steer", device, _BYTE_LIMIT, *_pairs(value)]),
-        follows_queues=True,
-    ),
+    "byte_limits": _per_queue("the byte queue limits of {}", "tx", "byte_queue_limits/limit_min"),
     "qdisc": Kind(
         "the queueing discipline of {}",
         lambda device: f"tc qdisc show dev {quote(device)}",
@@ -276,8 +282,8 @@ KINDS = {
         is_quick=True,
         follows_queues=True,
     ),
-    "xps": _steering("transmit steering on {}", "tx", "xps_cpus"),
-    "rps": _steering("receive steering on {}", "rx", "rps_cpus"),
+    "xps": _per_queue("transmit steering on {}", "tx", "xps_cpus"),
+    "rps": _per_queue("receive steering on {}", "rx", "rps_cpus"),
     "service": Kind(
         "{}",
         _show_service,

@@ -5,14 +5,14 @@ The boot script must find the interrupts without Python. A second reader of sysf
 
 from __future__ import annotations
 
+import re
 from typing import Iterable
 
 _IRQBALANCE_DROP_IN = "/run/systemd/system/irqbalance.service.d/zz-hotpath.conf"
 _PATH = "PATH=$PATH:/usr/sbin:/sbin\n"
 
-# Each comes before those that it calls.
-_FUNCTIONS = {
-    "await_device": r"""
+# Each comes before those that it calls. An empty line ends one.
+_LIBRARY = r"""
 await_device() {
     for _ in $(seq 60); do
         grep -qsxE 'up|unknown' "/sys/class/net/$1/operstate" && return
@@ -20,8 +20,7 @@ await_device() {
     done
     echo "$1 is not up, so its settings may be missing." >&2
 }
-""",
-    "pin_interrupts": r"""
+
 # DEVICE QUEUE=CPUS...
 pin_interrupts() {
     queue_interrupts "$1" | while read -r irq queue; do
@@ -30,15 +29,13 @@ pin_interrupts() {
         done
     done
 }
-""",
-    "show_interrupts": r"""
+
 show_interrupts() {
     queue_interrupts "$1" | while read -r irq queue; do
         read -r cpus < "/proc/irq/$irq/smp_affinity_list" && echo "$queue=$cpus"
     done
 }
-""",
-    "steer": r"""
+
 # DEVICE FILE QUEUE=VALUE...
 steer() {
     queues=/sys/class/net/$1/queues file=$2
@@ -47,14 +44,12 @@ steer() {
         [ ! -e "$queues/${wanted%=*}" ] || put "${wanted#*=}" "$queues/${wanted%=*}/$file" || return
     done
 }
-""",
-    "put": r"""
+
 # VALUE FILE. tee gives the kernel's reason for a failure, and dash's own echo does not.
 put() {
     printf '%s\n' "$1" | tee "$2" > /dev/null
 }
-""",
-    "remove_qdisc": r"""
+
 # The kernel does not take noqueue as a child of mq. At the root, it stands under every queue.
 remove_qdisc() {
     if tc qdisc show dev "$1" | grep '^qdisc' | grep -qvE '^qdisc (noqueue |[^ ]+ (0|ffff):)'; then
@@ -63,8 +58,7 @@ remove_qdisc() {
         tc qdisc replace dev "$1" root noqueue
     fi
 }
-""",
-    "default_qdisc": r"""
+
 # DEVICE KIND. Once the root is deleted, the kernel gives each queue the kind that is the default just then.
 default_qdisc() {
     default=/proc/sys/net/core/default_qdisc
@@ -73,8 +67,7 @@ default_qdisc() {
     tc qdisc del dev "$1" root
     [ "$usual" = "$2" ] || echo "$usual" > $default
 }
-""",
-    "spare_from_irqbalance": r"""
+
 # DEVICE... Without any, irqbalance gets all interrupts back.
 spare_from_irqbalance() {
     drop_in=DROP_IN
@@ -91,8 +84,7 @@ spare_from_irqbalance() {
     systemctl reset-failed irqbalance.service 2>/dev/null
     systemctl try-restart irqbalance.service
 }
-""".replace("DROP_IN", _IRQBALANCE_DROP_IN),
-    "show_irqbalance": r"""
+
 show_irqbalance() {
     has_irqbalance || return 0
     pid=$(systemctl show --property=MainPID irqbalance.service | cut -d= -f2)
@@ -108,18 +100,15 @@ show_irqbalance() {
     fi
     echo "spares=$spared"
 }
-""".replace("DROP_IN", _IRQBALANCE_DROP_IN),
-    "has_irqbalance": r"""
+
 has_irqbalance() {
     command -v irqbalance > /dev/null && systemctl show --property=LoadState irqbalance.service | grep -q =loaded
 }
-""",
-    "bans": r"""
+
 bans() {
     for device; do queue_interrupts "$device"; done | while read -r irq _; do printf ' --banirq=%s' "$irq"; done
 }
-""",
-    "queue_interrupts": r"""
+
 # Prints the number and the queue of each of a device's interrupts. The numbers may differ after a boot.
 queue_interrupts() {
     for irq in "/sys/class/net/$1/device/msi_irqs"/* "/sys/class/net/$1/device/../msi_irqs"/*; do
@@ -127,8 +116,8 @@ queue_interrupts() {
     done |
         sed -nE 's,^/proc/irq/([0-9]+)/.*[-_]((Tx-?Rx-|rxtx-|[rt]x-|fp-|input\.|output\.|comp)[0-9]+)(@.*)?/$,\1 \2,p'
 }
-""",
-}
+""".replace("DROP_IN", _IRQBALANCE_DROP_IN)
+_FUNCTIONS = {re.findall(r"(?m)^(\w+)\(\)", text)[0]: text for text in _LIBRARY.strip().split("\n\n")}
 
 
 def script(lines: Iterable[str]) -> str:
@@ -136,5 +125,5 @@ def script(lines: Iterable[str]) -> str:
     text = "".join(f"{line}\n" for line in lines)
     for name, function in _FUNCTIONS.items():
         if name in text.replace("$(", " ").split():
-            text = f"{function.lstrip()}\n{text}"
+            text = f"{function}\n\n{text}"
     return f"{_PATH}\n{text}"
