@@ -63,8 +63,9 @@ def edit_to_disable(selection: Selection, base: Sequence[str]) -> Edit:
         # On arm64, mitigations=off leaves page table isolation on where KASLR wants it.
         elif not all_off or words == ("kpti=0",):
             add += [word for word in words if word not in theirs]
+    named_off = [one for one in TABLE if set(one.words(selection.architecture)) & set(present)]
     for one in selection.kept:
-        selection.require_independent(one, [other for other in TABLE if _is_off(other, present, selection)])
+        selection.require_independent(one, [other for other in named_off if other not in selection.kept])
         drop += _keys_that_weaken(one, present, selection.architecture)
         drop += [cmdline.key_of(STIBP_OFF)] if selection.weakening(one) and STIBP_OFF in present else []
     return Edit(tuple(add), tuple(dict.fromkeys(drop)))
@@ -107,10 +108,6 @@ def _may_weaken(word: str, one: Vulnerability) -> bool:
 def _replacing_global(present: Sequence[str]) -> tuple[list[str], list[str]]:
     nosmt = any("nosmt" in word for word in cmdline.only(present, ["mitigations"]))
     return ["mitigations=auto,nosmt"] if nosmt else [], ["mitigations"]
-
-
-def _is_off(one: Vulnerability, present: Sequence[str], selection: Selection) -> bool:
-    return one not in selection.kept and any(word in present for word in one.words(selection.architecture))
 
 
 def _keys_that_weaken(one: Vulnerability, present: Sequence[str], architecture: str) -> list[str]:

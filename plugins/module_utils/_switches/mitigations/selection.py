@@ -42,17 +42,11 @@ class Selection:
         return [other for other in self.switchable if self.needs_stibp and one.name in other.guards_siblings_for]
 
     def require_independent(self, kept: Vulnerability, off: Sequence[Vulnerability]) -> None:
-        for other in self.taking_along(kept):
+        stibp = "on this CPU it needs that one's STIBP against sibling threads"
+        reasons = [(other, other.coupling) for other in self.taking_along(kept)]
+        for other, reason in [*reasons, *((other, stibp) for other in self.weakening(kept))]:
             if other in off:
-                raise Refusal(
-                    f"{kept.name} cannot be kept while {other.name} is off: {other.coupling}. Keep both or neither."
-                )
-        for other in self.weakening(kept):
-            if other in off:
-                raise Refusal(
-                    f"{kept.name} cannot be kept while {other.name} is off: on this CPU it needs that one's STIBP "
-                    "against sibling threads. Keep both or neither."
-                )
+                raise Refusal(f"{kept.name} cannot be kept while {other.name} is off: {reason}. Keep both or neither.")
 
     def switching_off(self, asked: Iterable[Vulnerability]) -> Selection:
         chosen = [one for one in asked if one in self.switchable and one not in self.kept]
@@ -67,10 +61,8 @@ class Selection:
         for one in self.off:
             tied = [group for group in groups if any(self._are_tied(one, other) for other in group)]
             groups = [*(group for group in groups if group not in tied), [*(o for group in tied for o in group), one]]
-        groups = sorted(
-            ([one for one in self.off if one in group] for group in groups), key=lambda g: TABLE.index(g[0])
-        )
-        return [replace(self, off=group, by_one_word=False) for group in groups]
+        parts = [replace(self, off=sorted(group, key=TABLE.index), by_one_word=False) for group in groups]
+        return sorted(parts, key=lambda part: TABLE.index(part.off[0]))
 
     def _are_tied(self, one: Vulnerability, other: Vulnerability) -> bool:
         """Where they share a cost, neither would show a price without the other."""

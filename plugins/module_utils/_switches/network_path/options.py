@@ -56,7 +56,10 @@ def options_of(request: Request | None) -> Options:
                 f"The feature {feature} sets {name}, and so does sysctls. List the features without {feature}."
             )
     interfaces = _interfaces(given.names("interfaces"))
-    return Options(features, interfaces, sysctls, _usecs(given, "busy_poll_usecs"), _usecs(given, "coalescing_usecs"))
+    usecs = {name: given.options[name] for name in ("busy_poll_usecs", "coalescing_usecs")}
+    for name, value in usecs.items():
+        OPTIONS[name].require_within(name, value)
+    return Options(features, interfaces, sysctls, **usecs)
 
 
 def _features(typed: list[str]) -> list[str]:
@@ -74,11 +77,6 @@ def _interfaces(names: list[str]) -> list[str]:
         if not _INTERFACE.fullmatch(name) or name == "lo":
             raise Refusal(f"'{name}' is not a network device that can be tuned. 'ip link' lists the names.")
     return names
-
-
-def _usecs(given: Request, name: str) -> int:
-    OPTIONS[name].require_within(name, given.options[name])
-    return int(given.options[name])
 
 
 def _sysctls(typed: dict[str, object]) -> dict[str, str]:

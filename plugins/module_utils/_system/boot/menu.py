@@ -101,10 +101,8 @@ def default_in(text: str) -> str:
 
 def tuned_variables(text: str) -> dict[str, str]:
     """tuned sets its kernel parameters in the menu's own header."""
-    assignments = (
-        line.strip()[4:].partition("=") for line in text.split("\n") if line.strip().startswith("set tuned_")
-    )
-    return {name: value[1:-1] if value.startswith('"') else value for name, _, value in assignments}
+    assignments = re.findall(r"(?m)^\s*set (tuned_\w*)=(.*?)\s*$", text)
+    return {name: value[1:-1] if value.startswith('"') else value for name, value in assignments}
 
 
 def loads_bls(text: str) -> bool:

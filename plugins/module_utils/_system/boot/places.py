@@ -58,9 +58,8 @@ def plan(result: Plan, places: Mapping[str, Place], editor: cmdline.Editor) -> d
 
 def seeds(places: Mapping[str, Place]) -> list[str]:
     """Where a new kernel gets its line, the likeliest first. An upgrade from RHEL 8 leaves kernelopts behind."""
-    order = (
-        (GRUBENV, KERNEL_CMDLINE) if any(one.uses_kernelopts for one in places.values()) else (KERNEL_CMDLINE, GRUBENV)
-    )
+    uses_kernelopts = any(one.uses_kernelopts for one in places.values())
+    order = (GRUBENV, KERNEL_CMDLINE) if uses_kernelopts else (KERNEL_CMDLINE, GRUBENV)
     return [path for path in order if path in places]
 
 
