@@ -31,11 +31,13 @@ class KernelStatus:
 def status() -> KernelStatus | None:
     """Needs no audit package. None where the kernel will not say: without root, or in a container."""
     try:
-        reply = next(netlink.ask(_NETLINK_AUDIT, netlink.message(_AUDIT_GET, 0, b"")))
+        reply = next(netlink.ask(_NETLINK_AUDIT, netlink.message(_AUDIT_GET, 0, b"")), None)
         listing = list(netlink.ask(_NETLINK_AUDIT, netlink.message(_AUDIT_LIST_RULES, 0, b"")))
     except OSError as error:
         # A kernel without audit, or booted with audit=0, has no such socket.
         return KernelStatus(0) if error.errno == errno.EPROTONOSUPPORT else None
+    if reply is None:
+        return None
     _, enabled, _, pid = struct.unpack_from("=IIII", reply)
     return KernelStatus(enabled, pid, len(listing))
 
