@@ -130,8 +130,8 @@ def test_no_files_import_each_other():
 
 @pytest.mark.parametrize("target", [("module_utils", "_nft", "model"), ("module_utils", "_nft", "model", "Rule")])
 def test_a_cycle_is_found(target):
-    model, declarations = (PLUGINS / "module_utils/_nft" / name for name in ("model.py", "declarations.py"))
-    assert len(cycle_among({model: list(imports_of(model)), declarations: [target]})) == 3
+    model, protocols = (PLUGINS / "module_utils/_nft" / name for name in ("model.py", "protocols.py"))
+    assert len(cycle_among({model: list(imports_of(model)), protocols: [target]})) == 3
 
 
 # What Ansible offers to any plugin.

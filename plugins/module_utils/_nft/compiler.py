@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Iterable, Iterator, Mapping, NamedTuple, Sequence
+from typing import Iterator, Mapping, NamedTuple, Sequence
 
 from .._core.errors import Refusal, listed
 from .._system.netfilter.dump import Tables
-from . import fragments, steps, untracked
+from . import fragments, steps
 from .emit import emit
 from .extensions import limits, recent
 from .extensions.recent import Recent
-from .model import Chain, matches_by_name, uses_tracking
+from .model import Chain, matches_by_name, rules_in, uses_tracking
 from .optimise import optimise
 from .parser import parse_family, too_deep
 from .protocols import TCP
+from .untracked import Exemption
 
 _MOST_FAULTS_NAMED = 100
 # The kernel's default for net.ipv4.ip_local_port_range.
@@ -49,18 +50,15 @@ def compile_rules(families: Mapping[str, Tables], untracked_ports: Sequence[int]
         for family, chains in adapted.items()
     }
     _require_translatable([fault for chains in final.values() for fault in too_deep(chains)])
+    given = [chain for chains in parsed.values() for chain in chains]
     emitted = {family: emit(family, chains) for family, chains in final.items()}
     return Compiled(
         "".join(script for script, _ in emitted.values()),
         {family: outline.digest() for family, (_, outline) in emitted.items()},
         _given_up(ports) if exempting else (),
-        (
-            *_on_limits(parsed.values()),
-            *_on_lists(parsed.values()),
-            *_on_ports(ports, bool(exempting)),
-        ),
+        (*_on_memory(given), *_on_ports(ports, bool(exempting))),
         approximations,
-        sum(not rule.note for chains in final.values() for chain in chains for rule in chain.rules),
+        sum(not rule.note for chains in final.values() for rule in rules_in(chains)),
     )
 
 
@@ -82,7 +80,7 @@ def _require_translatable(faults: Sequence[str]) -> None:
 
 def _exempted(families: Mapping[str, list[Chain]], ports: Sequence[int]) -> dict[str, list[Chain]]:
     faults: list[str] = []
-    result = {family: untracked.exempt(family, chains, ports, faults) for family, chains in families.items()}
+    result = {family: Exemption(family, its, ports, faults).chains() for family, its in families.items()}
     faults += [fault for chains in result.values() for fault in too_deep(chains)]
     if faults:
         raise Refusal(
@@ -119,12 +117,10 @@ def _on_ports(ports: Sequence[int], in_force: bool) -> Iterator[str]:
         )
 
 
-def _on_limits(families: Iterable[Sequence[Chain]]) -> Iterator[str]:
+def _on_memory(chains: Sequence[Chain]) -> Iterator[str]:
     throttles = dict.fromkeys(
         str(rule.origins[0])
-        for chains in families
-        for chain in chains
-        for rule in chain.rules
+        for rule in rules_in(chains)
         if rule.protocol in (None, TCP) and not rule.verdict.only_watches
         if any(match.limits_rate for match in rule.matches)
     )
@@ -133,11 +129,7 @@ def _on_limits(families: Iterable[Sequence[Chain]]) -> Iterator[str]:
             "These rules limit the rate of TCP packets. If a benchmark's traffic matches one, it measures the limit: "
             f"{listed(list(throttles), '; ')}."
         )
-
-
-def _on_lists(families: Iterable[Sequence[Chain]]) -> Iterator[str]:
-    names = dict.fromkeys(name for chains in families for name in matches_by_name(chains, Recent))
-    if names:
+    if names := matches_by_name(chains, Recent):
         yield (
             f"These lists of -m recent start empty whenever the rules are loaded: {listed(list(map(repr, names)))}. "
             "Bans end, whoever has knocked must knock again, and nothing reads /proc/net/xt_recent any more."

@@ -7,8 +7,7 @@ import re
 from typing import Iterator, Sequence
 
 from .._system.netfilter.outline import TABLE, Outline, removal
-from .declarations import Declarations
-from .model import Chain, Rule
+from .model import Chain, Declarations, Rule, rules_in
 
 _MAX_LABEL = 128
 # As legacy iptables has them. Our own exemptions come between the raw table and connection tracking.
@@ -18,8 +17,7 @@ _NAT_PRIORITIES = {"prerouting": -100, "output": -100, "input": 100, "postroutin
 
 def emit(family: str, chains: Sequence[Chain]) -> tuple[str, Outline]:
     """A script that replaces our table in one transaction, and what the kernel should then hold."""
-    remembering = (match for chain in chains for rule in chain.rules for match in rule.matches if match.has_memory)
-    table = Declarations(family, remembering)
+    table = Declarations(family, (match for rule in rules_in(chains) for match in rule.matches if match.has_memory))
     body = [line for chain in chains if not _is_idle(chain) for line in _chain(chain, table)]
     lines = [f"table {family} {TABLE} {{", *(f"\t{line}" for line in [*table.lines, *body]), "}"]
     return removal(family) + "".join(f"{line}\n" for line in lines), table.outline

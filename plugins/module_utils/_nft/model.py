@@ -6,22 +6,12 @@ alike.
 
 from __future__ import annotations
 
-from typing import (
-    Any,
-    ClassVar,
-    Iterable,
-    Iterator,
-    List,
-    Mapping,
-    NamedTuple,
-    Sequence,
-    Tuple,
-)
+from collections import Counter
+from typing import Any, Callable, ClassVar, Hashable, Iterable, Iterator, List, Mapping, NamedTuple, Sequence, Tuple
 
 from .._system.netfilter.intervals import Box, Interval, complement, overlap
-from .._system.netfilter.outline import contents
+from .._system.netfilter.outline import Outline, contents
 from .._system.netfilter.rule_parser import Option
-from .declarations import Declarations
 from .protocols import ALL_BITS, HEADERS
 
 # An nftables rule has no "or", so an option may need several rules. No packet meets two of them.
@@ -37,6 +27,26 @@ class Reading:
         self.comments: list[str] = []
         # The part to blame for a ValueError.
         self.at: object = ""
+
+
+class Declarations:
+    """The named things that a table's rules refer to, such as sets, each declared once."""
+
+    def __init__(self, family: str, remembering: Iterable[Hashable]) -> None:
+        self.family = family
+        self.lines: list[str] = []
+        self.outline = Outline()
+        # Of each match with memory, the number of rules that share it.
+        self.uses = Counter(remembering)
+        self._names: dict[object, str] = {}
+        self._counts: Counter[str] = Counter()
+
+    def name(self, thing: object, stem: str, declare: Callable[[str], Iterable[str]]) -> str:
+        if (stem, thing) not in self._names:
+            self._counts[stem] += 1
+            name = self._names[stem, thing] = f"{stem}{self._counts[stem]}"
+            self.lines += declare(name)
+        return self._names[stem, thing]
 
 
 class Packets(NamedTuple):
@@ -167,11 +177,6 @@ class Match(Extension, _Operands, has_memory=False):
     def element(interval: Interval, family: str) -> str:
         return span(interval)
 
-    @staticmethod
-    def set_type(family: str) -> str:
-        """Of a key."""
-        raise NotImplementedError
-
 
 class _Arguments(NamedTuple):
     # The chain to go to, the answer to reject with, or the log's prefix.
@@ -248,19 +253,24 @@ class Chain(NamedTuple):
     policy: str = ""
 
 
+def rules_in(chains: Iterable[Chain]) -> Iterator[Rule]:
+    return (rule for chain in chains for rule in chain.rules)
+
+
+def rewritten(chains: Iterable[Chain], change: Callable[[Rule], Rule]) -> list[Chain]:
+    return [chain._replace(rules=tuple(map(change, chain.rules))) for chain in chains]
+
+
 def uses_tracking(chains: Iterable[Chain]) -> bool:
     """One such rule makes the kernel track, and so reassemble, every packet of the family."""
-    return any(
-        rule.verdict.of_connection or any(match.of_connection for match in rule.matches)
-        for chain in chains
-        for rule in chain.rules
-    )
+    rules = rules_in(chains)
+    return any(rule.verdict.of_connection or any(match.of_connection for match in rule.matches) for rule in rules)
 
 
 def matches_by_name(chains: Iterable[Chain], kind: type[Match]) -> dict[str, list[tuple[Rule, Match]]]:
     """The matches of a kind that names its memory, each with its rule."""
     found: dict[str, list[tuple[Rule, Match]]] = {}
-    for rule in (rule for chain in chains for rule in chain.rules):
+    for rule in rules_in(chains):
         for match in rule.matches:
             if isinstance(match, kind):
                 found.setdefault(match.settings.name, []).append((rule, match))
@@ -274,7 +284,7 @@ def lookup(keys: tuple[type[Match], ...], boxes: tuple[Box, ...], rule: Rule, ta
     def declare(name: str) -> Iterator[str]:
         table.outline.sets[name] = contents(boxes)
         yield f"set {name} {{"
-        yield f"\ttype {' . '.join(key.set_type(family) for key in keys)}"
+        yield f"\ttype {set_type([key.selector for key in keys], family)}"
         if any(low != high for box in boxes for low, high in box):
             yield "\tflags interval"
         yield "\telements = {"
@@ -284,6 +294,12 @@ def lookup(keys: tuple[type[Match], ...], boxes: tuple[Box, ...], rule: Rule, ta
 
     name = table.name((keys, boxes), "addresses" if len(keys) == 1 else "combinations", declare)
     return f"{' . '.join(key.subject(family, rule.protocol) for key in keys)} @{name}"
+
+
+def set_type(fields: Iterable[str], family: str) -> str:
+    """Each field of a key is a port or an address."""
+    address = "ipv4_addr" if family == "ip" else "ipv6_addr"
+    return " . ".join("inet_service" if field.endswith("port") else address for field in fields)
 
 
 def span(interval: Interval) -> str:

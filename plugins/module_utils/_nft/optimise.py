@@ -10,8 +10,7 @@ from itertools import groupby, product
 from typing import Iterable, Iterator, Sequence
 
 from .._system.netfilter.intervals import Box, Interval, merged
-from .declarations import Declarations
-from .model import Chain, Match, Rule, lookup
+from .model import Chain, Declarations, Match, Rule, lookup
 
 # Up to this many plain lookups read better than one concatenation, and cost no more.
 _MOST_PLAIN_LOOKUPS = 3

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from typing import Callable, Iterable, Iterator, Mapping, Optional, Sequence
 
 from .extensions.targets import Accept, Count, Drop, Goto, Jump, Return
@@ -48,8 +49,9 @@ class Specialiser:
     def reached(self, verdicts: Iterable[Verdict]) -> list[Chain]:
         """The copies that these verdicts lead to, directly or not."""
         found: dict[str, Chain] = {}
-        waiting = list(verdicts)
-        for verdict in waiting:
+        waiting = deque(verdicts)
+        while waiting:
+            verdict = waiting.popleft()
             name = verdict.argument
             if verdict.calls and name not in found and name not in self._originals:
                 found[name] = self._chains[name]
@@ -58,9 +60,9 @@ class Specialiser:
 
     def met(self, base: Chain, knows: Knowledge) -> Iterator[Rule]:
         """The rules that such a packet may meet, each with the matches that are still open."""
-        waiting, seen = [base], set()
-        for chain in waiting:
-            for rule in _narrowed(chain.rules, knows):
+        waiting, seen = deque([base]), set()
+        while waiting:
+            for rule in _narrowed(waiting.popleft().rules, knows):
                 yield rule
                 if rule.verdict.calls and rule.verdict.argument not in seen:
                     seen.add(rule.verdict.argument)

@@ -10,7 +10,7 @@ from typing import Iterator, Sequence
 
 from .extensions.ip_matches import Protocol
 from .extensions.targets import Goto, Jump, Return
-from .model import Chain, Rule, Verdict
+from .model import Chain, Rule, Verdict, rewritten, rules_in
 
 
 def spell_out(chain: Chain) -> Iterator[Chain]:
@@ -60,7 +60,7 @@ def _of(rule: Rule, step: Rule) -> Rule:
 
 def with_verdict_chains(chains: Sequence[Chain]) -> list[Chain]:
     """With a jump to a chain of its own for each verdict that needs one."""
-    verdicts = dict.fromkeys(rule.verdict for chain in chains for rule in chain.rules)
+    verdicts = dict.fromkeys(rule.verdict for rule in rules_in(chains))
     helpers = {verdict: helper for verdict in verdicts if (helper := verdict.as_chain())}
     if not helpers:
         return list(chains)
@@ -68,4 +68,4 @@ def with_verdict_chains(chains: Sequence[Chain]) -> list[Chain]:
     def spelled(rule: Rule) -> Rule:
         return rule._replace(verdict=Jump(helpers[rule.verdict].name)) if rule.verdict in helpers else rule
 
-    return [*(chain._replace(rules=tuple(map(spelled, chain.rules))) for chain in chains), *helpers.values()]
+    return [*rewritten(chains, spelled), *helpers.values()]

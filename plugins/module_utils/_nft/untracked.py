@@ -15,13 +15,12 @@ from __future__ import annotations
 
 from typing import Iterable, Iterator, Sequence
 
-from .._system.netfilter.intervals import Interval, merged, overlap
-from .declarations import Declarations
+from .._system.netfilter.intervals import merged, overlap
 from .extensions.ip_matches import InInterface, OutInterface
-from .extensions.state_matches import State
+from .extensions.packet_matches import State
 from .extensions.targets import Accept, Goto, Jump, Nat, Notrack, Return
 from .extensions.transport_matches import DestinationPort, IcmpType, SourcePort, TcpFlags
-from .model import Chain, Match, Packets, Rule, Verdict, one_of, span
+from .model import Chain, Declarations, Match, Packets, Rule, Verdict, one_of, rules_in, span
 from .protocols import ACK, FIN, ICMP, PSH, RST, SYN, TCP, URG
 from .specialise import Specialiser
 
@@ -32,6 +31,7 @@ _CLOSING = (FIN | ACK, FIN | ACK | URG, RST, RST | ACK)
 _ICMP_ERRORS = {"ip": ((3, 5), (11, 12)), "ip6": ((1, 4),)}
 _INBOUND_HOOKS = ("prerouting", "input")
 _OUTBOUND_HOOKS = ("output", "postrouting")
+_ONLY_STEERING = (Accept, Return, Jump, Goto)
 _ALL_PORTS = ((0, 65535),)
 # The offset and the length, in bits, of each field of the packet that an ICMP error quotes.
 _QUOTED = {
@@ -56,18 +56,11 @@ class _Exempt(Verdict, has_memory=False):
     keyword, is_final, fate = "notrack accept", True, "accept"
 
 
-def exempt(family: str, chains: Sequence[Chain], ports: Sequence[int], faults: list[str]) -> list[Chain]:
-    """Adds to the faults each rule whose meaning would change."""
-    exemption = _Exemption(family, chains, merged((port, port) for port in ports))
-    result = exemption.chains()
-    faults += exemption.faults
-    return result
-
-
-class _Exemption:
-    def __init__(self, family: str, chains: Sequence[Chain], ports: tuple[Interval, ...]) -> None:
-        self.faults: dict[str, None] = {}
-        self._family, self._chains, self._ports = family, chains, ports
+class Exemption:
+    def __init__(self, family: str, chains: Sequence[Chain], numbers: Sequence[int], faults: list[str]) -> None:
+        """The faults get each rule whose meaning would change."""
+        ports = merged((port, port) for port in numbers)
+        self._family, self._chains, self._ports, self._faults = family, chains, ports, faults
         self._specialiser = Specialiser(chains)
         errors = IcmpType(intervals=_ICMP_ERRORS[family])
         self._requests = Packets("requests", True, TCP, DestinationPort(intervals=ports))
@@ -121,12 +114,12 @@ class _Exemption:
     def _diversions(self, chain: Chain) -> Iterator[Rule]:
         hooks = {True: _INBOUND_HOOKS, False: _OUTBOUND_HOOKS}
         for kind in (kind for kind in self._kinds if chain.hook in hooks[kind.inbound]):
-            met = self._specialiser.met(chain, kind.knows)
+            met = list(self._specialiser.met(chain, kind.knows))
             if any(match.of_connection == "state" for rule in met for match in rule.matches):
                 tests = (State(names=("untracked",)), *self._selection(kind))
                 yield Rule(tests, self._judge(chain, kind), kind.protocol, note=self._note(kind))
             else:
-                self._check_connection_needs(self._specialiser.met(chain, kind.knows))
+                self._check_connection_needs(met)
 
     def _judge(self, chain: Chain, kind: Packets) -> Verdict:
         if kind == self._requests:
@@ -149,18 +142,13 @@ class _Exemption:
             {"accept": established, "drop": stray},
         )
         answering = {one.name for one in self._specialiser.reached([established, stray])}
-        asking = [one for one in self._specialiser.reached([question]) if one.name not in answering]
+        asking = list(rules_in(one for one in self._specialiser.reached([question]) if one.name not in answering))
         self._blame(
-            (
-                rule
-                for one in asking
-                for rule in one.rules
-                if rule.has_memory or any(match.set_by_rules for match in rule.matches)
-            ),
+            (rule for rule in asking if rule.has_memory or any(match.set_by_rules for match in rule.matches)),
             "lets a connection in by a limit, a list or a mark, and only tracking remembers the outcome",
         )
         self._blame(
-            (rule for one in asking for rule in one.rules if any(match.varies_by_packet for match in rule.matches)),
+            (rule for rule in asking if any(match.varies_by_packet for match in rule.matches)),
             "lets a connection in by the length of its SYN, and only tracking remembers the outcome",
         )
         opens = Rule((TcpFlags.exactly(SYN, mask=SYN),), new, TCP, note="opens a connection")
@@ -187,12 +175,10 @@ class _Exemption:
 
     def _check_nat(self, chain: Chain) -> None:
         if chain.policy != "accept":
-            self.faults[f"the policy of {chain.name} (sees only tracked packets)"] = None
+            self._faults.append(f"the policy of {chain.name} (sees only tracked packets)")
         if chain.hook in _INBOUND_HOOKS:
             met = self._specialiser.met(chain, self._requests.knows)
-            acting = (
-                rule for rule in met if rule.has_memory or not isinstance(rule.verdict, (Accept, Return, Jump, Goto))
-            )
+            acting = (rule for rule in met if rule.has_memory or not isinstance(rule.verdict, _ONLY_STEERING))
             self._blame(acting, "NAT sees only tracked packets")
         # What the output chain sends to these ports goes over loopback, and so stays tracked.
         if chain.hook in ("prerouting", "postrouting"):
@@ -206,4 +192,4 @@ class _Exemption:
                     self._blame([rule], "can give a connection one of these ports, and its replies need tracking")
 
     def _blame(self, rules: Iterable[Rule], reason: str) -> None:
-        self.faults.update(dict.fromkeys(f"{origin} ({reason})" for rule in rules for origin in rule.origins))
+        self._faults += [f"{origin} ({reason})" for rule in rules for origin in rule.origins]

@@ -8,8 +8,7 @@ from typing import ClassVar, TypeVar
 
 from ..._system.netfilter.intervals import Interval, complement
 from ..._system.netfilter.rule_parser import Option
-from ..declarations import Declarations
-from ..model import Alternatives, Match, Packets, Reading, Rule, lookup, one_of
+from ..model import Alternatives, Declarations, Match, Packets, Reading, Rule, lookup, one_of
 from ..protocols import ADDRESS_BITS, HEADERS, PROTOCOLS
 from . import values
 
@@ -71,10 +70,6 @@ class Address(Match, has_memory=False):
         if size & (size - 1) == 0 and low % size == 0:
             return f"{address(low, family)}/{ADDRESS_BITS[family] - size.bit_length() + 1}"
         return f"{address(low, family)}-{address(high, family)}"
-
-    @staticmethod
-    def set_type(family: str) -> str:
-        return "ipv4_addr" if family == "ip" else "ipv6_addr"
 
 
 class SourceAddress(Address, has_memory=False):
@@ -157,7 +152,7 @@ def address(number: int, family: str) -> str:
 
 def apart_from(neighbour: type[Match], match: _Match, rule: Rule, highest: int) -> _Match:
     """Before 1.1, nft joins != on neighbouring header fields, and "neither" becomes "not both"."""
-    if not (match.negated and any(one.negated and type(one) is neighbour for one in rule.matches)):
+    if not (match.negated and any(one.negated and isinstance(one, neighbour) for one in rule.matches)):
         return match
     rest = complement(match.intervals, highest)
     return type(match)(intervals=rest) if rest else match

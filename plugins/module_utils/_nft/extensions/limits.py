@@ -6,8 +6,7 @@ from typing import ClassVar, Iterator, NamedTuple, Sequence
 
 from ..._system.netfilter.intervals import merged
 from ..._system.netfilter.rule_parser import Option
-from ..declarations import Declarations
-from ..model import Alternatives, Chain, Match, Reading, Rule, Verdict, matches_by_name
+from ..model import Alternatives, Chain, Declarations, Match, Reading, Rule, Verdict, matches_by_name, rules_in
 from ..protocols import ADDRESS_BITS, ALL_BITS, TCP, UDP
 from . import values
 from .ip_matches import Fragment, Protocol
@@ -51,8 +50,8 @@ class Limit(Match, has_memory=True):
 
 
 def limit_differences(chains: Sequence[Chain]) -> Iterator[str]:
-    for rule in (rule for chain in chains for rule in chain.rules):
-        yield from (f"{rule.origins[0]}: {one.settings}" for one in rule.matches if type(one) is Limit and one.settings)
+    limits = ((rule, match) for rule in rules_in(chains) for match in rule.matches if isinstance(match, Limit))
+    return (f"{rule.origins[0]}: {limit.settings}" for rule, limit in limits if limit.settings)
 
 
 class Buckets(NamedTuple):
@@ -78,7 +77,7 @@ class Hashlimit(Match, has_memory=True):
     """Negated, it asks for packets above the rate."""
 
     options: ClassVar = {"hashlimit": dict.fromkeys((*_BOUNDS, *(f"--hashlimit-{name}" for name in _SETTINGS)), 1)}
-    limits_rate = names_its_memory = True
+    limits_rate = names_its_memory = needs_steps = True
 
     @classmethod
     def parse(cls, options: Sequence[Option], reading: Reading) -> Iterator[Alternatives]:
@@ -108,10 +107,6 @@ class Hashlimit(Match, has_memory=True):
         if buckets.burst * values.PERIODS[period] * 10**9 // packets >= 2**63:
             raise ValueError(options)
         yield [(cls(bound.name.endswith("above") != bound.negated, settings=buckets),)]
-
-    @property
-    def needs_steps(self) -> bool:
-        return True
 
     def steps(self, before: Rule, hit: Verdict, miss: Verdict) -> Iterator[Rule]:
         buckets: Buckets = self.settings

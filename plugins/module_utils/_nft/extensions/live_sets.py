@@ -6,10 +6,9 @@ import re
 from typing import Iterator, NamedTuple
 
 from ..._system.netfilter.outline import LIVE
-from ..declarations import Declarations
-from ..model import Match, Rule
+from ..model import Declarations, Match, Rule, set_type
 from ..protocols import ADDRESS_BITS
-from .ip_matches import Address, address
+from .ip_matches import address
 
 # What the kernel allows a set that names no size. Naming it would reserve a megabyte.
 USUAL_SIZE = 65535
@@ -31,9 +30,6 @@ class Field(NamedTuple):
             return f"th {self.name}" + ("" if self.mask else " & 0")
         is_whole = self.mask == (1 << ADDRESS_BITS[family]) - 1
         return f"{family} {self.name}" + ("" if is_whole else f" & {address(self.mask, family)}")
-
-    def set_type(self, family: str) -> str:
-        return "inet_service" if self.is_port else Address.set_type(family)
 
 
 class LiveSet(NamedTuple):
@@ -59,7 +55,7 @@ class Touch(NamedTuple):
         def declare(name: str) -> Iterator[str]:
             table.outline.sets[name] = ()
             yield f"set {name} {{"
-            yield f"\ttype {' . '.join(field.set_type(family) for field in self.key)}"
+            yield f"\ttype {set_type([field.name for field in self.key], family)}"
             yield f"\tflags dynamic{',timeout' * bool(target.milliseconds)}"
             if target.milliseconds:
                 yield f"\ttimeout {_duration(target.milliseconds)}"

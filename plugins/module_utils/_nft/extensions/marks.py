@@ -5,11 +5,10 @@ from __future__ import annotations
 from typing import ClassVar, Mapping
 
 from ..._system.netfilter.rule_parser import Option
-from ..declarations import Declarations
-from ..model import Alternatives, Chain, Match, Reading, Rule, Verdict
+from ..model import Alternatives, Chain, Declarations, Match, Reading, Rule, Verdict
 from ..protocols import ALL_BITS, TRACKED_STATES
 from . import values
-from .state_matches import State
+from .packet_matches import State
 
 _SET_OPTIONS = {"--set-xmark": 1, "--set-mark": 1}
 

@@ -1,4 +1,4 @@
-"""Matches on what the kernel knows about a packet: its size, its link, its socket and the kind of its addresses."""
+"""Matches on what the kernel knows about a packet: its size, link, socket, connection and kind of address."""
 
 from __future__ import annotations
 
@@ -7,9 +7,8 @@ from typing import ClassVar, Iterator, Sequence
 
 from ..._system.netfilter.intervals import complement
 from ..._system.netfilter.rule_parser import Option
-from ..declarations import Declarations
-from ..model import Alternatives, Match, Reading, Rule, Verdict, one_of
-from ..protocols import ALL_BITS
+from ..model import Alternatives, Declarations, Match, Packets, Reading, Rule, Verdict, one_of
+from ..protocols import ALL_BITS, STATES, TRACKED_STATES
 from . import values
 from .ip_matches import DestinationAddress, SourceAddress
 from .values import values_of
@@ -23,6 +22,7 @@ _ROUTE_TYPES = (
 )  # fmt: skip
 _ENDS = {"--src-type": ("saddr", SourceAddress), "--dst-type": ("daddr", DestinationAddress)}
 _INTERFACES = {"--limit-iface-in": " . iif", "--limit-iface-out": " . oif"}
+_NAT_STATES = ("snat", "dnat")
 _HIGHEST_IPV6 = 2**128 - 1
 _UNSPECIFIED, _MAPPED, _MULTICAST = (0, 0), (0xFFFF << 32, 2**48 - 1), (0xFF << 120, _HIGHEST_IPV6)
 # ip6tables tells these by the address alone, where nftables would ask the routes.
@@ -153,3 +153,41 @@ class User(Match, has_memory=False):
 class Group(User, has_memory=False):
     options: ClassVar = {}
     selector = "meta skgid"
+
+
+class State(Match, has_memory=False):
+    options: ClassVar = {"conntrack": {"--ctstate": 1}, "state": {"--state": 1}}
+    of_connection = "state"
+
+    @classmethod
+    def parse_option(cls, option: Option, reading: Reading) -> Alternatives:
+        named, negated = set(option.values[0].lower().split(",")), option.negated
+        chosen = tuple(state for state in STATES if (state in named) != negated)
+        nat = NatStatus(negated, names=tuple(kind for kind in _NAT_STATES if kind in named))
+        if not named <= {*STATES, *_NAT_STATES} or not (chosen or (nat.names and not negated)):
+            raise ValueError(named)
+        if not nat.names:
+            return [(cls(names=chosen),)]
+        # nftables can ask about NAT only where there is a connection.
+        certain = tuple(state for state in chosen if not negated or state not in TRACKED_STATES)
+        depending = tuple(state for state in TRACKED_STATES if state not in named)
+        alternatives: Alternatives = [(cls(names=certain),), (cls(names=depending), nat)]
+        return [matches for matches in alternatives if matches[0].names]
+
+    def holds_for(self, packets: Packets) -> bool | None:
+        return packets.state in self.names if packets.state else None
+
+    def text(self, rule: Rule, table: Declarations) -> str:
+        return f"ct state {','.join(self.names)}"
+
+
+class NatStatus(Match, has_memory=False):
+    """SNAT and DNAT are not states, but facts about a connection that hold beside its state."""
+
+    of_connection = "state"
+
+    def holds_for(self, packets: Packets) -> bool | None:
+        return False if packets.state else None
+
+    def text(self, rule: Rule, table: Declarations) -> str:
+        return f"ct status & ({'|'.join(self.names)}) {'==' if self.negated else '!='} 0"

@@ -10,8 +10,7 @@ from __future__ import annotations
 from typing import ClassVar, Iterator, NamedTuple, Sequence
 
 from ..._system.netfilter.rule_parser import Option
-from ..declarations import Declarations
-from ..model import Alternatives, Chain, Match, Reading, Rule, Verdict, matches_by_name
+from ..model import Alternatives, Chain, Declarations, Match, Reading, Rule, Verdict, matches_by_name, rewritten
 from ..protocols import ADDRESS_BITS
 from . import values
 from .live_sets import USUAL_SIZE, Delete, Field, Holds, LiveSet, Touch, Update, plain
@@ -165,7 +164,7 @@ def link(chains: Sequence[Chain], faults: list[str]) -> list[Chain]:
     """Tells each use of a list what the others ask of it. Adds to the faults the uses that cannot be carried over."""
     if not matches_by_name(chains, Recent):
         return list(chains)
-    chains = [chain._replace(rules=tuple(map(_without_idle_question, chain.rules))) for chain in chains]
+    chains = rewritten(chains, _without_idle_question)
     linked: dict[Match, Match] = {}
     for number, uses in enumerate(matches_by_name(chains, Recent).values(), 1):
         matches = [match for _, match in uses]
@@ -175,10 +174,7 @@ def link(chains: Sequence[Chain], faults: list[str]) -> list[Chain]:
             if fault := _fault(linked[match].settings, matches):
                 faults.append(f"{rule.origins[0]} (because of -m recent: {fault})")
 
-    def relinked(rule: Rule) -> Rule:
-        return rule._replace(matches=tuple(linked.get(match, match) for match in rule.matches))
-
-    return [chain._replace(rules=tuple(map(relinked, chain.rules))) for chain in chains]
+    return rewritten(chains, lambda rule: rule._replace(matches=tuple(linked.get(one, one) for one in rule.matches)))
 
 
 def differences(chains: Sequence[Chain], others: Sequence[Chain]) -> Iterator[str]:
@@ -219,7 +215,7 @@ def _without_idle_question(rule: Rule) -> Rule:
 
 
 def _fault(use: Use, matches: Sequence[Match]) -> str:
-    if not any(type(match) is Recent for match in matches):
+    if all(isinstance(match, (Check, Remove)) for match in matches):
         return "no rule adds to its list, so a program may, through /proc/net/xt_recent"
     if use.field.mask != matches[0].settings.field.mask:
         return "an earlier rule gives its list another mask, and iptables uses the one that was loaded first"

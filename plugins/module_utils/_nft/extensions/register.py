@@ -7,7 +7,7 @@ from typing import ClassVar, Iterator, Sequence
 from ..._system.netfilter.rule_parser import Option
 from ..model import Alternatives, Match, Reading, Verdict
 from . import ip_matches as ip
-from . import limits, marks, state_matches, targets
+from . import limits, marks, targets
 from . import packet_matches as packet
 from . import transport_matches as transport
 from .recent import Recent
@@ -30,10 +30,9 @@ class Comment(Match, has_memory=False):
 MATCHES: tuple[type[Match], ...] = (
     ip.InInterface, ip.OutInterface, ip.SourceAddress, ip.DestinationAddress, ip.IpRange, ip.Fragment, ip.Hops,
     ip.Protocol, transport.Header, transport.SourcePort, transport.DestinationPort, transport.Multiport,
-    transport.TcpFlags, transport.IcmpType, transport.IcmpCode, marks.Mark, state_matches.State,
-    state_matches.NatStatus, marks.Connmark, packet.Length, packet.PacketType, packet.SourceMac, packet.RoutingType,
-    packet.SegmentsLeft, packet.AddressType, packet.User, packet.Group, limits.Limit, limits.Hashlimit,
-    limits.Connlimit, Recent, Comment,
+    transport.TcpFlags, transport.IcmpType, transport.IcmpCode, marks.Mark, packet.State, packet.NatStatus,
+    marks.Connmark, packet.Length, packet.PacketType, packet.SourceMac, packet.RoutingType, packet.SegmentsLeft,
+    packet.AddressType, packet.User, packet.Group, limits.Limit, limits.Hashlimit, limits.Connlimit, Recent, Comment,
 )  # fmt: skip
 TARGETS: tuple[type[Verdict], ...] = (
     targets.Accept, targets.Drop, targets.Return, targets.Jump, targets.Goto, targets.Count, targets.Reject,

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import ClassVar, Mapping
 
-from ..declarations import Declarations
-from ..model import Reading, Verdict, span
+from ..model import Declarations, Reading, Verdict, span
 from ..protocols import HEADERS, ICMP, TCP, UDP
 from . import values
 from .ip_matches import address
@@ -79,7 +78,7 @@ class Continue(Verdict, has_memory=False):
 
 class Reject(Verdict, has_memory=False):
     options: ClassVar = {"REJECT": {"--reject-with": 1}}
-    fate, is_final, only_in_table = "drop", True, "filter"
+    keyword, fate, is_final, only_in_table = "reject with", "drop", True, "filter"
 
     @classmethod
     def parse(cls, target: str, options: Mapping[str, str], reading: Reading) -> Verdict:
@@ -89,9 +88,6 @@ class Reject(Verdict, has_memory=False):
         if answer is not None and answer not in known:
             raise ValueError(answer)
         return cls(f"{HEADERS[ICMP[reading.family]]} type {known[answer] if answer else 'port-unreachable'}")
-
-    def text(self, table: Declarations) -> str:
-        return f"reject with {self.argument}"
 
 
 class Log(Verdict, has_memory=False):

@@ -6,8 +6,7 @@ import re
 from typing import ClassVar, Iterator, Sequence
 
 from ..._system.netfilter.rule_parser import Option
-from ..declarations import Declarations
-from ..model import Alternatives, Match, Packets, Reading, Rule, one_of
+from ..model import Alternatives, Declarations, Match, Packets, Reading, Rule, one_of
 from ..protocols import ACK, FIN, ICMP, PROTOCOLS, RST, SYN, TCP, TCP_FLAGS, UDP
 from . import values
 from .ip_matches import apart_from
@@ -57,10 +56,6 @@ class Port(HeaderField, has_memory=False):
     def parse_option(cls, option: Option, reading: Reading) -> Alternatives:
         end = SourcePort if option.name.startswith("--s") else DestinationPort
         return [(end(option.negated, values.ports(option.values[0])),)]
-
-    @staticmethod
-    def set_type(family: str) -> str:
-        return "inet_service"
 
 
 class SourcePort(Port, has_memory=False):

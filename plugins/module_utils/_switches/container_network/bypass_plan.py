@@ -7,7 +7,7 @@ from typing import Iterator, Mapping, Sequence
 
 from ..._system.containers.model import Container, Network
 from ..._system.netfilter.filters import Filters
-from ..._system.netfilter.jail_parser import ANYWHERE, Jails
+from ..._system.netfilter.jails import ANYWHERE, Jails
 from ..._system.netfilter.walk import LINK, Guest, Packet
 from ..._system.network.socket_parser import family_of
 

@@ -70,12 +70,12 @@ def observe(host: Host, request: Request, record: Record) -> Observed:
 
 
 def _jails(host: Host, observed: Observed) -> dict[str, set[str]]:
-    from ..._system.netfilter import jail_parser, jails
+    from ..._system.netfilter import jails
 
     found = jails.observe(host)
     for one in (one for one in (observed.containers or {}).values() if one.network_mode == "host"):
         if any((host.read(f"/proc/{process.pid}/comm") or "").startswith("fail2ban") for process in one.processes):
-            found[f"the jails of fail2ban in the container {one.name}, which cannot be read"] = {jail_parser.ANYWHERE}
+            found[f"the jails of fail2ban in the container {one.name}, which cannot be read"] = {jails.ANYWHERE}
     return found
 
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from ..._core.errors import Refusal
-from ..._system.netfilter import outline, rulesets
+from ..._core.host import Host
+from ..._system.netfilter import outline, reader, rulesets
 from ..._system.netfilter.dump import BACKENDS
 from ..._system.netfilter.reader import Live
 from . import owners
@@ -39,8 +40,9 @@ def describe(observed: Observed) -> dict[str, Any]:
     }
 
 
-def in_force(live: Live) -> str:
+def in_force(host: Host) -> str:
     """To follow "the host has"."""
+    live = reader.observe(host)
     if not live.iptables and not live.ours:
         return "no firewall" + (" except other programs' nftables tables" if _has_native_rules(live) else "")
     parts = [
@@ -52,7 +54,7 @@ def in_force(live: Live) -> str:
 
 def _summary(live: Live) -> str:
     kinds = sorted({BACKENDS[command].kind for command in live.iptables})
-    count = sum(table.rule_count for tables in live.iptables.values() for table in tables.values())
+    count = sum(table.rule_count for table in rulesets.tables_in(live.iptables))
     parts = [f"iptables-{'+'.join(kinds)}, {count} rules"] if kinds else []
     parts += ["nftables"] if live.ours or _has_native_rules(live) else []
     return " and ".join(parts) or ("no iptables" if live.native is None else "none")

@@ -10,17 +10,23 @@ from ..._core.errors import Refusal, listed
 from ..._core.plan import Plan, Request, Run
 from ..._core.record import Record
 from ..._nft.compiler import Compiled, compile_rules
-from ..._system.netfilter import dump, rulesets
+from ..._system.netfilter import dump, iptables_parser, rule_parser, rulesets
 from ..._system.netfilter.dump import BACKENDS, Backend
+from ..._system.netfilter.filters import Filters
 from ..._system.netfilter.rulesets import Rulesets
+from ..._system.netfilter.walk import Packet
 from . import found, guards
-from .boot import alternatives, handover, loaders, persistence, saved_checks
+from .boot import alternatives, loaders, persistence, saved_checks
 from .boot.loaders import RULESET
 from .boot.saved import checksum
-from .live import edits, ipsec, running
+from .live import edits, running
 from .live.running import NO_TRANSLATION
 from .live.swaps import Translation
 from .observe import TRANSLATIONS, Observed
+
+_LEGACY_IPV6 = "ip6tables-legacy"
+_AH_DIFFERENCE = "An IPv6 packet with an IPsec authentication header (AH) matches no rule for TCP, UDP or ICMPv6."
+_WATCHING = ("", "LOG", "NFLOG", "TCPMSS")
 
 
 def translate(observed: Observed, request: Request, record: Record, rules: Rulesets) -> Plan:
@@ -40,7 +46,7 @@ def translate(observed: Observed, request: Request, record: Record, rules: Rules
     # A firewall that has been in force must not wait for permission to come back.
     was_in_force = checksum(ruleset) in record.things(TRANSLATIONS)
     if not was_in_force:
-        ipsec.require_same_fate(rules, observed.uses_ah, observed.forwarding)
+        _require_same_fate_with_ah(rules, observed)
     if migrates and not was_in_force:
         saved_checks.require_all_saved(observed, families, request, record)
         _require_no_callers(observed, request)
@@ -50,14 +56,12 @@ def translate(observed: Observed, request: Request, record: Record, rules: Rules
     underway = record.state == request.state and record.applied_at is None and was_in_force
     loaded = observed.live.ours == compiled.digests and (underway or observed.boot.files[RULESET] == ruleset)
     translation = None if loaded else Translation(compiled.digests, compiled.script)
-    result = running.change(
-        observed, observed.live.iptables, {}, translation, running.groundwork_for(observed, record, not loaded)
-    )
+    groundwork = running.groundwork_for(observed, record, not loaded)
+    result = running.change(observed, observed.live.iptables, {}, translation, groundwork)
     result.found[TRANSLATIONS] = {checksum(ruleset): compiled.digests}
     resaved = dict(saved_checks.not_in_force(observed, rules, record, translated=True))
-    persistence.use_translation(
-        result, observed.boot, record, ruleset, handover.script(observed.boot, families, not resaved)
-    )
+    handover = persistence.handover_script(observed.boot, families, not resaved)
+    persistence.use_translation(result, observed.boot, record, ruleset, handover)
     alternatives.take_back(result, observed.alternatives, record)
     result.gives_up += _given_up(rules, compiled)
     result.returns["details"] = [f"In nftables, {compiled.rule_count} rules stand for them."]
@@ -72,7 +76,7 @@ def change_backend(observed: Observed, request: Request, record: Record, rules: 
     families = _by_family(rules)
     wanted = rulesets.on_nft(rules)
     if record.state != request.state:
-        ipsec.require_same_fate(rules, observed.uses_ah, observed.forwarding)
+        _require_same_fate_with_ah(rules, observed)
     replaced = {command: tables for command, tables in live.items() if tables != wanted.get(command)}
     edits.require_none(observed, replaced, rules, request, record, edits.native_namesakes(observed, wanted))
     groundwork = running.groundwork_for(observed, record, any(command not in live for command in wanted))
@@ -86,7 +90,7 @@ def change_backend(observed: Observed, request: Request, record: Record, rules: 
     if result.operations:
         result.warnings += _require_nftables_usable(observed, rules, request, record)
         saved_checks.report_differing(result, observed, wanted, request, record)
-    result.gives_up += [ipsec.DIFFERENCE] if ipsec.differs(rules) else []
+    result.gives_up += [_AH_DIFFERENCE] if _sees_past_ah(rules) else []
     result.found[found.MOVED] = dict.fromkeys(set(wanted).difference(rules), True)
     result.warnings += [
         "Long lists get slower on the nft back end, where each rule costs more than in legacy iptables. "
@@ -182,5 +186,39 @@ def _unusual_packets(rules: Rulesets) -> Iterator[str]:
     families = ({command: tables} for command, tables in rules.items())
     if any(any(rulesets.having(one, {"-m": "tcp"})) and not rulesets.need_tracking(one) for one in families):
         yield "A TCP fragment at offset 1 goes on to the next rule. iptables drops it."
-    if ipsec.differs(rules):
-        yield ipsec.DIFFERENCE
+    if _sees_past_ah(rules):
+        yield _AH_DIFFERENCE
+
+
+def _sees_past_ah(rules: Rulesets) -> bool:
+    """Legacy ip6tables looks past an authentication header for the protocol. nftables stops at it, in both forms."""
+    return any(rulesets.having({_LEGACY_IPV6: rules.get(_LEGACY_IPV6, {})}, {"-p": ".+"}))
+
+
+def _require_same_fate_with_ah(rules: Rulesets, observed: Observed) -> None:
+    """A host without AH discards such a packet if it is its own, so then only those that it routes matter."""
+    way_out = "Keep legacy iptables, and leave netfilter out for this host."
+    if observed.uses_ah and _sees_past_ah(rules):
+        raise Refusal(
+            f"This host uses AH over IPv6, and its rules would no longer see the ports. {_AH_DIFFERENCE} {way_out}"
+        )
+    forwards = observed.forwarding.on_now("ip6") or observed.forwarding.on_at_boot("ip6")
+    evaded = list(_evaded(rules, ("PREROUTING", "FORWARD", "POSTROUTING") if forwards else ("FORWARD",)))
+    if evaded and Filters({_LEGACY_IPV6: rules[_LEGACY_IPV6]}).fate(Packet("ip6", "forward", "ah")).may_pass:
+        raise Refusal(
+            f"Outside legacy iptables, a sender could get routed packets past these rules: {listed(evaded, '; ')}. "
+            f"{_AH_DIFFERENCE} Let FORWARD accept only by protocol, and drop the rest. Otherwise: {way_out}"
+        )
+
+
+def _evaded(rules: Rulesets, hooks: tuple[str, ...]) -> Iterator[str]:
+    """The rules that hold a packet back by its protocol."""
+    for table in (table for table in rules.get(_LEGACY_IPV6, {}).values() if table.name != "nat"):
+        for chain in sorted(iptables_parser.chains_behind(table, *hooks)):
+            yield from (f"-t {table.name} -A {chain} {one}" for one in table.rules.get(chain, []) if _holds_back(one))
+
+
+def _holds_back(text: str) -> bool:
+    rule = rule_parser.parse(text)
+    harmless = {False: (*_WATCHING, "ACCEPT"), True: (*_WATCHING, "DROP", "REJECT")}
+    return any(one.name == "-p" and rule.target not in harmless[one.negated] for one in rule.matches)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Mapping
 
 from ..._core.host import Host
 from ..._core.plan import Request
@@ -104,6 +105,10 @@ def observe(host: Host, request: Request, record: Record) -> Observed:
         tracks=_tracks(live) if "disabled" in (request.state, record.state) else None,
         only_looked=host.only_looks,
     )
+
+
+def expecting(observed: Observed, earlier: Mapping[str, Request]) -> Observed:
+    return replace(observed, docker=docker.expecting(observed.docker, earlier))
 
 
 def _tracks(live: reader.Live) -> bool | None:

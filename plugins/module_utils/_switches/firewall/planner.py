@@ -109,7 +109,9 @@ def _move(observed: Observed, request: Request, record: Record) -> Plan:
     if request.state != "iptables_nft":
         found_owners |= owners.of_rules(rules, observed.live.iptables)
     if request.state == "disabled":
-        found_owners -= stop_plan.answered_for(observed, going) | set(installed.journalled(record))
+        # Even a ufw that is off leaves chains behind.
+        stoppable = {*(one.name for one in going), *({owners.UFW} & set(observed.managers))}
+        found_owners -= {owners.DOCKER, *stoppable, *installed.journalled(record)}
     guards.require_sole_control(found_owners, request.state, record)
     if request.state == "disabled":
         from .disabled_plan import remove

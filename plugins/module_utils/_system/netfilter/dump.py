@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Callable, Collection, Dict, Iterator, NamedTuple
 
 from ..._core.errors import Refusal
-from .rule_parser import MAX_RULES, QUOTED, options_of
+from .rule_parser import MAX_RULES, options_of
 from .rule_parser import parse as parse_rule
 
 # By family.
@@ -20,7 +20,6 @@ LOADERS = {
 }
 
 _COUNTERS = re.compile(r"^\[\d+:\d+\]\s*")
-_TEXT = re.compile(rf" --[\w-]+ {QUOTED}")
 _SECTION = re.compile(r"(?m)^(?=\*)")
 _BLANK_TABLE = re.compile(r"\*\w+\n(?:(?::\S+ ACCEPT.*|#.*|)\n)*COMMIT$", re.MULTILINE)
 
@@ -124,11 +123,6 @@ def parse(text: str, source: str) -> Tables:
     if table:
         raise Refusal(f"{source} ends before the COMMIT of its table {table.name}.")
     return {name: table for name, table in tables.items() if not table.is_idle}
-
-
-def with_texts_on_one_line(listing: str) -> str:
-    """iptables-save prints a line break in a comment as it is, and iptables-restore cannot read that back."""
-    return _TEXT.sub(lambda text: text[0].replace("\n", " "), listing)
 
 
 def sections(text: str) -> list[str]:

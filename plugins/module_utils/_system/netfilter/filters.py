@@ -8,7 +8,7 @@ from typing import Collection, Iterator, Mapping
 
 from ..._core.errors import HotpathError
 from ..._core.host import Host
-from . import dump, iptables_parser, nft_parser, reader, walk
+from . import dump, iptables_parser, nft_parser, reader, rulesets, walk
 from .docker import ENGINE_INTERFACE, ENGINE_TABLE
 from .walk import Fate, Packet
 
@@ -47,9 +47,8 @@ class Filters:
 
     def forwarding_chains(self) -> set[str]:
         """Those of iptables that only forwarded packets get to."""
-        tables = [table for tables in self.iptables.values() for table in tables.values()]
-        behind = iptables_parser.chains_behind
-        return {chain for table in tables for chain in behind(table, "FORWARD") - behind(table, "INPUT")}
+        tables, behind = rulesets.tables_in(self.iptables), iptables_parser.chains_behind
+        return {chain for table in tables for chain in behind(table, "FORWARD") - behind(table, "INPUT")} - {"FORWARD"}
 
     def split(self, tables: Collection[str]) -> tuple[Filters, Filters]:
         """iptables with these native tables; and the rest, with whatever could not be read."""
@@ -59,9 +58,8 @@ class Filters:
 
     def _on_each_interface(self, packet: Packet) -> list[Packet]:
         guest = packet.sender or packet.receiver
-        return [replace(packet, interface=one) for one in self.interfaces if not guest or one != guest.bridge] or [
-            packet
-        ]
+        outer = [one for one in self.interfaces if not guest or one != guest.bridge]
+        return [replace(packet, interface=one) for one in outer] or [packet]
 
     def _fate(self, packet: Packet) -> Fate:
         unread = (Fate(True, f"rules that cannot be read ({why})") for why in self.unread)
@@ -119,9 +117,8 @@ def _interfaces(host: Host) -> list[str]:
 
 def at_next_boot(host: Host, live: Filters) -> Filters | None:
     """The live rules, with the saved ones in the place of their family's. None where there is no such file."""
-    chains = (chain for tables in live.iptables.values() for table in tables.values() for chain in table.policies)
     # It loads its own rules after those.
-    if any(chain.startswith("ufw") for chain in chains):
+    if any(chain.startswith("ufw") for table in rulesets.tables_in(live.iptables) for chain in table.policies):
         return None
     iptables = dict(live.iptables)
     for unit, path, family in ((unit, *one) for unit, files in dump.LOADERS.items() for one in files.items()):

@@ -34,18 +34,18 @@ def way_in(table: Table, packet: Packet, command: str) -> Way:
         for text in chains.get(chain, []):
             rule = parse(text)
             if (verdict := _verdict(rule, table, has_guest)) and not (has_guest and is_engine_rule(rule, table.name)):
-                yield Judged(match_of(rule.matches, packet), verdict, f"{prefix} -A {chain} {text}", rule.target)
+                yield Judged(_match_of(rule.matches, packet), verdict, f"{prefix} -A {chain} {text}", rule.target)
 
     return Way(rules_of, start, f"{prefix} -P {start} DROP" if policy == "DROP" else None)
 
 
-def chains_behind(table: Table, start: str) -> set[str]:
-    found: set[str] = set()
-    waiting = [start]
-    while waiting:
-        targets = {parse(text).target for text in table.rules.get(waiting.pop(), [])}
+def chains_behind(table: Table, *starts: str) -> set[str]:
+    """With these themselves."""
+    found, new = set(starts), set(starts)
+    while new:
+        targets = {parse(text).target for chain in new for text in table.rules.get(chain, [])}
         new = {one for one in targets - found if table.policies.get(one) == "-"}
-        found, waiting = found | new, [*waiting, *new]
+        found |= new
     return found
 
 
@@ -58,7 +58,7 @@ def _verdict(rule: Rule, table: Table, has_guest: bool) -> str | None:
     return None if rule.target in _PASSING else _VERDICTS.get(rule.target, walk.UNKNOWN)
 
 
-def match_of(options: Iterable[Option], packet: Packet) -> Match:
+def _match_of(options: Iterable[Option], packet: Packet) -> Match:
     matches = ((one, _option(one.name, one.value, packet)) for one in options)
     return walk.all_of(walk.negated(match) if one.negated else match for one, match in matches)
 

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from dataclasses import dataclass, field
-from typing import Any, Dict, Iterator, List, NamedTuple, Tuple
+from typing import Any, Iterator, NamedTuple
 
 from ..._core.errors import HostError, Refusal
 from ..._core.host import Host
 from . import dump, netlink, outline
 from .dump import BACKENDS, COMMANDS, Backend
 from .outline import TABLE
+from .rule_parser import QUOTED
 
 LEGACY_TABLE_LISTS = {"ip": "/proc/net/ip_tables_names", "ip6": "/proc/net/ip6_tables_names"}
 # The hooks that each legacy table registers as soon as it exists, with or without rules.
@@ -22,8 +24,7 @@ _TABLE_HOOKS = {
     "raw": ("prerouting", "output"),
     "security": ("input", "forward", "output"),
 }
-# By family and table, the chains as nft lists them.
-_Chains = Dict[Tuple[str, str], List[Dict[str, Any]]]
+_TEXT = re.compile(rf" --[\w-]+ +{QUOTED}")
 _NAT = ("snat", "dnat", "masquerade", "redirect")
 
 
@@ -45,7 +46,8 @@ def read_iptables(host: Host, backend: Backend) -> dump.Tables:
 
 
 def parse_listing(text: str, backend: Backend) -> dump.Tables:
-    return dump.parse(dump.with_texts_on_one_line(text), f"{backend.command}-save")
+    """iptables-save prints a line break in a comment as it is, and iptables-restore cannot read that back."""
+    return dump.parse(_TEXT.sub(lambda found: found[0].replace("\n", " "), text), f"{backend.command}-save")
 
 
 def ask_nft(host: Host, *words: str) -> list[dict[str, Any]]:
@@ -127,17 +129,16 @@ def observe(host: Host) -> Live:
         return Live(iptables, hooks=hooks)
     if not host.has("nft"):
         return Live(iptables, dict.fromkeys(families_with_our_table(), ""), native=None, hooks=hooks)
-    names, nft_hooks = _sort_tables(nft_chains(host), saved)
-    # Only of our own tables do we need the sets, and those of others can hold millions of addresses.
-    listings = {
-        name: ask_nft(host, *([] if _is_ours(*name) else ["--terse"]), "list", "table", *name) for name in names
-    }
-    return Live(
-        iptables=iptables,
-        ours={name[0]: outline.of_listing(listing).digest() for name, listing in listings.items() if _is_ours(*name)},
-        native=[Native.of(*name, listing) for name, listing in listings.items()],
-        hooks=hooks + nft_hooks,
-    )
+    native = []
+    for (family, name), chains in sorted(nft_chains(host).items()):
+        kind = "nft" if _belongs_to_iptables(family, name, chains, saved) else "native"
+        hooks += [Hook(kind, family, name, chain["hook"]) for chain in chains if "hook" in chain]
+        if kind == "native":
+            # Only of our own tables do we need the sets, and those of others can hold millions of addresses.
+            terse = [] if _is_ours(family, name) else ["--terse"]
+            native.append(Native.of(family, name, ask_nft(host, *terse, "list", "table", family, name)))
+    ours = {one.family: outline.of_listing(one.listing).digest() for one in native if _is_ours(one.family, one.name)}
+    return Live(iptables, ours, native, hooks)
 
 
 def has_table(host: Host, backend: Backend, name: str) -> bool:
@@ -156,22 +157,12 @@ def read_ours(host: Host) -> dict[str, str]:
     return {family: outline.of_listing(listing).digest() for family, listing in listings.items()}
 
 
-def nft_chains(host: Host) -> _Chains:
-    tables: _Chains = {}
+def nft_chains(host: Host) -> dict[tuple[str, str], list[dict[str, Any]]]:
+    """By family and table."""
+    tables: dict[tuple[str, str], list[dict[str, Any]]] = {}
     for chain in (item["chain"] for item in ask_nft(host, "list", "chains") if "chain" in item):
         tables.setdefault((chain["family"], chain["table"]), []).append(chain)
     return tables
-
-
-def _sort_tables(tables: _Chains, saved: dict[str, dump.Tables]) -> tuple[list[tuple[str, str]], list[Hook]]:
-    """The native tables and every hook, from what nft and iptables-nft-save print."""
-    native, hooks = [], []
-    for (family, name), members in sorted(tables.items()):
-        kind = "nft" if _belongs_to_iptables(family, name, members, saved) else "native"
-        hooks += [Hook(kind, family, name, chain["hook"]) for chain in members if "hook" in chain]
-        if kind == "native":
-            native.append((family, name))
-    return native, hooks
 
 
 def _belongs_to_iptables(family: str, name: str, chains: list[dict[str, Any]], saved: dict[str, dump.Tables]) -> bool:

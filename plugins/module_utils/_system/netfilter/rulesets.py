@@ -103,6 +103,11 @@ def tables_in(rulesets: Rulesets) -> Iterator[dump.Table]:
     return (table for tables in rulesets.values() for table in tables.values())
 
 
+def entries(rulesets: Rulesets) -> Iterator[tuple[str, str, str, str]]:
+    """Each rule, behind its command, its table and its chain."""
+    return ((its, one.name, *entry) for its in rulesets for one in rulesets[its].values() for entry in one.entries())
+
+
 def of_family(rulesets: Rulesets, family: str) -> dump.Tables:
     """Of both back ends, where both have rules."""
     commands = sorted(command for command in rulesets if BACKENDS[command].family == family)
@@ -123,16 +128,16 @@ def having(rulesets: Rulesets, wanted: Mapping[str, str], negated: bool | None =
     """The rules, as commands, that have each of these options with a value that fits its pattern."""
     # Most rules of a long list need not be parsed.
     may_fit = re.compile(next(iter(wanted.values()))).search
-    for source, tables in rulesets.items():
-        for table in tables.values():
-            for chain, text in table.entries():
-                if may_fit(text) and all(parse(text).has(name, pattern, negated) for name, pattern in wanted.items()):
-                    yield f"{source} -t {table.name} -A {chain} {text}"
+    return (
+        f"{source} -t {table} -A {chain} {text}"
+        for source, table, chain, text in entries(rulesets)
+        if may_fit(text) and all(parse(text).has(name, pattern, negated) for name, pattern in wanted.items())
+    )
 
 
 def forwarded_ports(rulesets: Rulesets) -> list[int]:
     """The ports that NAT may send elsewhere. Of a range, the first."""
-    rules = [parse(rule) for table in tables_in(rulesets) if table.name == "nat" for _, rule in table.entries()]
+    rules = [parse(rule) for _, table, _, rule in entries(rulesets) if table == "nat"]
     options = [one for rule in rules for one in rule.matches if one.name in ("--dport", "--dports") and not one.negated]
     return sorted({int(port) for one in options for port in re.findall(r"(?<![:\d])\d+", one.value)})
 

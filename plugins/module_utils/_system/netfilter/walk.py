@@ -78,9 +78,8 @@ class Packet:
 
         guest = self.sender if incoming else self.receiver
         if self.hook == LINK:
-            return (
-                None if name.startswith("veth") or name.endswith(wildcard) or (guest and fits(guest.bridge)) else False
-            )
+            is_near = name.startswith("veth") or name.endswith(wildcard) or (guest and fits(guest.bridge))
+            return None if is_near else False
         if guest:
             return fits(guest.bridge)
         if self.avoids_engine and ENGINE_INTERFACE.fullmatch(name):

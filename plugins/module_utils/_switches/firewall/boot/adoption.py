@@ -131,7 +131,7 @@ def _loaded_from_files(observed: Observed, request: Request, record: Record) -> 
         if not in_file or len({*live, *earlier}) != 1:
             continue
         if not live and family not in observed.live.ours:
-            yield from _saved_before_a_flush(observed, request, record, next(iter(earlier)))
+            yield from _saved_before_a_flush(observed, request, record, *earlier)
         for command, tables in live.items():
             if rulesets.lacking(in_file, tables):
                 continue

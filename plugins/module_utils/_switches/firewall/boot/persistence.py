@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-from typing import Callable
+import re
+from typing import Callable, Mapping
 
 from ...._core import drop_in
+from ...._core.drop_in import HEADER
 from ...._core.plan import Plan, Request, Run, SetFile
 from ...._core.record import Record
-from ...._system.netfilter import rulesets
+from ...._system.netfilter import dump, outline, rulesets
 from ...._system.netfilter.dump import BACKENDS
 from ...._system.netfilter.rulesets import Rulesets
 from ...._system.systemd.units import RELOAD
 from .. import found
 from ..observe import Observed
-from . import adoption, loaders, saved_checks
-from .loaders import DROP_INS, FAMILY_OF, RULESET, UNIT, BootFirewall, how_to_load
+from . import adoption, loaders, saved, saved_checks
+from .loaders import DROP_INS, FAMILY_OF, HANDOVER, RULESET, UNCHANGED, UNIT, BootFirewall, how_to_load
 
+_LOADER_RAN = "/run/hotpath-nftables/loader-ran"
 # Makes a loader active without running it: its file may differ from the live rules. One command, which outlives a
 # killed module, because a loader that is left without its ExecStart would load nothing at a restart.
 _MARK_ACTIVE = """set -f; trap '' HUP INT TERM PIPE
@@ -37,7 +40,7 @@ def use_translation(plan: Plan, now: BootFirewall, record: Record, ruleset: str,
     if not now.unit.enabled:
         plan.operations.append(Run(f"enable {UNIT}", ("systemctl", "enable", "--no-reload", UNIT)))
     if now.loaders:
-        drop_in.put(plan, record, loaders.HANDOVER, now.files[loaders.HANDOVER], handover)
+        drop_in.put(plan, record, HANDOVER, now.files[HANDOVER], handover)
         drop_in.put(plan, record, loaders.COMPARER_FILE, now.files[loaders.COMPARER_FILE], loaders.COMPARER_TEXT)
     _hold_loaders_back(plan, now, record, loaders.standing_by)
     _reload_if_needed(plan, now, record, start)
@@ -88,7 +91,7 @@ def _retire_translation(plan: Plan, now: BootFirewall, request: Request, record:
         plan.operations.append(Run(f"stop {UNIT}", ("systemctl", "stop", UNIT)))
     elif now.unit.failed:
         plan.operations.append(Run(f"clear the failure of {UNIT}", ("systemctl", "reset-failed", UNIT)))
-    for path in (loaders.UNIT_FILE, loaders.COMPARER_FILE, loaders.HANDOVER):
+    for path in (loaders.UNIT_FILE, loaders.COMPARER_FILE, HANDOVER):
         drop_in.take_back(plan, record, path, now.files[path])
     if drop_in.is_foreign(record, RULESET, now.files[RULESET]):
         # Their lines mean nothing without ours around them, so the file stays whole.
@@ -156,9 +159,11 @@ def _advice(
             f"writes {' and '.join(journalled)} back from the undo journal."
         )
     loadable = [path for path in paths if (one := observed.meanings.get(path)) and one.tables and not one.fault]
+    # They have rules, and iptables-restore could not be asked about them, or did not load them without the host.
+    unread = [path for path in paths if path in observed.boot.saved and observed.meaning_of(path).tables != {}]
     if loadable and adoption.loads_files_on_return(request, record) and not request.accepts("removed_rules"):
         ways.append(f"If {' and '.join(loadable)} should be loaded all the same, add removed_rules to accept.")
-    elif adoption.loads_files_on_return(request, record) and (unread := _unread(observed, paths)):
+    elif adoption.loads_files_on_return(request, record) and unread:
         ways.append(f"If {unread[0]} is right, go ahead, and then load it with {how_to_load(unread[0])}.")
     ways.append(
         "You can also correct the file yourself. Or go ahead, and save the rules with "
@@ -168,6 +173,43 @@ def _advice(
     return " ".join(ways)
 
 
-def _unread(observed: Observed, paths: list[str]) -> list[str]:
-    """Those that have rules, and that iptables-restore could not be asked about, or did not load without the host."""
-    return [path for path in paths if path in observed.boot.saved and observed.meaning_of(path).tables != {}]
+def handover_script(now: BootFirewall, families: Mapping[str, dump.Tables], translates_saved: bool) -> str:
+    """The script that lets the old loader run once the saved rules have changed, with no run of ours in between.
+
+    Our table then goes, so that a port which the new rules open is open. But a file that was saved from the emptied
+    tables must not open the host. So ours stays, beside the new rules, unless they block all that it does.
+    `translates_saved` is false where the saved files have changed since the rules were taken.
+    """
+    earlier = re.search(r"^checksum=(\w+)$", now.files[HANDOVER] or "", re.MULTILINE)
+    checksum = saved.checksum("".join(now.saved.values())) if translates_saved else earlier[1] if earlier else "none"
+    return f"""{HEADER}export LC_ALL=C PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
+checksum={checksum}
+
+if [ "$1" = compare ]; then
+    rm -f {UNCHANGED}
+    [ "$(cat /dev/null {" ".join(now.saved)} 2>/dev/null | sha256sum)" = "$checksum  -" ] || exit 0
+    # An edit may have been loaded, and then taken back.
+    for family in {" ".join(sorted(families))}; do
+        nft list tables | grep -qx "table $family {outline.TABLE}" || exit 0
+    done
+    [ -e {_LOADER_RAN} ] && {{ iptables-save; ip6tables-save; }} 2>/dev/null | grep -aq '^-A' || touch {UNCHANGED}
+    exit 0
+fi
+touch {_LOADER_RAN} 2>/dev/null
+
+# Whether a table of iptables has every line that file 3 has.
+has() {{
+    "$1" -w -t "$2" -S | grep -aqFxvf - /dev/fd/3
+    [ $? = 1 ]
+}}
+{"".join(_retirement(family, tables) for family, tables in sorted(families.items()))}exit 0
+"""
+
+
+def _retirement(family: str, tables: dump.Tables) -> str:
+    """Each of the user's rules is a line that begins with a dash, so none can end the here-document."""
+    lines = ["", "complete=true"]
+    for name, table in rulesets.blocks(tables).items():
+        lines += [f"has {dump.COMMANDS[family]} {name} 3<<'END' || complete=false", *rulesets.lines(table), "END"]
+    lines.append(f"if $complete; then nft delete table {family} {outline.TABLE} 2>/dev/null; fi")
+    return "".join(f"{line}\n" for line in lines)

@@ -11,7 +11,7 @@ from ...._core.errors import listed
 from ...._core.host import Host
 from ...._core.plan import Plan, Request
 from ...._system.netfilter import rule_parser
-from ...._system.netfilter.rulesets import Rulesets, tables_in
+from ...._system.netfilter.rulesets import Rulesets, entries
 
 _FOLDER = "/proc/net/xt_recent"
 # A list that is asked about no longer than this only throttles, and traffic soon fills it again.
@@ -42,7 +42,6 @@ def _named(names: Collection[str], sizes: Mapping[str, int]) -> str:
 
 def _checks(rules: Rulesets) -> Iterator[tuple[str, bool]]:
     """Each list that a rule asks about, with whether an address counts for long."""
-    texts = (text for table in tables_in(rules) for _, text in table.entries())
-    for use in (use for text in texts for use in rule_parser.parse(text).uses_of("recent")):
+    for use in (use for *_, text in entries(rules) for use in rule_parser.parse(text).uses_of("recent")):
         if {"--rcheck", "--update", "--remove"} & set(use):
             yield use.get("--name", "DEFAULT"), not 0 < int(use.get("--seconds", 0)) <= _THROTTLE_SECONDS

@@ -9,11 +9,10 @@ import contextlib
 import fcntl
 import hashlib
 import os
-import struct
 import subprocess
 import termios
 import time
-from typing import IO, Callable, Optional
+from typing import IO, Callable, Optional, cast
 
 from ...._core.errors import HostError, listed
 from ...._core.performer import Interference, Performer
@@ -94,9 +93,8 @@ class Swapper(Performer):
         return [f"Someone added rules to {place} meanwhile. {fate}: {listed(rules, '; ')}."] if rules else []
 
     def _read(self, backend: Backend, name: str) -> Table | None:
-        return (
-            reader.read_iptables(self._host, backend).get(name) if reader.has_table(self._host, backend, name) else None
-        )
+        exists = reader.has_table(self._host, backend, name)
+        return reader.read_iptables(self._host, backend).get(name) if exists else None
 
     def _replace(self, backend: Backend, name: str, choose: _Choice) -> None:
         if backend.kind == "legacy":
@@ -143,7 +141,8 @@ class Swapper(Performer):
         _until_undisturbed(attempt)
 
     def _revert_translation(self, operation: TranslationSwap) -> list[str]:
-        known = {*operation.before.digests.values(), *operation.after.digests.values()}
+        before, after = operation.before.digests, operation.after.digests
+        known = {*before.values(), *after.values()}
         edited: list[str] = []
 
         def attempt(generation: bytes) -> bool:
@@ -151,10 +150,7 @@ class Swapper(Performer):
             return bool(edited) or self._install(operation.before, generation)
 
         # Two translations can have the same digests, and then only a load makes sure.
-        if (
-            reader.read_ours(self._host) != operation.before.digests
-            or operation.before.digests == operation.after.digests
-        ):
+        if reader.read_ours(self._host) != before or before == after:
             _until_undisturbed(attempt)
         return [
             f"Someone changed the nftables table {one} {outline.TABLE} meanwhile, so it was not deleted."
@@ -189,12 +185,9 @@ def _until_undisturbed(attempt: Callable[[bytes], bool]) -> None:
 
 def _feed(process: subprocess.Popen[bytes], line: str) -> None:
     """Returns once the process has read the line, or has ended."""
-    assert process.stdin
+    pipe = cast(IO[bytes], process.stdin)
     with contextlib.suppress(BrokenPipeError):
-        process.stdin.write(line.encode())
-    while process.poll() is None and _unread(process.stdin):
+        pipe.write(line.encode())
+    # FIONREAD gives the number of bytes that are still unread.
+    while process.poll() is None and any(fcntl.ioctl(pipe, termios.FIONREAD, bytes(4))):
         time.sleep(0.002)
-
-
-def _unread(pipe: IO[bytes]) -> int:
-    return int(struct.unpack("i", fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)))[0])

@@ -26,13 +26,10 @@ class TableSwap(LiveChange):
 
     def additions(self, live: Table | None) -> dict[str, list[str]]:
         """By chain, the live rules that are from neither side of the swap."""
-        added: dict[str, list[str]] = {}
+        added, sides = {}, [side.rules for side in (self.before, self.after) if side]
         for chain, rules in live.rules.items() if live else ():
-            known = {
-                rulesets.key(rule) for side in (self.before, self.after) if side for rule in side.rules.get(chain, [])
-            }
-            theirs = [rule for rule in rules if rulesets.key(rule) not in known]
-            if theirs:
+            known = {rulesets.key(rule) for side in sides for rule in side.get(chain, [])}
+            if theirs := [rule for rule in rules if rulesets.key(rule) not in known]:
                 added[chain] = theirs
         return added
 
@@ -49,9 +46,7 @@ class TableSwap(LiveChange):
             leading = live.rules[chain][: known[0]] if known else []
             first = {n for n, rule in enumerate(rules) if rule in leading or _is_ban(rule, live)}
             # A source's exception from a ban stays before that ban.
-            first |= {
-                n for n, rule in enumerate(rules[: max(first, default=0)]) if parse(rule).has("-s", negated=False)
-            }
+            first |= {n for n in range(max(first, default=0)) if parse(rules[n]).has("-s", negated=False)}
             behind = [rule for n, rule in enumerate(rules) if n not in first]
             table.rules[chain] = [rules[n] for n in sorted(first)] + before.rules.get(chain, []) + behind
             table.policies.setdefault(chain, "-" if live.policies[chain] == "-" else "ACCEPT")

@@ -11,7 +11,7 @@ from typing import Collection, Sequence
 from ...._core.host import Host
 from ...._system.netfilter.dump import Table, Tables
 from ...._system.netfilter.rule_parser import parse
-from ...._system.netfilter.rulesets import Rulesets, mapped
+from ...._system.netfilter.rulesets import Rulesets, entries, mapped
 
 _NAME = r"(?:f2b|fail2ban)-\S+"
 _CHAIN = re.compile(_NAME)
@@ -38,19 +38,14 @@ def without(rulesets: Rulesets, gone: Sequence[Sequence[str]]) -> dict[str, Tabl
 
 def lifted(before: Rulesets, after: Rulesets, banned: Collection[str]) -> list[list[str]]:
     """The rules against banned addresses that are gone, each as [command, table, chain, rule]."""
-    left = set(_lines(after))
-    return [list(line) for line in _lines(before) if line not in left and _names_any(line[-1], banned)]
+    left = set(entries(after))
+    return [list(line) for line in entries(before) if line not in left and _names_any(line[-1], banned)]
 
 
 def is_ban(difference: str, banned: Collection[str]) -> bool:
     """For a difference between firewalld's two configurations."""
     rich, is_named = _RICH_RULE.match(difference), any(_NAMED.findall(difference))
     return difference.endswith("(runtime only)") and bool(is_named or (rich and rich[1] in banned))
-
-
-def _lines(rulesets: Rulesets) -> list[tuple[str, ...]]:
-    tables = ((command, table) for command, its in rulesets.items() for table in its.values())
-    return [(command, table.name, *entry) for command, table in tables for entry in table.entries()]
 
 
 def _is_its_rule(text: str) -> bool:

@@ -1,4 +1,4 @@
-"""The programs that `disabled` can switch off through their own commands, as the host shows them."""
+"""The programs that `disabled` can switch off through their own commands: as the host shows them, and their swaps."""
 
 from __future__ import annotations
 
@@ -6,17 +6,19 @@ import json
 import os
 import re
 from dataclasses import dataclass, field, replace
+from urllib.parse import quote_plus
 
 from ...._core.host import Host
-from ...._core.plan import Request
+from ...._core.plan import LiveChange, Request
 from ...._core.record import Record
+from ...._system.netfilter.dump import Snapshot
 from ...._system.netfilter.reader import Live
+from ...._system.netfilter.rulesets import tables_in
 from ...._system.systemd import units
 from ...._timer import trial
 from .. import owners
 from ..boot.loaders import UFW_SETTINGS, BootFirewall
 from ..owners import FAIL2BAN, FIREWALLD, MANAGERS, NFTABLES, UFW
-from .swaps import Outcome, note_path
 
 # In the journal, by manager: what it had loaded while it ran, and what started it at boot.
 STOPPED, DISABLED = "stopped managers", "disabled managers"
@@ -57,6 +59,55 @@ class Manager:
         return self.running or self.at_boot or bool(self.triggers)
 
 
+@dataclass(frozen=True)
+class Outcome:
+    """What the timer finds out while it starts or stops a manager."""
+
+    # What the manager's files gave. None where they were not loaded.
+    loaded: Snapshot | None = None
+    # Of fail2ban's stop: whether it had jails, and the bans outside its own chains, as [command, table, chain, rule].
+    had_jails: bool = False
+    bans: list[list[str]] = field(default_factory=list)
+    # Of a start: why it failed, or whether the manager now protects nothing.
+    fault: str = ""
+    is_idle: bool = False
+    # The rules that were only in the kernel and are not back, and the tables that had them.
+    missing: list[str] = field(default_factory=list)
+    set_aside: Snapshot = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class ManagerSwap(LiveChange):
+    """The start or the stop of a program that loads rules."""
+
+    manager: str
+    starts: bool
+    was_running: bool
+    # Commands. `ready` succeeds once it has started, and `check` if it would start.
+    start: tuple[str, ...]
+    stop: tuple[str, ...]
+    ready: tuple[str, ...]
+    check: tuple[str, ...]
+    # As in Manager.
+    tables: dict[str, str]
+    # For `ipset restore`, since a stop may destroy the sets that the way back needs.
+    ipsets: str = ""
+    # Whether a stop first finds out what the manager's files give.
+    learns: bool = False
+    # For a start, the outcomes of that stop, and of the latest return that did not finish.
+    stopped: Outcome = field(default_factory=Outcome)
+    latest: Outcome = field(default_factory=Outcome)
+
+    @property
+    def is_quick(self) -> bool:
+        return False
+
+
+def note_path(folder: str, manager: str, starts: bool, subject: str) -> str:
+    """In the folder of a trial."""
+    return f"{folder}/{quote_plus(manager)}.{'start' if starts else 'stop'}.{subject}.json"
+
+
 def observe(host: Host, at_boot: BootFirewall, live: Live, request: Request, record: Record) -> dict[str, Manager]:
     """Those that are installed, in the order in which they stop."""
     found = {}
@@ -83,7 +134,7 @@ def journalled(record: Record) -> list[str]:
 
 def _ufw(host: Host, unit: units.Unit, at_boot: BootFirewall, live: Live) -> Manager:
     """Its unit may be active while ufw is off, and inactive while it is on. This chain is ufw's own test."""
-    running = any("ufw-user-input" in table.policies for tables in live.iptables.values() for table in tables.values())
+    running = any("ufw-user-input" in table.policies for table in tables_in(live.iptables))
     path = host.resolve(UFW_SETTINGS)
     settings = (path, host.read(path) or "")
     return Manager(UFW, running, _command(unit), {}, settings, at_boot.ufw_is_on, unit_enabled=unit.enabled)

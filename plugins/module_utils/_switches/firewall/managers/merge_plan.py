@@ -212,12 +212,14 @@ def _lines(key: str, text: str) -> Iterator[str]:
 def _strength(key: str, table: Table) -> int:
     if declaration_of(table, "").is_dormant:
         return 0
-    reached = [one for one in table.policies if declaration_of(table, one).hook in ("input", "prerouting", "ingress")]
-    for chain in reached:
-        verdicts = {one for rule in table.rules.get(chain, []) for one in effect_of(key, rule).verdicts}
-        if verdicts & {"drop", "reject"} or declaration_of(table, chain).drops:
+    new = {one for one in table.policies if declaration_of(table, one).hook in ("input", "prerouting", "ingress")}
+    seen = set(new)
+    while new:
+        verdicts = {one for part in new for rule in table.rules.get(part, []) for one in effect_of(key, rule).verdicts}
+        if verdicts & {"drop", "reject"} or any(declaration_of(table, chain).drops for chain in new):
             return 2
-        reached += verdicts.intersection(table.policies).difference(reached)
+        new = verdicts.intersection(table.policies) - seen
+        seen |= new
     rules = (rule for chain, its in table.rules.items() if not chain.startswith("set ") for rule in its)
     acts = any(effect_of(key, rule).verdicts != {"accept"} for rule in rules)
     return int(acts or any(declaration_of(table, one).drops for one in table.policies))

@@ -19,9 +19,8 @@ from ..live import ipsets
 from ..observe import Observed
 from ..owners import FAIL2BAN, MANAGERS, NFTABLES, UFW
 from . import installed
-from .installed import DISABLED, LEARNT, NOT_AT_BOOT, STOPPED, Manager
+from .installed import DISABLED, LEARNT, NOT_AT_BOOT, STOPPED, Manager, Outcome
 from .stop_plan import enabling, lenient, swap_of
-from .swaps import Outcome
 
 # In the journal: by its number, what each return came to. A manager's latest counts.
 _RETURNS = "returns of managers"

@@ -16,8 +16,7 @@ from ..live.swaps import TableSwap
 from ..observe import Observed
 from ..owners import FAIL2BAN, FIREWALLD, MANAGERS, NFTABLES, UFW
 from . import bans, installed
-from .installed import DISABLED, LEARNT, NOT_AT_BOOT, STOPPED, Manager
-from .swaps import ManagerSwap
+from .installed import DISABLED, LEARNT, NOT_AT_BOOT, STOPPED, Manager, ManagerSwap
 
 _ENABLED = re.compile(r"(?m)^([ \t]*(?:export[ \t]+)?ENABLED=)[\"']?\w*[\"']?")
 LOST_NAT = "Address and port translation (NAT) stops."
@@ -33,11 +32,6 @@ def going(observed: Observed, request: Request, record: Record) -> list[Manager]
     known = installed.journalled(record)
     used = [one for one in observed.managers.values() if one.in_use or one.name in known]
     return [one for one in used if one.name != NFTABLES or request.accepts("native_firewall")]
-
-
-def answered_for(observed: Observed, chosen: Sequence[Manager]) -> set[str]:
-    """The owners that do not stand in the way of `disabled`. Even a ufw that is off leaves chains behind."""
-    return {owners.DOCKER, *(one.name for one in chosen), *({UFW} & set(observed.managers))}
 
 
 def without_bans(observed: Observed, names: Sequence[str]) -> Observed:
@@ -131,11 +125,8 @@ def switch_off(plan: Plan, observed: Observed, chosen: Sequence[Manager], record
     """Puts the stops around the plan's live operations, which must be all that it has so far."""
     known = record.things(STOPPED)
     # A daemon that is set not to clean up leaves its table behind.
-    live = [
-        one
-        for one in chosen
-        if one.running or one.triggers or (one.name in known and one.name != NFTABLES and one.tables)
-    ]
+    daemons = set(known) - {NFTABLES}
+    live = [one for one in chosen if one.running or one.triggers or (one.name in daemons and one.tables)]
     sets = ipsets.script_of(observed.ipsets.saved)
     stops = {
         one.name: replace(swap_of(one, one.tables, starts=False), ipsets=sets, learns=one.name not in known)

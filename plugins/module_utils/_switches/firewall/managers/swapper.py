@@ -19,7 +19,7 @@ from ..live import ipsets
 from ..live.swapper import Swapper
 from ..owners import FAIL2BAN, FIREWALLD, NFTABLES, UFW
 from . import bans, installed, merge_plan
-from .swaps import ManagerSwap, Outcome, note_path
+from .installed import ManagerSwap, Outcome, note_path
 
 _START_SECONDS = 120
 

@@ -13,7 +13,7 @@ from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._core.record import Record
 from plugins.module_utils._switches.container_network.planner import plan
 from plugins.module_utils._system.containers.model import Network
-from plugins.module_utils._system.netfilter import dump, filters, jail_parser, rule_parser
+from plugins.module_utils._system.netfilter import dump, filters, jails, rule_parser
 from plugins.module_utils._system.netfilter.filters import Filters
 from tests.support import paths
 from tests.unit.plugins.module_utils.switches.container_network.test_network_planner import (
@@ -156,12 +156,12 @@ def printed_jail(name, start):
 )
 def test_a_jail_counts_before_its_first_ban(start, is_bypassed):
     found = beside_docker("filter", "DOCKER-USER -j office", "office -j RETURN")
-    assert ("jail shop" in bypassed(found, jails=jail_parser.parse(printed_jail("shop", start)))) == is_bypassed
+    assert ("jail shop" in bypassed(found, jails=jails.parse(printed_jail("shop", start)))) == is_bypassed
 
 
 @given(st.text(), st.text())
 def test_a_jails_chain_is_found_among_any_text(before, after):
-    (words,) = jail_parser.parse(printed_jail("shop", f"{before} -I DOCKER-USER {after}")).values()
+    (words,) = jails.parse(printed_jail("shop", f"{before} -I DOCKER-USER {after}")).values()
     assert "DOCKER-USER" in words
 
 

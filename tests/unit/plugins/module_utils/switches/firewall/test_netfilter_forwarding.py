@@ -14,7 +14,7 @@ from plugins.module_utils._core.plan import Plan, Request
 from plugins.module_utils._core.record import Record
 from plugins.module_utils._switches.firewall.live import forwarding, forwarding_plan
 from plugins.module_utils._switches.firewall.live.forwarding import KEYS, REDIRECTS, SYSCTL_FILE, Forwarding, SysctlSwap
-from plugins.module_utils._switches.firewall.managers.swaps import Outcome
+from plugins.module_utils._switches.firewall.managers.installed import Outcome
 from plugins.module_utils._system.netfilter import reader
 from tests.unit.plugins.module_utils.switches.firewall.model import MOVES, RISKS, RULES, SAVED, Model, refused
 from tests.unit.plugins.module_utils.switches.firewall.test_netfilter_managers import ManagedModel

@@ -11,8 +11,7 @@ from plugins.module_utils._core.plan import Plan, Request, SetFile
 from plugins.module_utils._core.record import Record
 from plugins.module_utils._switches.firewall.live import ipsets
 from plugins.module_utils._switches.firewall.managers import bans, firewalld
-from plugins.module_utils._switches.firewall.managers.installed import Manager
-from plugins.module_utils._switches.firewall.managers.swaps import ManagerSwap, Outcome
+from plugins.module_utils._switches.firewall.managers.installed import Manager, ManagerSwap, Outcome
 from plugins.module_utils._switches.firewall.owners import MANAGERS
 from plugins.module_utils._switches.firewall.planner import plan
 from plugins.module_utils._system.netfilter import dump
