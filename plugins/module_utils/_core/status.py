@@ -1,11 +1,11 @@
-"""A switch's fact: what the host shows, and how that stands to the journal."""
+"""A switch's fact: what the host shows, how that stands to the journal, and what inspect names as a gain."""
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Mapping
 
-from . import gain, lease
+from . import lease
 from .errors import HotpathError
 from .host import Host
 from .journal import Journal
@@ -23,6 +23,13 @@ def blank_fact() -> dict[str, Any]:
     return {**UNKNOWN, "switched": None, "pending": asdict(Pending()), "drifted": False, "problems": []}
 
 
+@dataclass(frozen=True)
+class Gain(Request):
+    """A state that the facts suggest, and that the host can take."""
+
+    exposes: list[str] = field(default_factory=list)
+
+
 @dataclass
 class Condition:
     fact: dict[str, Any]
@@ -33,7 +40,7 @@ class Condition:
     # Why the request that was tried out would be refused.
     refusal: HotpathError | None = None
     # What could make the host faster.
-    gain: gain.Gain | None = None
+    gain: Gain | None = None
 
 
 def _departs(plan: Plan) -> bool:
@@ -71,11 +78,51 @@ def condition_of(
         fact["problems"].append(str(error))
         return status
     if gains is not None and fact["costs_time"] and fact["switched"] != "unknown":
-        status.gain = gain.find(switch, host, observed, request, record, gains)
+        status.gain = find_gain(switch, host, observed, request, record, gains)
         try:
             # Where the gain names what the request leaves out, a refusal would only say so again.
-            if not (status.gain and gain.added_options(switch, request, status.gain)):
+            if not (status.gain and added_options(switch, request, status.gain)):
                 switch.plan(switch.expecting(observed, gains), request, record)
         except HotpathError as error:
             status.refusal = error
     return status
+
+
+def find_gain(
+    switch: Switch[Any], host: Host, observed: Any, asked: Request, record: Record, ahead: Mapping[str, Request]
+) -> Gain | None:
+    """Its `accept` has the risks that the user has yet to accept. `ahead` has the gains of earlier switches."""
+    for suggested in switch.suggest(observed, asked) if switch.suggest else [Request(switch.fast_state)]:
+        own = asked.options if asked.state == suggested.state else {}
+        request = Request(suggested.state, {**own, **suggested.options, "accept": asked.names("accept")})
+        try:
+            names_more = added_options(switch, asked, request)
+            seen = switch.expecting(switch.observe(host, request, record) if names_more else observed, ahead)
+            risks, plan = _risks(switch, seen, request, record, suggested.names("accept"))
+        except HotpathError:
+            continue
+        if plan.operations or plan.pending:
+            options = {**request.options, "accept": [risk for risk in risks if not asked.accepts(risk)]}
+            return Gain(state=request.state, options=options, exposes=plan.exposes)
+    return None
+
+
+def added_options(switch: Switch[Any], asked: Request, gain: Request) -> dict[str, Any]:
+    return {
+        name: one for name, one in gain.options.items() if name in switch.options and one != asked.options.get(name)
+    }
+
+
+def _risks(
+    switch: Switch[Any], observed: Any, request: Request, record: Record, risks: list[str]
+) -> tuple[list[str], Plan]:
+    """All that stand in the way, and the plan once they are accepted."""
+    accepting = replace(request, options={**request.options, "accept": [*request.names("accept"), *risks]})
+    try:
+        plan = switch.plan(observed, accepting, record)
+    except HotpathError as error:
+        risk = getattr(error, "risk", None)
+        if not risk or accepting.accepts(risk):
+            raise
+        return _risks(switch, observed, request, record, [*risks, risk])
+    return risks, plan

@@ -7,7 +7,7 @@ import json
 from dataclasses import asdict
 from typing import Any, Mapping
 
-from .._core import gain, lease, machine, status
+from .._core import lease, machine, status
 from .._core.errors import HotpathError
 from .._core.host import Host
 from .._core.plan import Request
@@ -24,7 +24,7 @@ def inspect(host: Host, wanted: Mapping[str, Mapping[str, Any]]) -> dict[str, An
         facts[name] = found.fact
         if found.gain:
             gains[name], exposes[name] = found.gain, found.gain.exposes
-            options = gain.added_options(switch, asked, found.gain)
+            options = status.added_options(switch, asked, found.gain)
             advice[name] = {"state": found.gain.state, "options": options, "accept": found.gain.names("accept")}
         if found.refusal:
             refusals[name], risks[name] = str(found.refusal), getattr(found.refusal, "risk", None)

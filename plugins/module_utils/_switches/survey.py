@@ -88,7 +88,11 @@ def _plan(
     restarts = proposal.plan.pending.restart if proposal.plan.operations and not proposal.protects else []
     if objections := objections_to(host, restarts, proposal.request.names("accept")):
         raise Refusal(next(iter(objections.values())))
-    against_recreating = _weigh_files(host, proposal) if proposal.plan.pending.recreate else ""
+    against_recreating = ""
+    if proposal.plan.pending.recreate:
+        from .._system.containers.recreation import calls
+
+        against_recreating = calls.weigh_files(host, proposal.plan, proposal.request)
     # Only a call takes over a switch that the host still tries to put back.
     idle, record = is_idle(proposal, lifecycle.journal) and not lease.fault_of(host, switch.name), proposal.record
     return {
@@ -112,12 +116,6 @@ def _plan(
             "applied_at": record.applied_at and asdict(record.applied_at),
         },
     }
-
-
-def _weigh_files(host: Host, proposal: Proposal) -> str:
-    from .._system.containers.recreation import calls
-
-    return calls.weigh_files(host, proposal.plan, proposal.request)
 
 
 def _returned(module: AnsibleModule, switch: Switch[Any], proposal: Proposal) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import gc
 import signal
+import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,7 +15,6 @@ from ansible.plugins.action import ActionBase
 
 from ...module_utils._core.errors import HostError, HotpathError, Refusal, Reverted, Unreachable
 from .._codec import plain
-from .time_limit import NoAnswer, within
 
 _KILLED = (-signal.SIGKILL, 128 + signal.SIGKILL)
 _OUT_OF_MEMORY = (
@@ -25,6 +25,10 @@ _TIDY_SECONDS = 30
 _COMMAND_SECONDS = 60
 # Login scripts may print too.
 _MARK = "hotpath-answer:"
+
+
+class NoAnswer(BaseException):
+    """Not an Exception, because the SSH plugin catches those and tries again."""
 
 
 @dataclass
@@ -157,6 +161,41 @@ class Remote:
             if isinstance(error, AnsibleConnectionFailure):
                 raise Unreachable(sentence(f"The connection broke: {error}")) from error
             raise error if isinstance(error, NoAnswer) else HostError(sentence(error)) from None
+
+
+@contextlib.contextmanager
+def within(seconds: float) -> Iterator[None]:
+    """Bounds a remote call. With its default settings, SSH waits for hours where its packets are dropped."""
+    began = time.monotonic()
+    # The task's own timeout keyword uses the same signal.
+    outer_seconds, outer_handler = signal.setitimer(signal.ITIMER_REAL, 0)[0], signal.getsignal(signal.SIGALRM)
+    if outer_seconds and outer_seconds <= seconds:
+        signal.setitimer(signal.ITIMER_REAL, outer_seconds)
+        yield
+        return
+    signal.signal(signal.SIGALRM, _give_up)
+    try:
+        signal.setitimer(signal.ITIMER_REAL, max(seconds, 0.001))
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, outer_handler)
+        if outer_seconds:
+            signal.setitimer(signal.ITIMER_REAL, max(outer_seconds - (time.monotonic() - began), 0.001))
+
+
+@contextlib.contextmanager
+def answering(seconds: float | None) -> Iterator[None]:
+    """Where silence is a failure like any other. None sets no limit."""
+    try:
+        with within(seconds) if seconds else contextlib.nullcontext():
+            yield
+    except NoAnswer:
+        raise Unreachable("The host gave no answer.") from None
+
+
+def _give_up(*_: object) -> None:
+    raise NoAnswer
 
 
 @contextlib.contextmanager

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 
 from ...module_utils._core.errors import HostError, Unreachable
 from ...module_utils._timer.progress import Phase, Progress, decode
-from .._ansible.remote import Remote
-from .._ansible.time_limit import NoAnswer, within
+from .._ansible.remote import NoAnswer, Remote, within
 
 # For a short command. It doubles whenever one gets no answer, since some logins are that slow.
 _FIRST_PATIENCE_SECONDS = 8

@@ -16,8 +16,7 @@ from ....module_utils._measure.load.run import InvalidRun
 from ....module_utils._timer.messages import Schedule
 from ....module_utils._timer.progress import Phase, Progress
 from ....module_utils._timer.trial import OBJECTION, SCHEDULE
-from ..._ansible.remote import Remote
-from ..._ansible.time_limit import answering
+from ..._ansible.remote import Remote, answering
 from ..._change.timer_watch import watch
 from ..._input.requests import Parameters
 from ..figures import Glimpse, Pair

@@ -10,8 +10,7 @@ from typing import Any
 from ....module_utils._core import cpu_time
 from ....module_utils._core.errors import HostError, HotpathError
 from ....module_utils._measure.load import counters
-from ..._ansible.remote import Remote
-from ..._ansible.time_limit import answering
+from ..._ansible.remote import Remote, answering
 from . import clock, recorder
 from .calls import Call, LoadSettings
 from .clock import Clock

@@ -12,9 +12,9 @@ from typing import Any, Literal, cast
 
 from ....module_utils._core.errors import HotpathError, Refusal
 from ....module_utils._core.lease import END_COMMAND, LAPSED, LOST, PATH, Lease, decode, term_script
+from ..._ansible.remote import answering
 from ..._ansible.replay import UserTasks
 from ..._ansible.scratch import Scratch
-from ..._ansible.time_limit import answering
 from ..._change.target import Target, recorded
 from . import runner, session
 

@@ -1,8 +1,8 @@
 import pytest
 
 from plugins.module_utils._core.errors import Refusal
-from plugins.module_utils._switches.facts import choose
 from plugins.module_utils._switches.register import SWITCHES
+from plugins.modules.overhead_facts import choose
 
 
 def test_gather_subset():

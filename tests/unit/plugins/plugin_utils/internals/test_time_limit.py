@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from plugins.plugin_utils._ansible.time_limit import NoAnswer, within
+from plugins.plugin_utils._ansible.remote import NoAnswer, within
 
 
 def test_a_call_is_given_up_and_the_tasks_own_timeout_goes_on():
