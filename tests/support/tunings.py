@@ -18,8 +18,7 @@ from plugins.plugin_utils._sources.synthetic import slices
 from plugins.plugin_utils._sources.synthetic.measurement import Measurement
 from plugins.plugin_utils._tune import scheduler
 from plugins.plugin_utils._tune.designs.alternation import Alternate
-from plugins.plugin_utils._tune.designs.design import Move
-from plugins.plugin_utils._tune.designs.samples import Sample
+from plugins.plugin_utils._tune.designs.design import Move, Sample
 from plugins.plugin_utils._tune.log import results
 from plugins.plugin_utils._tune.log.model import Moved, Sampled
 from plugins.plugin_utils._tune.planning import resuming

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from .._tune.comparable import hardware_of
 from .._tune.judging.budget import ERROR_RATE
-from .._tune.judging.factorial import design, disagree
 from .._tune.judging.measures import OBJECTIVES
+from .._tune.judging.prices import design, disagree
 from .._tune.log.model import SIDES, TOTAL, Gain, Price, Sampled, Step, Verdict
 from .._tune.log.standing import CanaryStanding, Standing
 from . import controls

@@ -7,9 +7,11 @@ from collections.abc import Sequence
 
 from . import scheduler
 from .comparable import likeness_of
-from .designs.design import Design, Finding
-from .log.model import TOTAL, Judged, Verdict
+from .designs.design import Design
+from .log.model import TOTAL, Continued, Judged, Priced, Verdict
 from .log.standing import Standing
+
+Finding = Judged | Continued | Priced
 
 
 def take_due_verdicts(standing: Standing) -> list[Finding]:

@@ -11,7 +11,7 @@ from ..._tune.judging.budget import duration
 from ..._tune.judging.measures import OBJECTIVES, THROUGHPUT
 from ..._tune.log.model import SIDES, TOTAL, Alternated, Continued, Event, Judged, Priced, Sampled, Verdict
 from ..._tune.log.standing import Standing
-from ..._tune.work import Work, seconds_left, work_of
+from ..._tune.scheduler import Work, seconds_left, work_of
 from ..groups import groups, with_interval
 from .layout import aligned
 

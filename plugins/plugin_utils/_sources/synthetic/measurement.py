@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -40,18 +40,6 @@ LITTLE_KERNEL_TIME = (
 _Span = tuple[float, float]
 
 
-@dataclass(frozen=True)
-class _Sent:
-    seconds: float
-    requests_per_second: float
-    latency_histogram: str
-    runs: list[dict[str, Any]]
-    host_usage: counters.Usage
-    tool_usage: dict[str, float]
-    answers: list[Answer] = field(default_factory=list)
-    bytes_per_answer: float | None = None
-
-
 class Measurement(Sending):
     def require_answers(self) -> None:
         # A full table is the cause of whatever else has failed.
@@ -62,23 +50,24 @@ class Measurement(Sending):
 
     def figures(self) -> Figures:
         self.require_answers()
-        server, sent = self.settings.server, {sender: decode(_Sent, answer) for sender, answer in self.sent.items()}
-        spans = [self._span(sender, answer) for sender, answer in self.sent.items()]
+        server, sent = self.settings.server, self.sent
+        spans = [self._span(sender, answer) for sender, answer in sent.items()]
         if (overlap := _overlap(spans)) < _LEAST_OVERLAP:
             raise InvalidRun(f"The run is invalid: the clients ran together for only {overlap:.0%} of it. {_TIMING}")
         # Not the median of the runs: the CPU time is that of them all.
-        served = sum(sum(run["requests"] for run in one.runs) / one.seconds for one in sent.values())
-        counts = (sum(run[count] for one in sent.values() for run in one.runs) for count in ("requests", "failed"))
-        latencies, first = histogram.read(*(one.latency_histogram for one in sent.values())), next(iter(sent.values()))
-        found = Figures.of(served, self._use(sent.get(server), spans), latencies, *counts)
+        served = sum(sum(run["requests"] for run in one["runs"]) / one["seconds"] for one in sent.values())
+        counts = (sum(run[count] for one in sent.values() for run in one["runs"]) for count in ("requests", "failed"))
+        latencies = histogram.read(*(one["latency_histogram"] for one in sent.values()))
+        found = Figures.of(served, self._use(spans), latencies, *counts)
         busy_clients = [name for name, one in sent.items() if _saturated(one, shared=name == server)]
         troubles = [f"the load tool on {name} was short of CPU" for name in busy_clients]
+        first = next(iter(sent.values()))
         return replace(
             found,
-            requests_per_second=round(sum(one.requests_per_second for one in sent.values()), 2),
+            requests_per_second=round(sum(one["requests_per_second"] for one in sent.values()), 2),
             warnings=_warnings(busy_clients, found.server_cpu, server in sent),
-            answers=first.answers,
-            bytes_per_answer=first.bytes_per_answer,
+            answers=[decode(Answer, one) for one in first.get("answers", [])],
+            bytes_per_answer=first.get("bytes_per_answer"),
             surroundings=replace(found.surroundings, units=_busiest_units(self.readings), troubles=troubles),
         )
 
@@ -163,13 +152,13 @@ class Measurement(Sending):
         begin = answer["started_at"] - self.clocks.get(host, Clock()).ahead
         return begin, begin + answer["seconds"]
 
-    def _use(self, own: _Sent | None, spans: Sequence[_Span]) -> Use:
-        """The server's, while all clients sent load. `own` is what it sent itself."""
+    def _use(self, spans: Sequence[_Span]) -> Use:
+        """The server's, while all clients sent load."""
         server = self.settings.server
-        if own:
-            tool = own.tool_usage
-            busy = Use(own.host_usage.user_seconds / own.seconds, own.host_usage.kernel_seconds / own.seconds)
-            return without_tool(busy, tool, (tool["user_seconds"] + tool["kernel_seconds"]) / own.seconds)
+        if own := self.sent.get(server):
+            tool, host, seconds = own["tool_usage"], own["host_usage"], own["seconds"]
+            busy = Use(host["user_seconds"] / seconds, host["kernel_seconds"] / seconds)
+            return without_tool(busy, tool, _busy_seconds(tool) / seconds)
         ahead = self.clocks.get(server, Clock()).ahead
         begin, end = max(one for one, _ in spans) + ahead, min(one for _, one in spans) + ahead
         doubt = min(2 * max((one.doubt for one in self.clocks.values()), default=0), (end - begin) / 4)
@@ -191,7 +180,7 @@ def set_up_of(load: Mapping[str, Any]) -> SetUp:
 
 def without_tool(use: Use, tool: Mapping[str, float], tool_cpus: float) -> Use:
     """Where the server sends its own load."""
-    in_kernel = tool["kernel_seconds"] / ((tool["user_seconds"] + tool["kernel_seconds"]) or 1)
+    in_kernel = tool["kernel_seconds"] / (_busy_seconds(tool) or 1)
     return replace(use, user=use.user - tool_cpus * (1 - in_kernel), kernel=use.kernel - tool_cpus * in_kernel)
 
 
@@ -223,9 +212,12 @@ def _warnings(busy_clients: Sequence[str], cpu: ServerCpu, is_on_the_server: boo
     ]
 
 
-def _saturated(sent: _Sent, shared: bool) -> bool:
-    tool, host = sent.tool_usage, sent.host_usage
-    if tool["user_seconds"] + tool["kernel_seconds"] >= _SATURATED * tool["threads"] * sent.seconds:
+def _saturated(sent: Mapping[str, Any], shared: bool) -> bool:
+    tool, busy = sent["tool_usage"], _busy_seconds(sent["host_usage"])
+    if _busy_seconds(tool) >= _SATURATED * tool["threads"] * sent["seconds"]:
         return True
-    busy = host.user_seconds + host.kernel_seconds
-    return not shared and busy > _SATURATED * (busy + host.idle_seconds)
+    return not shared and busy > _SATURATED * (busy + sent["host_usage"]["idle_seconds"])
+
+
+def _busy_seconds(usage: Mapping[str, float]) -> float:
+    return usage["user_seconds"] + usage["kernel_seconds"]

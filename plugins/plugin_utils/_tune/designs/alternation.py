@@ -16,7 +16,7 @@ from ..judging.statistics import Change
 from ..judging.verdicts import Look
 from ..log.model import SIDES, Alternated, Event, Failed
 from ..planning.asked import Asked
-from .design import Comparison, Design, Effort, Move, Observation
+from .design import Design, Effort, Move, Observation
 from .pairs import Pairs
 
 
@@ -71,7 +71,7 @@ class Alternation(Pairs):
         outline = f"a pair of samples, then {seconds} s of fast alternation, with no restart or reboot"
         return Effort(due, due + len(profiles), len(SIDES), profiles, other_windows=[seconds], outline=outline)
 
-    def comparison(self, pool: Sequence[Design]) -> Comparison:
+    def comparison(self, pool: Sequence[Design]) -> Look:
         seen = [sample.figures.surroundings for one in pool for sample in one.evidence.samples]
         return Look({one.name: one.evidence.pairs for one in pool}, self._budget(pool, Seconds), seen)
 

@@ -7,17 +7,30 @@ import random
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
+from ....module_utils._core.errors import HotpathError
 from ..._change.policy import Interruptions
 from ..._sources.source import Window
+from ..judging import answers
 from ..judging.budget import Budget
-from ..log.model import Configuration, Continued, Event, Judged, Priced, Side, measured_steps
+from ..judging.prices import Trials
+from ..judging.verdicts import Look
+from ..log.model import (
+    SIDES,
+    TOTAL,
+    Configuration,
+    Event,
+    Failed,
+    Profiled,
+    Sampled,
+    Side,
+    measured_steps,
+)
 from ..log.standing import Standing
 from ..planning.asked import Asked
 
 Item = TypeVar("Item")
-Finding = Judged | Continued | Priced
 
 
 @dataclass(frozen=True)
@@ -69,15 +82,6 @@ class Observation(ABC):
         """What the log gets, once the window's calls are made. A failure comes last."""
 
 
-class Comparison(Protocol):
-    """What the judge takes: a `Look` at pairs, or `Trials` of parts."""
-
-    @property
-    def canaries_disagree(self) -> bool: ...
-
-    def findings(self, step: str) -> Sequence[Finding]: ...
-
-
 class Design(ABC):
     """For one canary: a step on top of those kept before it, or the total of all kept steps against none.
 
@@ -103,7 +107,7 @@ class Design(ABC):
         """None while the canary waits for the others or for the judge."""
 
     @abstractmethod
-    def comparison(self, pool: Sequence[Design]) -> Comparison:
+    def comparison(self, pool: Sequence[Design]) -> Look | Trials:
         """`pool` has this design and those of like canaries, with no window due."""
 
     @functools.cached_property
@@ -120,3 +124,54 @@ class Design(ABC):
 def shuffled(items: Iterable[Item], dice: random.Random) -> list[Item]:
     # Python promises the same numbers in every release only for random().
     return sorted(items, key=lambda _: dice.random())
+
+
+@dataclass(frozen=True)
+class Sample(Observation):
+    pair: int
+    side: Side
+    # For a trial, the parts that it takes.
+    parts: list[str] | None = None
+    # Whether it may be the last chance to see that the step changes the answers.
+    is_last: bool = False
+
+    def events(self, asked: Asked, window: Window, at: float) -> list[Event]:
+        name, step, earlier = self.design.name, self.design.step, self.design.evidence.samples
+        try:
+            sample = Sampled(name, step, self.pair, self.side, at, window.figures(), self.parts)
+            if step != TOTAL and (planned := self.design.canary.plan.step(step)).devices:
+                named_in = (f"{switch}_interfaces" for switch, has in planned.options.items() if "interfaces" in has)
+                window.require_crossing(list(planned.devices), " or ".join(named_in))
+        except HotpathError as error:
+            before = answers.answers_of(earlier, "before") if self.side == "after" else []
+            known = "".join(f" Before the step, {one.request} got {answers.told(one)}." for one in before[:3])
+            return [Failed(name, step, f"{error}{known}")]
+        taken = [*earlier, sample]
+        change = asked.compares_answers and (
+            answers.change_in(taken) or answers.change_of_content([*self._alike(), *taken], is_last=self.is_last)
+        )
+        return [sample, Failed(name, step, change)] if change else [sample]
+
+    def _alike(self) -> list[Sampled]:
+        """The first step was measured against the total's baseline, and the last one on top of all the others."""
+        design = self.design
+        ends = zip((design.added[0], design.added[-1]), SIDES, strict=True) if design.step == TOTAL else ()
+        taken = ((one, side) for end, side in ends for one in design.canary.evidence[end].samples)
+        return [one for one, side in taken if one.side == side and one.parts is None]
+
+
+@dataclass(frozen=True)
+class Profile(Observation):
+    """It has a window of its own, because perf would slow a sample."""
+
+    side: Side
+
+    def window(self, asked: Asked, tuning: str) -> Window:
+        return asked.source.window("profile")
+
+    def events(self, asked: Asked, window: Window, at: float) -> list[Event]:
+        try:
+            profile = window.profile() or {}
+        except HotpathError as error:
+            profile = {"problem": str(error)}
+        return [Profiled(self.design.name, self.design.step, self.side, profile, at)]

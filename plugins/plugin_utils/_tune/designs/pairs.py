@@ -10,8 +10,7 @@ from collections.abc import Sequence
 from ..judging.budget import EARLY, Budget
 from ..judging.verdicts import Look
 from ..log.model import SIDES, TOTAL, Configuration, Side
-from .design import Comparison, Design, Effort, Move, Observation, shuffled
-from .samples import Profile, Sample
+from .design import Design, Effort, Move, Observation, Profile, Sample, shuffled
 
 # With the trials of up to seven parts, that makes 30 reboots at most.
 _PAIRS_AFTER_PRICING = 6
@@ -36,7 +35,7 @@ class Pairs(Design):
             return Profile(self, taken[-1].side)
         return self._next_due(effort) if effort.due else None
 
-    def comparison(self, pool: Sequence[Design]) -> Comparison:
+    def comparison(self, pool: Sequence[Design]) -> Look:
         # A resumed tuning may hold more pairs than the look takes.
         most = None if self.step == TOTAL else self.effort().look
         return Look({one.name: one.evidence.pairs[:most] for one in pool}, self._budget(pool))

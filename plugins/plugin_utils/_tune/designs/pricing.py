@@ -6,11 +6,10 @@ import functools
 import random
 from collections.abc import Sequence
 
-from ..judging import factorial
+from ..judging import prices
 from ..judging.prices import Trials
 from ..log.model import TOTAL, Side
-from .design import Comparison, Design, Effort, Move, Observation, shuffled
-from .samples import Sample
+from .design import Design, Effort, Move, Observation, Sample, shuffled
 
 
 class Pricing(Design):
@@ -31,7 +30,7 @@ class Pricing(Design):
             return Sample(self, taken + 1, side, list(parts))
         return Move(self.sides[side], self.added, self.repeat, self.step, parts=parts)
 
-    def comparison(self, pool: Sequence[Design]) -> Comparison:
+    def comparison(self, pool: Sequence[Design]) -> Trials:
         return Trials(self._parts, {one.name: one.evidence.samples for one in pool}, self._budget(pool))
 
     @property
@@ -40,4 +39,4 @@ class Pricing(Design):
 
     @functools.cached_property
     def _trials(self) -> list[tuple[str, ...]]:
-        return shuffled(factorial.design(self._parts), random.Random(self.lot))
+        return shuffled(prices.design(self._parts), random.Random(self.lot))

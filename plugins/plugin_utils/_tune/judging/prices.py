@@ -1,38 +1,89 @@
-"""From the trials of a step to the parts that it keeps. Pure."""
+"""What each part of a step is worth, from trials in which all parts vary together, and which parts it keeps. Pure."""
 
 from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from statistics import fmean
 
-from ..log.model import Judged, Price, Priced, Sampled, Verdict, Word
+from ..log.model import Gain, Judged, Price, Priced, Sampled, Verdict, Word
 from . import unclear
 from .budget import Budget, Levels
-from .factorial import Fit
 from .harm import Harms
 from .measures import OBJECTIVES, Measure
 from .statistics import Change
 from .verdicts import is_chosen, joined, word_for
 
+# With fewer, a part worth twice the noise would often be missed.
+_FEWEST_TRIALS = 16
+# The parts that a trial took, and its figure.
+Trial = tuple[Collection[str], float]
 # Of giving up any worthless part, where the tuning has no other step.
 _FLUKES = 0.04
 _SHARED_COST = 0.98
 _NO_PART_PAYS = "No part was shown to pay off by itself. To measure them as a whole, leave out hotpath_price_each."
 
 
-@dataclass
-class Trials:
-    parts: Sequence[str]
-    by_canary: Mapping[str, Sequence[Sampled]]
-    budget: Budget
+def design(parts: Sequence[str]) -> list[tuple[str, ...]]:
+    """The parts that each trial takes.
 
-    def __post_init__(self) -> None:
+    It is a two-level factorial design. A part's column is a set of bits, and a trial takes the part if its own number
+    has an odd count of them. All columns have the top bit, so a cost that two parts share goes into no third one's
+    price.
+    """
+    if len(parts) < 2:
+        return []
+    trials = max(_FEWEST_TRIALS, 2 << len(parts).bit_length())
+    columns = sorted(range(trials // 2, trials), key=int.bit_count, reverse=True)
+    return [
+        tuple(part for part, column in zip(parts, columns, strict=False) if (trial & column).bit_count() % 2)
+        for trial in range(trials)
+    ]
+
+
+class Fit:
+    def __init__(self, parts: Sequence[str], trials: Sequence[Sequence[Trial]]) -> None:
+        """For each canary, `trials` has all of the design, in any order."""
+        levels = [fmean(math.log(value) for _, value in own) for own in trials]
+        self._rows = [
+            (taken, math.log(value) - level) for own, level in zip(trials, levels, strict=True) for taken, value in own
+        ]
+        self._effects = {part: self._contrast(part) for part in parts}
+        self._degrees = len(self._rows) - len(trials) - len(parts)
+        # In the square of an effect.
+        self._unexplained = 4 * fmean(value**2 for _, value in self._rows) - sum(
+            effect**2 for effect in self._effects.values()
+        )
+
+    def change(self, parts: Sequence[str]) -> Change:
+        """What these parts do to the figure, if their effects add up."""
+        error = math.sqrt(max(self._unexplained, 0) / self._degrees * len(parts))
+        return Change(sum(self._effects[part] for part in parts), error, self._degrees)
+
+    def interaction(self, part: str, other: str) -> Change:
+        """How much more the part does while the other is taken, against its average."""
+        effect = self._contrast(part, other)
+        return Change(effect, math.sqrt(max(self._unexplained - effect**2, 0) / (self._degrees - 1)), self._degrees - 1)
+
+    def _contrast(self, *parts: str) -> float:
+        return 2 * fmean((-1) ** sum(part not in taken for part in parts) * value for taken, value in self._rows)
+
+
+def disagree(whole: Gain, summed: float, parts: int, pairs: int, trials: int) -> bool:
+    """The noise of both is judged by the whole's pairs, since a shared cost looks like noise in the trials."""
+    reach = whole.high - whole.estimate if summed > whole.estimate else whole.estimate - whole.low
+    return abs(summed - whole.estimate) > reach * math.sqrt(1 + 2 * parts * pairs / trials)
+
+
+class Trials:
+    def __init__(self, parts: Sequence[str], by_canary: Mapping[str, Sequence[Sampled]], budget: Budget) -> None:
+        self.parts, self.by_canary, self.budget = parts, by_canary, budget
         self._settings, self._levels = self.budget.settings, Levels.of(self.budget.steps)
         self._measure, self._least = OBJECTIVES[self._settings.objective], self._settings.min_gain_percent
         self._trials = list(self.by_canary.values())
+        self._noise = unclear.sources_of_noise([trial.figures.surroundings for own in self._trials for trial in own])
         self._fit = self._fitted(self._trials, self._measure)
         self._alone = [self._fitted([own], self._measure) for own in self._trials]
 
@@ -98,10 +149,6 @@ class Trials:
         as_pairs = Change(0, self._fit.change(self.parts[:1]).error, trials // 2 - 1)
         _, advice = unclear.gain_to_show(self.budget, self._measure, as_pairs, self._levels.gain)
         return joined(f"No part gains more than {most:,.1f}%.", self._noise, _NO_PART_PAYS, advice)
-
-    @property
-    def _noise(self) -> str:
-        return unclear.sources_of_noise([trial.figures.surroundings for own in self._trials for trial in own])
 
     def _fitted(self, by_canary: Sequence[Sequence[Sampled]], measure: Measure) -> Fit:
         return Fit(self.parts, [[(one.parts or [], measure.value(one.figures)) for one in own] for own in by_canary])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ..._sources.figures import Pair, Surroundings
 from ..log.model import TOTAL, Continued, Gain, Judged, Settings, Verdict, Word
@@ -40,20 +40,16 @@ def is_chosen(settings: Settings, pays: bool) -> bool:
     return settings.keep == "all" or (settings.keep == "paying" and pays)
 
 
-@dataclass
 class Look:
-    """At the pairs that some canaries have measured so far."""
+    """At the pairs that some canaries have measured so far. They have equally many, where the budget has looks."""
 
-    # By canary. They have equally many, where the budget has looks.
-    pairs: Mapping[str, Sequence[Pair]]
-    budget: Budget
-    # Beside those of the pairs.
-    surroundings: Sequence[Surroundings] = ()
-
-    def __post_init__(self) -> None:
+    def __init__(self, pairs: Mapping[str, Sequence[Pair]], budget: Budget, seen: Sequence[Surroundings] = ()) -> None:
+        """`seen` are surroundings beside those of the pairs."""
+        self.pairs, self.budget = pairs, budget
         self._pooled = [pair for own in self.pairs.values() for pair in own]
         self._count, self._settings = len(self._pooled) // len(self.pairs), self.budget.settings
         self._measure, self._least = OBJECTIVES[self._settings.objective], self._settings.min_gain_percent
+        self._noise = unclear.sources_of_noise([*seen, *(one.surroundings for pair in self._pooled for one in pair)])
         self._harms = Harms.in_pairs(self._pooled)
         self._change_of = self._harms.change_of
         self._last = self.budget.levels_at(self._settings.pairs)
@@ -127,11 +123,12 @@ class Look:
 
     def _outlook(self, verdict: Verdict) -> str:
         """For a step that goes on. Empty unless its remaining pairs will probably not settle it."""
-        assert verdict.gain_percent
-        smallest, word = self._last_margin(self._measure, self._last.gain), verdict.verdict
-        is_gain_too_small = word == "inconclusive" and smallest > max(verdict.gain_percent.estimate, self._least)
+        if verdict.verdict != "inconclusive" or not verdict.gain_percent:
+            return ""
+        smallest = self._last_margin(self._measure, self._last.gain)
+        is_gain_too_small = smallest > max(verdict.gain_percent.estimate, self._least)
         at_the_end = replace(self._harms, change_of=self._at_the_end)
-        if not is_gain_too_small and not (word == "inconclusive" and at_the_end.not_ruled_out(self._last.guards)):
+        if not is_gain_too_small and not at_the_end.not_ruled_out(self._last.guards):
             return ""
         return f"At this noise, {self._settings.pairs} pairs will probably not settle it. {verdict.reason}"
 
@@ -150,11 +147,6 @@ class Look:
                 told = f"The canaries gain together, but {name} did not show the gain by itself."
                 return needed, joined(told, self._noise, f"To show it there would take {words}.")
         return None
-
-    @property
-    def _noise(self) -> str:
-        seen = [one.surroundings for pair in self._pooled for one in pair]
-        return unclear.sources_of_noise([*self.surroundings, *seen])
 
     def _at_the_end(self, measure: Measure) -> Change:
         return self._change_of(measure).with_pairs(self._settings.pairs * len(self.pairs))

@@ -59,11 +59,6 @@ class CanaryStanding:
     def __post_init__(self) -> None:
         self.plan = self.planned
 
-    def take_prices(self, priced: Priced) -> None:
-        self.evidence[priced.step].priced = priced
-        if priced.chosen:
-            self.plan = self.plan.narrowed(priced.step, priced.chosen)
-
     def in_order(self, names: Iterable[str]) -> Configuration:
         wanted = set(names)
         return tuple(step.name for step in self.plan.steps if step.name in wanted)
@@ -131,7 +126,9 @@ class Standing:
                 self._time(event.step, event.at)
             case model.Priced():
                 for name in event.canaries:
-                    self.canaries[name].take_prices(event)
+                    canary = self.canaries[name]
+                    canary.evidence[event.step].priced = event
+                    canary.plan = canary.plan.narrowed(event.step, event.chosen) if event.chosen else canary.plan
             case model.Alternated():
                 canary = self.canaries[event.canary]
                 canary.evidence[event.step].alternation, canary.unsure, canary.moved_for = event, (), None

@@ -42,9 +42,14 @@ class Store:
         return self.folder / "results.json"
 
     @property
+    def begun(self) -> Results:
+        if self.results is None:
+            raise Refusal(f"{self.path} holds no tuning to go on with. Run tune again.")
+        return self.results
+
+    @property
     def standing(self) -> Standing:
-        assert self.results
-        return self.results.standing
+        return self.begun.standing
 
     @property
     def switched(self) -> list[str]:
@@ -71,15 +76,15 @@ class Store:
 
     def append(self, *events: Event) -> None:
         """Where the file cannot take them, the tuning has failed."""
-        assert self.results
-        self.results.log += events
+        ours = self.begun
+        ours.log += events
         try:
             with reporting(), locked(self.folder):
-                self._require_ours(self.results.run)
-                replace(self.path, results.text_of(self.results).encode())
+                self._require_ours(ours.run)
+                replace(self.path, results.text_of(ours).encode())
         except HotpathError as error:
             if not self.standing.failures or isinstance(error, _TakenOver):
-                self.results.log.append(Failed(None, None, str(error), halts=isinstance(error, _TakenOver)))
+                ours.log.append(Failed(None, None, str(error), halts=isinstance(error, _TakenOver)))
                 raise
         finally:
             OF_THIS_RUN.put(self)

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
+import hashlib
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import yaml
+from ansible.errors import AnsibleError
 
 from ....module_utils._core.errors import Refusal
 from ....module_utils._switches.register import SWITCHES
@@ -18,7 +21,6 @@ from ..._input.decision import ADDED_TO
 from ..._input.requests import Parameters
 from ..._input.variables import Variables, items_of, names_of
 from ..log.model import TOTAL, OwnTasks
-from .own_digest import digest_of
 
 MAX_STEPS = 50
 _NAME = re.compile(r"\w[\w .+=-]{0,59}")
@@ -30,6 +32,10 @@ _FORMS = (
 _SWITCH_OF = {
     f"{name}_{option}": name for name, switch in SWITCHES.items() for option in ("state", "accept", *switch.options)
 }
+_FILE, _WORD = re.compile(rb"[\w./-]+\.\w+"), re.compile(rb"[A-Za-z_]\w*")
+_SOURCES = (".yml", ".yaml", ".j2")
+# Ansible's own differ from run to run, and ours are compared where they matter.
+_NOT_THE_USERS = re.compile(r"(ansible|hotpath|benchmark)_.*|__.*|vars|hostvars|groups|omit|play_hosts|environment")
 
 
 @dataclass(frozen=True)
@@ -139,7 +145,7 @@ def _own(name: str, given: Mapping[str, Any], variables: Variables) -> OwnTasks:
             raise Refusal(f"{path}, of the step {name}, must be a list of tasks, as for include_tasks.")
     if Path(paths[0]).samefile(paths[1]):
         raise Refusal(f"The step {name} has one file for apply and undo. Give it one for each.")
-    return OwnTasks(paths[0], paths[1], digest_of(paths, variables))
+    return OwnTasks(paths[0], paths[1], _digest_of(paths, variables))
 
 
 def _is_play(task: yaml.MappingNode) -> bool:
@@ -155,3 +161,27 @@ def _as_list(value: object) -> Sequence[Any]:
         except (yaml.YAMLError, ValueError) as error:
             raise Refusal(f"hotpath_steps is not a list: '{value}'. Write it as [a,[b,c]].") from error
     return value if isinstance(value, Sequence) else [] if value is None else [value]
+
+
+def _digest_of(paths: Sequence[str], variables: Variables) -> str:
+    """Of the files, of the tasks and templates that they name, and of the variables that any of them names.
+
+    A resumed tuning measures a step of the user's own again if this has changed.
+    """
+    files = [Path(path) for path in paths]
+    folders = list(dict.fromkeys(file.parent / below for file in files for below in ("", "templates")))
+    unread, texts, names = deque(file.read_bytes() for file in files), [], set()
+    while unread:
+        texts.append(text := unread.popleft())
+        for file in (folder / word.decode() for word in _FILE.findall(text) for folder in folders):
+            with contextlib.suppress(OSError):
+                if file.resolve() not in files and file.suffix in _SOURCES and file.is_file():
+                    unread.append(file.read_bytes())
+                    files.append(file.resolve())
+        for name in (word.decode() for word in _WORD.findall(text)):
+            if name not in names and name in variables.typed and not _NOT_THE_USERS.fullmatch(name):
+                names.add(name)
+                # As it was typed, since it may be a template that only the tasks can render. A vault may be locked.
+                with contextlib.suppress(AnsibleError):
+                    unread.append(f"{name}={variables.typed[name]!r}".encode(errors="replace"))
+    return hashlib.sha256(b"\0".join(texts)).hexdigest()

@@ -169,9 +169,7 @@ def _unreleased() -> list[str]:
 
 def _take(target: CanaryTarget, canary: str) -> list[str]:
     """Returns the switches that someone else has switched."""
-    results = target.once(lambda: OF_THIS_RUN.require().results)
-    assert results
-    answer = lease.take(target, canary, results.tuning)
+    answer = lease.take(target, canary, target.once(lambda: OF_THIS_RUN.require().begun.tuning))
     if answer["drained"]:
         target.once(lambda: _DRAINED.put(bool(_DRAINED.get(canary)), canary))
     return list(answer["spared"])

@@ -54,9 +54,8 @@ def own_steps_in_the_baseline(store: Store, canaries: Sequence[str]) -> list[str
 
 
 def turn_of(target: Target, canary: str) -> Turn:
-    results = target.once(lambda: OF_THIS_RUN.require().results)
-    assert results
     asked, store = ASKED.require(canary), OF_THIS_RUN.require
+    results = target.once(lambda: store().begun)
     return Turn(target, canary, asked, results.tuning, results.standing, lambda event: store().append(event))
 
 

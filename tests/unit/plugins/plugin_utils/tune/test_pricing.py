@@ -16,7 +16,7 @@ from plugins.module_utils._core.errors import HostError, Refusal
 from plugins.plugin_utils._report.terminal import announcements
 from plugins.plugin_utils._report.terminal.announcements import verdict_table
 from plugins.plugin_utils._tune.decision import decision
-from plugins.plugin_utils._tune.judging.factorial import Fit, design
+from plugins.plugin_utils._tune.judging.prices import Fit, design
 from tests.support.simulation import drifting, every_other, periodic, sample
 from tests.support.tunings import Tuning, canary, report, simulate, simulate_figures
 from tests.unit.model_host import Effect, Fuse, ModelHost, at
