@@ -31,14 +31,13 @@ def begin(lifecycle: Lifecycle, request: Request) -> dict[str, Any]:
 def end(lifecycle: Lifecycle, request: Request, token: str, digest: str) -> dict[str, Any]:
     """The host is as it began if the same change is planned again."""
     switch, host = lifecycle.switch, lifecycle.host
-    subject, running = switch.trials.subject, trial.Trial(host, switch.name, token)
-    progress = running.progress
+    progress = trial.Trial(host, switch.name, token).progress
     if progress and progress.phase is not Phase.ENDED:
         raise HostError(
             f"The alternation has not ended. {progress.fault} The host now has {switch.trials.in_force(host)}."
         )
     trial.take_ended(host, switch.name)
-    changed = f"Someone changed the {subject} while it was measured."
+    changed = f"Someone changed the {switch.trials.subject} while it was measured."
     # They are told only once, and may name rules that the undo could not keep. The plan is then the same as before.
     if progress and progress.remarks:
         raise HostError(" ".join([changed, *progress.remarks]))

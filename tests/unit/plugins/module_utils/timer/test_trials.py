@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from plugins.module_utils._core.errors import HostError, Refusal, Reverted, Unreachable
 from plugins.module_utils._core.lifecycle import Lifecycle
 from plugins.module_utils._core.plan import Request
-from plugins.module_utils._timer import machine, unattended
+from plugins.module_utils._switches import lapse
+from plugins.module_utils._timer import machine
 from plugins.module_utils._timer.progress import Phase, Progress
 from plugins.module_utils._timer.trial import GO, PROGRESS
 from plugins.plugin_utils._ansible.remote import Gathered
@@ -292,8 +293,8 @@ def test_a_host_without_a_controller_goes_back_by_itself(world, monkeypatch, is_
         world.confirm(answer)
     monkeypatch.setattr("time.sleep", world.wait)
     monkeypatch.setattr("time.monotonic", lambda: world.now)
-    unattended.revert_trials(Process(world), "toy")
-    unattended.converge(Lifecycle(SWITCH, Process(world)), Request("original"))
+    lapse.revert_trials(Process(world), "toy")
+    lapse.converge(Lifecycle(SWITCH, Process(world)), Request("original"))
     assert world.files == FOUND
 
 
