@@ -8,6 +8,7 @@ from typing import Sequence
 from ..._core import cpu_time
 from ..._core.host import Host
 from ..._system.network.table_parser import sent_bytes
+from .run import InvalidRun
 
 _SYSCTL = "/proc/sys/net/netfilter/nf_conntrack_"
 FILES = (f"{_SYSCTL}count", f"{_SYSCTL}max", "/proc/net/stat/nf_conntrack", "/proc/net/dev")
@@ -26,14 +27,6 @@ class Counters:
     unit_seconds: dict[str, float] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Usage:
-    user_seconds: float
-    kernel_seconds: float
-    idle_seconds: float
-    conntrack_full: bool
-
-
 def read(host: Host) -> Counters:
     return parse(cpu_time.line(), [host.read(path) or "" for path in FILES])
 
@@ -50,20 +43,17 @@ def drops(table: str) -> int:
     return sum(int(cell, 16) for row in rows for name, cell in zip(names, row) if name in ("drop", "early_drop"))
 
 
-def usage(before: Counters, after: Counters) -> Usage:
+def usage(before: Counters, after: Counters) -> dict[str, float]:
+    use, seconds = cpu_time.between(before.cpu, after.cpu), after.cpu.at - before.cpu.at
+    return {f"{kind}_seconds": getattr(use, kind) * seconds for kind in ("user", "kernel", "idle")}
+
+
+def require_room(before: Counters, after: Counters, where: str) -> None:
+    """Check this first, since a full table is the cause of whatever else has failed."""
     # A clash between two packets also counts as a drop, and some kernels show no drops at all.
     dropped = after.tracking_drops > before.tracking_drops
-    use, seconds = cpu_time.between(before.cpu, after.cpu), after.cpu.at - before.cpu.at
-    return Usage(
-        use.user * seconds,
-        use.kernel * seconds,
-        use.idle * seconds,
-        conntrack_full=0 < after.tracking_limit * (0.5 if dropped else 0.99) <= after.tracked,
-    )
-
-
-def table_full(where: str) -> str:
-    return (
-        f"The run is invalid: the conntrack table of {where} filled up, so the kernel dropped packets. "
-        "Raise net.netfilter.nf_conntrack_max there, or lower connections."
-    )
+    if 0 < after.tracking_limit * (0.5 if dropped else 0.99) <= after.tracked:
+        raise InvalidRun(
+            f"The run is invalid: the conntrack table of {where} filled up, so the kernel dropped packets. "
+            "Raise net.netfilter.nf_conntrack_max there, or lower connections."
+        )

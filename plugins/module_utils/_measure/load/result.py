@@ -7,7 +7,6 @@ from statistics import median
 from typing import Any, Mapping, Sequence
 
 from . import histogram
-from .counters import Usage
 from .run import NO_ERRORS, InvalidRun, Load, Spent, Tally
 
 _ERRORS = {
@@ -27,7 +26,7 @@ class Part:
 
     tally: Tally
     spent: Spent
-    host: Usage
+    host: Mapping[str, float]
     # Whether the tool also sent load that was not counted.
     exact: bool
 
@@ -57,6 +56,7 @@ def result_of(runs: Sequence[dict[str, Any]], parts: Sequence[Part], load: Load)
     sized = [part.tally for part in parts if part.tally.bytes_read is not None]
     bytes_read, answers = sum(tally.bytes_read or 0 for tally in sized), sum(tally.answers for tally in sized)
     latencies = histogram.merged(part.tally.latencies for part in parts)
+    host = {kind: sum(part.scaled(part.host[kind]) for part in parts) for kind in parts[0].host}
     return {
         "requests_per_second": median(run["requests_per_second"] for run in runs),
         "latency_ms": histogram.percentiles_ms(latencies),
@@ -66,12 +66,7 @@ def result_of(runs: Sequence[dict[str, Any]], parts: Sequence[Part], load: Load)
         "started_at": parts[0].tally.started_at,
         "seconds": sum(run["seconds"] for run in runs),
         "bytes_per_answer": round(bytes_read / answers, 1) if answers else None,
-        "host_usage": {
-            "user_seconds": sum(part.scaled(part.host.user_seconds) for part in parts),
-            "kernel_seconds": sum(part.scaled(part.host.kernel_seconds) for part in parts),
-            "idle_seconds": sum(part.scaled(part.host.idle_seconds) for part in parts),
-            "conntrack_full": False,
-        },
+        "host_usage": {**host, "conntrack_full": False},
         "tool_usage": {
             "user_seconds": sum(part.scaled(part.spent.user_seconds) for part in parts),
             "kernel_seconds": sum(part.scaled(part.spent.kernel_seconds) for part in parts),

@@ -84,11 +84,8 @@ class Session:
         """What it returns reads the tool's figures."""
         before = counters.read(self.host)
         spent, read = self.sender(window)
-        usage = counters.usage(before, counters.read(self.host))
-        # It comes first, being the cause of whatever else failed.
-        if usage.conntrack_full:
-            raise InvalidRun(counters.table_full("the host that sends the load"))
-        return lambda: Part(read(), spent, usage, window.exact)
+        counters.require_room(before, after := counters.read(self.host), "the host that sends the load")
+        return lambda: Part(read(), spent, counters.usage(before, after), window.exact)
 
     def _require_good_answers(self, parts: Sequence[Part]) -> None:
         self.probe.require_expected()

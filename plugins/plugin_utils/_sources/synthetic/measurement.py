@@ -42,9 +42,8 @@ _Span = tuple[float, float]
 
 class Measurement(Sending):
     def require_answers(self) -> None:
-        # A full table is the cause of whatever else has failed.
-        if len(self.readings) == 2 and counters.usage(*self.readings).conntrack_full:
-            raise InvalidRun(counters.table_full(self.settings.server))
+        if len(self.readings) == 2:
+            counters.require_room(self.readings[0], self.readings[1], self.settings.server)
         if self.problems:
             raise InvalidRun(" ".join(dict.fromkeys(self.problems)))
 

@@ -1,5 +1,6 @@
 """The options, the choice of a tool, and the counters."""
 
+import contextlib
 import json
 import re
 from collections import Counter
@@ -13,7 +14,7 @@ from plugins.module_utils._core.cpu_time import Reading
 from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._measure.load import counters, tools
 from plugins.module_utils._measure.load.options import OPTIONS
-from plugins.module_utils._measure.load.run import Habits
+from plugins.module_utils._measure.load.run import Habits, InvalidRun
 from plugins.module_utils._measure.load.settings import load_of, shown, windows_of
 from plugins.module_utils._measure.load.wrk_script import script
 
@@ -92,7 +93,8 @@ def test_drops_are_found_by_column_name(names, counts):
 )
 def test_when_the_conntrack_table_counts_as_full(tracked, limit, drops, full):
     before = counters.Counters(Reading(0, 1, 0, 0, 0), 0, limit, 0)
-    assert counters.usage(before, replace(before, tracked=tracked, tracking_drops=drops)).conntrack_full is full
+    with pytest.raises(InvalidRun, match="nf_conntrack_max") if full else contextlib.nullcontext():
+        counters.require_room(before, replace(before, tracked=tracked, tracking_drops=drops), "api")
 
 
 def test_an_entry_of_the_mix_inherits_what_it_leaves_out():
