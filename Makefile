@@ -7,12 +7,15 @@ COLLECTION := .cache/collections/ansible_collections/hotpath/linux
 LAB_PACKAGES := debian-archive-keyring e2fsprogs iproute2 mmdebstrap netcat-openbsd openssh-client ovmf \
 	qemu-system-x86 qemu-utils systemd-container
 LAB := .venv/bin/python -m tests.lab
-# The suites of tests/integration, by the kind of lab that they need.
-CONTAINER_SUITES := test-loaders test-docker test-firewall test-managers test-network test-tuning \
-	test-outsider test-examples test-walkthrough test-upgrade test-load test-walk
-VM_SUITES := test-reboots test-prices test-audit test-firewall-vm test-managers-vm test-profile test-examples-vm
-LONG_SUITES := $(CONTAINER_SUITES) $(VM_SUITES) test-uefi test-network-vm test-fleet
-LONG_TESTS := $(LONG_SUITES) test-translation test-browser test-oldest-python
+LAB_NAME := $(or $(HOTPATH_LAB),lab)
+# The suites of tests/integration, by the kind of lab that they need. The longest come first.
+CONTAINER_SUITES := test-tuning test-firewall test-docker test-managers test-walk test-network test-outsider \
+	test-upgrade test-walkthrough test-examples test-load test-loaders
+VULNERABLE_SUITES := test-prices test-reboots test-examples-vm test-profile
+PLAIN_VM_SUITES := test-audit test-firewall-vm test-managers-vm
+VM_SUITES := $(VULNERABLE_SUITES) $(PLAIN_VM_SUITES) test-uefi test-network-vm
+LAB_SUITES := test-behaviour test-fleet $(CONTAINER_SUITES) $(VM_SUITES)
+LONG_WITHOUT_VM := test-fleet $(CONTAINER_SUITES) test-translation test-ansible-units test-oldest-python test-browser
 # What `make test` takes from the long suites: a lock-out, a resumed tuning, a kill sweep and draining.
 ESSENTIAL_ON_CONTAINER := \
 	tests/integration/firewall/test_lock_out.py::test_losing_the_nat_that_ssh_comes_through_is_reverted \
@@ -20,20 +23,18 @@ ESSENTIAL_ON_CONTAINER := \
 ESSENTIAL_ON_FLEET := \
 	tests/integration/fleet/test_faults.py::test_seccomp_survives_a_kill_at_every_step \
 	tests/integration/fleet/test_roll_out.py::test_the_third_of_five_fails_its_health_check_and_is_undone_and_the_rest_are_untouched
-# The lab in which `make test` runs the virtual machine, beside the containers.
-VM_LAB := $(or $(HOTPATH_LAB),lab).vm
+# Runs two targets at a time, since one keeps about one core busy.
+SIDE_BY_SIDE := $(MAKE) --jobs=2 --output-sync=line --keep-going
+# In a recipe, this gives the target a lab of its own, and removes the hosts afterwards.
+IN_OWN_LAB = HOTPATH_LAB=$(LAB_NAME).$(subst -,_,$(@:test-%=%)) $(LAB) guard
 
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.cache/collections
 
-# Targets share one lab, so they take turns.
-ifndef TWO_LABS
-.NOTPARALLEL:
-endif
-.PHONY: demo demo-vm picture test test-fast test-long test-container test-vm test-behaviour test-essential $(LONG_TESTS)
-.PHONY: first-lab second-lab list-long
+.PHONY: demo demo-vm picture test test-fast test-long test-container test-vm test-essential vm-suites list-long
+.PHONY: $(LAB_SUITES) $(LONG_WITHOUT_VM)
 .PHONY: benchmark-compiler benchmark-demo benchmark-firewall benchmark-fleet benchmark-precision benchmark-tuning benchmark-verdicts
-.PHONY: generate lint unit tools lab-tools lab-down browser interpreters
+.PHONY: generate lint sanity unit tools lab-tools lab-down browser interpreters
 
 demo: lab-tools
 	@$(LAB) demo container
@@ -44,16 +45,8 @@ demo-vm: lab-tools
 picture: browser demo
 	.venv/bin/python tests/browser/picture.py
 
-# An emulated machine keeps one core busy for most of the time, so all else runs on the other.
 test: lab-tools
-	$(LAB) build
-	$(MAKE) --jobs=2 --output-sync=line TWO_LABS=yes first-lab second-lab
-
-first-lab:
-	$(MAKE) TWO_LABS= test-fast test-container test-behaviour test-essential
-
-second-lab:
-	$(MAKE) TWO_LABS= HOTPATH_LAB=$(VM_LAB) test-vm
+	+$(SIDE_BY_SIDE) test-vm lint unit sanity test-behaviour test-essential test-container
 
 test-fast: lint unit
 
@@ -67,30 +60,42 @@ lint: tools
 	.venv/bin/ansible-lint --offline </dev/null
 	.venv/bin/pytest tests/packaging
 
+sanity: tools
+	.venv/bin/python -m tests.run_ansible_test sanity
+
 unit: tools
 	.venv/bin/pytest tests/unit
 
-test-long: $(LONG_TESTS)
+test-ansible-units: tools
+	.venv/bin/python -m tests.run_ansible_test units --num-workers 1
+
+test-long: lab-tools interpreters browser
+	+$(SIDE_BY_SIDE) vm-suites $(LONG_WITHOUT_VM)
+
+# One virtual machine at a time.
+vm-suites:
+	$(MAKE) --jobs=1 $(VM_SUITES)
 
 list-long:
-	@echo $(LONG_TESTS)
+	@echo $(VM_SUITES) $(LONG_WITHOUT_VM)
 
 test-container test-vm: test-%: lab-tools
-	$(LAB) guard molecule test --scenario-name $(subst container,default,$*) 2>&1 | tee -i .cache/molecule-$*.log
+	$(IN_OWN_LAB) molecule test --scenario-name $(subst container,default,$*) 2>&1 | tee -i .cache/molecule-$*.log
 	@# Molecule calls both of these a success.
 	@! grep -E 'no tests found|Missing playbook' .cache/molecule-$*.log
 
 test-behaviour $(CONTAINER_SUITES): KIND := container
-$(VM_SUITES): KIND := vm
+$(PLAIN_VM_SUITES): KIND := vm
+$(VULNERABLE_SUITES): KIND := vulnerable
 test-uefi: KIND := uefi
 test-network-vm: KIND := network
 test-fleet: KIND := fleet
-test-behaviour $(LONG_SUITES): test-%: lab-tools
-	$(LAB) guard sh -c '$(LAB) up $(KIND) && pytest tests/integration/$(subst -,_,$*)'
+$(LAB_SUITES): test-%: lab-tools
+	$(IN_OWN_LAB) sh -c '$(LAB) up $(KIND) && pytest tests/integration/$(subst -,_,$*)'
 
 test-essential: lab-tools
-	$(LAB) guard sh -c '$(LAB) up container && pytest $(ESSENTIAL_ON_CONTAINER)'
-	$(LAB) guard sh -c '$(LAB) up fleet && pytest $(ESSENTIAL_ON_FLEET)'
+	$(IN_OWN_LAB) sh -c '$(LAB) up container && pytest $(ESSENTIAL_ON_CONTAINER)'
+	$(IN_OWN_LAB) sh -c '$(LAB) up fleet && pytest $(ESSENTIAL_ON_FLEET)'
 
 test-outsider: interpreters
 
@@ -109,7 +114,7 @@ browser: tools
 
 test-translation: export HOTPATH_RULESETS ?= 60
 test-translation: lab-tools
-	$(LAB) guard sh -c '$(LAB) up container && pytest tests/integration/behaviour/test_translation.py tests/translation'
+	$(IN_OWN_LAB) sh -c '$(LAB) up container && pytest tests/integration/behaviour/test_translation.py tests/translation'
 
 benchmark-compiler: tools
 	@.venv/bin/python -m tests.benchmarks.compile
@@ -134,7 +139,7 @@ benchmark-verdicts: tools
 
 lab-down: tools
 	$(LAB) down
-	HOTPATH_LAB=$(VM_LAB) $(LAB) down
+	$(foreach lab,$(wildcard /run/hotpath-$(LAB_NAME).*),HOTPATH_LAB=$(lab:/run/hotpath-%=%) $(LAB) down &&) true
 
 tools: $(VENV)
 	@mkdir -p $(dir $(COLLECTION))

@@ -1,7 +1,7 @@
 ---
 ansible:
   env:
-    LAB_KIND: vm
+    LAB_KIND: vulnerable
 scenario:
   # The three switches share the two reboots. The scenario default has check mode, idempotence and seccomp.
   test_sequence:

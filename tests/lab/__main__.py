@@ -6,20 +6,19 @@ import argparse
 import os
 import sys
 
-from . import demo, hosts, image
+from . import demo, hosts
 from .system import LabError, run_attached
-
-KINDS = ["container", "vm"]
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m tests.lab")
     commands = parser.add_subparsers(dest="command", required=True)
     up = commands.add_parser("up", help="start hosts and leave them running")
-    up.add_argument("kind", choices=[*KINDS, "uefi", "network", "fleet"])
-    commands.add_parser("build", help="build the base and container images, which two labs must not do at once")
+    up.add_argument("kind", choices=hosts.KINDS)
     commands.add_parser("down", help="remove all hosts")
-    commands.add_parser("demo", help="inspect, tune and restore a host").add_argument("kind", choices=KINDS)
+    commands.add_parser("demo", help="inspect, tune and restore a host").add_argument(
+        "kind", choices=["container", "vm"]
+    )
     guard = commands.add_parser("guard", help="run a command, and remove the hosts that it leaves behind")
     guard.add_argument("argv", nargs=argparse.REMAINDER)
     arguments = parser.parse_args()
@@ -28,8 +27,6 @@ def main() -> int:
             raise LabError("The lab makes namespaces and mounts, so it needs root. Run this with sudo.")
         if arguments.command == "up":
             hosts.up(arguments.kind)
-        elif arguments.command == "build":
-            image.container_root()
         elif arguments.command == "down":
             hosts.down()
         elif arguments.command == "demo":

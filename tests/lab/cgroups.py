@@ -1,4 +1,4 @@
-"""One control group per host: it keeps two systemds apart, and lists every process to kill."""
+"""The lab's control groups. They keep two systemds apart, bound the memory, and list every process to kill."""
 
 from __future__ import annotations
 
@@ -8,25 +8,33 @@ import signal
 import time
 from pathlib import Path
 
-from .system import PREFIX, LabError
+from .system import NAME, LabError
 
-# The unified hierarchy, or the two that systemd uses in the hybrid layout.
-MOUNTS = [Path("/sys/fs/cgroup", name) for name in ("", "unified", "systemd")]
+# For all hosts of one lab together, with their files, which are in memory.
+MEMORY_BYTES = 6 * 2**30
+_TOP = Path("/sys/fs/cgroup")
 
 
-def enter_command(name: str) -> list[str]:
-    """Words that run the command after them inside a new group."""
-    groups = [mount / f"{PREFIX}{name}" for mount in MOUNTS if (mount / "cgroup.procs").exists()]
-    if not groups:
-        raise LabError("The lab needs control groups under /sys/fs/cgroup.")
+def enter_command(host: str) -> list[str]:
+    """Words that run the command after them inside the host's group."""
+    groups = [lab / host for lab in _labs()]
     for group in groups:
-        group.mkdir()
+        group.mkdir(parents=True, exist_ok=True)
+    memory_limit().write_text(str(MEMORY_BYTES))
     return ["sh", "-ec", "".join(f"echo $$ > {group}/cgroup.procs; " for group in groups) + 'exec "$@"', "sh"]
 
 
-def remove_all() -> None:
+def memory_limit() -> Path:
+    for limit in (lab / name for lab in _labs() for name in ("memory.max", "memory.limit_in_bytes")):
+        if limit.exists():
+            return limit
+    raise LabError(f"The lab needs control groups under {_TOP}, with the memory controller.")
+
+
+def remove(host: str = "") -> None:
+    """Kills one host, or all of them."""
     deadline = time.monotonic() + 30
-    while groups := [group for mount in MOUNTS for group in mount.glob(f"{PREFIX}*")]:
+    while groups := [lab / host for lab in _labs() if (lab / host).exists()]:
         if time.monotonic() > deadline:
             raise LabError(f"Processes in {groups[0]} do not end.")
         for group in groups:
@@ -36,6 +44,16 @@ def remove_all() -> None:
                     _kill_members(Path(folder))
                     os.rmdir(folder)
         time.sleep(0.1)
+
+
+def _labs() -> list[Path]:
+    """The lab's group in the unified hierarchy, or in each of those that it needs in the hybrid layout."""
+    parents = [_TOP, _TOP / "unified", _TOP / "systemd"]
+    # Below our own group, so that a limit which we are under holds for the hosts too.
+    for line in Path("/proc/self/cgroup").read_text().splitlines():
+        if ":memory:/" in line:
+            parents.append(_TOP / "memory" / line.partition(":memory:/")[2])
+    return [parent / NAME for parent in parents if (parent / "cgroup.procs").exists()]
 
 
 def _kill_members(group: Path) -> None:

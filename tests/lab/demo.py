@@ -9,17 +9,17 @@ from . import hosts, ordinary
 from .system import run_attached
 
 _HERE = Path(__file__).resolve().parent
-_EMULATED = "This machine is emulated: its timings prove the mechanics only, and say nothing about real gains."
+_EMULATED = "This machine has no real CPU: its timings prove the mechanics only, and say nothing about real gains."
 
 
 def run(kind: str) -> None:
     with hosts.cleaned_up():
         print(f"== Starting the lab's {kind}", flush=True)
-        hosts.up(kind)
+        hosts.up("vulnerable" if kind == "vm" else kind)
         if kind == "container":
             ordinary.prepare()
         started = time.monotonic()
-        caveat = f"{_EMULATED}\n" if kind == "vm" and not hosts.has_kvm() else ""
+        caveat = f"{_EMULATED}\n" if kind == "vm" else ""
         print(caveat, end="")
         for playbook in ("inspect", "tune", "inspect", "restore", "inspect"):
             print(f"== ansible-playbook hotpath.linux.{playbook} -e @tests/lab/demo-{kind}.yml", flush=True)

@@ -5,10 +5,10 @@ from __future__ import annotations
 import hashlib
 import ipaddress
 import shutil
-from collections.abc import Callable
 from pathlib import Path
 
-from .system import CACHE, FILES, run
+from .cache import cached
+from .system import FILES, run
 
 SUITE = "trixie"
 PACKAGES = (
@@ -25,18 +25,26 @@ MASKED = {
                "dpkg-db-backup.timer", "fstrim.timer", "e2scrub_all.timer", "e2scrub_reap.service"],
     # Audit is not namespaced: a container must keep its hands off the real machine's.
     "container": ["auditd.service", "audit-rules.service", "systemd-journald-audit.socket", "console-getty.service"],
-    "vm": ["getty@tty1.service", "getty-static.service", "serial-getty@ttyS0.service"],
+    "vm": ["getty@tty1.service", "getty-static.service", "serial-getty@ttyS0.service",
+           # Under emulation, each of these takes a second or so of every boot.
+           "dev-hugepages.mount", "dev-mqueue.mount", "sys-kernel-debug.mount", "sys-kernel-tracing.mount",
+           "sys-kernel-config.mount", "sys-fs-fuse-connections.mount", "modprobe@.service", "kmod-static-nodes.service",
+           "systemd-udev-load-credentials.service", "systemd-journal-catalog-update.service", "ldconfig.service",
+           "systemd-random-seed.service", "systemd-binfmt.service", "proc-sys-fs-binfmt_misc.automount",
+           "systemd-network-generator.service", "systemd-networkd-persistent-storage.service"],
 }  # fmt: skip
+# They run at every boot and every daemon-reload, and have nothing to do in the virtual machine.
+IDLE_GENERATORS = ["debug", "getty", "hibernate-resume", "rc-local", "run", "ssh", "system-update", "sysv", "tpm2"]
 BLOCKED_ADDRESSES = {"container": 10_000, "vm": 1_000}
 
 
 def container_root() -> Path:
-    return _cached("container", _recipe(), lambda target: _customise("container", target / "root")) / "root"
+    return cached("container", _recipe(), lambda target: _customise("container", target / "root")) / "root"
 
 
 def vm_files() -> Path:
     """A folder that holds disk.raw, grub.img for the BIOS, and esp.raw for UEFI."""
-    return _cached("vm", _recipe(), _build_vm)
+    return cached("vm", _recipe(), _build_vm)
 
 
 def ssh_key() -> Path:
@@ -49,24 +57,12 @@ def host_key() -> str:
 
 
 def _base() -> Path:
-    return _cached("base", f"{SUITE} {PACKAGES} {SHELVED}".encode(), _bootstrap)
+    return cached("base", f"{SUITE} {PACKAGES} {SHELVED}".encode(), _bootstrap)
 
 
 def _recipe() -> bytes:
     files = [Path(__file__), *sorted(path for path in FILES.rglob("*") if path.is_file())]
     return b"".join(path.name.encode() + path.read_bytes() for path in files) + ssh_key().read_bytes()
-
-
-def _cached(kind: str, recipe: bytes, build: Callable[[Path], None]) -> Path:
-    target = CACHE / f"{kind}-{hashlib.sha256(recipe).hexdigest()[:12]}"
-    if not (target / "complete").exists():
-        print(f"lab: building the {kind} image in {CACHE}", flush=True)
-        for outdated in CACHE.glob(f"{kind}-*"):
-            run("rm", "-rf", "--one-file-system", outdated)
-        target.mkdir(mode=0o700, parents=True)
-        build(target)
-        (target / "complete").touch()
-    return target
 
 
 def _bootstrap(target: Path) -> None:
@@ -84,6 +80,8 @@ def _customise(kind: str, root: Path) -> None:
     run("cp", "-a", _base() / "root", root)
     for layer in ("common", kind):
         run("cp", "-r", "--no-preserve=mode", f"{FILES / layer}/.", root)
+        for script in (path for path in (FILES / layer).rglob("*") if path.is_file() and path.read_text()[:2] == "#!"):
+            (root / script.relative_to(FILES / layer)).chmod(0o755)
         run("chroot", root, "systemctl", "mask", *MASKED[layer])
     (root / "root/.ssh").mkdir(mode=0o700, exist_ok=True)
     shutil.copy(f"{ssh_key()}.pub", root / "root/.ssh/authorized_keys")
@@ -97,7 +95,6 @@ def _customise(kind: str, root: Path) -> None:
     run("chroot", root, "systemctl", "disable", "docker.service", "docker.socket", "containerd.service")
     if kind == "container":
         (root / "etc/fstab").unlink()
-        (root / "usr/lib/systemd/system-shutdown/forget-firewall").chmod(0o755)
         for tool in ("iptables", "ip6tables"):
             run("chroot", root, "update-alternatives", "--set", tool, f"/usr/sbin/{tool}-legacy")
 
@@ -126,6 +123,9 @@ def _build_vm(target: Path) -> None:
     root = target / "root"
     _customise("vm", root)
     run("chroot", root, "systemctl", "enable", "systemd-networkd.service")
+    (generators := root / "etc/systemd/system-generators").mkdir()
+    for name in IDLE_GENERATORS:
+        (generators / f"systemd-{name}-generator").symlink_to("/dev/null")
     with_proc = 'mount -t proc proc "$0/proc" && chroot "$0" update-initramfs -u'
     run("unshare", "--mount", "sh", "-c", with_proc, root)
     modules = root / "usr/lib/grub/i386-pc"

@@ -29,7 +29,8 @@ def add_tap(name: str, address: str) -> None:
     inside = ("ip", "-n", namespace(name))
     run(*inside, "tuntap", "add", "tap0", "mode", "tap", "multi_queue")
     run(*inside, "address", "add", address, "dev", "tap0")
-    run(*inside, "link", "set", "tap0", "up")
+    # Always the same, because the machine's snapshot remembers it.
+    run(*inside, "link", "set", "tap0", "address", "02:00:00:00:00:01", "up")
 
 
 def remove_all() -> None:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from .hosts import SSH_CONFIG
-from .system import run
+from . import ssh
 
 # There is no registry to pull from, so the image is made of the host's own programs.
 IMAGE = r"""
@@ -26,4 +25,4 @@ _SERVER = f"""
 
 
 def prepare() -> None:
-    run("ssh", "-F", SSH_CONFIG, "api", _SERVER)
+    ssh.run_on("api", _SERVER)

@@ -11,11 +11,11 @@ from pathlib import Path
 
 FILES = Path(__file__).resolve().parent / "files"
 # Labs of different names can run side by side. Those whose names differ only after a dot share their images.
-_NAME = f"hotpath-{os.environ.get('HOTPATH_LAB') or 'lab'}"
-CACHE = Path("/var/cache", _NAME.partition(".")[0])
-STATE = Path("/run", _NAME)
-# Every namespace and control group starts with this, which is how teardown finds them.
-PREFIX = f"{_NAME}-"
+NAME = f"hotpath-{os.environ.get('HOTPATH_LAB') or 'lab'}"
+CACHE = Path("/var/cache", NAME.partition(".")[0])
+STATE = Path("/run", NAME)
+# Every namespace starts with this, which is how teardown finds them.
+PREFIX = f"{NAME}-"
 
 
 class LabError(Exception):

@@ -2,9 +2,9 @@
 
 import os
 import subprocess
-from pathlib import Path
 
-ROOT = Path(__file__).parents[2]
+from tests.support.paths import ROOT
+
 COLLECTION = "ansible_collections/hotpath/linux"
 
 

@@ -1,8 +1,10 @@
 def test_sysfs_shows_the_preset(vm):
     now, found = vm.as_found("vulnerabilities", vm.vulnerabilities)
     for name in ("spectre_v1", "spectre_v2", "meltdown", "mds"):
-        # Under KVM the guest has the real CPU, which may lack some.
-        assert now[name].startswith("Not affected" if found[name] == "Not affected" else "Vulnerable")
+        assert (found[name].startswith("Vulnerable"), now[name].split(":")[0].split(";")[0]) == (
+            name == "mds",
+            "Vulnerable",
+        )
         assert "attempted" not in now[name]
     for kept in ("l1tf", "itlb_multihit", "spec_store_bypass", "srbds"):
         assert now[kept] == found[kept]
