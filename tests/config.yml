@@ -1,0 +1,3 @@
+---
+modules:
+  python_requires: ">=3.8"
