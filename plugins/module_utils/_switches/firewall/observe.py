@@ -80,7 +80,7 @@ def observe(host: Host, request: Request, record: Record) -> Observed:
     meanings = saved.observe(host, at_boot.saved, live.iptables, pointing.backends, record, may_ask)
     addresses = (host.read("/proc/net/if_inet6") or "").splitlines()
     engine = docker.observe(host, at_boot.other_units, record)
-    may_translate = request.state in ("nftables", "observed") and record.state != "nftables"
+    may_translate = request.state == "nftables" and record.state != "nftables"
     has_legacy_ipv6 = "ip6tables-legacy" in {*live.iptables, *record.things("iptables")}
     return Observed(
         live=live,
