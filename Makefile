@@ -150,7 +150,7 @@ lab-tools: tools
 	@test "$$(dpkg-query -W -f '$${Status}\n' $(LAB_PACKAGES) 2>/dev/null | grep -c 'ok installed')" = $(words $(LAB_PACKAGES)) \
 		|| { apt-get update -qq; DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(LAB_PACKAGES); }
 
-$(VENV): requirements-dev.txt
+$(VENV): requirements-dev.txt tests/unit/requirements.txt
 	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || { apt-get update -qq; apt-get install -y -qq python3-venv; }
 	$(PYTHON) -m venv .venv
 	.venv/bin/pip install --quiet --requirement requirements-dev.txt
