@@ -18,4 +18,6 @@ with tempfile.TemporaryDirectory() as folder:
     (package,) = interpreters.core("oldest").parent.glob("lib/*/site-packages/ansible")
     Path(folder, "ansible").symlink_to(package)
     tests = [f"tests/unit/plugins/module_utils/{subject}" for subject in SUBJECTS]
-    sys.exit(subprocess.run([tools / "pytest", "-o", f"pythonpath=. {folder}", *tests], cwd=ROOT).returncode)
+    sys.exit(
+        subprocess.run([tools / "pytest", "-o", f"pythonpath=. {folder}", *tests], cwd=ROOT, check=False).returncode
+    )

@@ -39,7 +39,7 @@ def copy_checkout(target):
 def run(collection, *arguments, **how):
     prepare_home()
     command = [Path(sys.executable).with_name("ansible-test"), *arguments, "--python", PYTHON]
-    return subprocess.run(command, cwd=collection, env=os.environ | {"HOME": str(HOME)}, **how)
+    return subprocess.run(command, cwd=collection, env=os.environ | {"HOME": str(HOME)}, **how, check=False)
 
 
 if __name__ == "__main__":

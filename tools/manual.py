@@ -29,7 +29,7 @@ def with_defaults(page: str) -> str:
 
 
 def _row(row: str, prefix: str) -> str:
-    _, first, cell, rest = row.split("|", 3)
+    dummy, first, cell, rest = row.split("|", 3)
     names = [prefix + name for name in re.findall(r"`(\w+)`", first)]
     words.require_declared(names, VARIABLES, "The manual")
     shown = [_shown(VARIABLES[name]) for name in names]

@@ -12,7 +12,9 @@ RUNS = 10
 
 def one_run():
     began = time.monotonic()
-    done = subprocess.run([sys.executable, "-m", "tests.lab", "demo", "container"], capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-m", "tests.lab", "demo", "container"], capture_output=True, text=True, check=False
+    )
     if done.returncode != 0:
         sys.exit(done.stdout + done.stderr)
     gains = yaml.safe_load(Path("hotpath-results/decision.yml").read_text())["hotpath_decision"].get("gains")

@@ -34,8 +34,8 @@ def price(api, **variables):
 
 def short_firewall(api):
     api.sh(f"sed -i 's/^COMMIT/{SEVEN_MORE}&/' /etc/iptables/rules.v4; {SHORTEN_FIREWALL}")
-    for _ in range(2):
-        gain, low, high, seconds, _ = price(api)
+    for dummy in range(2):
+        gain, low, high, seconds, dummy = price(api)
         print(f"{gain:+.1f}% ± {(high - low) / 2:.1f} in {seconds:.0f} s", flush=True)
 
 
@@ -44,7 +44,7 @@ def a_against_a(api):
     api.sh(NO_IPV4_RULES)
     differences = 0
     for run in range(1, A_A_RUNS + 1):
-        gain, low, high, _, printed = price(api, hotpath_alternate_seconds=A_A_SECONDS)
+        gain, low, high, dummy, printed = price(api, hotpath_alternate_seconds=A_A_SECONDS)
         differences += not low <= 0 <= high
         method = ", in samples" if "could not alternate" in printed else ""
         print(f"A/A run {run}: {gain:+.1f}% ({low:+.1f}% to {high:+.1f}%){method}", flush=True)

@@ -135,12 +135,12 @@ def alternate(servers, options, rounds, seconds):
     for number in range(rounds):
         for load, worker, rates in random.Random(number).sample(loads, len(loads)):
             rates.append(turn(load, worker))
-    for load, _, _ in loads:
+    for load, dummy, dummy in loads:
         load.send_signal(signal.SIGCONT)
         # Only its main thread ends the run, and any thread may take a signal that comes while it is stopped.
         time.sleep(0.2)
         load.send_signal(signal.SIGINT)
-    return [(rates, load.communicate()[0]) for load, _, rates in loads]
+    return [(rates, load.communicate()[0]) for load, dummy, rates in loads]
 
 
 def compare(comparison, servers, rounds):
@@ -172,7 +172,7 @@ def main():
         hosts.up("container")
         firewalls = dict.fromkeys(firewall for comparison in COMPARISONS for firewall in comparison.firewalls)
         servers = {firewall: serve(firewall, number) for number, firewall in enumerate(firewalls)}
-        blocking, *_ = [compare(comparison, servers, rounds) for comparison in COMPARISONS]
+        blocking, *dummy = [compare(comparison, servers, rounds) for comparison in COMPARISONS]
     if (ratio := blocking[OUR_BLOCKLIST]) < LEAST_RATIO:
         sys.exit(f"Our blocklist serves {ratio:.3f} of what no firewall does. The target is {LEAST_RATIO}.")
 

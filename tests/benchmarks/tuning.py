@@ -20,7 +20,7 @@ def tune(step):
     variables = {**TUNING, **LOAD, "hotpath_steps": step, "hotpath_pairs": PAIRS, "hotpath_keep": "none"}
     with tempfile.TemporaryDirectory() as folder, tuning_in_background(folder, variables) as run:
         lines = [(time.monotonic(), line) for line in run.stdout]
-        assert run.wait() == 0, "".join(line for _, line in lines[-40:])
+        assert run.wait() == 0, "".join(line for dummy, line in lines[-40:])
     marks = [(at, number) for number, (at, line) in enumerate(lines) if SHOWN.search(line)]
     (began, first), (ended, last) = marks[0], marks[COUNTED]
     return (ended - began) / COUNTED - sum(LOAD.values()), (last - first) / COUNTED, len(lines) / len(marks)

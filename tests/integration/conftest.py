@@ -5,7 +5,9 @@ import sys
 from pathlib import Path
 
 from tests.support.distribution import ROOT
-from tests.support.fixtures import api, api_firewall, client, long_blocklist, short_blocklist, vm, vm_firewall  # noqa: F401
+from tests.support.fixtures import api, api_firewall, client, long_blocklist, short_blocklist, vm, vm_firewall
+
+__all__ = ["api", "api_firewall", "client", "long_blocklist", "short_blocklist", "vm", "vm_firewall"]
 
 # What make sets, for a pytest that is started by hand.
 os.environ["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"

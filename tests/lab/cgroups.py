@@ -38,7 +38,7 @@ def remove(host: str = "") -> None:
         if time.monotonic() > deadline:
             raise LabError(f"Processes in {groups[0]} do not end.")
         for group in groups:
-            for folder, _, _ in os.walk(group, topdown=False):
+            for folder, dummy, dummy in os.walk(group, topdown=False):
                 # A group stays busy until its killed processes are gone; the next round takes it.
                 with contextlib.suppress(OSError):
                     _kill_members(Path(folder))

@@ -78,7 +78,9 @@ def _disks(machine: Machine) -> dict[str, tuple[Path, str]]:
 
 
 def _run(machine: Machine, folder: Path, *more: str) -> None:
-    drives = [f"file={folder / name},format=qcow2,if={way},cache=unsafe" for name, (_, way) in _disks(machine).items()]
+    drives = [
+        f"file={folder / name},format=qcow2,if={way},cache=unsafe" for name, (dummy, way) in _disks(machine).items()
+    ]
     spawn(
         "vm", *cgroups.enter_command("vm"), "ip", "netns", "exec", network.namespace(machine.namespace),
         "qemu-system-x86_64", *_options(machine), *(word for drive in drives for word in ("-drive", drive)), *more,
@@ -87,7 +89,7 @@ def _run(machine: Machine, folder: Path, *more: str) -> None:
 
 
 def _take_snapshot(machine: Machine, target: Path) -> None:
-    for name, (original, _) in _disks(machine).items():
+    for name, (original, dummy) in _disks(machine).items():
         run("qemu-img", "create", "-q", "-f", "qcow2", "-F", "raw", "-b", original, target / name)
     _run(machine, target, "-monitor", f"unix:{_MONITOR},server,nowait")
     # The image's first grub.cfg is a stub, because grub-probe needs the real disk.

@@ -113,7 +113,7 @@ def test_a_choice_that_the_manual_marks_as_the_default_is_that():
         for option, value in re.findall(r"`(\w+): (\w+)` \(default\)", (ROOT / f"docs/{name}.md").read_text())
     ]
     assert marked
-    assert marked == [(name, declared.VARIABLES[name].default) for name, _ in marked]
+    assert marked == [(name, declared.VARIABLES[name].default) for name, dummy in marked]
 
 
 def test_no_task_gives_a_variable_a_default_of_its_own():

@@ -13,7 +13,7 @@ def run(*argv, cwd=None, **variables):
     inherited = {name: os.environ[name] for name in os.environ if not name.startswith(("ANSIBLE_", "GIT_", "PYTHON"))}
     environment = {**inherited, "ANSIBLE_NOCOLOR": "1", **{name: str(variables[name]) for name in variables}}
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    return subprocess.run(list(map(str, argv)), text=True, cwd=cwd, env=environment, **streams)
+    return subprocess.run(list(map(str, argv)), text=True, cwd=cwd, env=environment, **streams, check=False)
 
 
 def output(*argv, **options):

@@ -50,7 +50,7 @@ def kill_the_controller(host, folder, module="netfilter", **options):
         wait_until(lambda: mark.exists() or controller.poll() is not None)
         assert controller.poll() is None
         # A worker has a process group of its own.
-        for group in {controller.pid, int(mark.read_text())}:
+        for group in dict.fromkeys([controller.pid, int(mark.read_text())]):
             os.killpg(group, signal.SIGKILL)
     finally:
         controller.kill()

@@ -46,7 +46,7 @@ def ansible(*argv, cwd=None, origin=None):
     # Into a file, since a worker that hangs would keep a pipe open.
     with tempfile.TemporaryFile("w+") as output:
         streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": subprocess.STDOUT}
-        done = subprocess.run(command, cwd=cwd, env=environment, timeout=LONGEST_RUN, **streams)
+        done = subprocess.run(command, cwd=cwd, env=environment, timeout=LONGEST_RUN, **streams, check=False)
         output.seek(0)
         done.stdout = output.read()
     return done
@@ -55,7 +55,7 @@ def ansible(*argv, cwd=None, origin=None):
 def close_connections():
     """Ansible's and the tests' own. A firewall that has come back may drop their packets."""
     for socket in filter(Path.is_socket, STATE.iterdir()):
-        subprocess.run(["ssh", "-S", socket, "-O", "exit", "any"], capture_output=True)
+        subprocess.run(["ssh", "-S", socket, "-O", "exit", "any"], capture_output=True, check=False)
 
 
 def start_anew():
@@ -143,7 +143,7 @@ class RealHost:
         done = ansible("ansible", *_listed([self]), self.name, "-m", f"hotpath.linux.{name}", "-a", arguments, *flags)
         assert " => {" in done.stdout, done.stdout
         start = done.stdout.index(" => {")
-        result, _ = json.JSONDecoder().raw_decode(done.stdout, start + 4)
+        result, dummy = json.JSONDecoder().raw_decode(done.stdout, start + 4)
         return {**result, "failed": done.returncode != 0, "printed": done.stdout, "warned": words(done.stdout[:start])}
 
     def switch(self, name, *flags, **options):

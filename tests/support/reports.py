@@ -28,7 +28,7 @@ def dozen_parts(worth=None):
 
     def rate(_, settings):
         value = 1000 * dice.lognormvariate(0, 0.01)
-        for name in sorted({*settings, *(part for _, parts in settings.values() for part in parts)}):
+        for name in sorted({*settings, *(part for dummy, parts in settings.values() for part in parts)}):
             value *= gains.get(name, 1)
         return value
 

@@ -72,7 +72,7 @@ def planned(steps=STEPS, **variables):
 def tunings(noise, spread, count, gain=0, tail=None, steps=STEPS, **variables):
     """The step seccomp gains so many percent, and multiplies the p99 by `tail`. By default the p99 falls with it."""
     dice, factor = random.Random(f"{noise.__name__} {spread} {gain} {tail}"), 1 + gain / 100
-    for _ in range(count):
+    for dummy in range(count):
         host = noise(dice)
 
         def measure(_, switched, seconds, host=host):

@@ -208,7 +208,7 @@ class Tuning:
             for name, count in turns.items():
                 # Ansible drops the turns that follow a failed one.
                 with contextlib.suppress(HotpathError):
-                    for _ in range(count):
+                    for dummy in range(count):
                         self._take_turn(name, rate)
 
     def killed(self, samples, rate=each_pays):
@@ -320,7 +320,12 @@ def report(stored, folder, **variables):
     }
     (folder / "site.yml").write_text(json.dumps([{"hosts": "localhost", "gather_facts": False, "roles": [role]}]))
     done = subprocess.run(
-        ["ansible-playbook", "site.yml"], cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, text=True
+        ["ansible-playbook", "site.yml"],
+        cwd=folder,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        check=False,
     )
     assert done.returncode == 0, done.stdout + done.stderr
     return folder / "hotpath-results", done.stdout

@@ -46,7 +46,7 @@ class Original(NamedTuple):
 def examine(host, jobs):
     remote = ["ssh", "-F", SSH_CONFIG, host, f"python3 -c {shlex.quote(PROBE.read_text())}"]
     command = [sys.executable, PROBE] if host == THIS_MACHINE else remote
-    done = subprocess.run(command, input=json.dumps(jobs), capture_output=True, text=True)
+    done = subprocess.run(command, input=json.dumps(jobs), capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
 

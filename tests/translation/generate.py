@@ -228,7 +228,7 @@ class Generator:
                 self.levels_left -= depth
         ends = pick([["-s"], ["-s"], ["-d"], ["-s", "-d"], *[[]] * 4 * (count == 1 and bool(matches))])
         negation = pick(["", "", "", "", "! "])
-        for _ in range(count):
+        for dummy in range(count):
             addresses = " ".join(negation + self.network(end) for end in ends)
             ports = pick([f"--dport {self.port_range()}", f"-m multiport --dports {pick(PORTS)},{pick(PORTS)}"])
             comment = f"-m comment --comment {pick(COMMENTS)}" * self.chance(0.15)
@@ -241,7 +241,7 @@ class Generator:
         lines += [f":{chain} - [0:0]" for chain in USER_CHAINS]
         for chain in HOOKS[table] + USER_CHAINS:
             most = 5 if table == "filter" and chain != "OUTPUT" else 2
-            for _ in range(self.dice.randint(0, most)):
+            for dummy in range(self.dice.randint(0, most)):
                 lines += self.run_of_rules(table, chain, stateful)
             if table == "mangle" and self.chance(0.3):
                 sizes = [
@@ -283,7 +283,7 @@ class Generator:
         lines += [f":{chain} - [0:0]" for chain in USER_CHAINS]
         for chain in HOOKS["filter"] + USER_CHAINS:
             onward = USER_CHAINS[USER_CHAINS.index(chain) + 1 :] if chain in USER_CHAINS else USER_CHAINS
-            rules = [rule(chain, onward) for _ in range(self.dice.randint(0, 4))]
+            rules = [rule(chain, onward) for dummy in range(self.dice.randint(0, 4))]
             if chain not in USER_CHAINS:
                 usual = [f"-A {chain} -m conntrack --ctstate RELATED,ESTABLISHED -j ACCEPT"] * self.chance(0.85)
                 usual += [f"-A {chain} -m conntrack --ctstate INVALID -j DROP"] * self.chance(0.5)

@@ -203,13 +203,13 @@ class Bench:
         self.family, self.icmp = family, 1 if family == "ip" else 58
         self.domain = socket.AF_INET if family == "ip" else socket.AF_INET6
         self.story, self.serial, self.flow, self.open = [], 0, {}, []
-        self.observer, self.tracker = (socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, 12) for _ in range(2))
+        self.observer, self.tracker = (socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, 12) for dummy in range(2))
         # nfnetlink_log: bind each group, copy whole packets, one at a time.
         settings = [(1, b"\1"), (2, struct.pack("!IH", 2000, 0x200)), (5, struct.pack("!I", 1))]
         for group in (1, *LOG_GROUPS):
             assert tell_netfilter(self.observer, 0x401, group, settings) == 0
         self.observer.setblocking(False)
-        self.wires = [socket.socket(socket.AF_PACKET, socket.SOCK_RAW) for _ in range(2)]
+        self.wires = [socket.socket(socket.AF_PACKET, socket.SOCK_RAW) for dummy in range(2)]
         for number, wire in enumerate(self.wires):
             wire.bind((f"wire{number}", 0))
         self.listeners = [socket.create_server(("", port), family=self.domain) for port in LISTENING]
@@ -234,7 +234,7 @@ class Bench:
         else:
             self._converse(first, flow)
         for listener in self.listeners:
-            for connection, _ in drain(listener.accept):
+            for connection, dummy in drain(listener.accept):
                 self.story.append("accepted")
                 self.open.append(connection)
         if flow.get("stays"):
@@ -332,7 +332,7 @@ class Bench:
 
 
 def run(argv, text=None):
-    done = subprocess.run(argv, input=text, capture_output=True, text=True)
+    done = subprocess.run(argv, input=text, capture_output=True, text=True, check=False)
     assert done.returncode == 0, f"{argv}: {done.stderr}\n{text}"
     return done.stdout
 

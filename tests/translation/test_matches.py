@@ -197,7 +197,7 @@ def stateless_trial(family):
         for negation in ("", "! ")
     ]
     lines = [f"{rule} -j NFLOG --nflog-prefix {number}" for number, rule in enumerate(rules)]
-    flows = [generator.flow() for _ in range(250)] + [call(family, HOST[family], 53, flags=RST)]
+    flows = [generator.flow() for dummy in range(250)] + [call(family, HOST[family], 53, flags=RST)]
     return rules, Trial(family, "\n".join(["*mangle", *lines, "COMMIT", ""]), flows)
 
 

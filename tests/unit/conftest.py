@@ -19,7 +19,7 @@ class PlainModule:
         return False
 
     def run_command(self, argv, data, **_):
-        done = subprocess.run(argv, input=data or b"", capture_output=True)
+        done = subprocess.run(argv, input=data or b"", capture_output=True, check=False)
         return done.returncode, done.stdout.decode(), done.stderr.decode()
 
 

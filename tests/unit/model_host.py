@@ -132,7 +132,7 @@ class ModelHost:
         return [call for call in self.calls if call[0] in names]
 
     def asked(self):
-        return [(name, parameters["state"]) for _, name, parameters in self.made("switch")]
+        return [(name, parameters["state"]) for dummy, name, parameters in self.made("switch")]
 
     def having(self, tuning=None, **states):
         """As after an earlier run that has finished."""

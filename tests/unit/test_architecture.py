@@ -263,7 +263,7 @@ def words_of(text):
             node.value.value = ""
     for node in ast.walk(tree):
         if not isinstance(node, ast.ImportFrom):
-            yield from (value for _, value in ast.iter_fields(node) if isinstance(value, str))
+            yield from (value for dummy, value in ast.iter_fields(node) if isinstance(value, str))
 
 
 def named_in(words, names):

@@ -69,7 +69,7 @@ def line(at: float | None = None) -> str:
 
 
 def parse(text: str) -> Reading:
-    at, cpus, _, *words = text.split()
+    at, cpus, dummy, *words = text.split()
     user, nice, system, idle, waiting, hard, soft, stolen = (int(word) / _TICKS_PER_SECOND for word in words[:8])
     in_all, in_user = (
         sum(int(value) for key, value in zip(words, words[1:]) if key == name) / 1e6

@@ -21,7 +21,7 @@ def fault(url: str, validate_certs: bool, retries: int = 0, seconds: float = 0) 
     """Why the URL does not answer 200, after further attempts within so many seconds. None if it does."""
     deadline = time.monotonic() + seconds
     problem = _ask(url, validate_certs)
-    for _ in range(retries):
+    for dummy in range(retries):
         if problem is None or time.monotonic() + _PAUSE_SECONDS + _TIMEOUT_SECONDS > deadline:
             break
         time.sleep(_PAUSE_SECONDS)

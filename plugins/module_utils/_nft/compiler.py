@@ -53,8 +53,8 @@ def compile_rules(families: Mapping[str, Tables], untracked_ports: Sequence[int]
     given = [chain for chains in parsed.values() for chain in chains]
     emitted = {family: emit(family, chains) for family, chains in final.items()}
     return Compiled(
-        "".join(script for script, _ in emitted.values()),
-        {family: outline.digest() for family, (_, outline) in emitted.items()},
+        "".join(script for script, dummy in emitted.values()),
+        {family: outline.digest() for family, (dummy, outline) in emitted.items()},
         _given_up(ports) if exempting else (),
         (*_on_memory(given), *_on_ports(ports, bool(exempting))),
         approximations,

@@ -178,7 +178,7 @@ def too_deep(chains: Sequence[Chain]) -> list[str]:
     """The rules that jump further than the kernel follows. A loop has such rules too."""
     jumps = {chain.name: [rule for rule in chain.rules if rule.verdict.calls] for chain in chains}
     reached = {chain.name for chain in chains if chain.hook}
-    for _ in range(MAX_DEPTH):
+    for dummy in range(MAX_DEPTH):
         reached = {rule.verdict.argument for name in reached for rule in jumps[name]}
     return [
         f"{rule.origins[0] if rule.origins else name} (nftables follows at most {MAX_DEPTH} jumps)"

@@ -106,10 +106,10 @@ class Remote:
         command = f"text=$(exec 2>&1; {exported}{script}); printf '{_MARK}%s %s' $? \"$text\""
         with self._calling():
             answer = self._action._low_level_execute_command(command, sudoable=as_root)
-        _, found, rest = "\n".join(answer["stdout_lines"]).partition(_MARK)
+        dummy, found, rest = "\n".join(answer["stdout_lines"]).partition(_MARK)
         if not found:
             raise Unreachable(sentence(f"The host ran no command: {answer['stderr'] or answer['stdout']}"))
-        status, _, text = rest.partition(" ")
+        status, dummy, text = rest.partition(" ")
         if status != "0":
             raise HostError(sentence(text or f"A command ended with status {status}"))
         return text

@@ -53,11 +53,11 @@ def _look(remote: Remote, command: str, is_first: bool) -> Sighting:
     began = time.monotonic()
     # The echo of dash would expand the escapes in the JSON.
     printed = remote.shell(f"printf %s \"$SSH_CONNECTION|$({{ {command}; }} 2>/dev/null | tr '\\n' ' ')\"")
-    connection, _, answer = printed.strip().partition("|")
+    connection, dummy, answer = printed.strip().partition("|")
     if remote.is_ssh and not connection:
         # become clears the environment.
         connection = remote.shell('echo "$SSH_CONNECTION"', as_root=False).strip()
-    now, _, text = answer.partition(" ")
+    now, dummy, text = answer.partition(" ")
     progress = decode(text.strip()) or Progress("", Phase.ENDED)
     follows = progress.changed_at is not None and float(now) - progress.changed_at >= time.monotonic() - began
     return Sighting(connection, progress, is_first, follows)

@@ -97,7 +97,7 @@ class Work:
         evidence, sample = design.evidence, design.canary.plan.source.seconds
         windows = [*[sample] * self.effort.samples, *self.effort.other_windows]
         left = [] if evidence.verdict else windows[len(evidence.samples) + evidence.is_alternated :]
-        profiles = [sample for _ in self.effort.profiles_left if left]
+        profiles = [sample for dummy in self.effort.profiles_left if left]
         self.planned, self.left, self.profiles_left = len(windows), len(left), len(profiles)
         # Without any switching.
         self.seconds = sum(left + profiles)

@@ -26,7 +26,9 @@ def test_random_rulesets(family):
     generator = Generator(random.Random(f"{family}{SEED}"), family)
     originals = []
     for backend, count in (("legacy", RULESETS), ("nft", RULESETS // 4)):
-        trials = [Trial(family, generator.ruleset(), [generator.flow() for _ in range(150)]) for _ in range(count)]
+        trials = [
+            Trial(family, generator.ruleset(), [generator.flow() for dummy in range(150)]) for dummy in range(count)
+        ]
         originals += through_iptables("client", trials, backend)
     assert_same(NFT_HOST, originals)
 
@@ -42,8 +44,8 @@ def test_random_rulesets(family):
 def test_untracked_ports_keep_the_fate_of_connections(family):
     generator = Generator(random.Random(f"untracked {family}{SEED}"), family)
     trials = [
-        Trial(family, generator.server_ruleset(), [generator.server_flow() for _ in range(100)], (80,))
-        for _ in range(RULESETS)
+        Trial(family, generator.server_ruleset(), [generator.server_flow() for dummy in range(100)], (80,))
+        for dummy in range(RULESETS)
     ]
     translations = assert_same(NFT_HOST, through_iptables("client", trials))
     assert any("accepted" in story for stories in translations for story in stories)

@@ -111,7 +111,7 @@ def test_restrictions_on_a_container_are_found_in_every_table_and_hook(api, dock
             found[add] = "bypassed" if "bypassed_rules" in message else message
         finally:
             api.sh(remove)
-    assert found == {**{add: "bypassed" for add, _ in bypassed}, **{add: "" for add, _ in kept}}
+    assert found == {**{add: "bypassed" for add, dummy in bypassed}, **{add: "" for add, dummy in kept}}
 
 
 def test_a_jail_that_has_banned_nobody_counts_until_it_guards_the_host(api, docker):

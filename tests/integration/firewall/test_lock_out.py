@@ -29,7 +29,7 @@ SECOND_ADDRESS = "192.0.2.3"
 
 def new_ssh_gets_in():
     argv = ["ssh", "-F", SSH_CONFIG, "-o", "ConnectTimeout=3", "api", "true"]
-    return subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True).returncode == 0
+    return subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, check=False).returncode == 0
 
 
 def journal(api):

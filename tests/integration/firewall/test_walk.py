@@ -86,7 +86,7 @@ class Walk:
             try:
                 controller.wait(seconds)
             except subprocess.TimeoutExpired:
-                subprocess.run(["pkill", "-KILL", "-f", mark])
+                subprocess.run(["pkill", "-KILL", "-f", mark], check=False)
         if self.random.random() < 0.5:
             self.api.infra.run("pkill -KILL -f 'Ansiball[Z]'")
         wait_until(lambda: not self.api.infra.run("pgrep -f 'Ansiball[Z]'").stdout)
@@ -149,7 +149,7 @@ def test_a_closed_port_is_closed_unless_the_user_knows_why_not(api, client, api_
     firewall(rules.replace("COMMIT", f"{EGRESS}COMMIT\n"))
     close_connections()
     walk = Walk(api, client, seed)
-    for _ in range(STEPS):
+    for dummy in range(STEPS):
         walk.step()
     walk.start_over()
     assert api_firewall() == "guarded"

@@ -139,9 +139,13 @@ def test_slices_count_what_the_server_saw_and_leave_its_gaps_silent(api, measure
         by_slice[(line.time - start + 0.01) // 0.5].append(line)
     assert len(result["slices"]) == 10
     kept = [(one, by_slice[index], start + index * 0.5) for index, one in enumerate(result["slices"]) if one]
-    assert [line for _, lines, begin in kept for line in lines if line.time > begin + 0.42] == []
-    seen = sum(0.1 <= line.time - begin < 0.35 for _, lines, begin in kept for line in lines)
+    assert [line for dummy, lines, begin in kept for line in lines if line.time > begin + 0.42] == []
+    seen = sum(0.1 <= line.time - begin < 0.35 for dummy, lines, begin in kept for line in lines)
     assert seen > 0
-    assert sum(one["requests"] for one, _, _ in kept) == result["runs"][0]["requests"] == pytest.approx(seen, rel=0.05)
-    connections = [{line.connection for line in lines} for _, lines, _ in kept]
+    assert (
+        sum(one["requests"] for one, dummy, dummy in kept)
+        == result["runs"][0]["requests"]
+        == pytest.approx(seen, rel=0.05)
+    )
+    connections = [{line.connection for line in lines} for dummy, lines, dummy in kept]
     assert sum(map(len, connections)) == len(set().union(*connections)), "each slice has its own"

@@ -179,7 +179,7 @@ def test_tune_prices_each_part_and_apply_skips_other_devices(api, tmp_path):
     tuning = {"hotpath_steps": "network_path", "hotpath_price_each": "network_path", "hotpath_keep": "all"}
     variables = {"network_path_interfaces": "eth0", "network_path_sysctls": OWN, "network_path_features": FEATURES}
     print(succeeds(api.play("tune", cwd=tmp_path, hotpath_pairs=2, **tuning, **variables, **LOAD))[-3000:])
-    _, decision = stored(tmp_path)
+    dummy, decision = stored(tmp_path)
     assert [part["part"] for part in decision["hotpath_decision"]["parts"]] == ["locality", "no_gro", "reno", *OWN]
     assert decision["network_path_features"] == ["locality", "no_gro", "reno"]
     succeeds(api.play("restore"))

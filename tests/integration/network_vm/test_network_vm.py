@@ -25,7 +25,7 @@ def interrupts(vm):
 
 
 def cpus(vm):
-    return {queue: one for queue, (_, one) in interrupts(vm).items()}
+    return {queue: one for queue, (dummy, one) in interrupts(vm).items()}
 
 
 def unpin_an_interrupt(vm):
@@ -43,7 +43,7 @@ def require_tuned(vm):
     sysctls = "net.core.busy_poll net.ipv4.tcp_congestion_control net.ipv4.tcp_slow_start_after_idle"
     assert (vm.sh(f"sysctl -n {sysctls}").split(), all_protocol_sockets(vm)) == (["50", "reno", "0"], 0)
     banned = vm.sh("tr '\\0' '\\n' < /proc/$(pidof irqbalance)/cmdline | sed -n 's/--banirq=//p'").split()
-    assert {irq for irq, _ in interrupts(vm).values()} <= set(banned)
+    assert {irq for irq, dummy in interrupts(vm).values()} <= set(banned)
     assert not vm.fact("network_path")["drifted"]
 
 

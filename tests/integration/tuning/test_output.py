@@ -18,7 +18,7 @@ def with_progress(folder, terminal, **variables):
     argv = ["script", "-qec", f"stty cols 120; {shlex.join(argv)}", "/dev/null"] if terminal else argv
     environment = os.environ | {"ANSIBLE_STDOUT_CALLBACK": "hotpath.linux.progress", "ANSIBLE_NOCOLOR": "1"}
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    done = subprocess.run(argv, cwd=folder, env=environment, **streams)
+    done = subprocess.run(argv, cwd=folder, env=environment, **streams, check=False)
     assert b"DEPRECATION" not in done.stdout
     return done.returncode, done.stdout.decode()
 

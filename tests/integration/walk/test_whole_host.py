@@ -159,7 +159,7 @@ class Walk:
             try:
                 controller.wait(seconds)
             except subprocess.TimeoutExpired:
-                subprocess.run(["pkill", "-KILL", "-f", mark])
+                subprocess.run(["pkill", "-KILL", "-f", mark], check=False)
                 self.tally["runs that were killed"] += 1
         close_connections()
         wait_until(lambda: not self.host.infra.run("pgrep -f 'Ansiball[Z]'").stdout)
@@ -202,7 +202,7 @@ def test_no_port_opens_and_no_file_is_lost_unless_that_was_accepted(api, client,
     assert server.open_ports() == walk.allowed
     assert server.in_container(f"cp /etc/passwd {VOLUME}/first")
     walk.files.add(f"{VOLUME}/first")
-    for _ in range(STEPS):
+    for dummy in range(STEPS):
         walk.step()
     while not walk.tally["apply: done"]:
         assert walk.tally["apply"] < 10, "a walk of refusals alone proves nothing"

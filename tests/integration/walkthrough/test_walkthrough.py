@@ -32,7 +32,7 @@ def test_the_walkthrough_gains_and_ends_with_the_host_as_it_was(api, tmp_path):
     environment["ANSIBLE_SSH_CONTROL_PATH_DIR"] = str(SSH_CONFIG.parent)
     script = "\n".join([f"(cd {ROOT} && {install})", *commands])
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    done = subprocess.run(["sh", "-exc", script], cwd=tmp_path, env=environment, text=True, **streams)
+    done = subprocess.run(["sh", "-exc", script], cwd=tmp_path, env=environment, text=True, **streams, check=False)
     print(done.stdout)
     assert done.returncode == 0
     assert yaml.safe_load((tmp_path / "hotpath-results/decision.yml").read_text())["netfilter_state"] == "nftables"

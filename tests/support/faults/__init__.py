@@ -26,7 +26,7 @@ def kill_sweep(host, module, options, switched, always="true", also=""):
     job["snapshot"] = f"{SNAPSHOT}; {also}"
     command = shlex.join(["python3", "-B", f"{FOLDER}/driver.py", json.dumps(job)])
     ssh = ["ssh", "-F", SSH_CONFIG, host.name, command]
-    done = subprocess.run(ssh, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    done = subprocess.run(ssh, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
     kills = json.loads(done.stdout)
     print(f"{module}: {len(kills)} kills")

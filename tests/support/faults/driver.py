@@ -30,7 +30,7 @@ def step_of(event, arguments):
     if event == "subprocess.Popen":
         return " ".join(map(os.fsdecode, arguments[1]))
     if event == "open":
-        path, _, flags = arguments
+        path, dummy, flags = arguments
         writes = flags & (os.O_WRONLY | os.O_RDWR) and not isinstance(path, int) and path != os.devnull
         return f"open {path}" if writes else None
     return f"{event} {arguments[0]}" if event in ("os.rename", "os.remove", "os.mkdir", "os.rmdir") else None
@@ -80,7 +80,7 @@ def call(options, kill_at=None, steps=None):
 
 
 def shell(script):
-    done = subprocess.run(["sh", "-ec", script], capture_output=True, text=True)
+    done = subprocess.run(["sh", "-ec", script], capture_output=True, text=True, check=False)
     assert done.returncode == 0, f"{script}: {done.stdout}{done.stderr}"
     return done.stdout
 

@@ -35,7 +35,7 @@ class Mix:
         counts = [max(round(_TURNS * weight / sum(self.weights)), 1) for weight in self.weights]
         common = reduce(math.gcd, counts)
         turns = [((turn + 0.5) / count, index) for index, count in enumerate(counts) for turn in range(count // common)]
-        return [index for _, index in sorted(turns)]
+        return [index for dummy, index in sorted(turns)]
 
     def without_secrets(self) -> list[dict[str, Any]]:
         return [

@@ -32,9 +32,9 @@ class Probe:
         self.gate = Gate(load)
         self._requests = load.mix.requests
         self._turns = itertools.cycle(range(len(self._requests)))
-        self._seen: list[set[Reply]] = [set() for _ in self._requests]
-        self._fastest = [math.inf for _ in self._requests]
-        self._early: list[list[Reply]] = [[] for _ in self._requests]
+        self._seen: list[set[Reply]] = [set() for dummy in self._requests]
+        self._fastest = [math.inf for dummy in self._requests]
+        self._early: list[list[Reply]] = [[] for dummy in self._requests]
         # By request, what all its good answers had in common.
         self._facts: dict[int, frozenset[str]] = {}
         # By the moment at which a glance was due to end, what it saw.

@@ -68,7 +68,7 @@ class Process:
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(self.pid, signal.SIGKILL)
         self._over.wait()
-        _, raw, usage = os.wait4(self.pid, 0)
+        dummy, raw, usage = os.wait4(self.pid, 0)
         status = self._child.returncode = os.WEXITSTATUS(raw) if os.WIFEXITED(raw) else -os.WTERMSIG(raw)
         spent = Spent(self._began, self._ended, usage.ru_utime, usage.ru_stime)
         return Ended(spent, status if in_time else None, self._stem)

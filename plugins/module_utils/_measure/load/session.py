@@ -40,7 +40,7 @@ class Session:
         parts: list[Part] = []
         while count := min(together, runs - len(parts)):
             with self.probe.watching():
-                unread = [self._send(Window(time.time(), lead, seconds, exact)) for _ in range(count)]
+                unread = [self._send(Window(time.time(), lead, seconds, exact)) for dummy in range(count)]
             parts += [read() for read in unread]
             self._require_good_answers(parts)
             require_work([part.tally for part in parts], load)

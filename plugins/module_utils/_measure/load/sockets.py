@@ -38,7 +38,7 @@ def connections(inodes: set[int]) -> dict[int, Connection]:
     found = {}
     try:
         for message in (*_dump(socket.AF_INET), *_dump(socket.AF_INET6)):
-            unread, _, _, inode = struct.unpack_from("4I", message, 56)
+            unread, dummy, dummy, inode = struct.unpack_from("4I", message, 56)
             if inode in inodes:
                 info = netlink.attributes(message[72:])[_INFO]
                 (silent,), (received,) = struct.unpack_from("I", info, 52), struct.unpack_from("Q", info, 128)

@@ -96,7 +96,7 @@ def shares_percent(stacks: Counter[Stack]) -> dict[str, float]:
 
 def subject_of(frames: Sequence[str]) -> str | None:
     """For kernel frames, the outermost first."""
-    own, _ = _roles(frames[-1]) if frames else (None, None)
+    own, dummy = _roles(frames[-1]) if frames else (None, None)
     if own:
         return own
     found = None

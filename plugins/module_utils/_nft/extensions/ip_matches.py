@@ -142,7 +142,7 @@ class Protocol(Match, has_memory=False):
         # nft tests the protocol by itself, but only just before the first look into its header.
         if any(one.implies_protocol for one in rule.matches) and not any(one.has_memory for one in rule.matches):
             return ""
-        names = [HEADERS.get(number, str(number)) for number, _ in self.intervals]
+        names = [HEADERS.get(number, str(number)) for number, dummy in self.intervals]
         return f"meta l4proto {'!= ' * self.negated}{one_of(names)}"
 
 

@@ -167,7 +167,7 @@ def link(chains: Sequence[Chain], faults: list[str]) -> list[Chain]:
     chains = rewritten(chains, _without_idle_question)
     linked: dict[Match, Match] = {}
     for number, uses in enumerate(matches_by_name(chains, Recent).values(), 1):
-        matches = [match for _, match in uses]
+        matches = [match for dummy, match in uses]
         windows = tuple(sorted({match.settings.window for match in matches if match.settings.window}))
         for rule, match in uses:
             linked[match] = match._replace(settings=match.settings._replace(number=number, windows=windows))
@@ -182,7 +182,7 @@ def differences(chains: Sequence[Chain], others: Sequence[Chain]) -> Iterator[st
     shared = matches_by_name(others, Recent)
     for name, uses in matches_by_name(chains, Recent).items():
         if asking := [rule for rule, match in uses if match.settings.window]:
-            sentences = _differences([match.settings for _, match in uses], name in shared)
+            sentences = _differences([match.settings for dummy, match in uses], name in shared)
             yield f"{asking[0].origins[0]}: {' '.join(sentences)}"
 
 

@@ -96,7 +96,7 @@ class TcpFlags(HeaderField, has_memory=False):
         return answers.pop() if len(answers) == 1 else None
 
     def text(self, rule: Rule, table: Declarations) -> str:
-        wanted = one_of([_flag_names(flags) for flags, _ in self.intervals])
+        wanted = one_of([_flag_names(flags) for flags, dummy in self.intervals])
         return f"tcp flags & ({_flag_names(self.mask)}) {'!=' if self.negated else '=='} {wanted}"
 
 

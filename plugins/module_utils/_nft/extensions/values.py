@@ -51,7 +51,7 @@ def number_range(text: str, separator: str, most: int) -> Interval:
 
 def rate(text: str) -> tuple[int, str]:
     """A number of packets, and the period that they are allowed in."""
-    count, _, unit = text.partition("/")
+    count, dummy, unit = text.partition("/")
     [period] = (period for period in PERIODS if unit and period.startswith(unit))
     return number(count, ALL_BITS, least=1), period
 

@@ -38,7 +38,7 @@ def status() -> KernelStatus | None:
         return KernelStatus(0) if error.errno == errno.EPROTONOSUPPORT else None
     if reply is None:
         return None
-    _, enabled, _, pid = struct.unpack_from("=IIII", reply)
+    dummy, enabled, dummy, pid = struct.unpack_from("=IIII", reply)
     return KernelStatus(enabled, pid, len(listing))
 
 

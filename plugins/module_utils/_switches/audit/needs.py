@@ -30,7 +30,9 @@ def of(rule: str) -> list[Need]:
     words, arch = re.split(r"(?<!\\) ", rule), ""
     found: list[Need] = []
     for option, value in zip(words, (word.replace("\\ ", " ") for word in words[1:])):
-        field, _, content = value.partition("=") if option == "-F" else ("path" if option == "-w" else "", "", value)
+        field, dummy, content = (
+            value.partition("=") if option == "-F" else ("path" if option == "-w" else "", "", value)
+        )
         account = _ACCOUNT.fullmatch(value) if option == "-F" else None
         if account:
             found.append(Need("user" if account[1] == "u" else "group", account[2]))

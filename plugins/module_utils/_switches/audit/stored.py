@@ -76,7 +76,7 @@ def without_ours(text: str, written: Iterable[str], theirs: str) -> str:
     # A file of ours without the first newline can have left its comment on the end of their rule.
     lines = text.replace(HEADER, "\n").split("\n")
     for rule in {rule for content in written for rule in rules.parse(content)}:
-        for _ in range(lines.count(rule) - rules.parse(theirs).count(rule)):
+        for dummy in range(lines.count(rule) - rules.parse(theirs).count(rule)):
             lines.remove(rule)
     return "\n".join(lines)
 

@@ -25,7 +25,7 @@ def suggest(observed: Observed, _asked: Request) -> list[Request]:
     tables = list(rulesets.tables_in(observed.live.iptables))
     walks = [list(_walk(table)) for table in map(bans.removed_from, tables) if table]
     requests = [Request("nftables")] if any(_is_long(_folded_away(walk)) for walk in walks) else []
-    if any(_is_long([early for _, early in _walk(table)]) for table in tables) or _would_stop_tracking(observed):
+    if any(_is_long([early for dummy, early in _walk(table)]) for table in tables) or _would_stop_tracking(observed):
         requests.append(Request("disabled", {"accept": ["native_firewall"]} if _is_native(observed) else {}))
     return requests
 
@@ -68,8 +68,8 @@ def _admits_established(rule: Rule) -> bool:
 
 
 def _folded_away(walk: list[tuple[Rule, bool]]) -> list[bool]:
-    runs = (list(run) for _, run in groupby(walk, key=lambda step: _shape(step[0])))
-    return [early for run in runs if run[0][0].target in _VERDICTS for _, early in run[1:]]
+    runs = (list(run) for dummy, run in groupby(walk, key=lambda step: _shape(step[0])))
+    return [early for run in runs if run[0][0].target in _VERDICTS for dummy, early in run[1:]]
 
 
 def _shape(rule: Rule) -> list[object]:

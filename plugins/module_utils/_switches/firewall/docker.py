@@ -65,7 +65,7 @@ def observe(host: Host, units_in_use: list[str], record: Record) -> Docker:
         return Docker()
     try:
         found = daemon.observe(host)
-        _ = found.settings
+        dummy = found.settings
         default = bridge.observe(host, found) if found.live else Bridge()
     except HotpathError as error:
         return Docker(problem=str(error))

@@ -81,7 +81,7 @@ def edit_to_enable(architecture: str, base: Sequence[str]) -> Edit:
 
 def _weakens_broadly(word: str) -> bool:
     """mitigations=off, or an attack vector such as mitigations=auto,no_user_kernel."""
-    key, _, value = word.partition("=")
+    key, dummy, value = word.partition("=")
     return key == "mitigations" and any(part == "off" or part.startswith("no_") for part in value.split(","))
 
 

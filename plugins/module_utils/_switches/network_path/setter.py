@@ -25,7 +25,7 @@ class Setter(Performer):
         setting = operation.setting
         fault = self._set(setting, operation.after)
         if fault and operation.beside:
-            others = [(other, after) for other, _, after in operation.beside]
+            others = [(other, after) for other, dummy, after in operation.beside]
             fault = self._set_all([*others, (setting, operation.after)]).get(setting, "")
         if not fault:
             if lost := self._restore(operation.keeps):
@@ -45,7 +45,7 @@ class Setter(Performer):
         if not isinstance(operation, SetSetting):
             return super().undo(operation)
         # The others may have been set ahead of their turn, for this one's sake.
-        now = observe.read(self._host, [other for other, _, _ in operation.beside]) if operation.beside else {}
+        now = observe.read(self._host, [other for other, dummy, dummy in operation.beside]) if operation.beside else {}
         others = [(other, before) for other, before, after in operation.beside if now[other].holds(after)]
         return self._restore([*_before(operation), *others])
 

@@ -123,7 +123,7 @@ def _reading(setting: Setting, text: str, status: int) -> Reading:
         return Reading(obstacle="the driver does not support it")
     if status:
         return Reading(obstacle=f"it cannot be read ({' '.join(text.split()).rpartition(': ')[2] or 'it is missing'})")
-    text, is_read_only, _ = text.partition(f"{_END}-{_READ_ONLY}")
+    text, is_read_only, dummy = text.partition(f"{_END}-{_READ_ONLY}")
     read = KINDS[setting.kind].parse(text)
     return Reading(read.value, read.about, "it is read-only here" if is_read_only else read.obstacle)
 
@@ -141,7 +141,7 @@ def _words(value: Value) -> list[str]:
 
 
 def _parse_queues(text: str) -> Reading:
-    limits, _, present = text.lower().partition("current hardware settings")
+    limits, dummy, present = text.lower().partition("current hardware settings")
     most, now = (dict(_CHANNELS.findall(part)) for part in (limits, present))
     names = [name for name in (["combined"] if "combined" in now else now) if name in most]
     obstacle = "" if names else "the driver does not say how many it has"
@@ -220,8 +220,8 @@ def _change_coalescing(device: str, value: Value) -> str:
 def _parse_qdisc(text: str) -> Reading:
     """Those that the kernel has attached by itself have the handle 0."""
     found = _QDISC.findall(text)
-    kinds = {kind for kind, _, _ in found} - {"mq"}
-    if kinds == {"noqueue"} or (kinds and all(handle == "0" for _, handle, _ in found)):
+    kinds = {kind for kind, dummy, dummy in found} - {"mq"}
+    if kinds == {"noqueue"} or (kinds and all(handle == "0" for dummy, handle, dummy in found)):
         # Queues that were added after the device came up have pfifo_fast, whatever the default is.
         return Reading({"kind": min(kinds - {"pfifo_fast"} or kinds)})
     if not kinds:

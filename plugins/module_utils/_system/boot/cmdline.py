@@ -60,5 +60,5 @@ def key_of(word: str) -> str:
 
 
 def normalised(word: str) -> str:
-    _, equals, value = word.replace('"', "").partition("=")
+    dummy, equals, value = word.replace('"', "").partition("=")
     return key_of(word) + equals + value

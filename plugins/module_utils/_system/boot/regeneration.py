@@ -52,7 +52,7 @@ def _is_same_device(host: Host, one: str, other: str) -> bool:
 
 
 def _path_of(device: str) -> str:
-    kind, _, name = device.partition("=")
+    kind, dummy, name = device.partition("=")
     return f"/dev/disk/{_LINKS[kind]}/{name}" if kind in _LINKS else device
 
 

@@ -148,7 +148,7 @@ class _Table:
         return value == known[name] if name in known and not value.isdigit() else None
 
     def _port(self, left: Any) -> int | None:
-        header, _, field = _name_of(left).partition(" ")
+        header, dummy, field = _name_of(left).partition(" ")
         ports = {"dport": self._packet.destination_port, "sport": self._packet.source_port}
         return ports.get(field) if header in ("th", self._packet.protocol) else None
 

@@ -137,7 +137,7 @@ def having(rulesets: Rulesets, wanted: Mapping[str, str], negated: bool | None =
 
 def forwarded_ports(rulesets: Rulesets) -> list[int]:
     """The ports that NAT may send elsewhere. Of a range, the first."""
-    rules = [parse(rule) for _, table, _, rule in entries(rulesets) if table == "nat"]
+    rules = [parse(rule) for dummy, table, dummy, rule in entries(rulesets) if table == "nat"]
     options = [one for rule in rules for one in rule.matches if one.name in ("--dport", "--dports") and not one.negated]
     return sorted({int(port) for one in options for port in re.findall(r"(?<![:\d])\d+", one.value)})
 
@@ -163,7 +163,7 @@ def _essence(table: dump.Table) -> list[tuple[str, str, list[list[str]]]]:
 def _runs(rules: list[str]) -> list[set[tuple[str, ...]]]:
     """A rule that repeats an earlier one does not count."""
     targets = {_effect(rule): parse(rule).target for rule in rules}
-    return [set(run) for _, run in groupby(targets, targets.get)]
+    return [set(run) for dummy, run in groupby(targets, targets.get)]
 
 
 def _effect(rule: str) -> tuple[str, ...]:

@@ -193,7 +193,7 @@ def met(way: Way, marks: bool) -> Met:
             known[chain], returns = (found, True), False
             for rule in (one for one in rules_of(chain) if one.match is not False):
                 inner, goes_on = through(rule.target) if rule.verdict in (JUMP, GOTO) else ({}, rule.verdict == MARK)
-                found.update({(rule.text, text): None for _, text in inner})
+                found.update({(rule.text, text): None for dummy, text in inner})
                 found.update({(rule.text, rule.text): None} if rule.verdict in verdicts else {})
                 returns = returns or rule.verdict == RETURN or (rule.verdict == GOTO and goes_on)
                 # What we do not know may be a target that lets the packet go on.

@@ -13,7 +13,9 @@ def from_list(text: str) -> list[int]:
 
 
 def as_list(cpus: Iterable[int]) -> str:
-    runs = ([cpu for _, cpu in run] for _, run in groupby(enumerate(sorted(cpus)), lambda pair: pair[1] - pair[0]))
+    runs = (
+        [cpu for dummy, cpu in run] for dummy, run in groupby(enumerate(sorted(cpus)), lambda pair: pair[1] - pair[0])
+    )
     return ",".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)
 
 

@@ -44,7 +44,7 @@ def parse(table: str, text: str, byte_order: str) -> list[Listener]:
     protocol, found = table[:3], []
     for fields in map(str.split, text.splitlines()[1:]):
         if fields[3] == _WAITING[protocol]:
-            address, _, port = fields[1].partition(":")
+            address, dummy, port = fields[1].partition(":")
             found.append(Listener(protocol, _address(address, byte_order), int(port, 16), int(fields[9])))
     return found
 

@@ -24,7 +24,7 @@ class Clock:
 def read(shell: Callable[[str], str], readings: int = _READINGS) -> Clock:
     """Each reading lies between two of our own."""
     least, most = [], []
-    for _ in range(readings):
+    for dummy in range(readings):
         asked = time.time()
         theirs = float(shell("date +%s.%N"))
         least.append(theirs - time.time())

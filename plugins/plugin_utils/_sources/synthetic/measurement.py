@@ -159,7 +159,7 @@ class Measurement(Sending):
             busy = Use(host["user_seconds"] / seconds, host["kernel_seconds"] / seconds)
             return without_tool(busy, tool, _busy_seconds(tool) / seconds)
         ahead = self.clocks.get(server, Clock()).ahead
-        begin, end = max(one for one, _ in spans) + ahead, min(one for _, one in spans) + ahead
+        begin, end = max(one for one, dummy in spans) + ahead, min(one for dummy, one in spans) + ahead
         doubt = min(2 * max((one.doubt for one in self.clocks.values()), default=0), (end - begin) / 4)
         if (recorded := recorder.use_within(self.cpu, begin + doubt, end - doubt)) is None:
             raise InvalidRun(
@@ -185,7 +185,7 @@ def without_tool(use: Use, tool: Mapping[str, float], tool_cpus: float) -> Use:
 
 def _overlap(spans: Sequence[_Span]) -> float:
     """The share of the longest during which all ran."""
-    together = min(end for _, end in spans) - max(begin for begin, _ in spans)
+    together = min(end for dummy, end in spans) - max(begin for begin, dummy in spans)
     return max(together / max(end - begin for begin, end in spans), 0)
 
 

@@ -67,7 +67,7 @@ def schedule(pace: Pace, flip_seconds: float, doubt: float, total: float, start_
         raise InvalidRun(f"A slice takes {period:.1f} s here, so alternating {way_out}.")
     # By lot, so that nothing which drifts or recurs on a host can favour a side.
     dice = random.Random(str(seed))
-    sides = "".join(dice.choice(("01", "10")) for _ in range(pairs))
+    sides = "".join(dice.choice(("01", "10")) for dummy in range(pairs))
     return Schedule(start_at, period, pace.settle, pace.seconds, lead, doubt, sides)
 
 

@@ -36,7 +36,7 @@ class Harms:
 
     @classmethod
     def in_pairs(cls, pairs: Sequence[Pair]) -> Harms:
-        failing = fmean(before.failed_percent for before, _ in pairs)
+        failing = fmean(before.failed_percent for before, dummy in pairs)
         return cls(functools.cache(lambda measure: measure.change(pairs)), failing)
 
     def shown(self, objective: Measure, confidence: float, least: float) -> str | None:

@@ -46,14 +46,14 @@ def design(parts: Sequence[str]) -> list[tuple[str, ...]]:
 class Fit:
     def __init__(self, parts: Sequence[str], trials: Sequence[Sequence[Trial]]) -> None:
         """For each canary, `trials` has all of the design, in any order."""
-        levels = [fmean(math.log(value) for _, value in own) for own in trials]
+        levels = [fmean(math.log(value) for dummy, value in own) for own in trials]
         self._rows = [
             (taken, math.log(value) - level) for own, level in zip(trials, levels, strict=True) for taken, value in own
         ]
         self._effects = {part: self._contrast(part) for part in parts}
         self._degrees = len(self._rows) - len(trials) - len(parts)
         # In the square of an effect.
-        self._unexplained = 4 * fmean(value**2 for _, value in self._rows) - sum(
+        self._unexplained = 4 * fmean(value**2 for dummy, value in self._rows) - sum(
             effect**2 for effect in self._effects.values()
         )
 
@@ -147,7 +147,7 @@ class Trials:
         most, trials = max(price.gain_percent.high for price in prices), sum(map(len, self._trials))
         # A price is as precise as the mean of half as many pairs as there are trials.
         as_pairs = Change(0, self._fit.change(self.parts[:1]).error, trials // 2 - 1)
-        _, advice = unclear.gain_to_show(self.budget, self._measure, as_pairs, self._levels.gain)
+        dummy, advice = unclear.gain_to_show(self.budget, self._measure, as_pairs, self._levels.gain)
         return joined(f"No part gains more than {most:,.1f}%.", self._noise, _NO_PART_PAYS, advice)
 
     def _fitted(self, by_canary: Sequence[Sequence[Sampled]], measure: Measure) -> Fit:

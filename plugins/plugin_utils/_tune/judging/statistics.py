@@ -73,7 +73,7 @@ class Change:
         """The likeliest mean, where only a result at least so far from zero would have been picked."""
         size = abs(self.mean)
         low, high = max(size - hurdle, 0), size
-        for _ in range(30 if self.error else 0):
+        for dummy in range(30 if self.error else 0):
             middle = (low + high) / 2
             gap = min((hurdle - middle) / self.error, 7)
             expected = middle + self.error * _NORMAL.pdf(gap) / _NORMAL.cdf(-gap)
@@ -95,7 +95,7 @@ def _squares(values: Sequence[float]) -> float:
 def t_critical(confidence: float, degrees: int) -> float:
     """The t with P(|T| < t) = confidence, by bisection on the angle atan(t / sqrt(degrees))."""
     low, high = 0.0, math.pi / 2
-    for _ in range(60):
+    for dummy in range(60):
         middle = (low + high) / 2
         low, high = (middle, high) if _central_probability(middle, degrees) < confidence else (low, middle)
     return math.sqrt(degrees) * math.tan(low)

@@ -59,7 +59,7 @@ def steps_in(variables: Variables) -> dict[str, AskedStep]:
     # A switch that stands by its bare name has the same options wherever it stands.
     bare = [name for one in typed if not isinstance(one, Mapping) for name in _switches(one)]
     steps = [_named(one, variables) if isinstance(one, Mapping) else _bare(one, variables) for one in typed]
-    for names in (bare, [name.lower() for name, _ in steps]):
+    for names in (bare, [name.lower() for name, dummy in steps]):
         for name, count in Counter(names).items():
             if count > 1:
                 raise Refusal(f"{name} is in hotpath_steps twice. Name it once, or give each a name of its own.")
@@ -149,7 +149,7 @@ def _own(name: str, given: Mapping[str, Any], variables: Variables) -> OwnTasks:
 
 
 def _is_play(task: yaml.MappingNode) -> bool:
-    return any(key.value == "hosts" for key, _ in task.value)
+    return any(key.value == "hosts" for key, dummy in task.value)
 
 
 def _as_list(value: object) -> Sequence[Any]:

@@ -90,5 +90,5 @@ def _start_of(pid: int) -> str:
     else:
         argv = ["/bin/ps", "-o", "state=", "-o", "lstart=", "-p", str(pid)]
         printed = subprocess.run(argv, capture_output=True, text=True, env={"TZ": "UTC"}, check=False).stdout
-        state, _, start = " ".join(printed.split()).partition(" ")
+        state, dummy, start = " ".join(printed.split()).partition(" ")
     return "" if state.startswith("Z") else start

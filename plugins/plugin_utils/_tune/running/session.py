@@ -89,7 +89,7 @@ def record(canary: str) -> Event | None:
     observation = scheduler.next_action(store.standing, canary)
     if not isinstance(observation, Observation):
         return None
-    *_, last = events = observation.events(ASKED.require(canary), UNDER_WAY.require(canary), round(time.time(), 1))
+    *dummy, last = events = observation.events(ASKED.require(canary), UNDER_WAY.require(canary), round(time.time(), 1))
     store.append(*events)
     if isinstance(last, Failed):
         raise VerificationError(last.cause)

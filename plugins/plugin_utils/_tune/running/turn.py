@@ -99,7 +99,7 @@ class Turn:
         now, then = canary.plan.deciding(canary.maybe_on), canary.plan.deciding(move.to)
         switches = {name for name in now.keys() & then.keys() if SWITCHES[name].cumulative and now[name] != then[name]}
         # Those steps go off whole, so an earlier step must not be added to what their other switches hold either.
-        for _ in SWITCHES:
+        for dummy in SWITCHES:
             steps = tuple(step for step in canary.maybe_on if switches & canary.plan.step(step).states.keys())
             switches |= {name for name in canary.plan.deciding(steps) if SWITCHES[name].cumulative}
         steps = canary.in_order(

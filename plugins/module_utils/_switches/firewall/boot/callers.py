@@ -44,7 +44,7 @@ def observe(host: Host) -> list[str]:
         name = re.split(r"[@.]", unit)[0]
         settings = [f"/etc/{name}.conf", *_files_in(host, f"/etc/{name}", depth=1)]
         texts[unit] = "\n".join([commands, *(path for path in settings if path.endswith(".conf"))])
-    for _ in range(_MOST_HOPS):
+    for dummy in range(_MOST_HOPS):
         named = {path for text in texts.values() for path in _PATH.findall(_COMMENT.sub("", text))}
         texts.update({path: _read(host, path, only_scripts=True) for path in named.difference(texts)})
     return sorted(name for name, text in texts.items() if changes_rules(text))

@@ -42,6 +42,6 @@ def _named(names: Collection[str], sizes: Mapping[str, int]) -> str:
 
 def _checks(rules: Rulesets) -> Iterator[tuple[str, bool]]:
     """Each list that a rule asks about, with whether an address counts for long."""
-    for use in (use for *_, text in entries(rules) for use in rule_parser.parse(text).uses_of("recent")):
+    for use in (use for *dummy, text in entries(rules) for use in rule_parser.parse(text).uses_of("recent")):
         if {"--rcheck", "--update", "--remove"} & set(use):
             yield use.get("--name", "DEFAULT"), not 0 < int(use.get("--seconds", 0)) <= _THROTTLE_SECONDS

@@ -179,7 +179,7 @@ class Swapper(Performer):
 
 
 def _until_undisturbed(attempt: Callable[[bytes], bool]) -> None:
-    if not any(attempt(netlink.generation()) for _ in range(_MOST_ATTEMPTS)):
+    if not any(attempt(netlink.generation()) for dummy in range(_MOST_ATTEMPTS)):
         raise HostError("Another program changes nftables all the time, so no table could be deleted safely.")
 
 

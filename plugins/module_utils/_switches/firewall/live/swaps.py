@@ -84,5 +84,5 @@ def _blocks_a_source(rule: str) -> bool:
 
 
 def _undeclared_targets(table: Table, live: Table) -> list[str]:
-    targets = dict.fromkeys(parse(rule).target for _, rule in table.entries())
+    targets = dict.fromkeys(parse(rule).target for dummy, rule in table.entries())
     return [chain for chain in targets if chain not in table.policies and live.policies.get(chain) == "-"]

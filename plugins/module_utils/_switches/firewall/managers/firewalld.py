@@ -46,7 +46,7 @@ def parse(text: str) -> set[str]:
         if not line[0].isspace():
             section, is_default = line.split()[0], bool(re.search(r"\(.*default", line))
             continue
-        key, _, values = line.strip().partition(":")
+        key, dummy, values = line.strip().partition(":")
         if key == "interfaces" and (is_default or section == "docker"):
             continue
         if key in _LISTS:

@@ -66,7 +66,7 @@ def lacking(past: Past, loaded: Snapshot | None, now: Snapshot) -> dict[str, lis
     missing = {}
     for key in {**past.journalled, **past.live}:
         texts = [one[key] for one in (past.baseline, past.latest, loaded, now) if one and key in one]
-        sources = [source for source, _ in past.sources(key) if source not in texts]
+        sources = [source for source, dummy in past.sources(key) if source not in texts]
         present = {line for text in texts for line in _lines(key, text)} if sources else set()
         if lines := [line for source in sources for line in _lines(key, source) if line not in present]:
             missing[key] = list(dict.fromkeys(lines))
@@ -174,7 +174,7 @@ class _Bypasses:
         self._key, self._table, self._files = key, table, files
         given = set(files.entries())
         self._by_hand, self._new = set(table.entries()) - given, given - set(old.entries())
-        self._grown = {part for part, _ in self._new}
+        self._grown = {part for part, dummy in self._new}
         self.found: set[tuple[str, str]] = set()
 
     def walk(self, chain: str, jumps: _Path, ports: set[str | None], seen: set[object]) -> None:
@@ -186,7 +186,7 @@ class _Bypasses:
         seen.add(visit)
         for rule in reversed(self._table.rules.get(chain, [])):
             path, (verdicts, leaves, port, sets) = (*jumps, (chain, rule)), effect_of(self._key, rule)
-            for target in sorted((self._table.policies.keys() & verdicts).difference(one for one, _ in path)):
+            for target in sorted((self._table.policies.keys() & verdicts).difference(one for one, dummy in path)):
                 self.walk(target, path, ports, seen)
             passes = "accept" in verdicts or (chain in self._files.policies and leaves)
             if passes and ports and (port is None or ports & {None, port}):

@@ -55,7 +55,7 @@ def observe(host: Host, for_unloading: bool) -> Modules:
 
 def parse(text: str) -> dict[str, Module]:
     loaded = {}
-    for name, _, uses, users, *_ in (words for words in map(str.split, text.splitlines()) if len(words) >= 4):
+    for name, dummy, uses, users in (words[:4] for words in map(str.split, text.splitlines()) if len(words) >= 4):
         if _FIREWALL.fullmatch(name):
             holders = [one for one in users.split(",") if one not in ("", "-", "[permanent]")]
             loaded[name] = Module(holders, int(uses) if uses.isdecimal() and "[permanent]" not in users else None)

@@ -79,7 +79,7 @@ def observe(host: Host) -> Daemon:
         text=text,
         complaint=_complaint(host, path) if text is not None and version >= (23,) else None,
         earlier_texts=[
-            one for _, record in journal.readable(host) for one in record.things(EARLIER_TEXTS).get(path, [])
+            one for dummy, record in journal.readable(host) for one in record.things(EARLIER_TEXTS).get(path, [])
         ],
         socket=socket,
         live=cli.live(host, socket) if _is_up(unit) else None,

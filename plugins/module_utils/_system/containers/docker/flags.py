@@ -21,7 +21,7 @@ def parse(arguments: Sequence[str]) -> dict[str, list[str]]:
     flags: dict[str, list[str]] = {}
     for word, following in zip(arguments, [*arguments[1:], "-"]):
         if word.startswith("--"):
-            name, _, value = word[2:].partition("=")
+            name, dummy, value = word[2:].partition("=")
         elif word.startswith("-") and word[1:2] in _SHORT:
             name, value = _SHORT[word[1]], word[2:].lstrip("=")
         else:

@@ -75,7 +75,7 @@ def finish(host: Host, purpose: str, containers: Mapping[str, Any]) -> dict[str,
             faults[name] = str(error)
     for client in [] if faults else left:
         host.remove(marker_of(client.name))
-    return {"faults": faults, "warnings": _warnings(client for _, client in due)}
+    return {"faults": faults, "warnings": _warnings(client for dummy, client in due)}
 
 
 def _note_as_ours(host: Host, name: str, container_id: str) -> None:

@@ -73,14 +73,14 @@ def test_a_closed_port_and_a_bad_url_are_faults_without_the_token():
 
 
 def test_a_redirect_to_the_same_page_is_followed_but_not_for_ever(serve, own_certificate):
-    secure, _ = serve("301\r\nLocation: /health/", "200", context=own_certificate)
+    secure, dummy = serve("301\r\nLocation: /health/", "200", context=own_certificate)
     assert health.fault(serve(f"308\r\nLocation: {secure}")[0], False) is None
     url, asked = serve(f"302\r\nLocation: {PAGE}")
     assert ("302" in health.fault(url, True), len(asked)) == (True, 3)
 
 
 def test_a_services_own_certificate_needs_the_variable_that_the_message_names(serve, own_certificate):
-    url, _ = serve("200", context=own_certificate)
+    url, dummy = serve("200", context=own_certificate)
     assert "hotpath_health_validate_certs=false" in health.fault(url, True)
     assert health.fault(url, False) is None
 

@@ -118,7 +118,7 @@ def test_the_watch_ends_a_lease_whose_term_is_over(tmp_path, term, lapses):
     (tmp_path / "term").write_text(term.format(boot=boot, **times) + "\n")
     stand_ins = 'sleep() { exit; }; timeout() { :; }; systemctl() { echo "$@"; exit; }\n'
     script = stand_ins + leasing.WATCH_SCRIPT.replace(lease.FOLDER, str(tmp_path))
-    printed = subprocess.run(["sh", "-c", script], capture_output=True, text=True, timeout=30).stdout
+    printed = subprocess.run(["sh", "-c", script], capture_output=True, text=True, timeout=30, check=False).stdout
     assert printed == f"start {lease.END_UNIT}\n" * lapses
 
 
@@ -130,6 +130,8 @@ def test_the_program_plans_every_switch_with_nothing_but_the_standard_library(tm
         f"for folder in {folders}:\n for one in pkgutil.walk_packages(importlib.import_module(folder).__path__):\n"
     )
     script += "  print(importlib.import_module(f'{folder}.{one.name}').__name__)"
-    assert subprocess.run([sys.executable, "-S", "end.pyz", "try"], cwd=tmp_path).returncode == 0
-    done = subprocess.run([sys.executable, "-S", "-c", script], cwd=tmp_path, capture_output=True, text=True)
+    assert subprocess.run([sys.executable, "-S", "end.pyz", "try"], cwd=tmp_path, check=False).returncode == 0
+    done = subprocess.run(
+        [sys.executable, "-S", "-c", script], cwd=tmp_path, capture_output=True, text=True, check=False
+    )
     assert (done.stderr, done.stdout.count(".planner\n")) == ("", len(SWITCHES))

@@ -214,7 +214,7 @@ def test_an_undo_that_leaves_the_protection_off_fails_and_keeps_its_journal_unti
     lifecycle.converge(OFF)
     rests["original"] = Plan(unmet=["It is still off."], pending=Pending(restart=["other"]))
     assert lifecycle.converge(ORIGINAL).pending.restart == ["other"], "the rest still gets its restart"
-    for _ in range(2):
+    for dummy in range(2):
         rests["original"] = Plan(unmet=["It is still off."])
         with pytest.raises(VerificationError, match="It is still off"):
             lifecycle.converge(ORIGINAL)

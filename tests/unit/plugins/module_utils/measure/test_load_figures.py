@@ -95,7 +95,7 @@ def test_a_request_that_a_slice_of_h2load_leaves_waiting_counts_for_the_latency_
 
 @given(st.lists(st.dictionaries(st.integers(1, 10**9), st.integers(1, 1000), max_size=8), min_size=1, max_size=4))
 def test_histograms_merge_through_their_text(parts):
-    everything = sorted(value for one in parts for value, count in one.items() for _ in range(count))
+    everything = sorted(value for one in parts for value, count in one.items() for dummy in range(count))
     merged = histogram.read(*map(histogram.text_of, parts))
     assert merged.total() == len(everything)
     if everything:
@@ -105,7 +105,7 @@ def test_histograms_merge_through_their_text(parts):
 @given(st.lists(st.tuples(st.integers(10**8, 102 * 10**6), st.sampled_from([200, 302, 500]), st.integers(1, 10**6))))
 def test_a_slice_of_h2load_counts_good_answers_inside_it_and_failures_anywhere(lines):
     tally = h2load_tally(lines, SLICE)
-    statuses = [status for _, status, _ in lines]
+    statuses = [status for dummy, status, dummy in lines]
     assert tally.requests == sum(status == 200 and 100.5e6 <= start + taken < 101.5e6 for start, status, taken in lines)
     assert (tally.errors["redirect"], tally.errors["status"]) == (statuses.count(302), statuses.count(500))
 

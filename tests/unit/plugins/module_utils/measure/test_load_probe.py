@@ -114,14 +114,14 @@ def test_a_frozen_service_is_seen_beside_the_load():
     with socket.create_server(("127.0.0.1", 0)) as frozen:
         probe = Probe(load_of(DEFAULTS | {"url": f"http://127.0.0.1:{frozen.getsockname()[1]}/", "timeout": 1}))
         with probe.watching():
-            silent, _ = frozen.accept()
+            silent, dummy = frozen.accept()
         silent.close()
     assert probe.errors["timeout"] >= 1
 
 
 def test_the_kernel_says_what_a_connection_has_received_and_not_read():
     with socket.create_server(("127.0.0.1", 0)) as server, socket.create_connection(server.getsockname()) as client:
-        accepted, _ = server.accept()
+        accepted, dummy = server.accept()
         accepted.sendall(b"12345")
         client.recv(2)
         found = sockets.connections(sockets.inodes_of(os.getpid()))[os.fstat(client.fileno()).st_ino]
@@ -231,7 +231,7 @@ def test_slices_that_miss_their_time_are_null_and_left_out_of_the_sums(host, mon
 
 @pytest.mark.parametrize("overrun", [0, 0.1])
 def test_a_stall_of_the_service_is_not_left_out_like_a_late_slice(host, monkeypatch, overrun):
-    result, _ = sliced(host, monkeypatch, [(0, 0, 100, 0), (0, overrun, 7, 0)])
+    result, dummy = sliced(host, monkeypatch, [(0, 0, 100, 0), (0, overrun, 7, 0)])
     assert [one["requests"] for one in result["slices"]] == [100, 7]
     with pytest.raises(InvalidRun, match="whole slice"):
         sliced(host, monkeypatch, [(0, 0, 100, 0)] * 9 + [(0, overrun, 0, 0)])

@@ -95,7 +95,7 @@ def test_a_trusted_certificate_may_name_the_urls_host_or_that_of_the_host_header
 
 @pytest.mark.parametrize("certified", [None, "api.test"])
 def test_loopback_and_ordinary_headers_need_no_certificate(serve, call, certified):
-    url, _ = serve(certified)
+    url, dummy = serve(certified)
     assert call(url=url, headers={"Accept": "*/*", "host": "shop", "Cache-Control": "no-cache"})["runs"]
     for name in ("127.0.0.1", "LocalHost", "[::1]"):
         assert call(url=url.replace("api.test", name), headers=SECRET)["runs"]

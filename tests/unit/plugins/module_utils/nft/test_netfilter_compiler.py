@@ -339,7 +339,7 @@ def test_no_packet_meets_a_match_with_memory_twice(remembering):
 def test_the_copies_of_a_rule_share_its_memory_and_another_rule_does_not(remembering, chain, rule, ports):
     text = compiled(saved(*[rule.format(remembering)] * 2).replace("INPUT", chain), ports).script
     uses = Counter(re.findall(rf'{remembering} name (\S+) .*comment "(rule \d)"', text))
-    assert len(uses) == len({name for name, _ in uses}) == len({origin for _, origin in uses}) == 2
+    assert len(uses) == len({name for name, dummy in uses}) == len({origin for dummy, origin in uses}) == 2
     assert min(uses.values()) > 1
 
 

@@ -111,7 +111,7 @@ def test_no_variable_of_a_description_is_left_for_the_command_line(variables):
     described = {"image": "shop", "options": ["--env-file=/etc/shop", *words, "--env", "TERM", "-dit"]}
     run = description_parser.run_in(json.dumps(described), "web")
     assert run.options == ["--env-file=/etc/shop", "--env=TERM", "-it"]
-    assert run.environment == {key: value for key, value, _ in variables}
+    assert run.environment == {key: value for key, value, dummy in variables}
 
 
 @pytest.mark.parametrize("text", ["", "[]", "{}", '{"image": "shop", "options": "--env=KEY=secret"}'])

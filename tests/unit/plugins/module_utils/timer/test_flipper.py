@@ -88,7 +88,7 @@ class Toy:
 
     def during(self, begin, end):
         """Every state that the values had in that time."""
-        *_, first = (values for at, values in self.history if at <= begin)
+        *dummy, first = (values for at, values in self.history if at <= begin)
         return [first, *(values for at, values in self.history if begin < at <= end)]
 
     def put(self, name, text=""):
@@ -107,7 +107,7 @@ class Toy:
 
     def keep_running(self):
         """As the timer's shell script does."""
-        for _ in range(4):
+        for dummy in range(4):
             with contextlib.suppress(Killed):
                 if not self.run():
                     return self

@@ -85,7 +85,7 @@ def test_the_way_back_leads_to_the_earlier_states_the_last_switch_first_and_asks
 def test_a_way_back_of_several_requests_is_taken_in_order():
     host = ill(ModelHost())
     change(host, edit={"way_back": [{"state": "original"}, {"state": "earlier"}]}, seccomp="disabled")
-    assert [state for _, state in host.asked()] == ["disabled", "original", "earlier"]
+    assert [state for dummy, state in host.asked()] == ["disabled", "original", "earlier"]
 
 
 def test_only_what_this_run_has_changed_is_undone():

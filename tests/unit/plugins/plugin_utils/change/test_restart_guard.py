@@ -24,7 +24,7 @@ class HostWithAJob(ModelHost):
 
     @property
     def restarted(self):
-        return [service for _, services in self.made("restart") for service in services]
+        return [service for dummy, services in self.made("restart") for service in services]
 
 
 def change(host, states, accept=(), repeat=None):

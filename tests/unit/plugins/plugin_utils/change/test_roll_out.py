@@ -48,7 +48,7 @@ def drifting(lost=False, check_mode=False):
 
 def test_a_host_is_drained_while_it_changes_and_not_when_there_is_nothing_to_do():
     host = ModelHost(seccomp=RESTARTS)
-    for _ in range(2):
+    for dummy in range(2):
         report = run(host, DRAINING)
         assert (report.outcome.status, report.fails, report.drained, host.drained) == ("done", False, False, False)
     assert course(host) == ["drain", "restart", "health_fault", "undrain", "health_fault"]
@@ -102,7 +102,7 @@ def test_one_host_that_is_refused_or_lost_holds_its_whole_batch(trouble, status)
 
 @pytest.mark.parametrize("trouble", [{"refusals": {"seccomp": "No."}}, {"gone": True}])
 def test_a_host_that_is_refused_or_lost_holds_up_no_other_restore(trouble):
-    well, other = (ModelHost().having(seccomp="disabled") for _ in range(2))
+    well, other = (ModelHost().having(seccomp="disabled") for dummy in range(2))
     vars(other).update(trouble)
     stops, first, second = batch({"other": other, "well": well}, {}, "restore")
     assert (stops, first.fails, second.outcome.status, well.switched) == (False, True, "done", set())
@@ -130,7 +130,7 @@ def test_a_protection_that_is_still_off_for_want_of_a_restart_fails_the_run(play
 def test_restore_stops_once_it_has_taken_a_host_out_of_service_and_the_next_run_goes_past_that_host(typed):
     host = ModelHost(seccomp=RESTARTS).having(seccomp="disabled")
     host.ailment = lambda in_force: "unhealthy" if typed is DRAINING else None if in_force else "dies"
-    assert [run(host, typed, "restore").stops for _ in range(2)] == [True, False]
+    assert [run(host, typed, "restore").stops for dummy in range(2)] == [True, False]
 
 
 @pytest.mark.parametrize(
@@ -246,7 +246,7 @@ def test_a_lost_firewall_is_mended_first_unless_the_run_asks_for_another_state(d
     host = drifting(**drift)
     reason = run(host, typed).outcome.reason
     assert ("netfilter" in reason and "A table is gone." not in reason) == mended
-    first = [(asked["state"], asked.get("untracked_ports")) for _, _, asked in host.made("switch")[:1]]
+    first = [(asked["state"], asked.get("untracked_ports")) for dummy, dummy, asked in host.made("switch")[:1]]
     assert (first == [("nftables", [80])]) == mended
 
 

@@ -18,7 +18,7 @@ STORED = paths.CASES / "formats"
 INVENTORY = {"seccomp_state": "disabled", "cpu_mitigations_state": "disabled", "netfilter_state": "disabled"}
 
 
-def asked(text, inventory=INVENTORY):
+def asked(text, inventory=INVENTORY):  # pylint: disable=dangerous-default-value
     """What apply would ask of the switches, or None for a refusal. Ansible itself takes only a mapping for -e."""
     try:
         given = yaml.load(text, yaml.CSafeLoader)

@@ -30,7 +30,7 @@ def test_a_number_is_whole_and_in_its_range_or_refused_by_name(typed):
         number = Variables({"hotpath_pairs": typed})["hotpath_pairs"]
     except Refusal as refusal:
         assert str(refusal).startswith("hotpath_pairs ")
-        assert not (type(typed) is int and 2 <= typed <= 200)
+        assert not (isinstance(typed, int) and 2 <= typed <= 200)
     else:
         assert (type(number), 2 <= number <= 200, number) == (int, True, float(typed or 10))
 

@@ -33,14 +33,16 @@ def test_no_log_hides_the_output_however_it_is_set(tmp_path):
     (tmp_path / "action_plugins").mkdir()
     (tmp_path / "action_plugins/made_up.py").write_text(ACTION)
     rescue = [{"made_up": {}, "register": "said"}, {"debug": {"msg": "Cause: {{ said.cause }}"}}]
-    tasks = [{"block": [task], "rescue": rescue} for task, _ in CASES]
+    tasks = [{"block": [task], "rescue": rescue} for task, dummy in CASES]
     play = {"hosts": "localhost", "gather_facts": False, "vars": {"token": "{{ 'hid' ~ 'den-1' }}"}, "tasks": tasks}
     (tmp_path / "site.yml").write_text(json.dumps([play]))
     settings = os.environ | {"ANSIBLE_STDOUT_CALLBACK": "hotpath.linux.progress", "ANSIBLE_NOCOLOR": "1"}
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    printed = subprocess.run(["ansible-playbook", "site.yml"], cwd=tmp_path, env=settings, text=True, **streams).stdout
+    printed = subprocess.run(
+        ["ansible-playbook", "site.yml"], cwd=tmp_path, env=settings, text=True, **streams, check=False
+    ).stdout
     causes = [line.removeprefix("Cause: ") for line in printed.splitlines() if line.startswith("Cause: ")]
-    assert causes == [cause for _, cause in CASES], printed
+    assert causes == [cause for dummy, cause in CASES], printed
     assert "hidden-1" not in printed
 
 

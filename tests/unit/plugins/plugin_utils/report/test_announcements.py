@@ -24,7 +24,7 @@ def test_the_plan_names_restarts_reboots_containers_and_time():
     both = Effect(restart=("api",), recreate=("web",))
     effects = {"a": both, "b": replace(both, reboot=True), "c": Effect(changes=())}
     tuning = Tuning(**{name: canary("seccomp", ModelHost(seccomp=one)) for name, one in effects.items()}).plan()
-    *steps, time, _ = announcements.plan(tuning.standing)
+    *steps, time, dummy = announcements.plan(tuning.standing)
     assert steps == [
         "a, seccomp: 8 to 20 samples, with up to 21 restarts of api and as many new containers for web",
         f"a, {TOTAL}: 8 to 14 samples, with up to 15 restarts of api and as many new containers for web",

@@ -33,7 +33,7 @@ def test_each_host_is_in_the_one_group_of_its_kernel_series_whose_range_holds_it
     variables = {f"web{number}": answer(*host) for number, host in enumerate(hosts)}
     groups = json.loads(inspection.fleet_json(read(variables)))["groups"]
     assert sorted(host for group in groups for host in group["hosts"]) == sorted(variables)
-    assert len(groups) == len({kernel.rpartition(".")[0] for _, kernel in hosts})
+    assert len(groups) == len({kernel.rpartition(".")[0] for dummy, kernel in hosts})
     for group in groups:
         counts = sorted({hosts[int(name[3:])][0] for name in group["hosts"]})
         shown = "-".join(map(str, sorted({counts[0], counts[-1]})))

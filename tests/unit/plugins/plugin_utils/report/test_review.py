@@ -102,7 +102,7 @@ def test_the_ledger_and_the_prices_agree_on_what_is_a_protection():
     fates = {"no_packet_sockets": "stays on", "reno": "not set"}
     assert {one["name"]: one["fate"] for one in shown(tuning)["entries"]} == fates
     (row,) = groups(tuning.standing)[0].rows
-    assert {part: fate for part, *_, fate in row.price_rows()} == fates
+    assert {part: fate for part, *dummy, fate in row.price_rows()} == fates
 
 
 def test_the_same_switch_in_another_state_is_a_change():

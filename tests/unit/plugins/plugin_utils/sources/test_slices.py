@@ -29,7 +29,7 @@ def pace(rate=20_000, p99=1.0, connections=64, tls=False):
     return Pace.of([Figures(rate, LATENCY | {"p99": p99}, ServerCpu(1, 50), [])], connections, tls)
 
 
-def a_slice(rate, latencies=QUICK, user=0.75):
+def a_slice(rate, latencies=QUICK, user=0.75):  # pylint: disable=dangerous-default-value
     return Slice(rate, latencies, Use(user, 1 - user), 1000, 0)
 
 
@@ -107,7 +107,7 @@ def test_blocks_are_even_runs_of_whole_pairs(sides, missed):
 
 def test_a_block_has_the_cpu_time_of_all_its_requests():
     one, other = a_slice(1000, {1000: 1000}, 1), a_slice(3000, {1000: 970, 4000: 30}, 0)
-    (before, _), *_ = slices.blocks("01" * 30, [one, one, other, other] * 15)
+    (before, dummy), *dummy = slices.blocks("01" * 30, [one, one, other, other] * 15)
     assert (before.requests_per_second, before.latency_ms["p99"], before.server_cpu) == (2000, 4, ServerCpu(500, 50))
 
 
@@ -124,7 +124,7 @@ def test_a_stall_in_one_slice_of_ten_shows_in_the_p99_and_the_step_is_not_kept(s
 
 def alike(dice, count, memory=0.9, spread=0.05):
     level = dice.gauss(0, spread)
-    return [level := memory * level + dice.gauss(0, spread * math.sqrt(1 - memory**2)) for _ in range(count)]
+    return [level := memory * level + dice.gauss(0, spread * math.sqrt(1 - memory**2)) for dummy in range(count)]
 
 
 def drifting(dice, count):
@@ -133,7 +133,7 @@ def drifting(dice, count):
 
 def with_a_busy_neighbour(dice, count):
     is_busy = False
-    return [dice.gauss(-0.4 * (is_busy := is_busy != (dice.random() < 0.05)), 0.02) for _ in range(count)]
+    return [dice.gauss(-0.4 * (is_busy := is_busy != (dice.random() < 0.05)), 0.02) for dummy in range(count)]
 
 
 def recurring(dice, count):

@@ -27,7 +27,7 @@ def tuned(answer, step="seccomp", seed="a seed", probes=5, **variables):
 
     def content(in_force):
         number = next(loads)
-        bodies = (answer(bool(in_force), number) for _ in range(probes))
+        bodies = (answer(bool(in_force), number) for dummy in range(probes))
         texts = (body if isinstance(body, str) else json.dumps(body) for body in bodies)
         return " ".join(frozenset.intersection(*(facts_of(text.encode()) for text in texts)))
 
@@ -49,7 +49,7 @@ def stamped(**fields):
         (lambda: stamped(user=uuid.uuid4().hex), lambda: stamped(user=None), "$.user"),
         (lambda: stamped(oauth2_ok=True, p99=random.random()), lambda: stamped(oauth2_ok=False, p99=1), "$.oauth2_ok"),
         (lambda: stamped(**MANY, zone={"allowed": True}), lambda: stamped(**MANY, zone={"allowed": False}), "$.zone"),
-        (lambda: stamped(), lambda: stamped(errors=["no database"]), "its body"),
+        (stamped, lambda: stamped(errors=["no database"]), "its body"),
         (lambda: f"allowed at {random.random()}", lambda: f"refused at {random.random()}", "line-1"),
     ],
 )
@@ -79,7 +79,7 @@ def test_an_ordinary_api_raises_no_false_alarm():
                 "cache": "miss" if dice.random() < 0.2 else "hit",
                 "trending": [{"id": one, "title": f"Item {one}"} for one in slowly.sample(range(40), 10)],
                 "stock": {str(one): one % 7 for one in slowly.sample(range(40), 10)},
-                "results": [{"price": dice.choice([1, 2.5]), "note": dice.choice([None, "a"])} for _ in range(3)],
+                "results": [{"price": dice.choice([1, 2.5]), "note": dice.choice([None, "a"])} for dummy in range(3)],
             }
 
         return answer

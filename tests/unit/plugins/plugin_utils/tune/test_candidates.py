@@ -65,9 +65,9 @@ def test_a_candidate_whose_flips_stick_gives_way_to_the_one_that_was_kept():
     done = tuning(FIREWALLS[1:])
     host = done.canaries["api"].host
 
-    def rate(_, found):
+    def rate(canary, found):
         host.alternation = "sticks" if firewall_of(found) == "disabled" else host.alternation
-        return each_pays(_, found)
+        return each_pays(canary, found)
 
     assert "The step disabled failed on api. The revert failed." in done.run(rate).problem
     assert (firewall_of(host.settings), decision(done.standing)["netfilter_state"]) == ("nftables", "nftables")

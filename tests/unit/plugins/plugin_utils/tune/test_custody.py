@@ -104,11 +104,11 @@ class Fleet:
         self._all(custody.take_canary)
         for name, host in self.hosts.items():
             custody.keep_leased(ModelTarget(host), name)
-        for _ in range(10):
-            standing, _ = custody.close_round(list(self.hosts))
+        for dummy in range(10):
+            standing, dummy = custody.close_round(list(self.hosts))
             for name in self.hosts:
                 with contextlib.suppress(HotpathError):
-                    for _ in range(scheduler.turns(standing, name)):
+                    for dummy in range(scheduler.turns(standing, name)):
                         self._turn(name)
         assert not standing.finished, "a lapse could still take back what it keeps"
         self._all(custody.give_back)

@@ -94,7 +94,7 @@ def test_a_canary_without_gain_is_not_carried_by_another_and_like_canaries_still
     ],
 )
 def test_only_like_loads_and_options_are_pooled(other, pooled):
-    a, b = (canary("seccomp", seccomp_services="a", hotpath_profile=False) for _ in "ab")
+    a, b = (canary("seccomp", seccomp_services="a", hotpath_profile=False) for dummy in "ab")
     standing = simulate(Tuning(a=a, b=b.asking(**other)).plan(), each_pays)
     assert standing.canaries["a"].evidence["seccomp"].pooled_with == (["a", "b"] if pooled else ["a"])
 

@@ -35,7 +35,7 @@ def off(settings):
     return settings.get(STEP, ("", frozenset()))[1]
 
 
-def costing(prices=PRICES, noise=0.002):
+def costing(prices=PRICES, noise=0.002):  # pylint: disable=dangerous-default-value
     dice = random.Random(0)
     return lambda _, settings: 1000 * math.prod(prices[part] for part in off(settings)) * dice.lognormvariate(0, noise)
 
@@ -77,10 +77,10 @@ def test_with_three_percent_noise_the_dear_parts_are_found_and_the_cheap_ones_st
         end = simulate(planned, lambda _, on: 1000 * speed(on), lambda on: 10 / speed(on), moves, str(dice.random()))
         return given_up_in(end), len(moves)
 
-    given_up, boots = zip(*(tuning(PRICES) for _ in range(1000)), strict=True)
+    given_up, boots = zip(*(tuning(PRICES) for dummy in range(1000)), strict=True)
     found = {part: fmean(part in one for one in given_up) for part in PRICES}
     flukes = fmean(bool(set(one) - set(PAYING)) for one in given_up)
-    all_worthless = fmean(bool(tuning({})[0]) for _ in range(500))
+    all_worthless = fmean(bool(tuning({})[0]) for dummy in range(500))
     print(f"Given up: {found}. A worthless part: {flukes:.1%}, or {all_worthless:.1%} where all five are.")
     print(f"Boots: {fmean(boots):.1f} on average, and {max(boots)} at most.")
     assert (found["spectre_v2"], min(found["meltdown"], found["mds"]) >= 0.8) == (1, True)
@@ -144,7 +144,7 @@ def test_a_job_that_recurs_gives_no_worthless_part_up():
         )
 
     for noise in (periodic, every_other, drifting):
-        assert fmean(bool(given_up_in(tuning(noise(dice)))) for _ in range(400)) <= 0.05
+        assert fmean(bool(given_up_in(tuning(noise(dice)))) for dummy in range(400)) <= 0.05
 
 
 def test_parts_with_a_much_worse_tail_stay_on():
@@ -158,7 +158,7 @@ def test_parts_with_a_much_worse_tail_stay_on():
             seed=str(dice.random()),
         )
 
-    assert fmean(bool(given_up_in(tuning())) for _ in range(300)) <= 0.05
+    assert fmean(bool(given_up_in(tuning())) for dummy in range(300)) <= 0.05
 
 
 def test_a_part_that_stalls_in_one_trial_stays_on():

@@ -108,7 +108,7 @@ def test_no_place_in_the_order_favours_a_side_and_blocks_are_uneven():
 @settings(max_examples=50)
 @given(shapes)
 def test_each_sample_has_its_own_switch_and_the_state_of_its_side(shape):
-    tuning, _ = whole(shape)
+    tuning, dummy = whole(shape)
     standing = tuning.standing
     assert tuning.problem == ""
     require_independent(shape, tuning, tuning.loads)
@@ -132,7 +132,7 @@ def test_each_sample_has_its_own_switch_and_the_state_of_its_side(shape):
 @settings(max_examples=50)
 @given(shapes)
 def test_a_round_has_just_the_turns_that_it_needs(shape):
-    tuning, _ = whole(shape)
+    tuning, dummy = whole(shape)
     measured = {event.step for event in tuning.results.log if isinstance(event, Sampled)}
     continued = [event for event in tuning.results.log if isinstance(event, Continued)]
     assert tuning.idle_turns == 0
@@ -176,7 +176,7 @@ def test_a_step_that_early_looks_leave_open_ends_the_same_wherever_it_is_killed(
 
         return rate
 
-    expected, earlier = (Tuning(a=canary("seccomp", hotpath_profile=False, hotpath_pairs=8)) for _ in range(2))
+    expected, earlier = (Tuning(a=canary("seccomp", hotpath_profile=False, hotpath_pairs=8)) for dummy in range(2))
     expected.clock = earlier.clock = lambda: 2e9
     expected.run(noisy(expected))
     assert [event.pairs for event in expected.results.log if isinstance(event, Continued)] == [4, 6]
@@ -245,7 +245,7 @@ def test_a_canary_that_is_lost_is_named_with_all_that_may_be_switched_there(shap
     if not (tuning := failing(shape, whole(shape)[1], dice, Unreachable, lost=True)):
         return
     left = tuning.problem.partition("may still be switched: ")[2].partition(".")[0]
-    named = {name: set(part.split(", ")) for part, _, name in (one.partition(" on ") for one in left.split("; "))}
+    named = {name: set(part.split(", ")) for part, dummy, name in (one.partition(" on ") for one in left.split("; "))}
     for name, one in tuning.canaries.items():
         assert one.host.switched <= named.get(name, set()) | switches_of(tuning, name, tuning.standing.kept(name))
         assert one.host.serves or name in named

@@ -20,7 +20,7 @@ def test_the_t_quantile_agrees_with_scipy(confidence, degrees):
 @given(st.integers(), st.integers(3, 20))
 def test_the_interval_agrees_with_scipy(seed, count):
     dice = random.Random(seed)
-    pairs = [(dice.uniform(900, 1100), dice.uniform(900, 1300)) for _ in range(count)]
+    pairs = [(dice.uniform(900, 1100), dice.uniform(900, 1300)) for dummy in range(count)]
     before, after = ([math.log(rate) for rate in side] for side in zip(*pairs, strict=True))
     expected = stats.ttest_rel(after, before).confidence_interval(0.9875)
     gain = Change.paired(pairs).at(0.9875)

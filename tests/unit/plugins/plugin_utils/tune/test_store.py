@@ -40,12 +40,12 @@ def tune(api):
         perform(lambda target: session.turn_of(target, "api").put_back_everything(lambda: None, lambda: None), host)
     store, assessment = OF_THIS_RUN.require(), assess(ModelTarget(host), asked, tunings.measurement(asked))
     store.take_over(session.opening(store.results, {"api": assessment}, tunings.NOW, "a seed")[0])
-    for _ in range(10):
-        standing, _ = custody.close_round(["api"])
+    for dummy in range(10):
+        standing, dummy = custody.close_round(["api"])
         if not (turns := scheduler.turns(standing, "api")):
             return session.problem(standing)
         with contextlib.suppress(HotpathError):
-            for _ in range(turns):
+            for dummy in range(turns):
                 if not perform(lambda target: session.turn_of(target, "api").take(), host):
                     break
                 host.hook("load", "before")

@@ -161,7 +161,7 @@ def test_only_two_values_switch_auditing_off(line, off):
 
 
 def test_debians_default_keeps_our_rule():
-    host, _ = converge(case("debian-default"), DISABLED, Record())
+    host, dummy = converge(case("debian-default"), DISABLED, Record())
     assert describe(booted(host, "next"))["hook"] == "none"
 
 
@@ -201,7 +201,7 @@ def test_the_lock_at_boot_follows_version_order_and_the_kernel_says_what_holds_n
 
 
 def test_our_rule_goes_before_an_earlier_task_rule_or_the_user_is_told():
-    host, _ = converge(case("always-task-first"), ACCEPTED, Record())
+    host, dummy = converge(case("always-task-first"), ACCEPTED, Record())
     assert describe(host)["hook"] == describe(booted(host, "next"))["hook"] == "none"
     host, record = converge(host_with("-A always,task -F uid=1"), ACCEPTED, Record())
     (warning,) = plan(host, ACCEPTED, record).warnings
@@ -253,7 +253,7 @@ def test_any_file_can_be_described(words):
 
 
 def test_our_file_leaves_a_rule_without_its_newline_as_it_is():
-    host, _ = converge(case("no-final-newline-before-ours"), ACCEPTED, Record())
+    host, dummy = converge(case("no-final-newline-before-ours"), ACCEPTED, Record())
     assert concatenated(host) == ["-w /etc/hosts -p wa -k names", NEVER]
 
 
@@ -268,7 +268,7 @@ def test_a_missing_newline_is_named_exactly_where_it_changes_a_rule_and_never_th
     found = host_with(files=files)
     meant = rules.parse(stored.joined(found.rule_files))
     assert (describe(found)["load_failure"] is None) == (concatenated(found) == meant)
-    host, _ = converge(found, ACCEPTED, Record())
+    host, dummy = converge(found, ACCEPTED, Record())
     assert {NEVER, *set(meant).intersection(concatenated(found))} <= set(concatenated(host))
 
 

@@ -147,7 +147,7 @@ def as_nftables(model, policy):
     for chain, network, port, negates, target in model:
         parts = [match("tcp", "dport", port, "!=" if negates else "==")] if port else []
         if network:
-            address, _, length = network.partition("/")
+            address, dummy, length = network.partition("/")
             parts.append(match("ip", "saddr", {"prefix": {"addr": address, "len": int(length)}}))
         parts.append({{"-j": "jump", "-g": "goto"}.get(target, target.lower()): {"target": f"c{chain + 1}"}})
         listing.append({"rule": {**place, "chain": f"c{chain}", "handle": 1, "expr": parts}})
@@ -160,7 +160,7 @@ def test_open_and_closed_hold_for_every_sender(written, model, policy):
     fates = {policy == "ACCEPT" if (end := passes(model, sender)) is None else end for sender in SENDERS}
     said = word(written(model, policy))
     assert fates <= {"open": {True}, "closed": {False}, "partly": {True, False}}[said]
-    assert said != "partly" or any(network for _, network, *_ in model)
+    assert said != "partly" or any(network for dummy, network, *dummy in model)
 
 
 @pytest.mark.parametrize(

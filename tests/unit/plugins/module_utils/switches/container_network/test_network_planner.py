@@ -209,7 +209,7 @@ def test_one_that_its_owner_has_taken_off_the_hosts_network_is_done(changes, sta
 
 
 def test_a_further_move_goes_back_to_what_the_owner_has_deployed_since():
-    _, record = moved(host())
+    dummy, record = moved(host())
     redeployed = host(api={"id": "id9", "bindings": [PUBLIC._replace(address="127.0.0.1")]})
     record = record.expecting(to_host(*RISKS), plan(redeployed, to_host(*RISKS), record), [])
     record = record.with_findings({"recreated": {"api": "id9"}})
@@ -236,7 +236,7 @@ def test_the_undo_is_done_only_with_the_same_networks_and_ports_and_a_listener(o
 
 def test_a_port_of_a_range_need_not_listen_again():
     during_a_call = [*listening(8080), Listener("udp", "0.0.0.0", 10000), Listener("udp", "0.0.0.0", 10004)]
-    _, record = moved(host(api={"bindings": [PUBLIC, *CALLS]}, listeners=during_a_call))
+    dummy, record = moved(host(api={"bindings": [PUBLIC, *CALLS]}, listeners=during_a_call))
     assert record.things("containers")["api"]["served"] == ["8080/tcp"]
 
 

@@ -26,7 +26,7 @@ ON = {KEYS["ip"]: "1", ETH0: "1", REDIRECTS: "0"}
 
 
 class Router(Model):
-    def __init__(self, rules=CLOSED, settings=ON, at_boot=True):
+    def __init__(self, rules=CLOSED, settings=ON, at_boot=True):  # pylint: disable=dangerous-default-value
         super().__init__(rules)
         self.sysctls, self.boot_sysctls = dict(settings), {KEYS["ip"]: "1"} if at_boot else {}
         self.files[SYSCTL_FILE] = None
@@ -63,7 +63,7 @@ class Router(Model):
 def test_no_move_interruption_or_boot_makes_the_host_route(at_boot, calls):
     host = Router(at_boot=at_boot)
     for state, most, reboots in calls:
-        for number, _ in enumerate(host.operations(state), 1):
+        for number, dummy in enumerate(host.operations(state), 1):
             assert not host.routes
             if number == most:
                 break
@@ -161,7 +161,7 @@ def test_no_boot_forwards_until_the_return_of_a_manager_has_finished(name, is_me
         del host.running[name]
     else:
         host.outcomes[name] = Outcome({}, is_idle=True)
-    for _ in range(2):
+    for dummy in range(2):
         with pytest.raises(VerificationError, match="add unguarded_boot"):
             host.converge("original")
         assert host.reboot().sysctls[ETH0] == "0"

@@ -25,8 +25,8 @@ words = st.text("abc019./-", min_size=1, max_size=6)
 class ManagedModel(Model):
     def __init__(self, states, settings="ENABLED=yes\n"):
         super().__init__()
-        self.running = {name: running for name, (running, _) in states.items()}
-        self.at_boot = {name: at_boot for name, (_, at_boot) in states.items()}
+        self.running = {name: running for name, (running, dummy) in states.items()}
+        self.at_boot = {name: at_boot for name, (dummy, at_boot) in states.items()}
         self.files[SETTINGS] = settings if self.at_boot.get("ufw") else "ENABLED=no\n"
         # What each one's start comes to, and the starts that the next look finds on trial.
         self.outcomes, self.returned = {}, {}
@@ -56,7 +56,7 @@ class ManagedModel(Model):
         return super().converge(state, *accept)
 
     def perform(self, operation):
-        verb, name, *_ = operation.purpose.split()
+        verb, name, *dummy = operation.purpose.split()
         if isinstance(operation, ManagerSwap):
             outcome = self.outcomes.get(name, Outcome())
             self.running[name] = operation.starts and not outcome.fault
@@ -192,7 +192,7 @@ def test_a_return_that_does_not_protect_holds_up_no_other_and_ends_once_mended_o
     host = ManagedModel(dict.fromkeys(MANAGERS, (True, True)))
     host.converge("disabled", *RISKS)
     host.outcomes[name] = outcome
-    for _ in range(2):
+    for dummy in range(2):
         with pytest.raises(VerificationError, match=f"add {risk} to accept"):
             host.converge("original", *RISKS)
         assert host.record.exists

@@ -50,7 +50,7 @@ def test_no_interruption_or_reboot_opens_the_host_and_original_always_comes_back
     found = host.everything
     for (state, options), most, reboots in [*calls, (("original", {}), 99, False)]:
         before = host.guarded
-        for number, _ in enumerate(host.operations(state, **options), 1):
+        for number, dummy in enumerate(host.operations(state, **options), 1):
             assert state == "disabled" or all(now >= then for now, then in zip(host.guarded, before, strict=True))
             before = host.guarded
             if number == most:
@@ -180,7 +180,7 @@ def test_a_second_migration_does_not_skip_the_saved_rules():
 
 def test_a_changed_file_fails_an_idle_call_but_never_undoes_the_firewall():
     host = Model().switch("disabled").save()
-    for _ in range(2):
+    for dummy in range(2):
         assert SAVED["ip"] in " ".join(host.converge("nftables").plan.departures)
         assert host.guarded == (True, True)
     host.saved = {SAVED["ip"]: EDITED}

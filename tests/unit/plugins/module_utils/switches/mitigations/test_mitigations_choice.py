@@ -31,7 +31,7 @@ def classified(texts):
     return {name: classify(text) for name, text in texts.items()}
 
 
-def line(base="", texts=ALL_ON, machine=INTEL, **options):
+def line(base="", texts=ALL_ON, machine=INTEL, **options):  # pylint: disable=dangerous-default-value
     chosen = selection.select(Request("disabled", options), classified(texts), machine)
     return " ".join(parameters.edit_to_disable(chosen, base.split()).of(base.split()))
 
@@ -203,7 +203,7 @@ def test_only_ordinary_accounts_with_a_shell_count(accounts):
     ]
 
 
-def parts(texts=ALL_ON, machine=INTEL, **options):
+def parts(texts=ALL_ON, machine=INTEL, **options):  # pylint: disable=dangerous-default-value
     chosen = selection.select(Request("disabled", options), classified(texts), machine)
     return [[one.name for one in part.off] for part in chosen.parts()]
 

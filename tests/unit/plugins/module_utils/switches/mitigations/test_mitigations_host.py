@@ -143,7 +143,7 @@ def test_the_way_back_keeps_a_repair_too_and_its_advice_finishes_it(host, repair
     machine.reboot(meltdown="Vulnerable")
     machine.edit(MENU, *repair)
     repaired = machine.files[MENU]
-    for _ in range(2):
+    for dummy in range(2):
         with pytest.raises(HotpathError, match=rf"{MENU}.*remove 'pti=off'\."):
             machine.switch("original")
         assert (machine.files[MENU], JOURNAL in machine.files) == (repaired, True)

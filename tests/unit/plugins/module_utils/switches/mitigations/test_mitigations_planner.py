@@ -141,7 +141,7 @@ def test_lifting_audit_0_shares_the_command_line_with_the_mitigations(host, kern
     assert [model.plan(request).operations for model, request in calls] == [[], []]
     for words in (lifting.setup.next_boot, lifting.setup.new_kernel, lifting.setup.defaults.configured.words):
         assert {"audit=0", "audit_backlog_limit=9", "pti=off"} & set(words) == {"audit_backlog_limit=9", "pti=off"}
-    for model, _ in reversed(calls):
+    for model, dummy in reversed(calls):
         model.converge(ORIGINAL)
     assert (lifting.files, lifting.environment) == found
 
@@ -315,7 +315,7 @@ def test_the_advice_for_a_missing_kernelopts_keeps_what_the_host_boots_with(host
     model.running, model.environment = ["BOOT_IMAGE=/vmlinuz", *booted], {"tuned_params": "skew_tick=1"}
     with pytest.raises(Refusal, match="grub2-editenv") as refusal:
         model.plan(DISABLED)
-    name, _, value = shlex.split(str(refusal.value).partition("grub2-editenv")[2])[-1].partition("=")
+    name, dummy, value = shlex.split(str(refusal.value).partition("grub2-editenv")[2])[-1].partition("=")
     model.environment[name] = value
     assert model.setup.next_boot == booted
     assert model.converge(DISABLED).pending.reboot

@@ -147,7 +147,7 @@ def test_the_advice_for_a_flag_keeps_the_sites_profile():
 
 
 def test_a_container_that_is_left_out_as_advised_is_not_advised_on_again():
-    _, record = converge(running(daemon_with(None), "web"), WEB, Record())
+    dummy, record = converge(running(daemon_with(None), "web"), WEB, Record())
     named, left_out = (planned(daemon_with(None), request, record) for request in (WEB, Request("disabled")))
     assert ["containers" in warning for warning in (*named.warnings, *left_out.warnings)] == [True, False]
     assert (named.pending.recreate, left_out.pending.recreate) == (["web"], [])
@@ -259,7 +259,7 @@ def test_two_switches_share_the_file_and_leave_in_either_order(found, indent, la
     daemon, second = edited(daemon, Record(), {"iptables": False})
     assert json.loads(daemon.text) == {**(found or {}), "seccomp-profile": "unconfined", "iptables": False}
     for record in (second, first) if last_first else (first, second):
-        daemon, _ = edited(daemon, record)
+        daemon, dummy = edited(daemon, record)
     assert daemon.text == text
 
 
@@ -330,7 +330,7 @@ def test_a_profile_that_the_owner_sets_after_our_change_is_never_lost():
 
 
 def test_a_named_container_that_a_broken_recreation_removed_is_pending():
-    _, record = converge(running(daemon_with(None), "web", [CUSTOM]), WEB, Record(), settle=False)
+    dummy, record = converge(running(daemon_with(None), "web", [CUSTOM]), WEB, Record(), settle=False)
     back = planned(daemon_with(None), Request("original", {"containers": ["web", "never-ours"]}), record)
     assert (back.pending.recreate, back.returns["security_opts"]) == (["web"], {"web": [CUSTOM]})
     assert planned(daemon_with(None), WEB, record).pending.recreate == ["web"]

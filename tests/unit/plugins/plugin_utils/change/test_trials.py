@@ -57,7 +57,7 @@ def assert_reverted(world):
 def left_alone(world):
     """The faults end, and nobody calls again."""
     world.failing, world.unwritable, world.before_the_lock = set(), (), []
-    for _ in range(3):
+    for dummy in range(3):
         world.restart()
         world.wait(machine.PATIENCE_SECONDS)
 
@@ -282,7 +282,7 @@ def test_a_failure_after_the_confirmation_is_undone_under_the_timer_too(world):
 
 def test_a_confirmation_whose_answer_was_lost_can_be_repeated(world):
     answer = changed(world)
-    assert world.confirm(answer)["changed"] == world.confirm(answer)["changed"] is True
+    assert [world.confirm(answer)["changed"], world.confirm(answer)["changed"]] == [True, True]
     assert_kept(world)
 
 
