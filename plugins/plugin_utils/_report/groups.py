@@ -71,7 +71,7 @@ class Row:
 class Group:
     def __init__(self, standing: Standing, names: list[str]) -> None:
         self.canaries, self.machine = names, standing.canaries[names[0]].plan.machine
-        self.loads = {name: standing.canaries[name].plan.source.settings for name in names}
+        self.sources = {name: standing.canaries[name].plan.source for name in names}
         self.rows = [Row(standing, names, step) for step in _row_names(standing, names[0])]
         # The total, where it has measured all that is kept.
         self.announced = self.rows[-1] if standing.total_of(names[0]) else None

@@ -31,6 +31,8 @@ class SetUp:
     kind: str
     # Of one sample.
     seconds: float
+    # For the report, after the name of the server and a colon.
+    description: str
 
 
 class Window(Protocol):

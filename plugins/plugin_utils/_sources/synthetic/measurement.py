@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
-from urllib.parse import urlsplit
 
 from ....module_utils._core.cpu_time import Use
 from ....module_utils._measure.load import counters, histogram
@@ -18,6 +16,7 @@ from ..source import SetUp
 from . import recorder
 from .clock import Clock
 from .sending import Sending
+from .set_up import set_up_of
 
 # A client that runs alone for a while gets the whole server, which would inflate the sum.
 _LEAST_OVERLAP = 0.9
@@ -167,14 +166,6 @@ class Measurement(Sending):
                 "Check that it has room in /tmp, or lengthen benchmark_duration."
             )
         return recorded
-
-
-def set_up_of(load: Mapping[str, Any]) -> SetUp:
-    """Servers of one kind may differ in the URL's host and port, and in the names of their clients."""
-    settings = {name: value for name, value in sorted(load.items()) if name != "startup_timeout"}
-    url, tools = urlsplit(load["url"])._replace(netloc="").geturl(), sorted(load["senders"].values())
-    kind = hashlib.sha256(repr({**settings, "url": url, "senders": tools}).encode()).hexdigest()[:16]
-    return SetUp(settings, kind, load["warmup"] + load["runs"] * load["duration"])
 
 
 def without_tool(use: Use, tool: Mapping[str, float], tool_cpus: float) -> Use:

@@ -8,7 +8,7 @@ from typing import Any
 
 from ....module_utils._switches.register import SWITCHES
 from ..._codec import plain
-from ..._sources.synthetic.measurement import set_up_of
+from ..._sources.synthetic.set_up import set_up_of
 
 Stored = Mapping[str, Any]
 _METHOD = [

@@ -28,7 +28,7 @@ class Assessment:
 
 
 def assess(target: Target, asked: Asked, check: Window) -> Assessment:
-    refusals, set_up = [], SetUp({}, "", 0)
+    refusals, set_up = [], SetUp({}, "", 0, "")
     steps: list[Step] = []
     try:
         set_up = check.set_up()

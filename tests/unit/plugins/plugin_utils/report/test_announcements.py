@@ -1,6 +1,7 @@
 """What tune says while it runs, the bar, and what the report says of the load."""
 
 import hashlib
+import html
 import re
 from dataclasses import replace
 from itertools import count, cycle
@@ -125,7 +126,7 @@ def test_the_reports_method_says_which_load_was_sent():
     common = {"hotpath_objective": "cpu", "hotpath_profile": False}
     tuning = Tuning(**{name: sampling("seccomp", **common, **load) for name, load in loads.items()}).plan()
     page = page_text(tuning.standing, 100, None)
-    items = re.findall("<li>(.*?)</li>", " ".join(page.partition("<h2>Method</h2>")[2].split()))
+    items = re.findall("<li>(.*?)</li>", " ".join(html.unescape(page).partition("<h2>Method</h2>")[2].split()))
     told = [
         "plain: GET http://api/. Sent by wrk on client, over 64 connections.",
         "mix: a mix of 2 requests to http://api/. Sent by wrk on client, over 64 connections.",

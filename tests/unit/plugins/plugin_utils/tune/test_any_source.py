@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import pytest
 
 from plugins.module_utils._core.errors import HostError
+from plugins.plugin_utils._report.page.content import page_text
 from plugins.plugin_utils._sources.source import SetUp
 from plugins.plugin_utils._tune.planning import asked
 from tests.support import tunings
@@ -24,7 +25,7 @@ class Counted:
         return tunings.figures(self.rate)
 
     def set_up(self):
-        return SetUp({"page": "/metrics"}, "counters", 3)
+        return SetUp({"page": "/metrics"}, "counters", 3, "its own counters.")
 
     def missing(self):
         return []
@@ -53,6 +54,7 @@ def test_its_figures_decide_and_a_source_without_slices_gets_samples(tuning):
     tuning.run(lambda _, switched: 1300 if "netfilter" in switched else 1000)
     assert (tuning.problem, tuning.switched, tuning.slices) == ("", {"api": {"netfilter"}}, [])
     assert tuning.standing.total_of("api").gain_percent.estimate == pytest.approx(30)
+    assert "<li>api: its own counters.</li>" in page_text(tuning.standing, 100, None)
 
 
 def test_a_window_without_figures_makes_the_step_invalid(tuning):
