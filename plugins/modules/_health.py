@@ -27,7 +27,9 @@ options:
     version_added: 0.2.0
 """
 
-EXAMPLES = "# Only the collection's own actions call it."
+EXAMPLES = r"""
+# Only the collection's own actions call it.
+"""
 
 RETURN = r"""
 fault:

@@ -10,7 +10,9 @@ version_added: 0.3.0
 extends_documentation_fragment: hotpath.linux._job
 """
 
-EXAMPLES = "# Only the collection's own actions call it."
+EXAMPLES = r"""
+# Only the collection's own actions call it.
+"""
 
 RETURN = r"""
 spared:

@@ -9,7 +9,9 @@ version_added: 0.2.0
 extends_documentation_fragment: hotpath.linux._job
 """
 
-EXAMPLES = "# Only the collection's own tasks call it."
+EXAMPLES = r"""
+# Only the collection's own tasks call it.
+"""
 
 RETURN = r"""
 lines:

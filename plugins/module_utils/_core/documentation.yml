@@ -79,8 +79,8 @@ role:
     description: Restarts, reboots and checks health according to the C(hotpath_*) variables, which all switch roles
       share.
     shared: [hotpath_services, hotpath_allow_restart, hotpath_allow_reboot, hotpath_reboot_timeout,
-      hotpath_reconnect_timeout, hotpath_health_url, hotpath_health_retries, hotpath_health_validate_certs,
-      hotpath_accept, hotpath_decision]
+             hotpath_reconnect_timeout, hotpath_health_url, hotpath_health_retries, hotpath_health_validate_certs,
+             hotpath_accept, hotpath_decision]
   timer:
     description: The host reverts a change that a new SSH connection and the health check do not confirm.
   recreates:

@@ -77,6 +77,7 @@ class Switch(Generic[Observed]):
     # Why tune cannot measure it where nothing restarts or reboots, if that is so.
     if_nothing_restarts: str = ""
     # Pure. Where it costs time, the requests that could gain, the safest first. By default, that for fast_state.
+    # Their options are lists of names.
     suggest: Callable[[Observed, Request], Sequence[Request]] | None = None
     # Pure. Whether the journal's state is meant to protect the host, and that protection is gone.
     lost: Callable[[Observed, Record], bool] | None = None
