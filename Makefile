@@ -23,8 +23,9 @@ ESSENTIAL_ON_CONTAINER := \
 ESSENTIAL_ON_FLEET := \
 	tests/integration/fleet/test_faults.py::test_seccomp_survives_a_kill_at_every_step \
 	tests/integration/fleet/test_roll_out.py::test_the_third_of_five_fails_its_health_check_and_is_undone_and_the_rest_are_untouched
-# Runs two targets at a time, since one keeps about one core busy.
-SIDE_BY_SIDE := $(MAKE) --jobs=2 --output-sync=line --keep-going
+# Runs two targets at a time, since one keeps about one core busy. With the set-up done, they start in the order given.
+SIDE_BY_SIDE := $(MAKE) --jobs=2 --output-sync=line --keep-going --no-print-directory \
+	$(addprefix --assume-old=,tools lab-tools interpreters browser)
 # In a recipe, this gives the target a lab of its own, and removes the hosts afterwards.
 IN_OWN_LAB = HOTPATH_LAB=$(LAB_NAME).$(subst -,_,$(@:test-%=%)) $(LAB) guard
 

@@ -27,7 +27,7 @@ COLOURS = """elements => elements.filter(one => one.textContent.trim()).map(one 
 def tuning():
     dice = random.Random(1)
 
-    def rate(_, switched):
+    def rate(dummy, switched):
         value = 1000 * dice.lognormvariate(0, 0.02)
         for name in sorted(switched):
             value *= GAINS.get(name, 1)

@@ -26,7 +26,7 @@ def dozen_parts(worth=None):
     )
     dice, gains = random.Random(1), MITIGATIONS | FEATURES | STEPS | (worth or {})
 
-    def rate(_, settings):
+    def rate(dummy, settings):
         value = 1000 * dice.lognormvariate(0, 0.01)
         for name in sorted({*settings, *(part for dummy, parts in settings.values() for part in parts)}):
             value *= gains.get(name, 1)

@@ -75,7 +75,7 @@ def tunings(noise, spread, count, gain=0, tail=None, steps=STEPS, **variables):
     for dummy in range(count):
         host = noise(dice)
 
-        def measure(_, switched, seconds, host=host):
+        def measure(dummy, switched, seconds, host=host):
             is_on, speed = "seccomp" in switched, math.exp(spread * host(seconds))
             # The tail follows the host's speed, and has as much noise again of its own.
             p99 = 10 * (tail or 1 / factor) ** is_on / speed * dice.lognormvariate(0, spread)

@@ -50,7 +50,7 @@ _MOST_ROUNDS = 30
 _LATENCIES = "500:50 800:40 1000:10"
 
 
-def each_pays(_, switched):
+def each_pays(dummy, switched):
     return 1000 + 200 * len(switched)
 
 
@@ -221,7 +221,7 @@ class Tuning:
     def killed_while_on(self, step, rate=each_pays):
         """A run that is killed when it is about to take the step's first sample with the step."""
 
-        def kill(call, _):
+        def kill(call, dummy):
             for name in self.canaries if call == "sample" else ():
                 load = scheduler.next_action(self.standing, name)
                 if isinstance(load, Sample) and (load.design.step, load.side) == (step, "after"):

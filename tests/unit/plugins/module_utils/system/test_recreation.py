@@ -133,7 +133,7 @@ class Layer(DockerClient):
     def __init__(self, modes):
         self.modes = modes
 
-    def container(self, _):
+    def container(self, dummy):
         host = {"AutoRemove": False, "RestartPolicy": {"Name": "no"}}
         return inspected({}, host, Name="/web", State={"Running": True, "Status": "running", "ExitCode": 0})
 

@@ -144,7 +144,7 @@ def test_a_protection_that_has_returned_goes_again_only_where_it_harmed_a_health
 def test_a_health_check_that_cannot_run_does_not_hold_the_rollback_up():
     host = ModelHost().having(seccomp="disabled")
 
-    def break_the_check(call, _):
+    def break_the_check(call, dummy):
         if call == "health_fault" and "netfilter" in host.switched:
             raise BROKE
 

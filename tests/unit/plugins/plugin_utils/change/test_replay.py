@@ -107,7 +107,7 @@ def test_one_switch_does_not_get_the_answer_of_another():
         Target(None, Replay(answers)).switch("netfilter", {})
 
 
-CALLS = [name for name, one in vars(Target).items() if inspect.isfunction(one) and name not in ("__init__", "once")]
+CALLS = [name for name, one in vars(Target).items() if inspect.isfunction(one) and name[0] != "_" and name != "once"]
 
 
 @pytest.mark.parametrize("name", CALLS)

@@ -183,7 +183,10 @@ class MemoryHost(Host):
     def missing_parents(self, path):
         return []
 
-    make_directory = remove_directory_if_empty = discard_draft = lambda *_: None
+    def make_directory(self, *_):
+        pass
+
+    remove_directory_if_empty = discard_draft = make_directory
 
 
 @pytest.fixture
@@ -227,7 +230,7 @@ def converge(host, switch, state, **options):
 
 
 def beside_a_stopped_docker(host):
-    def refuse(_):
+    def refuse(dummy):
         raise Refusal("Docker is not running.")
 
     host.programs.add("dockerd")

@@ -233,7 +233,7 @@ def test_a_revert_that_fails_stops_there_holds_other_runs_off_and_is_tried_again
     answer, world.failing = changed(world), {5}
     world.wait(SECONDS)
     assert (world.values, type(world.confirm(answer)["error"])) == (["new", "new", "old"], HostError)
-    assert type(world.confirm(world.call())["error"]) is HostError
+    assert isinstance(world.confirm(world.call())["error"], HostError)
     left_alone(world)
     assert_reverted(world)
 
@@ -248,7 +248,7 @@ def test_a_full_disk_does_not_hold_the_revert_up(world):
 def test_another_run_has_the_change_reverted_before_it_makes_its_own(world):
     changed(world)
     takeover = world.call()
-    assert type(world.confirm(takeover)["error"]) is Refusal
+    assert isinstance(world.confirm(takeover)["error"], Refusal)
     world.go()
     world.wait()
     own = world.confirm(takeover)
@@ -276,7 +276,7 @@ def test_a_failure_after_the_confirmation_is_undone_under_the_timer_too(world):
     assert world.values == NEW
     world.go()
     world.wait()
-    assert type(world.confirm(undo)["error"]) is Reverted
+    assert isinstance(world.confirm(undo)["error"], Reverted)
     assert_reverted(world)
 
 

@@ -167,7 +167,7 @@ def site(monkeypatch):
 def test_a_clock_lies_within_its_doubt_which_is_half_the_quickest_round_trip_at_most(ahead, trips):
     time, left = Time(), list(trips)
 
-    def shell(_):
+    def shell(dummy):
         there, back = left.pop()
         time.sleep(there + back)
         return f"{time.now - back + ahead:.9f}"

@@ -67,7 +67,7 @@ def test_an_ordinary_api_raises_no_false_alarm():
     dice = random.Random(1)
 
     def api(start, minutes):
-        def answer(_, load):
+        def answer(dummy, load):
             slowly = random.Random(f"{start} {load // 3}")
             return {
                 "status": "ok",

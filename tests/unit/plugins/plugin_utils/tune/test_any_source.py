@@ -35,7 +35,7 @@ class Counted:
 
 
 class Counters:
-    def require_showing(self, _):
+    def require_showing(self, dummy):
         pass
 
     def can_slice(self):
@@ -58,7 +58,7 @@ def test_its_figures_decide_and_a_source_without_slices_gets_samples(tuning):
 
 
 def test_a_window_without_figures_makes_the_step_invalid(tuning):
-    def fail(call, _):
+    def fail(call, dummy):
         if call == "sample" and tuning.switched["api"]:
             raise HostError("The counter was reset.")
 

@@ -29,7 +29,7 @@ def by_firewall(**canaries):
     return lambda name, found: canaries[name].get(firewall_of(found), 1000)
 
 
-def each_pays(_, found):
+def each_pays(dummy, found):
     return 1000 + 200 * len(found)
 
 

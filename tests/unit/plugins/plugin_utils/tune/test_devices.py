@@ -23,7 +23,7 @@ def tuning(model=None, **variables):
     return Tuning(api=sampling("network_path", model or host(), hotpath_price_each="network_path", **variables))
 
 
-def rate(_, settings):
+def rate(dummy, settings):
     return 1000 + sum(WORTH[name] for name in settings.get("network_path", ("", []))[1])
 
 

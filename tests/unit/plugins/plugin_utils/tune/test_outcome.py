@@ -71,7 +71,7 @@ def test_steps_that_harm_the_tail_only_together_are_undone():
 def test_a_harm_in_one_sample_of_the_total_undoes_the_step(harm, told):
     with_it = itertools.count(1)
 
-    def measure(_, on, __):
+    def measure(dummy, on, __):
         found = sample(1300 if on else 1000, 4)
         return harm(found) if on and next(with_it) == 7 else found
 
@@ -84,7 +84,7 @@ def test_a_harm_in_one_sample_of_the_total_undoes_the_step(harm, told):
 def test_a_worse_tail_on_one_canary_is_not_hidden_by_a_better_one_on_another(noise):
     dice, both = random.Random(1), Tuning(**{name: canary("seccomp", hotpath_profile=False) for name in "ab"}).plan()
 
-    def measure(name, on, _):
+    def measure(name, on, dummy):
         p99 = {"a": (10, 8), "b": (4, 6.5)}[name][len(on)] * dice.lognormvariate(0, noise)
         return sample(1000 * 1.2 ** len(on) * dice.lognormvariate(0, 0.03), p99)
 

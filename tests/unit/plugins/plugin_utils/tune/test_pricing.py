@@ -128,7 +128,7 @@ def test_parts_that_share_a_cost_gain_more_together_than_their_sum_and_the_table
 def test_of_two_parts_that_remove_the_same_cost_only_one_is_given_up(others):
     dice, planned = random.Random(1), Tuning(api=priced(("a", "b", *others), hotpath_profile=False)).plan()
 
-    def rate(_, on):
+    def rate(dummy, on):
         return 1000 * (1.3 if {"a", "b"} & {*on} else 1) * dice.lognormvariate(0, 0.03)
 
     counts = Counter(len({"a", "b"} & {*given_up_in(simulate(planned, rate, seed=str(n)))}) for n in range(200))
@@ -164,7 +164,7 @@ def test_parts_with_a_much_worse_tail_stay_on():
 def test_a_part_that_stalls_in_one_trial_stays_on():
     with_it, planned = itertools.count(), Tuning(api=priced(hotpath_profile=False)).plan()
 
-    def measure(_, on, __):
+    def measure(dummy, on, __):
         found = sample(1300 if "mds" in on else 1000, 4)
         return replace(found, latency_histogram="3000:800 53000:200") if "mds" in on and next(with_it) == 3 else found
 
@@ -189,7 +189,7 @@ def test_trials_that_settle_nothing_say_what_they_rule_out_and_what_would_do():
 def test_the_price_of_a_part_that_was_given_up_does_not_run_high():
     dice, planned = random.Random(1), Tuning(api=priced(hotpath_profile=False)).plan()
 
-    def rate(_, on):
+    def rate(dummy, on):
         return 1000 * 1.1 ** ("mds" in on) * dice.lognormvariate(0, 0.08)
 
     decided = [decision(simulate(planned, rate, seed=str(n)))["hotpath_decision"]["parts"] for n in range(300)]

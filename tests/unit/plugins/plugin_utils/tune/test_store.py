@@ -55,7 +55,7 @@ def tune(api):
 
 
 def once_switched(host, call, action):
-    def hook(name, _):
+    def hook(name, dummy):
         if name == call and host.in_force:
             host.hook = lambda *_: None
             action()

@@ -45,7 +45,7 @@ def test_no_sample_is_taken_on_another_kernel():
     tuning = pair("seccomp", seccomp=REBOOTS)
     host = tuning.canaries["a"].host
 
-    def upgrade(call, _):
+    def upgrade(call, dummy):
         if call == "reboot":
             host.machine = ModelHost({"kernel": "6.13"}).machine
 
@@ -128,7 +128,7 @@ def test_a_step_that_is_put_back_stays_back_though_the_service_is_still_ill():
     tuning = Tuning(a=canary("netfilter", hotpath_health_url="http://api/"))
     host = tuning.canaries["a"].host
 
-    def fall_ill(call, _):
+    def fall_ill(call, dummy):
         if call == "sample" and host.stored:
             host.ailment = lambda _: "unhealthy"
             raise ILL
