@@ -25,8 +25,6 @@ class Unsafe(HotpathError):
 class SetUp:
     """What a tuning's log keeps of a source."""
 
-    # All that can affect a figure, without secrets.
-    settings: dict[str, Any]
     # Equal for servers whose figures may be pooled.
     kind: str
     # Of one sample.
@@ -56,6 +54,9 @@ class Window(Protocol):
 
     def profile(self) -> dict[str, Any] | None:
         """What kernel_profile returned, or a `problem`."""
+
+    def load(self) -> dict[str, Any]:
+        """The settings that can affect a figure, without secrets. A tuning resumes only under the same."""
 
     def set_up(self) -> SetUp: ...
 

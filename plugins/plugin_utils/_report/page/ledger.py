@@ -106,7 +106,7 @@ def comparison(now: Standing, group: Group, earlier: Standing) -> dict[str, Any]
 
 
 def _set_up(standing: Standing, group: Group) -> dict[str, object]:
-    load = next(iter(group.sources.values())).settings
+    load = standing.canaries[group.canaries[0]].plan.load
     return {
         "Canaries": ", ".join(group.canaries),
         "CPU": f"{group.machine.cpu_model} ({group.machine.cpus})",

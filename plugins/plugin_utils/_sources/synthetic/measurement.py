@@ -16,7 +16,7 @@ from ..source import SetUp
 from . import recorder
 from .clock import Clock
 from .sending import Sending
-from .set_up import set_up_of
+from .set_up import affecting_figures, set_up_of
 
 # A client that runs alone for a while gets the whole server, which would inflate the sum.
 _LEAST_OVERLAP = 0.9
@@ -94,9 +94,12 @@ class Measurement(Sending):
             return {"problem": f"{told} {_TIMING}"}
         return {key: self.profiled[key] for key in ("samples", "shares_percent", "stacks", "blind_spots")}
 
-    def set_up(self) -> SetUp:
+    def load(self) -> dict[str, Any]:
         self.require_answers()
-        return set_up_of(self._load())
+        return affecting_figures(self._load())
+
+    def set_up(self) -> SetUp:
+        return set_up_of(self.load())
 
     def missing(self) -> list[str]:
         return [answer["installed"] for answer in self.sent.values() if answer["installed"]]

@@ -10,12 +10,15 @@ from urllib.parse import urlsplit
 from ..source import SetUp
 
 
+def affecting_figures(load: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in sorted(load.items()) if name != "startup_timeout"}
+
+
 def set_up_of(load: Mapping[str, Any]) -> SetUp:
     """Servers of one kind may differ in the URL's host and port, and in the names of their clients."""
-    settings = {name: value for name, value in sorted(load.items()) if name != "startup_timeout"}
     url, tools = urlsplit(load["url"])._replace(netloc="").geturl(), sorted(load["senders"].values())
-    kind = hashlib.sha256(repr({**settings, "url": url, "senders": tools}).encode()).hexdigest()[:16]
-    return SetUp(settings, kind, load["warmup"] + load["runs"] * load["duration"], _description(load))
+    kind = hashlib.sha256(repr({**load, "url": url, "senders": tools}).encode()).hexdigest()[:16]
+    return SetUp(kind, load["warmup"] + load["runs"] * load["duration"], _description(load))
 
 
 def _description(load: Mapping[str, Any]) -> str:

@@ -99,6 +99,7 @@ class Step:
 class Canary:
     machine: Machine
     boot_id: str
+    load: dict[str, Any]
     source: SetUp
     profile_problem: str
     steps: list[Step]

@@ -8,7 +8,7 @@ from typing import Any
 
 from ....module_utils._switches.register import SWITCHES
 from ..._codec import plain
-from ..._sources.synthetic.set_up import set_up_of
+from ..._sources.synthetic.set_up import affecting_figures, set_up_of
 
 Stored = Mapping[str, Any]
 _METHOD = [
@@ -72,6 +72,11 @@ def _events_of(step: Stored) -> Iterator[Stored]:
         yield {"event": "judged", "canaries": step["canaries"], "verdict": verdict}
 
 
+def _with_source(canary: Stored) -> Stored:
+    load = affecting_figures(canary["load"])
+    return {**canary, "load": load, "source": plain(set_up_of(load))}
+
+
 def _as_third(log: list[Stored]) -> Iterator[Stored]:
     # By canary and step. Version 2 went on to sample the chosen parts, and could drop those samples alone.
     trials: dict[tuple[str, str], list[Stored]] = defaultdict(list)
@@ -85,10 +90,7 @@ def _as_third(log: list[Stored]) -> Iterator[Stored]:
         match event["event"]:
             case "planned":
                 due, looks = {}, _EARLY if event["settings"].get("stops_early") else ()
-                canaries = {
-                    name: {**canary, "source": plain(set_up_of(canary["load"]))}
-                    for name, canary in event["canaries"].items()
-                }
+                canaries = {name: _with_source(canary) for name, canary in event["canaries"].items()}
                 event = {**event, "canaries": canaries, "seed": "", "method": _METHOD}
             case "sampled" if event.get("parts") is not None:
                 trials[places[0]].append(event)

@@ -28,10 +28,10 @@ class Assessment:
 
 
 def assess(target: Target, asked: Asked, check: Window) -> Assessment:
-    refusals, set_up = [], SetUp({}, "", 0, "")
+    refusals, load, set_up = [], {}, SetUp("", 0, "")
     steps: list[Step] = []
     try:
-        set_up = check.set_up()
+        load, set_up = check.load(), check.set_up()
     except HotpathError as error:
         refusals.append(str(error))
     if asked.policy.health_url and (fault := target.health_fault(asked.policy, asked.policy.health_retries)):
@@ -54,7 +54,7 @@ def assess(target: Target, asked: Asked, check: Window) -> Assessment:
     refusals += check.objections(survey.boot_id, asked.settings.keep != "none", devices)
     profile_problem = target.profile_problem() if asked.profiles else "hotpath_profile is false."
     running = sorted(target.running(asked.policy.services, [])) if asked.policy.services else []
-    canary = Canary(survey.machine, survey.boot_id, set_up, profile_problem, steps, running=running)
+    canary = Canary(survey.machine, survey.boot_id, load, set_up, profile_problem, steps, running=running)
     return Assessment(asked.settings, canary, refusals, check.missing())
 
 

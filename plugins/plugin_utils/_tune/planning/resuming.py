@@ -57,7 +57,7 @@ def difference(earlier: Standing, planned: Planned) -> str | None:
             return "the steps"
         compared = [
             ("the settings", asdict(earlier.settings), asdict(planned.settings)),
-            ("the load", then.source.settings, now.source.settings),
+            ("the load", then.load, now.load),
             *(("the options", variables_of(then.step(step.name)), variables_of(step)) for step in now.steps),
         ]
         for what, old, new in compared:

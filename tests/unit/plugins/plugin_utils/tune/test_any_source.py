@@ -24,8 +24,11 @@ class Counted:
             raise HostError(self.problem)
         return tunings.figures(self.rate)
 
+    def load(self):
+        return {"page": "/metrics"}
+
     def set_up(self):
-        return SetUp({"page": "/metrics"}, "counters", 3, "its own counters.")
+        return SetUp("counters", 3, "its own counters.")
 
     def missing(self):
         return []
