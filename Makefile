@@ -27,7 +27,7 @@ ESSENTIAL_ON_FLEET := \
 SIDE_BY_SIDE := $(MAKE) --jobs=2 --output-sync=line --keep-going --no-print-directory \
 	$(addprefix --assume-old=,tools lab-tools interpreters browser)
 # In a recipe, this gives the target a lab of its own, and removes the hosts afterwards.
-IN_OWN_LAB = HOTPATH_LAB=$(LAB_NAME).$(subst -,_,$(@:test-%=%)) $(LAB) guard
+IN_OWN_LAB = HOTPATH_LAB=$(LAB_NAME).$(subst -,.,$(@:test-%=%)) $(LAB) guard
 
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.cache/collections
