@@ -1,6 +1,6 @@
 ---
 hotpath_decision:
-  end_mark: 2ae16237
+  end_mark: e9501483
   version: 2
   finished: true
   measured_on:
@@ -16,13 +16,13 @@ hotpath_decision:
         - api
       objective: throughput
       gain_percent:
-        estimate: 247.7
-        low: 168.8
-        high: 352.8
+        estimate: 219.6
+        low: 65.1
+        high: 548.2
 netfilter_state: nftables
 netfilter_untracked_ports: []
 netfilter_block_modules: false
-hotpath_end_mark: 2ae16237
+hotpath_end_mark: e9501483
 # These are the states that every canary kept. Roll them out with:
 #   ansible-playbook hotpath.linux.apply -e hotpath_hosts=PATTERN -e @decision.yml
 # Each host must accept the risks under "accepted" itself, in hotpath_accept or <role>_accept.
