@@ -66,7 +66,9 @@ def test_canaries_take_turns_and_are_pooled_and_the_total_is_measured(api, clien
     one, other = sorted([sample["at"] for sample in step["samples"]] for step in (first, second))
     assert max(one) < min(other)
     assert (blocklist["kept"], no_firewall["verdict"]) == (True, "nothing to change")
-    assert (len(hosts["api"]["total"]["samples"]), hosts["client"]["total"]) == (4, None)
+    # They kept different steps, so each has a total of its own.
+    for name in ("api", "client"):
+        assert (len(hosts[name]["total"]["samples"]), hosts[name]["total"]["canaries"]) == (4, [name])
     assert (decision["seccomp_state"], "netfilter_state" in decision) == ("disabled", False)
     assert (api.seccomp_modes("idle"), client.seccomp_modes("idle"), api.iptables_rules()) == ({"0"}, {"0"}, [])
 
