@@ -49,7 +49,7 @@ def entry(line):
     return f"title Linux\noptions {line}\ngrub_class os"
 
 
-@functools.cache
+@functools.lru_cache(maxsize=None)  # noqa: UP033 (this also runs on Python 3.8)
 def answer_of(shell, *argv):
     """The text of the defaults is among the arguments, and most of the tests' time went on starting the shell."""
     return shell.attempt(argv)
