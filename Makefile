@@ -113,7 +113,7 @@ browser: tools
 	@command -v chromium >/dev/null \
 		|| { apt-get update -qq; DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends chromium fonts-dejavu-core; }
 
-test-translation: export HOTPATH_RULESETS ?= 60
+test-translation: export HOTPATH_RULESETS ?= 150
 test-translation: lab-tools
 	$(IN_OWN_LAB) sh -c '$(LAB) up container && pytest tests/integration/behaviour/test_translation.py tests/translation'
 

@@ -16,7 +16,7 @@ from tests.support.firewall_trials import timers, wait_until
 from tests.support.real_host import INVENTORY, close_connections
 
 SEEDS = [int(seed) for seed in os.environ.get("HOTPATH_WALKS", "1 2").split()]
-STEPS = int(os.environ.get("HOTPATH_WALK_STEPS", "20"))
+STEPS = int(os.environ.get("HOTPATH_WALK_STEPS", "40"))
 SAVED = "/etc/iptables/rules.v4"
 API = "http://192.0.2.1:8080/"
 CLOSED = ("http://192.0.2.1:9090/", "http://[2001:db8::1]:9090/", f"--interface 198.18.0.4 {API}")

@@ -30,7 +30,7 @@ from tests.support.real_host import INVENTORY, close_connections, outcomes
 from tests.support.real_tuning import LOAD
 
 SEEDS = [int(seed) for seed in os.environ.get("HOTPATH_WALKS", "1 2 3 4").split()]
-STEPS = int(os.environ.get("HOTPATH_WALK_STEPS", "10"))
+STEPS = int(os.environ.get("HOTPATH_WALK_STEPS", "20"))
 SETTINGS = {
     **RECREATION,
     "hotpath_hosts": "api",
