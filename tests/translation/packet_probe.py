@@ -337,6 +337,14 @@ def run(argv, text=None):
     return done.stdout
 
 
+def wait_for_addresses(*addresses):
+    """Even without duplicate detection, an IPv6 address is tentative until a worker of the kernel gets to it."""
+    deadline = time.monotonic() + 30
+    while not set(addresses) <= set(run(["ip", "route", "show", "table", "all", "type", "local"]).split()):
+        assert time.monotonic() < deadline, f"{addresses} are still not usable"
+        time.sleep(0.01)
+
+
 def examine(job):
     if LIBC.unshare(0x40000000) != 0:
         raise PermissionError("Only root can make a network namespace.")
@@ -347,6 +355,7 @@ def examine(job):
         Path("/proc/sys/net", name).write_text(str(value))
     routes = ROUTES.format(host=HOST[family], mac=PEER_MAC, **LINKS[family])
     run(["ip", "-4" if family == "ip" else "-6", "-batch", "-"], NETWORK + routes)
+    wait_for_addresses(HOST[family], LINKS[family]["second"])
     run(["nft", "-f", "-"], OBSERVER + CONNECTION_OBSERVER * job["tracks"])
     run(job["load"], job["rules"])
     bench = Bench(family, job.get("logs"))
