@@ -14,8 +14,8 @@ CONTAINER_SUITES := test-tuning test-firewall test-docker test-managers test-wal
 VULNERABLE_SUITES := test-prices test-reboots test-examples-vm test-profile
 PLAIN_VM_SUITES := test-audit test-firewall-vm test-managers-vm
 VM_SUITES := $(VULNERABLE_SUITES) $(PLAIN_VM_SUITES) test-uefi test-network-vm
-LAB_SUITES := test-behaviour test-fleet $(CONTAINER_SUITES) $(VM_SUITES)
-LONG_WITHOUT_VM := test-fleet $(CONTAINER_SUITES) test-translation test-ansible-units test-oldest-python test-browser
+LAB_SUITES := test-behaviour test-fleet test-live $(CONTAINER_SUITES) $(VM_SUITES)
+LONG_WITHOUT_VM := test-live test-fleet $(CONTAINER_SUITES) test-translation test-ansible-units test-oldest-python test-browser
 # What `make test` takes from the long suites: a lock-out, a resumed tuning, a kill sweep and draining.
 ESSENTIAL_ON_CONTAINER := \
 	tests/integration/firewall/test_lock_out.py::test_losing_the_nat_that_ssh_comes_through_is_reverted \
@@ -32,13 +32,17 @@ IN_OWN_LAB = HOTPATH_LAB=$(LAB_NAME).$(subst -,.,$(@:test-%=%)) $(LAB) guard
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.cache/collections
 
-.PHONY: demo demo-vm picture test test-fast test-long test-container test-vm test-essential vm-suites list-long
+.PHONY: demo demo-live demo-vm picture test test-fast test-long test-container test-vm test-essential vm-suites list-long
 .PHONY: $(LAB_SUITES) $(LONG_WITHOUT_VM)
 .PHONY: benchmark-compiler benchmark-demo benchmark-firewall benchmark-fleet benchmark-precision benchmark-tuning benchmark-verdicts
+.PHONY: benchmark-crossover benchmark-live
 .PHONY: generate lint sanity unit tools lab-tools lab-down browser interpreters
 
 demo: lab-tools
 	@$(LAB) demo container
+
+demo-live: lab-tools
+	@$(LAB) demo live
 
 demo-vm: lab-tools
 	@$(LAB) demo vm
@@ -91,6 +95,7 @@ $(VULNERABLE_SUITES): KIND := vulnerable
 test-uefi: KIND := uefi
 test-network-vm: KIND := network
 test-fleet: KIND := fleet
+test-live: KIND := live
 $(LAB_SUITES): test-%: lab-tools
 	$(IN_OWN_LAB) sh -c '$(LAB) up $(KIND) && pytest tests/integration/$(subst -,_,$*)'
 
@@ -120,6 +125,9 @@ test-translation: lab-tools
 benchmark-compiler: tools
 	@.venv/bin/python -m tests.benchmarks.compile
 
+benchmark-crossover: tools
+	@.venv/bin/python -m tests.benchmarks.crossover
+
 benchmark-demo: lab-tools
 	@.venv/bin/python -m tests.benchmarks.demo
 
@@ -128,6 +136,9 @@ benchmark-firewall: lab-tools
 
 benchmark-fleet: lab-tools
 	@.venv/bin/python -m tests.benchmarks.fleet
+
+benchmark-live: lab-tools
+	@.venv/bin/python -m tests.benchmarks.live
 
 benchmark-precision: lab-tools
 	@.venv/bin/python -m tests.benchmarks.precision

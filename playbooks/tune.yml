@@ -35,6 +35,9 @@
         - name: Measure the steps
           ansible.builtin.import_tasks: tasks/tune_round.yml
 
+        - name: Measure the rest
+          ansible.builtin.import_tasks: tasks/tune_rounds.yml
+
       always:
         - name: Release and undrain the canaries
           ansible.builtin.import_tasks: tasks/tune_job.yml

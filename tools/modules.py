@@ -12,7 +12,7 @@ from plugins.module_utils._core.option import JOB, NAMES, Option
 from plugins.module_utils._core.switch import COMMON_OPTIONS, PRIVATE_OPTIONS, TIMER_OPTIONS, Switch
 from plugins.module_utils._measure.load.options import OPTIONS
 from plugins.module_utils._switches.register import SWITCHES
-from plugins.modules import _health, kernel_profile, overhead_facts, recreate_container
+from plugins.modules import _counters, _health, kernel_profile, overhead_facts, recreate_container
 
 from . import words
 from .layout import yaml_text
@@ -80,6 +80,7 @@ def copies() -> Iterator[tuple[str, str]]:
     yield _filled(_FACTS, *_of_facts())
     for path, options in {
         "plugins/doc_fragments/_job.py": JOB,
+        "plugins/modules/_counters.py": _counters.OPTIONS,
         "plugins/modules/_health.py": _health.OPTIONS,
         "plugins/modules/kernel_profile.py": kernel_profile.OPTIONS,
         "plugins/modules/recreate_container.py": recreate_container.OPTIONS,

@@ -1,5 +1,5 @@
 ---
-- name: Call the load tool
+- name: Call the load tool, or read the counters
   hotpath.linux._benchmark:
     job: call
     index: "{{ __tune_call.number }}"

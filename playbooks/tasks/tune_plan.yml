@@ -10,6 +10,15 @@
   run_once: true
   register: __tune_opened
 
+# Under live traffic, no canary is drained while another is.
+- name: Bring back a canary that it left out of service
+  ansible.builtin.include_tasks: tune_job.yml
+  vars:
+    __tune_job: put_back
+  loop: "{{ [inventory_hostname] if __tune_read.is_missed and __tune_opened.resumes else [] }}"
+  loop_control:
+    loop_var: __tune_canary
+
 - name: Roll back what it left switched
   ansible.builtin.include_tasks: tune_job.yml
   vars:

@@ -23,7 +23,3 @@
     - name: Record the failure, so that the next round rolls back
       hotpath.linux._tune:
         job: stop
-
-- name: Run the next round
-  ansible.builtin.include_tasks: tune_round.yml
-  when: __tune_round.goes_on

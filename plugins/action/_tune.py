@@ -6,7 +6,7 @@ from __future__ import annotations
 import atexit
 import secrets
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from ansible.utils.display import Display
 
@@ -19,7 +19,7 @@ from ..plugin_utils._sources import source
 from ..plugin_utils._tune import scheduler
 from ..plugin_utils._tune.log import history
 from ..plugin_utils._tune.log import results as results_file
-from ..plugin_utils._tune.log.model import Alternated, Sampled
+from ..plugin_utils._tune.log.model import Alternated, Crossed, Sampled
 from ..plugin_utils._tune.log.store import OF_THIS_RUN, Store, reporting
 from ..plugin_utils._tune.planning.asked import Asked
 from ..plugin_utils._tune.planning.assessment import assess
@@ -33,20 +33,22 @@ class ActionModule(Action):
         asked = Asked.read(self.host, self.variables)
         session.ASKED.put(asked, self.host)
         is_leased = not self.remote.check_mode and custody.look(self._target, self.variables)
-        return {"calls": source.begin(asked.source.window("check"), self.host), "is_leased": is_leased}
+        is_missed = bool(asked.settings.live_seconds) and self._target.is_drained()
+        return {"calls": source.begin(asked.source.check(), self.host), "is_leased": is_leased, "is_missed": is_missed}
 
     def open(self) -> dict[str, Any]:
         if not self.remote.check_mode:
             runner.claim(Store.of(self.variables).folder)
         store = session.open_store(self.variables, self._canaries(), self.remote.check_mode)
         warnings = session.own_steps_in_the_baseline(store, self._canaries())
-        return {"switched": store.switched, "run": custody.begin_run(), "warnings": warnings}
+        resumes = store.results is not None
+        return {"switched": store.switched, "resumes": resumes, "run": custody.begin_run(), "warnings": warnings}
 
     def assess(self) -> dict[str, Any]:
         asked, checked = session.ASKED.require(self.host), source.UNDER_WAY.require(self.host)
-        assessment = assess(self._target, asked, checked)
+        assessment = assess(self._target, asked, cast(source.Check, checked))
         session.ASSESSMENTS.put(assessment, self.host)
-        return {"calls": source.begin(asked.source.window("install"), self.host) if assessment.missing else []}
+        return {"calls": source.begin(asked.load.window("install"), self.host) if assessment.missing else []}
 
     def begin(self) -> dict[str, Any]:
         store = OF_THIS_RUN.require()
@@ -59,12 +61,15 @@ class ActionModule(Action):
         missing = dict.fromkeys(package for assessment in assessments.values() for package in assessment.missing)
         installs = [f"To be installed for the load: {package}" for package in missing]
         drained = [name for name in self._canaries() if session.ASKED.require(name).drain_tasks]
-        remarks += [f"To be drained until the tuning ends: {', '.join(drained)}"] if drained else []
+        span = (
+            "one at a time, while it is switched" if results.standing.settings.live_seconds else "until the tuning ends"
+        )
+        remarks += [f"To be drained {span}: {', '.join(drained)}"] if drained else []
         files = history.files_to_write(store.folder, results.standing.settings.keep)
         return {"lines": [*remarks, *announcements.plan(results.standing), *installs], "files": files}
 
     def require_installed(self) -> dict[str, Any]:
-        source.UNDER_WAY.require(self.host).require_answers()
+        cast(source.LoadWindow, source.UNDER_WAY.require(self.host)).require_answers()
         return {}
 
     def keep_leased(self) -> dict[str, Any]:
@@ -81,7 +86,9 @@ class ActionModule(Action):
         turns = {
             name: [f"{name}, {n + 1}" for n in range(scheduler.turns(standing, name))] for name in standing.canaries
         }
-        return {"lines": announcements.findings(events), "turns": turns, "goes_on": any(turns.values())}
+        # Ansible can nest only so many includes, so a long tuning takes ever more rounds in each.
+        batch = 1 + sum(len(one.periods) for one in standing.crossovers.values() if not one.was_flipped) // 8
+        return {"lines": announcements.findings(events), "turns": turns, "next": batch * any(turns.values())}
 
     def record(self) -> dict[str, Any]:
         try:
@@ -89,7 +96,7 @@ class ActionModule(Action):
             event = session.record(self.host)
         except HotpathError as error:
             return session.stopping(str(error))
-        if not isinstance(event, Sampled | Alternated):
+        if not isinstance(event, Sampled | Alternated | Crossed):
             return {}
         return announcements.progress(OF_THIS_RUN.require().standing, event).as_answer()
 

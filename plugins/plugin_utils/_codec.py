@@ -15,7 +15,13 @@ _hints = functools.cache(typing.get_type_hints)
 
 def plain(value: object) -> Any:
     """A copy without dataclasses, and without Ansible's own kinds of string, list and mapping."""
-    return json.loads(json.dumps(value, default=lambda one: vars(one) if dataclasses.is_dataclass(one) else str(one)))
+    return json.loads(json.dumps(value, default=_fields_or_text))
+
+
+def _fields_or_text(value: Any) -> object:
+    if not dataclasses.is_dataclass(value):
+        return str(value)
+    return {one.name: getattr(value, one.name) for one in dataclasses.fields(value)}
 
 
 def decode(kind: type[Kind], data: object) -> Kind:

@@ -17,7 +17,7 @@ def main() -> int:
     up.add_argument("kind", choices=hosts.KINDS)
     commands.add_parser("down", help="remove all hosts")
     commands.add_parser("demo", help="inspect, tune and restore a host").add_argument(
-        "kind", choices=["container", "vm"]
+        "kind", choices=["container", "vm", "live"]
     )
     guard = commands.add_parser("guard", help="run a command, and remove the hosts that it leaves behind")
     guard.add_argument("argv", nargs=argparse.REMAINDER)
@@ -29,6 +29,8 @@ def main() -> int:
             hosts.up(arguments.kind)
         elif arguments.command == "down":
             hosts.down()
+        elif arguments.command == "demo" and arguments.kind == "live":
+            demo.run_live()
         elif arguments.command == "demo":
             demo.run(arguments.kind)
         else:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
-from . import hosts, ordinary
+from . import hosts, live, ordinary
 from .system import run_attached
 
 _HERE = Path(__file__).resolve().parent
@@ -29,8 +30,21 @@ def run(kind: str) -> None:
         print(f"{caveat}The demo took {time.monotonic() - started:.0f} seconds.")
 
 
-def _play(*arguments: str) -> None:
+def run_live() -> None:
+    with hosts.cleaned_up():
+        print("== Starting four servers, HAProxy, Prometheus and the clients", flush=True)
+        hosts.up("live")
+        started = time.monotonic()
+        for playbook in ("tune", "restore"):
+            print(f"== ansible-playbook hotpath.linux.{playbook} -e @tests/lab/demo-live.yml", flush=True)
+            servers = f"{','.join(live.SERVERS)},"
+            _play(f"hotpath.linux.{playbook}", "-i", servers, "-e", f"@{_HERE}/demo-live.yml", inside=live.CONTROLLER)
+        print("The clients sent {sent:,} requests, and lost {lost:,}.".format_map(live.clients()))
+        print(f"The demo took {time.monotonic() - started:.0f} seconds.")
+
+
+def _play(*arguments: str, inside: Sequence[str] = ()) -> None:
     run_attached(
-        ["ansible-playbook", "-i", str(_HERE / "inventory.yml"), *arguments],
+        [*inside, "ansible-playbook", "-i", str(_HERE / "inventory.yml"), *arguments],
         ANSIBLE_STDOUT_CALLBACK="hotpath.linux.progress",
     )

@@ -8,11 +8,11 @@ import signal
 from collections.abc import Iterator
 from pathlib import Path
 
-from . import cgroups, image, network, ssh, vm
+from . import cgroups, image, live, network, ssh, vm
 from .system import STATE, LabError, spawn
 
 SSH_CONFIG = ssh.CONFIG
-KINDS = ["container", "fleet", *vm.MACHINES]
+KINDS = ["container", "fleet", "live", *vm.MACHINES]
 FLEET_SIZE = 5
 # How systemd-nspawn asks to be started again.
 _REBOOT_STATUS = 133
@@ -23,9 +23,11 @@ def up(kind: str, fleet_size: int = FLEET_SIZE) -> None:
     _require_stopped()
     STATE.mkdir(mode=0o700)
     try:
-        ssh.configure(**{"vm": ("client", "10.0.2.15 22")} if kind == "network" else {})
+        ssh.configure(**{"network": {"vm": ("client", "10.0.2.15 22")}, "live": live.ROUTES}.get(kind, {}))
         if kind == "fleet":
             _start_fleet(fleet_size)
+        elif kind == "live":
+            _start_live()
         elif kind == "container":
             _start_containers()
         elif kind == "network":
@@ -102,6 +104,16 @@ def _start_fleet(size: int) -> None:
         _start_container(name, root, prepare="sed -i '/ -s 198.18./d' root/etc/iptables/rules.v4")
     for name in fleet_names(size):
         ssh.wait_for_boot(name, seconds=180)
+
+
+def _start_live() -> None:
+    root = image.container_root()
+    live.connect()
+    for name, role in live.ROLES.items():
+        _start_container(name, root, prepare=live.preparation(role))
+    for name in live.ROLES:
+        ssh.wait_for_boot(name, seconds=180)
+    live.start_traffic()
 
 
 def _start_container(name: str, root: Path, *boot_options: str, prepare: str = "true") -> None:

@@ -38,6 +38,8 @@ class Effect:
     parts: tuple = ()
     losses: dict = field(default_factory=dict)
     devices: dict = field(default_factory=dict)
+    spares_connections: bool = True
+    forgets_connections: bool = False
 
 
 LIVE, REBOOTS, RESTARTS, RECREATES = Effect(), Effect(reboot=True), Effect(restart=("api",)), Effect(recreate=("web",))
@@ -362,7 +364,10 @@ class ModelHost:
         returned, undoes = self._returned(name, asked), asked["state"] == "original"
         idle = not (returned["changed"] or any(returned["pending"].values()) or (undoes and name in self.journal))
         way_back = [] if idle else [{"state": self.stored.get(name, "original")}]
-        return SwitchPlan(idle, undoes, undoes, way_back, returned, [], self.journal.get(name))
+        plan = SwitchPlan(idle, undoes, undoes, way_back, returned, [], self.journal.get(name))
+        effect = self.effects[name]
+        flips = bool(SWITCHES[name].timer) and effect.spares_connections
+        return replace(plan, flips_in_service=flips, forgets_connections=effect.forgets_connections)
 
 
 class ModelTarget:

@@ -135,6 +135,9 @@ class Plan:
     protects: bool = False
     # The TCP ports that may answer from outside though nothing listens on them, as through NAT.
     forwarded_ports: list[int] = field(default_factory=list)
+    # Whether the undo may cut connections that were opened meanwhile, and what would spare them in place of `live`.
+    forgets_connections: bool = False
+    sparing: list[Operation] = field(default_factory=list)
     # Return values that only this switch has.
     returns: dict[str, Any] = field(default_factory=dict)
 
@@ -146,3 +149,8 @@ class Plan:
     def can_flip(self) -> bool:
         """Whether the running kernel alone can be switched to and fro."""
         return all(isinstance(one, LiveChange) and one.is_quick for one in self.live)
+
+    @property
+    def flips_in_service(self) -> list[Operation]:
+        """What can be switched to and fro without cutting a connection. Empty where nothing can."""
+        return [] if not self.can_flip else self.sparing if self.forgets_connections else self.live

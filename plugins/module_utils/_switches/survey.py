@@ -101,6 +101,8 @@ def _plan(
         "protects": proposal.protects,
         "only_tidies": proposal.plan.only_tidies and not proposal.plan.pending,
         "can_flip": proposal.plan.can_flip,
+        "flips_in_service": bool(proposal.plan.flips_in_service),
+        "forgets_connections": proposal.plan.forgets_connections,
         "against_recreating": against_recreating,
         "returned": _returned(module, switch, proposal),
         "cautions": proposal.plan.warnings,

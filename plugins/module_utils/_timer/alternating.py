@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from dataclasses import replace
 from typing import Any
 
 from .._core.errors import HostError, Refusal
@@ -11,19 +12,22 @@ from .._core.plan import Request
 from . import trial
 from .arming import arm
 from .flipper import Flipper
+from .follower import Follower
 from .messages import Notes
 from .progress import Phase
 
 
-def begin(lifecycle: Lifecycle, request: Request) -> dict[str, Any]:
+def begin(lifecycle: Lifecycle, request: Request, in_service: bool = False) -> dict[str, Any]:
     """Arms the timer. Only the live part of the change is flipped: no file changes, so a boot ends it too."""
     switch, host = lifecycle.switch, lifecycle.host
     if trial.live_trial(host, switch.name):
         raise Refusal(f"Another change of the {switch.trials.subject} is waiting for confirmation.")
     proposal = lifecycle.propose(request)
-    if not proposal.plan.live or not proposal.plan.can_flip:
+    flips = proposal.plan.flips_in_service if in_service else proposal.plan.live
+    if not flips or not proposal.plan.can_flip:
         raise Refusal("The step's change cannot be switched on and off in the running kernel alone.")
-    armed = arm(lifecycle, proposal, 0, Notes(switch.trials.in_force(host)), Flipper)
+    flipping = replace(proposal, plan=replace(proposal.plan, operations=flips, on_trial=len(flips)))
+    armed = arm(lifecycle, flipping, 0, Notes(switch.trials.in_force(host)), Follower if in_service else Flipper)
     ticket = {"token": armed.token, "digest": _digest(proposal)}
     return {"changed": True, "ticket": ticket, "command": armed.command, "folder": armed.folder}
 

@@ -57,7 +57,7 @@ class _Call:
             from .alternating import begin, end
 
             with self._changing(_LOCK_PATIENCE_SECONDS):
-                return (end if alternation else begin)(self._lifecycle, self._request, **alternation)
+                return (end if "token" in alternation else begin)(self._lifecycle, self._request, **alternation)
         given = self._module.params["confirmation"]
         if given and not (confirmation := Confirmation(**given)).takes_over:
             return self._confirm(confirmation)

@@ -6,6 +6,7 @@ It never has the phase in which a change can be kept, so the host always ends as
 from __future__ import annotations
 
 import json
+import os
 import time
 
 from .._core import cpu_time
@@ -24,6 +25,11 @@ class _Stopped(Exception):
     """Its text, if it has one, is the cause."""
 
 
+def _cpu_seconds() -> float:
+    """With those of the programs that it has run."""
+    return sum(os.times()[:4])
+
+
 class Flipper(Service):
     ON_GO = Phase.REHEARSING
 
@@ -36,14 +42,19 @@ class Flipper(Service):
 
     def _alternate(self) -> None:
         try:
+            cpu = _cpu_seconds()
             # The first load of a kernel module or of a file is slow, and so is not timed.
             seconds = [self._flip(on=turn % 2 == 0) for turn in range(2 * _REHEARSALS)][2:]
-            self._note(Phase.READY, flip_seconds=sorted(seconds)[-2])
-            slices = self._follow(self._await_schedule())
+            cpu = (_cpu_seconds() - cpu) / (2 * _REHEARSALS)
+            self._note(Phase.READY, flip_seconds=sorted(seconds)[-2], flip_cpu_seconds=cpu)
+            slices = self._serve()
             self._note(Phase.REVERTING, cause="The alternation has ended.", slices=slices)
         except _Stopped as stop:
             if self._trial.is_open and not self._progress.cause:
                 self._note(Phase.REVERTING, cause=str(stop) or "The alternation was cut short.")
+
+    def _serve(self) -> list[list[str] | None]:
+        return self._follow(self._await_schedule())
 
     def _await_schedule(self) -> Schedule:
         deadline = time.monotonic() + PATIENCE_SECONDS

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
-import sys
 from dataclasses import replace
 from typing import Any, Callable, Iterable
 
@@ -120,10 +118,7 @@ def _is_spared(host: Host, switch: Switch[Any], asked: Lease, earlier: Lease | N
 def _install(host: Host, seconds: int, ending: Callable[[], int]) -> None:
     # The end of an earlier lease may have removed it while we waited.
     host.make_directory(FOLDER, 0o700)
-    host.write(_PROGRAM, standalone.program(ending), 0o600)
-    host.write(
-        _END, f'exec env {shlex.join([*standalone.environment(), sys.executable, "-S", _PROGRAM])} "$@"\n', 0o600
-    )
+    standalone.install(host, ending, _PROGRAM, _END)
     host.write(_WATCH, WATCH_SCRIPT, 0o600)
     host.run(["sh", _END, "try"])
     host.run(["sh", "-c", lease.term_script(seconds)])

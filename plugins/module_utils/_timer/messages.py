@@ -67,3 +67,12 @@ class Schedule:
     margin: float
     # For each slice, 1 with the change and 0 without.
     sides: str
+
+
+@dataclass(frozen=True)
+class Orders:
+    """Under live traffic, when the change is to be in force. The controller renews them in each period."""
+
+    # In seconds since 1970. The spans count from it.
+    start_at: float = 0
+    spans: list[list[float]] = field(default_factory=list)

@@ -44,6 +44,7 @@ class Progress:
     went: bool = False
     # Of an alternation: how long a flip takes, and for each slice the CPU's counters, or None if its flip was late.
     flip_seconds: float = 0
+    flip_cpu_seconds: float = 0
     slices: list[list[str] | None] = field(default_factory=list)
 
     def is_overdue(self, now: float) -> bool:

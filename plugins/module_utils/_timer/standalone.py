@@ -6,12 +6,15 @@ import contextlib
 import io
 import os
 import pickle
+import shlex
 import shutil
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
 from typing import Any, Callable
+
+from .._core.host import Host
 
 _SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 # What an interpreter outside the usual places may need in order to start.
@@ -35,6 +38,12 @@ def program(main: Callable[[], int]) -> bytes:
         for path, content in {**packages, **sources, "main": pickle.dumps(main), "__main__.py": _START}.items():
             writer.writestr(zipfile.ZipInfo(path), content)
     return archive.getvalue()
+
+
+def install(host: Host, main: Callable[[], int], path: str, script: str) -> None:
+    """`sh SCRIPT` then runs it, with any arguments."""
+    host.write(path, program(main), 0o600)
+    host.write(script, f'exec env {shlex.join([*environment(), sys.executable, "-S", path])} "$@"\n', 0o600)
 
 
 def _sources() -> dict[str, bytes]:

@@ -15,6 +15,8 @@ from .progress import Phase, Progress, decode
 PROGRAM, PROGRESS, RECORD, NOTES = "timer.pyz", "progress.json", "record.json", "notes.json"
 # What the others tell the service: that it may act, why it must revert, and when an alternation flips.
 GO, OBJECTION, SCHEDULE = "go", "objection", "schedule.json"
+# Under live traffic: when the change is wanted, and when it was made and taken back.
+ORDERS, FLIPS = "orders.json", "flips.log"
 
 
 class Trial:

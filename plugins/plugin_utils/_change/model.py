@@ -72,6 +72,9 @@ class SwitchPlan:
     # Whether it leaves the running host as it is.
     only_tidies: bool = False
     can_flip: bool = True
+    # Whether it can be flipped without cutting a connection, and whether its ordinary undo may cut some.
+    flips_in_service: bool = False
+    forgets_connections: bool = False
     # Why its containers must not be recreated, if that is so.
     against_recreating: str = ""
 

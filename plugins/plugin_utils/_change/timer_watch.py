@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,6 +15,11 @@ from .._ansible.remote import NoAnswer, Remote, within
 _FIRST_PATIENCE_SECONDS = 8
 # Few new connections, because some firewalls count them.
 _PAUSES = (0.5, 1, 2, 4)
+_FLIPS_PATIENCE_SECONDS = 180
+_FLIPS_LOST = (
+    "The host did not say how the alternation went. It should end it by itself; "
+    "hotpath.linux.inspect shows whether it has."
+)
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,13 @@ def watch(remote: Remote, command: str, awaited: Phase, deadline: float, if_lost
         time.sleep(max(0, min(pause, deadline - time.monotonic())))
         turn += 1
     raise Unreachable(f"{if_lost} {problem}")
+
+
+def reach(remote: Remote, command: str, phase: Phase) -> Progress:
+    """Until a timer that flips is in that phase, has ended or is stuck. The last look is over a new connection."""
+    sightings = watch(remote, command, phase, time.monotonic() + _FLIPS_PATIENCE_SECONDS, _FLIPS_LOST)
+    looks = itertools.pairwise(seen.progress for seen in sightings)
+    return next(two[-1] for two in looks if all(one.phase is phase or one.phase.has_outcome for one in two))
 
 
 def _look(remote: Remote, command: str, is_first: bool) -> Sighting:

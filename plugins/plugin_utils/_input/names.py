@@ -21,6 +21,7 @@ _LEAST_LIKENESS, _SLIP_LIKENESS = 0.75, 0.9
 _SAFEGUARDS = {
     *(f"{name}_{option}" for name, switch in SWITCHES.items() for option in (*switch.protective, *switch.narrowing)),
     *(f"hotpath_{stem}" for stem in ("decision", "drain_tasks", "undrain_tasks", "health_url", "keep")),
+    *(f"hotpath_{stem}" for stem in ("traffic", "errors_metric", "latency_metric")),
 }
 
 

@@ -7,9 +7,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from .._tune.comparable import hardware_of
+from .._tune.judging import crossing
 from .._tune.judging.budget import ERROR_RATE
-from .._tune.judging.measures import OBJECTIVES
+from .._tune.judging.measures import ALL, OBJECTIVES, Measure
 from .._tune.judging.prices import design, disagree
+from .._tune.judging.rounds import Rounds
+from .._tune.judging.statistics import Change
 from .._tune.log.model import SIDES, TOTAL, Gain, Price, Sampled, Step, Verdict
 from .._tune.log.standing import CanaryStanding, Standing
 from . import controls
@@ -41,6 +44,9 @@ class Row:
         self.samples = [sample for one in evidence for sample in one.samples]
         pooled = (standing.canaries[one].evidence[name] for one in evidence[0].pooled_with)
         self.pairs, self.alternated = [pair for one in pooled for pair in one.judged_pairs], evidence[0].is_alternated
+        # Under live traffic, these take the place of samples and pairs.
+        self.periods = standing.crossovers[name].periods
+        self.rounds = Rounds(self.periods)
         self.profiles = {
             side: [one.profiles[side] for one in evidence if "stacks" in one.profiles.get(side, {})] for side in SIDES
         }
@@ -49,7 +55,17 @@ class Row:
         """Before and after, the gain, and its interval."""
         if (gain := self.verdict.gain_percent) is None:
             return ["-"] * 4
-        return [*map(self.measure.shown, self.measure.of_sides(self.pairs)), percent(gain.estimate), interval(gain)]
+        return [*map(self.measure.shown, self.sides(self.measure)), percent(gain.estimate), interval(gain)]
+
+    @property
+    def measures(self) -> Sequence[Measure]:
+        return list(filter(self.rounds.shows, ALL)) if self.periods else ALL
+
+    def sides(self, measure: Measure) -> list[float]:
+        return self.rounds.sides(measure) if self.periods else measure.of_sides(self.pairs)
+
+    def change(self, measure: Measure) -> Change:
+        return self.rounds.change(measure) if self.periods else measure.change(self.pairs)
 
     def parts(self) -> list[tuple[Price, Step]]:
         """Without changes, since those were planned for all parts together."""
@@ -80,6 +96,7 @@ class Group:
     def _notes(self, standing: Standing) -> Iterator[str]:
         for row in self.rows:
             yield from _usual_warnings(row.samples)
+            yield from (f"{row.name}: {remark}" for remark in crossing.remarks(row.periods))
         for name in self.canaries:
             yield from _problems(name, standing.canaries[name])
         for row in self.rows:
@@ -119,7 +136,10 @@ def percent(value: float) -> str:
 
 def _row_names(standing: Standing, canary: str) -> list[str]:
     total = standing.canaries[canary].evidence[TOTAL]
-    return [*standing.step_names, *([TOTAL] if total.samples or total.verdict else [])]
+    return [
+        *standing.step_names,
+        *([TOTAL] if total.samples or total.verdict or standing.crossovers[TOTAL].periods else []),
+    ]
 
 
 def _problems(name: str, canary: CanaryStanding) -> Iterator[str]:

@@ -8,6 +8,7 @@ from statistics import fmean
 
 from ...module_utils._switches.register import SWITCHES
 from .designs.alternation import Alternation
+from .designs.crossover import Crossover
 from .designs.design import Design, Move, Observation
 from .designs.pairs import Pairs
 from .designs.pricing import Pricing
@@ -15,7 +16,7 @@ from .log.model import TOTAL, Configuration
 from .log.standing import CanaryStanding, Standing
 
 # A step gets the first that fits.
-_DESIGNS = (Pricing, Alternation, Pairs)
+_DESIGNS = (Crossover, Pricing, Alternation, Pairs)
 # Until one has been timed.
 _REBOOT_SECONDS = 90
 

@@ -10,7 +10,7 @@ from ..._system.netfilter.rulesets import Rulesets
 from . import docker, exposure, guards, owners
 from .boot import persistence
 from .boot.loaders import MODULE_BLOCK
-from .live import edits, forwarding_plan, ipsets, running
+from .live import connections, edits, forwarding_plan, ipsets, running
 from .live.running import NO_TRANSLATION
 from .managers import stop_plan
 from .managers.installed import Manager
@@ -56,6 +56,7 @@ def remove(observed: Observed, request: Request, record: Record, rules: Rulesets
     unloading.unload(result, observed.modules, remaining)
     unloading.report_tracking(result, observed)
     forwarding_plan.turn_off(result, observed, rules, going_tables, request, record)
+    connections.spare(result, live.iptables, bool(live.ours or going))
     return result
 
 

@@ -58,6 +58,7 @@ def translate(observed: Observed, request: Request, record: Record, rules: Rules
     translation = None if loaded else Translation(compiled.digests, compiled.script)
     groundwork = running.groundwork_for(observed, record, not loaded)
     result = running.change(observed, observed.live.iptables, {}, translation, groundwork)
+    result.forgets_connections = bool(guards.untracked_ports(request))
     result.found[TRANSLATIONS] = {checksum(ruleset): compiled.digests}
     resaved = dict(saved_checks.not_in_force(observed, rules, record, translated=True))
     handover = persistence.handover_script(observed.boot, families, not resaved)

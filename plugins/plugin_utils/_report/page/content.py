@@ -9,10 +9,9 @@ import jinja2
 
 from ....module_utils._measure.profile.perf import BLIND_SPOTS
 from ..._input.declared import SHARED
-from ..._sources.figures import Pair
 from ..._tune.decision import decision_text
 from ..._tune.judging.answers import answers_of, told
-from ..._tune.judging.measures import ALL, OBJECTIVES, Measure
+from ..._tune.judging.measures import OBJECTIVES, Measure
 from ..._tune.log.model import SIDES, TOTAL
 from ..._tune.log.standing import Standing, left_in_hand
 from ..groups import Group, Row, groups, interval, percent, with_interval
@@ -92,10 +91,11 @@ def _row(row: Row) -> dict[str, Any]:
         **dict(zip(("before", "after", "gain", "interval"), row.figures(), strict=True)),
         "style": "total" if row.name == TOTAL else "kept" if row.kept else "undone",
         "confidence": verdict.confidence and f"{100 * verdict.confidence:.4g}%",
-        "measures": [_measured(one, row.pairs, verdict.level) for one in ALL] if verdict.level else [],
+        "measures": [_measured(one, row, verdict.level) for one in row.measures] if verdict.level else [],
         "prices": list(row.price_rows()),
         "price_confidence": row.priced and f"{100 * row.priced.confidence:.3g}%",
         "pairs": len(row.pairs),
+        "rounds": len(row.rounds.whole),
         "answers": {side: [f"{one.request}: {told(one)}" for one in answers_of(row.samples, side)] for side in SIDES},
         "samples": [
             {**vars(one), **vars(one.figures), "share": round(100 * one.figures.requests_per_second / best, 1)}
@@ -105,5 +105,5 @@ def _row(row: Row) -> dict[str, Any]:
     }
 
 
-def _measured(measure: Measure, pairs: list[Pair], level: float) -> list[str]:
-    return [measure.title, *map(measure.shown, measure.of_sides(pairs)), with_interval(measure.change(pairs).at(level))]
+def _measured(measure: Measure, row: Row, level: float) -> list[str]:
+    return [measure.title, *map(measure.shown, row.sides(measure)), with_interval(row.change(measure).at(level))]

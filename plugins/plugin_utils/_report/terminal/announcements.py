@@ -9,13 +9,15 @@ from dataclasses import dataclass
 from ..._tune.judge import take_due_verdicts
 from ..._tune.judging.budget import duration
 from ..._tune.judging.measures import OBJECTIVES, THROUGHPUT
-from ..._tune.log.model import SIDES, TOTAL, Alternated, Continued, Event, Judged, Priced, Sampled, Verdict
+from ..._tune.log.model import SIDES, TOTAL, Alternated, Continued, Crossed, Event, Judged, Priced, Sampled, Verdict
 from ..._tune.log.standing import Standing
 from ..._tune.scheduler import Work, seconds_left, work_of
 from ..groups import groups, with_interval
+from . import live
 from .layout import aligned
 
 _BAR_CELLS = 20
+_IF_KILLED = "If this run is killed, each canary puts its switches back within five minutes. The same command resumes."
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ def plan(standing: Standing) -> list[str]:
     # Only its verdict shows that a step of a resumed tuning has stopped early.
     standing = deepcopy(standing)
     take_due_verdicts(standing)
+    if standing.settings.live_seconds:
+        return [*live.plan(standing), _IF_KILLED]
     work = {(one.design.name, one.design.step): one for one in work_of(standing)}
     lines = []
     for name, canary in standing.canaries.items():
@@ -65,11 +69,15 @@ def plan(standing: Standing) -> list[str]:
         if seconds is not None
         else f"Expected time: up to {duration(load)} of load, plus the time to switch before each sample. "
         "tune estimates the whole once it has timed a sample.",
-        "If this run is killed, each canary puts its switches back within five minutes. The same command resumes.",
+        _IF_KILLED,
     ]
 
 
-def progress(standing: Standing, latest: Sampled | Alternated) -> Progress:
+def progress(standing: Standing, latest: Sampled | Alternated | Crossed) -> Progress:
+    if isinstance(latest, Crossed):
+        line, warnings, left = live.progress(standing, latest)
+        spent = round(sum(one.seconds for one in standing.crossovers.values()))
+        return Progress(spent, max(spent + round(left), 1), left, line, warnings)
     evidence = standing.canaries[latest.canary].evidence[latest.step]
     samples, work = evidence.samples, list(work_of(standing))
     place = f"{latest.canary}, {latest.step}"

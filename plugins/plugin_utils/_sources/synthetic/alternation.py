@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import json
 import shlex
 import time
@@ -14,14 +13,15 @@ from ....module_utils._core.errors import HostError, HotpathError
 from ....module_utils._measure.load import histogram
 from ....module_utils._measure.load.run import InvalidRun
 from ....module_utils._timer.messages import Schedule
-from ....module_utils._timer.progress import Phase, Progress
+from ....module_utils._timer.progress import Phase
 from ....module_utils._timer.trial import OBJECTION, SCHEDULE
 from ..._ansible.remote import Remote, answering
-from ..._change.timer_watch import watch
+from ..._change.timer_watch import reach
 from ..._input.requests import Parameters
+from .. import clock
 from ..figures import Glimpse, Pair
 from ..source import Unsafe
-from . import clock, recorder, slices
+from . import recorder, slices
 from .calls import Call
 from .measurement import Measurement, without_tool
 from .slices import Pace, Slice
@@ -30,10 +30,6 @@ _LOOK_SECONDS = 30
 _CALL_SECONDS = 15
 _PATIENCE_SECONDS = 180
 _ABORTED = "The load failed."
-_LOST = (
-    "The host did not say how the alternation went. It should end it by itself; "
-    "hotpath.linux.inspect shows whether it has."
-)
 
 
 @dataclass(kw_only=True)
@@ -86,7 +82,7 @@ class SlicedMeasurement(Measurement):
         self.readings.append(recorder.read(remote.shell)[0])
         self.armed = remote.require(remote.module(self.switch, {**self.request, "alternation": {}}))
         self.unsafe = "The alternation was not seen to end."
-        if (rehearsed := self._await(remote, Phase.READY)).phase is not Phase.READY:
+        if (rehearsed := reach(remote, self.armed["command"], Phase.READY)).phase is not Phase.READY:
             raise HostError("The rehearsal of switching the change on and off failed.")
         # A server that sends the load itself has but one clock.
         doubt = max((one.doubt + own.doubt for name, one in self.clocks.items() if name != server), default=0)
@@ -100,7 +96,7 @@ class SlicedMeasurement(Measurement):
     def _collect_flips(self, server: str, remote: Remote) -> None:
         abort = f"echo '{_ABORTED}' >{self.armed['folder']}/{OBJECTION}; " if self.problems else ""
         try:
-            self._await(remote, Phase.ENDED, abort)
+            reach(remote, abort + self.armed["command"], Phase.ENDED)
             with answering(_PATIENCE_SECONDS):
                 ended = remote.require(
                     remote.module(self.switch, {**self.request, "alternation": self.armed["ticket"]})
@@ -115,12 +111,6 @@ class SlicedMeasurement(Measurement):
             with answering(_LOOK_SECONDS):
                 self.readings.append(recorder.read(remote.shell)[0])
             self._require_steady_clock(server, remote)
-
-    def _await(self, remote: Remote, phase: Phase, first: str = "") -> Progress:
-        """Until the timer is in that phase, has ended or is stuck. The last look is over a new connection."""
-        sightings = watch(remote, first + self.armed["command"], phase, time.monotonic() + _PATIENCE_SECONDS, _LOST)
-        looks = itertools.pairwise(seen.progress for seen in sightings)
-        return next(two[-1] for two in looks if all(one.phase is phase or one.phase.has_outcome for one in two))
 
     def _require_steady_clock(self, host: str, remote: Remote) -> None:
         """A host that is one slice out of step makes a slower step look faster."""

@@ -37,7 +37,9 @@ class LoadSettings:
     def read(cls: type[Read], server: str, variables: Variables) -> Read:
         given = {option: variables.value(f"benchmark_{option}") for option in OF_THE_ROLE}
         if not given["url"] and not given["command"]:
-            raise Refusal("Name what to request in benchmark_url, such as http://192.0.2.1:8080/.")
+            has_counters = variables["hotpath_metrics_url"] or variables["hotpath_prometheus_url"]
+            instead = " To measure the traffic that the hosts have, set hotpath_traffic=live." if has_counters else ""
+            raise Refusal(f"Name what to request in benchmark_url, such as http://192.0.2.1:8080/.{instead}")
         given["install"] = variables["hotpath_allow_install"]
         arguments = module_arguments("benchmark", OPTIONS, given)
         if arguments["runs"] < 1:

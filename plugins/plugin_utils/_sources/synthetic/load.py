@@ -31,6 +31,9 @@ class SyntheticLoad(LoadSettings):
                 "Set hotpath_objective to cpu or latency, or unset benchmark_rate."
             )
 
+    def check(self) -> Measurement:
+        return self.window("check")
+
     def window(self, purpose: Purpose) -> Measurement:
         return Measurement(self, self.calls(purpose), load_seconds=self.seconds)
 

@@ -11,10 +11,10 @@ from ....module_utils._measure.load import counters, histogram
 from ....module_utils._measure.load.run import InvalidRun
 from ..._codec import decode, plain
 from ..._input.variables import names_of
+from ..clock import Clock
 from ..figures import Answer, Figures, ServerCpu
 from ..source import SetUp
 from . import recorder
-from .clock import Clock
 from .sending import Sending
 from .set_up import affecting_figures, set_up_of
 

@@ -11,9 +11,10 @@ from ....module_utils._core import cpu_time
 from ....module_utils._core.errors import HostError, HotpathError
 from ....module_utils._measure.load import counters
 from ..._ansible.remote import Remote, answering
-from . import clock, recorder
+from .. import clock
+from ..clock import Clock
+from . import recorder
 from .calls import Call, LoadSettings
-from .clock import Clock
 
 _LONGEST_PROFILE_SECONDS = 300
 # Beyond the time limit of every other call. The flips bound each of their own, and must be seen to end.

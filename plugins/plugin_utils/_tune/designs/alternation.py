@@ -25,7 +25,7 @@ class Alternate(Observation):
         plan, seen = self.design.canary.plan, [sample.figures for sample in self.design.evidence.samples]
         ((switch, step),) = plan.deciding(self.flipped).items()
         request = {**asked.request(plan.step(step), switch), "tuning": tuning}
-        return asked.source.sliced(switch, request, asked.settings.alternate_seconds, self.design.lot, seen)
+        return asked.load.sliced(switch, request, asked.settings.alternate_seconds, self.design.lot, seen)
 
     def events(self, asked: Asked, window: Window, at: float) -> list[Event]:
         name, step = self.design.name, self.design.step

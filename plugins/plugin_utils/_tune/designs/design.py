@@ -7,13 +7,14 @@ import random
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from ....module_utils._core.errors import HotpathError
 from ..._change.policy import Interruptions
-from ..._sources.source import Window
+from ..._sources.source import LoadWindow, Window
 from ..judging import answers
 from ..judging.budget import Budget
+from ..judging.crossing import Crossing
 from ..judging.prices import Trials
 from ..judging.verdicts import Look
 from ..log.model import (
@@ -75,7 +76,7 @@ class Observation(ABC):
     flipped: Configuration = field(default=(), kw_only=True)
 
     def window(self, asked: Asked, tuning: str) -> Window:
-        return asked.source.window("sample")
+        return asked.load.window("sample")
 
     @abstractmethod
     def events(self, asked: Asked, window: Window, at: float) -> list[Event]:
@@ -107,7 +108,7 @@ class Design(ABC):
         """None while the canary waits for the others or for the judge."""
 
     @abstractmethod
-    def comparison(self, pool: Sequence[Design]) -> Look | Trials:
+    def comparison(self, pool: Sequence[Design]) -> Look | Trials | Crossing:
         """`pool` has this design and those of like canaries, with no window due."""
 
     @functools.cached_property
@@ -137,6 +138,7 @@ class Sample(Observation):
 
     def events(self, asked: Asked, window: Window, at: float) -> list[Event]:
         name, step, earlier = self.design.name, self.design.step, self.design.evidence.samples
+        window = cast(LoadWindow, window)
         try:
             sample = Sampled(name, step, self.pair, self.side, at, window.figures(), self.parts)
             if step != TOTAL and (planned := self.design.canary.plan.step(step)).devices:
@@ -167,11 +169,11 @@ class Profile(Observation):
     side: Side
 
     def window(self, asked: Asked, tuning: str) -> Window:
-        return asked.source.window("profile")
+        return asked.load.window("profile")
 
     def events(self, asked: Asked, window: Window, at: float) -> list[Event]:
         try:
-            profile = window.profile() or {}
+            profile = cast(LoadWindow, window).profile() or {}
         except HotpathError as error:
             profile = {"problem": str(error)}
         return [Profiled(self.design.name, self.design.step, self.side, profile, at)]

@@ -67,6 +67,16 @@ class Harms:
             return f"Over all samples, its p99 latency was {p99:,.0f}% worse."
         return f"Over all samples, {-success:.2f}% more of the requests failed." if -success >= self._allowed else None
 
+    def past_limit(self, confidence: float) -> str | None:
+        """Clearly so."""
+        p99, success = (self.change_of(one).at(confidence) for one in (P99, SUCCESS))
+        return self.seen() if p99.low >= MUCH_WORSE or -success.high >= self._allowed else None
+
     @property
     def _allowed(self) -> float:
-        return max(_MORE_FAILURES, self.failing / 2)
+        return more_failures(self.failing)
+
+
+def more_failures(failing: float) -> float:
+    """How many more are allowed, where so many fail without the step. Both are in percent of all requests."""
+    return max(_MORE_FAILURES, failing / 2)

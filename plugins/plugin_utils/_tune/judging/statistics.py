@@ -29,7 +29,10 @@ class Change:
     @classmethod
     def paired(cls, pairs: Sequence[tuple[float, float]]) -> Change:
         """From two or more (before, after) pairs."""
-        logs = [math.log(after / before) for before, after in pairs]
+        return cls.of_logarithms([math.log(after / before) for before, after in pairs])
+
+    @classmethod
+    def of_logarithms(cls, logs: Sequence[float]) -> Change:
         return cls(fmean(logs), math.sqrt(_squares(logs) / (len(logs) - 1) / len(logs)), len(logs) - 1)
 
     @classmethod

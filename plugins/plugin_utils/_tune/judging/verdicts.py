@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -40,19 +41,60 @@ def is_chosen(settings: Settings, pays: bool) -> bool:
     return settings.keep == "all" or (settings.keep == "paying" and pays)
 
 
-class Look:
+class Weighing(ABC):
+    """The rules of a verdict, however the changes were estimated."""
+
+    def __init__(self, budget: Budget, harms: Harms, noise: str, last: Levels) -> None:
+        self.budget, self._settings, self._noise, self._last = budget, budget.settings, noise, last
+        self._measure, self._least = OBJECTIVES[self._settings.objective], self._settings.min_gain_percent
+        self._harms, self._change_of = harms, harms.change_of
+
+    def at_levels(self, levels: Levels) -> Verdict:
+        change = self._change_of(self._measure)
+        gain = self._measure.gain(change, levels.gain)
+        word, reason, needed = word_for(gain, self._least), None, None
+        if word == "inconclusive":
+            needed, advice = unclear.gain_to_show(self.budget, self._measure, change, self._last.gain)
+            reason = joined(unclear.ruled_out(gain), self._noise, advice)
+        elif word == "faster":
+            reason = self._harms.shown(self._measure, levels.overall, self._least)
+        if word == "faster" and not reason and (objection := self._objection(levels.guards)):
+            word, (needed, reason) = "inconclusive", objection
+        chosen, p99 = is_chosen(self._settings, word == "faster" and not reason), self._change_of(P99).at(levels.gain)
+        return Verdict(word, reason, chosen, levels.overall, gain, p99, needed, levels.gain)
+
+    def at_total(self) -> Verdict:
+        """Its samples have chosen nothing, and their number was set beforehand. So its gain is the one to announce."""
+        level, change = Levels.of(steps=1).gain, self._change_of(self._measure)
+        gain = self._measure.gain(change, level)
+        if self._measure.more_is_better:
+            # On average, the exponential of a noisy mean is too high by half of its variance.
+            gain = replace(gain, estimate=max(percent_of(change.mean - change.error**2 / 2), gain.low))
+        word = word_for(gain, self._least)
+        harm = self._harms.shown(self._measure, level, self._least) or self._harm_seen()
+        refutes = self._settings.keep == "paying" and bool(harm or word in ("slower", "no worthwhile gain"))
+        doubt = joined(unclear.ruled_out(gain), self._noise) if word == "inconclusive" else None
+        reason = joined(harm, _REFUTED if refutes else doubt) or None
+        return Verdict(word, reason, False, level, gain, self._change_of(P99).at(level), None, level, refutes)
+
+    @abstractmethod
+    def _objection(self, confidence: float) -> tuple[int | None, str] | None:
+        """To a gain that is clear: the pairs that would settle it, and the reason."""
+
+    @abstractmethod
+    def _harm_seen(self) -> str | None:
+        """Past a limit, though perhaps not clearly."""
+
+
+class Look(Weighing):
     """At the pairs that some canaries have measured so far. They have equally many, where the budget has looks."""
 
     def __init__(self, pairs: Mapping[str, Sequence[Pair]], budget: Budget, seen: Sequence[Surroundings] = ()) -> None:
         """`seen` are surroundings beside those of the pairs."""
-        self.pairs, self.budget = pairs, budget
-        self._pooled = [pair for own in self.pairs.values() for pair in own]
-        self._count, self._settings = len(self._pooled) // len(self.pairs), self.budget.settings
-        self._measure, self._least = OBJECTIVES[self._settings.objective], self._settings.min_gain_percent
-        self._noise = unclear.sources_of_noise([*seen, *(one.surroundings for pair in self._pooled for one in pair)])
-        self._harms = Harms.in_pairs(self._pooled)
-        self._change_of = self._harms.change_of
-        self._last = self.budget.levels_at(self._settings.pairs)
+        self.pairs, pooled = pairs, [pair for own in pairs.values() for pair in own]
+        self._count = len(pooled) // len(pairs)
+        noise = unclear.sources_of_noise([*seen, *(one.surroundings for pair in pooled for one in pair)])
+        super().__init__(budget, Harms.in_pairs(pooled), noise, budget.levels_at(budget.settings.pairs))
 
     @property
     def canaries_disagree(self) -> bool:
@@ -67,39 +109,16 @@ class Look:
     def findings(self, step: str) -> list[Judged | Continued]:
         names = list(self.pairs)
         if step == TOTAL:
-            return [Judged(names, step, self._at_total())]
+            return [Judged(names, step, self.at_total())]
         if self._settles(verdict := self.at_step()):
             return [Judged(names, step, verdict, self._count if self.budget.looks else None)]
         return [Continued(names, step, self._count, self._outlook(verdict))]
 
     def at_step(self) -> Verdict:
-        levels = self.budget.levels_at(self._count)
-        change = self._change_of(self._measure)
-        gain = self._measure.gain(change, levels.gain)
-        word, reason, needed = word_for(gain, self._least), None, None
-        if word == "inconclusive":
-            needed, advice = unclear.gain_to_show(self.budget, self._measure, change, self._last.gain)
-            reason = joined(unclear.ruled_out(gain), self._noise, advice)
-        elif word == "faster":
-            reason = self._harms.shown(self._measure, levels.overall, self._least)
-        if word == "faster" and not reason and (objection := self._objection(levels.guards)):
-            word, (needed, reason) = "inconclusive", objection
-        chosen, p99 = is_chosen(self._settings, word == "faster" and not reason), self._change_of(P99).at(levels.gain)
-        return Verdict(word, reason, chosen, levels.overall, gain, p99, needed, levels.gain)
+        return self.at_levels(self.budget.levels_at(self._count))
 
-    def _at_total(self) -> Verdict:
-        """Its samples have chosen nothing, and their number was set beforehand. So its gain is the one to announce."""
-        level, change = Levels.of(steps=1).gain, self._change_of(self._measure)
-        gain = self._measure.gain(change, level)
-        if self._measure.more_is_better:
-            # On average, the exponential of a noisy mean is too high by half of its variance.
-            gain = replace(gain, estimate=max(percent_of(change.mean - change.error**2 / 2), gain.low))
-        word, seen = word_for(gain, self._least), (Harms.in_pairs(own).seen() for own in self.pairs.values())
-        harm = self._harms.shown(self._measure, level, self._least) or next(filter(None, seen), None)
-        refutes = self._settings.keep == "paying" and bool(harm or word in ("slower", "no worthwhile gain"))
-        doubt = joined(unclear.ruled_out(gain), self._noise) if word == "inconclusive" else None
-        reason = joined(harm, _REFUTED if refutes else doubt) or None
-        return Verdict(word, reason, False, level, gain, self._change_of(P99).at(level), None, level, refutes)
+    def _harm_seen(self) -> str | None:
+        return next(filter(None, (Harms.in_pairs(own).seen() for own in self.pairs.values())), None)
 
     def _settles(self, verdict: Verdict) -> bool:
         """Whether this look ends the step."""
@@ -133,7 +152,6 @@ class Look:
         return f"At this noise, {self._settings.pairs} pairs will probably not settle it. {verdict.reason}"
 
     def _objection(self, confidence: float) -> tuple[int | None, str] | None:
-        """To a gain that is clear: the pairs that would settle it, and the reason."""
         # Each canary must stand on its own, or the others could carry it.
         budget = replace(self.budget, canaries=1, seconds=(self.budget.seconds or 0) * len(self.pairs))
         for name, own in self.pairs.items():

@@ -14,16 +14,19 @@ from ..._input.decision import NetworkDevice
 from ..._input.declared import Keep, Objective
 from ..._sources.figures import Figures, Pair
 from ..._sources.source import SetUp
+from ..._sources.traffic import Flips, Period
 
 TOTAL = "total"
 Side = Literal["before", "after"]
 SIDES: tuple[Side, Side] = ("before", "after")
 Word = Literal[
-    "faster", "slower", "no worthwhile gain", "inconclusive",
+    "faster", "slower", "no worthwhile gain", "inconclusive", "harmful",
     "nothing to change", "not measured", "not judged", "invalid",
 ]  # fmt: skip
 # The names of the steps that are switched, in the order of the plan.
 Configuration = tuple[str, ...]
+# Why a crossover is over: an early look has settled it, its time is up, or it has done harm. Empty while it goes on.
+Ending = Literal["", "clear", "time", "harm"]
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,9 @@ class Settings:
     keep: Keep
     objective: Objective
     alternate_seconds: int
+    # Zero unless the traffic is live.
+    live_seconds: int = 0
+    warmup_seconds: int = 0
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,8 @@ class OwnTasks:
     apply: str
     undo: str
     digest: str
+    # Whether they speak of a restart or a reboot.
+    restarts: bool = False
 
 
 @dataclass(frozen=True)
@@ -64,6 +72,8 @@ class Step:
     # By name, those that its load must cross.
     devices: dict[str, NetworkDevice] = field(default_factory=dict)
     can_flip: bool = True
+    flips_in_service: bool = False
+    forgets_connections: bool = False
     # For the report, on what is changed.
     details: list[str] = field(default_factory=list)
 
@@ -221,6 +231,35 @@ class Alternated(Event):
     # Each is of a block of slices. Without any, the step gets samples like the others.
     pairs: list[Pair]
     problem: str = ""
+
+
+@dataclass(frozen=True)
+class Prepared(Event):
+    """The canary is ready for the periods of a step under live traffic."""
+
+    canary: str
+    step: str
+    at: float
+    # Where it switches the step by itself.
+    flips: Flips | None
+
+
+@dataclass(frozen=True)
+class Crossed(Event):
+    """Some periods of all canaries."""
+
+    step: str
+    at: float
+    periods: list[Period]
+    ending: Ending
+
+
+@dataclass(frozen=True)
+class Stilled(Event):
+    """The canary's flips have ended, and it is seen to be as it was before."""
+
+    canary: str
+    step: str
 
 
 @dataclass(frozen=True)

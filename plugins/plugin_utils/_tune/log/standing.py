@@ -9,6 +9,7 @@ from statistics import fmean
 from typing import Any
 
 from ..._sources.figures import Pair
+from ..._sources.traffic import Flips, Period
 from . import model
 from .model import TOTAL, Alternated, Canary, Configuration, Event, Failed, OwnTasks, Priced, Sampled, Side, Verdict
 
@@ -42,6 +43,20 @@ class Evidence:
     @property
     def judged_pairs(self) -> list[Pair]:
         return self.pairs[: self.judged_at]
+
+
+@dataclass
+class Progress:
+    """Of one step, or of the total, under live traffic. All canaries share it."""
+
+    periods: list[Period] = field(default_factory=list)
+    # With the switching between the periods, and when the first of them ended.
+    seconds: float = 0
+    since: float | None = None
+    ending: model.Ending = ""
+    was_flipped: bool = False
+    # The canaries that this run has prepared, with their flips for as long as those last.
+    prepared: dict[str, Flips | None] = field(default_factory=dict)
 
 
 @dataclass
@@ -94,6 +109,7 @@ class Standing:
     failures: list[Failed] = field(default_factory=list)
     # By step, the seconds of each window so far, with the switching before it.
     timed: defaultdict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
+    crossovers: defaultdict[str, Progress] = field(default_factory=lambda: defaultdict(Progress))
     # When the latest window of this run ended.
     _latest: float | None = None
 
@@ -114,6 +130,7 @@ class Standing:
                 self._resume(event)
             case model.Discarded():
                 self.canaries[event.canary].evidence[event.step] = Evidence()
+                self.crossovers.pop(event.step, None)
             case model.Moving():
                 canary = self.canaries[event.canary]
                 canary.unsure = canary.in_order([*canary.unsure, *event.steps])
@@ -133,6 +150,14 @@ class Standing:
                 canary = self.canaries[event.canary]
                 canary.evidence[event.step].alternation, canary.unsure, canary.moved_for = event, (), None
                 self._latest = event.at
+            case model.Prepared():
+                progress = self.crossovers[event.step]
+                progress.prepared[event.canary], progress.was_flipped = event.flips, bool(event.flips)
+                self._latest = event.at
+            case model.Crossed():
+                self._cross(event)
+            case model.Stilled():
+                self.crossovers[event.step].prepared[event.canary], self.canaries[event.canary].unsure = None, ()
             case model.Continued():
                 for name in event.canaries:
                     self.canaries[name].evidence[event.step].looked_at = event.pairs
@@ -146,8 +171,7 @@ class Standing:
                     evidence.judged_at = event.pairs
             case model.Failed():
                 self.failures.append(event)
-                if event.canary and event.step:
-                    self.canaries[event.canary].evidence[event.step].verdict = Verdict("invalid", event.cause)
+                self._invalidate(event)
             case model.Finished():
                 self.finished = event.at
 
@@ -202,6 +226,25 @@ class Standing:
         """One of its windows, going by those so far."""
         return fmean(self.timed[step]) if step in self.timed else None
 
+    def since_latest(self, at: float) -> float:
+        return 0 if self._latest is None else max(at - self._latest, 0)
+
+    def _invalidate(self, failure: Failed) -> None:
+        if failure.canary and failure.step and self.settings.live_seconds:
+            for canary in self.canaries.values():
+                canary.evidence[failure.step].verdict = Verdict("invalid", f"On {failure.canary}: {failure.cause}")
+        elif failure.canary and failure.step:
+            self.canaries[failure.canary].evidence[failure.step].verdict = Verdict("invalid", failure.cause)
+
+    def _cross(self, event: model.Crossed) -> None:
+        progress = self.crossovers[event.step]
+        progress.periods += event.periods
+        progress.seconds += self.since_latest(event.at)
+        progress.since, progress.ending, self._latest = progress.since or event.at, event.ending, event.at
+        # A void period is repeated with no move before it.
+        for canary in self.canaries.values() if any(one.counts for one in event.periods) else ():
+            canary.moved_for = None
+
     def _time(self, step: str, at: float) -> None:
         if self._latest is not None and at >= self._latest:
             self.timed[step].append(at - self._latest)
@@ -210,6 +253,8 @@ class Standing:
     def _resume(self, planned: model.Planned) -> None:
         self.resumed.append(planned.at)
         self.settings, self.failures, self._latest = planned.settings, [], None
+        for progress in self.crossovers.values():
+            progress.prepared = {}
         earlier, self.canaries = self.canaries, {name: CanaryStanding(plan) for name, plan in planned.canaries.items()}
         for name, canary in self.canaries.items():
             for step, known in earlier[name].evidence.items():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import cast
 
 from ....module_utils._switches.register import SWITCHES
 from ..._change.policy import Policy
@@ -10,7 +11,7 @@ from ..._input import requests
 from ..._input.requests import Parameters
 from ..._input.variables import Variables
 from ..._sources.register import source_for
-from ..._sources.source import Source
+from ..._sources.source import LiveTraffic, Load, Source
 from ..log.model import Settings, Step
 from .steps import AskedStep, steps_in
 
@@ -44,6 +45,14 @@ class Asked:
         tasks_seconds = variables["hotpath_tasks_seconds"]
         return cls(steps, originals, settings, Policy.read(variables), source, *choices, *draining, tasks_seconds)
 
+    @property
+    def load(self) -> Load:
+        return cast(Load, self.source)
+
+    @property
+    def traffic(self) -> LiveTraffic:
+        return cast(LiveTraffic, self.source)
+
     def request(self, step: Step, switch: str) -> Parameters:
         """With the parts that the step has been narrowed to."""
         return {**self.steps[step.name].requests[switch], **step.part_options}
@@ -52,10 +61,19 @@ class Asked:
 def settings_in(variables: Variables) -> Settings:
     # YAML reads a bare off as false.
     alternates = variables.value("hotpath_alternate_seconds") is not False
-    return Settings(
+    settings = Settings(
         variables["hotpath_pairs"],
         variables["hotpath_min_gain_percent"],
         variables["hotpath_keep"],
         variables["hotpath_objective"],
         variables["hotpath_alternate_seconds"] if alternates else 0,
+    )
+    if variables["hotpath_traffic"] != "live":
+        return settings
+    is_named = "hotpath_objective" in variables.typed and variables.typed["hotpath_objective"]
+    return replace(
+        settings,
+        objective=settings.objective if is_named else "cpu",
+        live_seconds=variables["hotpath_live_seconds"],
+        warmup_seconds=variables["hotpath_warmup_seconds"],
     )

@@ -12,9 +12,10 @@ from ..._change.policy import Interruptions, Policy
 from ..._change.target import Target
 from ..._codec import decode
 from ..._input.requests import Parameters
-from ..._sources.source import SetUp, Window
+from ..._sources.source import Check, SetUp
 from ..comparable import differing, shared_variables_of
 from ..log.model import Canary, Settings, Step
+from . import live
 from .asked import Asked
 
 
@@ -27,7 +28,7 @@ class Assessment:
     missing: list[str]
 
 
-def assess(target: Target, asked: Asked, check: Window) -> Assessment:
+def assess(target: Target, asked: Asked, check: Check) -> Assessment:
     refusals, load, set_up = [], {}, SetUp("", 0, "")
     steps: list[Step] = []
     try:
@@ -52,7 +53,11 @@ def assess(target: Target, asked: Asked, check: Window) -> Assessment:
         target.show({"warnings": [caution for plan in survey.plans.values() for caution in plan.cautions]})
     devices = {step.name: list(step.devices) for step in steps if step.devices}
     refusals += check.objections(survey.boot_id, asked.settings.keep != "none", devices)
-    profile_problem = target.profile_problem() if asked.profiles else "hotpath_profile is false."
+    if asked.settings.live_seconds:
+        # perf would slow real requests.
+        refusals, profile_problem = [*refusals, *live.objections(steps, asked)], ""
+    else:
+        profile_problem = target.profile_problem() if asked.profiles else "hotpath_profile is false."
     running = sorted(target.running(asked.policy.services, [])) if asked.policy.services else []
     canary = Canary(survey.machine, survey.boot_id, load, set_up, profile_problem, steps, running=running)
     return Assessment(asked.settings, canary, refusals, check.missing())
@@ -83,6 +88,8 @@ def step_of(name: str, requests: Mapping[str, Parameters], survey: Survey, is_pr
         devices={name: device for result in results for name, device in result.devices.items()},
         details=[detail for result in results for detail in result.details],
         can_flip=all(plan.can_flip for plan in survey.plans.values()),
+        flips_in_service=[plan.flips_in_service for plan in survey.plans.values()] == [True],
+        forgets_connections=any(plan.forgets_connections for plan in survey.plans.values()),
     )
     return step.narrowed(step.part_names) if step.parts else step
 
@@ -104,7 +111,11 @@ def objections(step: Step, survey: Survey, policy: Policy) -> Iterator[str]:
 
 
 def require_sound(assessments: Mapping[str, Assessment]) -> None:
-    refusals = [f"{name}: {refusal}" for name, assessment in assessments.items() for refusal in assessment.refusals]
+    hosts: dict[str, list[str]] = {}
+    for name, assessment in assessments.items():
+        for refusal in assessment.refusals:
+            hosts.setdefault(refusal, []).append(name)
+    refusals = [f"{', '.join(names)}: {refusal}" for refusal, names in hosts.items()]
     first, *others = assessments
     for other in others:
         if names := differing(_shared(assessments[first]), _shared(assessments[other])):
@@ -119,6 +130,8 @@ def require_sound(assessments: Mapping[str, Assessment]) -> None:
                     f"{', '.join(its.part_names) or 'none'} on {other}. Tune them separately, each with its own "
                     "hotpath_results_dir."
                 )
+    if (settings := assessments[first].settings).live_seconds and not (refusals and others):
+        refusals += live.fleet_objections(settings, {name: one.canary for name, one in assessments.items()})
     if refusals:
         raise Refusal("\n".join(refusals))
 

@@ -75,13 +75,13 @@ def outdated(earlier: Standing, planned: Planned) -> dict[Discarded, str]:
     if measured_steps(one.plan for one in earlier.canaries.values()) != measured_steps(planned.canaries.values()):
         cause = "other steps have something to change now, which alters every interval"
     for step in [*earlier.step_names, TOTAL]:
-        again = None
+        again, since = None, earlier.crossovers[step].since
         for name, canary in earlier.canaries.items():
             then, now = canary.planned, planned.canaries[name]
             changed = step != TOTAL and _work_of(then.step(step)) != _work_of(now.step(step))
-            if reason := cause or _why_again(canary.evidence[step], changed, oldest):
+            if reason := cause or _why_again(canary.evidence[step], since, changed, oldest):
                 again = f"{step} starts again"
-                if canary.evidence[step].samples:
+                if canary.evidence[step].samples or since:
                     reasons[Discarded(name, step)] = reason
         cause = cause or again
     return reasons
@@ -91,9 +91,9 @@ def _work_of(step: Step) -> object:
     return step.changes, step.repeat, step.own, step.part_names
 
 
-def _why_again(evidence: Evidence, changed: bool, oldest: float) -> str | None:
+def _why_again(evidence: Evidence, crossed_since: float | None, changed: bool, oldest: float) -> str | None:
     if evidence.verdict and evidence.verdict.verdict == "invalid":
         return "it failed"
-    if any(sample.at < oldest for sample in evidence.samples):
+    if any(at < oldest for at in (crossed_since or oldest, *(sample.at for sample in evidence.samples))):
         return f"it has samples that are over {_SAMPLES_LAST_HOURS} hours old"
     return "what it changes or restarts is no longer the same" if changed else None

@@ -33,6 +33,8 @@ _SWITCH_OF = {
     f"{name}_{option}": name for name, switch in SWITCHES.items() for option in ("state", "accept", *switch.options)
 }
 _FILE, _WORD = re.compile(rb"[\w./-]+\.\w+"), re.compile(rb"[A-Za-z_]\w*")
+_RESTART = re.compile(rb"\b(restart(ed)?|reboot|stopped|recreate)\b|\b(systemctl|service|docker)\b.* (stop|kill|rm)\b")
+_PROSE = re.compile(rb"(?m)(^|\s)#.*|^[ \t]*- name:.*")
 _SOURCES = (".yml", ".yaml", ".j2")
 # Ansible's own differ from run to run, and ours are compared where they matter.
 _NOT_THE_USERS = re.compile(r"(ansible|hotpath|benchmark)_.*|__.*|vars|hostvars|groups|omit|play_hosts|environment")
@@ -145,7 +147,9 @@ def _own(name: str, given: Mapping[str, Any], variables: Variables) -> OwnTasks:
             raise Refusal(f"{path}, of the step {name}, must be a list of tasks, as for include_tasks.")
     if Path(paths[0]).samefile(paths[1]):
         raise Refusal(f"The step {name} has one file for apply and undo. Give it one for each.")
-    return OwnTasks(paths[0], paths[1], _digest_of(paths, variables))
+    texts = _texts_behind(paths, variables)
+    restarts = any(_RESTART.search(_PROSE.sub(b"", text)) for text in texts)
+    return OwnTasks(paths[0], paths[1], hashlib.sha256(b"\0".join(texts)).hexdigest(), restarts)
 
 
 def _is_play(task: yaml.MappingNode) -> bool:
@@ -163,10 +167,10 @@ def _as_list(value: object) -> Sequence[Any]:
     return value if isinstance(value, Sequence) else [] if value is None else [value]
 
 
-def _digest_of(paths: Sequence[str], variables: Variables) -> str:
-    """Of the files, of the tasks and templates that they name, and of the variables that any of them names.
+def _texts_behind(paths: Sequence[str], variables: Variables) -> list[bytes]:
+    """The files, the tasks and templates that they name, and the variables that any of them names.
 
-    A resumed tuning measures a step of the user's own again if this has changed.
+    A resumed tuning measures a step of the user's own again if these have changed.
     """
     files = [Path(path) for path in paths]
     folders = list(dict.fromkeys(file.parent / below for file in files for below in ("", "templates")))
@@ -184,4 +188,4 @@ def _digest_of(paths: Sequence[str], variables: Variables) -> str:
                 # As it was typed, since it may be a template that only the tasks can render. A vault may be locked.
                 with contextlib.suppress(AnsibleError):
                     unread.append(f"{name}={variables.typed[name]!r}".encode(errors="replace"))
-    return hashlib.sha256(b"\0".join(texts)).hexdigest()
+    return texts

@@ -7,9 +7,8 @@ import uuid
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ....module_utils._core.errors import HotpathError, Refusal, Unreachable, listed
+from ....module_utils._core.errors import HotpathError, Refusal, Unreachable
 from ....module_utils._core.lease import END_COMMAND, LOST
-from ..._ansible.replay import UserTasks
 from ..._ansible.scratch import Scratch
 from ..._input.variables import Variables
 from ..._sources.source import begin
@@ -17,23 +16,21 @@ from .. import scheduler
 from ..log.model import Event, Failed
 from ..log.standing import Standing, left_in_hand
 from ..log.store import OF_THIS_RUN, Store
-from . import lease, session
+from . import draining, lease, session
+from .draining import DRAINED, REMARKS
 from .lease import HOLDS, CanaryTarget
 from .session import ASKED
 
 # Of the wait for a service's first answer, the part that any term of a lease has room for.
 _STARTUP_SECONDS = 60
-# A canary that is out of service: True once this run has drained it, and False where an earlier run has.
-_DRAINED = Scratch[bool]("drained")
 _PLANNED = Scratch[bool]("planned")
 # Canaries are taken and given back at the same time, and the log has one writer.
 _FAILURES = Scratch[str]("custody-failures")
-_REMARKS = Scratch[str]("custody-remarks")
 
 
 def begin_run() -> str:
     """Another tuning may have come before it in the same playbook."""
-    for scratch in (HOLDS, _DRAINED, _PLANNED, _FAILURES, _REMARKS):
+    for scratch in (HOLDS, DRAINED, _PLANNED, _FAILURES, REMARKS):
         scratch.clear()
     lease.RUN.put(run := uuid.uuid4().hex)
     return run
@@ -60,7 +57,7 @@ def put_back(canary: str, target: CanaryTarget) -> dict[str, Any]:
             _take(target, canary)
 
     def drain() -> None:
-        _drain(target, canary)
+        draining.drain(target, canary)
         take()
 
     turn = session.turn_of(lease.covered(target, canary), canary)
@@ -69,14 +66,18 @@ def put_back(canary: str, target: CanaryTarget) -> dict[str, Any]:
     except HotpathError as error:
         raise Refusal(f"{error} {left_in_hand(turn.standing)}".rstrip()) from error
     take()
+    if turn.asked.settings.live_seconds and not target.check_mode:
+        # The plan needs its traffic.
+        draining.require_in_service(target, canary, [])
     return {}
 
 
 def take_canary(canary: str, target: CanaryTarget) -> dict[str, Any]:
     with _failing(target, canary):
         _take_as_planned(target, canary)
-        if any(step.changes for step in target.once(_standing).canaries[canary].plan.steps):
-            _drain(target, canary)
+        standing = target.once(_standing)
+        if not standing.settings.live_seconds and any(step.changes for step in standing.canaries[canary].plan.steps):
+            draining.drain(target, canary)
     return {}
 
 
@@ -93,7 +94,10 @@ def take_turn(canary: str, target: CanaryTarget) -> dict[str, Any]:
     if turn.standing.failures and not scheduler.next_action(turn.standing, canary):
         return session.stopping("The tuning has stopped.")
     try:
-        if not (observation := turn.take()):
+        is_live = turn.asked.settings.live_seconds
+        if not (
+            observation := draining.take_in_service(lease.covered(target, canary), turn) if is_live else turn.take()
+        ):
             return {"calls": []}
         window = observation.window(turn.asked, turn.tuning)
         lease.cover(target, canary, window.seconds(_STARTUP_SECONDS))
@@ -121,7 +125,7 @@ def give_back(canary: str, target: CanaryTarget) -> dict[str, Any]:
             raise Refusal(LOST)
         (lease.release if is_settled else lease.end)(target, canary)
         if is_settled:
-            _undrain(target, canary, known.plan.running if known else [])
+            draining.undrain(target, canary, known.plan.running if known else [])
     return {}
 
 
@@ -153,8 +157,8 @@ def problem(standing: Standing) -> str:
         told.append(
             f"The lease on {', '.join(ended)} has ended, so the host itself puts back what needs no restart or reboot."
         )
-    told += [_REMARKS.require(name) for name in sorted(_REMARKS.hosts())]
-    if drained := [name for name in sorted(_DRAINED.hosts()) if _DRAINED.require(name)]:
+    told += [REMARKS.require(name) for name in sorted(REMARKS.hosts())]
+    if drained := [name for name in sorted(DRAINED.hosts()) if DRAINED.require(name)]:
         told.append(f"Still drained: {', '.join(drained)}. The next run that finds it healthy undrains it.")
     return " ".join(filter(None, told))
 
@@ -171,7 +175,7 @@ def _take(target: CanaryTarget, canary: str) -> list[str]:
     """Returns the switches that someone else has switched."""
     answer = lease.take(target, canary, target.once(lambda: OF_THIS_RUN.require().begun.tuning))
     if answer["drained"]:
-        target.once(lambda: _DRAINED.put(bool(_DRAINED.get(canary)), canary))
+        target.once(lambda: DRAINED.put(bool(DRAINED.get(canary)), canary))
     return list(answer["spared"])
 
 
@@ -181,37 +185,6 @@ def _take_as_planned(target: CanaryTarget, canary: str) -> None:
     ours = {switch for step in ASKED.require(canary).steps.values() for switch in step.requests}
     if switched := sorted(ours & set(spared)):
         raise Refusal(f"Another run has switched {', '.join(switched)} since the plan, so tune leaves it alone.")
-
-
-def _drain(target: CanaryTarget, canary: str) -> None:
-    asked = ASKED.require(canary)
-    if (asked.drain_tasks or asked.undrain_tasks) and not target.once(lambda: _DRAINED.get(canary)):
-        lease.renew(target, canary, asked.tasks_seconds)
-        target.mark_drained(True)
-        target.once(lambda: _DRAINED.put(True, canary))
-        if asked.drain_tasks:
-            target.run_tasks(UserTasks(asked.drain_tasks))
-
-
-def _undrain(target: CanaryTarget, canary: str, services: Sequence[str]) -> None:
-    asked = ASKED.require(canary)
-    if target.once(lambda: _DRAINED.get(canary)) is None or not (asked.drain_tasks or asked.undrain_tasks):
-        return
-    try:
-        if asked.policy.health_url and (fault := target.health_fault(asked.policy, asked.policy.health_retries)):
-            raise Refusal(f"The health check failed: {fault}.")
-        if services and (dead := sorted(set(services) - set(target.running(services, [])))):
-            raise Refusal(f"{listed(dead)} has stopped.")
-        if asked.undrain_tasks:
-            target.run_tasks(UserTasks(asked.undrain_tasks))
-    except HotpathError as error:
-        remark = f"{canary} was not undrained. {error}"
-        target.once(lambda: _REMARKS.put(remark, canary))
-        target.show({"warnings": [remark]})
-        return
-    target.once(lambda: _DRAINED.forget(canary))
-    with contextlib.suppress(Unreachable):
-        target.mark_drained(False)
 
 
 def _require_held(target: CanaryTarget, canary: str) -> None:

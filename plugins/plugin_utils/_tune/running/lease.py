@@ -12,6 +12,7 @@ from typing import Any, Literal, cast
 
 from ....module_utils._core.errors import HotpathError, Refusal
 from ....module_utils._core.lease import END_COMMAND, LAPSED, LOST, PATH, Lease, decode, term_script
+from ....module_utils._core.machine import DRAINED
 from ..._ansible.remote import answering
 from ..._ansible.replay import UserTasks
 from ..._ansible.scratch import Scratch
@@ -39,6 +40,9 @@ class CanaryTarget(Target):
         """One that has not lapsed."""
         text = self._shell(f"test -e {LAPSED} || cat {PATH} 2>/dev/null; true", _SHORT_SECONDS)
         return decode(text) if text.strip() else None
+
+    def is_drained(self) -> bool:
+        return "drained" in self._shell(f"test ! -e {DRAINED} || echo drained", _SHORT_SECONDS)
 
     def take_lease(self, run: str, terms: dict[str, Any]) -> dict[str, Any]:
         return self._module({"job": "take", "arguments": {"run": run, **terms}})

@@ -16,6 +16,7 @@ from ..._input.variables import Variables
 from ..._sources.source import UNDER_WAY
 from .. import judge, scheduler
 from ..designs.design import Observation
+from ..judging import crossing
 from ..judging.verdicts import METHOD
 from ..log.model import Event, Failed, Finished, Planned
 from ..log.results import AFRESH, Results
@@ -70,7 +71,8 @@ def opening(
     """The results to go on with, and remarks on the earlier ones. A resumed tuning keeps its seed."""
     require_sound(assessments)
     settings = next(iter(assessments.values())).settings
-    planned = Planned(now, settings, {name: one.canary for name, one in assessments.items()}, seed, METHOD)
+    method = crossing.METHOD if settings.live_seconds else METHOD
+    planned = Planned(now, settings, {name: one.canary for name, one in assessments.items()}, seed, method)
     fresh = Results(uuid.uuid4().hex, uuid.uuid4().hex, [planned])
     if earlier is None:
         return fresh, []

@@ -39,7 +39,7 @@ class Turn:
         while isinstance(action := scheduler.next_action(self.standing, self.name), Move):
             self._move(action)
         if action and action.flipped:
-            self._note(Moving(self.name, action.flipped))
+            self.note(Moving(self.name, action.flipped))
         return action
 
     def put_back_everything(self, once_it_answers: Callable[[], None], before_change: Callable[[], None]) -> None:
@@ -71,10 +71,10 @@ class Turn:
                 self._require_same_machine()
         except HotpathError as error:
             if move.puts_back:
-                self._note(Failed(self.name, None, f"Then, while {self.name} was put back: {error}", halts=True))
+                self.note(Failed(self.name, None, f"Then, while {self.name} was put back: {error}", halts=True))
             else:
                 step = move.for_step or move.steps[0]
-                self._note(Failed(self.name, step, str(error), halts=isinstance(error, _Lost)))
+                self.note(Failed(self.name, step, str(error), halts=isinstance(error, _Lost)))
             raise
 
     def _change_past_own_reboots(self, move: Move) -> None:
@@ -114,7 +114,7 @@ class Turn:
         move = replace(move, steps=scheduler.entangled(canary, replace(move, steps=(*move.steps, *arriving))))
         # Otherwise a rollback may end with the canary switched, as where the host reverts the way back.
         was_off = set(move.steps).isdisjoint(canary.maybe_on)
-        self._note(Moving(self.name, move.steps))
+        self.note(Moving(self.name, move.steps))
         requests = self._requests(move)
         # A protection that is put back stays, whatever happens next.
         plans = {
@@ -126,11 +126,11 @@ class Turn:
         if move.for_step and not move.repeat and all(_asks(one, policy.health_url) for one in requests.values()):
             policy = replace(policy, health_url="")
         change = Change(self.target, policy, requests, plans, move.repeat)
-        outcome = change.run(load_follows=bool(move.for_step))
+        outcome = change.run(load_follows=bool(move.for_step) and not self.asked.settings.live_seconds)
         if change.arrived:
-            self._note(Moved(self.name, move.to, move.for_step))
+            self.note(Moved(self.name, move.to, move.for_step))
         elif was_off and outcome.sound and set(change.undone) == set(requests):
-            self._note(Moved(self.name, tuple(step for step in move.to if step not in move.steps)))
+            self.note(Moved(self.name, tuple(step for step in move.to if step not in move.steps)))
         if outcome.status != "done":
             reason = change.cause if move.puts_back and change.cause else outcome.reason
             raise (_Lost if outcome.status == "lost" else VerificationError)(reason)
@@ -188,7 +188,7 @@ class Turn:
                 "The next tuning starts afresh on it."
             )
 
-    def _note(self, event: Event) -> None:
+    def note(self, event: Event) -> None:
         self.standing.take(event)
         self.target.once(lambda: self.save(event))
 

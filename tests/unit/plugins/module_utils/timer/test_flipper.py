@@ -20,9 +20,9 @@ from plugins.module_utils._core.lifecycle import Lifecycle
 from plugins.module_utils._core.performer import Interference, Performer
 from plugins.module_utils._core.plan import LiveChange, Plan, Request, Run, SetFile
 from plugins.module_utils._core.switch import Switch, Trials
-from plugins.module_utils._timer import alternating, flipper, service, trial
-from plugins.module_utils._timer.messages import Schedule
-from plugins.module_utils._timer.trial import GO, OBJECTION, PROGRAM, SCHEDULE
+from plugins.module_utils._timer import alternating, flipper, follower, service, trial
+from plugins.module_utils._timer.messages import Orders, Schedule
+from plugins.module_utils._timer.trial import FLIPS, GO, OBJECTION, ORDERS, PROGRAM, SCHEDULE
 
 WALL = 1_700_000_000
 PLANNED = Schedule(WALL + 10, period=1, settle=0.1, seconds=0.5, lead=0.3, margin=0.05, sides="01101001")
@@ -59,7 +59,7 @@ class Toy:
         for module in (service, trial):
             patch.setattr(module, "directory_of", lambda _: f"{folder}/run")
             patch.setattr(module, "ended_of", lambda _: f"{folder}/run.ended")
-        for module in (service, flipper):
+        for module in (service, flipper, follower):
             patch.setattr(module, "time", self)
         patch.setattr(service, "uptime", lambda _: self.now)
         exclusive = lock.exclusive
@@ -332,3 +332,42 @@ def test_a_change_that_no_undo_takes_back_whole_is_refused(toy, more, on_trial):
     with pytest.raises(Refusal):
         toy.begin()
     assert toy.left == []
+
+
+def following(toy, spans, until, meanwhile=lambda: None):
+    """Under live traffic, with orders that count from second 10, and an objection at the end."""
+    toy.armed = alternating.begin(toy.lifecycle, Request("disabled"), in_service=True)
+    toy.put(GO)
+    toy.put(ORDERS, json.dumps(asdict(Orders(WALL + 10, spans))))
+    log = []
+
+    def on_sleep():
+        meanwhile()
+        if toy.now > until and not log:
+            log.extend(map(json.loads, Path(toy.armed["folder"], FLIPS).read_text().splitlines()))
+            toy.put(OBJECTION, "Enough.")
+
+    toy.on_sleep = on_sleep
+    toy.keep_running()
+    return [(round(one["flip"][1], 2), one["on"]) for one in log]
+
+
+def test_a_host_has_the_change_only_as_far_as_its_orders_reach(toy):
+    assert following(toy, [[1, 7], [13, 16]], until=1000) == [(1, True), (7, False), (13, True), (16, False)]
+    assert (toy.during(11.01, 16.99), toy.during(26.01, 1000), toy.end()["cause"]) == ([FLIPPED], [FOUND], "Enough.")
+
+
+def test_orders_that_are_withdrawn_end_the_change_within_a_second(toy):
+    def withdraw():
+        if toy.now > 20:
+            Path(toy.armed["folder"], ORDERS).unlink(missing_ok=True)
+
+    following(toy, [[1, 100]], until=200, meanwhile=withdraw)
+    assert (toy.during(12, 20), toy.during(21, 200)) == ([FLIPPED], [FOUND])
+
+
+def test_a_wall_clock_that_is_set_back_does_not_prolong_an_order(toy):
+    def step_back():
+        toy.stepped = -3600 * (toy.now > 12)
+
+    assert following(toy, [[1, 7]], until=100, meanwhile=step_back) == [(1, True), (7, False)]

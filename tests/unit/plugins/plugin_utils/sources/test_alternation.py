@@ -13,9 +13,10 @@ from plugins.module_utils._core.errors import Unreachable
 from plugins.module_utils._measure.load.run import InvalidRun
 from plugins.plugin_utils._ansible.remote import Remote
 from plugins.plugin_utils._change import timer_watch
+from plugins.plugin_utils._sources import clock
 from plugins.plugin_utils._sources.figures import ServerCpu
 from plugins.plugin_utils._sources.source import Unsafe
-from plugins.plugin_utils._sources.synthetic import alternation, clock, sending
+from plugins.plugin_utils._sources.synthetic import alternation, sending
 from plugins.plugin_utils._sources.synthetic.alternation import SlicedMeasurement
 from plugins.plugin_utils._sources.synthetic.calls import LoadSettings
 from plugins.plugin_utils._sources.synthetic.slices import Pace

@@ -6,8 +6,8 @@ import pytest
 
 from plugins.module_utils._core.cpu_time import Reading
 from plugins.module_utils._measure.load.counters import Counters
+from plugins.plugin_utils._sources.clock import Clock
 from plugins.plugin_utils._sources.synthetic.calls import LoadSettings
-from plugins.plugin_utils._sources.synthetic.clock import Clock
 from plugins.plugin_utils._sources.synthetic.measurement import LITTLE_KERNEL_TIME, ON_THE_SERVER, Measurement
 from tests.support.tunings import PROFILE
 

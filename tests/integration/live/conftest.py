@@ -1,0 +1,35 @@
+import contextlib
+import os
+import signal
+
+import pytest
+
+from tests.lab import live
+from tests.support import real_live
+
+
+@pytest.fixture(scope="session")
+def servers():
+    return real_live.servers()
+
+
+@pytest.fixture(autouse=True)
+def _unharmed(servers):
+    """Each test leaves the hosts as they were, and no client has lost a request."""
+    before, lost = [one.snapshot() for one in servers], live.clients()["lost"]
+    yield
+    assert live.clients()["lost"] == lost
+    for one in servers:
+        one.put_back()
+    assert [one.snapshot() for one in servers] == before
+    assert [one.sh("pgrep -fa '[.]pyz' || true") for one in servers] == [""] * len(servers)
+
+
+@pytest.fixture
+def start(tmp_path):
+    started = []
+    yield lambda **variables: started.append(real_live.start(tmp_path, **variables)) or started[-1]
+    for one in started:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(one.pid, signal.SIGKILL)
+        one.wait()
