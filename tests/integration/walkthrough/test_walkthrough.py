@@ -10,7 +10,8 @@ from tests.lab import network
 from tests.lab.hosts import SSH_CONFIG
 from tests.support.distribution import ROOT
 
-PAGE = (ROOT / "docs/walkthrough.md").read_text()
+# The rest needs the lab of the suite live.
+PAGE = (ROOT / "docs/walkthrough.md").read_text().partition("## Under live traffic")[0]
 TO_THE_CANARY = f"-o 'ProxyCommand=ip netns exec {network.namespace('client')} nc -F %h 22'"
 # The reader's inventory may shorten the load too. A tuning of several steps keeps none before its sixth pair.
 BRIEF = {"benchmark_duration": 2, "benchmark_warmup": 1, "hotpath_pairs": 6, "hotpath_alternate_seconds": 30}
