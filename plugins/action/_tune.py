@@ -33,7 +33,7 @@ class ActionModule(Action):
         asked = Asked.read(self.host, self.variables)
         session.ASKED.put(asked, self.host)
         is_leased = not self.remote.check_mode and custody.look(self._target, self.variables)
-        is_missed = bool(asked.settings.live_seconds) and self._target.is_drained()
+        is_missed = bool(asked.settings.live_seconds) and self._target.may_be_drained()
         return {"calls": source.begin(asked.source.check(), self.host), "is_leased": is_leased, "is_missed": is_missed}
 
     def open(self) -> dict[str, Any]:
@@ -87,7 +87,8 @@ class ActionModule(Action):
             name: [f"{name}, {n + 1}" for n in range(scheduler.turns(standing, name))] for name in standing.canaries
         }
         # Ansible can nest only so many includes, so a long tuning takes ever more rounds in each.
-        batch = 1 + sum(len(one.periods) for one in standing.crossovers.values() if not one.was_flipped) // 8
+        session.ROUNDS.put(rounds := (session.ROUNDS.get() or 0) + 1)
+        batch = 1 + rounds // 16
         return {"lines": announcements.findings(events), "turns": turns, "next": batch * any(turns.values())}
 
     def record(self) -> dict[str, Any]:

@@ -52,7 +52,7 @@ def saving(share):
 
 
 WORTHLESS = setting("worthless", "tcp_fin_timeout", 59)
-FAILS = setting("fails", "tcp_keepalive_probes", 9 + 50)
+FAILS = setting("fails", "tcp_keepalive_probes", 9 + 90)
 STALLS = setting("stalls", "tcp_keepalive_intvl", 75 + 300)
 
 

@@ -18,6 +18,9 @@ from .._tune.log.standing import CanaryStanding, Standing
 from . import controls
 
 STAYS_ON = "stays on"
+STILL_TRACKED = (
+    "To spare open connections, the kernel goes on tracking them while it is measured. That gain is left out."
+)
 
 
 class Row:
@@ -97,6 +100,8 @@ class Group:
         for row in self.rows:
             yield from _usual_warnings(row.samples)
             yield from (f"{row.name}: {remark}" for remark in crossing.remarks(row.periods))
+            if row.step and row.step.forgets_connections and standing.crossovers[row.name].was_flipped:
+                yield f"{row.name}: {STILL_TRACKED}"
         for name in self.canaries:
             yield from _problems(name, standing.canaries[name])
         for row in self.rows:

@@ -13,6 +13,8 @@ from .figures import Figures, ServerCpu, Surroundings
 
 # With fewer, a period is void.
 FEWEST_REQUESTS = 100
+LATE = "The host did not switch the step in time."
+DROPPED = "It got hardly any traffic. The balancer may have dropped it."
 _SHORTEST_SECONDS = 4
 _SCRAPES = 4
 # Our work is spread so thinly that it takes this share of a core, unless the time between two looks grew too long.
@@ -96,6 +98,8 @@ class FlipCost:
 
     seconds: float = 0.03
     cpu_seconds: float = 0.02
+    # Of the call that renews the host's orders.
+    call_seconds: float = 0
 
 
 @dataclass(frozen=True)
@@ -122,7 +126,8 @@ class Pace:
         # A host keeps its side at one in four changes of period.
         cost += 0.75 * max((one.cpu_seconds for one in flips), default=0)
         # The controller asks one host after the other.
-        between = min(max(cost / _OWN_SHARE, len(hosts) / 2), _LONGEST_LOOK_SECONDS)
+        asking = max(len(hosts) / 2, 2 * sum(one.call_seconds for one in flips))
+        between = max(min(cost / _OWN_SHARE, _LONGEST_LOOK_SECONDS), asking)
         seconds = max(settle + counted + lead, between)
         return cls(round(seconds, 1), settle, lead, max(int(seconds / max(between, _LOOK_SECONDS)), 1), gap)
 
@@ -150,6 +155,11 @@ class Period(Slot):
         """Of the traffic, against the mean of the hosts. Where none has any, none stands out."""
         mean = sum(tally.rate for tally in self.tallies.values()) / max(len(self.tallies), 1)
         return {host: tally.rate / mean if mean else 1 for host, tally in self.tallies.items()}
+
+    @property
+    def unwell(self) -> set[str]:
+        """The hosts that may not be serving."""
+        return {*self.ailments, *(host for host, trouble in self.troubles.items() if trouble == DROPPED)}
 
     @property
     def counts(self) -> bool:

@@ -30,6 +30,9 @@ def next_action(standing: Standing, name: str) -> Move | Observation | None:
         return design.next_action()
     # The steps kept before it come first, in a move of their own, so that a failure there is not the new step's.
     to = canary.wanted
+    if TOTAL in standing.harms or standing.harms.keys() & set(canary.on):
+        # It may have left the service down.
+        return putting_back(canary, to)
     return None if canary.on == to else Move(to, canary.in_order(set(canary.on) ^ set(to)))
 
 

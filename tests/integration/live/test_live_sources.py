@@ -41,8 +41,8 @@ def test_a_harmful_step_is_stopped_a_worthless_one_is_undone_and_a_saving_is_kep
     found = verdicts(tmp_path)
     print(source, f"{truth:.1f}", found)
     assert (found[harmful["name"]]["verdict"], len(periods(tmp_path, harmful["name"]))) == ("harmful", 1)
-    # Half of the requests of half of the hosts, for less than two periods.
-    assert live.clients()["status"] - failed < 3000
+    # The requests of half of the hosts, for less than two periods.
+    assert live.clients()["status"] - failed < 5000
     assert (found["worthless"]["verdict"] in NOT_A_GAIN, found["saves"]["chosen"]) == (True, True)
     assert found["total"]["gain_percent"]["estimate"] == pytest.approx(truth, abs=5)
     settings = "sysctl -n net.ipv4.tcp_keepalive_time net.ipv4.tcp_keepalive_intvl net.ipv4.tcp_keepalive_probes"

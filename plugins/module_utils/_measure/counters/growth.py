@@ -77,7 +77,8 @@ class Counters:
         now = {series: value for series, value in samples if series.name == START_TIME or self._roles_of(series)}
         last, self._last = now if self._last is None else self._last, now
         problem = self._problem(last, now)
-        self._seen.update(now)
+        # After a restart, each series is new again.
+        self._seen = {*now, *(() if problem == RESET else self._seen)}
         if problem:
             return Growth(problem=problem)
         counts = {"requests": 0.0, "errors": 0.0}

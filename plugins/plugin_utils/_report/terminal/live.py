@@ -12,6 +12,7 @@ from ..._tune.log.model import TOTAL, Crossed
 from ..._tune.log.standing import Standing
 from ..._tune.scheduler import work_of
 from .. import controls
+from ..groups import STILL_TRACKED
 
 
 def plan(standing: Standing) -> Iterator[str]:
@@ -23,6 +24,7 @@ def plan(standing: Standing) -> Iterator[str]:
     yield f"A step is put back at once if it harms any of these: {', '.join(traffic[0].watched)}.{unwatched}"
     designs = {one.design.step: cast(Crossover, one.design) for one in work_of(standing)}
     due = {step: design for step, design in designs.items() if not design.progress.ending}
+    span = f"about half of the canaries at a time, for up to {duration(limit)}"
     for step in standing.step_names:
         if step not in due:
             yield f"{step}: {'measured already' if step in designs else 'nothing to change'}"
@@ -32,13 +34,13 @@ def plan(standing: Standing) -> Iterator[str]:
             off = (
                 "whose protection is off" if controls.review(plans[0].step(step)).protections else "that have this step"
             )
-            yield (
-                f"  Real users will reach hosts {off}: half of the canaries at a time, for up to {duration(limit)}. "
-                "If the step is kept, it stays on all of them."
-            )
+            yield f"  Real users will reach hosts {off}: {span}. If the step is kept, it stays on all of them."
             yield from (f"  {loss}" for loss in losses)
+            if due[step].is_flipped and plans[0].step(step).forgets_connections:
+                yield f"  {STILL_TRACKED}"
     if TOTAL in due:
         yield f"total, to measure afresh what is kept: {_told(due[TOTAL])}"
+        yield f"  Real users will again reach hosts with all that is kept: {span}."
     yield f"Expected time: up to {duration(limit * len(due))}. A step stops as soon as its verdict is clear."
 
 

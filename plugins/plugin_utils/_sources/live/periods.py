@@ -9,7 +9,7 @@ import time
 from dataclasses import asdict, dataclass, field, replace
 
 from ....module_utils._core import lease
-from ....module_utils._core.errors import HostError, HotpathError
+from ....module_utils._core.errors import HostError, HotpathError, Unreachable
 from ....module_utils._measure.counters.growth import Metrics
 from ....module_utils._measure.counters.recorder import LOG, SCRIPT
 from ....module_utils._timer import trial
@@ -22,6 +22,8 @@ from .schedule import Schedule
 from .track import Track
 
 _CALL_SECONDS = 20
+# After a call has failed, so that a short outage does not void several periods in a row.
+_PAUSE_SECONDS = 10
 _FLIPS, _ENDED, _LAPSED = "== flips", "== ended", "== lapsed"
 
 
@@ -61,6 +63,8 @@ class Periods:
         if self._is_cut:
             # Whatever call comes next for a host ends its flips.
             self._stop(host, remote)
+            if self._problems and not self.failure and number == len(self.calls) - 1:
+                time.sleep(_PAUSE_SECONDS)
             return
         try:
             if kind == "clock":
@@ -71,6 +75,7 @@ class Periods:
                 self._look(host, look, remote)
         except HotpathError as error:
             self._problems[host] = str(error)
+            self._running -= {host} if isinstance(error, Unreachable) else set()
             self.failure = (host, str(error)) if isinstance(error, _Stopped) else None
         if self._problems or (kind == "look" and host == self._hosts[-1]):
             self._judge(look)
@@ -112,13 +117,15 @@ class Periods:
         recorded, dummy, flipped = self._shell(host, remote, script).rpartition(_FLIPS)
         track.take(recorded.splitlines(), flipped.splitlines())
         if self.prometheus:
-            seconds = time.time() - self._start_at - self._schedule.begin_of(look)
-            marks = self.prometheus.marks(Metrics.of(station.load), seconds, station.traffic.scrape_seconds)
-            track.marks = [(at - self._start_at - self._prometheus_ahead, growth) for at, growth in marks]
+            start_at = self._start_at + self._prometheus_ahead
+            # No earlier, since we may have restarted the service just before the period.
+            since = start_at + self._schedule.begin_of(look)
+            marks = self.prometheus.marks(Metrics.of(station.load), since, station.traffic.scrape_seconds)
+            track.marks = [(at - start_at, growth) for at, growth in marks]
 
     def _stop(self, host: str, remote: Remote) -> None:
         """The recorder ends when its log is gone. A host that does not hear this soon runs out of orders."""
-        if host in self._running - self._problems.keys():
+        if host in self._running:
             flips = self.timetable.stations[host].flips
             with contextlib.suppress(HotpathError), answering(_CALL_SECONDS):
                 remote.shell(f"rm -f {LOG}" + (f" {flips.folder}/{trial.ORDERS}" if flips else ""))

@@ -12,6 +12,7 @@ from ....module_utils._timer.progress import Phase
 from ..._ansible.remote import Remote, answering
 from ..._change.timer_watch import reach
 from ..._input.requests import Parameters
+from .. import clock
 from ..traffic import FlipCost, Flips
 from .settings import CounterSettings
 
@@ -56,7 +57,8 @@ class Preparing:
         armed = self._call(remote, switch, {**self.request, "alternation": {"in_service": True}})
         if (rehearsed := reach(remote, armed["command"], Phase.READY)).phase is not Phase.READY:
             raise HostError(f"The rehearsal of switching the change on and off failed. {rehearsed.cause}".strip())
-        cost = FlipCost(rehearsed.flip_seconds, rehearsed.flip_cpu_seconds)
+        with answering(_PATIENCE_SECONDS):
+            cost = FlipCost(rehearsed.flip_seconds, rehearsed.flip_cpu_seconds, 2 * clock.read(remote.shell).doubt)
         return Flips(cost, armed["ticket"], armed["command"], armed["folder"], trial.ended_of(switch))
 
     def _end(self, remote: Remote, flips: Flips) -> None:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import hashlib
+import itertools
 import json
-import math
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -24,6 +25,7 @@ from .track import Mark
 
 # For the check. It holds two samples even where they are minutes apart.
 _LOOK_BACK_SECONDS = 300
+_RECENT_SCRAPES = 5
 _MOST_NAMES = 30
 
 
@@ -33,40 +35,46 @@ class Prometheus:
     headers: dict[str, str] = field(repr=False)
 
     def clock(self) -> clock.Clock:
-        return clock.read(lambda _: self._ask("query", query="time()")["result"][1], readings=2)
+        return clock.read(lambda _: str(self._now()), readings=2)
 
-    def marks(self, metrics: Metrics, seconds: float, interval: float) -> list[Mark]:
-        """Of the last so many seconds, by the server's clock."""
-        return scrapes.marks(self._samples(metrics, seconds + (scrapes.STALE + 1) * interval), metrics, interval)
+    def marks(self, metrics: Metrics, since: float, interval: float) -> list[Mark]:
+        """Times are by the server's clock."""
+        return scrapes.marks(self._samples(metrics, since), metrics, interval)
 
     def check(self, typed: Mapping[str, str], watched: list[str]) -> Traffic:
         if not typed["requests"]:
             raise self._catalogue().asking([Matcher("instance", "=", "HOST:PORT")])
-        metrics = Metrics.of(typed)
-        samples = self._samples(Metrics(metrics.requests), _LOOK_BACK_SECONDS)
+        metrics, now = Metrics.of(typed), self._now()
         for role, one in metrics.named.items():
-            if not (found := list(self._series(one))):
-                named = [series for its in metrics.named.values() for series in self._series(Selector(its.name))]
-                self._catalogue(*named).require(metrics)
-                # A slip in the host's name would pass for a host without errors.
-                own = [each for each in one.matchers if each.label in ("instance", "job")]
-                if own and not any(self._series(Selector("up", tuple(own)))):
-                    raise Refusal(f"{variable_of(role)} is {one}, and Prometheus has no such instance or job.")
-            hosts = sorted({dict(series.labels).get("instance", "").rpartition(":")[0] for series in found})
-            if hosts[1:]:
-                raise Refusal(
-                    f"{variable_of(role)} is {one}, which counts on several hosts: {listed(hosts)}. Select this "
-                    'host alone, as with instance="{{ inventory_hostname }}:8080".'
-                )
+            self._require_of_one_host(role, one, metrics)
+        samples = self._samples(Metrics(metrics.requests), now - _LOOK_BACK_SECONDS)
         if not (interval := scrapes.interval_of(samples)):
             raise Refusal(f"Prometheus has under two samples of {metrics.requests} from the last five minutes.")
-        now, marks = self._ask("query", query="time()")["result"][0], self.marks(metrics, max(interval, 4), interval)
+        marks = self.marks(metrics, now - (_RECENT_SCRAPES + scrapes.STALE) * interval, interval)
         if len(marks) < 2 or now - marks[-1][0] > scrapes.STALE * interval:
             raise Refusal(f"{metrics.requests} is stale: Prometheus no longer scrapes it. See its page of targets.")
-        if (total := Growth.total(growth for dummy, growth in marks[1:])).problem:
-            raise Refusal(f"{total.problem} After a restart, wait for four scrapes and run this again.")
-        counted = hashlib.sha256(repr(sorted(samples)).encode()).hexdigest()[:16]
-        return Traffic(Tally(marks[-1][0] - marks[0][0], total), watched, counted, round(interval, 3))
+        # A resumed tuning may just have restarted the service.
+        sound = [(end - begin, one) for (begin, dummy), (end, one) in itertools.pairwise(marks) if not one.problem]
+        if 2 * len(sound) < len(marks):
+            raise Refusal(Growth.total(growth for dummy, growth in marks).problem)
+        usual = Tally(sum(seconds for seconds, dummy in sound), Growth.total(growth for dummy, growth in sound))
+        return Traffic(usual, watched, hashlib.sha256(repr(sorted(samples)).encode()).hexdigest()[:16], interval)
+
+    def _require_of_one_host(self, role: str, selector: Selector, metrics: Metrics) -> None:
+        told = f"{variable_of(role)} is {selector}"
+        if not (found := list(self._series(selector))):
+            named = [series for one in metrics.named.values() for series in self._series(Selector(one.name))]
+            self._catalogue(*named).require(metrics)
+            # A slip in the host's name would pass for a host without errors.
+            own = tuple(one for one in selector.matchers if one.label in ("instance", "job"))
+            if own and not any(self._series(Selector("up", own))):
+                raise Refusal(f"{told}, and Prometheus has no such instance or job.")
+        hosts = sorted({re.sub(r":\d+$", "", dict(series.labels).get("instance", "")) for series in found})
+        if hosts[1:]:
+            raise Refusal(
+                f"{told}, which counts on several hosts: {listed(hosts)}. Select this host alone, with the label "
+                "instance."
+            )
 
     def _catalogue(self, *more: Series) -> Catalogue:
         names = list(filter(is_of_requests, self._ask(f"label/{NAME}/values")))[:_MOST_NAMES]
@@ -77,14 +85,15 @@ class Prometheus:
     def _series(self, selector: Selector) -> Iterator[Series]:
         return map(_series_of, self._query(str(selector)))
 
-    def _samples(self, metrics: Metrics, seconds: float) -> Samples:
+    def _samples(self, metrics: Metrics, since: float) -> Samples:
         """All at one moment, or a scrape between two queries would look like a missing series."""
-        now = self._ask("query", query="time()")["result"][0]
-        found = (one for each in metrics.named.values() for one in self._query(f"{each}[{math.ceil(seconds)}s]", now))
+        span = f"[{max(round(1000 * ((now := self._now()) - since)), 1)}ms]"
+        found = (one for each in metrics.named.values() for one in self._query(f"{each}{span}", now))
         # A native histogram has no such values.
-        return {
-            _series_of(one): [(at, float(value)) for at, value in one["values"]] for one in found if "values" in one
-        }
+        return {_series_of(one): [(at, float(n)) for at, n in one["values"]] for one in found if "values" in one}
+
+    def _now(self) -> float:
+        return float(self._ask("query", query="time()")["result"][0])
 
     def _query(self, query: str, at: float | None = None) -> list[dict[str, Any]]:
         return list(self._ask("query", query=query, **({"time": str(at)} if at else {}))["result"])

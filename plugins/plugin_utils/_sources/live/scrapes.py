@@ -26,11 +26,14 @@ def marks(samples: Samples, metrics: Metrics, interval: float) -> list[Mark]:
     """At the scrapes of the requests. Series of another target are scraped at other times, and are interpolated."""
     requests = [its for series, its in samples.items() if series.name == metrics.requests.name]
     moments = [at for at, dummy in max(requests, key=len, default=[])]
-    # A series of the same target that has just ended is missing. That of another may only be waiting for its scrape.
-    others = [its[-1][0] for its in samples.values() if its[-1][0] not in moments]
-    until = min((at for at in others if moments and at > moments[-1] - STALE * interval), default=float("inf"))
+    if not moments:
+        return []
+    # At either end, a series of another target may only lack its scrape. One of the same target is new, or is gone.
+    firsts, lasts = ({its[end][0] for its in samples.values()} - set(moments) for end in (0, -1))
+    since = max((at for at in firsts if at < moments[0] + STALE * interval), default=0)
+    until = min((at for at in lasts if at > moments[-1] - STALE * interval), default=float("inf"))
     counters = Counters(metrics)
-    return [(at, counters.take(_values_at(samples, at, interval))) for at in moments if at <= until]
+    return [(at, counters.take(_values_at(samples, at, interval))) for at in moments if since <= at <= until]
 
 
 def _values_at(samples: Samples, moment: float, interval: float) -> Iterator[tuple[Series, float]]:

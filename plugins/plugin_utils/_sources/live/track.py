@@ -11,7 +11,7 @@ from ....module_utils._core import cpu_time
 from ....module_utils._core.errors import HostError
 from ....module_utils._measure.counters.growth import Growth
 from ..._codec import decode
-from ..traffic import Tally
+from ..traffic import LATE, Tally
 
 # A moment, and what was counted since the one before.
 Mark = tuple[float, Growth]
@@ -61,7 +61,7 @@ class Track:
     def require_side(self, is_changed: bool, begin: float, end: float) -> None:
         before = [is_on for dummy, done, is_on in self.flips if done <= begin]
         if any(done > begin and began < end for began, done, dummy in self.flips) or any(before[-1:]) != is_changed:
-            raise HostError("The host did not switch the step in time.")
+            raise HostError(LATE)
 
     def tally(self, begin: float, end: float) -> Tally:
         last = self.cpu[-1].at if self.cpu else begin

@@ -173,9 +173,11 @@ class Crossover(Design):
         return side if not is_detour else "before" if is_changed else "after"
 
     def _may_have_step(self, moves: dict[str, Side]) -> bool:
-        """One canary always stays without it."""
-        others = [one.on for name, one in self.standing.canaries.items() if name != self.name]
-        changed = self._next_slot.changed
-        # Of so few, the controls go first, since one may need the step for a moment.
-        waits = len(others) < 3 and self.name in changed and any(name not in changed for name in moves)
-        return not waits and (self.canary.on == self.sides["after"] or self.sides["before"] in others)
+        """At most one more canary than the period needs has it, and never all."""
+        count, slot = len(self.standing.canaries), self._next_slot
+        having = sum(one.on == self.sides["after"] for one in self.standing.canaries.values())
+        # Nothing watches a step before its first period. And of few canaries, a control may need it for a moment.
+        controls_first = count < 4 or not self.progress.periods
+        if controls_first and self.name in slot.changed and any(name not in slot.changed for name in moves):
+            return False
+        return self.canary.on == self.sides["after"] or having < min(len(slot.changed) + 1, count - 1)

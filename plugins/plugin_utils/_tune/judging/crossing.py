@@ -17,7 +17,7 @@ from .harm import MUCH_WORSE, Harms
 from .measures import CPU, P99, THROUGHPUT
 from .rounds import Rounds
 from .statistics import Change
-from .verdicts import Weighing, joined
+from .verdicts import Weighing, is_chosen, joined
 
 # After so many rounds, a step may stop early. Half of the error rate is shared among these looks.
 _LOOKS = (3, 5, 7, 10, 15, 20, 30, 45, 70, 100)
@@ -78,11 +78,12 @@ class Crossing(Weighing):
 
     def _verdict(self, is_total: bool) -> Verdict:
         if harm := next((one.harm for one in self._periods if one.harm), ""):
-            return Verdict("harmful", f"{harm} It was put back at once.", refutes=is_total)
+            return Verdict("harmful", f"{harm} So it was stopped at once.", refutes=is_total)
         if (done := len(self._rounds.whole)) < (fewest := fewest_rounds(len(self._names))):
             seconds = 60 * math.ceil((self.budget.seconds or 0) * 2 * fewest / max(done, 1) / 60)
-            told = f"Its time held {done} whole rounds, and a verdict needs {fewest}."
-            return Verdict("inconclusive", joined(told, self._void, f"Try hotpath_live_seconds={seconds}."))
+            told = f"A verdict needs {fewest} whole rounds, and there was time for {done}."
+            reason = joined(told, self._void, f"Try hotpath_live_seconds={seconds}.")
+            return Verdict("inconclusive", reason, not is_total and is_chosen(self._settings, pays=False))
         verdict = self.at_total() if is_total else self.at_levels(self._levels)
         if not self._rounds.shows(P99):
             verdict = replace(verdict, p99_change_percent=None)

@@ -110,6 +110,8 @@ class Standing:
     # By step, the seconds of each window so far, with the switching before it.
     timed: defaultdict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
     crossovers: defaultdict[str, Progress] = field(default_factory=lambda: defaultdict(Progress))
+    # The canaries that the latest period has shown not to serve, until they are switched and checked again.
+    unwell: set[str] = field(default_factory=set)
     # When the latest window of this run ended.
     _latest: float | None = None
 
@@ -137,6 +139,7 @@ class Standing:
             case model.Moved():
                 canary = self.canaries[event.canary]
                 canary.on, canary.unsure, canary.moved_for = event.to, (), event.for_step
+                self.unwell.discard(event.canary)
             case model.Sampled():
                 self.canaries[event.canary].evidence[event.step].samples.append(event)
                 self.canaries[event.canary].moved_for = None
@@ -187,6 +190,11 @@ class Standing:
         ]
         return " ".join(told) or None
 
+    @property
+    def harms(self) -> dict[str, str]:
+        """By step that was stopped under live traffic, why."""
+        return {step: one.periods[-1].harm for step, one in self.crossovers.items() if one.ending == "harm"}
+
     def kept(self, name: str) -> Configuration:
         """The chosen steps that are known to be in force. A failed step takes those on top of it along."""
         canary, failed = self.canaries[name], {one.step for one in self.failures}
@@ -231,7 +239,8 @@ class Standing:
 
     def _invalidate(self, failure: Failed) -> None:
         if failure.canary and failure.step and self.settings.live_seconds:
-            for canary in self.canaries.values():
+            # A step that has done harm must not be measured again.
+            for canary in self.canaries.values() if failure.step not in self.harms else ():
                 canary.evidence[failure.step].verdict = Verdict("invalid", f"On {failure.canary}: {failure.cause}")
         elif failure.canary and failure.step:
             self.canaries[failure.canary].evidence[failure.step].verdict = Verdict("invalid", failure.cause)
@@ -241,6 +250,7 @@ class Standing:
         progress.periods += event.periods
         progress.seconds += self.since_latest(event.at)
         progress.since, progress.ending, self._latest = progress.since or event.at, event.ending, event.at
+        self.unwell = event.periods[-1].unwell if event.periods else self.unwell
         # A void period is repeated with no move before it.
         for canary in self.canaries.values() if any(one.counts for one in event.periods) else ():
             canary.moved_for = None
@@ -254,7 +264,7 @@ class Standing:
         self.resumed.append(planned.at)
         self.settings, self.failures, self._latest = planned.settings, [], None
         for progress in self.crossovers.values():
-            progress.prepared = {}
+            progress.prepared, self.unwell = {}, set()
         earlier, self.canaries = self.canaries, {name: CanaryStanding(plan) for name, plan in planned.canaries.items()}
         for name, canary in self.canaries.items():
             for step, known in earlier[name].evidence.items():

@@ -20,6 +20,7 @@ MOST_CANARIES = 50
 _AFTER_A_FLIP, _AFTER_A_SWITCH = 0.5, 2
 # These are guesses, for the plan: a host's turn with a reboot, with a restart and without.
 _REBOOT_SECONDS, _RESTART_SECONDS, _SWITCH_SECONDS = 90, 10, 3
+_MARGIN = 1.25
 
 
 def is_flipped(canaries: Sequence[Canary], base: Configuration, added: Configuration) -> bool:
@@ -105,24 +106,29 @@ def fleet_objections(settings: Settings, canaries: Mapping[str, Canary]) -> Iter
             "a label in hotpath_requests_metric."
         )
     measured = tuple(step for step in steps if any(one.step(step).changes for one in canaries.values()))
-    for place, step in enumerate(measured):
+    for step in measured:
         if idle := [host for host, canary in canaries.items() if not canary.step(step).changes]:
             yield f"The step {step} has nothing to change on {', '.join(idle)}. Leave out the step, or those hosts."
-        yield from _lack_of_time(settings, list(canaries.values()), measured[:place], step)
+    plans = list(canaries.values())
+    spans: dict[str, tuple[Configuration, Configuration]] = {
+        f"the step {step}": (measured[:place], (step,)) for place, step in enumerate(measured)
+    }
+    spans |= {"the total": ((), measured)} if measured[1:] and settings.keep != "none" else {}
+    for what, sides in spans.items():
+        period = _period_seconds(settings, plans, *sides)
+        if (least := _MARGIN * 2 * period * fewest_rounds(len(plans))) > settings.live_seconds:
+            yield (
+                f"A period of {what} takes about {duration(period)}, so even the weakest verdict needs "
+                f"{duration(least)}. Set hotpath_live_seconds to {min(60 * math.ceil(least / 20), MAX_LIVE_SECONDS)}."
+            )
 
 
-def _lack_of_time(settings: Settings, canaries: Sequence[Canary], base: Configuration, step: str) -> Iterator[str]:
-    first, period = canaries[0], pace_of(settings, canaries, base, (step,)).seconds
-    turn = (
-        _REBOOT_SECONDS
-        if first.repeat_of([step]).reboot
-        else _RESTART_SECONDS
-        if restarts(first, (step,))
-        else _SWITCH_SECONDS
-    )
-    period += 0 if is_flipped(canaries, base, (step,)) else turn * len(canaries)
-    if (least := 2 * period * fewest_rounds(len(canaries))) > settings.live_seconds:
-        yield (
-            f"A period of the step {step} takes about {duration(period)}, so even the weakest verdict needs "
-            f"{duration(least)}. Set hotpath_live_seconds to {min(60 * math.ceil(least / 20), MAX_LIVE_SECONDS)}."
-        )
+def _period_seconds(settings: Settings, canaries: Sequence[Canary], base: Configuration, added: Configuration) -> float:
+    """With the switching before it."""
+    if is_flipped(canaries, base, added):
+        turn = 0
+    elif canaries[0].repeat_of(added).reboot:
+        turn = _REBOOT_SECONDS
+    else:
+        turn = _RESTART_SECONDS if restarts(canaries[0], added) else _SWITCH_SECONDS
+    return pace_of(settings, canaries, base, added).seconds + turn * len(canaries)

@@ -59,6 +59,12 @@ def take_in_service(target: CanaryTarget, turn: Turn) -> Observation | None:
         return turn.take()
     if not turn.asked.drain_tasks:
         return _undisturbed(target, turn, move)
+    if (others := turn.standing.canaries.keys() - {turn.name}) <= turn.standing.unwell:
+        cause = (
+            f"{turn.name} was not drained, since {', '.join(sorted(others))} may be down, and no canary would serve."
+        )
+        turn.note(Failed(None, None, cause, halts=True))
+        raise VerificationError(cause)
     try:
         _drain_for(target, turn, move)
         observation = turn.take()

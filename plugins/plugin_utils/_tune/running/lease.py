@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, cast
 
-from ....module_utils._core.errors import HotpathError, Refusal
+from ....module_utils._core.errors import HotpathError, Refusal, Unreachable
 from ....module_utils._core.lease import END_COMMAND, LAPSED, LOST, PATH, Lease, decode, term_script
 from ....module_utils._core.machine import DRAINED
 from ..._ansible.remote import answering
@@ -41,8 +41,12 @@ class CanaryTarget(Target):
         text = self._shell(f"test -e {LAPSED} || cat {PATH} 2>/dev/null; true", _SHORT_SECONDS)
         return decode(text) if text.strip() else None
 
-    def is_drained(self) -> bool:
-        return "drained" in self._shell(f"test ! -e {DRAINED} || echo drained", _SHORT_SECONDS)
+    def may_be_drained(self) -> bool:
+        try:
+            return "drained" in self._shell(f"test ! -e {DRAINED} || echo drained", _SHORT_SECONDS)
+        except Unreachable:
+            # It may still be in the reboot of an interrupted run.
+            return True
 
     def take_lease(self, run: str, terms: dict[str, Any]) -> dict[str, Any]:
         return self._module({"job": "take", "arguments": {"run": run, **terms}})

@@ -29,6 +29,7 @@ from .turn import Turn
 
 ASKED = Scratch[Asked]("asked")
 ASSESSMENTS = Scratch[Assessment]("assessments")
+ROUNDS = Scratch[int]("rounds")
 
 
 def open_store(variables: Variables, canaries: Sequence[str], check_mode: bool) -> Store:
@@ -134,6 +135,8 @@ def problem(standing: Standing, unreleased: Collection[str] = ()) -> str:
     ]
     staying = f" Kept so far: {'; '.join(kept)}." if kept else ""
     cause = standing.failure or "The tuning was interrupted."
+    for step, harm in standing.harms.items() if left_in_hand(standing) else ():
+        cause += f" The step {step} is harmful, so do not leave it in force. {harm}"
     own = own_steps_left(standing, standing.canaries)
     by_hand = "".join(f" restore does not undo {name}: run {tasks.undo} for that." for name, tasks in own.items())
     return f"{cause} {left}{staying} Run tune again to resume, or hotpath.linux.restore to roll back.{by_hand}"

@@ -95,6 +95,11 @@ def test_a_series_of_another_target_is_interpolated_and_waited_for():
     assert scrapes.marks(samples, METRICS, 1)[1:] == [(at, Growth(100, 10)) for at in (1, 2, 3)]
 
 
+def test_one_that_is_first_scraped_after_the_requests_does_not_count_from_zero():
+    samples = {REQUESTS: [(at, 100 * at) for at in range(4)], ERRORS: [(at + 0.5, 900) for at in range(4)]}
+    assert Growth.total(growth for dummy, growth in scrapes.marks(samples, METRICS, 1)) == Growth(200, 0)
+
+
 @pytest.mark.parametrize(
     "errors",
     [[(0, 5), (1, 5)], [(0, 5), (1, 5), (4, 5), (5, 5)], [(at - 0.5, 50 if at < 3 else 1) for at in range(7)]],

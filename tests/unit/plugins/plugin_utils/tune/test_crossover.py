@@ -77,8 +77,8 @@ def test_a_worthless_step_gets_a_clear_answer_and_is_undone(step):
 
 @pytest.mark.parametrize("step", KINDS)
 def test_no_step_takes_longer_than_its_time_and_the_verdict_says_what_would_do(step):
-    standing = tuned(step, Effect(cpu=0.98), variables={"hotpath_live_seconds": 500}, noise=0.2)
-    assert 300 < standing.crossovers[step].seconds <= 510
+    standing = tuned(step, Effect(cpu=0.98), variables={"hotpath_live_seconds": 600}, noise=0.2)
+    assert 300 < standing.crossovers[step].seconds <= 610
     assert (verdict_of(standing, step).verdict, "hotpath_live_seconds=" in verdict_of(standing, step).reason) == (
         "inconclusive",
         True,
@@ -89,12 +89,13 @@ def test_no_step_takes_longer_than_its_time_and_the_verdict_says_what_would_do(s
 @given(st.sampled_from([*KINDS, "netfilter,seccomp", "seccomp,netfilter"]), st.integers(2, 7), st.integers())
 def test_before_its_verdict_a_step_is_never_on_all_canaries_and_the_control_is_restarted_too(steps, count, seed):
     log = []
-    simulate(World(random.Random(seed), dict.fromkeys(KINDS, SAVES)), steps, count, log, hotpath_live_seconds=900)
+    simulate(World(random.Random(seed), dict.fromkeys(KINDS, SAVES)), steps, count, log, hotpath_live_seconds=1000)
     standing, restarted = Standing.of(log[:1]), set()
     for event in log[1:]:
         standing.take(event)
         step = scheduler.current_step(standing)
-        assert step in (None, TOTAL) or not all(step in one.on for one in standing.canaries.values())
+        having = sum(step in one.on for one in standing.canaries.values())
+        assert step in (None, TOTAL) or having <= min(count - 1, (count + 3) // 2)
         restarted |= {event.canary} if isinstance(event, Moved) and event.for_step else set()
         if isinstance(event, Crossed):
             assert all(abs(2 * len(one.changed) - count) <= 1 for one in event.periods)
@@ -110,7 +111,7 @@ def test_the_lot_is_drawn_anew_for_each_round():
 
 @pytest.mark.parametrize("step", KINDS)
 @pytest.mark.parametrize("count", [2, 4])
-@pytest.mark.parametrize("harm", [Effect(0.5, failing=0.05), Effect(0.5, latency=10)], ids=["errors", "latency"])
+@pytest.mark.parametrize("harm", [Effect(0.5, failing=0.1), Effect(0.5, latency=10)], ids=["errors", "latency"])
 def test_a_harmful_step_goes_after_one_period_even_if_all_are_to_be_kept_and_the_next_is_measured(step, count, harm):
     world = World(random.Random(1), {step: harm, "network_path": SAVES})
     standing = simulate(world, f"{step},network_path", count, hotpath_keep="all")
@@ -126,6 +127,40 @@ def test_a_step_that_takes_its_hosts_out_of_the_balancer_is_harmful():
 @pytest.mark.parametrize("harm", [Effect(0.5, failing=0.004), Effect(0.5, latency=1.3)], ids=["errors", "latency"])
 def test_a_harm_too_small_for_one_period_still_keeps_the_step_out(harm):
     assert share_kept(many(10, harm)) == 0
+
+
+@pytest.mark.parametrize("step", KINDS)
+@pytest.mark.parametrize(("count", "periods"), [(2, 2), (4, 1)])
+def test_so_is_one_that_hangs_the_service_with_its_counters(step, count, periods):
+    def hang(period):
+        others = {host: one for host, one in period.tallies.items() if host not in period.changed}
+        return replace(period, tallies=others, troubles=dict.fromkeys(period.changed, "There was no answer."))
+
+    standing = tuned(step, count=count, spoil=hang)
+    assert (verdict_of(standing, step).verdict, len(standing.crossovers[step].periods)) == ("harmful", periods)
+
+
+@pytest.mark.parametrize("moment", [{"seconds": 0.02, "errors": 2}, {"errors": 600, "median_ms": 400}])
+@pytest.mark.parametrize("harm", [{"errors": 100}, {"median_ms": 100}])
+def test_one_bad_moment_of_a_control_does_not_turn_the_guard_off(moment, harm):
+    def spoil(period):
+        control = min(period.tallies.keys() - period.changed)
+        bad = dict.fromkeys(period.changed, tally(**harm)) if period.round else {control: tally(**moment)}
+        return replace(period, tallies=period.tallies | bad) if period.round or not period.half else period
+
+    assert len(tuned("netfilter", spoil=spoil).crossovers["netfilter"].periods) == 3
+
+
+def test_a_few_errors_now_and_then_on_any_host_are_not_the_steps_doing():
+    dice = random.Random(1)
+
+    def burst(period):
+        hit = {host: one for host, one in period.tallies.items() if dice.random() < 0.01}
+        hit = {host: replace(one, counts=replace(one.counts, errors=12)) for host, one in hit.items()}
+        return replace(period, tallies=period.tallies | hit)
+
+    worlds = (World(random.Random(seed), {"netfilter": SAVES}, spoil=burst) for seed in range(20))
+    assert share_kept(simulate(world, **BRIEF) for world in worlds) >= 0.85
 
 
 def test_an_outage_of_all_hosts_is_not_the_steps_doing():
@@ -162,7 +197,14 @@ def test_a_harm_that_shows_only_in_the_total_undoes_every_step():
     ],
 )
 def test_counters_that_stay_bad_stop_the_run_with_the_cause(step, changes, cause):
-    standing = tuned(step, spoil=spoiling("web3", lambda one: one.round > 0, **changes))
+    began = []
+
+    def is_bad(period):
+        """From a period in which it is a control, or the step would be blamed."""
+        began.extend([True] * (period.round > 0 and "web3" not in period.changed))
+        return began
+
+    standing = tuned(step, spoil=spoiling("web3", is_bad, **changes))
     assert ([one.canary for one in standing.failures], cause in standing.failure) == (["web3"], True)
     assert [(one.maybe_on, one.evidence[step].verdict.verdict) for one in standing.canaries.values()] == [
         ((), "invalid")

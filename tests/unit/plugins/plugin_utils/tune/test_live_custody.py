@@ -5,6 +5,7 @@ import functools
 import itertools
 import random
 import re
+from dataclasses import replace
 from functools import partial
 
 import pytest
@@ -16,7 +17,7 @@ from plugins.plugin_utils._tune import scheduler
 from plugins.plugin_utils._tune.log.store import OF_THIS_RUN
 from plugins.plugin_utils._tune.planning.asked import Asked
 from plugins.plugin_utils._tune.planning.assessment import assess
-from plugins.plugin_utils._tune.running import custody, session
+from plugins.plugin_utils._tune.running import custody, lease, session
 from tests.support import live_fleet, tunings
 from tests.support.live_fleet import DRAIN, UNDRAIN, VARIABLES, World, checked, names, tally
 from tests.support.refusals import refused
@@ -92,12 +93,13 @@ def test_so_is_a_step_of_the_users_whose_tasks_restart(tmp_path, task, restarts)
         ({"counted": "the whole fleet"}, "the same requests"),
         ({"hotpath_errors_metric": ""}, "hotpath_health_url"),
         ({"hotpath_undrain_tasks": ""}, "both"),
+        ({"steps": "netfilter,network_path", "hotpath_live_seconds": 60}, "A period of the total"),
         ({"hotpath_live_seconds": 20}, "Set hotpath_live_seconds"),
     ],
 )
 def test_a_fleet_that_cannot_give_a_sound_answer_is_refused(asked, named):
     with refused(naming=[named]):
-        planning("netfilter", **asked)
+        planning(**{"steps": "netfilter", **asked})
 
 
 class LiveFleet(Fleet):
@@ -123,7 +125,7 @@ class LiveFleet(Fleet):
         restart(services)
 
     def tune(self, steps="seccomp", **given):
-        given = {"hotpath_steps": steps, "hotpath_results_dir": str(self.folder), "hotpath_live_seconds": 700} | given
+        given = {"hotpath_steps": steps, "hotpath_results_dir": str(self.folder), "hotpath_live_seconds": 900} | given
         self.hosts = dict(sorted(self.hosts.items(), key=lambda one: not one[1].drained))
         self._plan(Variables(VARIABLES | {"hotpath_services": "api", "hotpath_health_url": "http://api/"} | given))
         self._all(custody.take_canary)
@@ -166,7 +168,7 @@ def test_the_users_tasks_that_restart_run_on_the_control_too_and_never_on_all_at
         host.hook = lambda *_: seen.append(sum(bool(one.own) for one in hosts))
     starts = []
     fleet.world.spoil = lambda period: starts.append([one.disturbances for one in hosts]) or period
-    assert (fleet.tune([OWN], hotpath_keep="none", hotpath_live_seconds=700), max(seen)) == ("", count - 1)
+    assert (fleet.tune([OWN], hotpath_keep="none"), max(seen)) == ("", count - 1)
     assert all(
         now > then for earlier, later in itertools.pairwise(starts) for then, now in zip(earlier, later, strict=True)
     )
@@ -176,7 +178,12 @@ def test_the_users_tasks_that_restart_run_on_the_control_too_and_never_on_all_at
 @pytest.mark.parametrize("call", ["switch", "restart", "health_fault", "run_tasks"])
 def test_whatever_fails_no_second_host_is_drained_and_all_are_put_back(fleet, call, after):
     hosts = fleet.of(4, seccomp=RESTARTS)
-    hosts[2].hook = Fuse(HostError("It broke."), after + (call == "health_fault"), at(call))
+
+    def counts(*point):
+        return at(call)(*point) and lease.RENEW_TASKS not in str(hosts[2].calls[-1])
+
+    # The first health check is that of the plan.
+    hosts[2].hook = Fuse(HostError("It broke."), after + (call == "health_fault"), counts)
     problem = fleet.tune()
     assert (bool(problem), fleet.most_out, fleet.in_service) == (True, 1, [])
     assert [(one.stored, one.lease) for one in hosts] == [({}, None)] * 4
@@ -186,6 +193,25 @@ def test_a_host_that_stays_unwell_stays_drained_and_no_other_follows_it(fleet):
     hosts = fleet.of(2, seccomp=RESTARTS)
     hosts[0].ailment = lambda _: "unhealthy" if hosts[0].made("restart") else None
     assert ("Still drained: web1" in fleet.tune(), fleet.out, fleet.most_out) == (True, {"web1"}, 1)
+
+
+def test_no_host_is_drained_while_the_only_other_is_down(fleet):
+    fleet.of(2, seccomp=RESTARTS)
+
+    def lose_the_control(period):
+        fleet.most_out = 0
+        return replace(period, ailments=dict.fromkeys(period.tallies.keys() - period.changed, "No answer."))
+
+    fleet.world.spoil = lose_the_control
+    assert ("no canary would serve" in fleet.tune(), fleet.most_out) == (True, 0)
+
+
+def test_a_step_that_kills_the_service_is_harmful_and_its_undo_starts_the_service_again(fleet):
+    hosts = fleet.of(4, seccomp=RESTARTS)
+    fleet.world.effects = {"seccomp": live_fleet.Effect(failing=1)}
+    fleet.world.spoil = lambda period: [fleet.hosts[name].down.add("api") for name in period.changed] and period
+    assert (fleet.tune(), [(one.serves, one.switched) for one in hosts]) == ("", [(True, set())] * 4)
+    assert OF_THIS_RUN.require().standing.canaries["web1"].evidence["seccomp"].verdict.verdict == "harmful"
 
 
 def test_tasks_that_restart_unannounced_stop_the_run_after_one_host(fleet):
