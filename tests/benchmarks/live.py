@@ -9,7 +9,19 @@ from statistics import fmean
 from tests.lab import hosts, live
 from tests.lab.system import NAME
 from tests.support.real_host import RealHost, play, succeeds
-from tests.support.real_live import DRAINING, SOURCES, WORTHLESS, events, hashing_share, saving, start, until, verdicts
+from tests.support.real_live import (
+    DRAINING,
+    SOURCES,
+    WORTHLESS,
+    cpu_seconds,
+    events,
+    hashing_share,
+    saving,
+    start,
+    until,
+    usual_hashing_share,
+    verdicts,
+)
 
 RUNS = int(sys.argv[1]) if sys.argv[1:] else 2
 SECONDS, SAVING = 300, 5
@@ -32,13 +44,16 @@ def shown(verdict):
     return f"{gain['estimate']:+.1f}% ± {(gain['high'] - gain['low']) / 2:.1f}, {verdict['verdict']}"
 
 
-def under_live_traffic(folder, step):
-    """The total's gain, or None; whether the worthless step was kept; and our own share of a core."""
-    tuning = start(folder, hotpath_steps=[WORTHLESS, step], hotpath_live_seconds=SECONDS, **SOURCES["page"])
+def under_live_traffic(folder, share):
+    """The total's gain beside the true one, or None; whether the worthless step was kept; and our own share of a core."""
+    tuning = start(folder, hotpath_steps=[WORTHLESS, saving(share)], hotpath_live_seconds=SECONDS, **SOURCES["page"])
     until(lambda: len(events(folder, "prepared", "total")) == len(live.SERVERS) or tuning.poll() is not None, 1500)
-    began, before = time.monotonic(), beside_the_service()
+    spent, began, before = cpu_seconds(), time.monotonic(), beside_the_service()
     until(lambda: any(one["ending"] for one in events(folder, "crossed", "total")) or tuning.poll() is not None, 600)
     own = max(now - then for now, then in zip(beside_the_service(), before, strict=True)) / (time.monotonic() - began)
+    # The mix wanders, so the true saving is that of this very time, in which half of the hosts had the step.
+    saved = share * hashing_share(spent) / (1 - share / 2)
+    truth = 100 * saved / (1 + saved / 2)
     assert not tuning.wait(), (folder / "output").read_text()[-3000:]
     found = verdicts(folder)
     for name, verdict in found.items():
@@ -46,7 +61,9 @@ def under_live_traffic(folder, step):
         print(f"  {name}: {shown(verdict)}, after {crossed[1] - crossed[0]:.0f} s", flush=True)
     for one in map(RealHost, live.SERVERS):
         one.put_back()
-    return found.get("total", {}).get("gain_percent"), found["worthless"]["chosen"], own
+    print(f"  By the service's own clock, the total saved {truth:.1f}%.", flush=True)
+    gain = found.get("total", {}).get("gain_percent")
+    return gain and gain | {"truth": truth}, found["worthless"]["chosen"], own
 
 
 def under_a_synthetic_load(folder, step):
@@ -61,18 +78,19 @@ def under_a_synthetic_load(folder, step):
 def main():
     with hosts.cleaned_up(), tempfile.TemporaryDirectory() as folder:
         hosts.up("live")
-        step, runs = saving(SAVING / 100 / hashing_share(30)), []
+        share, runs = SAVING / 100 / usual_hashing_share(30), []
         for number in range(RUNS):
             print(
-                f"Run {number + 1}: a worthless step, and one that saves {SAVING}% of the hosts' CPU time", flush=True
+                f"Run {number + 1}: a worthless step, and one that saves about {SAVING}% of the hosts' CPU time",
+                flush=True,
             )
             Path(folder, str(number)).mkdir()
-            runs.append(under_live_traffic(Path(folder, str(number)), step))
+            runs.append(under_live_traffic(Path(folder, str(number)), share))
         gains, flukes, own = zip(*runs, strict=True)
         gains, clients = list(filter(None, gains)), live.clients()
         margin, bias = (
             max((one["high"] - one["low"]) / 2 for one in gains),
-            fmean(one["estimate"] for one in gains) - SAVING,
+            fmean(one["estimate"] - one["truth"] for one in gains),
         )
         print(f"The saving was kept {len(gains)} times of {RUNS}, and the worthless step {sum(flukes)} times.")
         print(f"Widest interval of a total: ±{margin:.1f}. Bias: {bias:+.1f} points.")
@@ -81,7 +99,7 @@ def main():
             flush=True,
         )
         print(
-            f"The same step under a synthetic load, in {SECONDS} s: {shown(under_a_synthetic_load(Path(folder), step))}"
+            f"The same step under a synthetic load, in {SECONDS} s: {shown(under_a_synthetic_load(Path(folder), saving(share)))}"
         )
     holds = len(gains) >= 0.8 * RUNS and sum(flukes) <= 0.05 * RUNS and margin <= 2 and abs(bias) < 1
     sys.exit(not (holds and not clients["lost"] and max(own) < 0.01))

@@ -56,19 +56,21 @@ FAILS = setting("fails", "tcp_keepalive_probes", 9 + 90)
 STALLS = setting("stalls", "tcp_keepalive_intvl", 75 + 300)
 
 
-def hashing_share(seconds=10):
-    """Of the servers' CPU time, by the service's own clock."""
+def cpu_seconds():
+    """Of all servers so far: in all, and for hashing, by the service's own clock."""
+    used, hashed = map(sum, zip(*(map(float, one.sh(_COUNTS).split()[1::2]) for one in servers()), strict=True))
+    return used / 1e6, hashed
 
-    def read():
-        return [
-            sum(column) for column in zip(*(map(float, one.sh(_COUNTS).split()[1::2]) for one in hosts), strict=True)
-        ]
 
-    hosts = servers()
-    before = read()
+def hashing_share(since):
+    used, hashed = (now - then for now, then in zip(cpu_seconds(), since, strict=True))
+    return hashed / used
+
+
+def usual_hashing_share(seconds=10):
+    before = cpu_seconds()
     time.sleep(seconds)
-    used, hashed = (now - then for now, then in zip(read(), before, strict=True))
-    return hashed / (used / 1e6)
+    return hashing_share(before)
 
 
 def run(playbook, folder, *flags, hosts=None, **variables):

@@ -70,6 +70,14 @@ def test_a_priced_tuning_that_was_resumed_still_gives_its_decision():
     assert decision(standing)["cpu_mitigations_vulnerabilities"] == ["meltdown"]
 
 
+def test_a_tuning_under_live_traffic_still_gives_its_decision_and_report(tmp_path):
+    found, then = stored("3", "live/results.json"), stored("3", "live/decision.yml")
+    assert then["hotpath_decision"].pop("end_mark") == then.pop("hotpath_end_mark")
+    assert within(then, decision(results.read(found).standing))
+    folder, printed = report(found, tmp_path)
+    assert ("harmful" in printed, "rounds of two periods" in (folder / "report.html").read_text()) == (True, True)
+
+
 def test_the_first_results_lose_no_figure():
     found = stored("1", "results.json")
     for step in found["hosts"]["api"]["steps"]:

@@ -18,6 +18,8 @@ FOLDER = "/var/lib/hotpath.lease"
 PATH = f"{FOLDER}/lease.json"
 # The controller renews the first. The second exists once the lease has lapsed, and the third is held while it ends.
 TERM, LAPSED, ENDING = f"{FOLDER}/term", f"{FOLDER}/lapsed", f"{FOLDER}/lock"
+# Under live traffic: the program that reads the counters, what starts it, and its output.
+RECORDER, RECORDER_SCRIPT, RECORDER_LOG = (f"{FOLDER}/counters.{ending}" for ending in ("pyz", "sh", "log"))
 WATCH_UNIT, END_UNIT = "hotpath-lease.service", "hotpath-lease-end.service"
 WATCH_FILE, END_FILE = f"/etc/systemd/system/{WATCH_UNIT}", f"/etc/systemd/system/{END_UNIT}"
 END_COMMAND = "systemctl start hotpath-lease-end"

@@ -18,7 +18,8 @@ DROPPED = "It got hardly any traffic. The balancer may have dropped it."
 _SHORTEST_SECONDS = 4
 _SCRAPES = 4
 # Our work is spread so thinly that it takes this share of a core, unless the time between two looks grew too long.
-_OWN_SHARE, _LOOK_CPU_SECONDS = 0.006, 0.025
+# A look's CPU time includes its part in starting the recorder.
+_OWN_SHARE, _LOOK_CPU_SECONDS = 0.006, 0.04
 _LOOK_SECONDS, _LONGEST_LOOK_SECONDS = 10, 120
 
 

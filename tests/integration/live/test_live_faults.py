@@ -60,7 +60,7 @@ def test_without_its_controller_no_host_keeps_the_step_and_the_lease_tidies_up(s
     until(lambda: switched(servers))
     os.killpg(tuning.pid, signal.SIGKILL)
     # Three periods, and the test then sees for two more that nothing flips.
-    time.sleep(22)
-    assert [switched(servers) for dummy in range(12) if not time.sleep(1)] == [[]] * 12
+    time.sleep(32)
+    assert [switched(servers) for dummy in range(20) if not time.sleep(1)] == [[]] * 20
     for one in servers:
         one.sh("systemctl start hotpath-lease-end")

@@ -15,10 +15,10 @@ from tests.support.real_live import (
     SOURCES,
     STALLS,
     WORTHLESS,
-    hashing_share,
     periods,
     run,
     saving,
+    usual_hashing_share,
     verdicts,
 )
 
@@ -27,14 +27,14 @@ NOT_A_GAIN = ("no worthwhile gain", "inconclusive", "slower")
 
 @pytest.mark.parametrize("source", SOURCES)
 def test_a_harmful_step_is_stopped_a_worthless_one_is_undone_and_a_saving_is_kept(servers, tmp_path, source):
-    truth, failed = 100 * 0.3 * hashing_share(), live.clients()["status"]
+    truth, failed = 100 * 0.3 * usual_hashing_share(), live.clients()["status"]
     harmful = STALLS if source == "prometheus" else FAILS
     printed = succeeds(
         run(
             "tune",
             tmp_path,
             hotpath_steps=[harmful, WORTHLESS, saving(0.3)],
-            hotpath_live_seconds=60,
+            hotpath_live_seconds=125,
             **SOURCES[source],
         )
     )

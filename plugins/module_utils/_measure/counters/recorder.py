@@ -13,13 +13,11 @@ import time
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from ..._core import cpu_time, lease
+from ..._core import cpu_time
 from ..._core.errors import HostError
 from . import page
 from .fetching import Address, Connection
 from .growth import START_TIME, Counters, Growth, Metrics
-
-PROGRAM, SCRIPT, LOG = (f"{lease.FOLDER}/counters.{ending}" for ending in ("pyz", "sh", "log"))
 
 
 @dataclass(frozen=True)

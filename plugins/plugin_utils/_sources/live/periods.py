@@ -8,10 +8,9 @@ import shlex
 import time
 from dataclasses import asdict, dataclass, field, replace
 
-from ....module_utils._core import lease
 from ....module_utils._core.errors import HostError, HotpathError, Unreachable
+from ....module_utils._core.lease import LAPSED, LOST, RECORDER_LOG, RECORDER_SCRIPT
 from ....module_utils._measure.counters.growth import Metrics
-from ....module_utils._measure.counters.recorder import LOG, SCRIPT
 from ....module_utils._timer import trial
 from ....module_utils._timer.progress import decode
 from ..._ansible.remote import Remote, answering
@@ -102,10 +101,13 @@ class Periods:
         self._running.add(host)
         asked = {"start_at": self._start_on(host), **self._schedule.for_recorder(host)}
         # Ansible's terminal hangs up as soon as this command ends.
-        detached = f"trap '' HUP; setsid sh {SCRIPT} {shlex.quote(json.dumps(asked))} </dev/null >>{LOG} 2>&1 &"
+        recorder = f"sh {RECORDER_SCRIPT} {shlex.quote(json.dumps(asked))}"
+        detached = f"trap '' HUP; setsid {recorder} </dev/null >>{RECORDER_LOG} 2>&1 &"
         flips = self.timetable.stations[host].flips
         emptied = f": >{flips.folder}/{trial.FLIPS}; " if flips else ""
-        self._shell(host, remote, f"{emptied}{self._ordering(host, 0)}rm -f {LOG}; : >{LOG}; {{ {detached} }}")
+        self._shell(
+            host, remote, f"{emptied}{self._ordering(host, 0)}rm -f {RECORDER_LOG}; : >{RECORDER_LOG}; {{ {detached} }}"
+        )
 
     def _look(self, host: str, look: int, remote: Remote) -> None:
         time.sleep(max(self._start_at + self._schedule.moment_of(look) - time.time(), 0))
@@ -113,7 +115,7 @@ class Periods:
         flips = (
             f'while read -r line; do echo "$line"; done <{station.flips.folder}/{trial.FLIPS}' if station.flips else ":"
         )
-        script = f"{self._ordering(host, look)}tail -n +{track.lines + 1} {LOG}; echo {_FLIPS}; {flips}"
+        script = f"{self._ordering(host, look)}tail -n +{track.lines + 1} {RECORDER_LOG}; echo {_FLIPS}; {flips}"
         recorded, dummy, flipped = self._shell(host, remote, script).rpartition(_FLIPS)
         track.take(recorded.splitlines(), flipped.splitlines())
         if self.prometheus:
@@ -128,7 +130,7 @@ class Periods:
         if host in self._running:
             flips = self.timetable.stations[host].flips
             with contextlib.suppress(HotpathError), answering(_CALL_SECONDS):
-                remote.shell(f"rm -f {LOG}" + (f" {flips.folder}/{trial.ORDERS}" if flips else ""))
+                remote.shell(f"rm -f {RECORDER_LOG}" + (f" {flips.folder}/{trial.ORDERS}" if flips else ""))
         self._running.discard(host)
 
     def _ordering(self, host: str, look: int) -> str:
@@ -147,10 +149,10 @@ class Periods:
             script = f"if test -e {flips.folder}/{trial.PROGRAM}; then {script}; else {ended}; fi"
         with answering(_CALL_SECONDS):
             printed = remote.shell(
-                f"if test -e {SCRIPT} && test ! -e {lease.LAPSED}; then {script}; else echo {_LAPSED}; fi"
+                f"if test -e {RECORDER_SCRIPT} && test ! -e {LAPSED}; then {script}; else echo {_LAPSED}; fi"
             )
         if printed.startswith(_LAPSED):
-            raise _Stopped(lease.LOST)
+            raise _Stopped(LOST)
         if printed.startswith(_ENDED):
             progress = decode(printed.removeprefix(_ENDED).strip())
             told = [progress.cause, *progress.remarks] if progress else ["It may have rebooted."]

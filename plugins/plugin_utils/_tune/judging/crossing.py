@@ -20,7 +20,7 @@ from .statistics import Change
 from .verdicts import Weighing, is_chosen, joined
 
 # After so many rounds, a step may stop early. Half of the error rate is shared among these looks.
-_LOOKS = (3, 5, 7, 10, 15, 20, 30, 45, 70, 100)
+_LOOKS = (3, 6, 9, 12, 15, 21, 30, 45, 69, 99)
 # A round compares one host fewer than it has. With fewer comparisons, the lot could fall in step with a recurring job.
 _FOR_A_LOOK, _FOR_A_VERDICT = 8, 4
 METHOD = [

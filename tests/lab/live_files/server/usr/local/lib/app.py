@@ -68,7 +68,7 @@ async def answer(path: str) -> tuple[int, str]:
 async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
     try:
         while True:
-            path = (await reader.readuntil(b"\r\n\r\n")).split()[1].decode()
+            path = (await reader.readuntil(b"\r\n\r\n")).split()[1].decode().partition("?")[0]
             began = time.monotonic()
             code, body = await answer(path)
             head = f"HTTP/1.1 {code} -\r\nContent-Type: text/plain\r\nContent-Length: {len(body)}"
