@@ -45,7 +45,7 @@ def shown(verdict):
 
 
 def under_live_traffic(folder, share):
-    """The total's gain beside the true one, or None; whether the worthless step was kept; and our own share of a core."""
+    """The total's gain with the true one, or None; whether the worthless step was kept; and our share of a core."""
     tuning = start(folder, hotpath_steps=[WORTHLESS, saving(share)], hotpath_live_seconds=SECONDS, **SOURCES["page"])
     until(lambda: len(events(folder, "prepared", "total")) == len(live.SERVERS) or tuning.poll() is not None, 1500)
     spent, began, before = cpu_seconds(), time.monotonic(), beside_the_service()
@@ -98,9 +98,8 @@ def main():
             f"Lost: {clients['lost']} of {clients['sent']:,} requests. Our own CPU use: {max(own):.2%} of a core.",
             flush=True,
         )
-        print(
-            f"The same step under a synthetic load, in {SECONDS} s: {shown(under_a_synthetic_load(Path(folder), saving(share)))}"
-        )
+        synthetic = under_a_synthetic_load(Path(folder), saving(share))
+        print(f"The same step under a synthetic load, in {SECONDS} s: {shown(synthetic)}")
     holds = len(gains) >= 0.8 * RUNS and sum(flukes) <= 0.05 * RUNS and margin <= 2 and abs(bias) < 1
     sys.exit(not (holds and not clients["lost"] and max(own) < 0.01))
 

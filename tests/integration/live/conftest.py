@@ -16,9 +16,10 @@ def servers():
 @pytest.fixture(autouse=True)
 def _unharmed(servers):
     """Each test leaves the hosts as they were, and no client has lost a request."""
-    before, lost = [one.snapshot() for one in servers], live.clients()["lost"]
+    before, earlier = [one.snapshot() for one in servers], live.clients()
     yield
-    assert live.clients()["lost"] == lost
+    now = live.clients()
+    assert (now["lost"], now["sent"] > earlier["sent"]) == (earlier["lost"], True)
     for one in servers:
         one.put_back()
     assert [one.snapshot() for one in servers] == before
