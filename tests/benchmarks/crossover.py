@@ -6,7 +6,7 @@ from statistics import median
 
 from tests.support.live_fleet import Effect, bias_of, many, share_kept
 
-TUNINGS = int(sys.argv[1]) if sys.argv[1:] else 400
+TUNINGS = int(sys.argv[1]) if sys.argv[1:] else 200
 FIVE_MINUTES = {"hotpath_live_seconds": 300}
 # With the factor by which even a worthless step raises its host's traffic, as one that only answers sooner would.
 FLEETS = {

@@ -34,6 +34,11 @@ class Tally:
     kernel: float = 0
     stolen: float = 0
 
+    @classmethod
+    def total(cls, parts: Sequence[Tally]) -> Tally:
+        """Of the counts alone."""
+        return cls(sum(one.seconds for one in parts), Growth.total(one.counts for one in parts))
+
     @property
     def rate(self) -> float:
         return self.counts.requests / self.seconds

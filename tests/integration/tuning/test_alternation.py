@@ -62,7 +62,9 @@ def test_the_end_of_the_lease_stops_the_flips_of_a_killed_tuning(api, as_found, 
     with tuning_in_background(tmp_path, {**NO_FIREWALL, "hotpath_alternate_seconds": 600}) as run:
         until_it_flips(api)
         os.killpg(run.pid, signal.SIGKILL)
-    assert "systemctl start hotpath-lease-end" in api.refusal("netfilter", state="original")
+    # The host flips meanwhile, so only the end can show that the refused call has left no trace.
+    refused = api.module("netfilter", state="original")
+    assert (refused["failed"], "systemctl start hotpath-lease-end" in refused["msg"]) == (True, True)
     api.sh("systemctl start hotpath-lease-end")
     assert (api.sh(UNITS), api.snapshot()) == ("", as_found)
 

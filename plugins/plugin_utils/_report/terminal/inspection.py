@@ -173,11 +173,10 @@ def _next_steps(answers: Mapping[str, Inspected]) -> list[str]:
         lines += [
             f"Next: measure the gain on one host, such as {canary}. Add this to your variables, in tuning.yml:",
             *(f"  {line}" for line in _variables(read[canary]["gains"])),
+            *(["Hosts behind a balancer need no such load: see hotpath_traffic in docs/live.md."] if peers else []),
             "Then preview the tuning. It names each permission that it still needs:",
             f"  ansible-playbook hotpath.linux.tune -e @tuning.yml -e {_hosts(canary)} --check",
         ]
-        if peers:
-            lines.append("Hosts that share a balancer need no load: see hotpath_traffic=live, in docs/live.md.")
     return lines or [_NO_GAIN if read else "Next: make the hosts reachable, and run this again."]
 
 

@@ -54,11 +54,11 @@ class Prometheus:
         if len(marks) < 2 or now - marks[-1][0] > scrapes.STALE * interval:
             raise Refusal(f"{metrics.requests} is stale: Prometheus no longer scrapes it. See its page of targets.")
         # A resumed tuning may just have restarted the service.
-        sound = [(end - begin, one) for (begin, dummy), (end, one) in itertools.pairwise(marks) if not one.problem]
+        sound = [Tally(end - begin, one) for (begin, dummy), (end, one) in itertools.pairwise(marks) if not one.problem]
         if 2 * len(sound) < len(marks):
             raise Refusal(Growth.total(growth for dummy, growth in marks).problem)
-        usual = Tally(sum(seconds for seconds, dummy in sound), Growth.total(growth for dummy, growth in sound))
-        return Traffic(usual, watched, hashlib.sha256(repr(sorted(samples)).encode()).hexdigest()[:16], interval)
+        counted = hashlib.sha256(repr(sorted(samples)).encode()).hexdigest()[:16]
+        return Traffic(Tally.total(sound), watched, counted, interval)
 
     def _require_of_one_host(self, role: str, selector: Selector, metrics: Metrics) -> None:
         told = f"{variable_of(role)} is {selector}"

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean
 
-from ....module_utils._measure.counters.growth import Growth
 from ..._input.declared import MAX_LIVE_SECONDS
 from ..._sources.traffic import Period, Tally
 from ..log.model import TOTAL, Judged, Verdict
@@ -112,7 +111,7 @@ class Crossing(Weighing):
     def _hidden(self) -> str | None:
         """What single periods would not show: a rare stall, or a crash that makes its period void."""
         with_it, without = (
-            Tally(1, Growth.total(each.counts for one in self._periods if one.counts for each in self._side(one, side)))
+            Tally.total([each for one in self._periods if one.counts for each in self._side(one, side)])
             for side in (True, False)
         )
         if with_it.percentile_ms(99) > without.percentile_ms(99) * (1 + MUCH_WORSE / 100):

@@ -1,5 +1,6 @@
 import itertools
 import json
+import random
 
 import pytest
 from hypothesis import given, settings
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 from plugins.module_utils._core.errors import HostError, Refusal
 from plugins.plugin_utils._tune.log import results
 from plugins.plugin_utils._tune.log.model import Event
+from tests.support.live_fleet import World, simulate
 from tests.support.tunings import Tuning, canary
 from tests.unit.model_host import RECREATES, Effect, Fuse, ModelHost, at
 
@@ -24,7 +26,6 @@ PRICED = Tuning(api=canary("cpu_mitigations", WITH_PARTS, hotpath_price_each="cp
 @settings(max_examples=30)
 @given(st.text(), st.text(), st.integers(1, len(LOG)))
 def test_the_file_gives_back_the_log_with_an_event_on_each_line(tuning, run, length):
-    assert {type(event) for event in (*LOG, *PRICED.results.log)} == set(Event.__subclasses__())
     for written in (results.Results(tuning, run, LOG[:length]), RESUMED.results, PRICED.results):
         text = results.text_of(written)
         assert results.read(json.loads(text)) == written
@@ -54,3 +55,11 @@ def test_a_damaged_file_is_named_with_the_way_out(damage):
 def test_a_file_of_a_later_release_is_refused():
     with pytest.raises(Refusal, match=f"format version {results.VERSION + 1}"):
         results.read({"version": results.VERSION + 1})
+
+
+def test_every_kind_of_event_is_given_back():
+    simulate(World(random.Random(1)), log=(live := []), hotpath_live_seconds=100)
+    logs = (LOG, PRICED.results.log, live)
+    assert {type(event) for log in logs for event in log} == set(Event.__subclasses__())
+    for log in logs:
+        assert results.read(json.loads(results.text_of(results.Results("a", "b", log)))).log == log
