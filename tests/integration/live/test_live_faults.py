@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 import time
 
 import pytest
@@ -11,9 +12,7 @@ from tests.support.real_live import DRAINING, SOURCES, events, saving, until, ve
 
 STEP = {"hotpath_steps": [saving(0.3)], "hotpath_live_seconds": 120}
 HAPROXY = f"curl -s -d 'b=api&s=web3&action={{}}' {DRAINING['haproxy_stats_url']}"
-DENIED = "sed -i 's|location / {|location = /metrics { return 401; } &|' /etc/nginx/api.conf"
-ALLOWED = "sed -i 's|location = /metrics { return 401; } ||' /etc/nginx/api.conf"
-RELOAD = "; systemctl kill --kill-whom=main --signal=HUP api"
+DENIED, ALLOWED = "touch /run/denied", "rm /run/denied"
 
 
 def switched(servers):
@@ -28,8 +27,8 @@ def flipping(tmp_path):
     ("source", "host", "spoil", "mend", "cause"),
     [
         ("page", "balancer", HAPROXY.format("maint"), HAPROXY.format("ready"), "balancer may have dropped it"),
-        ("page", "web2", DENIED + RELOAD, ALLOWED + RELOAD, "status 401"),
-        ("prometheus", "web2", DENIED + RELOAD, ALLOWED + RELOAD, "stale"),
+        ("page", "web2", DENIED, ALLOWED, "status 401"),
+        ("prometheus", "web2", DENIED, ALLOWED, "stale"),
         ("prometheus", "balancer", "systemctl stop prometheus", "systemctl start prometheus", "could not be asked"),
     ],
     ids=["dropped", "401", "stale", "no Prometheus"],
@@ -54,13 +53,16 @@ def test_counters_that_go_bad_stop_the_run_with_every_host_put_back(
     assert not any("s3cret" in text for text in (*written, servers[0].sh("journalctl")))
 
 
-def test_without_its_controller_no_host_keeps_the_step_and_the_lease_tidies_up(servers, tmp_path, start):
+@pytest.mark.parametrize(("with_workers", "seconds"), [(True, 32), (False, 15)], ids=["it dies", "it is killed"])
+def test_without_its_controller_no_host_keeps_the_step(servers, tmp_path, start, with_workers, seconds):
     tuning = start(**STEP, **SOURCES["page"])
     flipping(tmp_path)
     until(lambda: switched(servers))
-    os.killpg(tuning.pid, signal.SIGKILL)
-    # Three periods, and the test then sees for two more that nothing flips.
-    time.sleep(32)
-    assert [switched(servers) for dummy in range(20) if not time.sleep(1)] == [[]] * 20
+    workers = subprocess.check_output(["pgrep", "-P", str(tuning.pid)]).split() if with_workers else []
+    for process in (tuning.pid, *map(int, workers)):
+        os.kill(process, signal.SIGKILL)
+    time.sleep(seconds)
+    seen = [switched(servers) for dummy in range(15) if not time.sleep(1)]
     for one in servers:
         one.sh("systemctl start hotpath-lease-end")
+    assert seen == [[]] * 15

@@ -170,10 +170,13 @@ def _next_steps(answers: Mapping[str, Inspected]) -> list[str]:
             alike[json.dumps(answer["gains"])].append(host)
     if alike:
         canary, *peers = max(alike.values(), key=len)
+        if peers:
+            lines.append(
+                "Hosts behind a balancer can also be measured in service: see hotpath_traffic in docs/live.md."
+            )
         lines += [
             f"Next: measure the gain on one host, such as {canary}. Add this to your variables, in tuning.yml:",
             *(f"  {line}" for line in _variables(read[canary]["gains"])),
-            *(["Hosts behind a balancer need no such load: see hotpath_traffic in docs/live.md."] if peers else []),
             "Then preview the tuning. It names each permission that it still needs:",
             f"  ansible-playbook hotpath.linux.tune -e @tuning.yml -e {_hosts(canary)} --check",
         ]

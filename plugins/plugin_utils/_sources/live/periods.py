@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import os
 import shlex
 import time
 from dataclasses import asdict, dataclass, field, replace
@@ -46,6 +47,7 @@ class Periods:
     # By host, why a call has failed. Any ends the window.
     _problems: dict[str, str] = field(default_factory=dict)
     _is_cut: bool = False
+    _parent: int = 0
     # The hosts that were started, and not told to stop.
     _running: set[str] = field(default_factory=set)
 
@@ -59,7 +61,9 @@ class Periods:
 
     def make(self, number: int, remote: Remote) -> None:
         (kind, host), look = self.calls[number], number // len(self._hosts) - 1
-        if self._is_cut:
+        self._parent = self._parent or os.getppid()
+        # Ansible's worker outlives a run that was killed, and would go on ordering flips.
+        if self._is_cut or os.getppid() != self._parent:
             # Whatever call comes next for a host ends its flips.
             self._stop(host, remote)
             if self._problems and not self.failure and number == len(self.calls) - 1:
