@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 RATE = 500
+MOST_AT_ONCE = 200
 MIX = {"/small": 5, "/medium": 4, "/large": 1}
 # The standard deviations of the logarithms, and the seconds in which they forget their level.
 RATE_SPREAD, MIX_SPREAD, MEMORY = 0.2, 0.4, 20
@@ -48,8 +49,10 @@ async def main() -> None:
             Path("/run/clients.new").replace("/run/clients.json")
         while due < now:
             due += random.expovariate(RATE * math.exp(RATE_SPREAD * levels["rate"]))
-            under_way.add(task := asyncio.create_task(send(random.choices(list(MIX), weights)[0])))
-            task.add_done_callback(under_way.discard)
+            # On a busy machine, ever more connections would keep the clients from ever catching up.
+            if len(under_way) < MOST_AT_ONCE:
+                under_way.add(task := asyncio.create_task(send(random.choices(list(MIX), weights)[0])))
+                task.add_done_callback(under_way.discard)
 
 
 asyncio.run(main())
