@@ -61,9 +61,7 @@ class ActionModule(Action):
         missing = dict.fromkeys(package for assessment in assessments.values() for package in assessment.missing)
         installs = [f"To be installed for the load: {package}" for package in missing]
         drained = [name for name in self._canaries() if session.ASKED.require(name).drain_tasks]
-        span = (
-            "one at a time, while it is switched" if results.standing.settings.live_seconds else "until the tuning ends"
-        )
+        span = "one at a time, for each change" if results.standing.settings.live_seconds else "until the tuning ends"
         remarks += [f"To be drained {span}: {', '.join(drained)}"] if drained else []
         files = history.files_to_write(store.folder, results.standing.settings.keep)
         return {"lines": [*remarks, *announcements.plan(results.standing), *installs], "files": files}

@@ -95,9 +95,8 @@ def take_turn(canary: str, target: CanaryTarget) -> dict[str, Any]:
         return session.stopping("The tuning has stopped.")
     try:
         is_live = turn.asked.settings.live_seconds
-        if not (
-            observation := draining.take_in_service(lease.covered(target, canary), turn) if is_live else turn.take()
-        ):
+        observation = draining.take_in_service(lease.covered(target, canary), turn) if is_live else turn.take()
+        if not observation:
             return {"calls": []}
         window = observation.window(turn.asked, turn.tuning)
         lease.cover(target, canary, window.seconds(_STARTUP_SECONDS))
