@@ -22,7 +22,7 @@ FLEETS = {
 
 def row(title):
     fleet, share = FLEETS[title]
-    flukes = max(share_kept(many(TUNINGS, Effect(share=one), **fleet)) for one in {1, share})
+    flukes = max(share_kept(many(TUNINGS, Effect(share=one), **fleet)) for one in dict.fromkeys((1, share)))
     paying = list(many(TUNINGS, Effect(cpu=0.95), **fleet))
     found, (bias, error, holds) = share_kept(paying), bias_of(paying, 5)
     gains = [one.total_of("web1").gain_percent for one in paying if one.kept("web1")]

@@ -40,8 +40,8 @@ texts = st.text(st.characters(exclude_categories=["Cs", "Cc"]) | st.sampled_from
 names = st.from_regex(r"[a-z_][a-z0-9_]{0,6}", fullmatch=True)
 
 
-def grown(*pages, typed=TYPED):
-    counters = Counters(Metrics.of(typed))
+def grown(*pages, typed=None):
+    counters = Counters(Metrics.of(TYPED if typed is None else typed))
     return [counters.take(page.samples(one)) for one in pages][1:]
 
 

@@ -18,9 +18,9 @@ def _briefly(monkeypatch):
     monkeypatch.setattr(checking, "_MOST_SECONDS", 0)
 
 
-def check(answer, typed=TYPED, login="", path="/"):
+def check(answer, typed=None, login="", path="/"):
     with serving(answer) as address:
-        return checking.check(Address(f"http://{login}{address}{path}"), typed)
+        return checking.check(Address(f"http://{login}{address}{path}"), typed or TYPED)
 
 
 @pytest.mark.parametrize("others", [0, 7])
