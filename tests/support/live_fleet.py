@@ -29,6 +29,7 @@ VARIABLES = {
     "hotpath_requests_metric": "http_requests_total",
     "hotpath_errors_metric": 'http_requests_total{code=~"5.."}',
     "hotpath_latency_metric": "http_request_duration_seconds",
+    "hotpath_health_url": "http://api/",
     "hotpath_drain_tasks": DRAIN,
     "hotpath_undrain_tasks": UNDRAIN,
     "hotpath_allow_restart": True,
@@ -121,6 +122,7 @@ class World:
         """In place of a window's calls."""
         self.now += 3
         if not isinstance(window, Periods):
+            self.now += window.wait
             window.problem, window.flips = "", Flips(FlipCost(), {}, "", "", "") if window.switch else None
             return window
         timetable = window.timetable

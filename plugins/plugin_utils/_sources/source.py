@@ -109,8 +109,8 @@ class PeriodsWindow(Window, Protocol):
 class LiveTraffic(Source, Protocol):
     """It measures all servers at once, while they serve."""
 
-    def preparing(self, switch: str | None, request: Parameters, ending: Flips | None = None) -> Preparation:
-        """With a switch, the server gets ready to flip it, or ends those flips."""
+    def preparing(self, switch: str | None, request: Parameters, wait: int, ending: Flips | None = None) -> Preparation:
+        """It first waits so many seconds. With a switch, the server gets ready to flip it, or ends those flips."""
 
     def periods(self, timetable: Timetable) -> PeriodsWindow: ...
 

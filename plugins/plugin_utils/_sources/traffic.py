@@ -13,8 +13,11 @@ from .figures import Figures, ServerCpu, Surroundings
 
 # With fewer, a period is void.
 FEWEST_REQUESTS = 100
+# Of requests in a second. With less, a tuning is refused.
+LEAST_RATE = 5
 LATE = "The host did not switch the step in time."
 DROPPED = "It got hardly any traffic. The balancer may have dropped it."
+UNREACHED = "It could not be reached."
 _SHORTEST_SECONDS = 4
 _SCRAPES = 4
 # Our work is spread so thinly that it takes this share of a core, unless the time between two looks grew too long.
@@ -165,7 +168,7 @@ class Period(Slot):
     @property
     def unwell(self) -> set[str]:
         """The hosts that may not be serving."""
-        return {*self.ailments, *(host for host, trouble in self.troubles.items() if trouble == DROPPED)}
+        return {*self.ailments, *(host for host, why in self.troubles.items() if why.startswith((DROPPED, UNREACHED)))}
 
     @property
     def counts(self) -> bool:

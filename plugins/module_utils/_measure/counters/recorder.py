@@ -9,9 +9,10 @@ from __future__ import annotations
 import json
 import os
 import sys
+import threading
 import time
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, Iterator
 
 from ..._core import cpu_time
 from ..._core.errors import HostError
@@ -31,18 +32,12 @@ class Recorder:
         """Its argument has the start, and in seconds since then the `readings` and the health `checks`."""
         asked = json.loads(sys.argv[1])
         origin = time.monotonic() + asked["start_at"] - time.time()
+        # A slow health URL must not delay a reading.
+        threading.Thread(target=self._check, args=(origin, asked["checks"])).start()
         counters = Counters(self.metrics)
-        for moment, is_check in sorted((at, kind == "checks") for kind in ("readings", "checks") for at in asked[kind]):
-            time.sleep(max(origin + moment - time.monotonic(), 0))
-            # The controller removes the log to stop it.
-            if not os.fstat(sys.stdout.fileno()).st_nlink:
-                break
-            found = self._check() if is_check else self._read(counters)
-            at = round(time.monotonic() - origin, 4)
-            # One that has failed is late, and must still count for its period.
-            found.update({"at": moment} if is_check else {"at": at, "cpu": cpu_time.line(at)})
-            sys.stdout.write(f"{json.dumps(found)}\n")
-            sys.stdout.flush()
+        for dummy in _awaited(origin, asked["readings"]):
+            found, at = self._read(counters), round(time.monotonic() - origin, 4)
+            _note({**found, "at": at, "cpu": cpu_time.line(at)})
         return 0
 
     def _read(self, counters: Counters) -> dict[str, Any]:
@@ -54,9 +49,12 @@ class Recorder:
         except HostError as error:
             return {"growth": asdict(Growth(problem=str(error)))}
 
-    def _check(self) -> dict[str, Any]:
-        """One failure alone says little."""
-        return {"fault": self._fault() and self._fault()} if self.health else {}
+    def _check(self, origin: float, moments: list[float]) -> None:
+        for moment in _awaited(origin, moments if self.health else []):
+            # Slow checks must not pile up.
+            if time.monotonic() < origin + moment + 1:
+                # One failure alone says little. One that has failed is late, and must still count for its period.
+                _note({"fault": self._fault() and self._fault(), "at": moment})
 
     def _fault(self) -> str:
         try:
@@ -65,3 +63,17 @@ class Recorder:
             return str(error)
         # Where a redirect leads was checked when the tuning began.
         return "" if status < 400 else f"It answered with status {status}."
+
+
+def _awaited(origin: float, moments: list[float]) -> Iterator[float]:
+    for moment in moments:
+        time.sleep(max(origin + moment - time.monotonic(), 0))
+        # The controller removes the log to stop us.
+        if not os.fstat(sys.stdout.fileno()).st_nlink:
+            return
+        yield moment
+
+
+def _note(found: dict[str, Any]) -> None:
+    """With one write, so that the lines of two threads do not mix."""
+    os.write(sys.stdout.fileno(), f"{json.dumps(found)}\n".encode())

@@ -13,10 +13,9 @@ from ....module_utils._measure.counters.growth import Growth
 from ..._ansible.remote import Remote, answering
 from ..._codec import decode
 from ..source import SetUp
-from ..traffic import Tally, Traffic
+from ..traffic import LEAST_RATE, Tally, Traffic
 from .settings import CounterSettings
 
-_LEAST_RATE = 5
 _PATIENCE_SECONDS = 180
 
 
@@ -66,10 +65,10 @@ class Check:
         return []
 
     def objections(self, boot_id: str, decides: bool, devices: Mapping[str, Sequence[str]]) -> Iterator[str]:
-        if self.traffic and self.traffic.usual.rate < _LEAST_RATE:
+        if self.traffic and self.traffic.usual.rate < LEAST_RATE:
             yield (
                 f"Its counters show {self.traffic.usual.rate:.1f} requests a second, and live traffic needs at least "
-                f"{_LEAST_RATE}. Check that the balancer sends it requests and that the counters are not cached, or "
+                f"{LEAST_RATE}. Check that the balancer sends it requests and that the counters are not cached, or "
                 "tune at a busier hour."
             )
         if not self.settings.arguments["metrics"]["errors"] and not self.settings.arguments["health_url"]:

@@ -26,8 +26,8 @@ class LiveCounters(CounterSettings):
     def check(self) -> Check:
         return Check(self)
 
-    def preparing(self, switch: str | None, request: Parameters, ending: Flips | None = None) -> Preparing:
-        return Preparing(self, switch, request, ending)
+    def preparing(self, switch: str | None, request: Parameters, wait: int, ending: Flips | None = None) -> Preparing:
+        return Preparing(self, switch, request, wait, ending)
 
     def periods(self, timetable: Timetable) -> Periods:
         return Periods(timetable, self.prometheus)

@@ -16,7 +16,7 @@ from ....module_utils._timer import trial
 from ....module_utils._timer.progress import decode
 from ..._ansible.remote import Remote, answering
 from .. import clock
-from ..traffic import Period, Slot, Timetable
+from ..traffic import UNREACHED, Period, Slot, Timetable
 from .prometheus import Prometheus
 from .schedule import Schedule
 from .track import Track
@@ -76,9 +76,11 @@ class Periods:
                 self._start(host, remote)
             elif kind == "look":
                 self._look(host, look, remote)
+        except Unreachable as error:
+            self._problems[host] = f"{UNREACHED} {error}"
+            self._running.discard(host)
         except HotpathError as error:
             self._problems[host] = str(error)
-            self._running -= {host} if isinstance(error, Unreachable) else set()
             self.failure = (host, str(error)) if isinstance(error, _Stopped) else None
         if self._problems or (kind == "look" and host == self._hosts[-1]):
             self._judge(look)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shlex
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -27,6 +28,7 @@ class Preparing:
     # None where the controller switches the step. The request holds secrets.
     switch: str | None
     request: Parameters = field(repr=False)
+    wait: int
     flips: Flips | None = None
     problem: str = "The host was not called."
 
@@ -35,9 +37,10 @@ class Preparing:
         return [("end flips" if self.flips else "prepare", self.settings.server)]
 
     def seconds(self, startup_allowed: float) -> float:
-        return 0
+        return self.wait
 
     def make(self, number: int, remote: Remote) -> None:
+        time.sleep(self.wait)
         try:
             if self.flips:
                 self._end(remote, self.flips)

@@ -6,6 +6,7 @@ import hashlib
 import itertools
 import json
 import re
+import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -18,7 +19,7 @@ from ....module_utils._measure.counters.growth import Growth, Metrics, variable_
 from ....module_utils._measure.counters.page import Series
 from ....module_utils._measure.counters.selector import NAME, Matcher, Selector
 from .. import clock
-from ..traffic import Tally, Traffic
+from ..traffic import LEAST_RATE, Tally, Traffic
 from . import scrapes
 from .scrapes import Samples
 from .track import Mark
@@ -50,6 +51,16 @@ class Prometheus:
         samples = self._samples(Metrics(metrics.requests), now - _LOOK_BACK_SECONDS)
         if not (interval := scrapes.interval_of(samples)):
             raise Refusal(f"Prometheus has under two samples of {metrics.requests} from the last five minutes.")
+        if (usual := Tally.total(self._recent(metrics, interval))).rate < LEAST_RATE:
+            # A resumed tuning may just have undrained the host.
+            time.sleep(scrapes.STALE * interval)
+            usual = self._recent(metrics, interval)[-1]
+        counted = hashlib.sha256(repr(sorted(samples)).encode()).hexdigest()[:16]
+        return Traffic(usual, watched, counted, interval)
+
+    def _recent(self, metrics: Metrics, interval: float) -> list[Tally]:
+        """From each scrape to the next."""
+        now = self._now()
         marks = self.marks(metrics, now - (_RECENT_SCRAPES + scrapes.STALE) * interval, interval)
         if len(marks) < 2 or now - marks[-1][0] > scrapes.STALE * interval:
             raise Refusal(f"{metrics.requests} is stale: Prometheus no longer scrapes it. See its page of targets.")
@@ -57,8 +68,7 @@ class Prometheus:
         sound = [Tally(end - begin, one) for (begin, dummy), (end, one) in itertools.pairwise(marks) if not one.problem]
         if 2 * len(sound) < len(marks):
             raise Refusal(Growth.total(growth for dummy, growth in marks).problem)
-        counted = hashlib.sha256(repr(sorted(samples)).encode()).hexdigest()[:16]
-        return Traffic(Tally.total(sound), watched, counted, interval)
+        return sound
 
     def _require_of_one_host(self, role: str, selector: Selector, metrics: Metrics) -> None:
         told = f"{variable_of(role)} is {selector}"

@@ -31,11 +31,13 @@ class Prepare(Observation):
 
     def window(self, asked: Asked, tuning: str) -> Window:
         design = cast(Crossover, self.design)
+        # A step that restarts has a warm-up in each period.
+        wait = asked.settings.warmup_seconds if design.standing.is_cold and not design.restarts else 0
         if not design.is_flipped:
-            return asked.traffic.preparing(None, {})
+            return asked.traffic.preparing(None, {}, wait)
         ((switch, step),) = design.canary.plan.deciding(design.added).items()
         request = {**asked.request(design.canary.plan.step(step), switch), "tuning": tuning}
-        return asked.traffic.preparing(switch, request, design.progress.prepared.get(design.name))
+        return asked.traffic.preparing(switch, request, wait, design.progress.prepared.get(design.name))
 
     def events(self, asked: Asked, window: Window, at: float) -> list[Event]:
         design = cast(Crossover, self.design)
@@ -70,7 +72,7 @@ class Crossover(Design):
 
     @functools.cached_property
     def restarts(self) -> bool:
-        return bool(self.repeat) or live.restarts(self.canary.plan, self.added)
+        return bool(self.repeat) or self.canary.plan.restarts(self.added)
 
     @property
     def progress(self) -> Progress:
@@ -99,11 +101,7 @@ class Crossover(Design):
         if prepared.keys() != canaries.keys():
             return None
         moves = {} if self.is_flipped else {name: side for name in canaries if (side := self._next_side(name))}
-        if not moves:
-            return Cross(self)
-        if self.name in moves and (moves[self.name] == "before" or self._may_have_step(moves)):
-            return Move(self.sides[moves[self.name]], self.added, self.repeat, self.step)
-        return None
+        return self._move(moves) if moves else Cross(self)
 
     def comparison(self, pool: Sequence[Design]) -> Crossing:
         return self._crossing(self.progress.periods, self.progress.seconds, self.progress.ending == "clear")
@@ -172,12 +170,21 @@ class Crossover(Design):
         is_detour = canary.on == self.sides[side] and not self.repeat
         return side if not is_detour else "before" if is_changed else "after"
 
-    def _may_have_step(self, moves: dict[str, Side]) -> bool:
-        """At most one more canary than the period needs has it, and never all."""
-        count, slot = len(self.standing.canaries), self._next_slot
-        having = sum(one.on == self.sides["after"] for one in self.standing.canaries.values())
-        # Nothing watches a step before its first period. And of few canaries, a control may need it for a moment.
-        controls_first = count < 4 or not self.progress.periods
-        if controls_first and self.name in slot.changed and any(name not in slot.changed for name in moves):
-            return False
-        return self.canary.on == self.sides["after"] or having < min(len(slot.changed) + 1, count - 1)
+    def _move(self, moves: dict[str, Side]) -> Move | None:
+        """A service's age may change its cost, so the hosts are restarted in the same order in both halves of a round.
+
+        The first half's control leads, since nothing watches a step before its first period.
+        """
+        slot, canaries = self._next_slot, self.standing.canaries
+        having = [name for name, one in canaries.items() if one.on == self.sides["after"]]
+        # At most one more canary than the period needs has the step, and never all.
+        has_room = len(having) < min(len(slot.changed) + 1, len(canaries) - 1)
+        detours = [name for name, side in moves.items() if side == "after" and name not in slot.changed]
+        leading = detours or moves.keys() - self._slot(slot.round, 0).changed or moves.keys()
+        able = [name for name in leading if has_room or name in having or moves[name] == "before"]
+        if self.name in able:
+            return Move(self.sides[moves[self.name]], self.added, self.repeat, self.step)
+        if not able and self.name in having and self.name in moves:
+            # It makes room. Where we can, we restart it again in its turn.
+            return Move(self.sides["before"], self.added, self.repeat, None if self.repeat else self.step)
+        return None

@@ -48,7 +48,7 @@ class OwnTasks:
     apply: str
     undo: str
     digest: str
-    # Whether they speak of a restart or a reboot.
+    # Under live traffic, whether they may restart or reboot.
     restarts: bool = False
 
 
@@ -134,6 +134,9 @@ class Canary:
 
     def repeat_of(self, steps: Iterable[str]) -> Interruptions:
         return Interruptions.of_all(self.step(name).repeat for name in steps)
+
+    def restarts(self, steps: Configuration) -> bool:
+        return any(step.repeat or (step.own and step.own.restarts) for step in map(self.step, steps))
 
 
 def measured_steps(canaries: Iterable[Canary]) -> int:

@@ -110,8 +110,10 @@ class Standing:
     # By step, the seconds of each window so far, with the switching before it.
     timed: defaultdict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
     crossovers: defaultdict[str, Progress] = field(default_factory=lambda: defaultdict(Progress))
-    # The canaries that the latest period has shown not to serve, until they are switched and checked again.
+    # The canaries that may not be serving, until a period counts their requests or they are switched and checked.
     unwell: set[str] = field(default_factory=set)
+    # Whether a canary was restarted since one was last prepared.
+    is_cold: bool = False
     # When the latest window of this run ended.
     _latest: float | None = None
 
@@ -136,6 +138,7 @@ class Standing:
             case model.Moving():
                 canary = self.canaries[event.canary]
                 canary.unsure = canary.in_order([*canary.unsure, *event.steps])
+                self.is_cold |= canary.plan.restarts(canary.unsure)
             case model.Moved():
                 canary = self.canaries[event.canary]
                 canary.on, canary.unsure, canary.moved_for = event.to, (), event.for_step
@@ -156,7 +159,7 @@ class Standing:
             case model.Prepared():
                 progress = self.crossovers[event.step]
                 progress.prepared[event.canary], progress.was_flipped = event.flips, bool(event.flips)
-                self._latest = event.at
+                self._latest, self.is_cold = event.at, False
             case model.Crossed():
                 self._cross(event)
             case model.Stilled():
@@ -250,7 +253,8 @@ class Standing:
         progress.periods += event.periods
         progress.seconds += self.since_latest(event.at)
         progress.since, progress.ending, self._latest = progress.since or event.at, event.ending, event.at
-        self.unwell = event.periods[-1].unwell if event.periods else self.unwell
+        for period in event.periods:
+            self.unwell = self.unwell - period.tallies.keys() | period.unwell
         # A void period is repeated with no move before it.
         for canary in self.canaries.values() if any(one.counts for one in event.periods) else ():
             canary.moved_for = None

@@ -47,7 +47,10 @@ def assess(target: Target, asked: Asked, check: Check) -> Assessment:
         survey = survey.under(asked.policy)
         step = replace(step_of(name, wanted.requests, survey, wanted.is_priced), needs=needs)
         if wanted.own:
-            step = replace(step, changes=[f"run the tasks of {wanted.own.apply}"], own=wanted.own)
+            # We cannot see all that tasks do, and a host that was drained needs a warm-up anyway.
+            restarts = bool(asked.settings.live_seconds and (wanted.own.restarts or asked.drain_tasks))
+            own = replace(wanted.own, restarts=restarts)
+            step = replace(step, changes=[f"run the tasks of {own.apply}"], own=own)
         steps.append(step)
         refusals += objections(step, survey, asked.policy)
         target.show({"warnings": [caution for plan in survey.plans.values() for caution in plan.cautions]})

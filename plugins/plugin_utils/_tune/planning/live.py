@@ -34,10 +34,6 @@ def is_flipped(canaries: Sequence[Canary], base: Configuration, added: Configura
     )
 
 
-def restarts(canary: Canary, steps: Configuration) -> bool:
-    return bool(canary.repeat_of(steps)) or any(own and own.restarts for own in (canary.step(one).own for one in steps))
-
-
 def pace_of(
     settings: Settings,
     canaries: Sequence[Canary],
@@ -49,7 +45,7 @@ def pace_of(
     traffic = [one.source.traffic for one in canaries if one.source.traffic]
     if is_flipped(canaries, base, added):
         return Pace.of(traffic, _AFTER_A_FLIP, flips=flips or [FlipCost()])
-    if not any(restarts(one, (*one.sharing(base, added), *added)) for one in canaries):
+    if not any(one.restarts((*one.sharing(base, added), *added)) for one in canaries):
         return Pace.of(traffic, _AFTER_A_SWITCH, least=10)
     reboots = any(one.repeat_of(added).reboot for one in canaries)
     return Pace.of(traffic, settings.warmup_seconds, least=max(settings.warmup_seconds, 10) * (4 if reboots else 1))
@@ -62,11 +58,17 @@ def objections(steps: Sequence[Step], asked: Asked) -> Iterator[str]:
     if bool(asked.drain_tasks) != bool(asked.undrain_tasks):
         yield "Under live traffic, set both hotpath_drain_tasks and hotpath_undrain_tasks, or neither."
     measured = [step for step in steps if step.changes]
-    for step in measured if not asked.drain_tasks else ():
-        if cause := _disturbance(step, is_alone=len(measured) == 1):
+    for step in measured:
+        cause = _disturbance(step, is_alone=len(measured) == 1)
+        if cause and not asked.drain_tasks:
             yield (
                 f"The step {step.name} {cause}, which would cost your users requests. Set hotpath_drain_tasks and "
                 "hotpath_undrain_tasks, so that each host leaves the balancer for that."
+            )
+        if cause and not asked.policy.health_url:
+            yield (
+                f"The step {step.name} {cause}, and nothing would show when a host can serve again. "
+                "Set hotpath_health_url."
             )
 
 
@@ -74,7 +76,7 @@ def _disturbance(step: Step, is_alone: bool) -> str:
     if step.repeat:
         return f"needs {'a reboot' if step.repeat.reboot else 'a restart' if step.repeat.restart else 'new containers'}"
     if step.own:
-        return "has tasks that restart or reboot" if step.own.restarts else ""
+        return "has tasks that may restart or reboot" if step.own.restarts else ""
     if step.forgets_connections and not (is_alone and step.flips_in_service):
         return "cuts open connections when it is taken back"
     return "" if step.can_flip or not any(SWITCHES[one].timer for one in step.states) else "interrupts the network"
@@ -130,5 +132,5 @@ def _period_seconds(settings: Settings, canaries: Sequence[Canary], base: Config
     elif canaries[0].repeat_of(added).reboot:
         turn = _REBOOT_SECONDS
     else:
-        turn = _RESTART_SECONDS if restarts(canaries[0], added) else _SWITCH_SECONDS
+        turn = _RESTART_SECONDS if canaries[0].restarts(added) else _SWITCH_SECONDS
     return pace_of(settings, canaries, base, added).seconds + turn * len(canaries)

@@ -33,7 +33,11 @@ _SWITCH_OF = {
     f"{name}_{option}": name for name, switch in SWITCHES.items() for option in ("state", "accept", *switch.options)
 }
 _FILE, _WORD = re.compile(rb"[\w./-]+\.\w+"), re.compile(rb"[A-Za-z_]\w*")
-_RESTART = re.compile(rb"\b(restart(ed)?|reboot|stopped|recreate)\b|\b(systemctl|service|docker)\b.* (stop|kill|rm)\b")
+_RESTART = re.compile(
+    rb"\b(restart(ed)?|reboot|stopped|recreate)\b|\b(systemctl|service|docker|podman)\b.* (stop|kill|rm)\b"
+    # These recreate a container whose options have changed, and we do not read a role's tasks.
+    rb"|compose|(docker|podman)_container\b|(include|import)_role"
+)
 _PROSE = re.compile(rb"(?m)(^|\s)#.*|^[ \t]*- name:.*")
 _SOURCES = (".yml", ".yaml", ".j2")
 # Ansible's own differ from run to run, and ours are compared where they matter.

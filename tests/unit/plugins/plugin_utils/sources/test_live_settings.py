@@ -1,6 +1,7 @@
 """The variables of live traffic, and what Prometheus may answer. The lab's suite asks the real server."""
 
 import json
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
@@ -78,3 +79,18 @@ def test_anything_but_a_whole_answer_of_prometheus_gives_no_counts(status, body,
         "/prefix/api/v1/query",
         "Bearer s3cret",
     )
+
+
+def test_a_host_that_was_drained_until_now_is_given_time_to_show_its_traffic(monkeypatch):
+    clock = [1000]
+
+    def answer(request):
+        values = [[at, str(80 * max(at - 1000, 0))] for at in range(905, int(clock[0]), 15)]
+        series = [{"metric": {"__name__": "requests", "instance": "web1"}, "values": values}]
+        result = clock if parse_qs(urlsplit(request.path).query)["query"] == ["time()"] else series
+        return 200, json.dumps({"status": "success", "data": {"result": result}})
+
+    monkeypatch.setattr("time.sleep", lambda seconds: clock.append(clock.pop() + seconds))
+    with serving(answer) as address:
+        prometheus = asked(**TOKEN, hotpath_prometheus_url=f"http://{address}").source.prometheus
+        assert prometheus.check({"requests": "requests"}, []).usual.rate == 80

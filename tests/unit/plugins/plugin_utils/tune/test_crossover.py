@@ -1,5 +1,6 @@
 """Tunings under live traffic, through the scheduler, the guard and the judge."""
 
+import itertools
 import json
 import random
 from dataclasses import replace
@@ -15,7 +16,7 @@ from plugins.plugin_utils._report.terminal import announcements
 from plugins.plugin_utils._tune import scheduler
 from plugins.plugin_utils._tune.decision import decision
 from plugins.plugin_utils._tune.log import results
-from plugins.plugin_utils._tune.log.model import TOTAL, Crossed, Moved
+from plugins.plugin_utils._tune.log.model import TOTAL, Crossed, Moved, Prepared
 from plugins.plugin_utils._tune.log.standing import Standing
 from tests.support.live_fleet import Effect, World, bias_of, many, names, planned, share_kept, simulate, tally
 
@@ -102,6 +103,28 @@ def test_before_its_verdict_a_step_is_never_on_all_canaries_and_the_control_is_r
             assert event.step != "seccomp" or restarted == set(names(count))
             restarted = set()
     assert standing.finished
+
+
+@pytest.mark.parametrize("count", [2, 3, 4, 7])
+def test_in_both_halves_of_a_round_the_same_hosts_are_restarted_first(count):
+    log, restarted, leading = [], [], {}
+    tuned("seccomp", count=count, log=log)
+    for event in log:
+        if isinstance(event, Moved):
+            restarted = [*(name for name in restarted if name != event.canary), event.canary]
+        elif isinstance(event, Crossed):
+            (period,) = event.periods
+            first = leading.setdefault((event.step, period.round), set(names(count)) - set(period.changed))
+            assert set(restarted[: len(first)]) == first
+    assert len(leading) >= 4
+
+
+def test_after_the_restarts_of_one_step_the_next_waits_for_the_warm_up_once():
+    log = []
+    simulate(World(random.Random(1)), "network_path,seccomp,netfilter", log=log, hotpath_warmup_seconds=60)
+    timed = [one for one in log if isinstance(one, Crossed | Prepared)]
+    late = [now for then, now in itertools.pairwise(timed) if isinstance(now, Prepared) and now.at - then.at > 60]
+    assert [one.step for one in late] == ["netfilter"]
 
 
 def test_the_lot_is_drawn_anew_for_each_round():

@@ -4,7 +4,6 @@ import contextlib
 import functools
 import itertools
 import random
-import re
 from dataclasses import replace
 from functools import partial
 
@@ -13,6 +12,7 @@ import pytest
 from plugins.module_utils._core.errors import HostError, HotpathError
 from plugins.plugin_utils._input.variables import Variables
 from plugins.plugin_utils._sources.source import UNDER_WAY
+from plugins.plugin_utils._sources.traffic import UNREACHED
 from plugins.plugin_utils._tune import scheduler
 from plugins.plugin_utils._tune.log.store import OF_THIS_RUN
 from plugins.plugin_utils._tune.planning.asked import Asked
@@ -64,6 +64,8 @@ def test_a_step_that_would_cost_requests_is_refused_without_drain_tasks(steps, e
     hosts = [ModelHost(**effects)] * 4
     with refused(naming=["web1, web2, web3, web4", "hotpath_drain_tasks"]):
         planning(steps, hosts, **UNDRAINED)
+    with refused(naming=["hotpath_health_url"]):
+        planning(steps, hosts, hotpath_live_seconds=7200, hotpath_health_url="")
     assert planning(steps, hosts, hotpath_live_seconds=7200)
 
 
@@ -73,6 +75,9 @@ def test_a_step_that_would_cost_requests_is_refused_without_drain_tasks(steps, e
         ("service: {name: api, state: restarted}", True),
         ("ansible.builtin.reboot:", True),
         ("command: systemctl stop api", True),
+        ("command: docker compose up -d", True),
+        ("community.docker.docker_container: {name: api, cpus: 2}", True),
+        ("include_role: {name: api}", True),
         ("name: Reload, with no restart # nor reboot\n  service: {name: api, state: reloaded}", False),
     ],
 )
@@ -91,7 +96,7 @@ def test_so_is_a_step_of_the_users_whose_tasks_restart(tmp_path, task, restarts)
         ({"hosts": [ModelHost(), ModelHost(netfilter=Effect(changes=()))]}, "nothing to change on web2"),
         ({"usual": tally(rate=2)}, "2.0 requests a second"),
         ({"counted": "the whole fleet"}, "the same requests"),
-        ({"hotpath_errors_metric": ""}, "hotpath_health_url"),
+        ({"hotpath_errors_metric": "", "hotpath_health_url": ""}, "hotpath_health_url"),
         ({"hotpath_undrain_tasks": ""}, "both"),
         ({"steps": "netfilter,network_path", "hotpath_live_seconds": 60}, "A period of the total"),
         ({"hotpath_live_seconds": 20}, "Set hotpath_live_seconds"),
@@ -127,7 +132,7 @@ class LiveFleet(Fleet):
     def tune(self, steps="seccomp", **given):
         given = {"hotpath_steps": steps, "hotpath_results_dir": str(self.folder), "hotpath_live_seconds": 900} | given
         self.hosts = dict(sorted(self.hosts.items(), key=lambda one: not one[1].drained))
-        self._plan(Variables(VARIABLES | {"hotpath_services": "api", "hotpath_health_url": "http://api/"} | given))
+        self._plan(Variables(VARIABLES | {"hotpath_services": "api"} | given))
         self._all(custody.take_canary)
         while any(turns := [scheduler.turns(custody.close_round(list(self.hosts))[0], name) for name in self.hosts]):
             for name in (name for name, count in zip(self.hosts, turns, strict=True) if count):
@@ -160,9 +165,8 @@ def test_each_restart_is_drained_one_host_at_a_time_and_a_kept_step_ends_on_all(
     assert [(one.in_force, one.lease, one.drained) for one in hosts] == [({"seccomp"}, None, False)] * 4
 
 
-@pytest.mark.parametrize("count", [2, 3])
-def test_the_users_tasks_that_restart_run_on_the_control_too_and_never_on_all_at_once(fleet, monkeypatch, count):
-    monkeypatch.setattr("plugins.plugin_utils._tune.planning.steps._RESTART", re.compile(b""))
+@pytest.mark.parametrize("count", [2, 3, 4])
+def test_with_drain_tasks_the_users_own_run_on_the_control_too_and_never_on_all_at_once(fleet, count):
     hosts, seen = fleet.of(count), []
     for host in hosts:
         host.hook = lambda *_: seen.append(sum(bool(one.own) for one in hosts))
@@ -195,12 +199,16 @@ def test_a_host_that_stays_unwell_stays_drained_and_no_other_follows_it(fleet):
     assert ("Still drained: web1" in fleet.tune(), fleet.out, fleet.most_out) == (True, {"web1"}, 1)
 
 
-def test_no_host_is_drained_while_the_only_other_is_down(fleet):
+@pytest.mark.parametrize("down", ["service", "host"])
+def test_no_host_is_drained_while_the_only_other_is_down(fleet, down):
     fleet.of(2, seccomp=RESTARTS)
 
     def lose_the_control(period):
         fleet.most_out = 0
-        return replace(period, ailments=dict.fromkeys(period.tallies.keys() - period.changed, "No answer."))
+        (control,) = period.tallies.keys() - period.changed
+        if down == "host":
+            return replace(period, tallies={}, troubles={control: f"{UNREACHED} The host gave no answer."})
+        return replace(period, ailments={control: "No answer."})
 
     fleet.world.spoil = lose_the_control
     assert ("no canary would serve" in fleet.tune(), fleet.most_out) == (True, 0)
@@ -220,6 +228,23 @@ def test_tasks_that_restart_unannounced_stop_the_run_after_one_host(fleet):
         host.hook = lambda call, phase, host=host: (call, phase) == ("run_tasks", "during") and host._start("api")
     assert "hotpath_drain_tasks" in fleet.tune([OWN], **UNDRAINED)
     assert sorted(len(one.made("run_tasks")) for one in hosts) == [0, 0, 0, 2]
+
+
+@pytest.mark.parametrize("count", [2, 3])
+def test_the_users_tasks_resume_in_the_second_half_of_a_round(fleet, scratch, monkeypatch, count):
+    def kill(period):
+        if period.half:
+            raise Killed
+        return period
+
+    hosts, fleet.world.spoil = fleet.of(count), kill
+    with pytest.raises(Killed):
+        fleet.tune([OWN], hotpath_keep="none")
+    scratch()
+    monkeypatch.setattr("plugins.plugin_utils._tune.running.runner.is_alive", lambda _: False)
+    monkeypatch.setattr(tunings, "NOW", "2027-01-15T09:00:00Z")
+    fleet.world.spoil = None
+    assert (fleet.tune([OWN], hotpath_keep="none"), [one for one in hosts if one.own]) == ("", [])
 
 
 def test_a_run_that_is_killed_while_a_host_is_drained_resumes_with_its_periods(fleet, scratch, monkeypatch):
