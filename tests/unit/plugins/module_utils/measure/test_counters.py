@@ -191,8 +191,8 @@ def test_the_counters_that_look_right_are_listed_and_can_be_used_as_they_stand()
     "errors", ['http_requests_total{code="418"}', "app_failures_total", 'app_failures_total{kind="a"}']
 )
 def test_errors_may_have_no_series_yet(errors):
-    catalogue().require(Metrics.of(TYPED | {"errors": errors}))
-    assert grown(PAGE, PAGE, typed=TYPED | {"errors": errors})[0].problem == ""
+    catalogue().require(Metrics.of({**TYPED, "errors": errors}))
+    assert grown(PAGE, PAGE, typed={**TYPED, "errors": errors})[0].problem == ""
 
 
 @pytest.mark.parametrize(
@@ -206,4 +206,4 @@ def test_errors_may_have_no_series_yet(errors):
 )
 def test_a_slip_in_a_selector_does_not_turn_a_guard_off(role, typed, named):
     with refused(naming=[f"hotpath_{role}_metric", *named]):
-        catalogue().require(Metrics.of(TYPED | {role: typed}))
+        catalogue().require(Metrics.of({**TYPED, role: typed}))
