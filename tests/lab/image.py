@@ -20,7 +20,7 @@ PACKAGES = (
 # Downloaded but not installed, since they would change every host. A test installs one from SHELF/NAME/*.deb.
 SHELF, SHELVED = "/var/cache/shelf", ["tuned", "ufw", "firewalld", "fail2ban", "docker-compose"]
 SHELVED += ["systemd-boot", "systemd-boot-efi", "systemd-ukify", "sbsigntool", "irqbalance", "lldpd", "isc-dhcp-client"]
-SHELVED += ["haproxy", "prometheus"]
+SHELVED += ["haproxy", "prometheus", "podman", "aardvark-dns", "passt", "uidmap"]
 MASKED = {
     "common": ["nginx.service", "systemd-networkd-wait-online.service", "apt-daily.timer", "apt-daily-upgrade.timer",
                "dpkg-db-backup.timer", "fstrim.timer", "e2scrub_all.timer", "e2scrub_reap.service"],
