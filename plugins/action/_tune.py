@@ -109,8 +109,8 @@ class ActionModule(Action):
         store = OF_THIS_RUN.require()
         if not (stored := store.load()):
             raise Refusal(f"{store.path} is gone, so no decision and no report were written.")
-        texts = texts_of(stored.standing, store.folder, self.variables["hotpath_fleet_size"])
-        changed = write(store.folder, {name: texts[name] for name in files})
+        servers = self.variables["hotpath_fleet_size"]
+        changed = write(store.folder, texts_of(stored.standing, store.folder, servers, history.DECISION in files))
         return {"changed": changed, "lines": summary(stored.standing, store.folder)}
 
     def report_given(self) -> dict[str, Any]:

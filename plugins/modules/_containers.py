@@ -33,8 +33,8 @@ from ..module_utils._system.containers.recreation import calls
 
 
 def _answer(module: AnsibleModule, host: Host, job: str, containers: dict[str, Any]) -> dict[str, Any]:
-    """`keep` comes before the user's tasks, and `verify` after them. `release` then discards the old containers, or
-    `put_back` the new ones. `recover` ends what a killed run has left."""
+    """`keep` and `halt` come before the user's tasks, and `verify` after them. `release` then discards the old
+    containers, or `put_back` the new ones. `recover` ends what a killed run has left."""
     if job == "recover":
         # What a tuning that lives has under way is not left over.
         lease.require_free(host)

@@ -6,28 +6,41 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: container_network
-short_description: Move Docker containers from published ports to host networking, or roll back
+short_description: Move containers or a Compose project from their bridges to host networking, or roll back
 version_added: 0.2.0
 extends_documentation_fragment: [hotpath.linux.switch]
 description:
   - Checks that host networking would break nothing, and returns which containers to recreate. The module does not
-    recreate them itself.
+    recreate them itself. A Quadlet unit gets a drop-in, and must be restarted.
+  - A port that was not published stays closed to the network, by a small nftables table.
   - The result is read from the network namespace and the listening sockets of each container's processes. A new
     container gets 60 seconds to listen.
   - The risks for O(accept) are V(exposed_ports), V(filtered_ports), V(bypassed_rules) and V(lost_ipv6).
 options:
   state:
     description:
-      - V(host) requests that the containers run on the host's network, without Docker's bridge and NAT.
+      - V(host) requests that the containers run on the host's network, without a bridge and NAT.
       - V(original) requests that each runs with the networks and published ports that it had before.
     type: str
     required: true
     choices: [host, original]
   containers:
-    description: Docker containers, by name. A later call adds to the list.
+    description: Containers of Docker, or of root's Podman, by name. A later call adds to the list.
     type: list
     elements: str
     default: []
+  projects:
+    description: Compose projects, by name. All their containers move together, but for those that would gain nothing.
+    type: list
+    elements: str
+    default: []
+    version_added: 0.3.0
+  networks:
+    description: Networks of the container engine, by name. All their containers move together.
+    type: list
+    elements: str
+    default: []
+    version_added: 0.3.0
 """
 
 EXAMPLES = r"""
@@ -48,10 +61,16 @@ host_network:
   type: dict
   sample: {api: true}
 extra_hosts:
-  description: By container, its own names, each with the address that it must have on the host's network.
+  description: By container, its own names and those of its neighbours, each with the address that it must have on the
+    host's network.
   returned: success
   type: dict
   sample: {api: ["api:127.0.0.1"]}
+  version_added: 0.3.0
+compose_overrides:
+  description: By Compose project and service, the keys that make the move permanent. Null stands for C(!reset).
+  returned: success
+  type: dict
   version_added: 0.3.0
 before:
   description: The facts before the call, as M(hotpath.linux.overhead_facts) describes them.

@@ -28,12 +28,22 @@ options:
     elements: str
     default: []
   containers:
-    description: The Docker containers whose filters and networks to report. A stopped Docker is not started.
+    description: The containers whose filters and networks to report. A stopped Docker is not started.
     type: list
     elements: str
     default: []
   engines:
     description: V(docker) reports the daemon's default profile, and every container.
+    type: list
+    elements: str
+    default: []
+  projects:
+    description: The Compose projects whose containers' networks to report.
+    type: list
+    elements: str
+    default: []
+  networks:
+    description: The networks whose containers to report.
     type: list
     elements: str
     default: []
@@ -82,16 +92,26 @@ ansible_facts:
       description:
         - C(services) and C(containers), each with C(exists), C(filtered), C(processes), C(confinement) (AppArmor or
           SELinux) and C(cause), one of C(directives), C(DynamicUser), C(profile), C(PID 1) and C(program).
-        - A service also has its C(directives), a container its C(profile) and C(security_opts).
+        - A service also has its C(directives), a container its C(profile), C(security_opts) and Quadlet C(unit).
         - C(engines), C(init_is_filtered) and C(tied_to_store_bypass).
       type: dict
     hotpath_container_network:
       description:
         - C(published), the running containers that publish a port through a bridge. Only those make C(costs_time) true.
+        - C(projects), their Compose projects.
+        - C(rootless), users' own Podman containers, each with the C(carriers) of its packets and their CPU seconds.
         - C(containers), the named and the switched ones, each with C(exists), C(network_mode), its published C(ports),
-          C(security_opts) and, from the kernel, C(host_network) and the ports on which it C(listens).
+          C(security_opts), the Quadlet C(unit) and, from the kernel, C(host_network) and the ports on which it
+          C(listens).
       type: dict
       version_added: 0.2.0
+    hotpath_container_forwarding:
+      description:
+        - C(bridge_filter), and C(shared_networks), the networks that have several running containers.
+        - C(proxies), the number of Docker's proxies, and C(loopback_ports), the ports that are published on loopback.
+        - C(promising), the features that could gain here. Only those make C(costs_time) true.
+      type: dict
+      version_added: 0.3.0
     hotpath_netfilter:
       description:
         - C(iptables), with the rule count and policies of each back end's tables.

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: recreate_container
-short_description: Replace a Docker container by a copy that differs only in what the switches ask
+short_description: Replace a container of Docker or Podman by a copy that differs only in what the switches ask
 version_added: 0.3.0
 author: hotpath.linux maintainers (!UNKNOWN)
 description:
@@ -13,6 +13,7 @@ description:
   - The copy has the same image, environment, volumes, labels and limits. It is created before the old container stops.
   - The old container stays under another name until the new one is verified, and is put back otherwise.
   - A description is optional. It must match the container, and is used to make one that no longer exists.
+  - Only a container of Docker can have one.
 requirements:
   - root
   - Docker Compose 2.24.4 or later, for O(compose)

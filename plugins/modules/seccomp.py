@@ -6,13 +6,13 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: seccomp
-short_description: Remove the seccomp filters of systemd services and Docker containers, or restore them
+short_description: Remove the seccomp filters of systemd services and containers, or restore them
 version_added: 0.1.0
 extends_documentation_fragment: [hotpath.linux.switch]
 description:
   - Clears the filter-installing directives that are in force, through a drop-in, and keeps all other sandboxing.
   - Sets Docker's default profile, and says which containers to recreate with which options. The module does not
-    recreate them itself.
+    recreate them itself. A Quadlet unit gets a drop-in, and must be restarted.
   - The result is read from C(/proc/PID/status) of each process.
 options:
   state:
@@ -30,7 +30,7 @@ options:
     elements: str
     default: []
   containers:
-    description: Docker containers, by name. A later call adds to the list.
+    description: Containers of Docker, or of root's Podman, by name. A later call adds to the list.
     type: list
     elements: str
     default: []
@@ -65,6 +65,11 @@ security_opts:
   returned: unless there is nothing to undo
   type: dict
   sample: {api: [no-new-privileges, seccomp=unconfined]}
+compose_overrides:
+  description: By Compose project and service, the keys that make the change permanent.
+  returned: success
+  type: dict
+  version_added: 0.3.0
 before:
   description: The facts before the call, as M(hotpath.linux.overhead_facts) describes them.
   returned: success

@@ -1,28 +1,41 @@
-"""Makes the lab's api an ordinary server: its API in Docker on a published port, behind a short firewall."""
+"""Makes the lab's api an ordinary server: a Compose project of a proxy, an app and a database, behind a short firewall."""
 
 from __future__ import annotations
 
-from . import ssh
+import shlex
+from pathlib import Path
 
+from . import ssh
+from .image import SHELF
+
+FOLDER = "/srv/shop"
 # There is no registry to pull from, so the image is made of the host's own programs.
 IMAGE = r"""
-    mkdir -p /tmp/image/run /tmp/image/var/lib/nginx /tmp/image/var/log/nginx; cd /tmp/image
+    mkdir -p /tmp/image/run /tmp/image/data /tmp/image/var/lib/nginx /tmp/image/var/log/nginx; cd /tmp/image
     cp -L --parents /usr/sbin/nginx /usr/bin/busybox /etc/nginx/api.conf $(ldd /usr/sbin/nginx | grep -o '/[^ ]*') .
-    cp --parents /etc/passwd /etc/group .; chmod -R a+rwX run var
+    cp --parents /etc/passwd /etc/group .; chmod -R a+rwX run var data
     tar -c . | docker import - lab-api
 """
-# The container is as demo-container.yml describes it. Nested in the lab's own, it can be granted no capability.
 _SERVER = f"""
     set -e
     systemctl disable --now --quiet api
     sed -i '/ -s 198.18./d' /etc/iptables/rules.v4; iptables-restore /etc/iptables/rules.v4
+    DEBIAN_FRONTEND=noninteractive dpkg --install {SHELF}/docker-compose/*.deb
     systemctl enable --now --quiet docker
     {IMAGE}
-    docker run --detach --name api --publish=8080:8080 --restart=unless-stopped --cap-drop=ALL --user=33 \\
-        lab-api /usr/sbin/nginx -c /etc/nginx/api.conf
-    curl --silent --fail --retry 30 --retry-all-errors --retry-delay 1 http://127.0.0.1:8080/
+"""
+_ANSWERS = "curl --silent --fail --retry 30 --retry-all-errors --retry-delay 1 http://127.0.0.1:8080/"
+UP = f"cd {FOLDER}; docker compose up --detach; {_ANSWERS}"
+# The proxy is then the host's own nginx, and the app is published for it.
+UP_BEHIND_THE_HOST = f"""
+    cd {FOLDER}; echo 'services: {{app: {{ports: ["127.0.0.1:3000:3000"]}}}}' > compose.override.yaml
+    docker compose up --detach app
+    sed 's/app:3000/127.0.0.1:3000/; 1i user www-data;' proxy.conf > /etc/nginx/api.conf
+    systemctl enable --now --quiet api; {_ANSWERS}
 """
 
 
-def prepare() -> None:
-    ssh.run_on("api", _SERVER)
+def prepare(up: str = UP) -> None:
+    files = sorted(Path(__file__).with_name("shop").iterdir())
+    writes = "".join(f"printf %s {shlex.quote(one.read_text())} > {FOLDER}/{one.name}\n" for one in files)
+    ssh.run_on("api", f"{_SERVER}\nmkdir -p {FOLDER}\n{writes}{up}")

@@ -11,7 +11,15 @@ PURE_LIBRARIES = {
     *("__future__", "abc", "base64", "bisect", "collections", "contextlib.suppress", "copy", "dataclasses", "difflib"),
     *("enum", "fnmatch", "fractions", "functools", "hashlib", "heapq", "ipaddress", "itertools", "json", "math"),
     *("operator", "re", "string", "textwrap", "typing"),
-    *("os.path.basename", "os.path.dirname", "os.path.join", "shlex.join", "shlex.quote", "shlex.split"),
+    *(
+        "os.path.basename",
+        "os.path.dirname",
+        "os.path.join",
+        "os.path.normpath",
+        "shlex.join",
+        "shlex.quote",
+        "shlex.split",
+    ),
 }
 IMPURE_BUILTINS = {"open", "print", "input", "breakpoint", "help", "eval", "exec", "compile", "globals", "locals"}
 IMPURE_BUILTINS |= {"__import__", "__builtins__", "__loader__", "__spec__"}

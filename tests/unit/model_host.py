@@ -230,7 +230,7 @@ class ModelHost:
             elif purpose == "release":
                 del self.kept[name]
         kept = {name: {"image": "sha256:0", "volumes": [], "runs": True} for name in containers if name in self.kept}
-        return {"kept": kept, "faults": faults}
+        return {"kept": kept, "faults": faults, "batches": [[name] for name in containers]}
 
     @contextlib.contextmanager
     def flipped(self, name, parameters):

@@ -251,6 +251,8 @@ MAY_NAME = {
     "module_utils/_system/systemd/processes.py": {"seccomp"},
     "module_utils/_system/network/namespaces.py": {"netfilter"},
     "module_utils/_system/netfilter/": {"netfilter"},
+    # Compose's labels, whichever engine runs its containers.
+    "module_utils/_system/containers/compose_parser.py": {"docker"},
     # The file by which a host knows that it is itself a container.
     "module_utils/_core/machine.py": {"docker"},
 }

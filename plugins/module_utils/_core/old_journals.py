@@ -42,7 +42,8 @@ def _containers(record: Record) -> None:
         container.setdefault("engine", "docker")
         if "networks" in container:
             container.setdefault("listeners", [])
-            container.setdefault("names", [])
+            for names in ("names", "aliases", "given_names"):
+                container.setdefault(names, [])
 
 
 def _firewall(record: Record) -> None:

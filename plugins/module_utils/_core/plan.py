@@ -27,9 +27,11 @@ class Request:
 
     def require_accepted(self, risk: str, cause: str) -> None:
         if not self.accepts(risk):
-            raise Refusal(
-                f"{cause} To go ahead all the same, add {risk} to accept (hotpath_accept in the playbooks).", risk
-            )
+            raise Refusal(f"{cause} {self.how_to_accept(risk)}", risk)
+
+    @staticmethod
+    def how_to_accept(risk: str) -> str:
+        return f"To go ahead all the same, add {risk} to accept (hotpath_accept in the playbooks)."
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any, Mapping
+from typing import Any, Iterator, Mapping
 
 from . import lease
 from .errors import HotpathError
@@ -28,6 +28,8 @@ class Gain(Request):
     """A state that the facts suggest, and that the host can take."""
 
     exposes: list[str] = field(default_factory=list)
+    # The options of each request that excludes the others, with this one's first.
+    candidates: list[dict[str, Any]] = field(default_factory=list)
 
 
 @dataclass
@@ -92,7 +94,21 @@ def find_gain(
     switch: Switch[Any], host: Host, observed: Any, asked: Request, record: Record, ahead: Mapping[str, Request]
 ) -> Gain | None:
     """Its `accept` has the risks that the user has yet to accept. `ahead` has the gains of earlier switches."""
-    for suggested in switch.suggest(observed, asked) if switch.suggest else [Request(switch.fast_state)]:
+    gains = _gains(switch, host, observed, asked, record, ahead)
+    place, first = next(gains, (0, None))
+    if not (first and place and switch.offers_candidates and (rivals := [gain for dummy, gain in gains])):
+        return first
+    risks = list(dict.fromkeys(risk for one in (first, *rivals) for risk in one.names("accept")))
+    candidates = [added_options(switch, asked, one) for one in (first, *rivals)]
+    return replace(first, options={**first.options, "accept": risks}, candidates=candidates)
+
+
+def _gains(
+    switch: Switch[Any], host: Host, observed: Any, asked: Request, record: Record, ahead: Mapping[str, Request]
+) -> Iterator[tuple[int, Gain]]:
+    """Each with its place among the suggestions."""
+    suggestions = switch.suggest(observed, asked) if switch.suggest else [Request(switch.fast_state)]
+    for place, suggested in enumerate(suggestions):
         own = asked.options if asked.state == suggested.state else {}
         request = Request(suggested.state, {**own, **suggested.options, "accept": asked.names("accept")})
         try:
@@ -103,8 +119,7 @@ def find_gain(
             continue
         if plan.operations or plan.pending:
             options = {**request.options, "accept": [risk for risk in risks if not asked.accepts(risk)]}
-            return Gain(state=request.state, options=options, exposes=plan.exposes)
-    return None
+            yield place, Gain(state=request.state, options=options, exposes=plan.exposes)
 
 
 def added_options(switch: Switch[Any], asked: Request, gain: Request) -> dict[str, Any]:

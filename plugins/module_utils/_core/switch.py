@@ -79,6 +79,8 @@ class Switch(Generic[Observed]):
     # Pure. Where it costs time, the requests that could gain, the safest first. By default, that for fast_state.
     # Their options are lists of names.
     suggest: Callable[[Observed, Request], Sequence[Request]] | None = None
+    # Whether its later suggestions, where the first is refused, are rivals for tune to compare.
+    offers_candidates: bool = False
     # Pure. Whether the journal's state is meant to protect the host, and that protection is gone.
     lost: Callable[[Observed, Record], bool] | None = None
     # Pure. Raises Refusal where the host shows a change of ours, though no journal says how to undo it.

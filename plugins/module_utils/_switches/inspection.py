@@ -15,7 +15,8 @@ from .register import SWITCHES
 
 
 def inspect(host: Host, wanted: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
-    facts, refusals, risks, advice, exposes = {}, {}, {}, {}, {}
+    facts, refusals, risks, exposes = {}, {}, {}, {}
+    advice: dict[str, dict[str, Any]] = {}
     gains: dict[str, Request] = {}
     for name, parameters in wanted.items():
         switch = SWITCHES[name]
@@ -26,6 +27,7 @@ def inspect(host: Host, wanted: Mapping[str, Mapping[str, Any]]) -> dict[str, An
             gains[name], exposes[name] = found.gain, found.gain.exposes
             options = status.added_options(switch, asked, found.gain)
             advice[name] = {"state": found.gain.state, "options": options, "accept": found.gain.names("accept")}
+            advice[name].update({"candidates": found.gain.candidates} if found.gain.candidates else {})
         if found.refusal:
             refusals[name], risks[name] = str(found.refusal), getattr(found.refusal, "risk", None)
     answer: dict[str, Any] = {

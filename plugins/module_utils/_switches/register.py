@@ -6,6 +6,7 @@ from typing import Any
 
 from .._core.switch import Switch
 from .audit import switch as audit
+from .container_forwarding import switch as container_forwarding
 from .container_network import switch as container_network
 from .firewall import switch as netfilter
 from .mitigations import switch as mitigations
@@ -14,5 +15,5 @@ from .seccomp import switch as seccomp
 
 SWITCHES: dict[str, Switch[Any]] = {
     subject.SWITCH.name: subject.SWITCH
-    for subject in (mitigations, audit, seccomp, container_network, netfilter, network_path)
+    for subject in (mitigations, audit, seccomp, container_network, container_forwarding, netfilter, network_path)
 }

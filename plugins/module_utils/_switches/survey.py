@@ -14,7 +14,8 @@ from .._core.journal import Journal
 from .._core.lifecycle import Applied, Lifecycle, Proposal, way_back
 from .._core.plan import Plan, Request
 from .._core.switch import Switch
-from .._system.containers.register import left_recreating, objections_to
+from .._system.containers import register
+from .._system.containers.model import FILES_RISK
 from .._timer import trial
 from .order import Requests, awaited
 from .register import SWITCHES
@@ -30,6 +31,16 @@ def answer(module: AnsibleModule, host: Host, job: str, arguments: Mapping[str, 
     return (roll_out if job == "roll_out" else plan)(module, host, **arguments)
 
 
+def objections_to(host: Host, services: Sequence[str], accept: Sequence[str]) -> dict[str, str]:
+    """By each of these services whose restart would do harm that is not accepted, the reason."""
+    found = register.objections_to(host, services, accept)
+    if not Request("", {"accept": accept}).accepts(FILES_RISK) and (replaced := register.replaced_by(host, services)):
+        from .._system.containers.recreation import calls
+
+        found.update(calls.weigh_restarts(host, replaced))
+    return found
+
+
 def plan(module: AnsibleModule, host: Host, wanted: Requests, earlier: Requests) -> dict[str, Any]:
     """By switch, its module's parameters, which the controller has checked. `earlier` will be in effect by then."""
     plans, refusals, every = {}, {}, {**earlier, **wanted}
@@ -40,7 +51,7 @@ def plan(module: AnsibleModule, host: Host, wanted: Requests, earlier: Requests)
         except HotpathError as error:
             refusals[name] = str(error)
     about = {"machine": asdict(machine.observe(host)), "boot_id": host.now().boot_id}
-    left = {"drained": host.exists(machine.DRAINED), "was_recreating": bool(left_recreating(host))}
+    left = {"drained": host.exists(machine.DRAINED), "was_recreating": bool(register.left_recreating(host))}
     return {**about, **left, "plans": plans, "refusals": refusals}
 
 

@@ -113,7 +113,8 @@ class Convergence:
     def _without_harmful(self, due: Interruptions, called: Mapping[str, Parameters]) -> Interruptions:
         """Every restart passes here, also that of a rollback or a sample, which no plan has foreseen."""
         accepted = [risk for parameters in called.values() for risk in names_of(parameters.get("accept"))]
-        objections = self.target.objections_to(due.restart, accepted) if guarding(due.restart) else {}
+        is_guarded = guarding(due.restart) or (due.restart and any(one.has_units for one in self.results.values()))
+        objections = self.target.objections_to(due.restart, accepted) if is_guarded else {}
         for service, objection in objections.items():
             if service in self.pending.restart and objection not in (self.failures or []):
                 with self.part():
@@ -165,9 +166,9 @@ class Convergence:
             with self.part():
                 self.target.restart(due.restart)
         with self.part():
-            for recipe in self.recreation.keep(recipes, called, self.results):
+            for batch in self.recreation.keep(recipes, called, self.results):
                 with self.part():
-                    self.recreation.make(recipe)
+                    self.recreation.make(batch)
         self.check.note_start()
 
 

@@ -33,17 +33,21 @@ class Recreation:
         self._intact: set[str] = set()
         # Those whose failure has been told.
         self._failed: set[str] = set()
+        # In the order of their making. The containers of one batch change their network together, or not at all.
+        self._batches: list[list[str]] = []
 
     def keep(
         self, recipes: Collection[Recipe], requests: Mapping[str, Parameters], results: Mapping[str, Result]
-    ) -> list[Recipe]:
-        """All at once, since tasks for one may remove its replicas too. Returns them with the refused ones first."""
+    ) -> list[list[Recipe]]:
+        """All at once, since tasks for one may remove its replicas too. Returns the batches, the refused ones first."""
         if not recipes:
             return []
         asked = [one for name, one in requests.items() if name in SWITCHES and SWITCHES[name].recreates]
+        moving = {name for one in results.values() for name in one.pending.recreate if name in one.host_network}
         terms = {
             recipe.name: {
                 "may_move": recipe.host_network is not None,
+                "moves": recipe.name in moving,
                 "must_run": recipe.host_network is not None or recipe.name in self._ran,
                 "may_lose_files": any(FILES_RISK in names_of(one.get("accept")) for one in asked),
             }
@@ -55,31 +59,40 @@ class Recreation:
         }
         self._failed |= set(terms)
         answer = self._target.guard_containers("keep", terms)
-        kept, self._refusals = answer["kept"], answer["faults"]
+        kept, self._refusals, self._batches = answer["kept"], answer["faults"], answer["batches"]
         self._held |= set(kept)
         self._ran |= {name for name, one in kept.items() if one["runs"]}
         self._intact = (self._intact - set(terms)) | set(self._refusals)
-        return [
-            replace(one, image=kept[one.name]["image"], volumes=kept[one.name]["volumes"]) if one.name in kept else one
-            for one in sorted(recipes, key=lambda one: one.name not in self._refusals)
-        ]
+        whole = {
+            one.name: replace(one, image=kept[one.name]["image"], volumes=kept[one.name]["volumes"])
+            if one.name in kept
+            else one
+            for one in recipes
+        }
+        batches = sorted(self._batches, key=lambda names: names[0] not in self._refusals)
+        return [[whole[name] for name in names] for names in batches]
 
-    def make(self, recipe: Recipe) -> None:
-        name, told = recipe.name, replace(recipe, host_network=bool(recipe.host_network))
-        if name in self._refusals:
-            raise Refusal(self._refusals[name])
+    def make(self, batch: list[Recipe]) -> None:
+        names = [recipe.name for recipe in batch]
+        if names[0] in self._refusals:
+            raise Refusal(self._refusals[names[0]])
         try:
-            self._target.run_tasks(UserTasks(self._policy.recreate_tasks, True, told))
-            self._ask("verify", self._held & {name}, _ADVICE)
+            # Each can then end its work while those that it depends on still answer.
+            self._ask("halt", names[:0:-1])
+            for recipe in batch:
+                told = replace(recipe, host_network=bool(recipe.host_network))
+                self._target.run_tasks(UserTasks(self._policy.recreate_tasks, True, told))
+                self._ask("verify", [*self._held & {recipe.name}], _ADVICE)
         except HotpathError as error:
-            if isinstance(error, Unreachable) or name not in self._held:
+            if isinstance(error, Unreachable) or self._held.isdisjoint(names):
                 raise
             try:
-                self.put_back([name])
+                self.put_back(names)
             except HotpathError as second:
                 raise type(second)(f"{error} {second}") from error
-            raise HostError(f"{error} {name} is as it was before.") from error
-        self._failed.remove(name)
+            as_before = "are as they were" if names[1:] else "is as it was"
+            raise HostError(f"{error} {', '.join(names)} {as_before} before.") from error
+        self._failed -= set(names)
 
     def judge(self, switch: str, before: Result, after: Result | None) -> None:
         """By what a switch says of the new containers that it had asked for. `after` is None where it failed."""
@@ -94,10 +107,11 @@ class Recreation:
         due = self._take(names)
         undoing = sorted({switch for name in due for switch in self._undoing[name]})
         ended = set(undoing).difference(self._target.journalled(undoing)) if undoing else set()
-        staying = {name for name in due if ended.intersection(self._undoing[name])}
+        staying = [name for name in due if ended.intersection(self._undoing[name])]
+        returning = [name for name in due if name not in staying]
         self._ask("release", staying, _LEFT)
-        self._ask("put_back", due - staying)
-        self._intact |= due - staying
+        self._ask("put_back", returning)
+        self._intact.update(returning)
 
     def release(self, names: Iterable[str] | None = None) -> None:
         self._ask("release", self._take(names), _LEFT)
@@ -111,11 +125,13 @@ class Recreation:
         running = self._target.running([], doubtful) if doubtful else {}
         return replace(repeat, recreate={name: repeat.recreate[name] for name in doubtful if name not in running})
 
-    def _take(self, names: Iterable[str] | None) -> set[str]:
-        taken = self._held.intersection(self._held if names is None else names)
-        self._held -= taken
+    def _take(self, names: Iterable[str] | None) -> list[str]:
+        """With the rest of their batches."""
+        asked = set(self._held if names is None else names)
+        taken = [name for batch in self._batches if asked.intersection(batch) for name in batch if name in self._held]
+        self._held -= set(taken)
         return taken
 
-    def _ask(self, purpose: str, names: Collection[str], advice: str = "") -> None:
-        if names and (faults := self._target.guard_containers(purpose, dict.fromkeys(sorted(names)))["faults"]):
-            raise HostError(" ".join(faults.values()) + advice)
+    def _ask(self, purpose: str, names: list[str], advice: str = "") -> None:
+        if names and (faults := self._target.guard_containers(purpose, dict.fromkeys(names))["faults"]):
+            raise HostError(" ".join(dict.fromkeys(faults.values())) + advice)

@@ -12,17 +12,20 @@ from .._tune.decision import decision_file
 from .._tune.log import history
 from .._tune.log.standing import Standing
 from .._tune.log.store import locked
+from .._tune.overrides import override_files
 from .page.content import page_text
 from .terminal.announcements import verdict_table
 
 
-def texts_of(standing: Standing, folder: Path, servers: int) -> dict[str, str]:
-    page = page_text(standing, servers, history.before(folder, standing))
-    return {history.DECISION: decision_file(standing), "report.html": page}
+def texts_of(standing: Standing, folder: Path, servers: int, decides: bool = True) -> dict[str, str]:
+    decided = {**override_files(standing), history.DECISION: decision_file(standing)} if decides else {}
+    return {**decided, "report.html": page_text(standing, servers, history.before(folder, standing))}
 
 
 def summary(standing: Standing, folder: Path) -> list[str]:
-    return [*verdict_table(standing), f"Report: {folder / 'report.html'}"]
+    overrides = [folder / name for name in override_files(standing) if standing.settings.keep != "none"]
+    lasting = [f"To keep this through your next deployment, give Compose the file {path}" for path in overrides]
+    return [*verdict_table(standing), *lasting, f"Report: {folder / 'report.html'}"]
 
 
 def write(folder: Path, texts: Mapping[str, str], check_mode: bool = False) -> bool:
@@ -32,8 +35,13 @@ def write(folder: Path, texts: Mapping[str, str], check_mode: bool = False) -> b
             folder.mkdir(parents=True, exist_ok=True)
         # Each host of a play runs the role.
         with contextlib.nullcontext() if check_mode else locked(folder):
-            modes = {name: 0o644 if name == history.DECISION else PRIVATE for name in texts}
+            modes = {name: 0o644 if name.endswith(".yml") else PRIVATE for name in texts}
             changed = [ensure(folder / name, text, check_mode, modes[name]) for name, text in texts.items()]
+            outdated = [
+                one for one in folder.glob(history.OVERRIDE) if history.DECISION in texts and one.name not in texts
+            ]
+            for path in [] if check_mode else outdated:
+                path.unlink()
     except OSError as error:
         raise HostError(f"Could not write the tuning's files: {error}.") from error
-    return any(changed)
+    return any(changed) or bool(outdated)

@@ -7,48 +7,50 @@ from typing import Any, Mapping
 from ..._core.errors import Refusal, listed
 from ..._core.plan import Note, Plan, Request
 from ..._core.record import Record
+from ..._system.containers import kinship
 from ..._system.containers.exposure import bindings_in
+from ..._system.containers.kinship import Selection
 from ..._system.containers.model import (
     CONTAINERS,
+    NETWORKS,
+    PRIVATE,
+    PROJECTS,
     RECREATED,
     UNCONFINED,
     UNDER_WAY,
     Container,
-    State,
     add_missing,
-    names_in,
+    leave_to_units,
     with_profile,
 )
-from . import move_plan
-from .facts import describe
-from .observe import Observed
+from ..._system.containers.recipe import Recipe
+from . import move_plan, names_plan, private_plan
+from .facts import stacks
+from .observe import NAME, Observed
 
 _IF_MEANT = "If that is intended, follow 'Undoing it by hand' in the manual of container_network."
 
 
 def plan(observed: Observed, request: Request, record: Record) -> Plan:
-    to_host, journalled = request.state == "host", record.things(CONTAINERS)
-    new = _new_containers(observed, request, record) if to_host else []
+    to_host, journalled, engine = request.state == "host", record.things(CONTAINERS), observed.engine
+    containers = observed.containers or {}
+    selection = kinship.select(request, list(containers.values()), journalled, engine.default_network)
+    new, faults = _new_containers(observed, request, record, selection) if to_host else ([], [])
     result = Plan(returns={"host_network": dict.fromkeys([*journalled, *new], to_host)})
     asked = [*new, *(journalled if record.state != request.state else ())]
     where = "on the host's network" if to_host else "on its own network"
     result.operations += [Note(f"ask for the container {name} {where}") for name in asked]
-    result.warnings += [
-        f"The container {name} has the host's network already, so it is left alone."
-        for name in (names_in(request) if to_host else [])
-        if name not in result.returns["host_network"]
-    ]
-    if observed.containers is None:
-        result.returns["extra_hosts"] = _extra_hosts(journalled) if to_host else {}
-        _without_engine(result, observed.engine)
-        return result
     owners = _left_to_owner(observed, record)
     redeployed = [name for name, one in owners.items() if _is_connected_otherwise(one, journalled[name])]
     # The way back of a further move leads to what its owner has deployed since.
     fresh = [*new, *(name for name in redeployed if to_host and name in observed.inside)]
-    found = {**journalled, **{name: _as_found(observed, observed.containers[name]) for name in fresh}}
-    result.found[CONTAINERS], result.supersedes = found, (CONTAINERS,)
-    result.returns["extra_hosts"] = _extra_hosts(found) if to_host else {}
+    found = {**journalled, **{name: _as_found(observed, containers[name]) for name in fresh}}
+    names = names_plan.known_names(found, engine.default_network) if to_host else {}
+    result.returns["extra_hosts"] = {name: names_plan.as_extra_hosts(its) for name, its in names.items()}
+    if observed.containers is None:
+        _without_engine(result, observed, record, to_host)
+        return result
+    result.found[CONTAINERS], result.supersedes = found, (CONTAINERS, PRIVATE)
     for name in found:
         if name in owners and not to_host:
             # A recreation for another switch must leave its network alone.
@@ -57,40 +59,95 @@ def plan(observed: Observed, request: Request, record: Record) -> Plan:
             result.warnings.append(
                 f"The container {name} has been given other networks or ports since, and keeps them."
             )
-        else:
-            _add(result, observed, name, request, found[name])
+        elif to_host or name not in containers or not containers[name].is_overridden:
+            _add(result, observed, name, request, found[name], names.get(name, []))
     if to_host:
-        move_plan.add(result, observed, request, {name: bindings_in(one) for name, one in found.items()})
+        _go(result, observed, request, record, selection, faults)
     else:
-        _require_networks(result, observed, found)
+        _go_back(result, observed, record)
     return result
 
 
-def _new_containers(observed: Observed, request: Request, record: Record) -> list[str]:
-    names, journalled = names_in(request), record.things(CONTAINERS)
-    if not names and not journalled:
-        published = describe(observed)["published"]
-        raise Refusal(
-            "No container is named. List the API's in containers (container_network_containers)."
-            + (f" These publish a port: {listed(published)}." if published else "")
+def _go(
+    result: Plan, observed: Observed, request: Request, record: Record, selection: Selection, faults: list[str]
+) -> None:
+    found, engine, containers = result.found[CONTAINERS], observed.engine, observed.containers or {}
+    result.found[PRIVATE] = kept = private_plan.closings(observed, record, found)
+    more = private_plan.wandering(observed, kept, found)
+    closed = {name: [*its, *more.get(name, [])] for name, its in kept.items()}
+    move_plan.add(result, observed, request, found, closed, list(selection.left), faults)
+    private_plan.put(result, observed, record, closed)
+    left = {name: "has the host's network" for name in selection.moving if name not in found}
+    result.warnings += [
+        f"The container {name} {why}, so it is left alone."
+        for name, why in {**left, **selection.left}.items()
+        if not containers[name].is_overridden
+    ]
+    result.returns["compose_overrides"] = names_plan.overrides(containers, found, engine.default_network)
+    wanted = {name: Recipe(name, [], True, entries) for name, entries in result.returns["extra_hosts"].items()}
+    leave_to_units(result, engine, record, NAME, wanted)
+
+
+def _go_back(result: Plan, observed: Observed, record: Record) -> None:
+    result.found[PRIVATE], containers = record.things(PRIVATE), observed.containers or {}
+    ours = {*result.found[CONTAINERS], *result.found[PRIVATE]}
+    if overridden := [name for name, one in containers.items() if name in ours and one.is_overridden]:
+        result.keeps_record = True
+        result.unmet.append(
+            f"Your deployment puts {listed(overridden)} on the host's network, with the Compose override of a tuning. "
+            "Deploy without that file, and run this again. Until then, their private ports stay closed."
         )
-    if record.state == "original" and (unnamed := [name for name in journalled if name not in names]):
+    _require_networks(result, observed, result.found[CONTAINERS])
+    leave_to_units(result, observed.engine, record, NAME, {})
+    private_plan.take_back(result, observed, record)
+
+
+def _new_containers(
+    observed: Observed, request: Request, record: Record, selection: Selection
+) -> tuple[list[str], list[str]]:
+    """Those that can be moved, and what is wrong with the others."""
+    journalled, containers = record.things(CONTAINERS), observed.containers or {}
+    if not journalled and not any(map(request.names, (CONTAINERS, PROJECTS, NETWORKS))):
+        choices = [f"container_network_{option}={name}" for option, name in stacks(observed)]
+        raise Refusal(
+            "No container is named. List the API's in containers, or its Compose project in projects."
+            + (f" These would move what publishes a port: {listed(choices)}." if choices else "")
+        )
+    if record.state == "original" and (unnamed := [name for name in journalled if name not in selection.moving]):
         raise Refusal(
             f"The restore of {listed(unnamed)} is unfinished. First finish what state=original reports as pending. "
             "Naming these as well would keep them on the host's network."
         )
-    new = [name for name in names if name not in journalled]
-    if new:
+    new = [name for name in selection.moving if name not in journalled]
+    if new or not record.exists:
         observed.engine.require_running(observed.containers is not None)
-    containers = observed.containers or {}
     for name in new:
         observed.engine.require_known(name, containers)
-        if containers[name].network_mode != "host" and name not in observed.inside:
+    if observed.containers is not None:
+        _require_known_groups(observed, request, record)
+    bridged = [name for name in new if containers[name].network_mode != "host"]
+    return [name for name in bridged if name in observed.inside], [
+        f"The container {name} is not running, so it is unknown which ports it would open on the host. Start or "
+        "remove it."
+        for name in bridged
+        if name not in observed.inside
+    ]
+
+
+def _require_known_groups(observed: Observed, request: Request, record: Record) -> None:
+    """One that an earlier call has moved may be down by now."""
+    containers, journalled = list((observed.containers or {}).values()), record.things(CONTAINERS)
+    networks = {network for one in containers for network in kinship.networks_of(one, journalled)} - {"host", "none"}
+    earlier = record.request or Request("")
+    for kind, read, known in (
+        ("Compose project", kinship.projects_in, {one.project for one in containers if one.project}),
+        ("network", lambda one: one.names(NETWORKS), networks),
+    ):
+        if unknown := [name for name in read(request) if name not in (*known, *read(earlier))]:
             raise Refusal(
-                f"The container {name} is not running, so it is unknown which ports it would open on the host. Start "
-                "it, and run this again."
+                f"{observed.engine.title} has no container of a {kind} named '{unknown[0]}'. "
+                f"It has containers of: {listed(sorted(known)) or 'none'}."
             )
-    return [name for name in new if containers[name].network_mode != "host"]
 
 
 def _left_to_owner(observed: Observed, record: Record) -> dict[str, Container]:
@@ -109,7 +166,8 @@ def _is_connected_otherwise(container: Container, found: Mapping[str, Any]) -> b
     return has_other_ports or set(container.networks) != set(found["networks"])
 
 
-def _without_engine(result: Plan, engine: State) -> None:
+def _without_engine(result: Plan, observed: Observed, record: Record, to_host: bool) -> None:
+    engine = observed.engine
     result.keeps_record = engine.installed
     if not engine.installed:
         result.warnings.append(f"{engine.title} is no longer installed.")
@@ -118,6 +176,8 @@ def _without_engine(result: Plan, engine: State) -> None:
         result.pending.restart.append(engine.service)
     else:
         result.unmet.append(engine.not_checked)
+    if not to_host:
+        private_plan.take_back(result, observed, record)
 
 
 def _as_found(observed: Observed, container: Container) -> dict[str, Any]:
@@ -137,21 +197,21 @@ def _as_found(observed: Observed, container: Container) -> dict[str, Any]:
         "served": sorted(listening & steady),
         # For when it does not run.
         "listeners": sorted([one.protocol, one.address, one.port] for one in observed.inside[container.name].listeners),
-        # Where its owner has given one of them an address, that has won so far too.
         "names": [name for name in container.own_names if name not in container.added_names],
+        # Those by which its neighbours know it, and those that its owner has given an address.
+        "aliases": container.own_names,
+        "given_names": container.added_names,
+        **({"unit": list(container.unit)} if container.unit else {}),
         "had_bridge": observed.has_bridge,
-        "composed": container.is_composed,
+        "composed": container.origin is not None,
         # For when it has gone. Its filter may be back by then, and must not go again unasked.
         "security_opts": with_profile(opts, None) if container.own_profile == UNCONFINED else opts,
     }
 
 
-def _extra_hosts(found: Mapping[str, Mapping[str, Any]]) -> dict[str, list[str]]:
-    """The engine answered for a container's own names. On the host's network, only its /etc/hosts can."""
-    return {name: [f"{own}:127.0.0.1" for own in one["names"]] for name, one in found.items()}
-
-
-def _add(result: Plan, observed: Observed, name: str, request: Request, found: Mapping[str, Any]) -> None:
+def _add(
+    result: Plan, observed: Observed, name: str, request: Request, found: Mapping[str, Any], names: list[str]
+) -> None:
     container = (observed.containers or {}).get(name)
     if container is None:
         add_missing(result, name, request)
@@ -162,10 +222,10 @@ def _add(result: Plan, observed: Observed, name: str, request: Request, found: M
     elif not on_host and (lacking := _lacking(container, found)):
         result.pending.recreate.append(name)
         result.warnings.append(f"The container {name} lacks what it had before: {listed(lacking)}. {_IF_MEANT}")
-    elif on_host and (unknown := [own for own in found["names"] if own not in container.added_names]):
+    elif on_host and (unknown := [own for own in names if own not in container.added_names]):
         result.pending.recreate.append(name)
         result.warnings.append(
-            f"The container {name} can no longer resolve its own names: {listed(unknown)}. Recreate it with each of "
+            f"The container {name} cannot resolve these names: {listed(unknown)}. Recreate it with each of "
             "hotpath_container.extra_hosts, as --add-host or under extra_hosts. Here those are "
             f"{listed(result.returns['extra_hosts'][name], most=50)}."
         )
@@ -200,7 +260,7 @@ def _require_networks(result: Plan, observed: Observed, found: Mapping[str, Mapp
             )
         gone = [one for one in found[name]["networks"] if one not in (*observed.networks, engine.default_network)]
         # Compose makes its own again.
-        if gone and not found[name]["composed"]:
+        if gone and not found[name]["composed"] and not found[name].get("unit"):
             raise Refusal(
                 f"The container {name} was on the {engine.title} network {listed(gone)}, which no longer exists. "
                 "Create it as it was, and run this again."

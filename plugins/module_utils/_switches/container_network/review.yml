@@ -11,3 +11,7 @@ container_network:
     - text: >-
         Your deployment must create the container with host networking. docker port shows nothing, and two copies of
         the container cannot listen on the same port.
+    - text: >-
+        The service hotpath-container-network keeps an nftables table loaded, which closes the private ports. A new
+        private port needs a rule of your own.
+      says: stays closed

@@ -11,14 +11,11 @@ from ..._core.plan import Plan, Request, Run
 from ..._core.record import Record
 from ..._system.containers.docker import bridge, config_plan, daemon
 from ..._system.containers.docker.bridge import Bridge
-from ..._system.containers.model import names_in
+from ..._system.containers.kinship import select
 from ..._system.netfilter.rulesets import Rulesets
-from ..._system.systemd import processes
 from . import owners
 
 GIVES_UP = "Docker has no bridge and writes no rules: only containers with host networking can reach the network."
-# In the journal: each daemon that ran while we changed its file, with the settings that it had started with.
-_DAEMONS = "docker daemons"
 # dockerd refuses to start with one of the last three beside the others.
 _OFF = {
     "iptables": False,
@@ -36,8 +33,6 @@ class Docker:
     # None where Docker is not in use, or could not be read.
     daemon: daemon.Daemon | None = None
     problem: str | None = None
-    # Tells this run of the daemon from any other.
-    identity: str | None = None
     # The containers that will be on the host's network by the time that our plan is carried out.
     moving: tuple[str, ...] = ()
     bridge: Bridge = field(default_factory=Bridge)
@@ -69,14 +64,15 @@ def observe(host: Host, units_in_use: list[str], record: Record) -> Docker:
         default = bridge.observe(host, found) if found.live else Bridge()
     except HotpathError as error:
         return Docker(problem=str(error))
-    process = processes.read(host, int(found.unit.properties.get("MainPID", 0)), host.now().boot_id)
-    identity = f"{process.started.boot_id} {process.started.seconds_since_boot} {process.pid}" if process else None
-    return Docker(found if found.installed else None, identity=identity, bridge=default)
+    return Docker(found if found.installed else None, bridge=default)
 
 
 def expecting(docker: Docker, earlier: Mapping[str, Request]) -> Docker:
-    request = earlier.get("container_network")
-    return replace(docker, moving=tuple(names_in(request))) if request and request.state == "host" else docker
+    request, found = earlier.get("container_network"), docker.daemon
+    if not request or request.state != "host":
+        return docker
+    containers = found.live.containers if found and found.live else []
+    return replace(docker, moving=tuple(select(request, containers, {}, daemon.Daemon.default_network).moving))
 
 
 def was_turned_off(record: Record) -> bool:
@@ -104,7 +100,8 @@ def turn_off(plan: Plan, docker: Docker, live: Rulesets, tables: list[str], requ
         if writes:
             config_plan.set_keys(plan, record, found, _keys_for(found))
             wanted = {**wanted, **_keys_for(found)}
-    if docker.daemon and (writes or config_plan.was_changed(record)) and _is_outdated(plan, docker, record, wanted):
+    is_ours = writes or config_plan.was_changed(record)
+    if docker.daemon and is_ours and config_plan.is_outdated(plan, record, docker.daemon, wanted, _OFF):
         config_plan.add_restart(plan, docker.daemon, request, may_refuse=writes)
     elif not writes:
         # Only now: Docker never deletes them, and a daemon that still writes rules would make them again.
@@ -126,7 +123,7 @@ def take_back(plan: Plan, docker: Docker, request: Request, record: Record) -> N
         # A daemon that takes over running containers leaves its networks as they are.
         running = [one.name for one in found.live.containers if one.running] if found.live else []
         needs_reboot = lacks_bridge and bool(running) and found.keeps_containers
-        if _is_outdated(plan, docker, record, wanted) or (lacks_bridge and not needs_reboot):
+        if config_plan.is_outdated(plan, record, found, wanted, _OFF) or (lacks_bridge and not needs_reboot):
             config_plan.add_restart(plan, found, request, may_refuse=False)
         if needs_reboot:
             plan.pending.reboot = True
@@ -183,17 +180,3 @@ def _keys_for(found: daemon.Daemon) -> dict[str, Any]:
     unknown = [] if found.version >= (20, 10) else ["ip6tables"]
     set_by_flag = [name for name, value in _OFF.items() if name in found.flags and found.setting(name, "") == value]
     return {name: value for name, value in _OFF.items() if name not in (*unknown, *set_by_flag)}
-
-
-def _is_outdated(plan: Plan, docker: Docker, record: Record, wanted: dict[str, Any]) -> bool:
-    """Whether the daemon runs with other settings. One that the journal does not know started after our last write."""
-    if not docker.daemon or not docker.identity:
-        return False
-    running = record.things(_DAEMONS).get(docker.identity, _ours_among(docker.daemon.settings))
-    if running != _ours_among(wanted):
-        plan.found[_DAEMONS] = {docker.identity: running}
-    return bool(running != _ours_among(wanted))
-
-
-def _ours_among(settings: dict[str, Any]) -> dict[str, Any]:
-    return {name: settings.get(name) for name in _OFF}

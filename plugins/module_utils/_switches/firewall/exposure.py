@@ -10,19 +10,23 @@ from ..._core.host import Host
 from ..._core.journal import Journal
 from ..._core.plan import Request
 from ..._system.containers import sockets
-from ..._system.containers.model import CONTAINERS
+from ..._system.containers.model import CONTAINERS, PRIVATE
 from ..._system.netfilter.outline import TABLE
 from ..._system.netfilter.reader import Live
+from ..._system.network.guard import Guard
 from .docker import Docker
 
 if TYPE_CHECKING:
     from ..._system.containers.exposure import HiddenPort
     from ..._system.netfilter.filters import Filters
 
+_MOVER = "container_network"
+
 
 @dataclass(frozen=True)
 class Exposure:
-    # By container: those that we have moved, and those on a bridge, which this run may move first.
+    # By container: those that we have moved, and those on a bridge, which this run may move first. Without the ports
+    # that the guard of container_network closes, or will.
     moved: dict[str, list[HiddenPort]] = field(default_factory=dict)
     bridged: dict[str, list[HiddenPort]] = field(default_factory=dict)
     filters: Filters | None = None
@@ -32,12 +36,14 @@ def observe(host: Host, docker: Docker, live: Live) -> Exposure:
     containers = docker.daemon.live.containers if docker.daemon and docker.daemon.live else []
     hosted = {one.name for one in containers if one.network_mode == "host"}
     try:
-        journalled = Journal(host, "container_network").load().things(CONTAINERS)
+        record = Journal(host, _MOVER).load()
+        journalled, guarded = record.things(CONTAINERS), record.things(PRIVATE)
     except HotpathError:
-        journalled = {name: {"ports": [], "listeners": []} for name in hosted}
-    inside = sockets.of_containers(
-        host, [one for one in containers if one.name in journalled or one.name not in hosted]
-    )
+        journalled, guarded = {name: {"ports": [], "listeners": []} for name in hosted}, {}
+    if Guard(_MOVER).table not in (live.others or []):
+        guarded = {}
+    unguarded = [] if host.has("nft") else [one.name for one in containers if one.name not in hosted]
+    inside = sockets.of_containers(host, [one for one in containers if one.name in (*journalled, *unguarded)])
     if not journalled and not inside:
         return Exposure()
     from ..._system.containers.exposure import bindings_in, hidden_ports, listeners_of
@@ -46,8 +52,9 @@ def observe(host: Host, docker: Docker, live: Live) -> Exposure:
     network, found = sockets.of_host(host), Exposure()
     for name, one in journalled.items():
         listeners = listeners_of(one, inside.get(name), network)
-        found.moved[name] = hidden_ports(name, bindings_in(one), listeners, network.has_ipv6)
-    for name, bindings in ((one.name, one.bindings) for one in containers if one.name in inside.keys() - hosted):
+        hidden = hidden_ports(name, bindings_in(one), listeners, network.has_ipv6)
+        found.moved[name] = [port for port in hidden if not port.is_among(guarded.get(name, []))]
+    for name, bindings in ((one.name, one.bindings) for one in containers if one.name in inside.keys() & {*unguarded}):
         found.bridged[name] = hidden_ports(name, bindings, inside[name].listeners, network.has_ipv6)
     if not any([*found.moved.values(), *found.bridged.values()]):
         return Exposure()

@@ -14,10 +14,12 @@ from ..._system.containers.model import (
     Live,
     State,
     add_missing,
+    leave_to_units,
     names_in,
     profile_in,
     with_profile,
 )
+from ..._system.containers.recipe import Recipe
 from ..._system.systemd.processes import is_filtered
 
 
@@ -35,6 +37,19 @@ def add(result: Plan, engine: State, live: Live, request: Request, record: Recor
     for one in containers.values():
         if is_bare is not None and one.name not in result.returns["security_opts"]:
             _add_follower(result, one, request, record, is_bare)
+    named = result.found.get("containers", {})
+    if request.state == "disabled":
+        for origin in filter(None, (containers[name].origin for name in named if name in containers)):
+            services = result.returns.setdefault("compose_overrides", {}).setdefault(origin.project, {})
+            services[origin.service] = {"security_opt": with_profile([], UNCONFINED)}
+    # Those that are not to be as they were found.
+    changed = [
+        name
+        for name, one in named.items()
+        if request.state != "original" and one["unconfined"] != (request.state == "disabled")
+    ]
+    wanted = {name: Recipe(name, result.returns["security_opts"][name]) for name in changed}
+    leave_to_units(result, engine, record, "seccomp", wanted)
 
 
 def _needs_a_change(result: Plan, container: Container, request: Request) -> bool:
@@ -112,7 +127,8 @@ def _was_bare(container: Container, record: Record) -> bool:
 def _as_found(container: Container, record: Record) -> dict[str, Any]:
     # It may owe that to the default that we set.
     ours = record.things("engines") and container.follows_default and not _was_bare(container, record)
-    return {"unconfined": container.unconfined and not ours, "security_opts": container.security_opts}
+    unit = {"unit": list(container.unit)} if container.unit else {}
+    return {"unconfined": container.unconfined and not ours, "security_opts": container.security_opts, **unit}
 
 
 def _profile_to_return_to(found: Mapping[str, Any], unconfined: bool, bare_default: bool) -> str | None:

@@ -1,12 +1,12 @@
 ---
 # The words of this switch's module, role and fact. After an edit, run `make generate`.
 module: seccomp
-short_description: Remove the seccomp filters of systemd services and Docker containers, or restore them
+short_description: Remove the seccomp filters of systemd services and containers, or restore them
 version_added: 0.1.0
 description:
   - Clears the filter-installing directives that are in force, through a drop-in, and keeps all other sandboxing.
   - Sets Docker's default profile, and says which containers to recreate with which options. The module does not
-    recreate them itself.
+    recreate them itself. A Quadlet unit gets a drop-in, and must be restarted.
   - The result is read from C(/proc/PID/status) of each process.
 options:
   state:
@@ -19,8 +19,8 @@ options:
     description: The systemd services, with or without C(.service). A later call adds to the list.
     in_facts: The systemd services whose filters to report. Those in the undo journal are always reported.
   containers:
-    description: Docker containers, by name. A later call adds to the list.
-    in_facts: The Docker containers whose filters and networks to report. A stopped Docker is not started.
+    description: Containers of Docker, or of root's Podman, by name. A later call adds to the list.
+    in_facts: The containers whose filters and networks to report. A stopped Docker is not started.
   engines:
     description: V(docker) makes the daemon's default profile C(unconfined), for every container that names none.
     in_facts: V(docker) reports the daemon's default profile, and every container.
@@ -32,10 +32,15 @@ returns:
     returned: unless there is nothing to undo
     type: dict
     sample: {api: [no-new-privileges, seccomp=unconfined]}
+  compose_overrides:
+    description: By Compose project and service, the keys that make the change permanent.
+    returned: success
+    type: dict
+    version_added: 0.3.0
 fact:
   - C(services) and C(containers), each with C(exists), C(filtered), C(processes), C(confinement) (AppArmor or SELinux)
     and C(cause), one of C(directives), C(DynamicUser), C(profile), C(PID 1) and C(program).
-  - A service also has its C(directives), a container its C(profile) and C(security_opts).
+  - A service also has its C(directives), a container its C(profile), C(security_opts) and Quadlet C(unit).
   - C(engines), C(init_is_filtered) and C(tied_to_store_bypass).
 examples: |
   - name: Run the API without a filter from its next start

@@ -45,12 +45,13 @@ def _service(service: Service, observed: Observed) -> dict[str, Any]:
 
 def _containers(observed: Observed) -> dict[str, dict[str, Any]]:
     live = observed.engine.live if observed.engine else None
-    missing = {"exists": None if live is None else False, "profile": None, "security_opts": None}
+    missing = {"exists": None if live is None else False, "profile": None, "security_opts": None, "unit": None}
     result = {name: {**missing, **_live([], None, observed)} for name in observed.container_names}
     for one in live.containers if live else []:
         if observed.with_default or one.name in result:
             cause = None if one.unconfined else "profile"
             described = {"exists": True, "profile": _profile(one), "security_opts": one.security_opts}
+            described["unit"] = one.unit.service if one.unit else None
             result[one.name] = {**described, **_live(one.processes, cause, observed)}
     return result
 

@@ -1,4 +1,4 @@
-"""Seccomp filters of systemd services and Docker containers."""
+"""Seccomp filters of systemd services and containers."""
 
 from __future__ import annotations
 
@@ -27,5 +27,6 @@ SWITCH = Switch(
     cumulative=tuple(_OPTIONS),
     # Docker's own word.
     lookalikes=("seccomp_profile",),
+    returns={"compose_overrides": {}},
     recreates=True,
 )

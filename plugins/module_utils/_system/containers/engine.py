@@ -7,7 +7,7 @@ from typing import Any, Callable, Generic, Mapping, NamedTuple, Protocol, Sequen
 
 from ..._core.host import Host
 from ..._core.plan import Request
-from .model import DefaultProfile, Live, Networking, State
+from .model import DefaultProfile, Live, Managed, Networking, Rootless, State
 from .recipe import Recipe
 
 Seen = TypeVar("Seen", bound=State)
@@ -35,6 +35,10 @@ class Engine(Generic[Seen]):
     # The services whose restart may stop containers and, by each that must not be restarted now, the reason.
     guarded: tuple[str, ...] = ()
     objections: Callable[[Host, Sequence[str], Request], dict[str, str]] = lambda *_: {}
+    # By each running container that has one, the unit whose restart replaces it.
+    units: Callable[[Host], dict[str, Managed]] = lambda _: {}
+    # From their processes alone.
+    rootless: Callable[[Host], list[Rootless]] = lambda _: []
 
 
 class Instance(NamedTuple):

@@ -15,6 +15,24 @@ class HiddenPort(NamedTuple):
     subject: str
     # Those that could not reach it.
     packets: list[Packet]
+    # Those of the host's addresses on which it was published.
+    addresses: list[str]
+
+    @property
+    def closings(self) -> list[list[Any]]:
+        """As the journal has them."""
+        return [
+            [
+                one.family,
+                one.protocol,
+                one.destination_port,
+                [to for to in self.addresses if family_of(to) == one.family],
+            ]
+            for one in self.packets
+        ]
+
+    def is_among(self, closings: Sequence[Sequence[Any]]) -> bool:
+        return all(one in closings for one in self.closings)
 
 
 def hidden_ports(
@@ -30,7 +48,7 @@ def hidden_ports(
         for one in bindings
         if one.name not in listening and set(WILDCARDS).isdisjoint(published[one.name])
     ]
-    found: dict[str, list[Packet]] = {}
+    found: dict[str, HiddenPort] = {}
     for listener in (one for one in (*listeners, *awaited) if not one.is_local):
         addresses = published.get(listener.name, [])
         how = f"published only on {', '.join(addresses)}" if addresses else "not published"
@@ -38,8 +56,12 @@ def hidden_ports(
         for family in listener.families:
             if family not in public and (family == "ip" or has_ipv6):
                 packet = Packet(family, "input", listener.protocol, listener.port)
-                found.setdefault(f"Port {listener.name} of {container}, which was {how},", []).append(packet)
-    return [HiddenPort(*one) for one in found.items()]
+                subject = f"Port {listener.name} of {container}, which was {how},"
+                outer = [
+                    one for one in addresses if one not in WILDCARDS and not listener._replace(address=one).is_local
+                ]
+                found.setdefault(subject, HiddenPort(subject, [], outer)).packets.append(packet)
+    return list(found.values())
 
 
 def bindings_in(journalled: Mapping[str, Any]) -> list[Binding]:

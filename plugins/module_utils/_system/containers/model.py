@@ -10,16 +10,23 @@ from ..._core.errors import Refusal, listed
 from ..._core.plan import Plan, Request
 from ..._core.record import Record
 from ..systemd import processes, units
+from .recipe import Recipe
 
 UNCONFINED = "unconfined"
 BUILTIN = "builtin"
 # The option and the journal's kind that name containers.
 CONTAINERS = "containers"
+# The options that name them by what they belong to.
+PROJECTS, NETWORKS = "projects", "networks"
+# The kind that has, by container on the host's network, the ports that our guard keeps closed.
+PRIVATE = "private ports"
 # The kind that has the ID of what our latest recreation left under each name, and UNDER_WAY until that is known.
 RECREATED, UNDER_WAY = "recreated", ""
 # After a container's name: its copy that never starts, itself once it has stopped, its successor until then, and a
 # successor that had to give way, until its files are saved.
 SPARE, OLD, NEW, FAILED = KEPT_ASIDE = (".hotpath-spare", ".hotpath-old", ".hotpath-new", ".hotpath-failed")
+# Labels. One that we have moved to the host's network has how it was connected before, and a spare has our note.
+OWN_NETWORK, SPARE_LABEL = "hotpath.own-network", "hotpath.spare"
 FILES_RISK = "container_files"
 _SECCOMP_OPTION = re.compile(r"seccomp[=:](.*)", re.DOTALL)
 
@@ -39,6 +46,36 @@ class Binding(NamedTuple):
 
     def __str__(self) -> str:
         return f"{f'[{self.address}]' if ':' in self.address else self.address}:{self.host_port}:{self.name}"
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where in a Compose project a container comes from."""
+
+    project: str
+    service: str = ""
+    files: list[str] = field(default_factory=list)
+    # By each service that it depends on, whether that must be healthy first.
+    needs: dict[str, bool] = field(default_factory=dict)
+    is_one_off: bool = False
+    # Where our override has put it on the host's network, the ports that it published before.
+    published: list[Binding] | None = None
+
+
+class Managed(NamedTuple):
+    """A service that makes its container anew at each start, from a file that takes drop-ins."""
+
+    service: str
+    source: str
+
+
+class Rootless(NamedTuple):
+    """A user's own container, which we never ask about or change."""
+
+    name: str
+    user: str
+    # By program that carries the packets of that user's containers, the CPU seconds that it has used.
+    carriers: dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -64,7 +101,14 @@ class Container:
     sysctls: list[str] = field(default_factory=list)
     userns_mode: str = ""
     starts_as_root: bool = True
-    is_composed: bool = False
+    origin: Origin | None = None
+    unit: Managed | None = None
+    # It sorts by time.
+    created: str = ""
+    exit_code: int = 0
+    is_healthy: bool = False
+    # Those in its environment, its command and the like. The texts stay out, as they hold secrets.
+    named_addresses: set[str] = field(default_factory=set)
     # Whether it has a name for the host, whose address comes from the default bridge.
     uses_host_gateway: bool = False
     # By network, while it runs.
@@ -74,6 +118,20 @@ class Container:
     added_names: list[str] = field(default_factory=list)
     # Where the engine's own name server listens inside it.
     resolver: str = ""
+
+    @property
+    def project(self) -> str | None:
+        return self.origin.project if self.origin else None
+
+    @property
+    def is_overridden(self) -> bool:
+        """Whether its owner's deployment puts it on the host's network, with the override that we wrote."""
+        return self.network_mode == "host" and self.origin is not None and self.origin.published is not None
+
+    @property
+    def has_finished(self) -> bool:
+        """As a migration has, or another job that runs once."""
+        return not self.running and self.exit_code == 0 and self.restart_policy in ("no", "on-failure")
 
     @property
     def own_profile(self) -> str | None:
@@ -98,6 +156,9 @@ class Network:
     bridge: str = ""
     is_internal: bool = False
     masquerades: bool = True
+    subnets: tuple[str, ...] = ()
+    # Whether its containers are kept from talking to each other.
+    separates: bool = False
 
 
 class Networking(NamedTuple):
@@ -135,6 +196,7 @@ class State:
     version: tuple[int, ...] = ()
     # None unless it runs.
     live: Live | None = None
+    rootless: list[Rootless] = field(default_factory=list)
 
     @property
     def title(self) -> str:
@@ -165,10 +227,18 @@ class State:
             )
 
     def require_known(self, name: str, containers: Mapping[str, Container]) -> None:
-        if name not in containers:
+        if name in containers:
+            return
+        if users := [one.user for one in self.rootless if one.name == name]:
             raise Refusal(
-                f"{self.title} has no container named '{name}'. It has: {listed(list(containers)) or 'none'}."
+                f"The container {name} is a rootless one of the user {users[0]}, and only root's can be switched. "
+                "Leave it out of containers."
             )
+        raise Refusal(f"{self.title} has no container named '{name}'. It has: {listed(list(containers)) or 'none'}.")
+
+    def set_drop_in(self, plan: Plan, record: Record, unit: Managed, subject: str, recipe: Recipe | None) -> None:
+        """For an engine whose containers have a `unit`. Without a recipe, the drop-in goes. Raises Refusal."""
+        raise NotImplementedError
 
 
 class DefaultProfile(Protocol):
@@ -197,6 +267,19 @@ def add_missing(plan: Plan, name: str, request: Request) -> None:
     plan.pending.recreate += [name] if named else []
     way_out = " Recreate it, or leave it out of containers if you no longer need it." if named else ""
     plan.warnings.append(f"The container {name} no longer exists.{way_out}")
+
+
+def leave_to_units(plan: Plan, engine: State, record: Record, subject: str, wanted: Mapping[str, Recipe]) -> None:
+    """A journalled container that has a unit needs no tasks: it gets a drop-in, and the unit is restarted."""
+    known = {one.name for one in engine.live.containers} if engine.live else set()
+    for name, found in plan.found.get(CONTAINERS, {}).items():
+        if not found.get("unit"):
+            continue
+        unit = Managed(*found["unit"])
+        engine.set_drop_in(plan, record, unit, subject, wanted.get(name))
+        if name in plan.pending.recreate:
+            plan.pending.recreate.remove(name)
+            plan.pending.restart += [unit.service] if name in known else []
 
 
 def names_in(request: Request) -> list[str]:

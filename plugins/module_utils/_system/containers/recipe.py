@@ -33,6 +33,11 @@ class Wishes:
     extra_hosts: dict[str, list[str]] = field(default_factory=dict)
 
     @property
+    def has_units(self) -> bool:
+        """Whether a restart may replace one of its containers."""
+        return any(one.get("unit") for one in self.after.get("containers", {}).values())
+
+    @property
     def containers(self) -> dict[str, list[str]]:
         """The security options that they have, where those are known."""
         found = {name: one["security_opts"] for name, one in self.after.get("containers", {}).items()}

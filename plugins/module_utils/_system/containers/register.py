@@ -9,10 +9,13 @@ from ..._core.plan import Request
 from ..._core.record import Record
 from .docker import engine as docker
 from .engine import Engine
-from .model import CONTAINERS, marker_of, names_in
+from .kinship import members
+from .model import CONTAINERS, Rootless, marker_of, names_in
+from .podman import engine as podman
 
 ENGINES: list[Engine[Any]] = [
     docker.ENGINE,
+    podman.ENGINE,
 ]
 
 
@@ -27,12 +30,19 @@ def choose(host: Host, request: Request, record: Record) -> Engine[Any]:
     names += [*record.things("engines"), *(name.lower() for name in request.names("engines"))]
     named = [one for name in names for one in ENGINES if one.name == name]
 
-    def fitness(engine: Engine[Any]) -> tuple[bool, bool]:
-        live = engine.observe(host).live
-        return bool(live and any(one.name in names_in(request) for one in live.containers)), bool(live)
+    def fitness(engine: Engine[Any]) -> tuple[bool, ...]:
+        state = engine.observe(host)
+        own = state.live.containers if state.live else []
+        is_named = any(one.name in names_in(request) for one in own) or bool(members(request, own, {}))
+        is_rootless = any(one.name in names_in(request) for one in state.rootless)
+        return is_named, is_rootless, any(one.bindings for one in own), bool(own)
 
     candidates = named[:1] or installed(host)
     return max(candidates, key=fitness) if candidates[1:] else candidates[0]
+
+
+def rootless(host: Host) -> list[Rootless]:
+    return [one for engine in installed(host) for one in engine.rootless(host)]
 
 
 def left_recreating(host: Host) -> list[Engine[Any]]:
@@ -43,6 +53,12 @@ def left_recreating(host: Host) -> list[Engine[Any]]:
 def guarding(services: Sequence[str]) -> list[Engine[Any]]:
     """Those that must be asked before these are restarted."""
     return [one for one in ENGINES if set(services).intersection(one.guarded)]
+
+
+def replaced_by(host: Host, services: Sequence[str]) -> dict[str, str]:
+    """By container, that one of these services whose restart would replace it."""
+    engines = [one for one in ENGINES if services and host.has(one.program)]
+    return {name: unit.service for one in engines for name, unit in one.units(host).items() if unit.service in services}
 
 
 def objections_to(host: Host, services: Sequence[str], accept: Sequence[str]) -> dict[str, str]:

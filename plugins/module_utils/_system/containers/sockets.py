@@ -48,7 +48,7 @@ def of_host(host: Host) -> HostNetwork:
 
 def of_containers(host: Host, containers: Iterable[Container]) -> dict[str, Inside]:
     """Of those that run. A UDP socket that only waits for one answer, such as a name server's, is soon gone."""
-    found = [(one, inside) for one in containers if (inside := _of_container(host, one))]
+    found = [(one, inside) for one in containers if (inside := of_container(host, one))]
     doubtful = [(one, inside) for one, inside in found if _unpublished_udp(one, inside)]
     time.sleep(_ANSWER_SECONDS if doubtful else 0)
     insides = {one.name: inside for one, inside in found}
@@ -65,7 +65,7 @@ def _unpublished_udp(container: Container, inside: Inside) -> set[Listener]:
     return {one for one in inside.listeners if one.protocol == "udp" and one.name not in published}
 
 
-def _of_container(host: Host, container: Container) -> Inside | None:
+def of_container(host: Host, container: Container) -> Inside | None:
     namespace = host.link_target(f"/proc/{container.pid}/ns/net")
     if namespace is None or not container.processes:
         return None

@@ -8,8 +8,8 @@ from typing import Collection, Iterator, Mapping
 
 from ..._core.errors import HotpathError
 from ..._core.host import Host
-from . import dump, iptables_parser, nft_parser, reader, rulesets, walk
-from .docker import ENGINE_INTERFACE, ENGINE_TABLE
+from . import dump, engines, iptables_parser, nft_parser, reader, rulesets, walk
+from .outline import GUARD
 from .walk import Fate, Packet
 
 # Sets of addresses can hold millions, and would tell us nothing.
@@ -35,6 +35,16 @@ class Filters:
             walk.in_series(self._fate(replace(one, hook=hook)) for hook in ("prerouting", "input"))
             for one in self._on_each_interface(packet)
         )
+
+    def on_loopback(self, protocol: str, port: int) -> Fate:
+        """Of a connection that a program on the host opens to 127.0.0.1."""
+        packets = (Packet("ip", hook, protocol, port, interface="lo") for hook in ("output", "input"))
+        return walk.in_series(map(self._fate, packets))
+
+    def only_nat(self) -> Filters:
+        iptables = {command: {"nat": tables["nat"]} for command, tables in self.iptables.items() if "nat" in tables}
+        native = [[item for item in one if item.get("chain", {}).get("type", "nat") == "nat"] for one in self.native]
+        return replace(self, iptables=iptables, native=[*native])
 
     def lost(self, before: Packet, after: Packet | None, marks: bool = False) -> list[str]:
         """The owner's rules that may stop, divert or else mark the first packet, and not the second."""
@@ -70,11 +80,12 @@ class Filters:
 
     def _ways(self, packet: Packet) -> Iterator[walk.Way]:
         for listing in self.native:
-            # They hold nothing of the owner's, and nothing for the host's own ports.
-            if not nft_parser.name_of(listing).endswith(f" {ENGINE_TABLE}"):
+            # They hold nothing of the owner's. Whoever asks about a port that we close knows that from the journal.
+            name = nft_parser.name_of(listing).partition(" ")[2]
+            if name not in engines.TABLES and not name.startswith(GUARD):
                 yield from nft_parser.ways_in(listing, packet)
         # All of iptables' PREROUTING comes before a packet gets the container's address.
-        for command, tables in {} if packet.hook == "prerouting" and packet.receiver else self.iptables.items():
+        for command, tables in {} if packet.awaits_dnat else self.iptables.items():
             for table in tables.values() if command.startswith(dump.COMMANDS[packet.family]) else ():
                 if table.name != "nat" or packet.meets_nat:
                     yield iptables_parser.way_in(table, packet, command)
@@ -112,7 +123,7 @@ def _native(host: Host, family: str, name: str, shown: Collection[str]) -> nft_p
 def _interfaces(host: Host) -> list[str]:
     names = [line.split()[0] for line in (host.read("/proc/net/route") or "").splitlines()[1:]]
     names += [line.split()[-1] for line in (host.read("/proc/net/if_inet6") or "").splitlines()]
-    return sorted({name for name in names if name != "lo" and not ENGINE_INTERFACE.fullmatch(name)})
+    return sorted({name for name in names if name != "lo" and not engines.INTERFACE.fullmatch(name)})
 
 
 def at_next_boot(host: Host, live: Filters) -> Filters | None:

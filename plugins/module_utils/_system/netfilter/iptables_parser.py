@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 from typing import Iterable, Iterator
 
-from . import walk
-from .docker import is_engine_chain, is_engine_rule
+from . import engines, walk
 from .dump import Table
 from .rule_parser import Option, Rule, parse
 from .walk import Judged, Match, Packet, Way
@@ -27,13 +26,13 @@ def way_in(table: Table, packet: Packet, command: str) -> Way:
     chains, policy = table.rules, table.policies.get(start)
     if has_guest and start == "FORWARD":
         forward = chains.get(start, [])
-        if jumps := [place for place, text in enumerate(forward) if is_engine_chain(parse(text).target)]:
+        if jumps := [place for place, text in enumerate(forward) if engines.has_chain(parse(text).target)]:
             chains, policy = {**chains, start: forward[: jumps[-1] + 1]}, None
 
     def rules_of(chain: str) -> Iterator[Judged]:
         for text in chains.get(chain, []):
             rule = parse(text)
-            if (verdict := _verdict(rule, table, has_guest)) and not (has_guest and is_engine_rule(rule, table.name)):
+            if (verdict := _verdict(rule, table, packet)) and not (has_guest and engines.has_rule(rule, table.name)):
                 yield Judged(_match_of(rule.matches, packet), verdict, f"{prefix} -A {chain} {text}", rule.target)
 
     return Way(rules_of, start, f"{prefix} -P {start} DROP" if policy == "DROP" else None)
@@ -49,9 +48,9 @@ def chains_behind(table: Table, *starts: str) -> set[str]:
     return found
 
 
-def _verdict(rule: Rule, table: Table, has_guest: bool) -> str | None:
-    # A jail of fail2ban's is empty until it bans someone.
-    if has_guest and rule.target.startswith(("f2b-", "fail2ban-")):
+def _verdict(rule: Rule, table: Table, packet: Packet) -> str | None:
+    # A jail of fail2ban's is empty until it bans a client of the container's.
+    if bool(packet.sender) != bool(packet.receiver) and rule.target.startswith(("f2b-", "fail2ban-")):
         return walk.UNKNOWN
     if table.policies.get(rule.target) == "-":
         return walk.GOTO if rule.is_goto else walk.JUMP

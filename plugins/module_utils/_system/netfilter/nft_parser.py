@@ -54,7 +54,7 @@ def _crosses(packet: Packet, chain: Mapping[str, Any]) -> bool:
         return False
     if chain.get("type") == "nat":
         return packet.meets_nat
-    return not (packet.hook == "prerouting" and packet.receiver and chain.get("prio", 0) <= _DNAT_PRIORITY)
+    return not (packet.awaits_dnat and chain.get("prio", 0) <= _DNAT_PRIORITY)
 
 
 def _place(thing: Mapping[str, Any], chain: str) -> str:

@@ -14,6 +14,8 @@ from .intervals import Box, Interval, merged
 
 # Our own, in the families ip and ip6.
 TABLE = "hotpath"
+# How the name of a table begins that closes a few ports for another switch. Its own service keeps it loaded.
+GUARD = "hotpath_"
 # How the name of a set begins that packets fill. Not every nft lists the flag that would tell.
 LIVE = "live_"
 

@@ -12,7 +12,7 @@ from ..._core.errors import HostError, Refusal
 from ..._core.host import Host
 from . import dump, netlink, outline
 from .dump import BACKENDS, COMMANDS, Backend
-from .outline import TABLE
+from .outline import GUARD, TABLE
 from .rule_parser import QUOTED
 
 LEGACY_TABLE_LISTS = {"ip": "/proc/net/ip_tables_names", "ip6": "/proc/net/ip6_tables_names"}
@@ -111,6 +111,11 @@ class Live:
         if self.native is None:
             return None
         return [str(table) for table in self.native if not _is_ours(table.family, table.name)]
+
+    @property
+    def foreign(self) -> list[str]:
+        """Those among them that no other switch keeps loaded."""
+        return [name for name in self.others or [] if not name.partition(" ")[2].startswith(GUARD)]
 
 
 def observe(host: Host) -> Live:

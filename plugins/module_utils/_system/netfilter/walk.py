@@ -24,6 +24,7 @@ class Guest(NamedTuple):
     """A container, on one of its bridges."""
 
     bridge: str
+    # Or a subnet, for any container in that.
     address: str | None = None
 
 
@@ -39,7 +40,7 @@ class Packet:
     is_reply: bool = False
     # The host's interface to the outside.
     interface: str | None = None
-    # At most one of these three is set. The last is a container that the packet is neither from nor for.
+    # The first two are both set for one between neighbours. The last is a container that it is neither from nor for.
     sender: Guest | None = None
     receiver: Guest | None = None
     stranger_to: Guest | None = None
@@ -49,14 +50,21 @@ class Packet:
     is_translated: bool = False
     # Whether it crosses none of the container engine's interfaces.
     avoids_engine: bool = False
+    # Of one in the middle of a connection that was not tracked so far, the state that the kernel gives it.
+    picked_up_as: str = ""
 
     @property
     def state(self) -> str:
-        return "established" if self.is_reply else "new"
+        return self.picked_up_as or ("established" if self.is_reply else "new")
 
     @property
     def had_dnat(self) -> bool:
         return self.is_translated and not self.stranger_to
+
+    @property
+    def awaits_dnat(self) -> bool:
+        """One from outside gets the container's address only within this hook."""
+        return self.hook == "prerouting" and bool(self.receiver) and not self.sender
 
     @property
     def meets_nat(self) -> bool:
@@ -70,7 +78,7 @@ class Packet:
 
     @property
     def tcp_flags(self) -> set[str]:
-        return {"syn", "ack"} if self.is_reply else {"syn"}
+        return {"ack"} if self.picked_up_as else {"syn", "ack"} if self.is_reply else {"syn"}
 
     def comes_through(self, name: str, incoming: bool, wildcard: str) -> Match:
         def fits(interface: str) -> bool:
@@ -102,7 +110,10 @@ class Packet:
         if parsed.prefixlen == 0:
             return True
         if guest and guest.address:
-            return ipaddress.ip_address(guest.address) in parsed
+            own = ipaddress.ip_network(guest.address, strict=False)
+            return True if own[0] in parsed and own[-1] in parsed else None if own.overlaps(parsed) else False
+        if self.interface == "lo":
+            return ipaddress.ip_address("127.0.0.1" if self.family == "ip" else "::1") in parsed
         is_replaced = replaced and replaced.address and ipaddress.ip_address(replaced.address) in parsed
         return False if is_replaced or parsed.is_loopback or parsed.is_multicast else None
 

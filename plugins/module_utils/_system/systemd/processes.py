@@ -41,6 +41,29 @@ def in_group(host: Host, group: str, owner: str) -> list[Process]:
     return [process for process in processes if process]
 
 
+def of_container(host: Host, pid: int, container_id: str, name: str) -> list[Process]:
+    """Every engine puts the ID in the group's name. An init in the container sits deeper."""
+    if not pid:
+        return []
+    group = re.search(rf":(/.*?{container_id}[^/\n]*)", host.read(f"/proc/{pid}/cgroup") or "")
+    main = read(host, pid, host.now().boot_id)
+    return in_group(host, group[1], name) if group else [main] if main else []
+
+
+def named(host: Host, *programs: str) -> dict[int, str]:
+    """By process, its name, where that starts with one of these."""
+    names = {int(pid): host.read(f"/proc/{pid}/comm") or "" for pid in filter(str.isdigit, host.names_in("/proc"))}
+    return {pid: name.strip() for pid, name in names.items() if name.startswith(programs)}
+
+
+def parent_of(host: Host, pid: int) -> int:
+    return int((_stat(host, pid) or "00")[1])
+
+
+def cpu_seconds(host: Host, pid: int) -> float:
+    return sum(map(int, _stat(host, pid)[11:13])) / os.sysconf("SC_CLK_TCK")
+
+
 def read(host: Host, pid: int, boot_id: str) -> Process | None:
     """None for a process that has ended meanwhile."""
     status, started = host.read(f"/proc/{pid}/status"), _start(host, pid, boot_id)
@@ -75,7 +98,7 @@ def confinement_of(label: str) -> str | None:
 def _stat(host: Host, task: int | str) -> list[str]:
     """The fields after the program's name, which may hold spaces and brackets. Empty once the task has ended.
 
-    The state, the parent, the flags at 6, the threads at 17, and the start at 19.
+    The state, the parent, the flags at 6, the CPU times at 11 and 12, the threads at 17, and the start at 19.
     """
     return (host.read(f"/proc/{task}/stat") or "").rpartition(")")[2].split()
 

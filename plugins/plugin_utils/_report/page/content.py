@@ -14,6 +14,7 @@ from ..._tune.judging.answers import answers_of, told
 from ..._tune.judging.measures import OBJECTIVES, Measure
 from ..._tune.log.model import SIDES, TOTAL
 from ..._tune.log.standing import Standing, left_in_hand
+from ..._tune.overrides import override_files
 from ..groups import Group, Row, groups, interval, percent, with_interval
 from . import ledger
 from .charts import flame, side_by_side, waterfall
@@ -37,6 +38,7 @@ def page(
         "groups": shown,
         "servers": servers,
         "decision": decision_text(standing),
+        "overrides": override_files(standing),
         "blind_spots": BLIND_SPOTS if profiled else [],
     }
 

@@ -130,8 +130,11 @@ def _pending(facts: Sequence[Mapping[str, Any]]) -> list[str]:
 
 
 def _needs(name: str, gain: Mapping[str, Any]) -> str:
-    variables = {"state": [gain["state"]], **gain["options"]}
-    settings = " ".join(f"{name}_{option}={','.join(values)}" for option, values in variables.items())
+    first, *others = gain.get("candidates") or [gain["options"]]
+    settings = " or ".join(
+        " ".join(f"{name}_{option}={','.join(values)}" for option, values in variables.items())
+        for variables in ({"state": [gain["state"]], **first}, *others)
+    )
     return settings + (f", and {', '.join(gain['accept'])} in hotpath_accept" if gain["accept"] else "")
 
 
@@ -148,6 +151,8 @@ def _notes(answers: Mapping[str, Inspected]) -> Iterator[tuple[str, str]]:
                 yield host, f"With {name}_state={answer['gains'][name]['state']}: {loss}"
             for problem in answer["switches"][name]["problems"]:
                 yield host, f"{name}: {problem}"
+            for note in answer["switches"][name].get("notes", []):
+                yield host, note
     # Last, because each of these names its host, and so they may be many.
     for host, answer in answers.items():
         if "switches" not in answer:
@@ -191,10 +196,25 @@ def _hosts(host: str) -> str:
     return shlex.quote(f"hotpath_hosts={host}")
 
 
+def _steps(name: str, gain: Mapping[str, Any]) -> list[str]:
+    steps = []
+    for options in gain.get("candidates", []):
+        title = " ".join(word for values in options.values() for word in values)
+        given = (f"{name}_{option}: [{', '.join(values)}]" for option, values in options.items())
+        steps.append(f"{{name: {title}, {', '.join(given)}}}")
+    return steps or [name]
+
+
 def _variables(gains: Mapping[str, Mapping[str, Any]]) -> list[str]:
     """Without the risks, which only the user can accept."""
-    lines = [f"hotpath_steps: [{', '.join(gains)}]"]
-    for name, gain in gains.items():
+    steps = [step for name, gain in gains.items() for step in _steps(name, gain)]
+    has_candidates = len(steps) > len(gains)
+    lines = (
+        ["hotpath_steps:", *(f"  - {one}" for one in steps)]
+        if has_candidates
+        else [f"hotpath_steps: [{', '.join(steps)}]"]
+    )
+    for name, gain in ((name, gain) for name, gain in gains.items() if "candidates" not in gain):
         lines += [f"{name}_state: {gain['state']}"] if gain["state"] != SWITCHES[name].fast_state else []
         lines += [f"{name}_{option}: [{', '.join(values)}]" for option, values in gain["options"].items()]
     return [*lines, "benchmark_url: http://ADDRESS:PORT/", "benchmark_clients: [ANOTHER_HOST]"]

@@ -13,6 +13,8 @@ from . import results
 from .standing import Standing
 
 DECISION = "decision.yml"
+# They belong to the decision, and come and go with it.
+OVERRIDE = "compose.hotpath.*.yml"
 
 
 def keep(folder: Path) -> Path | None:
@@ -22,7 +24,8 @@ def keep(folder: Path) -> Path | None:
         return None
     name, decides = _identify(latest)
     (folder / name).mkdir(0o700, exist_ok=True)
-    for file in (latest.name, "report.html", *[DECISION] * decides):
+    decided = [DECISION, *(path.name for path in folder.glob(OVERRIDE))] if decides else []
+    for file in (latest.name, "report.html", *decided):
         if (folder / file).exists():
             shutil.copy2(folder / file, folder / name / file)
     return folder / name

@@ -76,6 +76,8 @@ class Step:
     forgets_connections: bool = False
     # For the report, on what is changed.
     details: list[str] = field(default_factory=list)
+    # By switch, as it returns them.
+    compose_overrides: dict[str, dict[str, dict[str, dict[str, Any]]]] = field(default_factory=dict)
 
     @property
     def weakens(self) -> bool:

@@ -74,6 +74,7 @@ def _bases(requests: Mapping[str, Parameters], earlier: list[Step]) -> dict[str,
 
 def step_of(name: str, requests: Mapping[str, Parameters], survey: Survey, is_priced: bool = False) -> Step:
     results = [decode(Result, plan.returned) for plan in survey.plans.values() if not plan.only_tidies]
+    overrides = {switch: plan.returned.get("compose_overrides") for switch, plan in survey.plans.items()}
     changes = [change for result in results for change in result.changes]
     results = results if changes else []
     step = Step(
@@ -90,6 +91,7 @@ def step_of(name: str, requests: Mapping[str, Parameters], survey: Survey, is_pr
         left_out={what: reason for result in results for what, reason in result.left_out.items()},
         devices={name: device for result in results for name, device in result.devices.items()},
         details=[detail for result in results for detail in result.details],
+        compose_overrides={switch: one for switch, one in overrides.items() if one},
         can_flip=all(plan.can_flip for plan in survey.plans.values()),
         flips_in_service=[plan.flips_in_service for plan in survey.plans.values()] == [True],
         forgets_connections=any(plan.forgets_connections for plan in survey.plans.values()),

@@ -145,7 +145,7 @@ def _service(host: Host, name: str, unit: units.Unit, live: Live) -> Manager:
         return Manager(name, False, _command(unit))
     starters = unit.properties.get("TriggeredBy", "").split()
     links, owner = _links(host, [unit.name, *starters]), None if name == NFTABLES else name
-    tables = [one for one in live.others or [] if owners.of_native_table(one.split()[1]) == owner]
+    tables = [one for one in live.foreign if owners.of_native_table(one.split()[1]) == owner]
     bound = " ".join(unit.properties.get(kind, "") for kind in ("RequiredBy", "BoundBy", "ConsistsOf")).split()
     bound = sorted(set(bound) - {MANAGERS[FAIL2BAN], *starters}) if unit.active else []
     active = [one.name for one in units.show(host, [*bound, *starters]) if one.active]

@@ -202,7 +202,7 @@ class ManagerSwapper(Swapper):
     def _snapshot(self, swap: ManagerSwap) -> Snapshot:
         """All that the manager's commands may flush."""
         live = reader.observe(self._host)
-        natives = live.others or [] if swap.manager == NFTABLES else []
+        natives = live.foreign if swap.manager == NFTABLES else []
         return {**of_iptables(live.iptables), **{table: installed.listing(self._host, table) for table in natives}}
 
     def _with_additions(self, swap: ManagerSwap, tables: Snapshot, own: list[Snapshot]) -> Snapshot:

@@ -2,28 +2,19 @@
 
 from __future__ import annotations
 
-import contextlib
 import ipaddress
 import re
 from dataclasses import dataclass, field
-from typing import Any, Collection
+from typing import Collection
 
 from ...._core.host import Host
+from ..inspect_parser import addresses_by_part, addresses_in
 from . import cli
 from .daemon import Daemon
 
 _RESOLVER = "/etc/resolv.conf"
 # These settings give the bridge its addresses, or matter only to containers on it.
 _DEFINING = ("bip", "bip6", "fixed-cidr", "fixed-cidr-v6", "default-gateway", "default-gateway-v6")
-# With a prefix length, it is a network.
-_ADDRESS = re.compile(r"(?<![\d.])(?:\d+\.){3}\d+(?!\.?\d|/\d\d?\b)|(?:[0-9a-f]*:){2,}[0-9a-f]+(?![0-9a-f.]|/\d)", re.I)
-_CONTAINER_PARTS = {
-    "the name servers": ("HostConfig", "Dns"),
-    "the extra hosts": ("HostConfig", "ExtraHosts"),
-    "the log options": ("HostConfig", "LogConfig"),
-    "the environment": ("Config", "Env"),
-    "the command": ("Config", "Cmd"),
-}
 
 
 @dataclass(frozen=True)
@@ -45,8 +36,8 @@ def observe(host: Host, found: Daemon) -> Bridge:
     servers = re.findall(r"^nameserver\s+(\S+)", host.read(_RESOLVER) or "", re.MULTILINE)
     named = {_RESOLVER: addresses_in(servers)}
     for one in cli.containers(host, found.socket):
-        for part, (section, key) in _CONTAINER_PARTS.items():
-            named[f"{part} of the container {one['Name'].lstrip('/')}"] = addresses_in(one[section].get(key))
+        for part, its in addresses_by_part(one).items():
+            named[f"{part} of the container {one['Name'].lstrip('/')}"] = its
     return Bridge(True, addresses, named)
 
 
@@ -62,15 +53,3 @@ def dependants(bridge: Bridge, found: Daemon) -> list[str]:
         **bridge.named,
     }
     return [f"{place} ({', '.join(sorted(own & {*named}))})" for place, named in places.items() if own & {*named}]
-
-
-def addresses_in(value: Any) -> set[str]:
-    """In any JSON value, also within a URL or after a host's name."""
-    if isinstance(value, (dict, list)):
-        return {one for part in (value.values() if isinstance(value, dict) else value) for one in addresses_in(part)}
-    found = set()
-    for text in (value, value.partition(":")[2]) if isinstance(value, str) else ():
-        for word in _ADDRESS.findall(text):
-            with contextlib.suppress(ValueError):
-                found.add(str(ipaddress.ip_address(word)))
-    return found

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import json
-import re
+from dataclasses import replace
 from typing import Any
 
 from ...._core.errors import HostError
 from ...._core.host import Host
 from ...systemd import processes
-from ..model import KEPT_ASIDE, UNCONFINED, Binding, Container, Live
+from ..inspect_parser import container_in
+from ..model import KEPT_ASIDE, UNCONFINED, Container, Live
 
 _GONE = {"container": "No such container", "network": "not found"}
 
@@ -47,55 +48,12 @@ def _command(socket: str) -> list[str]:
 
 
 def _read(host: Host, described: dict[str, Any], data_root: str) -> Container:
-    name, state, config = described["Name"].lstrip("/"), described["State"], described["HostConfig"]
+    found = container_in(described, "bridge")
     # The API does not show the saved profile, and a stopped container has no process to ask.
-    saved = json.loads(host.read(f"{data_root}/containers/{described['Id']}/config.v2.json") or "{}")
-    networks, ports = (described["NetworkSettings"].get(key) or {} for key in ("Networks", "Ports"))
-    return Container(
-        name=name,
-        id=described["Id"],
-        running=state["Running"],
-        network_mode=config["NetworkMode"],
-        restart_policy=config["RestartPolicy"]["Name"] or "no",
-        privileged=config["Privileged"],
-        security_opts=config["SecurityOpt"] or [],
+    saved = json.loads(host.read(f"{data_root}/containers/{found.id}/config.v2.json") or "{}")
+    return replace(
+        found,
         saved_as_unconfined=saved.get("SeccompProfile") == UNCONFINED,
-        processes=_processes(host, state["Pid"], described["Id"], name) if state["Pid"] else [],
-        pid=state["Pid"],
-        networks=sorted(networks),
-        bindings=[
-            Binding(port.partition("/")[2], int(port.partition("/")[0]), one["HostIp"], int(one["HostPort"] or 0))
-            for port, published in sorted(ports.items())
-            for one in published or []
-        ],
-        has_ipv6=any(one.get("GlobalIPv6Address") for one in networks.values()),
-        links=[link.partition(":")[0].lstrip("/") for link in config.get("Links") or []],
-        sysctls=sorted(config.get("Sysctls") or {}),
-        userns_mode=config.get("UsernsMode") or "",
-        starts_as_root=described["Config"].get("User", "").partition(":")[0] in ("", "0", "root"),
-        is_composed="com.docker.compose.project" in (described["Config"].get("Labels") or {}),
-        uses_host_gateway=any(one.endswith("host-gateway") for one in config.get("ExtraHosts") or []),
-        addresses={
-            network: [one[key] for key in ("IPAddress", "GlobalIPv6Address") if one.get(key)]
-            for network, one in networks.items()
-        },
-        own_names=_own_names(name, described, networks),
-        added_names=[re.split("[=:]", one)[0] for one in config.get("ExtraHosts") or []],
+        processes=processes.of_container(host, found.pid, found.id, found.name),
         resolver="127.0.0.11",
     )
-
-
-def _own_names(name: str, described: dict[str, Any], networks: dict[str, Any]) -> list[str]:
-    """The default bridge has no name service. A name that is its ID goes with the container anyway."""
-    hostname, domain = (described["Config"].get(key) or "" for key in ("Hostname", "Domainname"))
-    names = {hostname, hostname.partition(".")[0], f"{hostname}.{domain}".rstrip(".")}
-    for one in (one for network, one in networks.items() if network != "bridge"):
-        names.update([name, *(one.get("Aliases") or []), *(one.get("DNSNames") or [])])
-    return sorted(names - {"", described["Id"][:12], "localhost"})
-
-
-def _processes(host: Host, pid: int, container_id: str, name: str) -> list[processes.Process]:
-    """Both of Docker's cgroup drivers put the ID in the group's name. An init in the container sits deeper."""
-    group = re.search(rf":(/.*?{container_id}[^/\n]*)", host.read(f"/proc/{pid}/cgroup") or "")
-    main = processes.read(host, pid, host.now().boot_id)
-    return processes.in_group(host, group[1], name) if group else [main] if main else []

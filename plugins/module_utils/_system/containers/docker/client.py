@@ -10,13 +10,13 @@ import tarfile
 from typing import Any
 
 from ..engine import Instance
+from ..model import SPARE_LABEL
 from . import copy_plan
 from .api import Absent, Api
 from .copy_plan import COMPOSE, PROJECT, SERVICE, Blueprint
 from .daemon import Daemon
 from .successor import successor_of
 
-_SPARE_LABEL = "hotpath.spare"
 _NO_RESTART = {"Name": "no"}
 # Where Docker mounts its --init.
 _INIT = ("/sbin/docker-init", "/usr/sbin/docker-init")
@@ -38,7 +38,7 @@ class DockerClient(Api):
             return None
         blueprint, state = self.blueprint_of(found), found["State"]
         vanishes = bool(blueprint.host["AutoRemove"] and state["Running"])
-        spare = json.loads(blueprint.labels.get(_SPARE_LABEL) or "{}")
+        spare = json.loads(blueprint.labels.get(SPARE_LABEL) or "{}")
         blueprint = blueprint.having(spare.get("config"), **spare.get("host", {}))
         policy, anonymous = blueprint.host["RestartPolicy"], blueprint.anonymous_volumes
         mounted = [one["Destination"] for one in blueprint.mounts]
@@ -61,7 +61,7 @@ class DockerClient(Api):
             # With these, Compose would take the spare for a replica, and Docker might start or remove it.
             config = {"Labels": blueprint.labels, "Image": blueprint.config["Image"]}
             host = {key: blueprint.host[key] for key in ("RestartPolicy", "AutoRemove")}
-            labels = {_SPARE_LABEL: json.dumps({"note": note, "config": config, "host": host})}
+            labels = {SPARE_LABEL: json.dumps({"note": note, "config": config, "host": host})}
             blueprint = blueprint.having({"Labels": labels}, RestartPolicy=_NO_RESTART, AutoRemove=False)
         request = copy_plan.request_for(blueprint, self.image_name(blueprint))
         made = str(self.ask("POST", "/containers/create", request, name=name)["Id"])

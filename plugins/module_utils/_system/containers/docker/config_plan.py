@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass
-from typing import Any, Mapping
+from typing import Any, Collection, Mapping
 
 from ...._core.errors import Refusal, listed
 from ...._core.plan import Plan, Request, SetFile
@@ -16,6 +16,8 @@ from .daemon import EARLIER_TEXTS, UNIT, Daemon
 # In the journal: each key as we found it, and each setting that we made.
 _FOUND = "docker keys"
 _OURS = "docker settings"
+# Each daemon that ran while we changed its file, with the settings that it had started with.
+_DAEMONS = "docker daemons"
 _PROFILE = "seccomp-profile"
 RESTART_RISK = "stopped_containers"
 _AFTER_REMOVING_A_FLAG = (
@@ -87,6 +89,17 @@ def as_found(record: Record, daemon: Daemon) -> dict[str, Any]:
 def take_back(plan: Plan, record: Record, daemon: Daemon) -> None:
     if was_changed(record) and as_found(record, daemon) != daemon.settings:
         _write(plan, record, daemon, as_found(record, daemon))
+
+
+def is_outdated(plan: Plan, record: Record, daemon: Daemon, wanted: Mapping[str, Any], keys: Collection[str]) -> bool:
+    """Whether it runs with other values of these. One that the journal does not know started after our last write."""
+    if not daemon.identity:
+        return False
+    running = record.things(_DAEMONS).get(daemon.identity, {key: daemon.settings.get(key) for key in keys})
+    differs = bool(running != {key: wanted.get(key) for key in keys})
+    if differs:
+        plan.found[_DAEMONS] = {daemon.identity: running}
+    return differs
 
 
 def add_restart(plan: Plan, daemon: Daemon, request: Request, may_refuse: bool) -> None:

@@ -8,12 +8,10 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Mapping, Sequence
 
 from ...._core.errors import listed
-from ..model import with_profile
+from ..model import OWN_NETWORK, with_profile
 
 COMPOSE = "com.docker.compose."
 PROJECT, SERVICE = f"{COMPOSE}project", f"{COMPOSE}service"
-# On a container that we have moved to the host's network: how it was connected before.
-OWN_NETWORK = "hotpath.own-network"
 _OF_THE_NETWORK = ("NetworkMode", "PortBindings", "PublishAllPorts", "ExtraHosts")
 _OF_AN_ENDPOINT = ("IPAMConfig", "Links", "DriverOpts", "GwPriority", "MacAddress")
 # They depend on the client that made it, or are compared in another form.

@@ -10,7 +10,7 @@ from typing import Any, Mapping
 from ...._core import journal
 from ...._core.errors import Refusal
 from ...._core.host import Host
-from ...systemd import units
+from ...systemd import processes, units
 from ..model import State
 from . import cli, flags, settings
 
@@ -25,7 +25,9 @@ _DEFAULT_SOCKET = "unix:///var/run/docker.sock"
 class Daemon(State):
     name = "docker"
     service = UNIT
-    absence = "This host has no docker.service with dockerd. Rootless Docker, snaps and Podman are not supported."
+    absence = (
+        "This host has no Podman, and no docker.service with dockerd. Rootless Docker and snaps are not supported."
+    )
     default_network = "bridge"
     owners_chains = ("DOCKER-USER",)
 
@@ -40,6 +42,8 @@ class Daemon(State):
     socket: str = _DEFAULT_SOCKET
     # Whether a flag turns live-restore on at its next start.
     starts_with_live_restore: bool = False
+    # Tells this run of it from any other.
+    identity: str | None = None
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -71,6 +75,7 @@ def observe(host: Host) -> Daemon:
     path = all_flags.get("config-file", [_DEFAULT_PATH])[-1]
     text, version = host.read(path), version_in(host.run([PROGRAM, "--version"]))
     socket = _socket(running, text, path)
+    process = processes.read(host, int(unit.properties["MainPID"]), host.now().boot_id)
     return Daemon(
         unit=unit,
         version=version,
@@ -84,6 +89,7 @@ def observe(host: Host) -> Daemon:
         socket=socket,
         live=cli.live(host, socket) if _is_up(unit) else None,
         starts_with_live_restore=flags.parse(next_start).get("live-restore", ["false"])[-1] != "false",
+        identity=f"{process.started.boot_id} {process.started.seconds_since_boot} {process.pid}" if process else None,
     )
 
 

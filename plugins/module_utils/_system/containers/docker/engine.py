@@ -29,11 +29,14 @@ def _networking(host: Host, found: Daemon) -> Networking:
 
 def _network(described: dict[str, Any]) -> Network:
     options = described.get("Options") or {}
+    is_off = {key for key, value in options.items() if value.lower() in ("false", "f", "0")}
     return Network(
         described["Driver"],
         options.get(f"{_BRIDGE_OPTION}name") or f"br-{described['Id'][:12]}",
         bool(described.get("Internal")),
-        options.get(f"{_BRIDGE_OPTION}enable_ip_masquerade", "true").lower() not in ("false", "f", "0"),
+        f"{_BRIDGE_OPTION}enable_ip_masquerade" not in is_off,
+        tuple(one["Subnet"] for one in (described.get("IPAM") or {}).get("Config") or [] if one.get("Subnet")),
+        f"{_BRIDGE_OPTION}enable_icc" in is_off,
     )
 
 

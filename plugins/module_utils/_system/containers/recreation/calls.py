@@ -12,9 +12,15 @@ from .. import register
 from ..engine import Client
 from ..model import CONTAINERS, FILES_RISK, RECREATED, SPARE, UNDER_WAY, marker_of
 from ..recipe import Recipe
-from . import keeping, layer
+from . import batches, keeping, layer
 
-_WORK = {"verify": keeping.verify, "put_back": keeping.put_back, "release": keeping.release, "recover": keeping.recover}
+_WORK = {
+    "halt": batches.halt,
+    "verify": keeping.verify,
+    "put_back": batches.put_back,
+    "release": keeping.release,
+    "recover": batches.recover,
+}
 
 
 def weigh_files(host: Host, plan: Plan, request: Request) -> str:
@@ -32,21 +38,43 @@ def weigh_files(host: Host, plan: Plan, request: Request) -> str:
     return str(layer.refusal(next(iter(lost.values())), list(lost)))
 
 
+def weigh_restarts(host: Host, services: Mapping[str, str]) -> dict[str, str]:
+    """`services` has the unit of each container. By each whose restart would lose files, the refusal."""
+    refusals = {}
+    for name, service in services.items():
+        client = _connect(host, name)
+        container = client.find(name)
+        lost = layer.losses(client, name) + [
+            f"Restarting {service} deletes the volume at {one.split(':')[1]} of {name}, which has no name."
+            for one in (container.volumes if container else [])
+        ]
+        refusals.update({service: str(layer.refusal(client.name, lost))} if lost else {})
+    return refusals
+
+
 def keep(host: Host, containers: Mapping[str, Any]) -> dict[str, Any]:
-    """One that is refused holds up no other."""
-    clients, kept, faults = {name: _connect(host, name) for name in containers}, {}, {}
-    for name, terms in containers.items():
-        try:
-            old = keeping.keep(clients[name], name, keeping.Terms(**terms))
-            if terms["may_move"]:
+    """A batch that is refused holds up no other."""
+    clients, kept, faults, made = {name: _connect(host, name) for name in containers}, {}, {}, []
+    moving = [name for name, one in containers.items() if one.get("moves")]
+    for client in {client.name: client for client in clients.values()}.values():
+        terms = {
+            name: keeping.Terms(**{key: value for key, value in one.items() if key != "moves"})
+            for name, one in containers.items()
+            if clients[name].name == client.name
+        }
+        for batch in batches.arrange(client, terms, moving):
+            made.append(list(batch))
+            try:
+                olds = batches.keep(client, batch)
                 # Before the tasks, so that it holds for a killed run too.
-                _note_as_ours(host, name, UNDER_WAY)
-        except HotpathError as error:
-            faults[name] = str(error)
-            continue
-        if old:
-            kept[name] = {"image": old.spare.image, "volumes": old.spare.volumes, "runs": old.terms.must_run}
-    return {"kept": kept, "faults": faults, "warnings": _warnings(clients.values())}
+                for name in (name for name, one in batch.items() if one.may_move):
+                    _note_as_ours(host, name, UNDER_WAY)
+            except HotpathError as error:
+                faults.update(dict.fromkeys(batch, str(error)))
+                continue
+            for name, old in olds.items():
+                kept[name] = {"image": old.spare.image, "volumes": old.spare.volumes, "runs": old.terms.must_run}
+    return {"kept": kept, "faults": faults, "batches": made, "warnings": _warnings(clients.values())}
 
 
 def replace(host: Host, container: Mapping[str, Any], described: Mapping[str, str]) -> str | None:
@@ -66,10 +94,13 @@ def finish(host: Host, purpose: str, containers: Mapping[str, Any]) -> dict[str,
     due = [(name, client) for client in left for name in keeping.unfinished(client)]
     due += [(name, _connect(host, name)) for name in containers]
     faults = {}
+    done: set[str] = set()
     for name, client in due:
         try:
-            _WORK[purpose](client, name)
-            if purpose != "verify" and (remaining := client.find(name)):
+            if name not in done:
+                done.update(batches.companions(client, name) if purpose == "put_back" else ())
+                _WORK[purpose](client, name)
+            if purpose not in ("halt", "verify") and (remaining := client.find(name)):
                 _note_as_ours(host, name, remaining.id)
         except HotpathError as error:
             faults[name] = str(error)
@@ -89,7 +120,9 @@ def _note_as_ours(host: Host, name: str, container_id: str) -> None:
 def _connect(host: Host, name: str) -> Client:
     """To the engine that has this container. It counts as gone only where every engine has answered."""
     others, errors = [], []
-    for engine in register.installed(host):
+    journalled = [record.things(CONTAINERS).get(name, {}).get("engine") for dummy, record in journal.readable(host)]
+    engines = register.installed(host)
+    for engine in [one for one in engines if one.name in journalled] or engines:
         try:
             client = engine.connect(host)
         except HotpathError as error:

@@ -6,14 +6,14 @@ volumes, and is what the new one is compared with. So its environment stays in t
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Mapping
 
 from ...._core.errors import HostError, HotpathError, Refusal, VerificationError, listed
 from ..engine import Blueprint, Client, Instance
 from ..model import FAILED, FILES_RISK, NEW, OLD, SPARE, marker_of
 from ..recipe import Recipe
-from . import layer
+from . import layer, readiness
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,10 @@ class Terms:
     may_move: bool = False
     must_run: bool = False
     may_lose_files: bool = False
+    # The containers that change their network together with it, in the order of their start.
+    batch: list[str] = field(default_factory=list)
+    # The signs of life that the new one must give before the next is made.
+    signs: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -43,14 +47,14 @@ def keep(client: Client, name: str, terms: Terms) -> Kept | None:
     if not terms.may_lose_files and (lost := layer.losses(client, name)):
         raise layer.refusal(client.name, lost)
     note = {"id": old.id, "terms": {**asdict(terms), "must_run": terms.must_run or old.running}}
-    _note_verified(client, _verified(client) - {name})
+    note_verified(client, verified(client) - {name})
     try:
         # Under the name that it keeps only once it has all its networks.
         client.rename(_create(client, name, old.blueprint, note), name + SPARE)
     except HostError as error:
         release(client, name)
         raise Refusal(f"The container {name} could not be made again, so it was left alone. {error}") from error
-    copy = _kept(client, name)
+    copy = kept(client, name)
     if copy and (differing := client.differences(old.blueprint, copy.spare.blueprint, with_network=True)):
         release(client, name)
         raise Refusal(
@@ -61,14 +65,14 @@ def keep(client: Client, name: str, terms: Terms) -> Kept | None:
     return copy
 
 
-def _kept(client: Client, name: str) -> Kept | None:
+def kept(client: Client, name: str) -> Kept | None:
     spare = client.find(name + SPARE)
     return Kept(name, spare.note["id"], spare, Terms(**spare.note["terms"])) if spare else None
 
 
 def replace(client: Client, recipe: Recipe, described: Mapping[str, str]) -> None:
     """The old one is stopped, and stays under another name."""
-    name, old = recipe.name, _kept(client, recipe.name)
+    name, old = recipe.name, kept(client, recipe.name)
     if old is None and client.find(name):
         raise Refusal(f"No switch has asked for a new container {name}. Use this module in hotpath_recreate_tasks.")
     try:
@@ -85,7 +89,7 @@ def replace(client: Client, recipe: Recipe, described: Mapping[str, str]) -> Non
     except HotpathError:
         # The controller would too, but it may be gone. It needs the spare, to know that the old one is back.
         if old:
-            _reinstate(client, old)
+            reinstate(client, old)
         else:
             recover(client, name)
         raise
@@ -104,7 +108,7 @@ def _remove(client: Client, name: str) -> None:
             client.delete(container.id)
 
 
-def _faults(client: Client, old: Kept) -> list[str]:
+def faults_of(client: Client, old: Kept) -> list[str]:
     """Why the container that has its name now cannot take its place."""
     name, new = old.name, client.find(old.name)
     if new is None:
@@ -123,32 +127,33 @@ def _faults(client: Client, old: Kept) -> list[str]:
 
 
 def verify(client: Client, name: str) -> None:
-    old = _kept(client, name)
+    old = kept(client, name)
     if old is None:
         raise VerificationError(f"{name}{SPARE} was removed, so the new container {name} could not be verified.")
-    if found := [*client.stop_strays(name, old.spare), *_faults(client, old)]:
+    if found := [*client.stop_strays(name, old.spare), *faults_of(client, old)]:
         raise VerificationError(" ".join(found))
-    _note_verified(client, _verified(client) | {name})
+    readiness.wait_for(client, name, old.terms.signs)
+    note_verified(client, verified(client) | {name})
 
 
 def put_back(client: Client, name: str) -> None:
-    if (old := _kept(client, name)) is None:
+    if (old := kept(client, name)) is None:
         _tidy(client, name)
         raise VerificationError(
             f"The old container {name} could not be put back, since {name}{SPARE} was removed, as by a prune. What "
             f"the tasks have left under the name {name} stays, so check it."
         )
     try:
-        _reinstate(client, old)
+        reinstate(client, old)
     except HostError as error:
         raise HostError(f"{error} The old container is still kept, and the next run puts it back.") from error
     release(client, name)
 
 
-def _reinstate(client: Client, old: Kept) -> None:
+def reinstate(client: Client, old: Kept) -> None:
     """The old container itself, or where that was removed, a copy with the same volumes. The spare stays."""
     name, present = old.name, client.find(old.name)
-    _note_verified(client, _verified(client) - {name})
+    note_verified(client, verified(client) - {name})
     if present is None or present.id != old.id:
         present = client.find(old.id) or client.find(_create(client, name, old.spare.blueprint))
         if present is None:
@@ -206,15 +211,15 @@ def unfinished(client: Client) -> list[str]:
 
 def recover(client: Client, name: str) -> None:
     """After a killed run. Days may have passed, so a container that has served since is never removed."""
-    old, present = _kept(client, name), client.find(name)
+    old, present = kept(client, name), client.find(name)
     if old is None:
         _tidy(client, name)
-    elif name in _verified(client):
+    elif name in verified(client):
         # An undo may have ended since, and no journal would know that the old one lacks a protection.
         release(client, name)
     elif present is None or present.id == old.id:
         put_back(client, name)
-    elif not (found := _faults(client, old)):
+    elif not (found := faults_of(client, old)):
         release(client, name)
     elif present.status == "created" or _has_only_failed(client, old, present):
         put_back(client, name)
@@ -227,11 +232,11 @@ def recover(client: Client, name: str) -> None:
         )
 
 
-def _verified(client: Client) -> set[str]:
+def verified(client: Client) -> set[str]:
     return set((client.host.read(marker_of(client.name)) or "").split())
 
 
-def _note_verified(client: Client, names: set[str]) -> None:
+def note_verified(client: Client, names: set[str]) -> None:
     client.host.write(marker_of(client.name), "".join(f"{name}\n" for name in sorted(names)), 0o600)
 
 

@@ -10,7 +10,7 @@ from plugins.module_utils._core.record import Record
 from plugins.module_utils._switches.container_network.facts import describe
 from plugins.module_utils._switches.container_network.observe import Observed, expecting
 from plugins.module_utils._switches.container_network.planner import plan
-from plugins.module_utils._system.containers.model import Binding, Container, Network
+from plugins.module_utils._system.containers.model import Binding, Container, Network, Origin
 from plugins.module_utils._system.containers.sockets import HostNetwork, Inside
 from plugins.module_utils._system.netfilter import dump
 from plugins.module_utils._system.netfilter.filters import Filters
@@ -248,7 +248,7 @@ def test_no_container_is_recreated_for_a_network_that_is_not_there():
     there, record = moved(host(api={"networks": ["shop"]}))
     with pytest.raises(Refusal, match="shop"):
         going_back(replace(there, networks={}), record)
-    there, record = moved(host(api={"networks": ["shop"], "is_composed": True}))
+    there, record = moved(host(api={"networks": ["shop"], "origin": Origin("shop")}))
     assert going_back(replace(there, networks={}), record).pending
 
 
@@ -272,5 +272,5 @@ def test_only_a_running_container_that_publishes_costs_time():
     assert (fact["costs_time"], fact["published"], fact["summary"]) == (True, ["api"], "api published")
     others = (Observed(INSTALLED, containers={"db": DB}), Observed(ABSENT), Observed(INSTALLED))
     assert [describe(one)["costs_time"] for one in others] == [False, False, None]
-    with pytest.raises(Refusal, match=r"container_network_containers.* api"):
+    with pytest.raises(Refusal, match="container_network_containers=api"):
         plan(Observed(INSTALLED, containers=containers), Request("host"), Record())

@@ -50,7 +50,7 @@ class DockerHost:
         self.starts += 1
 
     def plan(self, request):
-        docker = Docker(self.daemon, identity=str(self.starts), bridge=self.bridge)
+        docker = Docker(replace(self.daemon, identity=str(self.starts)), bridge=self.bridge)
         observed = replace(self.firewall.observe(), docker=Docker(problem=self.problem) if self.problem else docker)
         return plan(replace(observed, live=replace(observed.live, native=self.native)), request, self.record)
 

@@ -55,7 +55,7 @@ def running(daemon, name, options=(), id="first", **more):
 
 
 def daemon_with(text, command_line="", **changes):
-    daemon = Daemon(UNIT, (26, 1), Live("builtin", False, []), flags.parse(command_line.split()), text=text)
+    daemon = Daemon(UNIT, (26, 1), Live("builtin", False, []), flags=flags.parse(command_line.split()), text=text)
     return replace(daemon, **changes)
 
 

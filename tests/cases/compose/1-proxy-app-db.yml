@@ -1,0 +1,21 @@
+# The front service is edge. The proxy finds the app by name.
+x-stand-in: &stand-in   # any image with busybox; the lab can grant no capability, so no port is below 1024
+  image: ${IMAGE:-lab-api}
+  user: "33"
+  cap_drop: [ALL]
+  stop_grace_period: 1s
+services:
+  edge:
+    <<: *stand-in
+    command: [busybox, httpd, -f, -p, "8080"]
+    environment: {UPSTREAM: "http://shop:3000"}
+    ports: ["8080:8080"]
+    depends_on: [shop]
+  shop:
+    <<: *stand-in
+    command: [busybox, httpd, -f, -p, "3000"]
+    environment: {STORE: "store:5432"}
+    depends_on: [store]
+  store:
+    <<: *stand-in
+    command: [busybox, httpd, -f, -p, "5432"]
