@@ -9,8 +9,8 @@ LAB_PACKAGES := debian-archive-keyring e2fsprogs iproute2 mmdebstrap netcat-open
 LAB := .venv/bin/python -m tests.lab
 LAB_NAME := $(or $(HOTPATH_LAB),lab)
 # The suites of tests/integration, by the kind of lab that they need. The longest come first.
-CONTAINER_SUITES := test-tuning test-firewall test-docker test-managers test-walk test-network test-outsider \
-	test-upgrade test-walkthrough test-examples test-load test-loaders
+CONTAINER_SUITES := test-tuning test-firewall test-docker test-compose test-forwarding test-managers test-walk \
+	test-podman test-network test-outsider test-upgrade test-walkthrough test-examples test-load test-loaders
 VULNERABLE_SUITES := test-prices test-reboots test-examples-vm test-profile
 PLAIN_VM_SUITES := test-audit test-firewall-vm test-managers-vm
 VM_SUITES := $(VULNERABLE_SUITES) $(PLAIN_VM_SUITES) test-uefi test-network-vm

@@ -10,6 +10,6 @@ hotpath_objective: cpu
 hotpath_pairs: 4
 benchmark_url: http://192.0.2.1:8080/
 benchmark_clients: [client]
-benchmark_duration: 1
+benchmark_duration: 4
 benchmark_warmup: 0
 benchmark_threads: 1

@@ -1,0 +1,145 @@
+"""The demo's project of a proxy, an app and a database: failures, kills, boots, deployments and a tuning."""
+
+import json
+
+import pytest
+
+from tests.lab.ordinary import FOLDER, UP
+from tests.support import stacks
+from tests.support.firewall_trials import wait_until
+from tests.support.real_host import fails, outcomes
+from tests.support.real_tuning import LOAD, stored
+from tests.support.stacks import FRONT, RECREATE, on_the_host, play, state_of
+
+MOVE = {"container_network_state": "host", "container_network_projects": "shop"}
+ALL = {"shop-proxy-1", "shop-app-1", "shop-database-1"}
+ORDER = f"{FRONT}orders/1"
+PRIVATE = ["http://192.0.2.1:3000/", "http://192.0.2.1:5432/orders/1"]
+
+
+@pytest.fixture(autouse=True)
+def shop(api, client):
+    stacks.start(stacks.NO_FIREWALL + UP)
+    client.sh(f"curl -sf -X PUT -d socks {ORDER}")
+
+
+def is_well(client):
+    """It serves what the database holds, and nothing else is open."""
+    return client.infra.run(f"curl -sfm 3 {ORDER}").stdout == "socks" and not client.reaches(*PRIVATE)
+
+
+def ids(api):
+    return api.sh("docker ps -a --format '{{.Names}} {{.ID}} {{.State}}' | sort")
+
+
+def tasks_with(folder, name, task):
+    """The example's, and then one more for that container."""
+    steps = [
+        {"include_tasks": RECREATE["hotpath_recreate_tasks"]},
+        {**task, "when": f"hotpath_container.name == '{name}'"},
+    ]
+    (folder / "tasks.yml").write_text(json.dumps(steps))
+    return RECREATE | {"hotpath_recreate_tasks": str(folder / "tasks.yml")}
+
+
+def test_the_database_stays_private_through_a_flush_a_boot_and_the_firewalls_removal(api, client):
+    before = state_of(api)
+    told = " ".join(api.switch("container_network", "--check", state="host", projects="shop")["gives_up"])
+    assert "Port 5432/tcp of shop-database-1, which was not published, stays closed" in told
+    removal = {"netfilter_state": "disabled", "hotpath_accept": ["open_firewall", "lost_nat", "docker_networking"]}
+    play(api, "apply", **MOVE, **removal, **RECREATE)
+    assert (on_the_host(api), api.iptables_rules(), is_well(client)) == (ALL, [], True)
+    api.sh("nft flush ruleset; sleep 0.5")
+    assert is_well(client)
+    stacks.reboot(api)
+    wait_until(lambda: client.reaches(ORDER))
+    assert (on_the_host(api), is_well(client), api.fact("container_network")["drifted"]) == (ALL, True, False)
+    play(api, "restore", **RECREATE)
+    assert (on_the_host(api), is_well(client), state_of(api)) == (set(), True, before)
+
+
+def test_a_failure_at_any_container_brings_all_the_old_ones_back(api, client, tmp_path):
+    before = ids(api), state_of(api)
+    for name in ("shop-database-1", "shop-proxy-1"):
+        done = api.play("apply", **MOVE, **tasks_with(tmp_path, name, {"command": "false"}))
+        assert (outcomes(done), is_well(client), (ids(api), state_of(api))) == ({"undone": "api"}, True, before)
+    done = api.play(
+        "apply", **MOVE, **RECREATE, hotpath_health_url="http://127.0.0.1:8080/no", hotpath_health_retries=0
+    )
+    assert (outcomes(done), is_well(client), (ids(api), state_of(api))) == ({"undone": "api"}, True, before)
+
+    play(api, "apply", **MOVE, **RECREATE)
+    fails(api.play("restore", **tasks_with(tmp_path, "shop-app-1", {"command": "false"})))
+    assert (on_the_host(api), is_well(client)) == (ALL, True)
+    api.sh("docker exec shop-app-1 /usr/bin/busybox touch /var/log/nginx/kept")
+    assert "container_files" in fails(api.play("restore", **RECREATE))
+    assert (on_the_host(api), is_well(client), len(ids(api).splitlines())) == (ALL, True, 3)
+    play(api, "restore", **RECREATE, hotpath_accept="container_files")
+    assert (on_the_host(api), is_well(client)) == (set(), True)
+
+
+def test_a_project_that_a_kill_has_left_half_moved_goes_back_whole(api, client, tmp_path):
+    script = "set -- $(ps -o ppid= -p $PPID); grep -q ansible-playbook /proc/$1/cmdline && kill -9 $1 $PPID"
+    kill, before = {"debug": {"msg": f"{{{{ lookup('pipe', '{script}') }}}}"}}, (ids(api), state_of(api))
+    fails(api.play("apply", **MOVE, **tasks_with(tmp_path, "shop-app-1", kill)))
+    assert (on_the_host(api), client.reaches(*PRIVATE)) == (ALL - {"shop-proxy-1"}, set())
+    play(api, "restore")
+    assert (is_well(client), (ids(api), state_of(api))) == (True, before)
+
+
+def test_a_slow_database_is_waited_for(api, client):
+    slow = {
+        "command": [
+            "/usr/bin/busybox",
+            "sh",
+            "-c",
+            "/usr/bin/busybox sleep 6; exec /usr/sbin/nginx -c /etc/nginx/own.conf",
+        ]
+    }
+    api.write(f"{FOLDER}/compose.override.yaml", json.dumps({"services": {"database": slow}}))
+    api.sh(f"{UP}; sleep 7")
+    play(api, "apply", **MOVE, **RECREATE)
+    started = "date +%s -d $(docker inspect -f {{{{.State.StartedAt}}}} shop-{}-1)"
+    assert int(api.sh(started.format("app"))) - int(api.sh(started.format("database"))) >= 6
+    assert is_well(client)
+
+
+def test_all_obstacles_are_named_at_once(api):
+    api.sh(
+        f"cd {FOLDER}; sed -i 's/^http {{/&\\n    resolver 127.0.0.11;/' proxy.conf; sed -i s/3000/5432/ proxy.conf app.conf"
+    )
+    more = {"app": {"sysctls": {"net.core.somaxconn": 999}}, "proxy": {"ports": ["80:8080"]}}
+    api.write(f"{FOLDER}/compose.override.yaml", json.dumps({"services": more}))
+    api.sh(f"cd {FOLDER}; docker compose down; {UP}; iptables -I DOCKER-USER -s 203.0.113.0/24 -j DROP")
+    told = api.refusal("container_network", state="host", projects="shop")
+    for cause in ("/etc/nginx/own.conf:6", "5432/tcp, and so does", "somaxconn", "8080/tcp as 80", "bypassed_rules"):
+        assert cause in told
+
+
+def test_tune_keeps_the_gain_and_its_override_survives_a_deployment(api, client, tmp_path):
+    before = state_of(api)
+    tuning = {"hotpath_steps": [["container_network", "seccomp"]], "hotpath_objective": "cpu", "hotpath_pairs": 6}
+    tuning |= {"container_network_projects": "shop", "seccomp_containers": "shop-app-1", "benchmark_duration": 3}
+    print(play(api, "tune", cwd=tmp_path, **LOAD | RECREATE | tuning)[-3000:])
+    (step,) = stored(tmp_path)[0]["api"]["steps"]
+    assert (step["verdict"], step["kept"]) == ("faster", True)
+    override = tmp_path / "hotpath-results/compose.hotpath.shop.yml"
+    assert override.name in (tmp_path / "hotpath-results/report.html").read_text()
+
+    api.write(f"{FOLDER}/{override.name}", override.read_text())
+    deploy = f"cd {FOLDER}; docker compose down; docker compose -f compose.yaml -f {override.name} up --detach; sleep 1"
+    api.sh(deploy)
+    facts = [api.fact(name) for name in ("container_network", "seccomp")]
+    assert (on_the_host(api), is_well(client)) == (ALL, True)
+    assert [(fact["drifted"], fact["pending"]["recreate"]) for fact in facts] == [(False, [])] * 2
+    assert "Deploy without that file" in fails(api.play("restore", container_network_state="original"))
+    assert is_well(client)
+    api.sh(UP)
+    play(api, "restore", **RECREATE)
+    assert (on_the_host(api), is_well(client), state_of(api)) == (set(), True, before)
+
+    api.sh(deploy)
+    assert client.reaches(*PRIVATE) == set(PRIVATE), "as on a new host, which has the override but not yet the rule"
+    play(api, "apply", **MOVE)
+    fails(api.play("restore"))
+    assert is_well(client)
