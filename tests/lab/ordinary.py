@@ -1,4 +1,4 @@
-"""Makes the lab's api an ordinary server: a Compose project of a proxy, an app and a database, behind a short firewall."""
+"""Makes the lab's api an ordinary server: a Compose project of a proxy, an app and a database."""
 
 from __future__ import annotations
 

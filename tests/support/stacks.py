@@ -29,7 +29,7 @@ def play(api, playbook, *flags, **variables):
 def state_of(api):
     """What a restore must leave as it found it."""
     script = f"{FINGERPRINT}; ls -A /var/lib/hotpath* 2>&1 || true; nft list tables | grep hotpath || true"
-    return api.sh(f"{script}; systemctl list-units --all --no-legend --plain 'hotpath*'").splitlines()
+    return set(api.sh(f"{script}; systemctl list-units --all --no-legend --plain 'hotpath*'").splitlines())
 
 
 def on_the_host(api, engine="docker"):

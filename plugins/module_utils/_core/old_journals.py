@@ -42,8 +42,7 @@ def _containers(record: Record) -> None:
         container.setdefault("engine", "docker")
         if "networks" in container:
             container.setdefault("listeners", [])
-            for names in ("names", "aliases", "given_names"):
-                container.setdefault(names, [])
+            container.setdefault("names", [])
 
 
 def _firewall(record: Record) -> None:

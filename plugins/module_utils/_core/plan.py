@@ -140,6 +140,8 @@ class Plan:
     # Whether the undo may cut connections that were opened meanwhile, and what would spare them in place of `live`.
     forgets_connections: bool = False
     sparing: list[Operation] = field(default_factory=list)
+    # Why its operations must not be performed unless the restarts follow at once, if that is so.
+    against_waiting: str = ""
     # Return values that only this switch has.
     returns: dict[str, Any] = field(default_factory=dict)
 

@@ -115,6 +115,7 @@ def _plan(
         "flips_in_service": bool(proposal.plan.flips_in_service),
         "forgets_connections": proposal.plan.forgets_connections,
         "against_recreating": against_recreating,
+        "against_waiting": proposal.plan.against_waiting,
         "returned": _returned(module, switch, proposal),
         "cautions": proposal.plan.warnings,
         "way_back": [

@@ -77,6 +77,8 @@ class SwitchPlan:
     forgets_connections: bool = False
     # Why its containers must not be recreated, if that is so.
     against_recreating: str = ""
+    # Why its restarts must not stay pending.
+    against_waiting: str = ""
 
 
 @dataclass(frozen=True)
@@ -106,6 +108,10 @@ class Survey:
 
     def under(self, policy: Policy) -> Survey:
         """Only a run that may recreate a container can lose its files. An undo still brings all else back."""
+        if not policy.may_restart:
+            return self.refusing(
+                {name: plan.against_waiting for name, plan in self.plans.items() if plan.against_waiting}
+            )
         plans = self.plans.items() if policy.may_recreate else ()
         return self.refusing(
             {name: plan.against_recreating for name, plan in plans if plan.against_recreating and not plan.protects}

@@ -104,10 +104,28 @@ def test_a_slow_database_is_waited_for(api, client):
     assert is_well(client)
 
 
+def test_without_depends_on_a_container_that_needs_a_later_one_gets_a_second_start(api, client, tmp_path):
+    api.sh(f"cd {FOLDER}; docker compose down; sed -i '/depends_on/d; s/unless-stopped/\"no\"/' compose.yaml")
+    api.sh(f"cd {FOLDER}; for one in app proxy database; do docker compose create $one; done")
+    api.sh("for one in database app proxy; do docker start shop-$one-1; done; sleep 1")
+    fails(api.play("apply", **MOVE, **tasks_with(tmp_path, "shop-proxy-1", {"command": "false"})))
+    assert is_well(client)
+    for playbook, variables in (("apply", MOVE), ("restore", {})):
+        play(api, playbook, **variables, **RECREATE)
+        assert (on_the_host(api), is_well(client)) == (ALL if variables else set(), True)
+
+
+def test_a_port_that_opens_after_the_move_is_drift_until_it_is_closed(api, client):
+    play(api, "apply", **MOVE, **RECREATE)
+    late = "http://192.0.2.1:7000/etc/group"
+    api.sh("docker exec -d shop-app-1 /usr/bin/busybox httpd -f -p 7000; sleep 1")
+    assert (client.reaches(late), api.fact("container_network")["drifted"]) == ({late}, True)
+    play(api, "apply", **MOVE)
+    assert (client.reaches(late), api.fact("container_network")["drifted"]) == (set(), False)
+
+
 def test_all_obstacles_are_named_at_once(api):
-    api.sh(
-        f"cd {FOLDER}; sed -i 's/^http {{/&\\n    resolver 127.0.0.11;/' proxy.conf; sed -i s/3000/5432/ proxy.conf app.conf"
-    )
+    api.sh(f"cd {FOLDER}; sed -i 's/^http {{/&\\n    resolver 127.0.0.11;/' proxy.conf; sed -i s/3000/5432/ *.conf")
     more = {"app": {"sysctls": {"net.core.somaxconn": 999}}, "proxy": {"ports": ["80:8080"]}}
     api.write(f"{FOLDER}/compose.override.yaml", json.dumps({"services": more}))
     api.sh(f"cd {FOLDER}; docker compose down; {UP}; iptables -I DOCKER-USER -s 203.0.113.0/24 -j DROP")

@@ -110,9 +110,12 @@ def test_a_shared_network_moves_only_with_all_its_containers(api, client, deploy
     lines = deploy("6-external-network")
     run = "docker run -d --name gate --network commons -p 8080:8080 --cap-drop ALL -u 33 --stop-timeout 1 lab-api"
     api.sh(f"{run} /usr/bin/busybox httpd -f -p 8080")
-    told, before = fails(api.play("apply", **MOVE, **RECREATE)), made(api)
+    told = fails(api.play("apply", **MOVE, **RECREATE))
     assert f"commons with gate ({FILE}:{lines.index('    networks: [commons]') + 1})" in told
-    assert "container_network_networks" in told
+    assert ("container_network_networks" in told, "loadbalancer.server.port" in told) == (True, True)
+    api.sh(f"sed -i 's/traefik.enable: .true./traefik.http.services.shop.loadbalancer.server.port: 3000/' {FILE}")
+    api.sh("cd /srv/case; docker compose up --detach; sleep 1")
+    before = made(api)
     play(api, "apply", container_network_state="host", container_network_networks="commons", **RECREATE)
     assert (on_the_host(api), calls(api, "gate", f"http://shop:3000/{PAGE}")) == ({"gate", "case-shop-1"}, True)
     assert client.reaches(*(f"http://192.0.2.1:{port}/{PAGE}" for port in (8080, 3000))) == {stacks.FRONT + PAGE}
@@ -122,9 +125,8 @@ def test_a_shared_network_moves_only_with_all_its_containers(api, client, deploy
 
 def test_a_private_udp_port_stays_closed(api, client, deploy):
     deploy("udp-listener")
-    ask = """python3 -c "
-import socket, sys
-link = socket.socket(type=socket.SOCK_DGRAM); link.settimeout(1); link.sendto(b'?', (sys.argv[1], 8125)); link.recv(9)" """
+    script = "link = socket.socket(type=2); link.settimeout(1); link.sendto(b'?', (sys.argv[1], 8125)); link.recv(9)"
+    ask = f'python3 -c "import socket, sys; {script}" '
     play(api, "apply", **MOVE, **RECREATE)
     assert (api.infra.run(ask + "127.0.0.1").rc, client.infra.run(ask + "192.0.2.1").rc) == (0, 1)
     api.sh("nft flush chain inet hotpath_container_network guard")

@@ -28,9 +28,8 @@ def is_filtered(api):
     rule = "DOCKER-USER -p tcp --dport 5432 -j REJECT"
     api.sh(f"iptables -I {rule}")
     try:
-        return "400" not in api.sh(
-            "docker exec shop-app-1 /usr/bin/busybox sh -c 'echo ? | /usr/bin/busybox nc -w 2 database 5432' || true"
-        )
+        ask = "/usr/bin/busybox sh -c 'echo ? | /usr/bin/busybox nc -w 2 database 5432'"
+        return "400" not in api.infra.run(f"docker exec shop-app-1 {ask}").stdout
     finally:
         api.sh(f"iptables -D {rule}")
 
@@ -122,8 +121,10 @@ def test_both_features_work_behind_a_firewall_manager(api, client, manager):
 
 
 SPOOF = """
-    ip address del 127.0.0.1/8 dev lo; ip route add 127.0.0.1/32 via {gateway}
-    sysctl -qw net.ipv4.conf.all.route_localnet=1 net.ipv4.conf.eth0.route_localnet=1
+    for port in 3000 7000; do ip rule add priority 1 ipproto tcp dport $port table 100; done
+    ip rule add priority 2 table local; ip rule del priority 0
+    ip route add 127.0.0.1/32 via {gateway} src $(ip -4 -br address show eth0 | grep -oP '[0-9.]+(?=/)') table 100
+    for key in route_localnet accept_local; do sysctl -qw net.ipv4.conf.all.$key=1; done
 """
 
 

@@ -21,8 +21,8 @@ SET_UP = f"""
     systemctl disable --now --quiet docker docker.socket; {stacks.NO_FIREWALL}
     sed -i 's/^:FORWARD DROP/:FORWARD ACCEPT/' /etc/iptables/rules.v4; iptables-restore /etc/iptables/rules.v4
     mkdir -p /etc/containers; printf '[containers]\\npids_limit = 0\\n' > /etc/containers/containers.conf
-    printf '[storage]\\ndriver = "vfs"\\ngraphroot = "/var/lib/containers/storage"\\nrunroot = "/run/containers/storage"\\n' \\
-        > /etc/containers/storage.conf
+    printf '[storage]\\ndriver = "vfs"\\nrunroot = "/run/containers/storage"\\n' > /etc/containers/storage.conf
+    echo 'graphroot = "/var/lib/containers/storage"' >> /etc/containers/storage.conf
     tar -C /tmp/image -cf /var/tmp/image.tar .
 """
 IMPORT = "podman import --quiet /var/tmp/image.tar lab-api"
@@ -67,7 +67,8 @@ def test_a_container_is_copied_with_all_that_it_had_and_comes_back(api, client, 
     options = (
         "--restart=on-failure:3 -l owner=me --env-file own.env -e SHELLS -e 'TWO=a\nb' -v ./orders:/orders -v /data"
     )
-    options += " --mount type=volume,dst=/var/log/nginx --security-opt no-new-privileges --ulimit nofile=999 --add-host a:192.0.2.7"
+    options += " --mount type=volume,dst=/var/log/nginx --security-opt no-new-privileges --ulimit nofile=9999"
+    options += " --add-host a:192.0.2.7"
     api.sh(f"""
         {IMPORT}; cd /srv; mkdir orders; echo SECRET=hunter22 > own.env
         SHELLS=gone podman run -dt --name web --cap-drop ALL -u33 -p 8080:8080 {options} {NGINX}; rm own.env
@@ -76,8 +77,12 @@ def test_a_container_is_copied_with_all_that_it_had_and_comes_back(api, client, 
     shown = (
         "{{.HostConfig.RestartPolicy}} {{.HostConfig.Ulimits}} {{.HostConfig.SecurityOpt}} {{.HostConfig.ExtraHosts}}"
     )
-    kept = "podman exec web /usr/bin/busybox sh -c 'echo $SECRET $SHELLS \"$TWO\"; /usr/bin/busybox cat /data/1 /var/log/nginx/2'"
-    made = f"podman inspect -f '{shown} {{{{.Config.Labels}}}} {{{{.NetworkSettings.Ports}}}}' web; podman ps -a --format {{{{.Names}}}}"
+    script = 'echo $SECRET $SHELLS "$TWO"; /usr/bin/busybox cat /data/1 /var/log/nginx/2'
+    kept, shown = (
+        f"podman exec web /usr/bin/busybox sh -c '{script}'",
+        shown + "{{.Config.Labels}} {{.NetworkSettings.Ports}}",
+    )
+    made = f"podman inspect -f '{shown}' web; podman ps -a --format {{{{.Names}}}}"
     before, data = (state_of(api), api.sh(made)), api.sh(kept)
     assert stacks.inspected(api, tmp_path)[1]["gains"]["container_network"]["options"] == {"containers": ["web"]}
     for playbook, variables in (("apply", both("web")), ("restore", {})):
@@ -138,12 +143,8 @@ def test_a_quadlet_unit_needs_no_tasks_and_holds_through_a_boot(api, client):
     assert "/data/kept" in fails(api.play("restore", hotpath_allow_restart=True))
     assert client.reaches(FRONT, HIDDEN) == {FRONT}
     play(api, "restore", hotpath_allow_restart=True, hotpath_accept="container_files")
-    assert (on_the_host(api, "podman"), is_filtered(api), client.reaches(FRONT), state_of(api)) == (
-        set(),
-        True,
-        {FRONT},
-        before,
-    )
+    assert (on_the_host(api, "podman"), is_filtered(api), client.reaches(FRONT)) == (set(), True, {FRONT})
+    assert state_of(api) == before
 
 
 def test_a_quadlet_unit_that_a_restart_would_rob_or_break_is_refused(api):
@@ -171,8 +172,10 @@ def test_a_rootless_container_is_named_with_its_cost_and_is_refused(api, tmp_pat
     for package in ("passt", "uidmap"):
         api.install(package)
     run = f"export STORAGE_DRIVER=vfs; {IMPORT}; podman run -d --name own --cap-drop ALL -p 8080:8080 {NGINX}"
-    api.sh(f"useradd -m shopper; mkdir -p /run/user/$(id -u shopper); chown shopper /run/user/$(id -u shopper)")
-    api.sh(f"su - shopper -c {json.dumps(run.replace('--cap-drop', '-u 33 --cap-drop'))} >/dev/null 2>&1 </dev/null")
+    api.sh("useradd -m shopper; mkdir -p /run/user/$(id -u shopper); chown shopper /run/user/$(id -u shopper)")
+    api.sh(
+        f"su - shopper -c {json.dumps(run.replace('--cap-drop', '-u 33 --cap-drop'))} >/tmp/rootless 2>&1 </dev/null || ! cat /tmp/rootless"
+    )
     api.sh("wrk -t1 -c8 -d3 http://127.0.0.1:8080/")
     printed, found = stacks.inspected(api, tmp_path)
     (own,) = found["switches"]["container_network"]["rootless"]

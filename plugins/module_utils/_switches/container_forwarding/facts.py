@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ipaddress
 from collections import Counter
 from typing import Any
 
@@ -42,4 +41,4 @@ def _shared_networks(observed: Observed) -> list[str]:
 
 def _loopback_ports(observed: Observed) -> list[str]:
     bindings = (binding for one in observed.running for binding in one.bindings)
-    return [str(one) for one in bindings if ipaddress.ip_address(one.address).is_loopback]
+    return [str(one) for one in bindings if one.is_local]

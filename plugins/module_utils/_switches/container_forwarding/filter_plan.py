@@ -33,22 +33,36 @@ def families(observed: Observed) -> list[str]:
     return [family for family in SYSCTLS if family in {"ip", *used}]
 
 
+def separating(observed: Observed) -> list[str]:
+    """The networks with icc=false, now or from Docker's next start."""
+    names = [name for name, one in observed.networks.items() if one.separates]
+    return names or (["bridge"] if observed.daemon.setting("icc", True) is False else [])
+
+
+def foreign_bridges(observed: Observed) -> list[str]:
+    own = {one.bridge for one in observed.networks.values()}
+    return [name for name, one in observed.bridges.items() if one.has_ports and name not in own]
+
+
+def restrictions(observed: Observed) -> list[str]:
+    return list(dict.fromkeys(_restrictions(observed, observed.filters or Filters(unread=["not read"]))))
+
+
 def obstacles(observed: Observed) -> Iterator[str]:
-    separating = [f"the network {name}" for name, one in observed.networks.items() if one.separates]
-    if separating or observed.daemon.setting("icc", True) is False:
+    if names := separating(observed):
         yield (
-            f"icc=false keeps the containers of {listed(separating) or 'the default bridge'} apart, which only the "
-            f"firewall on the bridges can do. {_LEAVE}"
+            f"icc=false keeps the containers of the network {listed(names)} apart, which only the firewall on the "
+            f"bridges can do. {_LEAVE}"
         )
     own = {one.bridge for one in observed.networks.values()}
-    if others := [name for name, one in observed.bridges.items() if one.has_ports and name not in own]:
+    if others := foreign_bridges(observed):
         yield (
             f"The setting holds for all bridges of the host, and {listed(others)} is not Docker's. Its "
             f"packets may need the firewall, as those of Kubernetes and libvirt do. {_LEAVE}"
         )
     if insisting := [name for name, one in observed.bridges.items() if one.insists and name in own]:
         yield f"Someone has set nf_call_iptables on {listed(insisting)}, so that it is always filtered. {_LEAVE}"
-    if rules := list(dict.fromkeys(_restrictions(observed, observed.filters or Filters(unread=["not read"])))):
+    if rules := restrictions(observed):
         yield (
             f"These may stop or divert packets between containers, and would no longer see them: "
             f"{listed(rules, '; ', most=5)}. If one is meant for other packets, give it their interface. {_LEAVE}"

@@ -15,6 +15,7 @@ from .options import NAME, NO_FILTER, NO_PROXY, features_of
 
 # In the journal, by family: whether it was filtered, and that we have turned that off.
 _FOUND, _TURNED_OFF = "bridge filter", "bridge filter turned off"
+_TURNS_ON = "Without its proxy, this version of Docker sends the packets on all bridges through the firewall."
 _CANDIDATES = (
     "Name one of them in features. To have tune compare them, use hotpath_steps: ["
     + ", ".join(f"{{name: {one}, {NAME}_features: [{one}]}}" for one in (NO_FILTER, NO_PROXY))
@@ -30,30 +31,36 @@ def plan(observed: Observed, request: Request, record: Record) -> Plan:
         return Plan(unmet=[daemon.not_checked])
     found = {**{family: observed.filtering.get(family, False) for family in ("ip", "ip6")}, **record.things(_FOUND)}
     needless = {
-        NO_FILTER: "" if found["ip"] else "the bridges are not filtered",
+        NO_FILTER: "" if found["ip"] else "the bridges were not filtered",
         NO_PROXY: "the proxy is off already" if asked and proxy_plan.is_off_already(observed, record) else "",
     }
     features = [name for name in asked if not needless[name]]
     result.returns["left_out"] = {name: needless[name] for name in asked if needless[name]}
     result.warnings += [f"Left out: {name}, because {why}." for name, why in result.returns["left_out"].items()]
     is_new = NO_PROXY in features and daemon.settings.get(PROXY_KEY) is not False
-    objections.require_none(
-        request, _obstacles(observed, record, features), proxy_plan.risks(observed) if is_new else ()
-    )
+    turns_on = NO_PROXY in features and _turns_the_filter_on(observed, found)
+    obstacles = [
+        *_obstacles(observed, record, features),
+        *(_against_the_filter(observed) if turns_on and is_new else ()),
+    ]
+    objections.require_none(request, obstacles, proxy_plan.risks(observed) if is_new else ())
 
     proxy = Plan()
     has_proxy = _plan_proxy(proxy, observed, request, record, NO_PROXY in features)
     off = [family for family in filter_plan.families(observed) if found[family]] if NO_FILTER in features else []
     wanted = {**dict.fromkeys(record.things(_TURNED_OFF), True), **dict.fromkeys(off, False)}
-    if has_proxy and _has_left_the_filter_on(observed, record, found):
-        wanted.update({family: False for family, was_on in found.items() if not was_on})
+    if has_proxy and _turns_the_filter_on(observed, found):
+        if names := filter_plan.separating(observed):
+            result.warnings.append(f"The bridges stay filtered, since the network {listed(names)} has icc=false.")
+        else:
+            wanted.update({family: False for family, was_on in found.items() if not was_on})
     filter_plan.set_live(result, observed, wanted)
     result.operations += proxy.operations
     filter_plan.keep_off(result, observed, record, off)
     result.found = {**proxy.found, _FOUND: found, _TURNED_OFF: dict.fromkeys(off, True)}
     result.pending, result.unmet = proxy.pending, proxy.unmet
     result.warnings += proxy.warnings
-    result.gives_up = [*([filter_plan.GIVES_UP] if off else []), *proxy.gives_up]
+    result.gives_up = [*([filter_plan.GIVES_UP] if off else []), *proxy.gives_up, *[_TURNS_ON] * turns_on]
     return result
 
 
@@ -70,10 +77,17 @@ def _plan_proxy(result: Plan, observed: Observed, request: Request, record: Reco
         return False
 
 
-def _has_left_the_filter_on(observed: Observed, record: Record, found: dict[str, bool]) -> bool:
-    """Docker turns it on for want of its proxy, and never off. It stays if anything has come to need it."""
-    is_dockers_doing = observed.daemon.version >= FILTERS_WITHOUT_PROXY and not found["ip"]
-    return is_dockers_doing and bool(observed.daemon.live) and not any(filter_plan.obstacles(observed))
+def _turns_the_filter_on(observed: Observed, found: dict[str, bool]) -> bool:
+    """Whether Docker does so for want of its proxy. It never turns it off again."""
+    return observed.daemon.version >= FILTERS_WITHOUT_PROXY and not found["ip"]
+
+
+def _against_the_filter(observed: Observed) -> Iterator[str]:
+    if hit := [*filter_plan.foreign_bridges(observed), *filter_plan.restrictions(observed)]:
+        yield (
+            f"{_TURNS_ON} That could stop packets which pass now. It concerns: {listed(hit, '; ', most=5)}. Leave "
+            f"{NO_PROXY} out of features."
+        )
 
 
 def _obstacles(observed: Observed, record: Record, features: list[str]) -> Iterator[str]:
@@ -87,7 +101,7 @@ def _obstacles(observed: Observed, record: Record, features: list[str]) -> Itera
         return
     way_out = _CANDIDATES if NO_PROXY in features else f"Leave {NO_FILTER} out of features."
     if daemon.version >= FILTERS_WITHOUT_PROXY:
-        yield f"Without its proxy, this version of Docker turns the bridges' filter on at each start. {way_out}"
+        yield f"{_TURNS_ON} {way_out}"
     elif callers := proxy_plan.callers(observed, same_bridge=True):
         yield (
             "Without Docker's proxy, a container needs the bridges' filter to reach a neighbour through a published "

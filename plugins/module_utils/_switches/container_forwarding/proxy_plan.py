@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import ipaddress
 from typing import Iterator
 
 from ..._core.errors import listed
 from ..._core.plan import Plan, Request, Run
 from ..._core.record import Record
-from ..._system.containers.model import Binding, Container
+from ..._system.containers.model import Container
 from ..._system.netfilter.docker import ENGINE_INTERFACE
 from ..._system.network import guard_plan
 from ..._system.network.socket_parser import family_of
@@ -35,10 +34,6 @@ def is_off_already(observed: Observed, record: Record) -> bool:
     return not config_plan.was_changed(record) and observed.daemon.setting(PROXY_KEY, True) is False
 
 
-def _is_local(binding: Binding) -> bool:
-    return ipaddress.ip_address(binding.address).is_loopback
-
-
 def callers(observed: Observed, same_bridge: bool) -> list[str]:
     """Each says that a container can call another's published port at an address of the host. Few show if they do."""
     bridged = [one for one in observed.running if set(one.networks) & set(observed.networks)]
@@ -54,7 +49,7 @@ def callers(observed: Observed, same_bridge: bool) -> list[str]:
     return [
         f"{listed(names, most=3)} to port {ports[0]} of {server.name}"
         for server in bridged
-        if (ports := [one.host_port for one in server.bindings if not _is_local(one)])
+        if (ports := [one.host_port for one in server.bindings if not one.is_local])
         and (names := [one.name for one in bridged if may_call(one, server)])
     ]
 
@@ -71,7 +66,7 @@ def risks(observed: Observed) -> Iterator[tuple[str, str]]:
     over_ipv6 = [
         f"{its.host_port} of {one.name}"
         for one, its in bindings
-        if family_of(its.address) == "ip6" and (_is_local(its) or one.has_ipv6 or observed.has_global_ipv6)
+        if family_of(its.address) == "ip6" and (its.is_local or one.has_ipv6 or observed.has_global_ipv6)
     ]
     if over_ipv6:
         yield (

@@ -172,9 +172,7 @@ class _Move:
         needed = {}
         for one in dict.fromkeys(bindings):
             family = family_of(one.address)
-            if not Listener(one.protocol, one.address, one.port).is_local and (
-                family == "ip" or self._container.has_ipv6
-            ):
+            if not one.is_local and (family == "ip" or self._container.has_ipv6):
                 # Its owner has to move it to that port first.
                 moved = one._replace(port=one.host_port or one.port)
                 port = f"port {moved.name} of {self._name} over {_FAMILIES[family]}"

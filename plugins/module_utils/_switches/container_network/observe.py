@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 NAME = "container_network"
 _PAUSE_SECONDS = 0.2
+_FIRST_DRAWN_PORT = 32768
 # Where the images of the usual proxies have their settings.
 _PROXY_SETTINGS = (
     *(f"/etc/{name}" for name in ("nginx", "haproxy", "envoy", "caddy", "traefik")),
@@ -60,6 +61,11 @@ class Observed:
         inside = self.inside.get(name)
         return inside.shares_host_network if inside else (self.containers or {})[name].network_mode == "host"
 
+    def lacks_a_port(self, name: str) -> bool:
+        """Of those that it had, published or not. It may open one only on demand, so this is no fault."""
+        had = {port for protocol, dummy, port in self.named[name].get("listeners", []) if protocol == "tcp"}
+        return any(map(is_steady, had - {one.port for one in self.inside[name].listeners}))
+
     def silent_ports(self, name: str) -> list[str]:
         """Those that it served when we found it, and does not now."""
         listening = {one.name for one in self.inside[name].listeners} if name in self.inside else set()
@@ -69,6 +75,11 @@ class Observed:
         # It served only its neighbours. Any one port will do, since the others may be opened on demand.
         private = {f"{port}/tcp" for protocol, dummy, port in found.get("listeners", []) if protocol == "tcp"}
         return [] if any(port.endswith("/tcp") for port in listening) else sorted(private)
+
+
+def is_steady(port: int) -> bool:
+    """The kernel hands the higher ones to a program that asks for any."""
+    return port < _FIRST_DRAWN_PORT
 
 
 def observe(host: Host, request: Request, record: Record) -> Observed:
@@ -145,6 +156,6 @@ def _is_starting(observed: Observed, request: Request) -> bool:
         inside.shares_host_network == (request.state == "host")
         and inside.age_seconds < STARTING_SECONDS
         and name in observed.named
-        and observed.silent_ports(name)
+        and (observed.silent_ports(name) or observed.lacks_a_port(name))
         for name, inside in observed.inside.items()
     )

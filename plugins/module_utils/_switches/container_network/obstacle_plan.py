@@ -57,6 +57,13 @@ def _of_its_settings(observed: Observed, container: Container) -> Iterator[str]:
         yield f"{observed.engine.title} has userns-remap, and so gives {container.name} no host networking. {_LEAVE}"
     if container.origin and container.origin.is_one_off:
         yield f"{subject} comes from 'compose run', and would run its command again. Wait until it has ended."
+    if container.why_irreplaceable:
+        yield f"{subject} cannot be recreated. {container.why_irreplaceable}"
+    if container.is_routed_by_port_list:
+        yield (
+            f"{subject} has labels for Traefik, which would no longer learn its port from {observed.engine.title}. Add "
+            f"the label traefik.http.services.NAME.loadbalancer.server.port{place(observed, container, 'labels')}."
+        )
     asks = [*observed.resolving.get(container.name, [])]
     if container.resolver in container.named_addresses:
         asks.append(f"its environment or command{place(observed, container, 'environment')}")

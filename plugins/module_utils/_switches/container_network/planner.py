@@ -72,20 +72,18 @@ def _go(
     result: Plan, observed: Observed, request: Request, record: Record, selection: Selection, faults: list[str]
 ) -> None:
     found, engine, containers = result.found[CONTAINERS], observed.engine, observed.containers or {}
-    result.found[PRIVATE] = kept = private_plan.closings(observed, record, found)
-    more = private_plan.wandering(observed, kept, found)
-    closed = {name: [*its, *more.get(name, [])] for name, its in kept.items()}
+    result.found[PRIVATE], closed = private_plan.closings(observed, record, found)
     move_plan.add(result, observed, request, found, closed, list(selection.left), faults)
     private_plan.put(result, observed, record, closed)
-    left = {name: "has the host's network" for name in selection.moving if name not in found}
+    left = {name: "has the host's network already" for name in selection.moving if name not in found}
     result.warnings += [
-        f"The container {name} {why}, so it is left alone."
+        f"The container {name} is left alone. It {why}."
         for name, why in {**left, **selection.left}.items()
         if not containers[name].is_overridden
     ]
     result.returns["compose_overrides"] = names_plan.overrides(containers, found, engine.default_network)
     wanted = {name: Recipe(name, [], True, entries) for name, entries in result.returns["extra_hosts"].items()}
-    leave_to_units(result, engine, record, NAME, wanted)
+    _leave_to_units(result, observed, record, wanted)
 
 
 def _go_back(result: Plan, observed: Observed, record: Record) -> None:
@@ -98,8 +96,17 @@ def _go_back(result: Plan, observed: Observed, record: Record) -> None:
             "Deploy without that file, and run this again. Until then, their private ports stay closed."
         )
     _require_networks(result, observed, result.found[CONTAINERS])
-    leave_to_units(result, observed.engine, record, NAME, {})
+    _leave_to_units(result, observed, record, {})
     private_plan.take_back(result, observed, record)
+
+
+def _leave_to_units(result: Plan, observed: Observed, record: Record, wanted: Mapping[str, Recipe]) -> None:
+    leave_to_units(result, observed.engine, record, NAME, wanted)
+    if result.operations and result.pending.restart[1:]:
+        result.against_waiting = (
+            f"{listed(result.pending.restart)} must be restarted together. One that restarted alone, as after a crash, "
+            "would no longer find the others. Run this with hotpath_allow_restart=true."
+        )
 
 
 def _new_containers(

@@ -11,6 +11,7 @@ from .model import Binding, Origin
 _COMPOSE = "com.docker.compose."
 # Our override sets it, since a container on the host's network no longer shows which ports are meant to be public.
 PUBLISHED = "hotpath.published"
+HEALTHY, COMPLETED = "service_healthy", "service_completed_successfully"
 _BINDING = re.compile(r"\[?([0-9a-f.:]+)\]?:\d{1,5}:(\d{1,5})/(tcp|udp|sctp)", re.ASCII)
 _KEY = re.compile(r"""( *)["']?([\w.-]+)["']? *:(?:\s|$)""")
 
@@ -24,7 +25,7 @@ def origin_in(labels: Mapping[str, str]) -> Origin | None:
         own["project"],
         own.get("service", ""),
         [path for path in own.get("project.config_files", "").split(",") if path.endswith((".yml", ".yaml"))],
-        {one[0]: "service_healthy" in one[1:] for one in needs},
+        {one[0]: "".join(one[1:2]) for one in needs},
         own.get("oneoff") == "True",
         _bindings(labels[PUBLISHED]) if PUBLISHED in labels else None,
     )

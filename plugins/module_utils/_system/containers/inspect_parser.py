@@ -24,6 +24,7 @@ _CONTAINER_PARTS = {
 def container_in(described: Mapping[str, Any], default_network: str) -> Container:
     name, state, config = described["Name"].lstrip("/"), described["State"], described["HostConfig"]
     networks, ports = (described["NetworkSettings"].get(key) or {} for key in ("Networks", "Ports"))
+    labels = described["Config"].get("Labels") or {}
     links = [link for one in (config, *networks.values()) for link in one.get("Links") or []]
     return Container(
         name=name,
@@ -46,10 +47,12 @@ def container_in(described: Mapping[str, Any], default_network: str) -> Containe
         sysctls=sorted(config.get("Sysctls") or {}),
         userns_mode=config.get("UsernsMode") or "",
         starts_as_root=described["Config"].get("User", "").partition(":")[0] in ("", "0", "root"),
-        origin=origin_in(described["Config"].get("Labels") or {}),
+        origin=origin_in(labels),
         created=described.get("Created", ""),
         exit_code=state.get("ExitCode", 0),
         is_healthy=(state.get("Health") or {}).get("Status") == "healthy",
+        declared_ports=sorted({*(described["Config"].get("ExposedPorts") or {}), *(config.get("PortBindings") or {})}),
+        is_routed_by_port_list=_is_routed_by_port_list(labels),
         named_addresses={address for named in addresses_by_part(described).values() for address in named},
         uses_host_gateway=any(one.endswith("host-gateway") for one in config.get("ExtraHosts") or []),
         addresses={
@@ -59,6 +62,13 @@ def container_in(described: Mapping[str, Any], default_network: str) -> Containe
         own_names=_own_names(name, described, [one for key, one in networks.items() if key != default_network]),
         added_names=[re.split("[=:]", one)[0] for one in config.get("ExtraHosts") or []],
     )
+
+
+def _is_routed_by_port_list(labels: Mapping[str, str]) -> bool:
+    """Traefik's own labels route to its dashboard, which has no port."""
+    own = {key.lower(): value.lower() for key, value in labels.items() if key.lower().startswith("traefik.")}
+    has_no_need = own.get("traefik.enable") == "false" or "api@internal" in own.values()
+    return bool(own) and not has_no_need and not any(key.endswith(".server.port") for key in own)
 
 
 def _own_names(name: str, described: Mapping[str, Any], networks: list[dict[str, Any]]) -> list[str]:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from typing import Any, Mapping, NamedTuple, Sequence
+from typing import Any, Iterable, Mapping, NamedTuple, Sequence
 
 from ..._core.plan import Request
+from .compose_parser import COMPLETED
 from .model import NETWORKS, PROJECTS, Container, names_in
 
 
@@ -42,9 +43,11 @@ def select(request: Request, containers: Sequence[Container], moved: Mapping[str
         if one.name in moved:
             selection.moving.append(one.name)
         elif one.network_mode in ("host", "none"):
-            selection.left[one.name] = "has no network" if one.network_mode == "none" else "has the host's network"
-        elif one.has_finished:
-            selection.left[one.name] = "has run to its end"
+            selection.left[one.name] = (
+                "has no network" if one.network_mode == "none" else "has the host's network already"
+            )
+        elif one.has_finished and set(conditions_on(one, containers)) <= {COMPLETED}:
+            selection.left[one.name] = "has ended, and cannot reach the others if it is started again"
         elif one.running and not one.bindings and not has_neighbours:
             selection.left[one.name] = "publishes no port, and has no neighbour"
         else:
@@ -67,15 +70,25 @@ def needs(one: Container, other: Container) -> bool:
     )
 
 
+def conditions_on(container: Container, containers: Iterable[Container]) -> list[str]:
+    """What those that run and depend on it wait for."""
+    service = container.origin.service if container.origin else ""
+    return [one.origin.needs[service] for one in containers if one.origin and one.running and needs(one, container)]
+
+
 def _are_related(one: Container, other: Container, default: str) -> bool:
     shared = set(one.networks).intersection(other.networks) - {default, "host", "none"}
     # On the host's network, only the names that they were given show it.
     return bool(shared) or needs(one, other) or needs(other, one) or one.name in other.added_names
 
 
+def _is_public(container: Container) -> bool:
+    return any(not one.is_local for one in container.bindings)
+
+
 def _in_order(family: list[Container]) -> list[Container]:
-    """By depends_on, and otherwise as their owner made them."""
-    waiting, ordered = sorted(family, key=lambda one: (one.created, one.name)), []
+    """By depends_on, and otherwise as they were made, with those last that serve the public."""
+    waiting, ordered = sorted(family, key=lambda one: (_is_public(one), one.created, one.name)), []
     while waiting:
         free = [one for one in waiting if not any(needs(one, other) for other in waiting if other is not one)]
         ordered.append(waiting.pop(waiting.index(free[0]) if free else 0))

@@ -44,6 +44,10 @@ class Binding(NamedTuple):
     def name(self) -> str:
         return f"{self.port}/{self.protocol}"
 
+    @property
+    def is_local(self) -> bool:
+        return self.address == "::1" or self.address.startswith("127.")
+
     def __str__(self) -> str:
         return f"{f'[{self.address}]' if ':' in self.address else self.address}:{self.host_port}:{self.name}"
 
@@ -55,8 +59,8 @@ class Origin:
     project: str
     service: str = ""
     files: list[str] = field(default_factory=list)
-    # By each service that it depends on, whether that must be healthy first.
-    needs: dict[str, bool] = field(default_factory=dict)
+    # By each service that it depends on, the condition.
+    needs: dict[str, str] = field(default_factory=dict)
     is_one_off: bool = False
     # Where our override has put it on the host's network, the ports that it published before.
     published: list[Binding] | None = None
@@ -107,6 +111,12 @@ class Container:
     created: str = ""
     exit_code: int = 0
     is_healthy: bool = False
+    # Those that its image or its owner declares, each as port/protocol, whether or not it runs.
+    declared_ports: list[str] = field(default_factory=list)
+    # Whether Traefik finds it by its labels, and takes its port from what the engine lists.
+    is_routed_by_port_list: bool = False
+    # Why its engine cannot give it a successor, if that is so.
+    why_irreplaceable: str = ""
     # Those in its environment, its command and the like. The texts stay out, as they hold secrets.
     named_addresses: set[str] = field(default_factory=set)
     # Whether it has a name for the host, whose address comes from the default bridge.

@@ -8,13 +8,13 @@ import time
 from dataclasses import replace
 from typing import Any, Iterator, Mapping
 
-from ...._core.errors import HostError, Refusal, listed
+from ...._core.errors import HostError, Refusal
 from ...._core.host import Host
 from ..engine import Instance
-from ..model import KEPT_ASIDE, SPARE_LABEL
+from ..model import SPARE_LABEL
 from ..recipe import Recipe
-from . import cli, copy_plan
-from .copy_plan import UNIT_LABEL, Blueprint
+from . import cli, copy_plan, state
+from .copy_plan import Blueprint
 
 # It makes these in a container's writable layer.
 _OWN_FILES = ("/etc/hosts", "/etc/hostname", "/etc/resolv.conf", "/etc/mtab", "/dev", "/proc", "/sys")
@@ -43,8 +43,8 @@ class PodmanClient:
         described = cli.inspect(self.host, "container", name) if cli.is_in_use(self.host) else []
         if (found := next((one for one in described if name in (one["Id"], one["Name"])), None)) is None:
             return None
-        blueprint, state = copy_plan.blueprint_of(found), found["State"]
-        vanishes = blueprint.vanishes and state["Running"]
+        blueprint, now = copy_plan.blueprint_of(found), found["State"]
+        vanishes = blueprint.vanishes and now["Running"]
         spare = json.loads(blueprint.labels.get(SPARE_LABEL) or "{}")
         blueprint = replace(blueprint, **spare.get("stands_for", {}))
         mounted = [*(one["Destination"] for one in found["Mounts"]), *(found["HostConfig"].get("Tmpfs") or {})]
@@ -52,8 +52,8 @@ class PodmanClient:
             name=found["Name"],
             id=found["Id"],
             blueprint=blueprint,
-            status=state["Status"],
-            exit_code=state["ExitCode"],
+            status=now["Status"],
+            exit_code=now["ExitCode"],
             image=blueprint.image,
             volumes=blueprint.anonymous_volumes,
             mount_points=[*mounted, *_OWN_FILES],
@@ -63,8 +63,9 @@ class PodmanClient:
         )
 
     def create(self, name: str, blueprint: Blueprint, note: Any = None) -> str:
-        if blueprint.command is None:
-            raise HostError("It was not made by 'podman run' or 'podman create', so Podman does not know how it was.")
+        why = state.why_irreplaceable(self.host, blueprint.inspected["Name"]) if note else ""
+        if why or blueprint.command is None:
+            raise HostError(why)
         tagged = cli.inspect(self.host, "image", blueprint.image_name)
         image = blueprint.image_name if tagged and tagged[0]["Id"] == blueprint.image else blueprint.image
         if note:
@@ -106,19 +107,10 @@ class PodmanClient:
             raise Refusal(f"A container of Podman's is copied as it is. Leave the description of {name} out.")
         if old is None or old.command is None:
             raise Refusal(f"The container {name} cannot be copied, since it no longer exists. Deploy it again.")
-        if unit := old.labels.get(UNIT_LABEL):
-            raise Refusal(f"{unit} runs the container {name}, and would replace a copy. Turn it into a Quadlet unit.")
-        if tied := self._dependants(name):
-            raise Refusal(f"{listed(tied)} depends on the container {name}. Recreate them together by hand.")
         own = old.own_network if may_move else old.network
         if own is None and not recipe.host_network:
             raise Refusal(f"The container {name} cannot be copied, since its own network is unknown. Deploy it again.")
         return copy_plan.changed(old, old.command, recipe, old.network if own is None else own)
-
-    def _dependants(self, name: str) -> list[str]:
-        own, every = self.find(name), cli.described(self.host, "container", "--all")
-        tied = [one["Name"] for one in every if own and own.id in (one.get("Dependencies") or [])]
-        return [one for one in tied if not one.endswith(KEPT_ASIDE)]
 
     def replicas(self, container: Instance) -> list[Instance]:
         return []

@@ -177,7 +177,10 @@ def _settings(blueprint: Blueprint) -> dict[str, Any]:
     settings = {key: one for key, one in given.items() if one and key not in _NOT_COMPARED}
     return {
         **settings,
-        "Ulimits": sorted(map(repr, given.get("Ulimits") or [])),
+        # It shows the default limits only once it has started.
+        "Ulimits": sorted(
+            value for name, value in (blueprint.command.options if blueprint.command else []) if name == "ulimit"
+        ),
         "SecurityOpt": sorted(with_profile(given.get("SecurityOpt") or [], None)),
         "RestartPolicy": blueprint.restart,
         "AutoRemove": blueprint.vanishes,

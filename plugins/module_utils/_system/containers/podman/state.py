@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, field, replace
 from typing import Any, Mapping
 
+from ...._core.errors import listed
 from ...._core.host import Host
 from ...._core.plan import Plan
 from ...._core.record import Record
@@ -40,39 +41,56 @@ def observe(host: Host) -> Podman:
     if not host.has(cli.PROGRAM):
         return Podman(units.Unit({}))
     described = [one for one in cli.described(host, "container", "--all") if not one["Name"].endswith(KEPT_ASIDE)]
-    managed = _quadlets(host, described)
-    containers = sorted((_read(host, one, managed.get(one["Name"])) for one in described), key=lambda one: one.name)
+    own = _units(host, described)
+    containers = sorted((_read(host, one, described, own) for one in described), key=lambda one: one.name)
     version = re.search(r"(\d+)\.(\d+)", host.run([cli.PROGRAM, "--version"])) if cli.is_in_use(host) else None
     return Podman(
         unit=units.Unit({"LoadState": "loaded"}),
         version=tuple(map(int, version.groups())) if version else (),
         live=Live(None, False, containers),
         rootless=rootless.observe(host),
-        files={path: host.read(path) or "" for path in (*paths, *(one.source for one in managed.values()))},
+        files={path: host.read(path) or "" for path in (*paths, *(one.source for one in _quadlets(own).values()))},
     )
 
 
 def units_of_running(host: Host) -> dict[str, Managed]:
-    return _quadlets(host, cli.described(host, "container"))
+    return _quadlets(_units(host, cli.described(host, "container")))
 
 
-def _quadlets(host: Host, described: list[dict[str, Any]]) -> dict[str, Managed]:
+def why_irreplaceable(host: Host, name: str) -> str:
+    live = observe(host).live
+    return "".join(one.why_irreplaceable for one in (live.containers if live else []) if one.name == name)
+
+
+def _units(host: Host, described: list[dict[str, Any]]) -> dict[str, units.Unit]:
     """By container."""
     labelled = {one["Name"]: (one["Config"].get("Labels") or {}).get(UNIT_LABEL, "") for one in described}
     services = {name: unit for name, unit in labelled.items() if re.fullmatch(r"[\w:.@\\-]+\.service", unit)}
-    shown = zip(services, units.show(host, list(services.values()), ["SourcePath"]))
-    sources = {name: unit.properties.get("SourcePath", "") for name, unit in shown}
-    return {name: Managed(services[name], path) for name, path in sources.items() if path.endswith(".container")}
+    return dict(zip(services, units.show(host, list(services.values()), ["SourcePath"])))
 
 
-def _read(host: Host, described: Mapping[str, Any], unit: Managed | None) -> Container:
+def _quadlets(own: Mapping[str, units.Unit]) -> dict[str, Managed]:
+    found = {name: Managed(unit.name, unit.properties.get("SourcePath", "")) for name, unit in own.items()}
+    return {name: one for name, one in found.items() if one.source.endswith(".container")}
+
+
+def _read(
+    host: Host, described: Mapping[str, Any], every: list[dict[str, Any]], own: Mapping[str, units.Unit]
+) -> Container:
     found = container_in(described, Podman.default_network)
     command = command_parser.parse(described["Config"].get("CreateCommand") or [])
-    options = command.options if command else []
+    options, unit, why = command.options if command else [], _quadlets(own).get(found.name), ""
+    if dependants := [one["Name"] for one in every if found.id in (one.get("Dependencies") or [])]:
+        why = f"{listed(dependants)} depends on it, by --requires or a shared namespace. Run them without that."
+    elif not unit and found.name in own and own[found.name].active:
+        why = f"{own[found.name].name} runs it, and would replace a copy. Turn that into a Quadlet .container file."
+    elif command is None:
+        why = "Podman has no record of how it was made. Only one from 'podman run' or 'podman create' can be copied."
     qualified = [f"{name}.{_DOMAIN}" for name in found.own_names if set(found.networks) - {Podman.default_network}]
     return replace(
         found,
         unit=unit,
+        why_irreplaceable=why,
         processes=processes.of_container(host, found.pid, found.id, found.name),
         sysctls=sorted(value.partition("=")[0] for name, value in options if name == "sysctl"),
         # It writes a container's name into its /etc/hosts on any network.

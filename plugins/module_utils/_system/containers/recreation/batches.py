@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
 from dataclasses import replace
 from typing import Mapping, Sequence
 
-from ...._core.errors import HostError, HotpathError
+from ...._core.errors import HostError, HotpathError, VerificationError
 from .. import kinship
+from ..compose_parser import HEALTHY
 from ..engine import Client
 from ..model import Container
 from . import keeping, readiness
@@ -35,7 +35,7 @@ def arrange(client: Client, terms: Mapping[str, Terms], moving: Sequence[str]) -
 def _awaited(client: Client, container: Container, later: Sequence[Container]) -> list[str]:
     """As in Compose, a health check is waited for only where depends_on says so."""
     service = container.origin.service if container.origin else ""
-    must_be_healthy = any(one.origin and one.origin.needs.get(service) for one in later)
+    must_be_healthy = any(one.origin and one.origin.needs.get(service) == HEALTHY for one in later)
     signs = readiness.signs_of(client.host, container) if later else []
     return [sign for sign in signs if must_be_healthy or sign != readiness.HEALTHY]
 
@@ -61,6 +61,28 @@ def halt(client: Client, name: str) -> None:
         client.stop(container)
 
 
+def verify(client: Client, name: str) -> None:
+    """A proxy ends if a name does not resolve, and no depends_on need say so. It gets a second start at the end."""
+    olds = _batch_of(client, name)
+    try:
+        keeping.verify(client, name)
+    except VerificationError:
+        old, new = keeping.kept(client, name), client.find(name)
+        is_alike = old and new and not client.differences(old.spare.blueprint, new.blueprint, with_network=False)
+        if not (is_alike and name in [one.name for one in olds[:-1]]):
+            raise
+    for old in olds if olds and olds[-1].name == name else []:
+        if old.name not in keeping.verified(client):
+            _start_again(client, old.name)
+            keeping.verify(client, old.name)
+
+
+def _start_again(client: Client, name: str) -> None:
+    if (container := client.find(name)) and not container.vanishes:
+        client.stop(container)
+        client.start(container.id)
+
+
 def put_back(client: Client, name: str) -> None:
     """The first container of a batch brings the others back too."""
     if not (olds := _batch_of(client, name)):
@@ -72,15 +94,21 @@ def put_back(client: Client, name: str) -> None:
         if (present := client.find(old.name)) and present.id != old.id and not present.vanishes:
             client.stop(present)
     try:
-        for old in olds:
-            keeping.reinstate(client, old)
-            # The others may do without it, and the service check tells if they cannot.
-            with contextlib.suppress(HotpathError):
-                readiness.wait_for(client, old.name, old.terms.signs)
+        for late in [old for old in olds if not _comes_back(client, old)]:
+            _start_again(client, late.name)
     except HostError as error:
         raise HostError(f"{error} The old containers are still kept, and the next run puts them back.") from error
     for old in olds:
         keeping.release(client, old.name)
+
+
+def _comes_back(client: Client, old: keeping.Kept) -> bool:
+    keeping.reinstate(client, old)
+    try:
+        readiness.wait_for(client, old.name, old.terms.signs)
+    except VerificationError:
+        return False
+    return True
 
 
 def recover(client: Client, name: str) -> None:
@@ -91,7 +119,7 @@ def recover(client: Client, name: str) -> None:
         if new is None or new.id == old.id:
             is_torn = True
         else:
-            is_torn |= not new.running and old.name not in keeping.verified(client)
+            is_torn |= new.status not in ("running", "paused") and old.name not in keeping.verified(client)
             is_ours &= not client.differences(old.spare.blueprint, new.blueprint, with_network=False)
     (put_back if is_torn and is_ours else keeping.recover)(client, name)
 

@@ -16,7 +16,7 @@ from . import batches, keeping, layer
 
 _WORK = {
     "halt": batches.halt,
-    "verify": keeping.verify,
+    "verify": batches.verify,
     "put_back": batches.put_back,
     "release": keeping.release,
     "recover": batches.recover,
