@@ -42,9 +42,8 @@ def kernel_of(api):
 
 @contextlib.contextmanager
 def no_request_fails(client):
-    client.sh(
-        f"systemd-run --quiet --unit load -p KillSignal=SIGINT -p StandardOutput=truncate:/run/load wrk -t1 -c8 -d900 {FRONT}"
-    )
+    service = "systemd-run --quiet --unit load -p KillSignal=SIGINT -p StandardOutput=truncate:/run/load"
+    client.sh(f"{service} wrk -t1 -c8 -d900 {FRONT}")
     yield
     printed = client.sh("systemctl stop load; cat /run/load")
     assert ("requests in" in printed, "Non-2xx" in printed, "Socket errors" in printed) == (True, False, False), printed
@@ -121,6 +120,7 @@ def test_both_features_work_behind_a_firewall_manager(api, client, manager):
 
 
 SPOOF = """
+    ip rule | grep -q dport && exit
     for port in 3000 7000; do ip rule add priority 1 ipproto tcp dport $port table 100; done
     ip rule add priority 2 table local; ip rule del priority 0
     ip route add 127.0.0.1/32 via {gateway} src $(ip -4 -br address show eth0 | grep -oP '[0-9.]+(?=/)') table 100
@@ -232,4 +232,4 @@ def test_tune_keeps_a_gain(api, tmp_path, up, feature, is_alternated):
 def test_a_kill_at_every_step_of_the_proxys_change_loses_nothing(api):
     stacks.start(UP_BEHIND_THE_HOST)
     switched = "grep -q userland-proxy /etc/docker/daemon.json && nft list table inet hotpath_container_forwarding"
-    kill_sweep(api, NAME, {"state": "direct", "features": [PROXY]}, switched)
+    kill_sweep(api, NAME, {"state": "direct", "features": [PROXY]}, switched, ends_after_restart=True)

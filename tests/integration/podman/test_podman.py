@@ -171,11 +171,10 @@ def test_tune_measures_a_quadlet_unit(api, tmp_path):
 def test_a_rootless_container_is_named_with_its_cost_and_is_refused(api, tmp_path):
     for package in ("passt", "uidmap"):
         api.install(package)
-    run = f"export STORAGE_DRIVER=vfs; {IMPORT}; podman run -d --name own --cap-drop ALL -p 8080:8080 {NGINX}"
+    run = f"export STORAGE_DRIVER=vfs; {IMPORT}; podman run -d --name own -u 33 --cap-drop ALL -p 8080:8080 {NGINX}"
     api.sh("useradd -m shopper; mkdir -p /run/user/$(id -u shopper); chown shopper /run/user/$(id -u shopper)")
-    api.sh(
-        f"su - shopper -c {json.dumps(run.replace('--cap-drop', '-u 33 --cap-drop'))} >/tmp/rootless 2>&1 </dev/null || ! cat /tmp/rootless"
-    )
+    api.sh("ip link del docker0; ip route add default via 192.0.2.2")
+    api.sh(f"su - shopper -c {json.dumps(run)} >/tmp/rootless 2>&1 </dev/null || ! cat /tmp/rootless")
     api.sh("wrk -t1 -c8 -d3 http://127.0.0.1:8080/")
     printed, found = stacks.inspected(api, tmp_path)
     (own,) = found["switches"]["container_network"]["rootless"]

@@ -88,6 +88,8 @@ def shell(script):
 def finish(options, steps=None):
     for service in call(options, steps=steps)["pending"]["restart"]:
         shell(f"systemctl reset-failed; systemctl restart {service}")
+        if JOB["ends_after_restart"] and options == ORIGINAL:
+            call(options)
         assert not call(options)["changed"]
 
 

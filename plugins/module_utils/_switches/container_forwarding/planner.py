@@ -43,7 +43,9 @@ def plan(observed: Observed, request: Request, record: Record) -> Plan:
         *_obstacles(observed, record, features),
         *(_against_the_filter(observed) if turns_on and is_new else ()),
     ]
-    objections.require_none(request, obstacles, proxy_plan.risks(observed) if is_new else ())
+    # Where it is to go off too, that is an obstacle of its own.
+    is_filtered = observed.filtering.get("ip", False) or "ip" in record.things(_TURNED_OFF)
+    objections.require_none(request, obstacles, proxy_plan.risks(observed, is_filtered) if is_new else ())
 
     proxy = Plan()
     has_proxy = _plan_proxy(proxy, observed, request, record, NO_PROXY in features)

@@ -61,7 +61,7 @@ def obstacles(observed: Observed) -> Iterator[str]:
         yield f"Docker writes no firewall rules here, so only its proxy forwards a published port. {_LEAVE}"
 
 
-def risks(observed: Observed) -> Iterator[tuple[str, str]]:
+def risks(observed: Observed, is_filtered: bool) -> Iterator[tuple[str, str]]:
     version, bindings = observed.daemon.version, [(one, its) for one in observed.running for its in one.bindings]
     over_ipv6 = [
         f"{its.host_port} of {one.name}"
@@ -75,7 +75,7 @@ def risks(observed: Observed) -> Iterator[tuple[str, str]]:
             f"the ports {listed(over_ipv6)}. If no client uses IPv6, publish them on 0.0.0.0 or 127.0.0.1.",
         )
     lost = callers(observed, same_bridge=False) if version < FORWARDS_BETWEEN_NETWORKS else []
-    if version < FILTERS_WITHOUT_PROXY and not observed.filtering.get("ip"):
+    if version < FILTERS_WITHOUT_PROXY and not is_filtered:
         lost += callers(observed, same_bridge=True)
     if lost:
         yield (
