@@ -12,7 +12,7 @@
 #
 # Name every file, also a compose.override.yaml, and any --project-name. Give variables that your shell usually sets
 # with --env-file. Your files stay as they are, so a deployment that recreates the container takes the change back
-# unless you put it there.
+# unless you give it the override that tune writes.
 
 - name: Replace {{ hotpath_container.name }}
   hotpath.linux.recreate_container:

@@ -1,9 +1,9 @@
 ---
-# A hotpath_recreate_tasks file, for containers that are started with `docker run`.
+# A hotpath_recreate_tasks file, for containers that are started with `docker run` or `podman run`.
 #
 # It replaces a container by a copy with the same image, environment, volumes and limits, and keeps the old one until
-# the copy is verified. You may also describe a container. The description must then match it, and lets this file make
-# the container again if it no longer exists:
+# the copy is verified. You may also describe a container of Docker's. The description must then match it, and lets
+# this file make the container again if it no longer exists:
 #
 #   containers_to_run:
 #     api:

@@ -10,6 +10,7 @@ from tests.support.distribution import ROOT
 
 SUBJECTS = ("switches/audit", "system/test_boot.py", "switches/seccomp/test_docker.py", "switches/mitigations")
 SUBJECTS += ("switches/container_network", "switches/network_path", "system/test_systemd_boot.py")
+SUBJECTS += ("switches/container_forwarding", "system/test_podman.py")
 SUBJECTS += ("measure/test_counters.py", "measure/test_counters_check.py", "measure/test_counters_recorder.py")
 
 version = interpreters.OLDEST_HOST_PYTHON

@@ -31,6 +31,7 @@ ONE_EXEC_A_CALL = ("-e", "ansible_pipelining=true ansible_python_interpreter=/us
 UNCONDITIONALLY = {
     "netfilter": {"accept": ["lost_rule_edits", "unguarded_boot"], "confirm_timeout": 0},
     "network_path": {"confirm_timeout": 0},
+    "container_forwarding": {"confirm_timeout": 0},
 }
 VULNERABILITIES = "cd /sys/devices/system/cpu/vulnerabilities && grep . *"
 

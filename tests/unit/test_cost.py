@@ -53,8 +53,8 @@ def among(names, *parts):
 @pytest.mark.parametrize(
     ("module", "most_lines", "needless"),
     [
-        ("_survey", 22_500, ["_measure", "plugin_utils"]),
-        ("overhead_facts", 21_500, ["_measure", "lifecycle", "recreation"]),
+        ("_survey", 23_500, ["_measure", "plugin_utils"]),
+        ("overhead_facts", 22_400, ["_measure", "lifecycle", "recreation"]),
         ("http_benchmark", 3_700, ["_switches", "_timer", "lifecycle"]),
         ("kernel_profile", 900, ["_switches", "_timer", "lifecycle", "load"]),
         ("_health", 300, ["_switches", "_system", "lifecycle"]),

@@ -6,8 +6,7 @@ import pytest
 
 from tests.integration.docker.shop import API, HIDDEN, HOST, MOVE, PUBLISH
 from tests.support.distribution import ROOT
-from tests.support.real_host import fails, succeeds
-from tests.support.real_tuning import LOAD
+from tests.support.real_host import succeeds
 
 pytestmark = pytest.mark.usefixtures("ordinary")
 
@@ -54,28 +53,27 @@ def objection(api, *accept):
     return api.module("container_network", "--check", **HOST, accept=accept).get("msg", "")
 
 
-def test_a_port_on_loopback_opens_with_the_firewall_only_once_that_is_accepted(api, client, docker, tmp_path):
-    ports = [PUBLISH, "--publish=127.0.0.1:9090:9090"]
+def test_a_port_on_loopback_stays_closed_without_the_firewall(api, client, docker):
+    ports = ["--publish=192.0.2.1:8080:8080", "--publish=127.0.0.1:9090:9090"]
     docker.serve(*ports)
-    leave, named = docker.recreation(web=ports), "9090/tcp"
-    whole = MOVE | leave | {"netfilter_state": "disabled", "hotpath_accept": REMOVAL}
-    before = api.sh("docker inspect -f {{.Id}} web")
-    refused = fails(api.play("apply", **whole))
-    assert client.reaches(API, HIDDEN) == {API}
-    assert (named in refused, "exposed_ports" in refused) == (True, True)
-    assert (api.sh("docker inspect -f {{.Id}} web"), api.exists("/var/lib/hotpath")) == (before, False)
-    assert named in succeeds(api.play("inspect"))
-    steps = {"hotpath_steps": ["container_network", "netfilter"]}
-    assert named in fails(api.play("tune", "--check", cwd=tmp_path, **LOAD | whole | steps))
-
-    succeeds(api.play("apply", **MOVE, **leave))
-    assert named in api.refusal("netfilter", state="disabled", accept=REMOVAL), "also in a later run"
-    accepted = whole | {"hotpath_accept": [*REMOVAL, "exposed_ports"]}
-    assert named in succeeds(api.play("apply", "--check", "--diff", **accepted))
-    succeeds(api.play("apply", **accepted))
-    assert client.reaches(API, HIDDEN) == {API, HIDDEN}
+    leave, others = docker.recreation(web=ports), [HIDDEN, "http://[2001:db8::1]:8080/"]
+    succeeds(api.play("apply", **MOVE, **leave, netfilter_state="disabled", hotpath_accept=REMOVAL))
+    assert (api.iptables_rules(), client.reaches(API, *others)) == ([], {API})
+    assert api.reaches("http://127.0.0.1:9090/")
     succeeds(api.play("restore", **leave))
-    assert client.reaches(API, HIDDEN) == {API}
+    assert client.reaches(API, *others) == {API}
+
+
+def test_where_no_rule_of_ours_closes_a_port_the_firewall_goes_only_once_that_is_accepted(api, client, docker):
+    """Its owner has put it on the host's network with a further port."""
+    docker.serve()
+    succeeds(api.play("apply", **MOVE, **docker.recreation(web=[PUBLISH])))
+    api.sh("docker rm -f web")
+    docker.serve("--network=host")
+    api.sh("docker exec -d web /usr/bin/busybox httpd -f -p 7000; sleep 1")
+    message = api.refusal("netfilter", state="disabled", accept=REMOVAL)
+    assert ("7000/tcp" in message, "9090/tcp" in message, "exposed_ports" in message) == (True, False, True)
+    succeeds(api.play("restore", **docker.recreation(web=[PUBLISH])))
 
 
 def native(family, hook, rule):
@@ -129,12 +127,14 @@ def test_a_jail_that_has_banned_nobody_counts_until_it_guards_the_host(api, dock
         api.sh("systemctl stop fail2ban; dpkg --purge fail2ban; rm -rf /etc/fail2ban")
 
 
-def test_a_port_that_only_an_unsaved_rule_closes_counts_until_that_is_saved(api, docker):
+def test_without_nft_a_private_port_needs_the_risk(api, docker):
     docker.serve(PUBLISH)
-    api.sh("sed -i 's/--dports 22,8080/&,9090/' /etc/iptables/rules.v4")
-    message = objection(api)
-    assert ("9090/tcp" in message, "exposed_ports" in message) == (True, True)
-    api.sh("iptables-save > /etc/iptables/rules.v4")
+    api.sh("iptables -I INPUT -p tcp --dport 9090 -j ACCEPT; mv /usr/sbin/nft /usr/sbin/hidden")
+    try:
+        message = objection(api)
+    finally:
+        api.sh("mv /usr/sbin/hidden /usr/sbin/nft")
+    assert ("9090/tcp" in message, "exposed_ports" in message, "Install nftables" in message) == (True, True, True)
     assert objection(api) == ""
 
 
@@ -144,17 +144,16 @@ def test_a_high_udp_port_is_named_and_a_passing_question_is_not(api, docker):
     api.sh(f"docker run -d --name web --cap-drop=ALL --user=33 {PUBLISH} {mounts} lab-api /usr/bin/python3 /app.py")
     docker.await_listening("udp", 51820)
     api.sh("iptables -I INPUT -p udp -j ACCEPT")
-    message = objection(api)
-    assert ("51820/udp" in message, "exposed_ports" in message) == (True, True)
-    assert message.count("/udp") == 1
+    (told,) = (one for one in api.switch("container_network", "--check", **HOST)["gives_up"] if "/udp" in one)
+    assert ("51820/udp" in told, "stays closed" in told) == (True, True)
 
 
 def test_a_container_that_was_cut_off_gets_no_way_out_unasked(api, docker):
     api.sh("docker network create --internal sealed")
     docker.serve("--network=sealed")
-    message = objection(api, "exposed_ports")
+    message = objection(api)
     assert ("sealed" in message, "bypassed_rules" in message) == (True, True)
-    accepted = api.switch("container_network", "--check", **HOST, accept="exposed_ports,bypassed_rules")
+    accepted = api.switch("container_network", "--check", **HOST, accept="bypassed_rules")
     assert "sealed" in " ".join(accepted["gives_up"])
 
 

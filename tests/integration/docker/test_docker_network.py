@@ -14,8 +14,6 @@ pytestmark = pytest.mark.usefixtures("ordinary")
 
 
 OPEN = {"netfilter_state": "disabled", "hotpath_accept": ["open_firewall", "lost_nat", "docker_networking"]}
-# For port 9090, which is not published.
-OPEN["hotpath_accept"] += ["exposed_ports"]
 HEALTH = {"hotpath_health_url": "http://127.0.0.1:8080/", "hotpath_health_retries": 3}
 ALLOW = "INPUT -p tcp -m multiport --dports 22,8080 -m comment --comment 'SSH and the API' -j ACCEPT"
 COMPOSE = """
@@ -67,14 +65,14 @@ def test_the_whole_step_is_previewed_applied_with_one_new_container_and_restored
     began = api.sh("date +%s.%N")
     play(api, "apply", **MOVE, **UNCONFINE, **OPEN, **leave)
     assert (is_on_the_host(api), docker.may_unshare("web"), api.iptables_rules()) == (True, True, [])
-    assert client.reaches(API, HIDDEN) == {API, HIDDEN}
+    assert client.reaches(API, HIDDEN) == {API}, "our own rule closes the port that was not published"
     assert api.sh("date -d $(docker inspect -f {{.Created}} web) +%s") >= began.partition(".")[0]
     assert "changed=0" in play(api, "apply", **MOVE, **UNCONFINE, **OPEN, **leave)
     assert "hotpath.linux.restore" in api.refusal("container_network", state="original")
 
     assert outcomes(api.play("restore", "--check", **leave)) == {"would change": "api"}
     assert "docker.service" in fails(api.play("restore"))
-    assert client.reaches(API, HIDDEN) == {API}, "the firewall does not wait"
+    assert api.iptables_rules(), "the firewall does not wait"
     assert play(api, "restore", **leave).count("Replace web") == 1
     assert (is_on_the_host(api), docker.may_unshare("web"), client.reaches(API, HIDDEN)) == (False, False, {API})
     assert api.sh("docker inspect -f {{.HostConfig.SecurityOpt}} web") == "[no-new-privileges]"
@@ -293,7 +291,8 @@ def test_tune_measures_the_whole_step_and_apply_takes_its_decision(api, client, 
     accepted = decision | {"hotpath_accept": OPEN["hotpath_accept"]}
     for playbook, variables in (("restore", {}), ("apply", accepted), ("restore", {})):
         play(api, playbook, **variables, **leave)
-        assert is_on_the_host(api) == (HIDDEN in client.reaches(API, HIDDEN)) == bool(variables)
+        assert is_on_the_host(api) == (api.iptables_rules() == []) == bool(variables)
+        assert client.reaches(API, HIDDEN) == {API}
     assert state_of(api) == before
 
 
@@ -302,7 +301,7 @@ def test_tune_measures_the_firewall_on_top_of_the_move(api, client, docker, tmp_
     before, leave = state_of(api), docker.recreation(web=[PUBLISH]) | HEALTH
     decision = tune(api, tmp_path, ["container_network", "netfilter"], leave)
     assert (decision["container_network_state"], decision["netfilter_state"]) == ("host", "disabled")
-    assert (is_on_the_host(api), client.reaches(API, HIDDEN)) == (True, {API, HIDDEN})
+    assert (is_on_the_host(api), api.iptables_rules(), client.reaches(API, HIDDEN)) == (True, [], {API})
     play(api, "restore", **leave)
     assert (is_on_the_host(api), state_of(api)) == (False, before)
 

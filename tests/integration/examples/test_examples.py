@@ -23,7 +23,7 @@ from tests.support.tunings import Tuning, canary
 
 pytestmark = pytest.mark.usefixtures("short_blocklist")
 MANUAL = documentation.manual_examples()
-NEED_A_CONTAINER = ["seccomp", "container_network"]
+NEED_A_CONTAINER = ["seccomp", "container_network", "container_forwarding"]
 # Its example is a file for hotpath_recreate_tasks.
 RECREATES = "recreate_container"
 CONTAINER = """
@@ -45,7 +45,7 @@ def test_a_modules_examples(api, tmp_path, name):
     check_module(api, tmp_path, name)
 
 
-@pytest.mark.parametrize("name", sorted(set(SWITCHES) - NEED_A_KERNEL - {"container_network"}))
+@pytest.mark.parametrize("name", sorted(set(SWITCHES) - NEED_A_KERNEL - {"container_network", "container_forwarding"}))
 def test_a_switch_roles_example(api, tmp_path, name):
     check_role(api, tmp_path, name)
 
@@ -97,6 +97,11 @@ def test_the_examples_of_a_module_for_containers(api, with_container, tmp_path, 
 
 def test_the_example_of_the_role_container_network(api, with_container, tmp_path):
     assert check_role(api, tmp_path, "container_network")["pending"]["recreate"] == ["api"]
+
+
+def test_the_example_of_the_role_container_forwarding(api, with_container, tmp_path):
+    api.sh("docker update --restart always api; systemctl reset-failed; systemctl restart docker")
+    assert check_role(api, tmp_path, "container_forwarding")["changed"]
 
 
 def test_the_example_of_the_module_that_recreates_a_container(api, with_container, tmp_path):

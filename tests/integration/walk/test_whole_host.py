@@ -21,7 +21,6 @@ from tests.integration.walk.server import (
     LAYER,
     PRIVATE,
     RECREATION,
-    UNPUBLISHED,
     VOLUME,
     Server,
 )
@@ -51,8 +50,8 @@ TUNING = {
 }
 # They open no port and lose no file.
 HARMLESS = ["lost_nat", "docker_networking", "native_firewall", "filtered_ports"]
-# By risk, the ports that it lets open.
-OPENS = {"open_firewall": {PRIVATE, *ALLOWED}, "exposed_ports": {UNPUBLISHED}}
+# By risk, the ports that it lets open. The container's unpublished port stays closed whatever is accepted.
+OPENS = {"open_firewall": {PRIVATE, *ALLOWED}, "exposed_ports": set()}
 FIRST_CHANGE = r"TASK \[(Change the host|Switch the canary)"
 LEASE = "/var/lib/hotpath.lease"
 

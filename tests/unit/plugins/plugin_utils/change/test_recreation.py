@@ -75,3 +75,10 @@ def test_a_plan_is_refused_for_files_only_where_it_would_remove_a_protection_and
     survey = docker_host().survey({"seccomp": {"state": state}})
     survey = replace(survey, plans={"seccomp": replace(survey.plans["seccomp"], against_recreating="Files.")})
     assert survey.under(policy).refusals == ({"seccomp": "Files."} if refused else {})
+
+
+@pytest.mark.parametrize(("policy", "refused"), [(Policy(), True), (Policy(may_restart=True), False)])
+def test_units_that_must_restart_together_are_not_left_pending(policy, refused):
+    survey = docker_host().survey({"seccomp": {"state": "disabled"}})
+    survey = replace(survey, plans={"seccomp": replace(survey.plans["seccomp"], against_waiting="Together.")})
+    assert survey.under(policy).refusals == ({"seccomp": "Together."} if refused else {})
