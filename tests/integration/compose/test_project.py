@@ -49,8 +49,8 @@ def test_the_database_stays_private_through_a_flush_a_boot_and_the_firewalls_rem
     removal = {"netfilter_state": "disabled", "hotpath_accept": ["open_firewall", "lost_nat", "docker_networking"]}
     play(api, "apply", **MOVE, **removal, **RECREATE)
     assert (on_the_host(api), api.iptables_rules(), is_well(client)) == (ALL, [], True)
-    api.sh("nft flush ruleset; sleep 0.5")
-    assert is_well(client)
+    api.sh("for round in 1 2 3; do nft flush ruleset; sleep 0.3; nft list table inet hotpath_container_network; done")
+    assert (is_well(client), api.sh("systemctl show --value -p NRestarts hotpath-container-network")) == (True, "0")
     stacks.reboot(api)
     wait_until(lambda: client.reaches(ORDER))
     assert (on_the_host(api), is_well(client), api.fact("container_network")["drifted"]) == (ALL, True, False)

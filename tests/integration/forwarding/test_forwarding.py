@@ -230,6 +230,7 @@ def test_tune_keeps_a_gain(api, tmp_path, up, feature, is_alternated):
 
 
 def test_a_kill_at_every_step_of_the_proxys_change_loses_nothing(api):
-    stacks.start(UP_BEHIND_THE_HOST)
+    """With one network, since Docker writes the rules of several in any order."""
+    stacks.start(f"{RUN} -p 127.0.0.1:3000:3000 {IDLE}; systemctl restart docker")
     switched = "grep -q userland-proxy /etc/docker/daemon.json && nft list table inet hotpath_container_forwarding"
     kill_sweep(api, NAME, {"state": "direct", "features": [PROXY]}, switched, ends_after_restart=True)

@@ -20,6 +20,7 @@ class Guard:
     loaded: set[str] | None = None
     is_enabled: bool = False
     runs: bool = False
+    is_steady: bool = False
 
     @property
     def table(self) -> str:
@@ -47,4 +48,6 @@ def observe(host: Host, switch: str, was_written: bool) -> Guard:
     if has_nft and reader.nftables_may_be_loaded(host) and tuple(named.table.split()) in reader.nft_chains(host):
         listing = reader.ask_nft(host, "list", "table", *named.table.split())
         loaded = {item["rule"].get("comment", "") for item in listing if "rule" in item}
-    return Guard(switch, has_nft, files, loaded, unit.enabled, unit.active)
+    # One that only starts over and over would not bring the table back at once.
+    is_steady = unit.properties.get("ActiveState") == "active"
+    return Guard(switch, has_nft, files, loaded, unit.enabled, unit.active, is_steady)

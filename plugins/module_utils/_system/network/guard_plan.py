@@ -26,7 +26,7 @@ def put(plan: Plan, guard: Guard, record: Record, hook: str, rules: Sequence[str
         drop_in.put(plan, record, path, guard.files[path], drop_in.HEADER + content)
     if guard.loaded != set(labelled):
         plan.operations.append(Run(purpose, ("nft", "-f", guard.rules_file)))
-    if not (guard.is_enabled and guard.runs):
+    if not (guard.is_enabled and guard.is_steady):
         plan.operations.append(Run(f"enable and start {guard.unit}", ("systemctl", "enable", "--now", guard.unit)))
 
 
@@ -60,7 +60,7 @@ StartLimitIntervalSec=0
 
 [Service]
 ExecStartPre=/bin/sh -c '{load}'
-ExecStart=/bin/sh -c 'nft monitor destroy tables | while read -r event; do {reload}; done'
+ExecStart=/bin/sh -c 'nft monitor tables | while read -r event; do {reload}; done'
 Restart=always
 RestartSec=1
 

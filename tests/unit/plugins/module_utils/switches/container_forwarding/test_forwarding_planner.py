@@ -87,9 +87,9 @@ class Model:
             effects = {
                 "-f": {"loaded": labels},
                 "delete": {"loaded": None},
-                "enable": {"is_enabled": True, "runs": True},
+                "enable": {"is_enabled": True, "runs": True, "is_steady": True},
                 "disable": {"is_enabled": False},
-                "stop": {"runs": False},
+                "stop": {"runs": False, "is_steady": False},
             }
             guard = replace(guard, **effects.get(operation.argv[1], {}))
         self.now = replace(now, guard=guard)
