@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Sequence
 
+from ..._core.errors import HotpathError
 from ..._core.host import Host
 from ..._core.plan import Request
 from ..._core.record import Record
@@ -31,7 +32,11 @@ def choose(host: Host, request: Request, record: Record) -> Engine[Any]:
     named = [one for name in names for one in ENGINES if one.name == name]
 
     def fitness(engine: Engine[Any]) -> tuple[bool, ...]:
-        state = engine.observe(host)
+        try:
+            state = engine.observe(host)
+        except HotpathError:
+            # One that is broken must not keep the other's containers from being switched.
+            return (False,)
         own = state.live.containers if state.live else []
         is_named = any(one.name in names_in(request) for one in own) or bool(members(request, own, {}))
         is_rootless = any(one.name in names_in(request) for one in state.rootless)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 from typing import Any
 
@@ -18,6 +19,9 @@ _GONE = re.compile("no such (container|object)|not found", re.IGNORECASE)
 
 
 def is_in_use(host: Host) -> bool:
+    # Run by anyone else, it would show that user's containers, and make a storage for them.
+    if os.geteuid() != 0:
+        raise HostError("Reading Podman's containers needs root.")
     moved = re.findall(r"""(?m)^\s*graphroot\s*=\s*["'](.+?)["']""", host.read("/etc/containers/storage.conf") or "")
     root = moved[-1] if moved else "/var/lib/containers/storage"
     return any(map(host.exists, (ALIVE, f"{root}/db.sql", f"{root}/libpod/bolt_state.db")))

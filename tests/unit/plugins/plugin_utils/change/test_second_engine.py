@@ -237,7 +237,15 @@ def beside_a_stopped_docker(host):
     register.ENGINES[0] = replace(register.ENGINES[0], observe=lambda _: INSTALLED, connect=refuse)
 
 
-@pytest.mark.parametrize("prepare", [id, beside_a_stopped_docker], ids=["alone", "beside a stopped Docker"])
+def beside_a_broken_docker(host):
+    def fail(dummy):
+        raise HostError("Docker does not answer.")
+
+    host.programs.add("dockerd")
+    register.ENGINES[0] = replace(register.ENGINES[0], observe=fail, connect=fail)
+
+
+@pytest.mark.parametrize("prepare", [id, beside_a_stopped_docker, beside_a_broken_docker])
 def test_both_switches_change_its_container_and_put_it_back(host, prepare):
     prepare(host)
     files = dict(host.files)
