@@ -41,7 +41,9 @@ def in_each(api, script):
 
 
 def made(api):
-    return api.sh("docker ps -a --format '{{.Names}} {{.Networks}} {{.Ports}} {{.Mounts}} {{.State}}' | sort")
+    """Docker lists a container's mounts in any order."""
+    listed = api.sh("docker ps -a --format '{{.Names}} {{.Networks}} {{.Ports}} {{.Mounts}} {{.State}}' | sort")
+    return [sorted(line.replace(",", " ").split()) for line in listed.splitlines()]
 
 
 @pytest.mark.parametrize(
