@@ -79,7 +79,7 @@ def conditions_on(container: Container, containers: Iterable[Container]) -> list
 def _are_related(one: Container, other: Container, default: str) -> bool:
     shared = set(one.networks).intersection(other.networks) - {default, "host", "none"}
     # On the host's network, only the names that they were given show it.
-    return bool(shared) or needs(one, other) or needs(other, one) or one.name in other.added_names
+    return bool(shared) or any(needs(*pair) for pair in ((one, other), (other, one))) or one.name in other.added_names
 
 
 def _is_public(container: Container) -> bool:

@@ -58,9 +58,7 @@ class Blueprint:
         if self.inspected["HostConfig"]["NetworkMode"] != "host":
             return self.network
         return (
-            [(name, value) for name, value in json.loads(self.labels[OWN_NETWORK])]
-            if OWN_NETWORK in self.labels
-            else None
+            [(one[0], one[1]) for one in json.loads(self.labels[OWN_NETWORK])] if OWN_NETWORK in self.labels else None
         )
 
     @property

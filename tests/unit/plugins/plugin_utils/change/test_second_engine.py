@@ -78,7 +78,7 @@ class Crate:
     def observe(self, host):
         containers = [self._container(one) for one in self.containers.values() if one.name == "web"]
         live = Live(host.read(PROFILE) or BUILTIN, False, containers) if self.runs else None
-        return CrateState(Unit({"LoadState": "loaded"}), (1, 0), live, profile=host.read(PROFILE))
+        return CrateState(Unit({"LoadState": "loaded"}), (1, 0), live, [], host.read(PROFILE))
 
     def _container(self, one):
         own = not one.blueprint["host_network"]
