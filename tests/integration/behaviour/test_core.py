@@ -12,7 +12,7 @@ def test_a_container_cannot_switch_the_machine_underneath(api, switch, cause):
 def test_without_root_the_facts_say_unknown_and_a_switch_refuses(api):
     nobody = ("--become", "--become-user", "nobody")
     facts = api.switch("overhead_facts", *nobody, services="api")["ansible_facts"]
-    assert len(set(facts) - {"discovered_interpreter_python"}) == 8
+    assert len(set(facts) - {"discovered_interpreter_python"}) == 9
     assert (facts["hotpath_netfilter"]["summary"], facts["hotpath_netfilter"]["costs_time"]) == ("unknown", None)
     assert facts["hotpath_seccomp"]["services"]["api.service"]["filtered"] is True
     assert facts["hotpath_cpu_mitigations"]["vulnerabilities"].keys() == api.vulnerabilities().keys()

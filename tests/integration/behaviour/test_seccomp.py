@@ -91,7 +91,8 @@ def test_all_fifteen_directives_go_on_a_template_instance_and_a_second_call_adds
     [
         ({"services": "Api"}, "Api.service"),
         ({"services": []}, "services"),
-        ({"services": "api", "engines": "podman"}, "podman"),
+        ({"services": "api", "engines": "cri-o"}, "cri-o"),
+        ({"services": "api", "engines": "podman"}, "no Podman"),
     ],
 )
 def test_bad_input_is_refused(api, options, cause):
