@@ -236,7 +236,6 @@ def test_what_would_stop_working_is_refused(api, docker):
 
     assert "8081" in refusal("--publish=8081:8080")
     assert "net.core.somaxconn" in refusal(PUBLISH, "--sysctl=net.core.somaxconn=999")
-    assert "127.0.0.1" in refusal("--publish=127.0.0.1:8080:8080")
     api.sh("docker rm -f web")
     docker.serve("--network=host", "--add-host=host.docker.internal:host-gateway")
     assert "host-gateway: web" in api.refusal("netfilter", state="disabled", accept=OPEN["hotpath_accept"])

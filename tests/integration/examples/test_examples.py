@@ -101,7 +101,7 @@ def test_the_example_of_the_role_container_network(api, with_container, tmp_path
 
 def test_the_example_of_the_role_container_forwarding(api, with_container, tmp_path):
     api.sh("docker update --restart always api; systemctl reset-failed; systemctl restart docker")
-    assert check_role(api, tmp_path, "container_forwarding")["changed"]
+    assert check_role(api, tmp_path, "container_forwarding")["pending"]["restart"] == []
 
 
 def test_the_example_of_the_module_that_recreates_a_container(api, with_container, tmp_path):
