@@ -7,7 +7,7 @@ import re
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Mapping, Sequence
 
-from ...._core.errors import listed
+from ..comparison import named_differences
 from ..model import OWN_NETWORK, with_profile
 
 COMPOSE = "com.docker.compose."
@@ -163,10 +163,7 @@ def differences(old: Blueprint, new: Blueprint, with_network: bool) -> list[str]
         "the limits and settings": (_settings(old), _settings(new)),
         "the network": (_connections(old), _connections(new)) if with_network else ({}, {}),
     }
-    found = [] if old.image == new.image else ["the image"]
-    for subject, (before, after) in compared.items():
-        if keys := sorted(key for key in {*before, *after} if before.get(key) != after.get(key)):
-            found.append(f"{subject} ({listed(keys)})")
+    found = named_differences(old.image == new.image, compared)
     # On its way back, the names that we gave it go.
     if not with_network and old.network.mode != "host" and set(_names(old)) - set(_names(new)):
         found.append("the network (extra hosts)")

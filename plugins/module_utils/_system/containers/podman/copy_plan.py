@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass, field, replace
 from typing import Any, Mapping
 
-from ...._core.errors import listed
+from ..comparison import named_differences
 from ..model import OWN_NETWORK, profile_in, with_profile
 from ..recipe import Recipe
 from . import command_parser
@@ -149,11 +149,7 @@ def differences(old: Blueprint, new: Blueprint, with_network: bool) -> list[str]
         "the limits and settings": (_settings(old), _settings(new)),
         "the network": (_connections(old), _connections(new)) if with_network else ({}, {}),
     }
-    found = [] if old.image == new.image else ["the image"]
-    for subject, (before, after) in compared.items():
-        if keys := sorted(key for key in {*before, *after} if before.get(key) != after.get(key)):
-            found.append(f"{subject} ({listed(keys)})")
-    return found
+    return named_differences(old.image == new.image, compared)
 
 
 def _variables(blueprint: Blueprint, other: Blueprint) -> dict[str, str]:
