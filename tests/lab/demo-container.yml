@@ -1,7 +1,9 @@
 ---
 hotpath_hosts: api
-hotpath_steps: [container_network]
+hotpath_steps: [[container_network, netfilter]]
 container_network_projects: [shop]
+netfilter_state: disabled
+hotpath_accept: [open_firewall, lost_nat, docker_networking]
 hotpath_allow_restart: true
 hotpath_recreate_tasks: examples/recreate_compose.yml
 hotpath_health_url: http://127.0.0.1:8080/

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.lab.ordinary import FOLDER, UP
-from tests.support import stacks
+from tests.support import managers, stacks
 from tests.support.firewall_trials import wait_until
 from tests.support.real_host import fails, outcomes
 from tests.support.real_tuning import LOAD, stored
@@ -56,6 +56,20 @@ def test_the_database_stays_private_through_a_flush_a_boot_and_the_firewalls_rem
     assert (on_the_host(api), is_well(client), api.fact("container_network")["drifted"]) == (ALL, True, False)
     play(api, "restore", **RECREATE)
     assert (on_the_host(api), is_well(client), state_of(api)) == (set(), True, before)
+
+
+def test_the_database_stays_private_while_nftables_service_goes_and_comes_back(api, client):
+    api.sh(f"systemctl stop docker docker.socket; {managers.BARE}")
+    managers.nftables(api)
+    api.sh(f"systemctl start docker; {UP}")
+    before = state_of(api), api.sh("nft --stateless list table inet filter")
+    risks = [*managers.RISKS, "lost_nat", "docker_networking"]
+    play(api, "apply", **MOVE, **RECREATE, netfilter_state="disabled", hotpath_accept=risks)
+    assert (api.sh("nft list tables"), is_well(client)) == ("table inet hotpath_container_network", True)
+    assert [api.fact(name)["drifted"] for name in ("container_network", "netfilter")] == [False, False]
+    play(api, "restore", **RECREATE)
+    assert (on_the_host(api), is_well(client)) == (set(), True)
+    assert (state_of(api), api.sh("nft --stateless list table inet filter")) == before
 
 
 def test_a_failure_at_any_container_brings_all_the_old_ones_back(api, client, tmp_path):

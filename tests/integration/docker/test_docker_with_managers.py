@@ -11,7 +11,6 @@ from tests.support.real_host import succeeds
 
 DEMO = yaml.safe_load((ROOT / "tests/lab/demo-container.yml").read_text())
 PRIVATE = "http://192.0.2.1:3000/"
-OPEN = {"netfilter_state": "disabled", "hotpath_accept": ["open_firewall", "lost_nat", "docker_networking"]}
 SET_UPS = {
     "ufw": ("ufw allow 22/tcp; ufw --force enable", "ufw allow 8080/tcp"),
     "firewalld": ("systemctl start firewalld", "firewall-cmd --permanent --add-port 8080/tcp; firewall-cmd --reload"),
@@ -31,11 +30,12 @@ def test_the_port_must_be_allowed_and_then_the_whole_step_goes_and_comes_back(ap
 
     api.sh(allow)
     for playbook, variables, mode in [
+        ("apply", {"container_network_state": "host", "netfilter_state": ""}, "host"),
         ("apply", {"container_network_state": "host"}, "host"),
-        ("apply", {"container_network_state": "host", **OPEN}, "host"),
         ("restore", {}, "shop_default"),
     ]:
         succeeds(api.play(playbook, cwd=ROOT, **DEMO | variables))
         assert api.sh("docker inspect -f {{.HostConfig.NetworkMode}} shop-app-1") == mode
         assert client.reaches(API, PRIVATE) == {API}
-        assert ("dport" in api.sh("nft list ruleset | grep -w 22 || true")) == ("netfilter_state" not in variables)
+        has_firewall = variables != {"container_network_state": "host"}
+        assert ("dport" in api.sh("nft list ruleset | grep -w 22 || true")) == has_firewall
