@@ -12,10 +12,12 @@ class HotpathError(Exception):
 class Refusal(HotpathError):
     """The request was turned down before any write."""
 
-    def __init__(self, message: str, risk: str | None = None) -> None:
+    def __init__(self, message: str, risk: str | None = None, recreating: Sequence[str] = ()) -> None:
         super().__init__(message)
         # The name that lifts it, if one does.
         self.risk = risk
+        # The containers that the request would have made anew, so that what else stands in their way can be told too.
+        self.recreating = recreating
 
 
 class HostError(HotpathError):

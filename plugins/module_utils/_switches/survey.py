@@ -12,7 +12,7 @@ from .._core.errors import HotpathError, Refusal
 from .._core.host import Host
 from .._core.journal import Journal
 from .._core.lifecycle import Applied, Lifecycle, Proposal, way_back
-from .._core.plan import Plan, Request
+from .._core.plan import Pending, Plan, Request
 from .._core.switch import Switch
 from .._system.containers import register
 from .._system.containers.model import FILES_RISK
@@ -91,7 +91,13 @@ def _plan(
 ) -> dict[str, Any]:
     entry.require_root(switch)
     lifecycle = Lifecycle(switch, host, after=after)
-    proposal = lifecycle.foresee(switch.request(parameters), trial.unconfirmed_record(host, switch.name))
+    request = switch.request(parameters)
+    try:
+        proposal = lifecycle.foresee(request, trial.unconfirmed_record(host, switch.name))
+    except Refusal as refusal:
+        if files := _against_recreating(host, Plan(pending=Pending(recreate=list(refusal.recreating))), request):
+            raise Refusal(f"{refusal} {files}") from refusal
+        raise
     # A real undo still has its journal to tidy before it fails.
     if proposal.plan.unmet and not proposal.plan.operations and (module.check_mode or not proposal.undoes):
         raise Refusal(" ".join(proposal.plan.unmet))
@@ -99,11 +105,7 @@ def _plan(
     restarts = proposal.plan.pending.restart if proposal.plan.operations and not proposal.protects else []
     if objections := objections_to(host, restarts, proposal.request.names("accept")):
         raise Refusal(next(iter(objections.values())))
-    against_recreating = ""
-    if proposal.plan.pending.recreate:
-        from .._system.containers.recreation import calls
-
-        against_recreating = calls.weigh_files(host, proposal.plan, proposal.request)
+    against_recreating = _against_recreating(host, proposal.plan, proposal.request)
     # Only a call takes over a switch that the host still tries to put back.
     idle, record = is_idle(proposal, lifecycle.journal) and not lease.fault_of(host, switch.name), proposal.record
     return {
@@ -130,6 +132,14 @@ def _plan(
             "applied_at": record.applied_at and asdict(record.applied_at),
         },
     }
+
+
+def _against_recreating(host: Host, planned: Plan, request: Request) -> str:
+    if not planned.pending.recreate:
+        return ""
+    from .._system.containers.recreation import calls
+
+    return calls.weigh_files(host, planned, request)
 
 
 def _returned(module: AnsibleModule, switch: Switch[Any], proposal: Proposal) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import pytest
 from tests.lab.ordinary import FOLDER, UP
 from tests.support import managers, stacks
 from tests.support.firewall_trials import wait_until
-from tests.support.real_host import fails, outcomes
+from tests.support.real_host import fails, outcomes, words
 from tests.support.real_tuning import LOAD, stored
 from tests.support.stacks import FRONT, RECREATE, on_the_host, play, state_of
 
@@ -143,9 +143,11 @@ def test_all_obstacles_are_named_at_once(api):
     more = {"app": {"sysctls": {"net.core.somaxconn": 999}}, "proxy": {"ports": ["80:8080"]}}
     api.write(f"{FOLDER}/compose.override.yaml", json.dumps({"services": more}))
     api.sh(f"cd {FOLDER}; docker compose down; {UP}; iptables -I DOCKER-USER -s 203.0.113.0/24 -j DROP")
-    told = api.refusal("container_network", state="host", projects="shop")
+    api.sh("docker exec shop-app-1 /usr/bin/busybox touch /var/log/nginx/kept")
+    told = words(fails(api.play("apply", **MOVE, **RECREATE)))
     for cause in ("/etc/nginx/own.conf:6", "5432/tcp, and so does", "somaxconn", "8080/tcp as 80", "bypassed_rules"):
         assert cause in told
+    assert "shop-app-1 loses these files, which are in no volume: /var/log/nginx/kept." in told
 
 
 def test_tune_keeps_the_gain_and_its_override_survives_a_deployment(api, client, tmp_path):

@@ -59,7 +59,7 @@ def add(
             result.exposes += [cause] if risk in ("exposed_ports", "bypassed_rules") else []
     result.warnings += [*result.departures, *result.exposes]
     causes = [(risk, f"{listed(its, ' ')} {_WAYS_OUT[risk]}") for risk, its in risks.items()]
-    objections.require_none(request, obstacles, causes)
+    objections.require_none(request, obstacles, causes, recreating=moving)
 
 
 def _exposure(port: str, fate: Fate) -> str:
