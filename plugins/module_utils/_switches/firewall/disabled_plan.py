@@ -41,7 +41,7 @@ def remove(observed: Observed, request: Request, record: Record, rules: Rulesets
     result.warnings += opened
     result.pending, result.found = for_docker.pending, {**result.found, **for_docker.found}
     staying = live.others and [name for name in live.others if not any(name in one.tables for one in going)]
-    if left := [name for name in staying or [] if name not in of_docker]:
+    if left := [name for name in staying or [] if name in live.foreign and name not in of_docker]:
         result.warnings.append(
             f"These nftables tables were not created by this collection, and are left in place: {', '.join(left)}."
         )

@@ -157,13 +157,13 @@ def test_an_address_is_found_however_it_is_written(address, form):
 
 def test_the_tables_of_the_nftables_back_end_go_once_the_daemon_no_longer_writes_them():
     text = (CASES / "nftables-backend.json").read_text()
-    host = DockerHost(text, native=[*TABLES, Native("inet", "mine", 1)])
+    host = DockerHost(text, native=[*TABLES, Native("inet", "mine", 1), Native("inet", "hotpath_container_network", 1)])
     rest = host.converge(DISABLED)
-    assert (rest.pending.restart, len(host.native)) == (["docker.service"], 3)
+    assert (rest.pending.restart, len(host.native)) == (["docker.service"], 4)
     assert [line.endswith("left in place: inet mine.") for line in rest.warnings if "in place" in line] == [True]
     host.restart()
     assert not host.converge(DISABLED).pending
-    assert [one.name for one in host.native] == ["mine"]
+    assert [one.name for one in host.native] == ["mine", "hotpath_container_network"]
     assert (host.converge(ORIGINAL).pending.restart, host.daemon.text) == (["docker.service"], text)
 
 
