@@ -63,7 +63,8 @@ def test_the_database_stays_private_while_nftables_service_goes_and_comes_back(a
     managers.nftables(api)
     api.sh(f"systemctl start docker; {UP}")
     before = state_of(api), api.sh("nft --stateless list table inet filter")
-    risks = [*managers.RISKS, "lost_nat", "docker_networking"]
+    # The blocklist still stands while the containers move.
+    risks = [*managers.RISKS, "lost_nat", "docker_networking", "filtered_ports"]
     play(api, "apply", **MOVE, **RECREATE, netfilter_state="disabled", hotpath_accept=risks)
     assert (api.sh("nft list tables"), is_well(client)) == ("table inet hotpath_container_network", True)
     assert [api.fact(name)["drifted"] for name in ("container_network", "netfilter")] == [False, False]
