@@ -11,11 +11,11 @@ LAB_NAME := $(or $(HOTPATH_LAB),lab)
 # The suites of tests/integration, by the kind of lab that they need. The longest come first.
 CONTAINER_SUITES := test-tuning test-firewall test-docker test-compose test-forwarding test-managers test-walk \
 	test-podman test-network test-outsider test-upgrade test-walkthrough test-examples test-load test-loaders
-VULNERABLE_SUITES := test-prices test-reboots test-examples-vm test-profile
+VULNERABLE_SUITES := test-prices test-reboots test-examples-vm test-profile test-forecast-vm
 PLAIN_VM_SUITES := test-audit test-firewall-vm test-managers-vm
 VM_SUITES := $(VULNERABLE_SUITES) $(PLAIN_VM_SUITES) test-uefi test-network-vm
-LAB_SUITES := test-behaviour test-fleet test-live $(CONTAINER_SUITES) $(VM_SUITES)
-LONG_WITHOUT_VM := test-live test-fleet $(CONTAINER_SUITES) test-translation test-ansible-units test-oldest-python test-browser
+LAB_SUITES := test-behaviour test-fleet test-forecast test-live $(CONTAINER_SUITES) $(VM_SUITES)
+LONG_WITHOUT_VM := test-live test-fleet test-forecast $(CONTAINER_SUITES) test-translation test-ansible-units test-oldest-python test-browser
 # What `make test` takes from the long suites: a lock-out, a resumed tuning, a kill sweep and draining.
 ESSENTIAL_ON_CONTAINER := \
 	tests/integration/firewall/test_lock_out.py::test_losing_the_nat_that_ssh_comes_through_is_reverted \
@@ -35,7 +35,7 @@ export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.cache/collections
 .PHONY: demo demo-live demo-vm picture test test-fast test-long test-container test-vm test-essential vm-suites list-long
 .PHONY: $(LAB_SUITES) $(LONG_WITHOUT_VM)
 .PHONY: benchmark-compiler benchmark-demo benchmark-firewall benchmark-fleet benchmark-precision benchmark-tuning benchmark-verdicts
-.PHONY: benchmark-crossover benchmark-live
+.PHONY: benchmark-crossover benchmark-forecast benchmark-live
 .PHONY: generate lint sanity unit tools lab-tools lab-down browser interpreters
 
 demo: lab-tools
@@ -95,6 +95,7 @@ $(VULNERABLE_SUITES): KIND := vulnerable
 test-uefi: KIND := uefi
 test-network-vm: KIND := network
 test-fleet: KIND := fleet
+test-forecast: KIND := twins
 test-live: KIND := live
 $(LAB_SUITES): test-%: lab-tools
 	$(IN_OWN_LAB) sh -c '$(LAB) up $(KIND) && pytest tests/integration/$(subst -,_,$*)'
@@ -136,6 +137,9 @@ benchmark-firewall: lab-tools
 
 benchmark-fleet: lab-tools
 	@.venv/bin/python -m tests.benchmarks.fleet
+
+benchmark-forecast: lab-tools
+	@.venv/bin/python -m tests.benchmarks.forecast
 
 benchmark-live: lab-tools
 	@.venv/bin/python -m tests.benchmarks.live

@@ -5,6 +5,8 @@ plugin_routing:
     # Left to find the action for a name with a leading underscore, ansible-core 2.18 prints a warning.
     _counters:
       action_plugin: ansible.builtin.normal
+    _forecast:
+      action_plugin: ansible.builtin.normal
     _health:
       action_plugin: ansible.builtin.normal
     _lease:

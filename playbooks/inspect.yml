@@ -4,6 +4,13 @@
   strategy: linear
   gather_facts: false
   tasks:
+    # In the background, so that all hosts are watched at the same time.
+    - name: Start to watch the traffic
+      hotpath.linux._survey:
+        job: watch
+      become: true
+      when: hotpath_watch_seconds is defined
+
     - name: Look at the host
       hotpath.linux._survey:
         job: inspect
@@ -13,7 +20,7 @@
     - name: Report
       ansible.builtin.import_tasks: tasks/inspect_report.yml
 
-    - name: Fail for drift or for the JSON # noqa: run-once[task] (the strategy is linear)
+    - name: Fail for drift or for a file # noqa: run-once[task] (the strategy is linear)
       ansible.builtin.fail:
         msg: "{{ __inspect_summary.failure }}"
       run_once: true

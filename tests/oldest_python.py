@@ -12,6 +12,7 @@ SUBJECTS = ("switches/audit", "system/test_boot.py", "switches/seccomp/test_dock
 SUBJECTS += ("switches/container_network", "switches/network_path", "system/test_systemd_boot.py")
 SUBJECTS += ("switches/container_forwarding", "system/test_podman.py")
 SUBJECTS += ("measure/test_counters.py", "measure/test_counters_check.py", "measure/test_counters_recorder.py")
+SUBJECTS += ("measure/test_watch.py",)
 
 version = interpreters.OLDEST_HOST_PYTHON
 tools = interpreters.environment(f"host{version}", [version], "hypothesis", "pytest")

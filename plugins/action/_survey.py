@@ -1,49 +1,117 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""inspect's one call to each host, and its summary. A host that fails is a row of the table, so the task does not."""
+"""inspect's calls to each host, and its summary. A host that fails is a row of the table, so the task does not."""
 
 from __future__ import annotations
 
+import posixpath
+import shlex
+import time
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 from ..module_utils._core.errors import HostError, HotpathError, Unreachable
 from ..module_utils._switches.register import SWITCHES
 from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._ansible.scratch import Scratch
 from ..plugin_utils._files import ensure
 from ..plugin_utils._input import requests
 from ..plugin_utils._report.terminal import inspection
 
+Answer = TypeVar("Answer")
+# After the watch, for a look at a long firewall on a slow host.
+_PATIENCE_SECONDS = 600
+
+
+class Watching(NamedTuple):
+    file: str
+    ends: float
+    as_root: bool
+
+
+# Or why it could not begin.
+_WATCHING: Scratch[Watching | HotpathError] = Scratch("watch")
+
 
 class ActionModule(Action):
+    def watch(self) -> dict[str, Any]:
+        if not (seconds := self.variables["hotpath_watch_seconds"]):
+            return {}
+
+        def start(as_root: bool) -> Watching:
+            arguments = {"job": "inspect", "arguments": {**self._arguments(), "seconds": seconds}}
+            file = self.remote.start("_forecast", arguments, seconds + _PATIENCE_SECONDS)
+            return Watching(file, time.time() + seconds, as_root)
+
+        try:
+            _WATCHING.put(self._with_root_or_without(start), self.host)
+        except HotpathError as error:
+            _WATCHING.put(error, self.host)
+        return {}
+
     def inspect(self) -> dict[str, Any]:
         self.warn_of_slips()
+        watching = _WATCHING.get(self.host)
+        _WATCHING.forget(self.host)
         try:
-            states = {name: requests.worth_trying(name, self.variables) for name in SWITCHES}
-            wanted = {name: requests.parameters(name, state, self.variables) for name, state in states.items()}
-            try:
-                return self._look(wanted)
-            except HostError:
-                self.remote.give_up_root()
-                return self._look(wanted)
+            if isinstance(watching, HotpathError):
+                raise watching
+            found = self._collect(watching) if watching else self._with_root_or_without(self._look)
         except HotpathError as error:
             return {"lost": isinstance(error, Unreachable), "msg": str(error)}
+        return {"found": found["found"]}
 
     def sum_up(self) -> dict[str, Any]:
-        answers = inspection.answers_of(
-            self.variables.typed["ansible_play_hosts_all"], self.variables.typed["hostvars"]
-        )
-        failure = inspection.unproven(answers) if self.variables["hotpath_fail_on_drift"] else ""
-        summary = {"lines": inspection.fleet_table(answers), "failure": failure}
-        if file := self.variables["hotpath_inspect_file"]:
-            path = Path(file).expanduser().resolve()
-            try:
-                return {**summary, "changed": ensure(path, inspection.fleet_json(answers), self.remote.check_mode)}
-            except OSError as error:
-                # The table is still printed first.
-                return {**summary, "failure": f"Could not write hotpath_inspect_file: {error}. {failure}".strip()}
-        return summary
+        typed, at = self.variables.typed, time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+        answers = inspection.answers_of(typed["ansible_play_hosts_all"], typed["hostvars"])
+        failures = [inspection.unproven(answers)] if self.variables["hotpath_fail_on_drift"] else []
+        changed, is_watched = False, any("watched" in answer for answer in answers.values())
+        # The table is still printed where a file cannot be written.
+        if is_watched:
+            # Compiling it would slow every plain inspect.
+            from ..plugin_utils._report import forecast_files
 
-    def _look(self, wanted: dict[str, requests.Parameters]) -> dict[str, Any]:
-        arguments = {"wanted": {name: requests.without_urls(one) for name, one in wanted.items()}}
-        answer = self.remote.module("_survey", {"job": "inspect", "arguments": arguments})
-        return {"found": self.remote.require(answer)["found"]}
+            folder = Path(self.variables["hotpath_results_dir"]).expanduser().resolve()
+            inventories = list(map(str, typed.get("ansible_inventory_sources", [])))
+            setting = forecast_files.Setting(folder, at, self.variables["hotpath_min_gain_percent"], inventories)
+            lines, texts = forecast_files.told(answers, setting, typed["hostvars"])
+            try:
+                changed = forecast_files.write(folder, texts, self.remote.check_mode)
+            except OSError as error:
+                failures.insert(0, f"Could not write the forecast to hotpath_results_dir: {error}.")
+        else:
+            lines = inspection.fleet_table(answers)
+        if file := self.variables["hotpath_inspect_file"]:
+            text = inspection.fleet_json(answers, at if is_watched else None)
+            try:
+                changed |= ensure(Path(file).expanduser().resolve(), text, self.remote.check_mode)
+            except OSError as error:
+                failures.insert(0, f"Could not write hotpath_inspect_file: {error}.")
+        return {"lines": lines, "failure": " ".join(filter(None, failures)), "changed": changed}
+
+    def _arguments(self) -> dict[str, Any]:
+        states = {name: requests.worth_trying(name, self.variables) for name in SWITCHES}
+        wanted = {name: requests.parameters(name, state, self.variables) for name, state in states.items()}
+        return {"wanted": {name: requests.without_urls(one) for name, one in wanted.items()}}
+
+    def _with_root_or_without(self, call: Callable[[bool], Answer]) -> Answer:
+        try:
+            return call(True)
+        except HostError:
+            self.remote.give_up_root()
+            return call(False)
+
+    def _look(self, _as_root: bool) -> dict[str, Any]:
+        return self.remote.require(self.remote.module("_survey", {"job": "inspect", "arguments": self._arguments()}))
+
+    def _collect(self, watching: Watching) -> dict[str, Any]:
+        if not watching.as_root:
+            self.remote.give_up_root()
+        # Each question starts Python on the host, which the watch would count.
+        time.sleep(max(watching.ends + 1 - time.time(), 0))
+        try:
+            return self.remote.collect(watching.file, _PATIENCE_SECONDS)
+        finally:
+            # Ansible has made it, unless its owner has named another.
+            if (folder := posixpath.dirname(watching.file)).endswith("/.ansible_async"):
+                self.remote.shell(f"rmdir {shlex.quote(folder)} 2>/dev/null || true")

@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import hosts, live, ordinary
+from . import hosts, live, ordinary, ssh
 from .system import run_attached
 
 _HERE = Path(__file__).resolve().parent
@@ -22,12 +22,22 @@ def run(kind: str) -> None:
         started = time.monotonic()
         caveat = f"{_EMULATED}\n" if kind == "vm" else ""
         print(caveat, end="")
-        for playbook in ("inspect", "tune", "inspect", "restore", "inspect"):
+        _forecast(kind)
+        for playbook in ("tune", "inspect", "restore", "inspect"):
             print(f"== ansible-playbook hotpath.linux.{playbook} -e @tests/lab/demo-{kind}.yml", flush=True)
             _play(f"hotpath.linux.{playbook}", "-e", f"@{_HERE}/demo-{kind}.yml")
         print("== The verdicts", flush=True)
         _play(str(_HERE / "verdicts.yml"))
         print(f"{caveat}The demo took {time.monotonic() - started:.0f} seconds.")
+
+
+def _forecast(kind: str) -> None:
+    sender, address = ("client", "192.0.2.1") if kind == "container" else ("vm", "127.0.0.1")
+    watch = "hotpath_watch_seconds=15"
+    print(f"== ansible-playbook hotpath.linux.inspect -e @tests/lab/demo-{kind}.yml -e {watch}", flush=True)
+    ssh.run_on(sender, f"systemd-run --quiet --unit=traffic wrk -t1 -c64 -d1h http://{address}:8080/")
+    _play("hotpath.linux.inspect", "-e", f"@{_HERE}/demo-{kind}.yml", "-e", watch)
+    ssh.run_on(sender, "systemctl stop traffic")
 
 
 def run_live() -> None:

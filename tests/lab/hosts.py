@@ -12,7 +12,7 @@ from . import cgroups, image, live, network, ssh, vm
 from .system import STATE, LabError, spawn
 
 SSH_CONFIG = ssh.CONFIG
-KINDS = ["container", "fleet", "live", *vm.MACHINES]
+KINDS = ["container", "fleet", "live", "twins", *vm.MACHINES]
 FLEET_SIZE = 5
 # How systemd-nspawn asks to be started again.
 _REBOOT_STATUS = 133
@@ -28,6 +28,8 @@ def up(kind: str, fleet_size: int = FLEET_SIZE) -> None:
             _start_fleet(fleet_size)
         elif kind == "live":
             _start_live()
+        elif kind == "twins":
+            _start_twins()
         elif kind == "container":
             _start_containers()
         elif kind == "network":
@@ -106,6 +108,16 @@ def _start_fleet(size: int) -> None:
         ssh.wait_for_boot(name, seconds=180)
 
 
+def _start_twins() -> None:
+    """Two like hosts with a perf that works. It needs the kernel's addresses, and help to find sysfs."""
+    for name in fleet_names(2):
+        network.create(name)
+        prepare = "echo SYSFS_PATH=/sys >>root/etc/environment"
+        _start_container(name, image.container_root(), prepare=prepare, capabilities="CAP_NET_ADMIN,CAP_SYSLOG")
+    for name in fleet_names(2):
+        ssh.wait_for_boot(name, seconds=180)
+
+
 def _start_live() -> None:
     root = image.container_root()
     live.connect()
@@ -116,7 +128,9 @@ def _start_live() -> None:
     live.start_traffic()
 
 
-def _start_container(name: str, root: Path, *boot_options: str, prepare: str = "true") -> None:
+def _start_container(
+    name: str, root: Path, *boot_options: str, prepare: str = "true", capabilities: str = "CAP_NET_ADMIN"
+) -> None:
     scratch = STATE / name
     scratch.mkdir()
     # Mounted in a private namespace, so the mounts end with the container.
@@ -133,6 +147,6 @@ def _start_container(name: str, root: Path, *boot_options: str, prepare: str = "
         "SYSTEMD_NSPAWN_API_VFS_WRITABLE=network",
         "systemd-nspawn", "--quiet", "--boot", f"--directory={scratch}/root", f"--machine={network.namespace(name)}",
         "--register=no", "--keep-unit", "--console=pipe", "--resolv-conf=off", "--timezone=off", "--link-journal=no",
-        f"--network-namespace-path=/run/netns/{network.namespace(name)}", "--capability=CAP_NET_ADMIN",
+        f"--network-namespace-path=/run/netns/{network.namespace(name)}", f"--capability={capabilities}",
         "--drop-capability=CAP_AUDIT_CONTROL,CAP_AUDIT_WRITE,CAP_AUDIT_READ,CAP_SYS_MODULE", "--", *boot_options,
     )  # fmt: skip

@@ -35,7 +35,7 @@ UP_BEHIND_THE_HOST = f"""
 """
 
 
-def prepare(up: str = UP) -> None:
+def prepare(up: str = UP, host: str = "api") -> None:
     files = sorted(Path(__file__).with_name("shop").iterdir())
     writes = "".join(f"printf %s {shlex.quote(one.read_text())} > {FOLDER}/{one.name}\n" for one in files)
-    ssh.run_on("api", f"{_SERVER}\nmkdir -p {FOLDER}\n{writes}{up}")
+    ssh.run_on(host, f"{_SERVER}\nmkdir -p {FOLDER}\n{writes}{up}")

@@ -228,11 +228,11 @@ def test_the_harmless_part_of_a_helper_may_be_used():
 
 
 @pytest.mark.parametrize("name", SWITCHES)
-def test_only_a_switchs_own_files_and_the_register_know_its_folder(name):
+def test_only_a_switchs_own_files_and_the_registers_know_its_folder(name):
     folder = SWITCHES[name].plan.__module__.split(".")[-2]
     outside = [path for path in FILES if folder not in path.relative_to(PLUGINS).parts and path.stem != name]
     knowing = {path.name for path in outside for target in imports_of(path) if folder in target}
-    assert knowing == {"register.py"}
+    assert knowing == {"register.py", "forecasts.py"}
 
 
 ENGINE_WORDS = ("docker", "containerd", "podman", *(engine.name for engine in ENGINES))
@@ -240,6 +240,7 @@ ENGINE_WORDS = ("docker", "containerd", "podman", *(engine.name for engine in EN
 MAY_NAME = {
     # The registers, and the actions that Ansible finds by a module's name.
     "module_utils/_switches/register.py": set(SWITCHES),
+    "module_utils/_switches/forecasts.py": set(SWITCHES),
     "module_utils/_system/containers/register.py": set(ENGINE_WORDS),
     **{f"action/{name}.py": {name} for name in SWITCHES},
     # What earlier releases stored or took.

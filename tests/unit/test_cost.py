@@ -53,7 +53,7 @@ def among(names, *parts):
 @pytest.mark.parametrize(
     ("module", "most_lines", "needless"),
     [
-        ("_survey", 23_500, ["_measure", "plugin_utils"]),
+        ("_survey", 23_500, ["_measure", "plugin_utils", "forecast"]),
         ("overhead_facts", 22_400, ["_measure", "lifecycle", "recreation"]),
         ("http_benchmark", 3_700, ["_switches", "_timer", "lifecycle"]),
         ("kernel_profile", 900, ["_switches", "_timer", "lifecycle", "load"]),

@@ -43,6 +43,9 @@ class Condition:
     refusal: HotpathError | None = None
     # What could make the host faster.
     gain: Gain | None = None
+    # None where it could not be read.
+    observed: Any = None
+    record: Record = field(default_factory=Record)
 
 
 def _departs(plan: Plan) -> bool:
@@ -79,8 +82,9 @@ def condition_of(
         fact["drifted"] = record.exists
         fact["problems"].append(str(error))
         return status
+    status.observed, status.record = observed, record
     if gains is not None and fact["costs_time"] and fact["switched"] != "unknown":
-        status.gain = find_gain(switch, host, observed, request, record, gains)
+        status.gain = find_gain(switch, host, status, request, gains)
         try:
             # Where the gain names what the request leaves out, a refusal would only say so again.
             if not (status.gain and added_options(switch, request, status.gain)):
@@ -91,10 +95,10 @@ def condition_of(
 
 
 def find_gain(
-    switch: Switch[Any], host: Host, observed: Any, asked: Request, record: Record, ahead: Mapping[str, Request]
+    switch: Switch[Any], host: Host, found: Condition, asked: Request, ahead: Mapping[str, Request]
 ) -> Gain | None:
     """Its `accept` has the risks that the user has yet to accept. `ahead` has the gains of earlier switches."""
-    gains = _gains(switch, host, observed, asked, record, ahead)
+    gains = _gains(switch, host, found, asked, ahead)
     place, first = next(gains, (0, None))
     if not (first and place and switch.offers_candidates and (rivals := [gain for dummy, gain in gains])):
         return first
@@ -104,22 +108,34 @@ def find_gain(
 
 
 def _gains(
-    switch: Switch[Any], host: Host, observed: Any, asked: Request, record: Record, ahead: Mapping[str, Request]
+    switch: Switch[Any], host: Host, found: Condition, asked: Request, ahead: Mapping[str, Request]
 ) -> Iterator[tuple[int, Gain]]:
     """Each with its place among the suggestions."""
-    suggestions = switch.suggest(observed, asked) if switch.suggest else [Request(switch.fast_state)]
+    suggestions = switch.suggest(found.observed, asked) if switch.suggest else [Request(switch.fast_state)]
     for place, suggested in enumerate(suggestions):
-        own = asked.options if asked.state == suggested.state else {}
-        request = Request(suggested.state, {**own, **suggested.options, "accept": asked.names("accept")})
         try:
-            names_more = added_options(switch, asked, request)
-            seen = switch.expecting(switch.observe(host, request, record) if names_more else observed, ahead)
-            risks, plan = _risks(switch, seen, request, record, suggested.names("accept"))
+            risks, plan = try_out(switch, host, found, asked, suggested, ahead)
         except HotpathError:
             continue
         if plan.operations or plan.pending:
-            options = {**request.options, "accept": [risk for risk in risks if not asked.accepts(risk)]}
-            yield place, Gain(state=request.state, options=options, exposes=plan.exposes)
+            options = {**completed(asked, suggested).options, "accept": risks}
+            yield place, Gain(state=suggested.state, options=options, exposes=plan.exposes)
+
+
+def completed(asked: Request, suggested: Request) -> Request:
+    own = asked.options if asked.state == suggested.state else {}
+    return Request(suggested.state, {**own, **suggested.options, "accept": asked.names("accept")})
+
+
+def try_out(
+    switch: Switch[Any], host: Host, found: Condition, asked: Request, suggested: Request, ahead: Mapping[str, Request]
+) -> tuple[list[str], Plan]:
+    """The risks that the user has yet to accept, and the plan once they are. Raises any other refusal."""
+    request = completed(asked, suggested)
+    names_more = added_options(switch, asked, request)
+    seen = switch.expecting(switch.observe(host, request, found.record) if names_more else found.observed, ahead)
+    risks, plan = _risks(switch, seen, request, found.record, suggested.names("accept"))
+    return [risk for risk in risks if not asked.accepts(risk)], plan
 
 
 def added_options(switch: Switch[Any], asked: Request, gain: Request) -> dict[str, Any]:

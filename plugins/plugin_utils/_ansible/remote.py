@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import gc
+import posixpath
 import signal
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -74,13 +75,26 @@ class Remote:
             result = action._execute_module(
                 f"hotpath.linux.{name}", dict(arguments), task_vars=self._variables, wrap_async=bool(background_seconds)
             )
-        if background_seconds:
+        if background_seconds and "results_file" in result:
             # The job removes it when it ends.
             action._connection._shell.tmpdir = None
         if result.get("failed") and result.get("rc") in _KILLED:
             # Ansible says only that it failed.
             return {"failed": True, "rc": result["rc"], "msg": _OUT_OF_MEMORY}
         return dict(result)
+
+    def start(self, name: str, arguments: Mapping[str, Any], seconds: int) -> str:
+        """Leaves a module running for so long at most. Returns the file that its result goes to."""
+        return str(self.require({**self.module(name, arguments, seconds), "changed": False})["results_file"])
+
+    def collect(self, file: str, seconds: float) -> dict[str, Any]:
+        job, deadline = {"jid": posixpath.basename(file)}, time.monotonic() + seconds
+        while not (answer := self.action("async_status", job)).get("finished") and not answer.get("failed"):
+            if time.monotonic() > deadline:
+                raise HostError("The call did not finish.")
+            time.sleep(1)
+        self.action("async_status", {**job, "mode": "cleanup"})
+        return self.require(answer)
 
     def action(self, name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """The result of one of Ansible's own actions, whose commands must each be short."""
@@ -156,8 +170,9 @@ class Remote:
         try:
             yield
         except (AnsibleError, NoAnswer) as error:
-            # Or Ansible would try to remove it over a connection that may be dead.
-            self._action._connection._shell.tmpdir = None
+            if isinstance(error, AnsibleConnectionFailure | NoAnswer):
+                # Or Ansible would try to remove it over a connection that may be dead.
+                self._action._connection._shell.tmpdir = None
             if isinstance(error, AnsibleConnectionFailure):
                 raise Unreachable(sentence(f"The connection broke: {error}")) from error
             raise error if isinstance(error, NoAnswer) else HostError(sentence(error)) from None

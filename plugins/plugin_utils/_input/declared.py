@@ -15,6 +15,7 @@ Keep = Literal["paying", "all", "none"]
 MAX_PAIRS = 200
 MAX_ALTERNATE_SECONDS = 3600
 MAX_LIVE_SECONDS = 12 * 3600
+MAX_WATCH_SECONDS = 600
 
 SHARED = {
     "hotpath_accept": NAMES,
@@ -56,6 +57,7 @@ SHARED = {
     "hotpath_traffic": Option("str", "synthetic", choices=("synthetic", "live")),
     "hotpath_undrain_tasks": Option("str"),
     "hotpath_warmup_seconds": Option("int", 30, most=3600),
+    "hotpath_watch_seconds": Option("int", 0, most=MAX_WATCH_SECONDS),
     **{option.shared: option._replace(shared="") for option in TIMER_OPTIONS.values() if option.shared},
 }
 ROLES = {

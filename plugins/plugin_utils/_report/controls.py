@@ -7,9 +7,10 @@ sources that the report names. What each check reports was worked out from its s
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import yaml
 
@@ -30,10 +31,10 @@ class Remark:
     says: str = ""
     unless_it_says: str = ""
 
-    def applies(self, step: Step, switch: str) -> bool:
-        options, told = step.options[switch], " ".join([*step.changes, *step.gives_up])
+    def applies(self, state: str, options: Mapping[str, Any], sentences: Sequence[str]) -> bool:
+        told = " ".join(sentences)
         return bool(
-            self.state in ("", step.states[switch])
+            self.state in ("", state)
             and (not self.option or options.get(self.option))
             and not options.get(self.unless_option)
             and re.search(self.says, told)
@@ -65,7 +66,17 @@ REVIEWS = {name: decode(Review, one) for file in FILES for name, one in yaml.saf
 def review(step: Step) -> Review:
     """Only what applies to it."""
     found = Review()
-    for switch in step.states:
+    for switch, state in step.states.items():
+        subject = state, step.options[switch], [*step.changes, *step.gives_up]
         for kind, remarks in vars(REVIEWS[switch]).items():
-            getattr(found, kind).extend(one for one in remarks if one.applies(step, switch))
+            getattr(found, kind).extend(one for one in remarks if one.applies(*subject))
     return found
+
+
+def protections(switch: str, state: str, options: Mapping[str, Any], gives_up: Sequence[str]) -> list[Remark]:
+    return [one for one in REVIEWS[switch].protections if one.applies(state, options, gives_up)]
+
+
+def joined(remarks: Sequence[Remark]) -> str:
+    first, *others = [one.text for one in remarks] or [""]
+    return ", ".join([first, *map(str.lower, others)])

@@ -11,6 +11,8 @@ from typing import Sequence, Tuple
 Stack = Tuple[str, ...]
 UNKNOWN = "[unknown]"
 _FRAME = re.compile(r"\t *([0-9a-f]+) (.+)")
+# In a container, the name of every process outside it.
+_OUTSIDE = ":0"
 _KERNEL_ADDRESSES = 1 << 63
 # The compiler's suffixes, as in nft_do_chain.cold or audit_filter_rules.constprop.0.
 _SUFFIX = re.compile(r"\..*")
@@ -44,28 +46,31 @@ _LEAVES = {
     ),
 }
 # Work that interrupts a function is not that function's.
-_SOFT_INTERRUPT = re.compile(r"__do_softirq|handle_softirqs|__softirqentry_text_start")
+SOFT_INTERRUPT = re.compile(r"__do_softirq|handle_softirqs|__softirqentry_text_start")
 
 
-def parse(script: str) -> Counter[Stack]:
-    """A sample is a line with the command's name, then its frames, the innermost first."""
+def parse(script: str, kernel_only: bool = False) -> Counter[Stack]:
+    """A sample is a line with the command's name, then its frames, the innermost first.
+
+    Where perf has recorded only the kernel's frames, a sample of user code has none.
+    """
     stacks: Counter[Stack] = Counter()
     for sample, count in Counter(script.split("\n\n")).items():
         command, *lines = sample.strip("\n").split("\n")
         frames = [found for found in map(_FRAME.fullmatch, reversed(lines)) if found]
         kernel = [_SUFFIX.sub("", found[2]) for found in frames if int(found[1], 16) >= _KERNEL_ADDRESSES]
-        if frames:
+        if frames or (kernel_only and command):
             stacks[tuple(name.strip().replace(";", ":") for name in (command, *kernel))] += count
     return stacks
 
 
 def busy(stacks: Counter[Stack]) -> Counter[Stack]:
-    """Without the samples of CPUs that had nothing to do."""
+    """Without the samples of CPUs that had nothing to do for this host."""
     return Counter(
         {
             stack: count
             for stack, count in stacks.items()
-            if stack[0] != "swapper" or any(map(_INTERRUPT.match, stack[1:]))
+            if stack[0] != _OUTSIDE and (stack[0] != "swapper" or any(map(_INTERRUPT.match, stack[1:])))
         }
     )
 
@@ -103,7 +108,7 @@ def subject_of(frames: Sequence[str]) -> str | None:
     for frame in reversed(frames):
         subject = _roles(frame)[1]
         # The firewall calls the stack's helpers, and their time is the firewall's.
-        if _SOFT_INTERRUPT.fullmatch(frame) or (subject == "interrupts" and found):
+        if SOFT_INTERRUPT.fullmatch(frame) or (subject == "interrupts" and found):
             break
         if subject not in (None, "network"):
             return subject

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from ..._system.containers.docker import config_plan
-from ..._system.containers.docker.daemon import UNIT, Daemon
+from ..._system.containers.docker.daemon import PROXY, UNIT, Daemon
 from ..._system.containers.docker.engine import ENGINE
 
-__all__ = ["ENGINE", "UNIT", "Daemon", "config_plan"]
+__all__ = ["ENGINE", "PROXY", "UNIT", "Daemon", "config_plan"]
 
-PROXY, PROXY_KEY = "docker-proxy", "userland-proxy"
+PROXY_KEY = "userland-proxy"
 # From this one on, a daemon without its proxy turns the bridges' filter on, at each start and for each new network.
 FILTERS_WITHOUT_PROXY = (27, 4)
 # Before this one, only the proxy lets a container reach a port that one on another network publishes.

@@ -200,6 +200,8 @@ class State:
     default_network: ClassVar[str]
     # The firewall's chains that it leaves to its owner for the containers' packets.
     owners_chains: ClassVar[tuple[str, ...]] = ()
+    # The programs that copy the bytes of its published ports.
+    proxies: ClassVar[tuple[str, ...]] = ()
 
     unit: units.Unit
     # Of the program on disk, which the next start runs.

@@ -46,8 +46,16 @@ def read_iptables(host: Host, backend: Backend) -> dump.Tables:
 
 
 def parse_listing(text: str, backend: Backend) -> dump.Tables:
+    return dump.parse(_one_rule_a_line(text), f"{backend.command}-save")
+
+
+def _one_rule_a_line(listing: str) -> str:
     """iptables-save prints a line break in a comment as it is, and iptables-restore cannot read that back."""
-    return dump.parse(_TEXT.sub(lambda found: found[0].replace("\n", " "), text), f"{backend.command}-save")
+    return _TEXT.sub(lambda found: found[0].replace("\n", " "), listing)
+
+
+def list_with_counters(host: Host, backend: Backend) -> str:
+    return _one_rule_a_line(host.run(backend.argv("save", "--counters")))
 
 
 def ask_nft(host: Host, *words: str) -> list[dict[str, Any]]:

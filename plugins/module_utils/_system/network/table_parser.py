@@ -6,6 +6,10 @@ from typing import Iterator
 
 _ALL_PROTOCOLS = "0003"
 _REJECTS = 0x200
+_WAYS = {
+    "InReceives": "received", "InDelivers": "delivered", "OutRequests": "sent",
+    "ForwDatagrams": "forwarded", "OutForwDatagrams": "forwarded",
+}  # fmt: skip
 
 
 def default_device(routes: str, ipv6_routes: str) -> str | None:
@@ -24,9 +28,31 @@ def all_protocol_sockets(text: str) -> dict[int, int]:
 
 
 def sent_bytes(text: str) -> dict[str, int]:
-    """By device, from /proc/net/dev."""
+    return {name: int(counts[8]) for name, counts in _devices(text)}
+
+
+def packets(text: str) -> dict[str, tuple[int, int]]:
+    """Received and sent."""
+    return {name: (int(counts[1]), int(counts[9])) for name, counts in _devices(text)}
+
+
+def ip_packets(snmp: str, snmp6: str) -> dict[tuple[str, str], int]:
+    """By family and way. Those that the card has merged or will split count once, as for the firewall."""
+    ipv4 = (("ip", *pair) for pair in zip(*(row[1:] for row in _rows(snmp, 0) if row[:1] == ["Ip:"])))
+    ipv6 = (("ip6", row[0][len("Ip6") :], row[1]) for row in _rows(snmp6, 0) if row and row[0].startswith("Ip6"))
+    return {(family, _WAYS[name]): int(count) for family, name, count in (*ipv4, *ipv6) if name in _WAYS}
+
+
+def tracking_failures(text: str) -> int:
+    """From stat/nf_conntrack, which has a row for each CPU."""
+    columns = zip(*_rows(text, 0))
+    return sum(int(count, 16) for name, *counts in columns if name == "early_drop" for count in counts)
+
+
+def _devices(text: str) -> Iterator[tuple[str, list[str]]]:
+    """From /proc/net/dev."""
     lines = (line.rpartition(":") for line in text.splitlines())
-    return {name.strip(): int(counts.split()[8]) for name, found, counts in lines if found}
+    return ((name.strip(), counts.split()) for name, found, counts in lines if found)
 
 
 def _rows(text: str, headings: int) -> Iterator[list[str]]:

@@ -64,6 +64,13 @@ def cpu_seconds(host: Host, pid: int) -> float:
     return sum(map(int, _stat(host, pid)[11:13])) / os.sysconf("SC_CLK_TCK")
 
 
+def cpu_use(host: Host, pid: int) -> tuple[str, int, int, int]:
+    """Its name, its start, its own ticks, and those of its children that have ended."""
+    before, dummy, rest = (host.read(f"/proc/{pid}/stat") or "").rpartition(")")
+    ticks = list(map(int, rest.split()[11:20]))
+    return before.partition("(")[2], sum(ticks[8:]), sum(ticks[:2]), sum(ticks[2:4])
+
+
 def read(host: Host, pid: int, boot_id: str) -> Process | None:
     """None for a process that has ended meanwhile."""
     status, started = host.read(f"/proc/{pid}/status"), _start(host, pid, boot_id)

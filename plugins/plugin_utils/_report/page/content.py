@@ -15,6 +15,7 @@ from ..._tune.judging.measures import OBJECTIVES, Measure
 from ..._tune.log.model import SIDES, TOTAL
 from ..._tune.log.standing import Standing, left_in_hand
 from ..._tune.overrides import override_files
+from ..foreseen import comparisons
 from ..groups import Group, Row, groups, interval, percent, with_interval
 from . import ledger
 from .charts import flame, side_by_side, waterfall
@@ -23,8 +24,12 @@ _TEMPLATES = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
 
 
 def page_text(standing: Standing, servers: int, before: Standing | None) -> str:
+    return rendered("report.html.j2", page(standing, servers, before))
+
+
+def rendered(template: str, shown: dict[str, Any]) -> str:
     jinja = jinja2.Environment(loader=_TEMPLATES, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    return jinja.get_template("report.html.j2").render(page=page(standing, servers, before)) + "\n"
+    return jinja.get_template(template).render(page=shown) + "\n"
 
 
 def page(
@@ -66,6 +71,8 @@ def _group(standing: Standing, group: Group, servers: int, before: Standing | No
         "undo": ledger.undo_command(group.canaries, steps) if any(step.states for step in steps) else None,
         "own_undo": {step.name: step.own.undo for step in steps if step.own},
         "earlier": before and ledger.comparison(standing, group, before),
+        "forecast": standing.canaries[group.canaries[0]].plan.forecast,
+        "foreseen": comparisons(standing, group),
         "rows": list(map(_row, group.rows)),
         "chart": waterfall(group.rows, 1 if measure.more_is_better else -1),
     }

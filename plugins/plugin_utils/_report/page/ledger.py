@@ -27,8 +27,7 @@ class Entry:
         self.states, self.gives_up, self.review = step.states, step.gives_up, controls.review(step)
         judged = price or row.verdict
         self.gain, self.verdict = judged.gain_percent, judged.verdict
-        first, *others = [one.text for one in self.review.protections] or [""]
-        self.protection = ", ".join([first, *map(str.lower, others)])
+        self.protection = controls.joined(self.review.protections)
         is_kept = row.kept and (not price or price.chosen) and not row.replaced_by
         self.fate = "replaced" if row.replaced_by else row.fate(is_kept, bool(self.protection))
         self.is_taken = is_kept or row.is_in_hand

@@ -12,6 +12,7 @@ from ..._tune.judging.measures import OBJECTIVES, THROUGHPUT
 from ..._tune.log.model import SIDES, TOTAL, Alternated, Continued, Crossed, Event, Judged, Priced, Sampled, Verdict
 from ..._tune.log.standing import Standing
 from ..._tune.scheduler import Work, seconds_left, work_of
+from ..foreseen import comparisons
 from ..groups import groups, with_interval
 from . import live
 from .layout import aligned
@@ -162,6 +163,10 @@ def verdict_table(standing: Standing) -> list[str]:
             rows.append([names, row.name, *row.figures(), row.verdict.verdict, kept])
             rows += [["", f"  {part}", "", "", *rest] for part, *rest in row.price_rows()]
             notes += [f"{names}, {row.name}: {row.verdict.reason}"] if row.verdict.reason else []
+        notes += [
+            f"{names}, {step}: inspect had forecast a saving of {forecast} of the CPU time, and it was {measured}."
+            for step, forecast, measured in comparisons(standing, group)
+        ]
         if group.announced and standing.settings.keep == "paying":
             notes.append("Go by the total. A kept step's own gain comes from the samples that chose it, and runs high.")
         notes += group.notes

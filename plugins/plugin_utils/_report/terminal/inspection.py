@@ -15,6 +15,7 @@ from ....module_utils._core.errors import listed
 from ....module_utils._switches.register import SWITCHES
 from ..._ansible.remote import cause_of
 from ..._change.hardware import hardware_class
+from ..._forecast import fleet, stored
 from .layout import aligned, notes, wrapped
 
 VERSION = 1
@@ -43,15 +44,27 @@ def fleet_table(answers: Mapping[str, Inspected]) -> list[str]:
     return [*blocks, *wrapped(notes(_notes(answers))), *wrapped(_next_steps(answers))]
 
 
-def fleet_json(answers: Mapping[str, Inspected]) -> str:
-    stored = {
+def beside_a_forecast(answers: Mapping[str, Inspected]) -> list[str]:
+    """What is wrong with a host. The forecast takes the place of the table and of the advice."""
+    return wrapped([*notes([*_faults(answers), *_failures(answers)]), *_repair(answers)])
+
+
+def failures(answers: Mapping[str, Inspected]) -> list[str]:
+    return notes(_failures(answers))
+
+
+def fleet_json(answers: Mapping[str, Inspected], watched_at: str | None = None) -> str:
+    forecasts = fleet.forecasts_in(answers)
+    hosts = {
         host: {
             "error": None if "switches" in answer else cause_of(answer),
             **{key: answer.get(key) for key in ("machine", "lease", "switches", "gains", "exposes", "refusals")},
+            "watched": answer.get("watched"),
+            "forecast": stored.entries(forecasts[host]) if host in forecasts else None,
         }
         for host, answer in answers.items()
     }
-    return json.dumps({"version": VERSION, "groups": _groups(answers), "hosts": stored}) + "\n"
+    return json.dumps({"version": VERSION, "at": watched_at, "groups": _groups(answers), "hosts": hosts}) + "\n"
 
 
 def unproven(answers: Mapping[str, Inspected]) -> str:
@@ -140,8 +153,6 @@ def _needs(name: str, gain: Mapping[str, Any]) -> str:
 
 def _notes(answers: Mapping[str, Inspected]) -> Iterator[tuple[str, str]]:
     for host, answer in answers.items():
-        if answer.get("lease"):
-            yield host, answer["lease"]
         for name in answer.get("switches", {}):
             if name in answer["refusals"]:
                 yield host, f"{name} would be refused. {answer['refusals'][name]}"
@@ -149,32 +160,55 @@ def _notes(answers: Mapping[str, Inspected]) -> Iterator[tuple[str, str]]:
                 yield host, f"{name} could gain with {_needs(name, gain)}."
             for loss in answer.get("exposes", {}).get(name, []):
                 yield host, f"With {name}_state={answer['gains'][name]['state']}: {loss}"
-            for problem in answer["switches"][name]["problems"]:
-                yield host, f"{name}: {problem}"
-            for note in answer["switches"][name].get("notes", []):
-                yield host, note
+            yield from (
+                (host, f"{name}: {problem}")
+                for problem in answer["switches"][name]["problems"]
+                if not _is_unsettled(answer["switches"][name])
+            )
+    yield from _faults(answers)
     # Last, because each of these names its host, and so they may be many.
+    yield from _failures(answers)
+
+
+def _faults(answers: Mapping[str, Inspected]) -> Iterator[tuple[str, str]]:
+    """Apart from what could not be read."""
     for host, answer in answers.items():
-        if "switches" not in answer:
-            yield host, cause_of(answer)
+        if answer.get("lease"):
+            yield host, answer["lease"]
+        for name, fact in answer.get("switches", {}).items():
+            yield from ((host, f"{name}: {problem}") for problem in fact["problems"] if _is_unsettled(fact))
+            yield from ((host, note) for note in fact.get("notes", []))
+
+
+def _failures(answers: Mapping[str, Inspected]) -> list[tuple[str, str]]:
+    return [(host, cause_of(answer)) for host, answer in answers.items() if "switches" not in answer]
+
+
+def _unsettled(answers: Mapping[str, Inspected]) -> list[str]:
+    return [host for host, answer in answers.items() if any(map(_is_unsettled, answer.get("switches", {}).values()))]
+
+
+def _repair(answers: Mapping[str, Inspected]) -> list[str]:
+    if not (unsettled := _unsettled(answers)):
+        return []
+    return [
+        f"Next: {listed(unsettled, most=3)} drifted, or a change there is pending. Preview the repair, with the "
+        "variables or the decision.yml that you applied:",
+        f"  ansible-playbook hotpath.linux.apply -e {_hosts(unsettled[0])} --check --diff",
+    ]
 
 
 def _next_steps(answers: Mapping[str, Inspected]) -> list[str]:
     """Each command only looks, so it is safe to follow."""
     read = {host: answer for host, answer in answers.items() if "switches" in answer}
-    lines = []
-    if unsettled := [host for host, answer in read.items() if any(map(_is_unsettled, answer["switches"].values()))]:
-        lines += [
-            f"Next: {listed(unsettled, most=3)} drifted, or a change there is pending. Preview the repair, with the "
-            "variables or the decision.yml that you applied:",
-            f"  ansible-playbook hotpath.linux.apply -e {_hosts(unsettled[0])} --check --diff",
-        ]
+    lines, unsettled = _repair(answers), set(_unsettled(answers))
     alike = defaultdict(list)
     for host, answer in read.items():
         if answer["gains"] and host not in unsettled:
             alike[json.dumps(answer["gains"])].append(host)
     if alike:
         canary, *peers = max(alike.values(), key=len)
+        lines.append("To forecast each gain from the present traffic, add -e hotpath_watch_seconds=30 to this command.")
         if peers:
             lines.append(
                 "Hosts behind a balancer can also be measured in service: see hotpath_traffic in docs/live.md."

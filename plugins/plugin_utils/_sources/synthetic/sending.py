@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ....module_utils._core import cpu_time
-from ....module_utils._core.errors import HostError, HotpathError
+from ....module_utils._core.errors import HotpathError
 from ....module_utils._measure.load import counters
 from ..._ansible.remote import Remote, answering
 from .. import clock
@@ -119,14 +119,7 @@ class Sending:
         return remote.require(remote.module("http_benchmark", {**self.settings.arguments, **changes}))
 
     def _start(self, collector: Call, remote: Remote, module: str, arguments: dict[str, Any]) -> None:
-        started = remote.module(module, arguments, background_seconds=self._patience)
-        self.jobs[collector] = remote.require({**started, "changed": False})["ansible_job_id"]
+        self.jobs[collector] = remote.start(module, arguments, self._patience)
 
     def _collect(self, call: Call, remote: Remote) -> dict[str, Any]:
-        job, deadline = {"jid": self.jobs[call]}, time.monotonic() + self._patience
-        while not (answer := remote.action("async_status", job)).get("finished") and not answer.get("failed"):
-            if time.monotonic() > deadline:
-                raise HostError("The call did not finish.")
-            time.sleep(1)
-        remote.action("async_status", {**job, "mode": "cleanup"})
-        return remote.require(answer)
+        return remote.collect(self.jobs[call], self._patience)

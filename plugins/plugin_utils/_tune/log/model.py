@@ -10,6 +10,7 @@ from ....module_utils._core.machine import Machine
 from ....module_utils._switches.register import SWITCHES
 from ..._change.model import Part
 from ..._change.policy import Interruptions
+from ..._forecast.stored import Foreseen
 from ..._input.decision import NetworkDevice
 from ..._input.declared import Keep, Objective
 from ..._sources.figures import Figures, Pair
@@ -119,6 +120,7 @@ class Canary:
     applied_at: dict[str, Any] = field(default_factory=dict)
     # Those of hotpath_services that ran when the tuning was planned.
     running: list[str] = field(default_factory=list)
+    forecast: Foreseen | None = None
 
     def step(self, name: str) -> Step:
         return next(step for step in self.steps if step.name == name)

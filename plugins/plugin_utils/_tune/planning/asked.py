@@ -7,12 +7,15 @@ from typing import cast
 
 from ....module_utils._switches.register import SWITCHES
 from ..._change.policy import Policy
+from ..._forecast import stored
+from ..._forecast.stored import Foreseen
 from ..._input import requests
 from ..._input.requests import Parameters
 from ..._input.variables import Variables
 from ..._sources.register import source_for
 from ..._sources.source import LiveTraffic, Load, Source
 from ..log.model import Settings, Step
+from ..log.store import Store
 from .steps import AskedStep, steps_in
 
 
@@ -30,6 +33,7 @@ class Asked:
     undrain_tasks: str
     # How long a restart, or any tasks of the user's, may take, beyond what the lease allows anyway.
     tasks_seconds: int
+    forecast: Foreseen | None = None
 
     @classmethod
     def read(cls, canary: str, variables: Variables) -> Asked:
@@ -43,7 +47,8 @@ class Asked:
         choices = variables["hotpath_profile"], variables["hotpath_compare_answers"]
         draining = variables.tasks_file("hotpath_drain_tasks"), variables.tasks_file("hotpath_undrain_tasks")
         tasks_seconds = variables["hotpath_tasks_seconds"]
-        return cls(steps, originals, settings, Policy.read(variables), source, *choices, *draining, tasks_seconds)
+        policy, forecast = Policy.read(variables), stored.of_host(Store.of(variables).folder, canary)
+        return cls(steps, originals, settings, policy, source, *choices, *draining, tasks_seconds, forecast)
 
     @property
     def load(self) -> Load:

@@ -62,7 +62,9 @@ def assess(target: Target, asked: Asked, check: Check) -> Assessment:
     else:
         profile_problem = target.profile_problem() if asked.profiles else "hotpath_profile is false."
     running = sorted(target.running(asked.policy.services, [])) if asked.policy.services else []
-    canary = Canary(survey.machine, survey.boot_id, load, set_up, profile_problem, steps, running=running)
+    canary = Canary(
+        survey.machine, survey.boot_id, load, set_up, profile_problem, steps, running=running, forecast=asked.forecast
+    )
     return Assessment(asked.settings, canary, refusals, check.missing())
 
 

@@ -14,7 +14,7 @@ from ...systemd import processes, units
 from ..model import State
 from . import cli, flags, settings
 
-UNIT, PROGRAM = "docker.service", "dockerd"
+UNIT, PROGRAM, PROXY = "docker.service", "dockerd", "docker-proxy"
 # The journal's kind for the texts that the file has had.
 EARLIER_TEXTS = "docker file"
 _DEFAULT_PATH = "/etc/docker/daemon.json"
@@ -30,6 +30,7 @@ class Daemon(State):
     )
     default_network = "bridge"
     owners_chains = ("DOCKER-USER",)
+    proxies = (PROXY,)
 
     # Those of the running process and those of its next start.
     flags: dict[str, list[str]] = field(default_factory=dict)

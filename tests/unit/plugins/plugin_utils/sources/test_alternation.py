@@ -55,7 +55,7 @@ class Host:
     cause: str = ""
     tracked_at_last: int = 10
     is_ssh = True
-    require = Remote.require
+    require, start, collect = Remote.require, Remote.start, Remote.collect
 
     def __post_init__(self):
         self.gathered, self.log, self.slices = self, [], None
@@ -85,7 +85,7 @@ class Host:
         if "slices" not in arguments:
             return {}
         self.slices = arguments["slices"]
-        return {"ansible_job_id": "1"} if background_seconds else self._load()
+        return {"results_file": "jobs/1"} if background_seconds else self._load()
 
     def action(self, name, arguments):
         return self._load() | {"finished": True}

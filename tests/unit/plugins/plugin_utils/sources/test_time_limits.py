@@ -22,6 +22,6 @@ def test_a_call_that_hangs_fails_the_sample(clients, purpose):
     settings, limits = LoadSettings.read("api", Variables(given)), []
     for call in settings.calls(purpose):
         measured = Measurement(settings, [call], jobs={call: "job"}, load_seconds=settings.seconds)
-        measured.make(0, SimpleNamespace(module=hang, shell=hang, action=hang, require=dict))
+        measured.make(0, SimpleNamespace(module=hang, shell=hang, start=hang, collect=hang, require=dict))
         assert "The host gave no answer." in str(measured.problems or measured.profiled)
     assert all(settings.seconds < limit < 450 for limit in limits)

@@ -7,7 +7,7 @@ import pytest
 from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._core.plan import Request
 from plugins.module_utils._core.record import Record
-from plugins.module_utils._core.status import find_gain
+from plugins.module_utils._core.status import Condition, find_gain
 from plugins.module_utils._switches.firewall.exposure import Exposure
 from plugins.module_utils._switches.firewall.switch import SWITCH
 from plugins.module_utils._system.containers.exposure import hidden_ports, listeners_of
@@ -81,5 +81,5 @@ def test_a_moved_container_may_have_ports_that_its_processes_do_not_show(inside,
 
 def test_the_gain_that_inspect_offers_names_the_port():
     stateful = RULES.replace("-A INPUT", "-A INPUT -m conntrack --ctstate ESTABLISHED -j ACCEPT\n-A INPUT")
-    found = find_gain(SWITCH, None, host(stateful, bridged=HIDDEN), Request("nftables"), Record(), MOVES)
+    found = find_gain(SWITCH, None, Condition({}, observed=host(stateful, bridged=HIDDEN)), Request("nftables"), MOVES)
     assert ("exposed_ports" in found.names("accept"), NAMED in found.exposes[0]) == (True, True)
