@@ -19,7 +19,7 @@ from typing import NamedTuple
 from scipy import stats
 
 from tests.lab import hosts, ordinary, served
-from tests.support.real_host import RealHost, close_connections, succeeds
+from tests.support.real_host import RealHost, start_anew, succeeds
 from tests.support.stacks import RECREATE
 
 WATCH_SECONDS, ROUNDS = 30, 15
@@ -64,9 +64,7 @@ HELD_OUT = [
 
 
 def start(host):
-    close_connections()
-    hosts.down()
-    hosts.up("twins")
+    start_anew("twins")
     for twin in TWINS:
         prepare = served.plain if isinstance(host.set_up, int) else served.in_containers
         prepare(twin.name, host.set_up, host.matches)

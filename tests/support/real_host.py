@@ -55,15 +55,15 @@ def ansible(*argv, cwd=None, origin=None):
 
 def close_connections():
     """Ansible's and the tests' own. A firewall that has come back may drop their packets."""
-    for socket in filter(Path.is_socket, STATE.iterdir()):
+    for socket in filter(Path.is_socket, STATE.glob("*")):
         subprocess.run(["ssh", "-S", socket, "-O", "exit", "any"], capture_output=True, check=False)
 
 
-def start_anew():
+def start_anew(kind="container"):
     """For tests that install a package, since none leaves a host as it found it."""
     close_connections()
     lab.down()
-    lab.up("container")
+    lab.up(kind)
 
 
 def play(hosts, playbook, *flags, cwd=None, origin=None, **variables):

@@ -21,9 +21,7 @@ OPERATOR = """
 
 @pytest.fixture(autouse=True)
 def twins():
-    real_host.close_connections()
-    hosts.down()
-    hosts.up("twins")
+    real_host.start_anew("twins")
 
 
 def watch(folder, *names, **variables):
