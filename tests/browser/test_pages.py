@@ -1,4 +1,4 @@
-"""report.html in the distribution's Chromium, headless."""
+"""report.html and forecast.html in the distribution's Chromium, headless."""
 
 import random
 import re
@@ -8,10 +8,12 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from plugins.plugin_utils._tune.log.model import TOTAL
+from tests.support import forecasts
 from tests.support.tunings import Tuning, canary, report
 from tests.unit.model_host import Effect, ModelHost
 
 MARKUP = '<img src="missing.png"><b id="made">' + "long" * 60
+PAGES = ("report", "forecast")
 GAINS = {"cpu_mitigations": 1.28, "netfilter": 1.15}
 # Each text's colour, with the nearest background behind it.
 COLOURS = """elements => elements.filter(one => one.textContent.trim()).map(one => {
@@ -40,12 +42,14 @@ def tuning():
 
 @pytest.fixture(scope="module")
 def visit(tuning, tmp_path_factory):
-    address = (report(tuning.stored, tmp_path_factory.mktemp("report"))[0] / "report.html").as_uri()
+    folder = report(tuning.stored, tmp_path_factory.mktemp("report"))[0]
+    changes = ({**forecasts.MOVE, "gives_up": [MARKUP]}, forecasts.NO_FILTER, forecasts.SETS, forecasts.NO_FIREWALL)
+    forecasts.inspect(folder, web1=forecasts.watched(*changes), web2=forecasts.watched(kernel=9))
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
-        def open_page(width=1100, scheme="light"):
-            viewport = {"width": width, "height": 900}
+        def open_page(width=1100, scheme="light", name="report"):
+            viewport, address = {"width": width, "height": 900}, (folder / f"{name}.html").as_uri()
             page = browser.new_page(viewport=viewport, color_scheme=scheme, java_script_enabled=False)
             seen = []
             page.on("request", lambda request: seen.append(request.url))
@@ -64,20 +68,22 @@ def luminance(colour):
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_all_text_has_the_contrast_that_wcag_asks_for(visit, scheme):
-    page = visit(scheme=scheme)
+@pytest.mark.parametrize(("name", "texts"), [("report", 100), ("forecast", 30)])
+def test_all_text_has_the_contrast_that_wcag_asks_for(visit, scheme, name, texts):
+    page = visit(scheme=scheme, name=name)
     background = page.evaluate("getComputedStyle(document.body).backgroundColor")
     assert (luminance(background) > 0.5) == (scheme == "light")
     pairs = page.locator("h1, h3, p, li, a, td, th, span, pre, summary, text").evaluate_all(COLOURS)
-    assert len(pairs) > 100
+    assert len(pairs) > texts
     for pair in pairs:
         darker, lighter = sorted(map(luminance, pair))
         assert (lighter + 0.05) / (darker + 0.05) >= 4.5, pair
 
 
 @pytest.mark.parametrize("width", [360, 800, 1400])
-def test_the_page_fits_its_window(visit, width):
-    assert visit(width).evaluate("document.documentElement.scrollWidth") <= width
+@pytest.mark.parametrize("name", PAGES)
+def test_the_page_fits_its_window(visit, width, name):
+    assert visit(width, name=name).evaluate("document.documentElement.scrollWidth") <= width
 
 
 def test_it_prints_dark_on_white_whatever_the_screen_has_and_can_be_signed(visit):
@@ -89,10 +95,11 @@ def test_it_prints_dark_on_white_whatever_the_screen_has_and_can_be_signed(visit
     assert page.evaluate("document.documentElement.scrollWidth") <= 690
 
 
-def test_markup_from_a_host_is_shown_as_text(visit):
-    page = visit()
+@pytest.mark.parametrize("name", PAGES)
+def test_markup_from_a_host_is_shown_as_text(visit, name):
+    page = visit(name=name)
     assert page.locator("img, script, #made").count() == 0
-    assert page.locator(".losses li").first.inner_text() == MARKUP
+    assert MARKUP in page.locator(".losses li").all_inner_texts()
 
 
 def test_the_bars_and_intervals_are_where_the_axis_says(visit, tuning):
