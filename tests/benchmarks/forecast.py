@@ -1,6 +1,7 @@
 """Whether inspect's forecast holds the saving that is then measured, and what watching costs.
 
-Of two like hosts, one gets the change. A second of load goes to each in turn, and then they swap the change.
+Of two like hosts, one gets the change, and then they swap it. Both have the same steady traffic at the same time, so
+that the machine's moods touch them alike. A load that saturates them goes to each in turn instead.
 """
 
 import json
@@ -12,6 +13,7 @@ import statistics
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -19,10 +21,12 @@ from typing import NamedTuple
 from scipy import stats
 
 from tests.lab import hosts, ordinary, served
-from tests.support.real_host import RealHost, start_anew, succeeds
+from tests.support.real_host import RealHost, play, start_anew, succeeds
 from tests.support.stacks import RECREATE
 
-WATCH_SECONDS, ROUNDS = 30, 15
+WATCH_SECONDS, ROUNDS = 30, 10
+# What a steady load would take of each twin, if it were handled as efficiently as a saturating one.
+BUSY_CPUS = 0.3
 TWINS = [RealHost(name) for name in hosts.fleet_names(2)]
 NO_PERF = "mv /usr/bin/perf /usr/bin/perf.away"
 SAMPLE = "used() {{ sed -n 's/^usage_usec //p' /sys/fs/cgroup/cpu.stat; }}; a=$(used); {}; echo used $(($(used) - a))"
@@ -39,6 +43,7 @@ class Host(NamedTuple):
     changes: list[str]
     matches: int = 0
     options: str = ""
+    is_saturated: bool = False
 
 
 NFTABLES, DISABLED, MOVE = "netfilter: nftables", "netfilter: disabled", "container_network: shop"
@@ -46,6 +51,7 @@ NO_FILTER, NO_PROXY = "container_forwarding: no_bridge_filter", "container_forwa
 # The method's constants were set on these.
 TRAINING = [
     Host("Thin, 4,000 rules", 4000, [NFTABLES]),
+    Host("Middling, 2,000 rules", 2000, [DISABLED], matches=2),
     Host("Middling, 10 rules", 0, [DISABLED], matches=2),
     Host("Middling, Compose", ordinary.UP, [MOVE, NO_FILTER, DISABLED], matches=2),
     Host("Middling, proxy on the host", ordinary.UP_BEHIND_THE_HOST, [NO_PROXY], matches=2),
@@ -56,6 +62,8 @@ HELD_OUT = [
     Host("Thin, Compose", ordinary.UP, [MOVE, NO_FILTER, DISABLED]),
     Host("Thin, proxy on the host", ordinary.UP_BEHIND_THE_HOST, [NO_PROXY]),
     Host("Thin, Compose, short connections", ordinary.UP, [MOVE], options=SHORT),
+    Host("Thin, 300 rules, saturated", 300, [DISABLED], is_saturated=True),
+    Host("Thin, 6,000 rules, saturated", 6000, [NFTABLES], is_saturated=True),
     Host("Heavy, 10 rules", 0, [DISABLED], matches=20),
     Host("Heavy, 10,000 rules", 10_000, [NFTABLES], matches=20),
     Host("Heavy, Compose", ordinary.UP, [MOVE, NO_FILTER], matches=20),
@@ -70,17 +78,27 @@ def start(host):
         prepare(twin.name, host.set_up, host.matches)
 
 
-def forecast(twin, options, seconds=WATCH_SECONDS):
-    """The entries by their titles."""
-    served.start_traffic(twin.name, options)
+def load_for(host):
+    """wrk's options, and the sets of twins that can have the load at the same time."""
+    if host.is_saturated:
+        return host.options, [[twin] for twin in TWINS]
+    rate = BUSY_CPUS * 1e6 / microseconds(TWINS[0], host.options)
+    (pacing,) = {served.paced(twin.name, rate) for twin in TWINS}
+    return f"{host.options} {pacing}", [TWINS]
+
+
+def forecasts(twins, options):
+    """For each, the entries by their titles, and what was seen."""
+    for twin in twins:
+        served.start_traffic(twin.name, options)
     with tempfile.TemporaryDirectory() as folder:
-        succeeds(twin.play("inspect", cwd=folder, hotpath_watch_seconds=seconds))
-        found = json.loads(Path(folder, "hotpath-results/forecast.json").read_text())["hosts"][twin.name]
-    served.stop_traffic(twin.name)
-    titles = (
-        f"{one['switch']}: {', '.join(chain(*one['added'].values())) or one['state']}" for one in found["forecast"]
-    )
-    return dict(zip(titles, found["forecast"], strict=True)), found["watched"]
+        succeeds(play(twins, "inspect", cwd=folder, hotpath_watch_seconds=WATCH_SECONDS))
+        stored = json.loads(Path(folder, "hotpath-results/forecast.json").read_text())["hosts"]
+    for twin in twins:
+        served.stop_traffic(twin.name)
+        entries = stored[twin.name]["forecast"]
+        titles = (f"{one['switch']}: {', '.join(chain(*one['added'].values())) or one['state']}" for one in entries)
+        yield dict(zip(titles, entries, strict=True)), stored[twin.name]["watched"]
 
 
 def variables_of(entry, entries):
@@ -99,14 +117,17 @@ def microseconds(twin, options):
     return int(printed.split()[-1]) / int(re.search(r"(\d+) requests in", printed)[1])
 
 
-def measured(variables, options):
+def measured(variables, options, turns):
     """The percent of CPU time saved for each request, and the half width of its 95% interval."""
     halves = []
     for changed, control in (TWINS, TWINS[::-1]):
         succeeds(changed.play("apply", **variables))
         halves.append([])
         for dummy in range(ROUNDS):
-            costs = {twin: microseconds(twin, options) for twin in random.sample(TWINS, 2)}
+            costs = {}
+            with ThreadPoolExecutor() as pool:
+                for twins in random.sample(turns, len(turns)):
+                    costs.update(zip(twins, pool.map(microseconds, twins, [options] * 2), strict=True))
             halves[-1].append(math.log(costs[changed] / costs[control]))
         succeeds(changed.play("restore", **RECREATE))
     ratio = math.exp(statistics.fmean(map(statistics.fmean, halves)))
@@ -121,11 +142,12 @@ def accuracy(cases):
     for host in cases:
         start(host)
         TWINS[1].sh(NO_PERF)
-        (sampled, seen), (counted, unseen) = (forecast(twin, host.options) for twin in TWINS)
+        options, turns = load_for(host)
+        (sampled, seen), (counted, unseen) = (one for twins in turns for one in forecasts(twins, options))
         assert (seen["unsampled"], bool(unseen["unsampled"])) == (None, True), (seen, unseen)
         Path(f".cache/forecast-{host.title}.json").write_text(json.dumps([sampled, seen, counted, unseen]))
         for title in host.changes:
-            saved, error = measured(variables_of(sampled[title], sampled), host.options)
+            saved, error = measured(variables_of(sampled[title], sampled), options, turns)
             cells = []
             for method, entries in zip(results, (sampled, counted), strict=True):
                 low, high = entries[title]["low_percent"] or 0, entries[title]["high_percent"]

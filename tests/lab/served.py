@@ -9,7 +9,8 @@ from __future__ import annotations
 from . import ordinary, ssh
 
 URL = "http://192.0.2.1:8080/"
-LOAD = f"nsenter --net=/run/netns/outside wrk -t1 -c64 {URL}"
+_CONNECTIONS = 64
+LOAD = f"nsenter --net=/run/netns/outside wrk -t1 -c{_CONNECTIONS} {URL}"
 _OUTSIDE = """
     ip netns add outside; ip link add eth0 up type veth peer eth0 netns outside
     ip address add 192.0.2.1/24 dev eth0
@@ -42,6 +43,13 @@ def plain(host: str, rules: int, matches: int = 0) -> None:
 
 def in_containers(host: str, up: str, matches: int = 0) -> None:
     ordinary.prepare(f"{_OUTSIDE}\n{working(f'{ordinary.FOLDER}/app.conf', matches)}\n{up}", host)
+
+
+def paced(host: str, rate: float) -> str:
+    """The options with which the load sends about so many requests a second, however fast the host is."""
+    script = f"function delay() return math.random(0, {round(2000 * _CONNECTIONS / rate)}) end"
+    ssh.run_on(host, f"echo '{script}' >/run/paced.lua")
+    return "-s /run/paced.lua"
 
 
 def start_traffic(host: str, options: str = "") -> None:

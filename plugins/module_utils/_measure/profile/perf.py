@@ -92,8 +92,8 @@ def require_sampling(host: Host) -> None:
         )
 
 
-def busy_stacks(every: Counter[stacks.Stack]) -> Counter[stacks.Stack]:
-    busy = stacks.busy(every)
+def busy_stacks(every: Counter[stacks.Stack], in_a_container: bool = False) -> Counter[stacks.Stack]:
+    busy = stacks.busy(every, in_a_container)
     if (samples := sum(busy.values())) < _LEAST_SAMPLES:
         raise HostError(f"Only {samples} samples found a busy CPU. The host needs more load for that.")
     in_kernel = [(stack, count) for stack, count in busy.items() if len(stack) > 1]
@@ -118,5 +118,7 @@ def recorded(host: Host, seconds: float, budget: Budget, start_at: float = 0) ->
             raise HostError(f"perf could not sample: {' '.join(done.stderr.split())[:300].rstrip('.')}.")
         started, first = map(float, done.stdout.split())
         within = f"--time={first:.6f},{first + seconds:.6f}"
-        script = [*perf, "script", f"--input={folder}/data", within, "--fields=comm,ip,sym"]
+        # In a container, perf gives the idle loop the name of whatever has last started outside it.
+        fields = f"--fields={'pid' if budget.kernel_only else 'comm'},ip,sym"
+        script = [*perf, "script", f"--input={folder}/data", within, fields]
         yield Recording(started, lambda: stacks.parse(host.run(script), budget.kernel_only))

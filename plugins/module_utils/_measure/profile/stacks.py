@@ -11,8 +11,8 @@ from typing import Sequence, Tuple
 Stack = Tuple[str, ...]
 UNKNOWN = "[unknown]"
 _FRAME = re.compile(r"\t *([0-9a-f]+) (.+)")
-# In a container, the name of every process outside it.
-_OUTSIDE = ":0"
+# By its name and by its ID. In a container, every process outside it has that ID too.
+_IDLE = ("swapper", "0")
 _KERNEL_ADDRESSES = 1 << 63
 # The compiler's suffixes, as in nft_do_chain.cold or audit_filter_rules.constprop.0.
 _SUFFIX = re.compile(r"\..*")
@@ -50,7 +50,7 @@ SOFT_INTERRUPT = re.compile(r"__do_softirq|handle_softirqs|__softirqentry_text_s
 
 
 def parse(script: str, kernel_only: bool = False) -> Counter[Stack]:
-    """A sample is a line with the command's name, then its frames, the innermost first.
+    """A sample is a line with the command's name or ID, then its frames, the innermost first.
 
     Where perf has recorded only the kernel's frames, a sample of user code has none.
     """
@@ -64,13 +64,13 @@ def parse(script: str, kernel_only: bool = False) -> Counter[Stack]:
     return stacks
 
 
-def busy(stacks: Counter[Stack]) -> Counter[Stack]:
+def busy(stacks: Counter[Stack], in_a_container: bool = False) -> Counter[Stack]:
     """Without the samples of CPUs that had nothing to do for this host."""
     return Counter(
         {
             stack: count
             for stack, count in stacks.items()
-            if stack[0] != _OUTSIDE and (stack[0] != "swapper" or any(map(_INTERRUPT.match, stack[1:])))
+            if stack[0] not in _IDLE or (not in_a_container and any(map(_INTERRUPT.match, stack[1:])))
         }
     )
 

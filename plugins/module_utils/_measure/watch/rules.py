@@ -12,7 +12,7 @@ from ..._system.netfilter.dump import Backend
 from ..._system.netfilter.iptables_parser import chains_behind
 
 # By back end, to hold one packet against one rule.
-NANOSECONDS = {"legacy": 6.0, "nft": 15.0}
+NANOSECONDS = {"legacy": 6.0, "nft": 12.0}
 _AT_HOOKS = {
     "PREROUTING": ["received"], "INPUT": ["delivered"], "FORWARD": ["forwarded"],
     "OUTPUT": ["sent"], "POSTROUTING": ["sent", "forwarded"],

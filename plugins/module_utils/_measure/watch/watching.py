@@ -44,7 +44,7 @@ def watch(host: Host, seconds: int) -> Seen:
         _require_symbols(host)
         with perf.recorded(host, seconds, _BUDGET) as recording:
             ended, after = os.times(), readings.read(host)
-            busy = perf.busy_stacks(recording.read())
+            busy = perf.busy_stacks(recording.read(), after.cpu.is_container)
     except HotpathError as error:
         unsampled = str(error)
     if after is None:
@@ -74,7 +74,7 @@ def _between(
     tick = 100 / os.sysconf("SC_CLK_TCK") / seconds / cpus
     owners, programs = ({name: count * tick for name, count in one.items()} for one in growth.ticks(before, after))
     between_ports = costs.part_of([traffic.bridged], [traffic.bridged, traffic.to_the_host])
-    nanosecond = counted.nanosecond(traffic, cpus, kernel)
+    nanosecond = counted.prices(traffic, cpus, kernel).of_rules
     found = Watch(
         kernel_percent=100 * kernel / cpus,
         is_sampled=bool(busy),

@@ -16,7 +16,7 @@ _NOTABLE = 1
 
 def prospects(observed: Observed, asked: Request, watch: Watch) -> list[Prospect]:
     saved = {
-        NO_FILTER: (costs.BRIDGE_FILTER, watch.cost(costs.BRIDGE_FILTER).times(0.85, 1.4)),
+        NO_FILTER: (costs.BRIDGE_FILTER, watch.cost(costs.BRIDGE_FILTER).times(0.9, 1.6)),
         NO_PROXY: (costs.PROXY, watch.program(docker.PROXY).times(0.9, 1.15)),
     }
     features = [name for name in promising(observed) if name in features_of(asked)]

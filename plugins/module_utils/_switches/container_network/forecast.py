@@ -61,11 +61,11 @@ def _parts(observed: Observed, moving: Sequence[Container], watch: Watch) -> dic
     forwarding = watch.forwarded_rules_part
     return {
         # With the second trip through the receive path, which has no function of its own.
-        costs.BRIDGING: watch.cost(costs.BRIDGING).times(1.0 * part, 1.6 * part),
-        costs.BRIDGE_FILTER: watch.cost(costs.BRIDGE_FILTER).times(0.85 * part, 1.4 * part),
+        costs.BRIDGING: watch.cost(costs.BRIDGING).times(1.2 * part, 1.6 * part),
+        costs.BRIDGE_FILTER: watch.cost(costs.BRIDGE_FILTER).times(0.9 * part, 1.6 * part),
         # The host goes on tracking each connection, once.
-        costs.TRACKING: watch.cost(costs.TRACKING).times(0.3 * part, 0.8 * part),
-        costs.RULES: watch.cost(costs.RULES).times(0.8 * forwarding * part, 1.1 * forwarding * part),
+        costs.TRACKING: watch.cost(costs.TRACKING).times(0.55 * part, 0.9 * part),
+        costs.RULES: watch.cost(costs.RULES).times(0.9 * forwarding * part, 1.25 * forwarding * part),
         costs.PROXY: watch.program(*observed.engine.proxies).times(0.9 * proxied, 1.15 * proxied),
         # Each packet that a container received now meets the host's own rules.
         costs.LOOPBACK_RULES: Range(*reversed(watch.loopback_price.times(-_packets(moving, watch) / 2))),

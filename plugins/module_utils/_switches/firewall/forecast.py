@@ -15,17 +15,18 @@ _NOTABLE = 0.5
 
 
 def prospects(observed: Observed, _asked: Request, watch: Watch) -> list[Prospect]:
-    rules, found = watch.cost(costs.RULES), []
+    # A long list also pushes other data out of the caches.
+    rules, found = watch.cost(costs.RULES).times(0.95, 1.25), []
     folded = _folded_part(observed, watch)
     if rules.high * folded >= _NOTABLE:
-        found.append(Prospect(Request("nftables"), {costs.RULES: rules.times(0.9 * folded, 1.1 * folded)}))
+        found.append(Prospect(Request("nftables"), {costs.RULES: rules.times(folded)}))
     native = observed.live.native or []
     if not observed.live.iptables and not any(table.tracks for table in native):
         return found
     # Native rules have no counters. At worst, each packet that arrives meets them all.
     uncounted = 0 if watch.is_sampled else watch.packets / 2 * sum(table.rules for table in native)
     parts = {
-        costs.RULES: Range(0.9 * rules.low, 1.1 * rules.high + watch.rule_price["nft"].high * uncounted),
+        costs.RULES: Range(rules.low, rules.high + watch.rule_price["nft"].high * uncounted),
         costs.TRACKING: watch.cost(costs.TRACKING).times(
             *((0.8, 1.4) if advice.would_stop_tracking(observed) else (0, 0.5))
         ),

@@ -186,8 +186,11 @@ def test_the_bridges_first_hook_is_its_filters_cost_only_for_packets_between_con
 
 
 def test_user_code_counts_and_the_rest_of_a_containers_machine_does_not():
-    script = "nginx \n\nnginx \n\tffffffff81000000 ksys_read\n\n:0 \n\tffffffff81000000 handle_softirqs\n\n"
-    assert stacks.busy(stacks.parse(script, kernel_only=True)) == {("nginx",): 1, ("nginx", "ksys_read"): 1}
+    frames = [f"\tffffffff81000000 {name}\n" for name in ("ksys_read", "handle_softirqs", "do_idle")]
+    every = stacks.parse("   71 \n\n   71 \n{}\n    0 \n{}\n    0 \n{}\n".format(*frames), kernel_only=True)
+    own = {("71",): 1, ("71", "ksys_read"): 1}
+    assert stacks.busy(every, in_a_container=True) == own
+    assert stacks.busy(every) == {**own, ("0", "handle_softirqs"): 1}
 
 
 RATES = st.floats(0, 1e7)
