@@ -3,8 +3,6 @@
 
 from __future__ import annotations
 
-import posixpath
-import shlex
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -107,11 +105,6 @@ class ActionModule(Action):
     def _collect(self, watching: Watching) -> dict[str, Any]:
         if not watching.as_root:
             self.remote.give_up_root()
-        # Each question starts Python on the host, which the watch would count.
+        # The watch would count the shell that waits for it.
         time.sleep(max(watching.ends + 1 - time.time(), 0))
-        try:
-            return self.remote.collect(watching.file, _PATIENCE_SECONDS)
-        finally:
-            # Ansible has made it, unless its owner has named another.
-            if (folder := posixpath.dirname(watching.file)).endswith("/.ansible_async"):
-                self.remote.shell(f"rmdir {shlex.quote(folder)} 2>/dev/null || true")
+        return self.remote.collect(watching.file, _PATIENCE_SECONDS)

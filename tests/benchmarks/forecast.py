@@ -165,10 +165,10 @@ def cost(runs=3, pairs=20, times=20):
     This adds up the parts instead: the CPU time of all that inspect runs on the host, and perf's interrupts. Those are
     too light to measure, and so are measured at many times their rate.
     """
-    for host in (HELD_OUT[0], HELD_OUT[2], HELD_OUT[6]):
+    for host in (HELD_OUT[0], HELD_OUT[2], Host("Thin, 10,000 rules", 10_000, [])):
         start(host)
         twin = TWINS[0]
-        served.start_traffic(twin.name)
+        served.start_traffic(twin.name, load_for(host)[0])
         for dummy in range(runs):
             before, began = int(twin.sh(OF_LOGINS)), time.monotonic()
             with tempfile.TemporaryDirectory() as folder:

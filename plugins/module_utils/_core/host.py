@@ -47,6 +47,9 @@ class Host:
     def for_looking(self) -> Host:
         return Host(self._module, only_looks=True)
 
+    def glance(self) -> Host:
+        return _Glance(self._module)
+
     def read(self, path: str) -> str | None:
         """The file's exact content, or None where there is no such file."""
         with _reporting("read", path):
@@ -172,6 +175,22 @@ class Host:
         if self._module.selinux_enabled():
             label = self._module.selinux_context(path) if exists else self._module.selinux_default_context(path)
             self._module.set_context_if_different(draft, label, False)
+
+
+class _Glance(Host):
+    """The host at one moment. Many switches ask the same programs the same questions, and each runs only once."""
+
+    def __init__(self, module: AnsibleModule) -> None:
+        super().__init__(module, only_looks=True)
+        self._answers: dict[tuple[str | None, ...], Output] = {}
+
+    def for_looking(self) -> Host:
+        return self
+
+    def attempt(self, argv: Sequence[str], stdin: str | None = None) -> Output:
+        if (question := (stdin, *argv)) not in self._answers:
+            self._answers[question] = super().attempt(argv, stdin)
+        return self._answers[question]
 
 
 def draft_of(path: str) -> str:

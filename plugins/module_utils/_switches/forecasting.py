@@ -19,7 +19,7 @@ from .register import SWITCHES
 
 
 def inspect(host: Host, wanted: Mapping[str, Mapping[str, Any]], seconds: int) -> dict[str, Any]:
-    host = host.for_looking()
+    host = host.glance()
     seen = watching.watch(host, seconds)
     conditions, watch = inspection.conditions_of(host, wanted), seen.watch
     watched = {

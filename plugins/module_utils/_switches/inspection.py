@@ -18,7 +18,7 @@ Wanted = Mapping[str, Mapping[str, Any]]
 
 
 def inspect(host: Host, wanted: Wanted) -> dict[str, Any]:
-    return answer(host, wanted, conditions_of(host, wanted))
+    return answer(host, wanted, conditions_of(host.glance(), wanted))
 
 
 def conditions_of(host: Host, wanted: Wanted) -> dict[str, status.Condition]:

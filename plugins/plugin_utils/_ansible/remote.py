@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import gc
+import json
 import posixpath
+import shlex
 import signal
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -26,6 +28,12 @@ _TIDY_SECONDS = 30
 _COMMAND_SECONDS = 60
 # Login scripts may print too.
 _MARK = "hotpath-answer:"
+# The file first says that the job has not finished, and is then replaced by the module's result.
+_COLLECT = (
+    "n=0; until [ -e {file} ] && ! grep -q '\"finished\": [0f]' {file}; do "
+    "[ $((n += 1)) -le {turns} ] || {{ echo The call did not finish; exit 1; }}; sleep 0.2; done; "
+    "cat {file} && rm {file} && {{ {tidy}; true; }}"
+)
 
 
 class NoAnswer(BaseException):
@@ -75,9 +83,6 @@ class Remote:
             result = action._execute_module(
                 f"hotpath.linux.{name}", dict(arguments), task_vars=self._variables, wrap_async=bool(background_seconds)
             )
-        if background_seconds and "results_file" in result:
-            # The job removes it when it ends.
-            action._connection._shell.tmpdir = None
         if result.get("failed") and result.get("rc") in _KILLED:
             # Ansible says only that it failed.
             return {"failed": True, "rc": result["rc"], "msg": _OUT_OF_MEMORY}
@@ -87,14 +92,15 @@ class Remote:
         """Leaves a module running for so long at most. Returns the file that its result goes to."""
         return str(self.require({**self.module(name, arguments, seconds), "changed": False})["results_file"])
 
-    def collect(self, file: str, seconds: float) -> dict[str, Any]:
-        job, deadline = {"jid": posixpath.basename(file)}, time.monotonic() + seconds
-        while not (answer := self.action("async_status", job)).get("finished") and not answer.get("failed"):
-            if time.monotonic() > deadline:
-                raise HostError("The call did not finish.")
-            time.sleep(1)
-        self.action("async_status", {**job, "mode": "cleanup"})
-        return self.require(answer)
+    def collect(self, file: str, seconds: int) -> dict[str, Any]:
+        """Waits on the host, since each question of async_status takes seven round trips and starts Python there."""
+        folder = posixpath.dirname(file)
+        # Ansible has made it, unless its owner has named another.
+        tidy = f"rmdir {shlex.quote(folder)} 2>/dev/null" if folder.endswith("/.ansible_async") else ":"
+        with answering(seconds + _COMMAND_SECONDS):
+            result = json.loads(self.shell(_COLLECT.format(file=shlex.quote(file), turns=5 * seconds, tidy=tidy)))
+        # Only Ansible can read its own form of a warning.
+        return self.require({**result, "warnings": []})
 
     def action(self, name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """The result of one of Ansible's own actions, whose commands must each be short."""

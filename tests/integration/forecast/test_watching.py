@@ -13,6 +13,8 @@ from tests.support.real_tuning import stored
 
 WEB1, WEB2 = map(RealHost, hosts.fleet_names(2))
 LEFT = "find /tmp /var/tmp /root /home ! -path /root/.ansible ! -path /root/.ansible/tmp"
+# Ansible's wrapper of a background job removes its own files, up to five seconds after the job.
+SETTLED = "timeout 8 sh -c 'while pgrep -f async_[w]rapper >/dev/null; do sleep 0.3; done'"
 OPERATOR = """
     useradd --create-home operator1; usermod -p '*' operator1
     cp -r /root/.ssh /home/operator1/; chown -R operator1 /home/operator1
@@ -30,6 +32,11 @@ def watch(folder, *names, **variables):
     return words(printed), json.loads((folder / "hotpath-results/forecast.json").read_text())["hosts"]
 
 
+def state_of(host):
+    host.sh(SETTLED)
+    return [*host.snapshot(), *host.sh(f"sysctl -a 2>/dev/null | grep perf_; {LEFT}").splitlines()]
+
+
 def ranges(found):
     named = (", ".join([one["switch"], one["state"], *one["options"].get("features", [])]) for one in found["forecast"])
     return dict(zip(named, ((one["low_percent"], one["high_percent"]) for one in found["forecast"]), strict=True))
@@ -40,11 +47,9 @@ def test_with_perf_and_without_it_the_blocklist_comes_first_and_nothing_is_left_
         served.plain(host.name, 10_000)
         served.start_traffic(host.name)
     WEB2.sh("rm /usr/bin/perf")
-    before = [(host.snapshot(), host.sh(f"sysctl -a 2>/dev/null | grep perf_; {LEFT}")) for host in (WEB1, WEB2)]
+    before = [state_of(host) for host in (WEB1, WEB2)]
     printed, found = watch(tmp_path, WEB1, WEB2)
-    assert [
-        (host.snapshot(), host.sh(f"sysctl -a 2>/dev/null | grep perf_; {LEFT}")) for host in (WEB1, WEB2)
-    ] == before
+    assert [state_of(host) for host in (WEB1, WEB2)] == before
     assert [bool(one["watched"]["unsampled"]) for one in found.values()] == [False, True]
     for one in found.values():
         (service,) = one["watched"]["services"]
@@ -114,7 +119,7 @@ def test_where_become_fails_it_says_what_it_could_not_read_and_with_sudo_it_read
     assert (seen["as_root"], seen["kernel_percent"] > 50) == (False, True)
     assert ranges(found["web1"])["netfilter, nftables"] == (None, None)
     assert ("become root" in printed, "Keep your protections" in printed) == (True, False)
-    assert WEB1.sh("cd /home/operator1; find .ansible* -name '*async' -o -type f") == ""
+    assert WEB1.sh(f"{SETTLED}; cd /home/operator1; find .ansible* -name '*async' -o -type f") == ""
     WEB1.sh("echo 'operator1 ALL=NOPASSWD: ALL' > /etc/sudoers.d/operator1")
     assert ranges(watch(tmp_path, WEB1, ansible_user="operator1")[1]["web1"])["netfilter, nftables"][0] > 30
 

@@ -18,6 +18,8 @@ _TRACKED = "/proc/net/stat/nf_conntrack"
 
 
 def read(host: Host) -> Reading:
+    # A moment of its own, whatever has been asked before.
+    host = host.glance()
     reading = Reading(cpu_time.parse(cpu_time.line()), _network(host, "self", ""))
     seen = {_namespace_of("self"), None}
     for pid in map(int, filter(str.isdigit, host.names_in("/proc"))):
