@@ -24,7 +24,7 @@ from tests.lab import hosts, ordinary, served
 from tests.support.real_host import RealHost, play, start_anew, succeeds
 from tests.support.stacks import RECREATE
 
-WATCH_SECONDS, ROUNDS = 30, 10
+WATCH_SECONDS, HEAVY = 30, 20
 # What a steady load would take of each twin, if it were handled as efficiently as a saturating one.
 BUSY_CPUS = 0.3
 TWINS = [RealHost(name) for name in hosts.fleet_names(2)]
@@ -33,6 +33,7 @@ SAMPLE = "used() {{ sed -n 's/^usage_usec //p' /sys/fs/cgroup/cpu.stat; }}; a=$(
 OF_LOGINS = """
     cd /sys/fs/cgroup; awk '/^usage_usec/ {n += $2} END {print n}' user.slice/cpu.stat system.slice/ssh.service/cpu.stat
 """
+ON_ONE_CPU = "ps -eo pid= | xargs -n1 taskset --all-tasks --pid --cpu-list 0 >/dev/null 2>&1 || true"
 SHORT = "-H 'Connection: close'"
 
 
@@ -44,6 +45,16 @@ class Host(NamedTuple):
     matches: int = 0
     options: str = ""
     is_saturated: bool = False
+
+    @property
+    def rounds(self):
+        """Twins that take turns do not share the machine's moods, and need more."""
+        return 30 if self.is_saturated else 10
+
+    @property
+    def seconds(self):
+        """A heavy service answers too few requests in one."""
+        return 5 if self.matches == HEAVY else 1
 
 
 NFTABLES, DISABLED, MOVE = "netfilter: nftables", "netfilter: disabled", "container_network: shop"
@@ -64,10 +75,10 @@ HELD_OUT = [
     Host("Thin, Compose, short connections", ordinary.UP, [MOVE], options=SHORT),
     Host("Thin, 300 rules, saturated", 300, [DISABLED], is_saturated=True),
     Host("Thin, 6,000 rules, saturated", 6000, [NFTABLES], is_saturated=True),
-    Host("Heavy, 10 rules", 0, [DISABLED], matches=20),
-    Host("Heavy, 10,000 rules", 10_000, [NFTABLES], matches=20),
-    Host("Heavy, Compose", ordinary.UP, [MOVE, NO_FILTER], matches=20),
-    Host("Heavy, proxy on the host", ordinary.UP_BEHIND_THE_HOST, [NO_PROXY], matches=20),
+    Host("Heavy, 10 rules", 0, [DISABLED], matches=HEAVY),
+    Host("Heavy, 10,000 rules", 10_000, [NFTABLES], matches=HEAVY),
+    Host("Heavy, Compose", ordinary.UP, [MOVE, NO_FILTER], matches=HEAVY),
+    Host("Heavy, proxy on the host", ordinary.UP_BEHIND_THE_HOST, [NO_PROXY], matches=HEAVY),
 ]
 
 
@@ -76,15 +87,19 @@ def start(host):
     for twin in TWINS:
         prepare = served.plain if isinstance(host.set_up, int) else served.in_containers
         prepare(twin.name, host.set_up, host.matches)
+        # Its savings are smaller than the differences between two virtual CPUs.
+        if host.matches == HEAVY:
+            twin.sh(ON_ONE_CPU)
 
 
 def load_for(host):
     """wrk's options, and the sets of twins that can have the load at the same time."""
+    options = f"-d{host.seconds}s {host.options}"
     if host.is_saturated:
-        return host.options, [[twin] for twin in TWINS]
-    rate = BUSY_CPUS * 1e6 / microseconds(TWINS[0], host.options)
+        return options, [[twin] for twin in TWINS]
+    rate = BUSY_CPUS * 1e6 / microseconds(TWINS[0], options)
     (pacing,) = {served.paced(twin.name, rate) for twin in TWINS}
-    return f"{host.options} {pacing}", [TWINS]
+    return f"{options} {pacing}", [TWINS]
 
 
 def forecasts(twins, options):
@@ -112,18 +127,18 @@ def variables_of(entry, entries):
 
 
 def microseconds(twin, options):
-    printed = twin.sh(SAMPLE.format(f"{served.LOAD} -d1s {options}"))
+    printed = twin.sh(SAMPLE.format(f"{served.LOAD} {options}"))
     assert "Non-2xx" not in printed, printed
     return int(printed.split()[-1]) / int(re.search(r"(\d+) requests in", printed)[1])
 
 
-def measured(variables, options, turns):
+def measured(variables, options, turns, rounds):
     """The percent of CPU time saved for each request, and the half width of its 95% interval."""
     halves = []
     for changed, control in (TWINS, TWINS[::-1]):
         succeeds(changed.play("apply", **variables))
         halves.append([])
-        for dummy in range(ROUNDS):
+        for dummy in range(rounds):
             costs = {}
             with ThreadPoolExecutor() as pool:
                 for twins in random.sample(turns, len(turns)):
@@ -131,8 +146,8 @@ def measured(variables, options, turns):
             halves[-1].append(math.log(costs[changed] / costs[control]))
         succeeds(changed.play("restore", **RECREATE))
     ratio = math.exp(statistics.fmean(map(statistics.fmean, halves)))
-    error = math.sqrt(sum(map(statistics.variance, halves)) / ROUNDS) / 2
-    return 100 * (1 - ratio), 100 * ratio * error * stats.t.ppf(0.975, 2 * ROUNDS - 2)
+    error = math.sqrt(sum(map(statistics.variance, halves)) / rounds) / 2
+    return 100 * (1 - ratio), 100 * ratio * error * stats.t.ppf(0.975, 2 * rounds - 2)
 
 
 def accuracy(cases):
@@ -147,7 +162,7 @@ def accuracy(cases):
         assert (seen["unsampled"], bool(unseen["unsampled"])) == (None, True), (seen, unseen)
         Path(f".cache/forecast-{host.title}.json").write_text(json.dumps([sampled, seen, counted, unseen]))
         for title in host.changes:
-            saved, error = measured(variables_of(sampled[title], sampled), options, turns)
+            saved, error = measured(variables_of(sampled[title], sampled), options, turns, host.rounds)
             cells = []
             for method, entries in zip(results, (sampled, counted), strict=True):
                 low, high = entries[title]["low_percent"] or 0, entries[title]["high_percent"]

@@ -53,7 +53,7 @@ def paced(host: str, rate: float) -> str:
 
 
 def start_traffic(host: str, options: str = "") -> None:
-    ssh.run_on(host, f"systemd-run --quiet --unit=traffic {LOAD} -d1h {options}")
+    ssh.run_on(host, f"systemd-run --quiet --unit=traffic {LOAD} {options} -d1h")
 
 
 def stop_traffic(host: str) -> None:
