@@ -40,3 +40,11 @@ def scratch(tmp_path_factory, monkeypatch):
 
     begin()
     return begin
+
+
+@pytest.fixture(scope="session", autouse=True)
+def empty_working_folder(tmp_path_factory):
+    """A tuning reads the forecast in ./hotpath-results, where the demo leaves one."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(tmp_path_factory.mktemp("working"))
+        yield

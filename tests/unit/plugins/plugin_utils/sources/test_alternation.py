@@ -74,6 +74,8 @@ class Host:
         if "nf_conntrack" in script:
             tracked = self.tracked_at_last if self.site.has_run else 10
             return f"{now} 2 cpu 0 0 0 0 0 0 0 0\n==\n==\n{tracked}\n==\n1000\n==\n==\n==\n"
+        if "jobs/1" in script:
+            return json.dumps(self._load())
         if "schedule.json" in script:
             self.site.schedule = json.loads(shlex.split(script)[2])
             return ""
@@ -86,9 +88,6 @@ class Host:
             return {}
         self.slices = arguments["slices"]
         return {"results_file": "jobs/1"} if background_seconds else self._load()
-
-    def action(self, name, arguments):
-        return self._load() | {"finished": True}
 
     def _look(self, script):
         self.log.append("look")
