@@ -14,6 +14,18 @@ def test_inspect_changes_nothing_and_sees_every_switch(repository, api):
     assert seen["switches"]["seccomp"]["services"]["api.service"]["filtered"]
 
 
+def test_a_watch_finds_the_service_and_writes_the_forecast(repository, client):
+    client.sh("systemd-run --quiet --unit=traffic wrk -t1 -c16 -d1h http://192.0.2.1:8080/")
+    try:
+        printed = repository.play("hotpath.linux.inspect", *HOSTS, "-e", "hotpath_watch_seconds=5")
+    finally:
+        client.sh("systemctl stop traffic")
+    seen = json.loads((repository.folder / "hotpath-results/forecast.json").read_text())["hosts"]["api1"]
+    assert [service["name"] for service in seen["watched"]["services"]] == ["api.service"]
+    assert {"netfilter", "seccomp"} <= {change["switch"] for change in seen["forecast"]}
+    assert "would save" in printed
+
+
 def test_tune_and_then_apply_a_decision_that_windows_has_saved(repository, api):
     typed = "hotpath_steps=Seccomp hotpath_pairs=2 hotpath_keep=All hotpath_allow_restart=yes benchmark_clients=load1"
     repository.play("hotpath.linux.tune", *HOSTS, "-e", typed)
