@@ -135,10 +135,14 @@ def _launch(argv: list[str], load: Load, window: Window, folder: str, number: in
     try:
         lost = _await_losses(process, load, window.end, f"{folder}/log", size)
         hung = _await_silent(process, load)
-        bytes_read = _bytes_read(process, load)
+        # Stopped, so that the log has just the answers that go with these connections.
+        process.send(signal.SIGSTOP)
+        left = sockets.inodes_of(process.pid)
+        bytes_read = _bytes_read(left, load)
     finally:
         ended = process.finish(0)
-    return _Launch(ended, lost, hung, bytes_read)
+    # More may have gone during the wait for the silent ones.
+    return _Launch(ended, max(lost, load.connections - len(left)) if lost else 0, hung, bytes_read)
 
 
 def _await_silent(process: Process, load: Load) -> int:
@@ -152,10 +156,8 @@ def _await_silent(process: Process, load: Load) -> int:
     return len(silent)
 
 
-def _bytes_read(process: Process, load: Load) -> int | None:
-    # Stopped, so that the log has just these answers.
-    process.send(signal.SIGSTOP)
-    found = sockets.connections(sockets.inodes_of(process.pid)).values()
+def _bytes_read(inodes: set[int], load: Load) -> int | None:
+    found = sockets.connections(inodes).values()
     is_whole = len(found) == load.connections and not _short(load)
     return sum(one.received_bytes - one.unread_bytes for one in found) if is_whole else None
 
