@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import os
 import stat
 import time
@@ -17,6 +18,9 @@ if TYPE_CHECKING:
 
 # Here, because every program of ours imports this file among its first.
 compile_only_once()
+
+# The last two are for a process and a control group that end while their file is open.
+_GONE = (errno.ENOENT, errno.ENOTDIR, errno.ESRCH, errno.ENODEV)
 
 
 @dataclass(frozen=True)
@@ -56,8 +60,10 @@ class Host:
             try:
                 with open(path, encoding="utf-8", errors="surrogateescape", newline="") as file:
                     return file.read()
-            except (FileNotFoundError, NotADirectoryError, ProcessLookupError):
-                return None
+            except OSError as error:
+                if error.errno in _GONE:
+                    return None
+                raise
 
     def start_of(self, path: str, length: int) -> bytes:
         with _reporting("read", path), open(path, "rb") as file:
@@ -84,8 +90,10 @@ class Host:
         with _reporting("list", directory):
             try:
                 return sorted(os.listdir(directory))
-            except (FileNotFoundError, NotADirectoryError, ProcessLookupError):
-                return []
+            except OSError as error:
+                if error.errno in _GONE:
+                    return []
+                raise
 
     def missing_parents(self, path: str) -> list[str]:
         """The directories that writing this file would create, outermost first."""

@@ -151,3 +151,15 @@ def test_a_restore_brings_the_filter_back_after_someone_has_deleted_our_drop_in(
     assert api.exists("/var/lib/hotpath/seccomp.json")
     assert "relaxed.service" in succeeds(api.play("restore", hotpath_allow_restart=True))
     assert (api.seccomp_modes(), api.seccomp_modes("relaxed"), api.exists("/var/lib/hotpath")) == ({"2"}, {"0"}, False)
+
+
+def test_services_that_keep_crashing_can_be_switched_there_and_back(api, undo):
+    # So many that some control group always goes while they are being read.
+    names, unit = [f"crashing@{number}" for number in range(12)], "/etc/systemd/system/crashing@.service"
+    undo.append(f"systemctl stop 'crashing@*'; rm {unit}; systemctl daemon-reload; systemctl reset-failed")
+    settings = "ExecStart=/usr/bin/sleep 0.1\nRestart=always\nLockPersonality=yes\n"
+    api.write(unit, f"[Unit]\nStartLimitIntervalSec=0\n[Service]\n{settings}")
+    api.sh(f"systemctl daemon-reload; systemctl start {' '.join(names)}")
+    assert api.switch("seccomp", state="disabled", services=names)["changed"]
+    assert api.switch("seccomp", state="original")["changed"]
+    assert not api.exists("/etc/systemd/system/crashing@0.service.d")

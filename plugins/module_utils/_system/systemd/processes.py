@@ -33,11 +33,14 @@ def is_filtered(processes: Sequence[Process]) -> bool | None:
 
 
 def in_group(host: Host, group: str, owner: str) -> list[Process]:
-    folders = [mount + group for mount in _CGROUP_MOUNTS if host.exists(f"{mount}{group}/cgroup.procs")]
+    """Empty if the group has just ended, as that of a service that keeps crashing does. Its parent stays."""
+    parent = os.path.dirname(group)
+    folders = [mount + group for mount in _CGROUP_MOUNTS if host.exists(f"{mount}{parent}/cgroup.procs")]
     if not folders:
         raise HostError(f"Could not find the control group of {owner} under /sys/fs/cgroup.")
     boot_id = host.now().boot_id
-    processes = (read(host, pid, boot_id) for pid in sorted(_members(host, folders[0])))
+    pids = {pid for folder in folders for pid in _members(host, folder)}
+    processes = (read(host, pid, boot_id) for pid in sorted(pids))
     return [process for process in processes if process]
 
 
