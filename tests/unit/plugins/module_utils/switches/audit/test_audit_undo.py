@@ -1,5 +1,6 @@
 """An undo ends when every process is audited as it would have been without us."""
 
+import errno
 import os
 from dataclasses import replace
 
@@ -185,7 +186,7 @@ def test_a_process_is_named_by_what_would_end_it(path, owner, layout):
 
 def test_a_process_that_ends_while_its_threads_are_listed_has_none(host, monkeypatch):
     def ended(folder):
-        raise ProcessLookupError(folder)
+        raise OSError(errno.ESRCH, os.strerror(errno.ESRCH), folder)
 
     with monkeypatch.context() as patched:
         patched.setattr(os, "listdir", ended)
