@@ -25,7 +25,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._core import lease, lock
+from ..module_utils._core import lock, tenancy
 from ..module_utils._core.host import Host
 from ..module_utils._core.option import JOB, argument_spec
 from ..module_utils._core.response import respond
@@ -37,7 +37,7 @@ def _answer(module: AnsibleModule, host: Host, job: str, containers: dict[str, A
     containers, or `put_back` the new ones. `recover` ends what a killed run has left."""
     if job == "recover":
         # What a tuning that lives has under way is not left over.
-        lease.require_free(host)
+        tenancy.require_free(host)
     with lock.exclusive():
         answer = calls.keep(host, containers) if job == "keep" else calls.finish(host, job, containers)
     for warning in answer.pop("warnings"):

@@ -8,7 +8,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from . import lease
+from . import lease, tenancy
 from .errors import Refusal
 from .host import Host
 from .lifecycle import Applied, Lifecycle, Proposal
@@ -29,7 +29,7 @@ def _switch(module: AnsibleModule, host: Host, switch: Switch[Any]) -> dict[str,
         require_no_lease(module, host)
         outcome = lifecycle.preview(request)
     else:
-        with lease.changing(host, switch.name, request):
+        with tenancy.changing(host, switch.name, request):
             outcome = lifecycle.converge(request)
     for warning in outcome.plan.warnings:
         module.warn(warning)
@@ -50,7 +50,7 @@ def require_root(switch: Switch[Any]) -> None:
 def require_no_lease(module: AnsibleModule, host: Host) -> None:
     """Check mode changes nothing, so it is only told."""
     if not module.check_mode:
-        lease.require_free(host)
+        tenancy.require_free(host)
     elif notice := lease.notice(host):
         module.warn(f"A real run would be refused. {notice}")
 

@@ -1,17 +1,13 @@
-"""A tuning's hold on its canary, as our modules see it: whose it is, and who may change the host meanwhile."""
+"""A tuning's hold on its canary, as our modules read it."""
 
 from __future__ import annotations
 
-import contextlib
 import json
 import os
-from dataclasses import asdict, dataclass, field, replace
-from typing import Iterator
+from dataclasses import asdict, dataclass, field
 
-from . import lock
 from .errors import Refusal
 from .host import Host
-from .plan import Request
 
 # Not under /run, since a tuning may reboot the host, and beside the journals, whose folder goes with the last of them.
 FOLDER = "/var/lib/hotpath.lease"
@@ -97,56 +93,3 @@ def fault_of(host: Host, switch: str) -> str:
     if lease is None or switch not in lease.faults:
         return ""
     return f"A tuning's lease has lapsed, and the host keeps trying to put {switch} back. {lease.faults[switch]}"
-
-
-def require_free(host: Host, patience: float = 60) -> None:
-    if refusal := notice(host):
-        raise Refusal(refusal)
-    if lapsed(host):
-        with lock.exclusive(ENDING, patience):
-            pass
-
-
-@contextlib.contextmanager
-def changing(host: Host, switch: str, request: Request, patience: float = lock.PATIENCE_SECONDS) -> Iterator[None]:
-    """Holds the host's lock for a call that may change the switch, or refuses."""
-    if not request.tuning:
-        require_free(host, patience)
-    with lock.exclusive(patience=patience):
-        if request.tuning and os.environ.get(VARIABLE) and not is_ours(running(host)):
-            raise Refusal(notice(host) or LOST)
-        # The end of a lease needs the lock that we hold, so waiting would not help.
-        require_free(host, patience=0)
-        yield
-        # After a call that was refused or has failed, the host must keep trying.
-        if lease := lapsed(host):
-            settle(host, lease, switch)
-
-
-def settle(host: Host, lease: Lease, switch: str) -> None:
-    """The host stops trying to put the switch back: that is done, or its owner has taken over."""
-    faults = {name: fault for name, fault in lease.faults.items() if name != switch}
-    if lease.faults and not faults:
-        remove(host)
-    else:
-        save(host, replace(lease, spared=sorted({*lease.spared, switch}), faults=faults))
-
-
-def remove(host: Host) -> None:
-    """The caller holds the lock. The record goes first, so that the watch only tidies what a kill leaves here."""
-    host.remove(PATH)
-    host.attempt(["systemctl", "disable", "--no-reload", WATCH_UNIT])
-    host.attempt(["systemctl", "stop", WATCH_UNIT])
-    host.attempt(["systemctl", "reset-failed", WATCH_UNIT, END_UNIT])
-    for path in (WATCH_FILE, END_FILE):
-        host.remove(path)
-        host.discard_draft(path)
-    host.run(["rm", "-rf", FOLDER])
-    host.run(["systemctl", "daemon-reload"])
-
-
-def term_script(seconds: int) -> str:
-    """It writes when the lease lapses: by this boot's clock, and for a later boot by the date and by its length."""
-    boot = "read boot </proc/sys/kernel/random/boot_id && read up _ </proc/uptime"
-    term = f"$boot $((${{up%.*}} + {seconds})) $(($(date +%s) + {seconds})) {seconds}"
-    return f'{boot} && echo "{term}" >{TERM}~ && mv -f {TERM}~ {TERM}'

@@ -10,7 +10,7 @@ import sys
 from dataclasses import replace
 from typing import Any, Callable
 
-from .._core import lease, lock
+from .._core import lease, lock, tenancy
 from .._core.errors import HostError, HotpathError, Refusal
 from .._core.host import Host
 from .._core.lifecycle import Lifecycle
@@ -49,7 +49,7 @@ def end(host: Host) -> int:
             if lapsed and faults:
                 lease.save(host, replace(lapsed, spared=sorted(SWITCHES.keys() - faults.keys()), faults=faults))
             else:
-                lease.remove(host)
+                tenancy.remove(host)
     for name, fault in faults.items():
         sys.stdout.write(f"{name} could not be put back. {fault} hotpath.linux.restore is no longer refused.\n")
     return int(bool(faults))

@@ -12,7 +12,7 @@ from typing import Any, ContextManager, Iterator
 
 from ansible.module_utils.basic import AnsibleModule
 
-from .._core import entry, lease, lock
+from .._core import entry, lock, tenancy
 from .._core.errors import HostError, HotpathError, Refusal, Reverted, VerificationError
 from .._core.host import Host
 from .._core.lifecycle import UNDONE, WAY_OUT, Applied, Lifecycle, Proposal
@@ -65,7 +65,7 @@ class _Call:
             return self._begin(after_revert=bool(given))
 
     def _changing(self, patience: float) -> ContextManager[None]:
-        return lease.changing(self._host, self._switch.name, self._request, patience)
+        return tenancy.changing(self._host, self._switch.name, self._request, patience)
 
     def _begin(self, after_revert: bool) -> dict[str, Any]:
         if abandoned := trial.live_trial(self._host, self._switch.name):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any, Callable, Iterable
 
-from .._core import lease, lock
+from .._core import lease, lock, tenancy
 from .._core.errors import HostError, Refusal
 from .._core.host import Host
 from .._core.journal import Journal
@@ -90,7 +90,7 @@ def take(
             lease.save(host, taken)
         except HostError as error:
             if earlier is None:
-                lease.remove(host)
+                tenancy.remove(host)
             raise Refusal(f"The host could not have undone a step by itself, so it is not tuned. {error}") from error
     return taken
 
@@ -101,7 +101,7 @@ def release(host: Host, run: str) -> None:
         running = lease.running(host)
         if running is None or running.run != run:
             raise Refusal(lease.LOST)
-        lease.remove(host)
+        tenancy.remove(host)
 
 
 def _is_spared(host: Host, switch: Switch[Any], asked: Lease, earlier: Lease | None) -> bool:
@@ -121,7 +121,7 @@ def _install(host: Host, seconds: int, ending: Callable[[], int]) -> None:
     standalone.install(host, ending, _PROGRAM, _END)
     host.write(_WATCH, WATCH_SCRIPT, 0o600)
     host.run(["sh", _END, "try"])
-    host.run(["sh", "-c", lease.term_script(seconds)])
+    host.run(["sh", "-c", tenancy.term_script(seconds)])
     host.remove(LAPSED)
     host.write(WATCH_FILE, _WATCH_TEXT)
     host.write(END_FILE, _END_TEXT)

@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import Any, Literal, cast
 
 from ....module_utils._core.errors import HotpathError, Refusal, Unreachable
-from ....module_utils._core.lease import END_COMMAND, LAPSED, LOST, PATH, Lease, decode, term_script
+from ....module_utils._core.lease import END_COMMAND, LAPSED, LOST, PATH, Lease, decode
 from ....module_utils._core.machine import DRAINED
-from ..._ansible.remote import answering
+from ....module_utils._core.tenancy import term_script
+from ..._ansible.limits import answering
 from ..._ansible.replay import UserTasks
 from ..._ansible.scratch import Scratch
 from ..._change.target import Target, recorded

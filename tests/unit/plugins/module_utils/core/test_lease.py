@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from plugins.module_utils._core import lease, lock
+from plugins.module_utils._core import lease, lock, tenancy
 from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._core.lease import Lease
 from plugins.module_utils._core.plan import Request
@@ -29,12 +29,12 @@ def call(host, tmp_path, monkeypatch):
         monkeypatch.setattr(lease, name, str(tmp_path / name))
     exclusive = lock.exclusive
     monkeypatch.setattr(lock, "exclusive", lambda path=str(tmp_path / "lock"), patience=0: exclusive(path, patience))
-    monkeypatch.setattr(lease, "remove", lambda host: host.remove(lease.PATH))
+    monkeypatch.setattr(tenancy, "remove", lambda host: host.remove(lease.PATH))
 
     def attempt(request, run="", switch="seccomp", patience=0):
         monkeypatch.setenv(lease.VARIABLE, run)
         try:
-            with lease.changing(host, switch, request, patience):
+            with tenancy.changing(host, switch, request, patience):
                 return ""
         except Refusal as error:
             return str(error)
@@ -69,7 +69,7 @@ def test_the_host_stops_trying_where_the_owner_takes_over_and_not_while_it_is_at
 def test_the_host_keeps_trying_after_a_call_that_is_refused(host, call):
     lease.save(host, replace(HELD, faults={"seccomp": "It is stuck."}))
     Path(lease.LAPSED).touch()
-    with pytest.raises(Refusal, match="misspelt"), lease.changing(host, "seccomp", OF_THE_OWNER):
+    with pytest.raises(Refusal, match="misspelt"), tenancy.changing(host, "seccomp", OF_THE_OWNER):
         raise Refusal("An option is misspelt.")
     assert "It is stuck." in lease.fault_of(host, "seccomp")
 
