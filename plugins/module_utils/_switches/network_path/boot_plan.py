@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from shlex import quote
+import re
+from shlex import join, quote
 from typing import Mapping
 
 from ..._core import drop_in
@@ -10,16 +11,18 @@ from ..._core.plan import Plan, Run
 from ..._core.record import Record
 from ..._system.network.devices import ONLINE_CPUS
 from . import shell
-from .observe import DEVICE_KINDS, SCRIPT, SYSCTL_FILE, UNIT, UNIT_FILE, Observed
-from .settings import Setting, Value, in_order
+from .observe import SCRIPT, SYSCTL_FILE, UNIT, UNIT_FILE, Observed
+from .settings import DEVICE_KINDS, IRQBALANCE, KINDS, Setting, Value, in_order
 
 _MADE_FOR_THE_CPUS = ("queues", "irqbalance", "interrupts", "xps", "rps")
 _ENABLE = Run(f"enable {UNIT}", ("systemctl", "enable", UNIT))
 _DISABLE = Run(f"disable {UNIT}", ("systemctl", "disable", UNIT))
 
 
-def plan(result: Plan, observed: Observed, record: Record, wanted: Mapping[Setting, Value]) -> None:
-    texts = {SCRIPT: _script(observed, wanted), UNIT_FILE: _unit(wanted), SYSCTL_FILE: _sysctls(wanted)}
+def plan(
+    result: Plan, observed: Observed, record: Record, wanted: Mapping[Setting, Value], seats: Mapping[str, list[str]]
+) -> None:
+    texts = {SCRIPT: _script(observed, wanted, seats), UNIT_FILE: _unit(wanted), SYSCTL_FILE: _sysctls(wanted)}
     if observed.is_enabled and not wanted:
         result.operations.append(_DISABLE)
     for path, text in texts.items():
@@ -31,22 +34,41 @@ def plan(result: Plan, observed: Observed, record: Record, wanted: Mapping[Setti
         result.operations.append(_ENABLE)
 
 
-def _script(observed: Observed, wanted: Mapping[Setting, Value]) -> str:
-    devices = sorted({setting.target for setting in wanted if setting.kind in DEVICE_KINDS})
-    lines = [f"await_device {quote(device)}" for device in devices]
-    local = [one for one in in_order(wanted) if one.kind in _MADE_FOR_THE_CPUS]
+def _script(observed: Observed, wanted: Mapping[Setting, Value], seats: Mapping[str, list[str]]) -> str:
+    """A device with a seat is looked up at boot, so the text is the same on a clone whose card has another name."""
+    old = {name: observed.old_names.get(name, name) if name in seats else name for name in _devices_in(wanted)}
+    variables = {name: f"device{number}" for number, name in enumerate(sorted(old, key=old.__getitem__), 1)}
+    lines = [f"{one}=$(await_device {join([old[name], *seats.get(name, [])])})" for name, one in variables.items()]
+    # By variable, since the new names may sort otherwise.
+    order = sorted(in_order(wanted), key=lambda one: (list(KINDS).index(one.kind), variables.get(one.target, "")))
+    local = [one for one in order if one.kind in _MADE_FOR_THE_CPUS]
     if local:
         # The disk may have been cloned, or the machine resized. Two queues would then hold 64 CPUs back.
         lines += [
             f'if [ "$(cat {ONLINE_CPUS})" = {quote(observed.online_cpus)} ]; then',
-            *(f"    {one.command(wanted[one])}" for one in local),
+            *(f"    {_command(one, wanted[one], variables)}" for one in local),
             "else",
             '    echo "The CPUs have changed, so the queues are left as they are. Run hotpath.linux.apply again." >&2',
             "fi",
         ]
-    lines += [one.command(wanted[one]) for one in in_order(wanted) if one not in local]
+    lines += [_command(one, wanted[one], variables) for one in order if one not in local]
     # Older versions of ethtool fail where there is nothing to change. What has not worked shows as drift.
     return shell.script([*lines, "exit 0"])
+
+
+def _devices_in(wanted: Mapping[Setting, Value]) -> set[str]:
+    return {setting.target for setting in wanted if setting.kind in DEVICE_KINDS}
+
+
+def _command(setting: Setting, value: Value, variables: Mapping[str, str]) -> str:
+    """With a variable in place of each device's name. No name has a colon, and the shell's quoting leaves one alone."""
+    if setting == IRQBALANCE:
+        value = {"spares": " ".join(f":{variables[name]}:" for name in value["spares"].split())}
+    elif setting.kind in DEVICE_KINDS:
+        setting = Setting(setting.kind, f":{variables[setting.target]}:")
+    else:
+        return setting.command(value)
+    return re.sub(r":(device\d+):", r'"$\1"', setting.command(value))
 
 
 def _unit(wanted: Mapping[Setting, Value]) -> str:

@@ -6,9 +6,9 @@ from typing import Any
 
 from ..._core.errors import Refusal, listed
 from ..._system.network.devices import VIRTUAL, Device
-from .observe import DEVICE_KINDS, SCRIPT, Observed
+from .observe import SCRIPT, Observed
 from .options import SYSCTL_OF
-from .settings import IRQBALANCE, Setting
+from .settings import DEVICE_KINDS, IRQBALANCE, Setting
 
 
 def describe(observed: Observed) -> dict[str, Any]:

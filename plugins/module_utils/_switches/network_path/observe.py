@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Sequence
 
 from ..._core.host import Host
@@ -14,9 +14,9 @@ from ..._system.network.devices import Device
 from ..._system.network.packet_sockets import Holder
 from ..._system.systemd import units
 from ..._timer import trial
-from . import rivals, settings
+from . import renaming, rivals, settings
 from .options import NAME, SYSCTL_OF, options_of
-from .settings import IRQBALANCE, Reading, Setting
+from .settings import DEVICE_KINDS, IRQBALANCE, Reading, Setting
 
 # Not in /etc/hotpath, which the firewall's undo removes.
 SCRIPT = "/etc/hotpath-network-path.sh"
@@ -30,7 +30,6 @@ REFUSED_FILE = f"{trial.directory_of(NAME)}.refused"
 VALUES, RELEASED, REFUSED = "values", "released", "refused"
 # Each value that we have set, and what the host's own files said of each sysctl at first.
 SET, CONFIGURED = "set", "configured"
-DEVICE_KINDS = ("queues", "interrupts", "xps", "rps", "coalescing", "byte_limits", "qdisc", "gro")
 
 
 @dataclass(frozen=True)
@@ -57,6 +56,12 @@ class Observed:
     configured: dict[str, str] = field(default_factory=dict)
     # The programs that have a network stack of their own.
     bridged: list[str] = field(default_factory=list)
+    # By the journal's name of a device, the one that it has now.
+    new_names: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def old_names(self) -> dict[str, str]:
+        return {new: old for old, new in self.new_names.items()}
 
     def holders_on(self, devices: Sequence[Device]) -> list[Holder]:
         indexes = {0, *(index for device in devices for index in device.path.values())}
@@ -74,7 +79,10 @@ def observe(host: Host, request: Request, record: Record) -> Observed:
     if default and (not interfaces or _takes_default(request, record)):
         interfaces.append(default)
     found = {name: devices.under(host, name) for name in interfaces}
-    holders = packet_sockets.holders(host)
+    holders, seats = packet_sockets.holders(host), record.things(renaming.SEATS)
+    named = [one for name in seats for one in devices.under(host, name)]
+    new_names = renaming.new_names(seats, named, devices.under(host, default)) if seats and default else {}
+    record = replace(record, found=renaming.renamed(record.found, new_names))
     wanted = [
         *(Setting(kind, one.name) for under in found.values() for one in under for kind in DEVICE_KINDS),
         IRQBALANCE,
@@ -99,6 +107,7 @@ def observe(host: Host, request: Request, record: Record) -> Observed:
         host.names_in(devices.FOLDER),
         sysctl_files.configured(host, SYSCTL_FILE) if request.state == "tuned" or record.exists else {},
         namespaces.programs(host) if request.state == "tuned" else [],
+        new_names,
     )
 
 

@@ -6,15 +6,15 @@ from dataclasses import replace
 from typing import Any, Mapping
 
 from ..._core.errors import Refusal, listed
-from ..._core.plan import Plan, Request
+from ..._core.plan import Findings, Plan, Request
 from ..._core.record import Record
 from ..._system.network import namespaces
 from ..._system.network.devices import Device
-from . import boot_plan, rivals
+from . import boot_plan, renaming, rivals
 from .features import STOPPED_LISTENERS, Scope, Wish, attempt, wishes
-from .observe import CONFIGURED, DEVICE_KINDS, REFUSED, RELEASED, SET, VALUES, Observed
+from .observe import CONFIGURED, REFUSED, RELEASED, SET, VALUES, Observed
 from .options import Options, options_of
-from .settings import IRQBALANCE, KINDS, Reading, SetSetting, Setting, Value, in_order, is_met
+from .settings import DEVICE_KINDS, IRQBALANCE, KINDS, Reading, SetSetting, Setting, Value, in_order, is_met
 
 # A running service keeps what these were when it opened its socket, or the device when it came up.
 _READ_ONCE = {
@@ -24,8 +24,10 @@ _READ_ONCE = {
 
 
 def plan(observed: Observed, request: Request, record: Record) -> Plan:
+    record = replace(record, found=renaming.renamed(record.found, observed.new_names))
     options, found = options_of(request), _found(record)
     devices = _devices(observed, options)
+    seats = {} if options.interfaces else renaming.seats_of(devices)
     stopped = [setting.target for setting in found if setting.kind == "service"]
     wished = wishes(Scope(observed, options, devices, request.accepts(STOPPED_LISTENERS), stopped))
     wanted = {setting: value for wish in wished for setting, value in wish.values.items()}
@@ -36,19 +38,21 @@ def plan(observed: Observed, request: Request, record: Record) -> Plan:
     changes = _changes(observed, {**returning, **wanted}, own)
     result.operations += [*_lowering(observed, changes, {**found, **returning}), *changes]
     result.on_trial = len(result.operations)
-    boot_plan.plan(result, observed, record, wanted)
+    boot_plan.plan(result, observed, record, wanted, seats)
     result.only_tidies = not (result.on_trial or record.exists)
     first = {**{setting: _present(observed, setting, value) for setting, value in wanted.items()}, **found}
     ever_set = [*((one, value) for one in found for value in _set_earlier(record, one)), *wanted.items()]
     earlier = {one.key: record.things(CONFIGURED)[one.key] for one in found if one.key in record.things(CONFIGURED)}
     configured = {one.key: observed.configured.get(one.target) for one in first if one.kind == "sysctl"}
-    result.found = {
+    findings: Findings = {
         VALUES: {setting.key: value for setting, value in first.items()},
         RELEASED: {setting.key: True for setting in returning if request.state == "tuned"},
         REFUSED: observed.refused,
         SET: {attempt(setting, value): value for setting, value in ever_set},
         CONFIGURED: {**configured, **earlier},
+        renaming.SEATS: seats,
     }
+    result.found = renaming.renamed(findings, observed.old_names)
     _tell(result, observed, wished, first)
     result.warnings += rivals.overruling(observed.rivals, wanted)
     result.returns["devices"] = {

@@ -15,6 +15,7 @@ from ..._system.network.devices import FOLDER
 from . import shell
 
 Value = Dict[str, str]
+DEVICE_KINDS = ("queues", "interrupts", "xps", "rps", "coalescing", "byte_limits", "qdisc", "gro")
 _END = "hotpath-end-of-setting"
 _READ_ONLY = "read-only"
 _NOT_FOUND = 127

@@ -13,12 +13,38 @@ _PATH = "PATH=$PATH:/usr/sbin:/sbin\n"
 
 # Each comes before those that it calls. An empty line ends one.
 _LIBRARY = r"""
+# NAME [DRIVER PLACE]. Prints the name that it has now.
 await_device() {
     for _ in $(seq 60); do
-        grep -qsxE 'up|unknown' "/sys/class/net/$1/operstate" && return
+        device=$(card_for "$@")
+        grep -qsxE 'up|unknown' "/sys/class/net/$device/operstate" && echo "$device" && return
         sleep 0.5
     done
     echo "$1 is not up, so its settings may be missing." >&2
+    echo "$device"
+}
+
+# On a clone of this disk, the name may be gone or another card's. The one in that seat of the default route stands in.
+card_for() {
+    if [ $# = 1 ] || cards_of "$1" | grep -qxF "$1 $2"; then echo "$1"; return; fi
+    cards_of "$(default_devices | head -n 1)" |
+        awk -v driver="$2" -v place="$3" '$2 == driver && ++n == place { print $1 }'
+}
+
+cards_of() {
+    cards_under "$1" | grep . || { [ -e "/sys/class/net/$1/ifindex" ] && echo "$1 virtual"; }
+}
+
+default_devices() {
+    awk '$2 $8 == "0000000000000000" && $1 != "*" { print $7, $1 }' /proc/net/route | sort -n | cut -d' ' -f2
+    awk '$2 == "00" && NF > 9 && $10 != "lo" { print $6, $10 }' /proc/net/ipv6_route 2>/dev/null | sort | cut -d' ' -f2
+}
+
+cards_under() {
+    driver=$(readlink "/sys/class/net/$1/device/driver") && echo "$1 ${driver##*/}"
+    for lower in "/sys/class/net/$1"/lower_*; do
+        [ ! -e "$lower" ] || cards_under "${lower##*/lower_}"
+    done
 }
 
 # DEVICE QUEUE=CPUS...

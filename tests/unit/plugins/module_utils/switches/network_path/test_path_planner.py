@@ -199,7 +199,7 @@ def test_a_setting_that_someone_has_made_by_hand_is_kept_for_the_next_boot_and_i
     model.values[GRO] = {"gro": "off"}
     planned = model.converge(tuned("no_gro"))
     assert (planned.only_tidies, planned.returns["parts"]) == (True, [])
-    assert "ethtool -K e gro off" in model.files[SCRIPT]
+    assert {"device1=$(await_device e ena 1)", 'ethtool -K "$device1" gro off'} <= set(model.files[SCRIPT].split("\n"))
 
 
 LLDPD = Holder("lldpd", 2, "lldpd.service")
