@@ -41,7 +41,7 @@ fact:
   - C(services) and C(containers), each with C(exists), C(filtered), C(processes), C(confinement) (AppArmor or SELinux)
     and C(cause), one of C(directives), C(DynamicUser), C(profile), C(PID 1) and C(program).
   - A service also has its C(directives), a container its C(profile), C(security_opts) and Quadlet C(unit).
-  - C(engines), C(init_is_filtered) and C(tied_to_store_bypass).
+  - C(engines), C(init_is_filtered), C(tied_to_store_bypass), and C(notes) for people.
 examples: |
   - name: Run the API without a filter from its next start
     hotpath.linux.seccomp:

@@ -11,6 +11,10 @@ from .directives import in_force
 from .observe import Observed
 
 _WORDS = {True: "filtered", False: "unfiltered", None: "not running"}
+LAUNCHES = (
+    "only starts containers, which have filters of their own. Name those in containers (seccomp_containers in the "
+    "playbooks)."
+)
 
 
 def describe(observed: Observed) -> dict[str, Any]:
@@ -19,12 +23,18 @@ def describe(observed: Observed) -> dict[str, Any]:
     # A host may run hundreds of containers under the engine's default. The summary names those that were named.
     named = {**services, **{f"container {name}": containers[name] for name in observed.container_names}}
     words = {True: "", False: "not found", None: "unknown"}
-    summaries = [f"{name} {words[one['exists']] or _WORDS[one['filtered']]}" for name, one in named.items()]
+    launchers = observed.launchers
+    summaries = [
+        f"{name} {'starts containers' if name in launchers else words[one['exists']] or _WORDS[one['filtered']]}"
+        for name, one in named.items()
+    ]
     engines = _engines(observed)
     if observed.with_default:
         summaries += [f"{name.capitalize()}'s default {one['profile'] or 'unknown'}" for name, one in engines.items()]
     running = [one for one in containers.values() if one["processes"]]
-    states = [one["filtered"] for one in [*named.values(), *running]]
+    # Once containers are named, they speak for the unit that starts them.
+    counted = [one for name, one in named.items() if not (containers and name in launchers)]
+    states = [one["filtered"] for one in [*counted, *running]]
     return {
         "summary": ", ".join(summaries) or "no service named",
         "costs_time": True if any(states) else False if states and None not in states else None,
@@ -33,6 +43,7 @@ def describe(observed: Observed) -> dict[str, Any]:
         "services": services,
         "containers": containers,
         "engines": engines,
+        "notes": [] if containers else [f"seccomp: {name} {LAUNCHES}" for name in launchers],
     }
 
 
@@ -40,7 +51,8 @@ def _service(service: Service, observed: Observed) -> dict[str, Any]:
     unit = service.unit
     directives = [one.name for one in in_force(unit.properties)] if unit.loaded else []
     cause = "DynamicUser" if unit.properties.get("DynamicUser") == "yes" else "directives" if directives else None
-    return {"exists": unit.loaded, "directives": directives, **_live(service.processes, cause, observed)}
+    live = _live([] if unit.name in observed.launchers else service.processes, cause, observed)
+    return {"exists": unit.loaded, "directives": directives, **live}
 
 
 def _containers(observed: Observed) -> dict[str, dict[str, Any]]:

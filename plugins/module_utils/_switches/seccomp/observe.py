@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from dataclasses import dataclass, field, replace
 
 from ..._core.errors import HotpathError
@@ -18,7 +19,8 @@ from .directives import DIRECTIVES
 
 _DROP_IN = "hotpath-seccomp.conf"
 _STORE_BYPASS = "/sys/devices/system/cpu/vulnerabilities/spec_store_bypass"
-_PROPERTIES = ["DynamicUser", "NoNewPrivileges", "DropInPaths", *(one.name for one in DIRECTIVES)]
+_SHELLS = ("sh", "bash", "dash")
+_PROPERTIES = ["DynamicUser", "NoNewPrivileges", "DropInPaths", "ExecStart", *(one.name for one in DIRECTIVES)]
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,8 @@ class Observed:
     renamed: dict[str, str | None] = field(default_factory=dict)
     # Of an engine that does not run, where its files can be read.
     stored: Live | None = None
+    # The services that only start containers.
+    launchers: list[str] = field(default_factory=list)
 
 
 def drop_in_path(unit: Unit) -> str:
@@ -63,6 +67,7 @@ def observe(host: Host, request: Request, record: Record) -> Observed:
         container_names=names,
         with_default=bool(request.names("engines") or record.things("engines")),
         renamed={path: host.read(path) for path in record.files if path not in placed},
+        launchers=[service.unit.name for service in found if _only_launches(service)],
     )
     if not names and not observed.with_default:
         return observed
@@ -73,6 +78,14 @@ def observe(host: Host, request: Request, record: Record) -> Observed:
         return replace(observed, problems={engine.name: str(error)})
     stored = engine.stored(host, state) if state.installed and not state.live else None
     return replace(observed, engine=state, default=engine.default_profile(state), stored=stored)
+
+
+def _only_launches(service: services.Service) -> bool:
+    """Whether it runs an engine's client. The work and the filter are then a container's, outside the unit."""
+    programs = {process.program for process in service.processes}.difference(_SHELLS)
+    started = re.findall(r"path=\S*/(\S+)", service.unit.properties.get("ExecStart", ""))
+    clients = tuple(engine.name for engine in register.ENGINES)
+    return bool(own := programs or started) and all(name.partition("-")[0] in clients for name in own)
 
 
 def _readable(host: Host, service: services.Service) -> services.Service:

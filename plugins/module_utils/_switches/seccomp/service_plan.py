@@ -10,6 +10,7 @@ from ..._system.systemd import units
 from ..._system.systemd.processes import Process, is_filtered
 from ..._system.systemd.services import Service, require_known
 from . import directives
+from .facts import LAUNCHES
 from .observe import Observed, drop_in_path
 
 INHERITED = (
@@ -25,6 +26,9 @@ def add(result: Plan, observed: Observed, request: Request, record: Record) -> N
     for service in observed.services:
         if request.state != "disabled":
             _put_back(result, service, observed, record)
+        elif service.unit.name in observed.launchers and service.unit.name not in record.things("services"):
+            if not (observed.container_names or observed.with_default):
+                raise Refusal(f"{service.unit.name} {LAUNCHES}")
         elif service.unit.loaded:
             _clear(result, service, observed, record)
     for path, text in observed.renamed.items() if request.state != "disabled" else ():

@@ -25,6 +25,7 @@ class Process:
     no_new_privileges: bool = False
     # Its AppArmor profile or SELinux context, where one confines it.
     confinement: str | None = None
+    program: str = ""
 
 
 def is_filtered(processes: Sequence[Process]) -> bool | None:
@@ -80,7 +81,8 @@ def read(host: Host, pid: int, boot_id: str) -> Process | None:
     if not status or not started:
         return None
     values = fields(status, ":")
-    return Process(pid, started, int(values.get("Seccomp", "0")), values.get("NoNewPrivs") == "1", _label(host, pid))
+    mode, is_flagged = int(values.get("Seccomp", "0")), values.get("NoNewPrivs") == "1"
+    return Process(pid, started, mode, is_flagged, _label(host, pid), values.get("Name", ""))
 
 
 def thread_starts(host: Host, pid: int, boot_id: str) -> list[Moment]:

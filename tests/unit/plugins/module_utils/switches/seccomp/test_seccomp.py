@@ -10,6 +10,7 @@ from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._core.host import Moment
 from plugins.module_utils._core.plan import Request
 from plugins.module_utils._core.record import Record
+from plugins.module_utils._switches.seccomp import observe
 from plugins.module_utils._switches.seccomp.directives import DIRECTIVES, in_force, shown_from_text, unprintable
 from plugins.module_utils._switches.seccomp.facts import describe
 from plugins.module_utils._switches.seccomp.observe import Observed, drop_in_path
@@ -194,3 +195,25 @@ def test_a_new_worker_of_a_service_that_never_restarted_has_inherited_its_filter
     host = observed([], [2], text)
     host.services[0].processes.append(Process(9, Moment("boot", 30), 2))
     assert not plan(host, ORIGINAL, record).pending
+
+
+@pytest.mark.parametrize(
+    ("programs", "start", "launches"),
+    [
+        (["docker"], "/usr/bin/docker", True),
+        (["bash", "docker", "docker-compose"], "/opt/start.sh", True),
+        ([], "/usr/bin/podman", True),
+        (["api", "docker"], "/usr/bin/api", False),
+        (["dockerd"], "/usr/sbin/dockerd", False),
+        ([], "/usr/bin/api", False),
+    ],
+)
+def test_a_unit_that_only_starts_containers_is_neither_unfiltered_nor_done(programs, start, launches):
+    found = observed([], [0] * len(programs), ExecStart=f"{{ path={start} ; argv[]={start} run }}")
+    (service,) = found.services
+    named = [replace(one, program=name) for one, name in zip(service.processes, programs)]  # noqa: B905 (Python 3.8)
+    assert observe._only_launches(replace(service, processes=named)) == launches
+    found = replace(found, launchers=["api.service"])
+    assert (describe(found)["costs_time"], describe(found)["services"]["api.service"]["filtered"]) == (None, None)
+    with pytest.raises(Refusal, match="seccomp_containers"):
+        plan(found, DISABLED, Record())
