@@ -13,9 +13,9 @@ CONTAINER_SUITES := test-tuning test-firewall test-docker test-compose test-forw
 	test-podman test-network test-outsider test-upgrade test-walkthrough test-examples test-load test-loaders
 VULNERABLE_SUITES := test-prices test-reboots test-examples-vm test-profile test-forecast-vm
 PLAIN_VM_SUITES := test-audit test-firewall-vm test-managers-vm
-VM_SUITES := $(VULNERABLE_SUITES) $(PLAIN_VM_SUITES) test-uefi test-network-vm
-LAB_SUITES := test-behaviour test-fleet test-forecast test-live $(CONTAINER_SUITES) $(VM_SUITES)
-LONG_WITHOUT_VM := test-live test-fleet test-forecast $(CONTAINER_SUITES) test-translation test-ansible-units test-oldest-python test-browser
+VM_SUITES := $(VULNERABLE_SUITES) $(PLAIN_VM_SUITES) test-uefi test-network-vm test-images
+LAB_SUITES := test-behaviour test-fleet test-day-two test-forecast test-live $(CONTAINER_SUITES) $(VM_SUITES)
+LONG_WITHOUT_VM := test-live test-fleet test-day-two test-forecast $(CONTAINER_SUITES) test-translation test-ansible-units test-oldest-python test-browser
 # What `make test` takes from the long suites: a lock-out, a resumed tuning, a kill sweep and draining.
 ESSENTIAL_ON_CONTAINER := \
 	tests/integration/firewall/test_lock_out.py::test_losing_the_nat_that_ssh_comes_through_is_reverted \
@@ -93,8 +93,8 @@ test-behaviour $(CONTAINER_SUITES): KIND := container
 $(PLAIN_VM_SUITES): KIND := vm
 $(VULNERABLE_SUITES): KIND := vulnerable
 test-uefi: KIND := uefi
-test-network-vm: KIND := network
-test-fleet: KIND := fleet
+test-network-vm test-images: KIND := network
+test-fleet test-day-two: KIND := fleet
 test-forecast: KIND := twins
 test-live: KIND := live
 $(LAB_SUITES): test-%: lab-tools

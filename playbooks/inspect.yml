@@ -20,8 +20,20 @@
     - name: Report
       ansible.builtin.import_tasks: tasks/inspect_report.yml
 
-    - name: Fail for drift or for a file # noqa: run-once[task] (the strategy is linear)
+    - name: Fail for a file # noqa: run-once[task] (the strategy is linear)
       ansible.builtin.fail:
         msg: "{{ __inspect_summary.failure }}"
       run_once: true
       when: __inspect_summary.failure | length > 0
+
+    # It saves a line and a process for each host.
+    - name: End unless a host fails
+      ansible.builtin.meta: end_play
+      when: __inspect_summary.failures | length == 0
+
+    - name: Fail the hosts that have drifted
+      ansible.builtin.fail:
+        msg: "{{ __inspect_summary.failures[inventory_hostname] }}"
+      when: inventory_hostname in __inspect_summary.failures
+      # A playbook that imports this one must not go on.
+      any_errors_fatal: true

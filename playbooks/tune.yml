@@ -59,6 +59,13 @@
             msg: "{{ __tune_reported.lines }}"
           when: __tune_reported.lines is defined
 
+        - name: Publish the verdicts
+          ansible.builtin.set_stats:
+            data:
+              hotpath_verdicts: "{{ __tune_reported.stats }}"
+            aggregate: false
+          when: __tune_reported.stats is defined
+
       always:
         - name: Require that the tuning has finished # noqa: run-once[task] (the strategy is linear)
           hotpath.linux._tune:

@@ -56,5 +56,11 @@ jobs:
         if: matrix.target == 'test-load'
         uses: grafana/setup-k6-action@v1
 
+      - name: Install Packer
+        if: matrix.target == 'test-images'
+        uses: hashicorp/setup-packer@v3
+        with:
+          version: 1.9.5
+
       - name: Test
         run: sudo env "PATH=$PATH" make ${{ matrix.target }}

@@ -9,3 +9,10 @@
   ansible.builtin.debug:
     msg: "{{ __inspect_summary.lines }}"
   run_once: true
+
+- name: Publish the summary # noqa: run-once[task] (the strategy is linear)
+  ansible.builtin.set_stats:
+    data:
+      hotpath_summary: "{{ __inspect_summary.stats }}"
+    aggregate: false
+  run_once: true

@@ -19,9 +19,10 @@
 - name: Close the batch # noqa: run-once[task] (the strategy is linear)
   hotpath.linux._change:
     job: close_batch
+    playbook: "{{ __rollout_playbook }}"
   run_once: true
   register: __rollout_batch
 
-- name: Stop the roll-out after a failure
+- name: Stop the roll-out after too many failures
   ansible.builtin.meta: end_play
   when: __rollout_batch.stops

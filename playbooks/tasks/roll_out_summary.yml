@@ -11,6 +11,13 @@
     msg: "{{ __rollout_summary.lines }}"
   run_once: true
 
+- name: Publish the summary # noqa: run-once[task] (the strategy is linear)
+  ansible.builtin.set_stats:
+    data:
+      hotpath_summary: "{{ __rollout_summary.stats }}"
+    aggregate: false
+  run_once: true
+
 - name: Fail where the roll-out did
   ansible.builtin.fail:
     msg: "{{ __rollout_summary.failures[inventory_hostname] }}"

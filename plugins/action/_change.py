@@ -11,6 +11,7 @@ from ..plugin_utils._ansible.replay import Replay
 from ..plugin_utils._change import jobs, roll_out
 from ..plugin_utils._change.role import RoleJob
 from ..plugin_utils._change.target import Target
+from ..plugin_utils._report import stats
 from ..plugin_utils._report.terminal.summary import on_own_steps, summary
 from ..plugin_utils._tune.running import custody
 from ..plugin_utils._tune.running.lease import CanaryTarget
@@ -29,17 +30,22 @@ class ActionModule(Action):
     def roll_out(self) -> dict[str, Any]:
         return jobs.start(roll_out.RollOutJob.of(self.host), self.remote, self.host)
 
-    def close_batch(self) -> dict[str, Any]:
+    def close_batch(self, playbook: str) -> dict[str, Any]:
         """Once for all hosts, as is the next."""
-        return {"stops": roll_out.close_batch() and not self.remote.check_mode}
+        roll_out.close_batch()
+        return {"stops": self._has_stopped(playbook)}
 
     def sum_up(self, playbook: str) -> dict[str, Any]:
         hosts = self.variables.typed["ansible_play_hosts_all"]
         reports = {host: roll_out.REPORTS.get(host) or roll_out.UNREACHED for host in hosts}
+        checking, stopped = self.remote.check_mode, self._has_stopped(playbook)
         roll_out.forget()
         failures = {host: report.outcome.reason for host, report in reports.items() if report.fails}
-        lines = summary(reports, playbook, self.remote.check_mode) + on_own_steps(playbook, self.variables, hosts)
-        return {"lines": lines, "failures": failures}
+        lines = summary(reports, playbook, checking, stopped) + on_own_steps(playbook, self.variables, hosts)
+        rows = {
+            host: stats.Row(one.outcome.status, one.outcome.reason, one.exceptions) for host, one in reports.items()
+        }
+        return {"lines": lines, "failures": failures, "stats": stats.summary(rows, failures, playbook, checking)}
 
     def put_back(self) -> dict[str, Any]:
         return jobs.start(partial(custody.put_back, self.host), self.remote, self.host, CanaryTarget)
@@ -59,3 +65,6 @@ class ActionModule(Action):
 
     def resume(self) -> dict[str, Any]:
         return jobs.resume(self.remote, self.host)
+
+    def _has_stopped(self, playbook: str) -> bool:
+        return playbook == "apply" and roll_out.is_held() and not self.remote.check_mode

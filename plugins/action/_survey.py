@@ -3,17 +3,22 @@
 
 from __future__ import annotations
 
+import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from ..module_utils._core.errors import HostError, HotpathError, Unreachable
+from ..module_utils._core.errors import HostError, HotpathError, Refusal, Unreachable
 from ..module_utils._switches.register import SWITCHES
 from ..plugin_utils._ansible.action import Action
 from ..plugin_utils._ansible.scratch import Scratch
+from ..plugin_utils._change.hardware import OTHER_HARDWARE
 from ..plugin_utils._files import ensure
 from ..plugin_utils._input import requests
+from ..plugin_utils._input.requests import Wanted
+from ..plugin_utils._input.variables import names_of
+from ..plugin_utils._report import drift, stats, textfile
 from ..plugin_utils._report.terminal import inspection
 
 Answer = TypeVar("Answer")
@@ -49,6 +54,8 @@ class ActionModule(Action):
 
     def inspect(self) -> dict[str, Any]:
         self.warn_of_slips()
+        # Each host's own, since a group may be held to it while another is not.
+        is_strict = self.variables["hotpath_fail_on_drift"]
         watching = _WATCHING.get(self.host)
         _WATCHING.forget(self.host)
         try:
@@ -56,13 +63,19 @@ class ActionModule(Action):
                 raise watching
             found = self._collect(watching) if watching else self._with_root_or_without(self._look)
         except HotpathError as error:
-            return {"lost": isinstance(error, Unreachable), "msg": str(error)}
-        return {"found": found["found"]}
+            return {"lost": isinstance(error, Unreachable), "msg": str(error), "fails_on_drift": is_strict}
+        accepts = OTHER_HARDWARE in names_of(self.variables.value("hotpath_accept"))
+        answer = drift.compared(json.loads(found["found"]), Wanted.read(self.variables), accepts)
+        try:
+            changed = self._write_textfile(answer)
+        except HotpathError as error:
+            changed, answer["unwritten"] = False, f"Could not write to hotpath_textfile_dir: {error}"
+        return {"found": json.dumps({**answer, "fails_on_drift": is_strict}), "changed": changed}
 
     def sum_up(self) -> dict[str, Any]:
         typed, at = self.variables.typed, time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
         answers = inspection.answers_of(typed["ansible_play_hosts_all"], typed["hostvars"])
-        failures = [inspection.unproven(answers)] if self.variables["hotpath_fail_on_drift"] else []
+        failures = []
         changed, is_watched = False, any("watched" in answer for answer in answers.values())
         # The table is still printed where a file cannot be written.
         if is_watched:
@@ -76,7 +89,7 @@ class ActionModule(Action):
             try:
                 changed = forecast_files.write(folder, texts, self.remote.check_mode)
             except OSError as error:
-                failures.insert(0, f"Could not write the forecast to hotpath_results_dir: {error}.")
+                failures.append(f"Could not write the forecast to hotpath_results_dir: {error}.")
         else:
             lines = inspection.fleet_table(answers)
         if file := self.variables["hotpath_inspect_file"]:
@@ -84,13 +97,34 @@ class ActionModule(Action):
             try:
                 changed |= ensure(Path(file).expanduser().resolve(), text, self.remote.check_mode)
             except OSError as error:
-                failures.insert(0, f"Could not write hotpath_inspect_file: {error}.")
-        return {"lines": lines, "failure": " ".join(filter(None, failures)), "changed": changed}
+                failures.append(f"Could not write hotpath_inspect_file: {error}.")
+        return {"lines": lines, "failure": " ".join(failures), "changed": changed, **self._verdicts(answers)}
+
+    def _verdicts(self, answers: Mapping[str, drift.Inspected]) -> dict[str, Any]:
+        rows = {host: stats.Row(*drift.standing(one), one.get("exceptions", [])) for host, one in answers.items()}
+        failures = {host: one["unwritten"] for host, one in answers.items() if "unwritten" in one}
+        for host, answer in answers.items():
+            if answer.get("fails_on_drift") and rows[host].note:
+                failures[host] = f"{rows[host].note} {failures.get(host, '')}".strip()
+            rows[host] = rows[host]._replace(note=f"{rows[host].note} {answer.get('aged') or ''}".strip())
+        return {"failures": failures, "stats": stats.summary(rows, failures, "inspect", self.remote.check_mode)}
+
+    def _write_textfile(self, answer: drift.Inspected) -> bool:
+        if (folder := self.variables["hotpath_textfile_dir"]) and not self.remote.check_mode:
+            if not folder.startswith("/"):
+                raise Refusal(f"Give the folder's full path on the host, in place of '{folder}'.")
+            self.remote.shell(textfile.writing(folder, textfile.text_of(answer, time.time())))
+        return bool(folder)
 
     def _arguments(self) -> dict[str, Any]:
         states = {name: requests.worth_trying(name, self.variables) for name in SWITCHES}
         wanted = {name: requests.parameters(name, state, self.variables) for name, state in states.items()}
-        return {"wanted": {name: requests.without_urls(one) for name, one in wanted.items()}}
+        asked = Wanted.read(self.variables)
+        return {
+            "wanted": {name: requests.without_urls(one) for name, one in wanted.items()},
+            "asked": {name: requests.without_urls(one) for name, one in asked.requests(self.variables).items()},
+            "skipped": requests.skipped(self.variables),
+        }
 
     def _with_root_or_without(self, call: Callable[[bool], Answer]) -> Answer:
         try:

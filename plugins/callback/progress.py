@@ -23,6 +23,8 @@ from typing import Any
 from ansible import constants
 from ansible.plugins.callback import CallbackBase
 
+from ..module_utils._core.errors import naming
+
 _CLEAR_LINE = "\r\x1b[K"
 
 
@@ -36,7 +38,10 @@ class CallbackModule(CallbackBase):
         self._bar = ""
         # The message that the bar stands for.
         self._replaced = None
-        self._failures: set[tuple[str, str]] = set()
+        self._failures: set[str] = set()
+        # The latest table or summary without its line breaks, and the hosts whose failure it has explained.
+        self._summary = ""
+        self._explained: list[str] = []
 
     def v2_runner_on_ok(self, result: Any) -> None:
         returned = self._returned(result)
@@ -48,17 +53,23 @@ class CallbackModule(CallbackBase):
             message = returned.get("msg", returned)
             if message != self._replaced:
                 self._end_bar()
-                self._say("\n".join(map(str, message)) if isinstance(message, list) else str(message))
+                text = "\n".join(map(str, message)) if isinstance(message, list) else str(message)
+                self._summary = " ".join(text.split())
+                self._say(text)
 
     def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
         returned = self._returned(result)
         host = result._host.get_name()
         message = str(returned.get("stderr") or returned.get("msg") or returned.get("censored"))
-        failure = (host, message.removeprefix(f"{host}: "))
-        if not ignore_errors and failure not in self._failures:
-            self._failures.add(failure)
-            self._end_bar()
-            self._say("{}: {}".format(*failure), constants.COLOR_ERROR)
+        failure = naming(host, message)
+        if ignore_errors or failure in self._failures:
+            return
+        self._failures.add(failure)
+        self._end_bar()
+        if f": {' '.join(message.split())}" in self._summary:
+            self._explained.append(host)
+        else:
+            self._say(failure, constants.COLOR_ERROR)
 
     v2_runner_on_unreachable = v2_runner_on_failed
 
@@ -79,6 +90,8 @@ class CallbackModule(CallbackBase):
 
     def v2_playbook_on_stats(self, stats: Any) -> None:
         self._end_bar()
+        if self._explained:
+            self._say(f"Failed, as told above: {', '.join(self._explained)}", constants.COLOR_ERROR)
 
     def _returned(self, result: Any) -> Any:
         returned = result._result

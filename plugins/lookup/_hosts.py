@@ -40,14 +40,14 @@ class LookupModule(LookupBase):
         try:
             if keyword == "serial":
                 return [batch_sizes(given.value("hotpath_serial"), variables["ansible_check_mode"])]
-            pattern = given.value("hotpath_hosts")
+            pattern, default = given.value("hotpath_hosts"), "all" if inventory.needs_no_pattern() else default
             return [self._matching(default if pattern is None else pattern, variables.get("groups"))]
         except HotpathError as error:
             raise AnsibleLookupError(str(error)) from None
 
     def _matching(self, pattern: Any, groups: dict[str, list[str]] | None) -> object:
         if not pattern:
-            raise Refusal("Name the hosts with -e hotpath_hosts=PATTERN.")
+            raise Refusal("Name the hosts with -e hotpath_hosts=PATTERN, or with --limit.")
         # An earlier play may add the hosts, and a listing does not run it.
         if groups is None or inventory.only_lists():
             return pattern

@@ -65,6 +65,12 @@ parts:
   type: list
   elements: dict
   version_added: 0.2.0
+opens:
+  description: For the first change to C(disabled), the vulnerabilities that it leaves open though no option names them.
+  returned: success
+  type: list
+  elements: str
+  version_added: 0.3.0
 before:
   description: The facts before the call, as M(hotpath.linux.overhead_facts) describes them.
   returned: success

@@ -1,4 +1,4 @@
-"""How inspect scales: against `ansible -m ping` on 20 containers, and over thousands of answers on the controller."""
+"""How the playbooks scale: on up to 200 containers, and over thousands of answers on the controller."""
 
 import json
 import statistics
@@ -6,10 +6,13 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.lab import hosts
-from tests.support.real_host import ansible, close_connections, play, succeeds
+from tests.lab import cgroups, hosts
+from tests.support.real_host import ansible, close_connections, failed_hosts, play, succeeds
 
 HOSTS, ROUNDS = 20, 4
+SIZES = (25, 50, 100, 200)
+# How much more a host may cost in the largest fleet than in the smallest.
+MOST_GROWTH = 1.25
 REPORT = Path(__file__).parents[2] / "playbooks/tasks/inspect_report.yml"
 
 
@@ -39,6 +42,42 @@ def against_ping(names, title, prepare):
     )
 
 
+def day_two(size, folder):
+    """By playbook, the seconds for each host. One in 25 is dead, and one in 25 has an exception."""
+    names = hosts.fleet_names(size)
+    dead = [f"web{1000 + number}" for number in range(size // 25)]
+    fleet = dict.fromkeys([*dead, *names[len(dead) :]]) | {name: {"hotpath_skip": "seccomp"} for name in names[24::25]}
+    (folder / "fleet.json").write_text(json.dumps({"fleet": {"hosts": fleet}}))
+    # Without a restart, since each would add three idle seconds that hide the rest.
+    variables = {
+        "seccomp_state": "disabled",
+        "hotpath_services": "api",
+        "hotpath_max_failed_percent": 4,
+        "hotpath_serial": 5,
+    }
+    given = (
+        "-i",
+        str(folder / "fleet.json"),
+        "--limit",
+        "fleet",
+        "-e",
+        json.dumps(variables),
+        "-e",
+        "ansible_pipelining=true",
+    )
+    lacking = [name for name, own in fleet.items() if not own]
+    runs = {"apply": ((), dead), "inspect": (("-e", "hotpath_fail_on_drift=true"), lacking), "restore": ((), dead)}
+    each = {}
+    for playbook, (flags, failing) in runs.items():
+        close_connections()
+        began = time.monotonic()
+        done = ansible("ansible-playbook", f"hotpath.linux.{playbook}", *given, *flags)
+        each[playbook] = (time.monotonic() - began) / size
+        assert sorted(failed_hosts(done)) == sorted(failing), done.stdout[-5000:]
+    print(f"{size} hosts, seconds for each:", ", ".join(f"{name} {one:.2f}" for name, one in each.items()), flush=True)
+    return each
+
+
 def summarise(answer, count, folder):
     """The playbook's own report tasks, over copies of one real host's answer."""
     inventory = {"all": {"hosts": {f"h{number}": None for number in range(count)}}}
@@ -48,7 +87,7 @@ def summarise(answer, count, folder):
         {"ansible.builtin.import_tasks": str(REPORT)},
     ]
     (folder / "report.yml").write_text(json.dumps([{"hosts": "h*", "gather_facts": False, "tasks": tasks}]))
-    variables = json.dumps({"answer": {"found": json.dumps({"risks": {}, **answer})}})
+    variables = json.dumps({"answer": {"found": json.dumps({"risks": {}, "has_decision": False, **answer})}})
     argv = ("ansible-playbook", "-i", str(folder / "hosts.json"), str(folder / "report.yml"), "-e", variables)
     saved = ("-e", f"hotpath_inspect_file={folder}/fleet.json")
     table, both = seconds(lambda: ansible(*argv)), seconds(lambda: ansible(*argv, *saved))
@@ -67,8 +106,13 @@ def main():
             assert not any(answer["error"] for answer in answers.values())
             against_ping(names, f"{HOSTS} hosts, new connections", close_connections)
             against_ping(names, f"{HOSTS} hosts, open connections", lambda: None)
+        with hosts.cleaned_up():
+            cgroups.MEMORY_BYTES = 12 * 2**30
+            hosts.up("fleet", SIZES[-1])
+            first, *dummy, last = (day_two(size, folder) for size in SIZES)
         for count in (1_000, 5_000, 10_000):
             summarise(answers[names[0]], count, folder)
+    assert all(last[playbook] <= MOST_GROWTH * first[playbook] for playbook in first), "The cost is not linear."
 
 
 if __name__ == "__main__":

@@ -46,6 +46,14 @@ def remove(host: str = "") -> None:
         time.sleep(0.1)
 
 
+def await_end(host: str, seconds: int) -> None:
+    deadline = time.monotonic() + seconds
+    while any((lab / host / "cgroup.procs").read_text() for lab in _labs()):
+        if time.monotonic() > deadline:
+            raise LabError(f"{host} did not shut down within {seconds} seconds.")
+        time.sleep(0.5)
+
+
 def _labs() -> list[Path]:
     """The lab's group in the unified hierarchy, or in each of those that it needs in the hybrid layout."""
     parents = [_TOP, _TOP / "unified", _TOP / "systemd"]

@@ -100,12 +100,24 @@ def fleet_names(size: int = FLEET_SIZE) -> list[str]:
 
 def _start_fleet(size: int) -> None:
     """Like hosts, each with the API behind an ordinary short firewall."""
-    root = image.container_root()
     for name in fleet_names(size):
-        network.create(name)
-        _start_container(name, root, prepare="sed -i '/ -s 198.18./d' root/etc/iptables/rules.v4")
+        _start_web(name)
     for name in fleet_names(size):
         ssh.wait_for_boot(name, seconds=180)
+
+
+def _start_web(name: str) -> None:
+    network.create(name)
+    _start_container(name, image.container_root(), prepare="sed -i '/ -s 198.18./d' root/etc/iptables/rules.v4")
+
+
+def replace(name: str) -> None:
+    """A new host of the fleet takes the place of this one."""
+    cgroups.remove(name)
+    network.remove(name)
+    (STATE / name).rmdir()
+    _start_web(name)
+    ssh.wait_for_boot(name, seconds=180)
 
 
 def _start_twins() -> None:

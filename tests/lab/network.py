@@ -33,6 +33,15 @@ def add_tap(name: str, address: str) -> None:
     run(*inside, "link", "set", "tap0", "address", "02:00:00:00:00:01", "up")
 
 
+def remove(name: str) -> None:
+    run("ip", "netns", "delete", namespace(name))
+
+
+def set_reachable(name: str, is_reachable: bool) -> None:
+    """For a host of the fleet, whose SSH comes over loopback. Its open connections go silent, and are not closed."""
+    run("ip", "-n", namespace(name), "link", "set", "lo", "up" if is_reachable else "down")
+
+
 def remove_all() -> None:
     for line in run("ip", "netns", "list").splitlines():
         if line.startswith(PREFIX):

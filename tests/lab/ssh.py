@@ -19,7 +19,8 @@ def configure(**other_routes: tuple[str, str]) -> None:
         f"Host {name}\n  ProxyCommand ip netns exec {network.namespace(origin)} nc -F {target}\n"
         for name, (origin, target) in (ROUTES | other_routes).items()
     )
-    routes += f"Host web*\n  ProxyCommand ip netns exec {network.namespace('%h')} nc -F 127.0.0.1 22\n"
+    # ssh leaves the time limit for connecting to the proxy. Ansible's default is 10 seconds.
+    routes += f"Host web*\n  ProxyCommand ip netns exec {network.namespace('%h')} nc -w 10 -F 127.0.0.1 22\n"
     # nc hands its socket to ssh, since it would not pass on that a host has closed the connection.
     routes += "Host *\n  ProxyUseFdpass yes\n"
     known_hosts = STATE / "known_hosts"

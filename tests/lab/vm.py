@@ -6,7 +6,8 @@ import os
 import shutil
 import socket
 import time
-from dataclasses import dataclass
+import uuid
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from . import cgroups, image, network, ssh
@@ -52,6 +53,22 @@ def start(kind: str) -> None:
         shutil.copy(snapshot / name, STATE / name)
     _run(machine, STATE, "-loadvm", "booted")
     ssh.run_on("vm", f"date -s @{time.time():.0f}")
+
+
+def start_clone(kind: str, hostname: str, mac: str) -> None:
+    """Shuts the machine down, and boots a copy of its disk as another machine, with another card."""
+    ssh.run_on("vm", "systemd-run --on-active=1 systemctl poweroff")
+    cgroups.await_end("vm", seconds=300)
+    (folder := STATE / hostname).mkdir()
+    run("qemu-img", "create", "-q", "-f", "qcow2", "-F", "qcow2", "-b", STATE / "root", folder / "root")
+    devices = [f"{word},mac={mac}" if word.startswith("virtio-net") else word for word in MACHINES[kind].devices]
+    identity = (
+        "-uuid",
+        str(uuid.uuid4()),
+        "-smbios",
+        f"type=11,value=io.systemd.credential:system.hostname={hostname}",
+    )
+    _run(replace(MACHINES[kind], devices=tuple(devices)), folder, *identity)
 
 
 def _has_kvm() -> bool:

@@ -40,6 +40,7 @@ def watched(*changes, busy=4.0, kernel=70.0, **more):
     seen = {"seconds": 30, "busy_cpus": busy, "packets_per_second": 9000, "is_idle": False, "as_root": True}
     seen |= {"kernel_percent": kernel, "unsampled": None, "services": [service], "other_costs": [], **more}
     facts = {"switches": {name: blank_fact() for name in SWITCHES}, "gains": {}, "risks": {}, "refusals": {}}
+    facts |= {"asked": {}, "lacks": {}, "exceptions": [], "has_decision": False, "aged": None}
     return {"machine": MACHINE, **facts, "watched": seen, "changes": list(changes)}
 
 

@@ -1,4 +1,4 @@
-"""Finds the oldest and newest supported Pythons and k6, and installs the ansible-cores to test with, under .cache."""
+"""Finds the Pythons, k6 and Packer, and installs the ansible-cores to test with, under .cache."""
 
 import shutil
 import sys
@@ -37,13 +37,23 @@ def python(*versions):
 
 
 def k6():
-    """From PATH, else from conda-forge. It is linked statically, so a copy runs on a lab host."""
-    from_conda = CACHE / "k6/bin/k6"
-    if found := shutil.which("k6") or shutil.which(from_conda):
+    """It is linked statically, so a copy runs on a lab host."""
+    return _program("k6", "k6")
+
+
+def packer():
+    """The last release that has its plugins built in."""
+    return _program("packer", "packer=1.9")
+
+
+def _program(name, package):
+    """From PATH, else from conda-forge."""
+    from_conda = CACHE / name / "bin" / name
+    if found := shutil.which(name) or shutil.which(from_conda):
         return Path(found)
     if not shutil.which("micromamba"):
-        sys.exit("This test needs k6. Put it on PATH, or install micromamba.")
-    return _from_conda_forge("k6", from_conda)
+        sys.exit(f"This test needs {package}. Put it on PATH, or install micromamba.")
+    return _from_conda_forge(package, from_conda)
 
 
 def _from_conda_forge(package, program):

@@ -96,6 +96,15 @@ def outcomes(done):
     return dict(re.findall(r'^ +"([a-z ]+?)  +\d+  +(.+?)",?$', done.stdout, re.MULTILINE))
 
 
+def failed_hosts(done):
+    """Those that Ansible's recap counts as failed or unreachable."""
+    recap = re.findall(r"^(\S+) +: ok=.* unreachable=(\d+) +failed=(\d+)", done.stdout, re.MULTILINE)
+    assert recap, done.stdout[-5000:]
+    failed = [host for host, *counts in recap if counts != ["0", "0"]]
+    assert bool(done.returncode) == bool(failed), done.stdout[-5000:]
+    return failed
+
+
 def tables(printed):
     """inspect's, by their hosts, each as one line. All of them must fit a terminal."""
     lines = re.findall(r'^ {8}".*', printed.partition("Print the table")[2], re.MULTILINE)

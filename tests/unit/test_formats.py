@@ -93,4 +93,4 @@ def test_the_first_results_lose_no_figure():
 @pytest.mark.parametrize("version", VERSIONS)
 def test_a_decision_still_applies_what_was_kept_and_nothing_that_was_rejected(version):
     inventory = {"seccomp_state": "disabled"}
-    assert requests.to_apply(Variables(inventory | stored(version, "decision.yml"))) == KEPT[version]
+    assert requests.to_apply(Variables(inventory | stored(version, "decision.yml"))).states == KEPT[version]

@@ -80,7 +80,7 @@ role:
       share.
     shared: [hotpath_services, hotpath_allow_restart, hotpath_allow_reboot, hotpath_reboot_timeout,
              hotpath_reconnect_timeout, hotpath_health_url, hotpath_health_retries, hotpath_health_validate_certs,
-             hotpath_accept, hotpath_decision]
+             hotpath_accept, hotpath_decision, hotpath_skip]
   timer:
     description: The host reverts a change that a new SSH connection and the health check do not confirm.
   recreates:

@@ -40,3 +40,7 @@ def listed(items: Sequence[str], separator: str = ", ", most: int = 10) -> str:
     """Join items for a message, which must stay readable with 10,000 of them."""
     rest = f"{separator}and {len(items) - most} more" if len(items) > most else ""
     return separator.join(items[:most]) + rest
+
+
+def naming(host: str, message: str) -> str:
+    return message if message.startswith((f"{host}: ", f"{host}, ")) else f"{host}: {message}"

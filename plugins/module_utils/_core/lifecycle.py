@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any, Mapping
 
+from . import machine
 from .errors import HotpathError, Refusal, VerificationError, listed
 from .host import Host
 from .journal import Journal
@@ -160,6 +161,7 @@ class Lifecycle:
             record.expecting(request, plan, directories),
             written=sorted({*record.written, *written}),
             began_at=record.began_at or self.host.now(),
+            machine=record.machine if record.began_at else machine.observe(self.host).for_comparing(),
         )
         if expecting != record:
             self.journal.save(expecting)

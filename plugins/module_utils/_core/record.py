@@ -23,6 +23,8 @@ class Record:
     began_at: Moment | None = None
     # When the latest operations ended; None while they run, and after an interruption.
     applied_at: Moment | None = None
+    # The cpu_model, kernel and vulnerabilities before the first operation. None in the journals of earlier releases.
+    machine: dict[str, Any] | None = None
 
     @property
     def exists(self) -> bool:

@@ -61,10 +61,11 @@ def condition_of(
     try:
         record = Journal(host, switch.name).load()
         fact["switched"], status.request = record.state, record.request
+        status.record = record
         if fault := lease.fault_of(host, switch.name):
             fact.update(drifted=True, problems=[fault])
     except HotpathError as error:
-        record = Record()
+        record = status.record = Record()
         fact.update(switched="unknown", problems=[str(error)])
     try:
         observed = switch.observe(host, request, record)
@@ -82,7 +83,7 @@ def condition_of(
         fact["drifted"] = record.exists
         fact["problems"].append(str(error))
         return status
-    status.observed, status.record = observed, record
+    status.observed = observed
     if gains is not None and fact["costs_time"] and fact["switched"] != "unknown":
         status.gain = find_gain(switch, host, status, request, gains)
         try:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from dataclasses import asdict
-from typing import Any, Iterator, Mapping
+from typing import Any, Collection, Iterator, Mapping
 
 from .._core import machine, status
 from .._core.costs import Prospect, Watch
@@ -15,13 +15,14 @@ from .._core.switch import Switch
 from .._measure.watch import watching
 from . import inspection
 from .forecasts import FORECASTS
+from .inspection import Wanted
 from .register import SWITCHES
 
 
-def inspect(host: Host, wanted: Mapping[str, Mapping[str, Any]], seconds: int) -> dict[str, Any]:
+def inspect(host: Host, wanted: Wanted, asked: Wanted, skipped: Collection[str], seconds: int) -> dict[str, Any]:
     host = host.glance()
     seen = watching.watch(host, seconds)
-    conditions, watch = inspection.conditions_of(host, wanted), seen.watch
+    conditions, watch = inspection.conditions_of(host, wanted, skipped), seen.watch
     watched = {
         "seconds": seconds,
         "busy_cpus": round(seen.busy_cpus, 3),
@@ -33,16 +34,17 @@ def inspect(host: Host, wanted: Mapping[str, Mapping[str, Any]], seconds: int) -
         "services": [{**asdict(one), "percent": round(one.percent)} for one in watch.services] if watch else [],
         "other_costs": [one._asdict() for one in seen.findings],
     }
-    changes = list(_changes(host, wanted, conditions, watch)) if watch else []
-    return inspection.answer(host, wanted, conditions, watched=watched, changes=changes)
+    allowed = {name: one for name, one in conditions.items() if name not in skipped}
+    changes = list(_changes(host, wanted, allowed, watch)) if watch else []
+    return inspection.answer(host, wanted, asked, conditions, watched=watched, changes=changes)
 
 
 def _changes(
-    host: Host, wanted: Mapping[str, Mapping[str, Any]], conditions: Mapping[str, status.Condition], watch: Watch
+    host: Host, wanted: Wanted, conditions: Mapping[str, status.Condition], watch: Watch
 ) -> Iterator[dict[str, Any]]:
     # By switch, the first request that the host can take.
     possible: dict[str, Request] = {}
-    is_container = machine.observe(host).container
+    is_container = machine.is_container(host)
     for name, condition in conditions.items():
         # With no risk accepted, each that a change needs is named.
         switch, asked = SWITCHES[name], SWITCHES[name].request({**wanted[name], "accept": []})

@@ -35,9 +35,9 @@ def objections_to(host: Host, services: Sequence[str], accept: Sequence[str]) ->
     """By each of these services whose restart would do harm that is not accepted, the reason."""
     found = register.objections_to(host, services, accept)
     if not Request("", {"accept": accept}).accepts(FILES_RISK) and (replaced := register.replaced_by(host, services)):
-        from .._system.containers.recreation import calls
+        from .._system.containers.recreation import weighing
 
-        found.update(calls.weigh_restarts(host, replaced))
+        found.update(weighing.weigh_restarts(host, replaced))
     return found
 
 
@@ -67,10 +67,12 @@ def journalled(module: AnsibleModule, host: Host, switches: Sequence[str]) -> di
 
 def roll_out(module: AnsibleModule, host: Host, wanted: Requests, earlier: Requests) -> dict[str, Any]:
     """The plans, and the drift of every switch, also of those that are refused or not wanted."""
-    planned, drift = plan(module, host, wanted, earlier), {}
+    planned, drift, others = plan(module, host, wanted, earlier), {}, {}
     for name, switch in SWITCHES.items():
         if Journal(host, name).exists and not _is_proven(planned["plans"].get(name)):
             found = status.condition_of(switch, host, Request("observed"))
+            if found.request and name not in wanted:
+                others[name] = {"state": found.request.state, "pending": found.fact["pending"]}
             if found.request and found.fact["drifted"]:
                 drift[name] = {
                     "summary": found.fact["summary"],
@@ -79,7 +81,7 @@ def roll_out(module: AnsibleModule, host: Host, wanted: Requests, earlier: Reque
                     "request": _parameters(switch, found.request),
                 }
     unconfirmed = [name for name, switch in SWITCHES.items() if switch.timer and trial.live_trial(host, name)]
-    return {**planned, "drift": drift, "unconfirmed": unconfirmed}
+    return {**planned, "drift": drift, "unconfirmed": unconfirmed, "others": others}
 
 
 def _is_proven(planned: Mapping[str, Any] | None) -> bool:
@@ -137,9 +139,9 @@ def _plan(
 def _against_recreating(host: Host, planned: Plan, request: Request) -> str:
     if not planned.pending.recreate:
         return ""
-    from .._system.containers.recreation import calls
+    from .._system.containers.recreation import weighing
 
-    return calls.weigh_files(host, planned, request)
+    return weighing.weigh_files(host, planned, request)
 
 
 def _returned(module: AnsibleModule, switch: Switch[Any], proposal: Proposal) -> dict[str, Any]:

@@ -8,10 +8,13 @@ from typing import Any
 from ansible.errors import AnsibleError
 from ansible.plugins.action import ActionBase
 
-from ...module_utils._core.errors import HotpathError, Refusal
+from ...module_utils._core.errors import HotpathError, Refusal, naming
 from ...module_utils._core.secrecy import without_credentials
 from .._input.variables import Variables
 from .remote import Remote, cause_of, sentence
+from .scratch import Scratch
+
+_TOLD = Scratch[None]("slips")
 
 
 class Action(ActionBase):
@@ -28,13 +31,19 @@ class Action(ActionBase):
             answer = {"failed": True, "msg": str(error)}
         finally:
             self.remote.tidy()
-        return {**{key: value for key, value in vars(self.remote.gathered).items() if value}, **answer}
+        gathered, subject = self.remote.gathered, self._task.delegate_to or self.host
+        gathered.take({"warnings": answer.pop("warnings", [])})
+        # Ansible prints a warning without its host, and drops it where another host has had the same.
+        named = gathered.warnings if self._task.run_once else [naming(subject, one) for one in gathered.warnings]
+        gathered.warnings = list(dict.fromkeys(named))
+        return {**{key: value for key, value in vars(gathered).items() if value}, **answer}
 
     def perform(self, arguments: dict[str, Any]) -> dict[str, Any]:
         return dict(getattr(self, arguments.pop("job"))(**arguments))
 
     def warn_of_slips(self) -> None:
-        self.remote.gathered.warnings += self.variables.slips()
+        """A slip is seldom one host's alone, so only the first that has it tells of it."""
+        self.remote.gathered.warnings += [slip for name, slip in self.variables.slips().items() if _TOLD.claim(name)]
 
     def _value_of(self, name: str, typed: object) -> object:
         try:

@@ -21,3 +21,8 @@ def matches_a_host(pattern: object, groups: Mapping[str, Sequence[str]]) -> bool
         for host in hosts:
             inventory.add_host(host, group)
     return bool(inventory.get_hosts(pattern))
+
+
+def needs_no_pattern() -> bool:
+    """--limit names the hosts. A linter's syntax check of a playbook that imports ours has neither."""
+    return any(map(context.CLIARGS.get, ("subset", "syntax")))

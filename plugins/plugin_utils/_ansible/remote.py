@@ -8,7 +8,6 @@ import json
 import posixpath
 import shlex
 import signal
-import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -18,6 +17,7 @@ from ansible.plugins.action import ActionBase
 
 from ...module_utils._core.errors import HostError, HotpathError, Refusal, Reverted, Unreachable
 from .._codec import plain
+from .limits import SILENT_SECONDS, NoAnswer, answering, is_limited, while_alive, within
 
 _KILLED = (-signal.SIGKILL, 128 + signal.SIGKILL)
 _OUT_OF_MEMORY = (
@@ -34,10 +34,6 @@ _COLLECT = (
     "[ $((n += 1)) -le {turns} ] || {{ echo The call did not finish; exit 1; }}; sleep 0.2; done; "
     "cat {file} && rm {file} && {{ {tidy}; true; }}"
 )
-
-
-class NoAnswer(BaseException):
-    """Not an Exception, because the SSH plugin catches those and tries again."""
 
 
 @dataclass
@@ -79,7 +75,7 @@ class Remote:
     def module(self, name: str, arguments: Mapping[str, Any], background_seconds: int = 0) -> dict[str, Any]:
         """Its result, also where it failed."""
         action = self._action
-        with self._calling(), self._task_with(async_val=background_seconds), _no_collecting():
+        with self._watching(), self._calling(), self._task_with(async_val=background_seconds), _no_collecting():
             result = action._execute_module(
                 f"hotpath.linux.{name}", dict(arguments), task_vars=self._variables, wrap_async=bool(background_seconds)
             )
@@ -124,7 +120,7 @@ class Remote:
         exported = f"export {environment}; " if environment else ""
         # Through a pipe, so that no program sees a terminal.
         command = f"text=$(exec 2>&1; {exported}{script}); printf '{_MARK}%s %s' $? \"$text\""
-        with self._calling():
+        with self._watching(), self._calling():
             answer = self._action._low_level_execute_command(command, sudoable=as_root)
         dummy, found, rest = "\n".join(answer["stdout_lines"]).partition(_MARK)
         if not found:
@@ -172,6 +168,26 @@ class Remote:
                 setattr(task, name, value)
 
     @contextlib.contextmanager
+    def _watching(self) -> Iterator[None]:
+        """OpenSSH's plugin starts a process for each command, so a second one can run beside the first."""
+        if is_limited() or self._action._connection.transport.rpartition(".")[2] != "ssh":
+            yield
+            return
+        try:
+            with while_alive(self._answers):
+                yield
+        except NoAnswer:
+            # Or the next call would wait on the same dead connection.
+            self.reconnect()
+            raise Unreachable(f"The host gave no answer for {SILENT_SECONDS} seconds.") from None
+
+    def _answers(self) -> bool:
+        try:
+            return bool(self._action._connection.exec_command("true", sudoable=False)[0] == 0)
+        except AnsibleConnectionFailure:
+            return False
+
+    @contextlib.contextmanager
     def _calling(self) -> Iterator[None]:
         try:
             yield
@@ -182,41 +198,6 @@ class Remote:
             if isinstance(error, AnsibleConnectionFailure):
                 raise Unreachable(sentence(f"The connection broke: {error}")) from error
             raise error if isinstance(error, NoAnswer) else HostError(sentence(error)) from None
-
-
-@contextlib.contextmanager
-def within(seconds: float) -> Iterator[None]:
-    """Bounds a remote call. With its default settings, SSH waits for hours where its packets are dropped."""
-    began = time.monotonic()
-    # The task's own timeout keyword uses the same signal.
-    outer_seconds, outer_handler = signal.setitimer(signal.ITIMER_REAL, 0)[0], signal.getsignal(signal.SIGALRM)
-    if outer_seconds and outer_seconds <= seconds:
-        signal.setitimer(signal.ITIMER_REAL, outer_seconds)
-        yield
-        return
-    signal.signal(signal.SIGALRM, _give_up)
-    try:
-        signal.setitimer(signal.ITIMER_REAL, max(seconds, 0.001))
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, outer_handler)
-        if outer_seconds:
-            signal.setitimer(signal.ITIMER_REAL, max(outer_seconds - (time.monotonic() - began), 0.001))
-
-
-@contextlib.contextmanager
-def answering(seconds: float | None) -> Iterator[None]:
-    """Where silence is a failure like any other. None sets no limit."""
-    try:
-        with within(seconds) if seconds else contextlib.nullcontext():
-            yield
-    except NoAnswer:
-        raise Unreachable("The host gave no answer.") from None
-
-
-def _give_up(*_: object) -> None:
-    raise NoAnswer
 
 
 @contextlib.contextmanager

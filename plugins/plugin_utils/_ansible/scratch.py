@@ -35,6 +35,16 @@ class Scratch(Generic[Value]):
         draft.write_bytes(pickle.dumps(value))
         draft.replace(path)
 
+    def claim(self, name: str) -> bool:
+        """True for the first of all tasks that ask."""
+        path = self._path(name)
+        path.parent.mkdir(exist_ok=True)
+        try:
+            path.touch(exist_ok=False)
+        except FileExistsError:
+            return False
+        return True
+
     def hosts(self) -> list[str]:
         return [unquote(path.name.removeprefix("of-")) for path in self._path("").parent.glob("of-*")]
 

@@ -79,7 +79,14 @@ class Change(Convergence):
     def _preview(self) -> Outcome:
         self._show_plans()
         changes = [change for result in self.results.values() for change in result.changes]
-        return Outcome("would change", f"A real run would {listed(changes, '; ')}.") if changes else self._success()
+        allowed = self.pending.allowed_by(self.policy)
+        told = [f"A real run would {listed(changes, '; ')}."] if changes else []
+        told += [f"The host would get {allowed.as_needs(with_variables=False)}."] if allowed else []
+        if not told:
+            return self._success()
+        if forbidden := self.pending.without(allowed):
+            told.append(f"It would still need {forbidden.as_needs()}.")
+        return Outcome("would change", " ".join(told))
 
     def _show_plans(self) -> None:
         for plan in self.plans.values():

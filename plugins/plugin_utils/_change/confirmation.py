@@ -16,7 +16,8 @@ from ...module_utils._core.switch import PRIVATE_OPTIONS, TIMER_OPTIONS
 from ...module_utils._timer.messages import Connection, Order
 from ...module_utils._timer.progress import Phase
 from .._ansible.action import Action
-from .._ansible.remote import NoAnswer, Remote, within
+from .._ansible.limits import NoAnswer, within
+from .._ansible.remote import Remote
 from .._codec import decode, plain
 from .._input.variables import names_of, truth
 from . import outside

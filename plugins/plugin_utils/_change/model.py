@@ -8,8 +8,10 @@ from typing import Any, Literal
 from ...module_utils._core.machine import Machine
 from ...module_utils._core.plan import Pending
 from ...module_utils._system.containers.recipe import Wishes
-from .._input.decision import NetworkDevice
+from .._codec import decode
+from .._input.decision import Decision, NetworkDevice
 from .._input.requests import Parameters
+from . import hardware
 from .policy import Interruptions, Policy
 
 Status = Literal["done", "drifted", "would change", "pending", "undone", "failed", "lost", "skipped", "untouched"]
@@ -40,11 +42,12 @@ class Result(Wishes):
     left_out: dict[str, str] = field(default_factory=dict)
     # By name, those whose settings are asked for. A gain holds only for load that crosses them.
     devices: dict[str, NetworkDevice] = field(default_factory=dict)
+    # The vulnerabilities that a first change leaves open, though nothing names them.
+    opens: list[str] = field(default_factory=list)
 
     @property
     def needs(self) -> Interruptions:
-        recreate = {name: self.containers.get(name, []) for name in self.pending.recreate}
-        return Interruptions(self.pending.reboot, tuple(self.pending.restart), recreate)
+        return Interruptions.of(self.pending, self.containers)
 
 
 @dataclass(frozen=True)
@@ -91,6 +94,12 @@ class Drift:
 
 
 @dataclass(frozen=True)
+class Other:
+    state: str
+    pending: Pending
+
+
+@dataclass(frozen=True)
 class Survey:
     machine: Machine
     boot_id: str
@@ -101,6 +110,20 @@ class Survey:
     unconfirmed: list[str] = field(default_factory=list)
     # Whether a run has broken off while it recreated a container.
     was_recreating: bool = False
+    # Of the switches outside the run that have a journal: each one's state, and what it still needs.
+    others: dict[str, Other] = field(default_factory=dict)
+
+    @property
+    def devices(self) -> dict[str, NetworkDevice]:
+        return {name: one for result in self._results.values() for name, one in result.devices.items()}
+
+    @property
+    def _results(self) -> dict[str, Result]:
+        return {name: decode(Result, plan.returned) for name, plan in self.plans.items()}
+
+    def going_by(self, decision: Decision | None) -> Survey:
+        objections = {name: hardware.without_consent(one.opens, decision) for name, one in self._results.items()}
+        return self.refusing({name: objection for name, objection in objections.items() if objection})
 
     def refusing(self, refusals: dict[str, str]) -> Survey:
         plans = {name: plan for name, plan in self.plans.items() if name not in refusals}

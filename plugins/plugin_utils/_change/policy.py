@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from ...module_utils._core import secrecy
+from ...module_utils._core.plan import Pending
 from .._input import removed
 from .._input.declared import SHARED
 from .._input.variables import Variables
@@ -61,6 +62,11 @@ class Interruptions:
         return bool(self.reboot or self.restart or self.recreate)
 
     @classmethod
+    def of(cls, pending: Pending, containers: Mapping[str, list[str]] | None = None) -> Interruptions:
+        recreate = {name: (containers or {}).get(name, []) for name in pending.recreate}
+        return cls(pending.reboot, tuple(pending.restart), recreate)
+
+    @classmethod
     def of_all(cls, parts: Iterable[Interruptions]) -> Interruptions:
         """A later part's options win."""
         every = list(parts)
@@ -78,12 +84,12 @@ class Interruptions:
         restart = self.restart if policy.may_restart and not reboot else ()
         return Interruptions(reboot, restart, self.recreate if policy.may_recreate else {})
 
-    def as_needs(self) -> str:
-        """With the variables that allow them."""
-        needs = ["a reboot (hotpath_allow_reboot=true)"] if self.reboot else []
+    def as_needs(self, with_variables: bool = True) -> str:
+        """The variables are those that allow them."""
+        needs = {"a reboot": "hotpath_allow_reboot=true"} if self.reboot else {}
         if self.restart:
-            needs.append(f"a restart of {', '.join(self.restart)} (hotpath_allow_restart=true)")
+            needs[f"a restart of {', '.join(self.restart)}"] = "hotpath_allow_restart=true"
         if self.recreate:
             containers = ", ".join(self.recreate)
-            needs.append(f"new containers for {containers} (hotpath_recreate_tasks and hotpath_allow_restart=true)")
-        return " and ".join(needs)
+            needs[f"new containers for {containers}"] = "hotpath_recreate_tasks and hotpath_allow_restart=true"
+        return " and ".join(f"{need} ({allowing})" if with_variables else need for need, allowing in needs.items())

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 from ...module_utils._core.errors import HostError, Unreachable
 from ...module_utils._timer.progress import Phase, Progress, decode
-from .._ansible.remote import NoAnswer, Remote, within
+from .._ansible.limits import NoAnswer, within
+from .._ansible.remote import Remote
 
 # For a short command. It doubles whenever one gets no answer, since some logins are that slow.
 _FIRST_PATIENCE_SECONDS = 8

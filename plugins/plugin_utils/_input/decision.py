@@ -37,7 +37,7 @@ class NetworkDevice:
 @dataclass(frozen=True)
 class Decision:
     finished: bool = True
-    measured_on: list[dict[str, str]] = field(default_factory=list)
+    measured_on: list[dict[str, Any]] = field(default_factory=list)
     rejected: list[str] = field(default_factory=list)
     # By switch, the canaries' risks. For the reader: every host goes by its own list.
     accepted: dict[str, list[str]] = field(default_factory=dict)
@@ -94,7 +94,7 @@ def version_of(stored: object, name: str, newest: int) -> int:
     return int(str(version))
 
 
-def _machines(typed: Any) -> list[dict[str, str]]:
+def _machines(typed: Any) -> list[dict[str, Any]]:
     if not isinstance(typed, list) or not all(
         isinstance(one, dict) and isinstance(one.get("kernel"), str) for one in typed
     ):
@@ -102,7 +102,11 @@ def _machines(typed: Any) -> list[dict[str, str]]:
             "measured_on in decision.yml must be a list, each item with a cpu_model and a kernel. "
             'Quote a kernel such as "6.10", which YAML reads as the number 6.1.'
         )
-    return [{"cpu_model": str(one.get("cpu_model")), "kernel": one["kernel"]} for one in typed]
+    return [
+        {"cpu_model": str(one.get("cpu_model")), "kernel": one["kernel"]}
+        | ({"vulnerabilities": names_of(one["vulnerabilities"])} if "vulnerabilities" in one else {})
+        for one in typed
+    ]
 
 
 def _devices(typed: Any) -> list[NetworkDevice]:

@@ -46,6 +46,9 @@ options:
     description: The folder that C(tune) writes to.
   hotpath_services:
     description: The API's systemd services, for every switch.
+  hotpath_skip:
+    description: The switches to leave out on this host, whatever their state says. Only V(original) is still applied.
+    version_added: 0.3.0
 roles:
   benchmark:
     short_description: Measure the throughput and latency of an HTTP service

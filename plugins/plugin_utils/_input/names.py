@@ -12,7 +12,8 @@ from .removed import REMOVED
 _SET_BY_US = {
     *(f"hotpath_{subject}" for subject in (*SWITCHES, "boot", "host")),
     *(f"{role}_result" for role in (*SWITCHES, "benchmark")),
-    "hotpath_container",
+    # AWX hands the last two on to the next job of a workflow.
+    *("hotpath_container", "hotpath_summary", "hotpath_verdicts"),
 }
 _OF_OTHERS = {name for switch in SWITCHES.values() for name in switch.lookalikes}
 _PREFIXES = tuple(f"{prefix}_" for prefix in ("hotpath", *ROLES))
@@ -20,7 +21,7 @@ _LEAST_LIKENESS, _SLIP_LIKENESS = 0.75, 0.9
 # Without one of these, a run gives up more, or checks less, than its user meant.
 _SAFEGUARDS = {
     *(f"{name}_{option}" for name, switch in SWITCHES.items() for option in (*switch.protective, *switch.narrowing)),
-    *(f"hotpath_{stem}" for stem in ("decision", "drain_tasks", "undrain_tasks", "health_url", "keep")),
+    *(f"hotpath_{stem}" for stem in ("decision", "drain_tasks", "undrain_tasks", "health_url", "keep", "skip")),
     *(f"hotpath_{stem}" for stem in ("traffic", "errors_metric", "latency_metric")),
 }
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from ...module_utils._core.errors import Refusal
@@ -42,14 +43,46 @@ def worth_trying(name: str, variables: Variables) -> str:
     return state if state and state not in SWITCHES[name].undoing else SWITCHES[name].fast_state
 
 
-def to_apply(variables: Variables) -> dict[str, str]:
-    """The inventory may still hold the target of a step that tune rejected. That one must not go out."""
+def skipped(variables: Variables) -> list[str]:
+    names = [name.removeprefix("hotpath.linux.") for name in names_of(variables.value("hotpath_skip"))]
+    for name in names:
+        if name not in SWITCHES:
+            raise Refusal(f"'{name}' in hotpath_skip is not a switch. List some of these: {', '.join(SWITCHES)}.")
+    return [name for name in SWITCHES if name in names]
+
+
+def is_skipped(name: str, variables: Variables) -> bool:
+    """An exception must not keep a protection from coming back."""
+    return variables.state(name) != "original" and name in skipped(variables)
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """What the variables and the decision want of one host."""
+
+    states: dict[str, str] = field(default_factory=dict)
+    exceptions: list[str] = field(default_factory=list)
+    decision: Decision | None = None
+
+    @classmethod
+    def read(cls, variables: Variables) -> Wanted:
+        """The inventory may still hold the target of a step that tune rejected. That one must not go out."""
+        decision = decision_in(variables)
+        if decision and not decision.finished:
+            raise Refusal("This decision.yml comes from a tuning that has not finished. Run tune again to resume it.")
+        exceptions = [name for name in SWITCHES if is_skipped(name, variables)]
+        left_out = [*exceptions, *(decision.rejected if decision else [])]
+        states = {name: state for name in SWITCHES if (state := variables.state(name)) and name not in left_out}
+        return cls(states, exceptions, decision)
+
+    def requests(self, variables: Variables) -> dict[str, Parameters]:
+        return {name: parameters(name, state, variables) for name, state in self.states.items()}
+
+
+def to_apply(variables: Variables) -> Wanted:
     variables.require_safeguards()
-    states = {name: state for name in SWITCHES if (state := variables.state(name))}
-    decision = decision_in(variables)
-    if decision is None and not states:
+    wanted = Wanted.read(variables)
+    if wanted.decision is None and not any(map(variables.state, SWITCHES)):
         known = ", ".join(f"{name}_state" for name in SWITCHES)
         raise Refusal(f"No state is set. Pass -e @decision.yml, or set one of {known}.")
-    if decision and not decision.finished:
-        raise Refusal("This decision.yml comes from a tuning that has not finished. Run tune again to resume it.")
-    return {name: state for name, state in states.items() if not (decision and name in decision.rejected)}
+    return wanted

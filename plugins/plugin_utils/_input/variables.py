@@ -76,11 +76,11 @@ class Variables:
             "Give its full path."
         )
 
-    def slips(self) -> list[str]:
-        return [
-            f"{name} is not a variable of hotpath.linux, and has no effect. Did you mean {right}?"
+    def slips(self) -> dict[str, str]:
+        return {
+            name: f"{name} is not a variable of hotpath.linux, and has no effect. Did you mean {right}?"
             for name, right in names.near_misses(self.typed).items()
-        ]
+        }
 
     def require_safeguards(self) -> None:
         """Before a protection is given up. A warning would be read too late."""

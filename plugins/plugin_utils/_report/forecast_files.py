@@ -9,10 +9,10 @@ from typing import NamedTuple
 from .._files import ensure
 from .._forecast import fleet, stored
 from . import variables_file
+from .drift import Inspected
 from .outlook import Outlook
 from .page.forecast import page_text
 from .terminal import forecast, inspection
-from .terminal.inspection import Inspected
 
 _PAGE = "forecast.html"
 

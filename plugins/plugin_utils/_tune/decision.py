@@ -44,10 +44,10 @@ def decision(standing: Standing) -> dict[str, Any]:
                 adds.update({f"{name}_{option}": value} if value else {})
             elif value or option not in SWITCHES[name].narrowing:
                 variables[f"{name}_{option}"] = value
-    machines = sorted({(plan.machine.cpu_model, plan.machine.kernel) for plan in plans})
+    machines = {repr(one): one for one in (plan.machine.for_comparing() for plan in plans)}
     about = Decision(
         finished=bool(standing.finished),
-        measured_on=[{"cpu_model": model, "kernel": kernel} for model, kernel in machines],
+        measured_on=[machines[key] for key in sorted(machines)],
         rejected=sorted({switch for step in plans[0].steps for switch in step.states} - set(kept)),
         accepted=accepted,
         adds=adds,
@@ -99,12 +99,15 @@ def _fate(step: Step, is_taken: bool) -> dict[str, bool]:
     return {"stays_on": not is_taken} if step.weakens else {"is_set": is_taken}
 
 
-def decision_text(standing: Standing) -> str:
+def marked(standing: Standing) -> dict[str, Any]:
     variables = decision(standing)
     # Of its content, so that the last line of another decision among the user's variables cannot stand in.
     mark = hashlib.sha256(repr(variables).encode()).hexdigest()[:8]
-    marked = {**variables, "hotpath_decision": {MARK: mark, **variables["hotpath_decision"]}, END_MARK: mark}
-    return yaml.dump(marked, Dumper=_Dumper, sort_keys=False)
+    return {**variables, "hotpath_decision": {MARK: mark, **variables["hotpath_decision"]}, END_MARK: mark}
+
+
+def decision_text(standing: Standing) -> str:
+    return yaml.dump(marked(standing), Dumper=_Dumper, sort_keys=False)
 
 
 def decision_file(standing: Standing) -> str:

@@ -119,3 +119,9 @@ argument_specs:
             other hosts.
           - The mitigations that it lists under C(adds) are added to your own C(cpu_mitigations_keep).
         type: dict
+      hotpath_skip:
+        description: The switches to leave out on this host, whatever their state says. Only V(original) is still
+          applied.
+        type: list
+        elements: str
+        default: []

@@ -59,7 +59,7 @@ def profile(host: Host, options: Mapping[str, Any], check_mode: bool) -> dict[st
     seconds = options["duration"]
     if seconds is None or not 1 <= seconds <= MAX_SECONDS:
         raise Refusal(f"duration must be between 1 and {MAX_SECONDS}, and is {seconds}.")
-    if machine.observe(host).container:
+    if machine.is_container(host):
         raise Refusal("This host is a container, and its kernel is not its own. Profile the machine that runs it.")
     require_sampling(host)
     if check_mode:

@@ -78,7 +78,7 @@ def is_off(words: Sequence[str]) -> bool:
 
 def observe(host: Host, request: Request, record: Record) -> Observed:
     # Audit is not namespaced: what a container could see or change is the whole machine's.
-    status = None if machine.observe(host).container else kernel.status()
+    status = None if machine.is_container(host) else kernel.status()
     boot_id = host.now().boot_id
     if status is None:
         return Observed(None, boot_id)

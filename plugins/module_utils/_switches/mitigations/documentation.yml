@@ -36,6 +36,12 @@ returns:
     type: list
     elements: dict
     version_added: 0.2.0
+  opens:
+    description: For the first change to C(disabled), the vulnerabilities that it leaves open though no option names them.
+    returned: success
+    type: list
+    elements: str
+    version_added: 0.3.0
 fact:
   - C(vulnerabilities) by sysfs name, each with C(status), C(exposure), C(active) and the C(parameters) that account for
     it (none for the kernel's default).

@@ -46,8 +46,7 @@ class Observed:
 
 
 def observe(host: Host, _request: Request, record: Record) -> Observed:
-    names = host.names_in(sysfs.DIRECTORY)
-    statuses = {name: sysfs.classify(host.read(f"{sysfs.DIRECTORY}/{name}") or "") for name in names}
+    statuses = {name: sysfs.classify(text) for name, text in machine.vulnerabilities(host).items()}
     found, boot = machine.observe(host), boot_state.observe(host, record)
     # sysfs says "Not affected" whether or not the page tables are isolated.
     if _lacks_meltdown(statuses) and (

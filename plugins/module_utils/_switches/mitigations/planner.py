@@ -10,7 +10,7 @@ from ..._core.plan import Plan, Request
 from ..._core.record import Record
 from ..._system.boot import cmdline, cmdline_undo
 from ..._system.boot.cmdline import Edit, Editor
-from . import parameters, selection
+from . import consent, parameters, selection
 from .observe import Observed, with_isolation
 from .parameters import relevant
 from .selection import Selection
@@ -63,6 +63,8 @@ def plan(observed: Observed, request: Request, record: Record) -> Plan:
         told = result.warnings if request.state == "original" else result.unmet
         told += _lost(observed, record, chosen)
         result.warnings += _kept_in_vain(observed, chosen) if chosen else []
+    if chosen:
+        consent.add(result, observed, request, record, chosen)
     return result
 
 

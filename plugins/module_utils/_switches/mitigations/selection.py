@@ -24,6 +24,8 @@ class Selection:
     switchable: list[Vulnerability]
     off: list[Vulnerability] = field(default_factory=list)
     kept: list[Vulnerability] = field(default_factory=list)
+    # By the request or its preset. The others that are off go with these, or with everything.
+    named: list[Vulnerability] = field(default_factory=list)
     # Asked for, but this kernel does not list them.
     unreported: list[Vulnerability] = field(default_factory=list)
     # Whether mitigations=off does the job.
@@ -84,7 +86,10 @@ def of_host(statuses: Mapping[str, Exposure], machine: Machine) -> Selection:
 
 
 def select(request: Request, statuses: Mapping[str, Exposure], machine: Machine) -> Selection:
-    named, kept = _resolve(request.names("vulnerabilities")), _resolve(request.names("keep"))
+    # One that is newer than the table is kept by naming all the others in place of mitigations=off.
+    newer = {name: Vulnerability(name, "", ()) for name in statuses if name not in _SPELLINGS}
+    named = _resolve(request.names("vulnerabilities"), _SPELLINGS)
+    kept = _resolve(request.names("keep"), {**_SPELLINGS, **newer})
     for one in named:
         if one in kept:
             raise Refusal(f"{one.name} is in both vulnerabilities and keep. Take it out of one.")
@@ -93,21 +98,22 @@ def select(request: Request, statuses: Mapping[str, Exposure], machine: Machine)
     host = of_host(statuses, machine)
     return replace(
         host,
-        kept=[one for one in host.switchable if one in kept],
+        kept=[one for one in (*host.switchable, *newer.values()) if one in kept],
+        named=asked,
         unreported=[one for one in asked if one.name not in statuses and one not in kept],
         # The parameter came with the mds file, in mainline and in the backports.
         by_one_word=everything and not kept and "mds" in statuses,
     ).switching_off(asked or TABLE)
 
 
-def _resolve(typed: Sequence[str]) -> list[Vulnerability]:
+def _resolve(typed: Sequence[str], spellings: Mapping[str, Vulnerability]) -> list[Vulnerability]:
     found = []
     for name in typed:
         spelling = name.lower().replace("-", "_").replace(" ", "_")
-        if spelling not in _SPELLINGS:
+        if spelling not in spellings:
             # A far-fetched guess would have the user switch off another mitigation than they meant.
-            near = difflib.get_close_matches(spelling, _SPELLINGS, n=1, cutoff=0.8)
+            near = difflib.get_close_matches(spelling, spellings, n=1, cutoff=0.8)
             hint = f"Did you mean {near[0]}?" if near else f"These can: {', '.join(BY_NAME)}."
             raise Refusal(f"'{name}' is not a vulnerability that can be switched. {hint}")
-        found.append(_SPELLINGS[spelling])
+        found.append(spellings[spelling])
     return found

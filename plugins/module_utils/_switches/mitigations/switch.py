@@ -26,7 +26,7 @@ SWITCH = Switch(
         "vulnerabilities": NAMES,
         "keep": NAMES,
     },
-    returns={"parts": []},
+    returns={"parts": [], "opens": []},
     protective=("keep",),
     narrowing=("vulnerabilities",),
 )

@@ -5,8 +5,6 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-DIRECTORY = "/sys/devices/system/cpu/vulnerabilities"
-
 # Exposed, yet paying for an attempt. Lower case, since kernels differ in that.
 _VULNERABLE_BUT_RUNNING = (
     "vulnerable: clear cpu buffers attempted",

@@ -114,7 +114,7 @@ def describe(boot: Boot) -> dict[str, Any]:
 
 def identify(host: Host, running: Sequence[str]) -> str:
     """A file of GRUB's proves nothing, so the other loaders are ruled out first."""
-    if machine.observe(host).container:
+    if machine.is_container(host):
         return "none (container)"
     # Some of these write the entries of systemd-boot, and would overwrite ours.
     for name, marker in _MARKERS:

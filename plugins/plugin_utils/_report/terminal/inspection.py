@@ -14,9 +14,11 @@ from typing import Any
 from ....module_utils._core.errors import listed
 from ....module_utils._switches.register import SWITCHES
 from ..._ansible.remote import cause_of
+from ..._change.admission import still_switched
 from ..._change.hardware import hardware_class
 from ..._forecast import fleet, stored
-from .layout import aligned, notes, wrapped
+from ..drift import Inspected
+from .layout import aligned, exceptions, notes, wrapped
 
 VERSION = 1
 _COLUMNS = ("hosts", "hardware", *SWITCHES, "could gain from", "pending", "would be refused")
@@ -30,7 +32,8 @@ _NO_GAIN = (
     "-e hotpath_services=NAME. A state that shows as unknown needs root, or cannot be read in a container."
 )
 
-Inspected = Mapping[str, Any]
+_AS_ASKED = "Next: nothing is needed. No host that could be read has drifted."
+_COMPARED = ("asked", "lacks", "exceptions", "aged")
 
 
 def answers_of(hosts: Sequence[str], variables: Mapping[str, Mapping[str, Any]]) -> dict[str, Inspected]:
@@ -41,12 +44,12 @@ def answers_of(hosts: Sequence[str], variables: Mapping[str, Mapping[str, Any]])
 def fleet_table(answers: Mapping[str, Inspected]) -> list[str]:
     groups = _groups(answers)
     blocks = [line for group in groups for line in (*_block(group, answers[group["hosts"][0]]), "")]
-    return [*blocks, *wrapped(notes(_notes(answers))), *wrapped(_next_steps(answers))]
+    return [*blocks, *wrapped([*_exceptions(answers), *notes(_notes(answers)), *_next_steps(answers)])]
 
 
 def beside_a_forecast(answers: Mapping[str, Inspected]) -> list[str]:
     """What is wrong with a host. The forecast takes the place of the table and of the advice."""
-    return wrapped([*notes([*_faults(answers), *_failures(answers)]), *_repair(answers)])
+    return wrapped([*_exceptions(answers), *notes([*_faults(answers), *_failures(answers)]), *_repair(answers)])
 
 
 def failures(answers: Mapping[str, Inspected]) -> list[str]:
@@ -59,25 +62,12 @@ def fleet_json(answers: Mapping[str, Inspected], watched_at: str | None = None) 
         host: {
             "error": None if "switches" in answer else cause_of(answer),
             **{key: answer.get(key) for key in ("machine", "lease", "switches", "gains", "exposes", "refusals")},
-            "watched": answer.get("watched"),
+            **{key: answer.get(key) for key in (*_COMPARED, "watched")},
             "forecast": stored.entries(forecasts[host]) if host in forecasts else None,
         }
         for host, answer in answers.items()
     }
     return json.dumps({"version": VERSION, "at": watched_at, "groups": _groups(answers), "hosts": hosts}) + "\n"
-
-
-def unproven(answers: Mapping[str, Inspected]) -> str:
-    """For hotpath_fail_on_drift: the hosts that have drifted, or cannot be shown not to have. Empty for none."""
-    drifted, unknown = [], []
-    for host, answer in answers.items():
-        facts = list(answer.get("switches", {}).values())
-        if any(fact["drifted"] or fact.get("unconfirmed") for fact in facts):
-            drifted.append(host)
-        elif not facts or any(fact["switched"] == "unknown" for fact in facts):
-            unknown.append(host)
-    groups = (("Drifted", drifted), ("Could not be checked for drift", unknown))
-    return " ".join(f"{title}: {listed(names)}." for title, names in groups if names)
 
 
 def _block(group: Mapping[str, Any], answer: Inspected) -> list[str]:
@@ -126,12 +116,17 @@ def _cells(answer: Inspected) -> list[str]:
     gains = [f"{name}={gain['state']}" for name, gain in answer["gains"].items()]
     lists = [gains, _pending(list(facts.values())), refused]
     hardware = hardware_class(answer["machine"]["cpu_model"], answer["machine"]["kernel"])
-    return [hardware, *map(_state, facts.values()), *(", ".join(one) or "-" for one in lists)]
+    return [hardware, *(_state(answer, name) for name in SWITCHES), *(", ".join(one) or "-" for one in lists)]
 
 
-def _state(fact: Mapping[str, Any]) -> str:
+def _state(answer: Inspected, name: str) -> str:
+    fact = answer["switches"][name]
     marks = [fact["switched"]] if fact["switched"] not in (None, "unknown") else []
     marks += ["drifted"] if fact["drifted"] else []
+    if name in answer["lacks"] and not fact["drifted"]:
+        state = answer["asked"][name]
+        marks += ["not in force" if state == fact["switched"] else f"lacks {state}"]
+    marks += ["skipped"] if name in answer["exceptions"] else []
     return str(fact["summary"]) + (f" [{', '.join(marks)}]" if marks else "")
 
 
@@ -151,7 +146,13 @@ def _needs(name: str, gain: Mapping[str, Any]) -> str:
     return settings + (f", and {', '.join(gain['accept'])} in hotpath_accept" if gain["accept"] else "")
 
 
+def _exceptions(answers: Mapping[str, Inspected]) -> list[str]:
+    return exceptions({host: answer.get("exceptions", []) for host, answer in answers.items()})
+
+
 def _notes(answers: Mapping[str, Inspected]) -> Iterator[tuple[str, str]]:
+    # First, because there is room for only so many.
+    yield from _faults(answers)
     for host, answer in answers.items():
         for name in answer.get("switches", {}):
             if name in answer["refusals"]:
@@ -165,7 +166,6 @@ def _notes(answers: Mapping[str, Inspected]) -> Iterator[tuple[str, str]]:
                 for problem in answer["switches"][name]["problems"]
                 if not _is_unsettled(answer["switches"][name])
             )
-    yield from _faults(answers)
     # Last, because each of these names its host, and so they may be many.
     yield from _failures(answers)
 
@@ -178,6 +178,12 @@ def _faults(answers: Mapping[str, Inspected]) -> Iterator[tuple[str, str]]:
         for name, fact in answer.get("switches", {}).items():
             yield from ((host, f"{name}: {problem}") for problem in fact["problems"] if _is_unsettled(fact))
             yield from ((host, note) for note in fact.get("notes", []))
+            if name in answer["lacks"]:
+                yield host, answer["lacks"][name]
+            if name in answer["exceptions"] and fact["switched"] not in (None, "unknown", *SWITCHES[name].undoing):
+                yield host, still_switched(name, fact["switched"])
+        if answer.get("aged"):
+            yield host, f"{answer['aged']} To see what the changes gain there, restore one such host and tune it."
 
 
 def _failures(answers: Mapping[str, Inspected]) -> list[tuple[str, str]]:
@@ -190,7 +196,12 @@ def _unsettled(answers: Mapping[str, Inspected]) -> list[str]:
 
 def _repair(answers: Mapping[str, Inspected]) -> list[str]:
     if not (unsettled := _unsettled(answers)):
-        return []
+        if not (lacking := [host for host, answer in answers.items() if answer.get("lacks")]):
+            return []
+        return [
+            f"Next: to give {listed(lacking, most=3)} what is asked for, preview the roll-out with the same variables:",
+            f"  ansible-playbook hotpath.linux.apply -e {_hosts(lacking[0])} --check --diff",
+        ]
     return [
         f"Next: {listed(unsettled, most=3)} drifted, or a change there is pending. Preview the repair, with the "
         "variables or the decision.yml that you applied:",
@@ -204,7 +215,7 @@ def _next_steps(answers: Mapping[str, Inspected]) -> list[str]:
     lines, unsettled = _repair(answers), set(_unsettled(answers))
     alike = defaultdict(list)
     for host, answer in read.items():
-        if answer["gains"] and host not in unsettled:
+        if answer["gains"] and host not in unsettled and not answer["has_decision"]:
             alike[json.dumps(answer["gains"])].append(host)
     if alike:
         canary, *peers = max(alike.values(), key=len)
@@ -219,7 +230,14 @@ def _next_steps(answers: Mapping[str, Inspected]) -> list[str]:
             "Then preview the tuning. It names each permission that it still needs:",
             f"  ansible-playbook hotpath.linux.tune -e @tuning.yml -e {_hosts(canary)} --check",
         ]
-    return lines or [_NO_GAIN if read else "Next: make the hosts reachable, and run this again."]
+    if lines or not read:
+        return lines or ["Next: make the hosts reachable, and run this again."]
+    return [_AS_ASKED if any(map(_is_decided, read.values())) else _NO_GAIN]
+
+
+def _is_decided(answer: Inspected) -> bool:
+    is_switched = any(fact["switched"] not in (None, "unknown") for fact in answer["switches"].values())
+    return bool(is_switched or answer["has_decision"])
 
 
 def _is_unsettled(fact: Mapping[str, Any]) -> bool:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import textwrap
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from ....module_utils._core.errors import listed
 
 _MOST_NOTES = 30
+_MOST_EXCEPTIONS = 20
 # Ansible's default output puts 11 characters around each line, which makes 120.
 _WIDTH = 109
 
@@ -30,3 +31,18 @@ def notes(by_host: Iterable[tuple[str, str]]) -> list[str]:
         hosts[text].append(host)
     lines = [f"{listed(names, most=3)}: {text}" for text, names in hosts.items()]
     return lines[:_MOST_NOTES] + ([f"{len(lines) - _MOST_NOTES} more notes."] if len(lines) > _MOST_NOTES else [])
+
+
+def exceptions(by_host: Mapping[str, Sequence[str]]) -> list[str]:
+    return [
+        f"Exception (hotpath_skip): {name} is left out on {listed(hosts, most=_MOST_EXCEPTIONS)}."
+        for name, hosts in hosts_by(by_host).items()
+    ]
+
+
+def hosts_by(by_host: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
+    hosts = defaultdict(list)
+    for host, words in by_host.items():
+        for word in words:
+            hosts[word].append(host)
+    return dict(hosts)

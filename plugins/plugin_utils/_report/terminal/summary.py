@@ -8,20 +8,23 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import get_args
 
 from ....module_utils._core.errors import HotpathError, listed
+from ....module_utils._switches.register import SWITCHES
+from ..._change.admission import Report
 from ..._change.hardware import OTHER_HARDWARE
 from ..._change.model import Status
-from ..._change.roll_out import Report
 from ..._input.decision import Decision, decision_in
 from ..._input.variables import Variables
 from ..._tune.log.standing import own_steps_left
 from ..._tune.log.store import Store
-from .layout import aligned, notes
+from .layout import aligned, exceptions, notes
 
 # These need nobody's attention, and may be thousands.
 _MOST_NAMES = {"done": 20, "untouched": 20}
+_PAST_A_REFUSAL = "If a host cannot take a switch, list that switch in the host's hotpath_skip."
+_PAST_THE_LOST = "To go on past hosts that are down, set hotpath_max_failed_percent to the share that may fail."
 
 
-def summary(reports: Mapping[str, Report], playbook: str, checking: bool) -> list[str]:
+def summary(reports: Mapping[str, Report], playbook: str, checking: bool, stopped: bool) -> list[str]:
     by_status: dict[str, list[str]] = defaultdict(list)
     for host, report in reports.items():
         by_status[report.outcome.status].append(host)
@@ -30,17 +33,23 @@ def summary(reports: Mapping[str, Report], playbook: str, checking: bool) -> lis
         for status in get_args(Status)
         if (names := by_status.get(status))
     ]
-    stopped = any(report.stops for report in reports.values())
-    failing = stopped or any(report.outcome.failed for report in reports.values())
+    failing = any(report.stops or report.failed for report in reports.values())
     staying = [host for host, report in reports.items() if report.outcome.stays]
     drained = [host for host, report in reports.items() if report.drained]
     return [
         f"{playbook} --check:" if checking else f"{playbook} stopped:" if stopped else f"{playbook} ended:",
         *aligned(rows),
+        *exceptions({host: report.exceptions for host, report in reports.items()}),
         *notes((host, report.outcome.reason) for host, report in reports.items() if report.outcome.reason),
         *([f"Still drained: {', '.join(drained)}. A run that finds them healthy undrains them."] if drained else []),
         *(f"Next: {advice}" for advice in _advice(by_status, staying, playbook, checking, failing)),
+        *([_PAST_THE_LOST] if stopped and "lost" in by_status and "untouched" in by_status else []),
+        *([_PAST_A_REFUSAL] if playbook == "apply" and any(map(_was_refused, reports.values())) else []),
     ]
+
+
+def _was_refused(report: Report) -> bool:
+    return report.failed and report.outcome.reason.startswith(tuple(f"{name}: " for name in SWITCHES))
 
 
 def _advice(

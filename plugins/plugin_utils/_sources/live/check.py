@@ -10,7 +10,8 @@ from typing import Any
 from ....module_utils._core import secrecy
 from ....module_utils._core.errors import HotpathError, Refusal
 from ....module_utils._measure.counters.growth import Growth
-from ..._ansible.remote import Remote, answering
+from ..._ansible.limits import answering
+from ..._ansible.remote import Remote
 from ..._codec import decode
 from ..source import SetUp
 from ..traffic import LEAST_RATE, Tally, Traffic

@@ -14,7 +14,8 @@ from ....module_utils._core.lease import LAPSED, LOST, RECORDER_LOG, RECORDER_SC
 from ....module_utils._measure.counters.growth import Metrics
 from ....module_utils._timer import trial
 from ....module_utils._timer.progress import decode
-from ..._ansible.remote import Remote, answering
+from ..._ansible.limits import answering
+from ..._ansible.remote import Remote
 from .. import clock
 from ..traffic import UNREACHED, Period, Slot, Timetable
 from .prometheus import Prometheus

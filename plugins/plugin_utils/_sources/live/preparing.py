@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 from ....module_utils._core.errors import HostError, HotpathError
 from ....module_utils._timer import trial
 from ....module_utils._timer.progress import Phase
-from ..._ansible.remote import Remote, answering
+from ..._ansible.limits import answering
+from ..._ansible.remote import Remote
 from ..._change.timer_watch import reach
 from ..._input.requests import Parameters
 from .. import clock

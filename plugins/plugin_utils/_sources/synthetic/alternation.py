@@ -15,7 +15,8 @@ from ....module_utils._measure.load.run import InvalidRun
 from ....module_utils._timer.messages import Schedule
 from ....module_utils._timer.progress import Phase
 from ....module_utils._timer.trial import OBJECTION, SCHEDULE
-from ..._ansible.remote import Remote, answering
+from ..._ansible.limits import answering
+from ..._ansible.remote import Remote
 from ..._change.timer_watch import reach
 from ..._input.requests import Parameters
 from .. import clock

@@ -10,7 +10,8 @@ from typing import Any
 from ....module_utils._core import cpu_time
 from ....module_utils._core.errors import HotpathError
 from ....module_utils._measure.load import counters
-from ..._ansible.remote import Remote, answering
+from ..._ansible.limits import answering
+from ..._ansible.remote import Remote
 from .. import clock
 from ..clock import Clock
 from . import recorder

@@ -127,6 +127,8 @@ def _named(typed: Mapping[str, Any], variables: Variables) -> tuple[str, AskedSt
 
 def _requests(switches: Sequence[str], variables: Variables, way_out: str) -> dict[str, Parameters]:
     for name in switches:
+        if name in requests.skipped(variables):
+            raise Refusal(f"This host has {name} in hotpath_skip. Tune on another, or take it out of hotpath_steps.")
         if (state := variables.state(name)) in SWITCHES[name].undoing:
             raise Refusal(f"{name}_state is {state}, which leaves nothing to measure. {way_out.format(name)}")
     return {name: requests.parameters(name, requests.worth_trying(name, variables), variables) for name in switches}

@@ -45,7 +45,7 @@ def undrain(target: CanaryTarget, canary: str, services: Sequence[str]) -> None:
     except HotpathError as error:
         remark = f"{canary} was not undrained. {error}"
         target.once(lambda: REMARKS.put(remark, canary))
-        target.show({"warnings": [remark]})
+        target.show({"warnings": [f"It was not undrained. {error}"]})
         return
     target.once(lambda: DRAINED.forget(canary))
     with contextlib.suppress(Unreachable):

@@ -48,9 +48,10 @@ def own_steps_in_the_baseline(store: Store, canaries: Sequence[str]) -> list[str
     with contextlib.suppress(HotpathError):
         if store.results is None and (earlier := store.load()):
             return [
-                f"The last tuning left your step {name} applied. Unless you have run {tasks.undo} since, "
+                f"{canary}: The last tuning left your step {name} applied. Unless you have run {tasks.undo} since, "
                 "this tuning measures on top of it. From now on, restore will not remind you of it."
-                for name, tasks in own_steps_left(earlier.standing, canaries).items()
+                for canary in canaries
+                for name, tasks in own_steps_left(earlier.standing, [canary]).items()
             ]
     return []
 

@@ -42,7 +42,7 @@ class Modules:
 
 
 def observe(host: Host, for_unloading: bool) -> Modules:
-    text, in_container = host.read("/proc/modules"), machine.observe(host).container
+    text, in_container = host.read("/proc/modules"), machine.is_container(host)
     loaded = None if text is None else parse(text)
     names = [name for name in host.names_in(SETTINGS) if name.startswith("nf_conntrack_")]
     return Modules(

@@ -7,12 +7,12 @@ from typing import Any, Iterable, Mapping
 from ...._core import journal
 from ...._core.errors import HotpathError, Refusal
 from ...._core.host import Host
-from ...._core.plan import Plan, Request
 from .. import register
 from ..engine import Client
-from ..model import CONTAINERS, FILES_RISK, RECREATED, SPARE, UNDER_WAY, marker_of
+from ..model import CONTAINERS, RECREATED, UNDER_WAY, marker_of
 from ..recipe import Recipe
-from . import batches, keeping, layer
+from . import batches, keeping
+from .connecting import connect
 
 _WORK = {
     "halt": batches.halt,
@@ -23,38 +23,9 @@ _WORK = {
 }
 
 
-def weigh_files(host: Host, plan: Plan, request: Request) -> str:
-    """Adds the files that would go with its containers to the plan. Returns the refusal, unless that is accepted."""
-    try:
-        clients = {name: _connect(host, name) for name in plan.pending.recreate}
-        lost = {loss: client.name for name, client in clients.items() for loss in layer.losses(client, name)}
-    except HotpathError:
-        # The engine may be about to start. It is asked again before any container is touched.
-        return ""
-    if not lost or request.accepts(FILES_RISK):
-        plan.gives_up += lost
-        return ""
-    plan.warnings += lost
-    return str(layer.refusal(next(iter(lost.values())), list(lost)))
-
-
-def weigh_restarts(host: Host, services: Mapping[str, str]) -> dict[str, str]:
-    """`services` has the unit of each container. By each whose restart would lose files, the refusal."""
-    refusals = {}
-    for name, service in services.items():
-        client = _connect(host, name)
-        container = client.find(name)
-        lost = layer.losses(client, name) + [
-            f"Restarting {service} deletes the volume at {one.split(':')[1]} of {name}, which has no name."
-            for one in (container.volumes if container else [])
-        ]
-        refusals.update({service: str(layer.refusal(client.name, lost))} if lost else {})
-    return refusals
-
-
 def keep(host: Host, containers: Mapping[str, Any]) -> dict[str, Any]:
     """A batch that is refused holds up no other."""
-    clients, kept, faults, made = {name: _connect(host, name) for name in containers}, {}, {}, []
+    clients, kept, faults, made = {name: connect(host, name) for name in containers}, {}, {}, []
     moving = [name for name, one in containers.items() if one.get("moves")]
     for client in {client.name: client for client in clients.values()}.values():
         terms = {
@@ -83,7 +54,7 @@ def replace(host: Host, container: Mapping[str, Any], described: Mapping[str, st
     if not set(fields) <= set(container):
         raise Refusal("container must be the variable hotpath_container, which hotpath_recreate_tasks is given.")
     recipe = Recipe(*(container[key] for key in fields))
-    client = _connect(host, recipe.name)
+    client = connect(host, recipe.name)
     keeping.replace(client, recipe, described)
     new = client.find(recipe.name)
     return new.id if new else None
@@ -92,7 +63,7 @@ def replace(host: Host, container: Mapping[str, Any], described: Mapping[str, st
 def finish(host: Host, purpose: str, containers: Mapping[str, Any]) -> dict[str, Any]:
     left = [engine.connect(host) for engine in register.left_recreating(host)] if purpose == "recover" else []
     due = [(name, client) for client in left for name in keeping.unfinished(client)]
-    due += [(name, _connect(host, name)) for name in containers]
+    due += [(name, connect(host, name)) for name in containers]
     faults = {}
     done: set[str] = set()
     for name, client in due:
@@ -115,25 +86,6 @@ def _note_as_ours(host: Host, name: str, container_id: str) -> None:
         ours, is_moved = record.things(RECREATED), "networks" in record.things(CONTAINERS).get(name, {})
         if ours.get(name) == UNDER_WAY or (is_moved and container_id == UNDER_WAY):
             one.save(record.with_findings({RECREATED: {**ours, name: container_id}}, supersedes=[RECREATED]))
-
-
-def _connect(host: Host, name: str) -> Client:
-    """To the engine that has this container. It counts as gone only where every engine has answered."""
-    others, errors = [], []
-    journalled = [record.things(CONTAINERS).get(name, {}).get("engine") for dummy, record in journal.readable(host)]
-    engines = register.installed(host)
-    for engine in [one for one in engines if one.name in journalled] or engines:
-        try:
-            client = engine.connect(host)
-        except HotpathError as error:
-            errors.append(error)
-            continue
-        if client.find(name) or client.find(name + SPARE):
-            return client
-        others.append(client)
-    if errors:
-        raise errors[0]
-    return others[0]
 
 
 def _warnings(clients: Iterable[Client]) -> list[str]:

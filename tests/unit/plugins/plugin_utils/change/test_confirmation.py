@@ -8,7 +8,8 @@ from types import SimpleNamespace
 import pytest
 
 from plugins.module_utils._core.errors import Unreachable
-from plugins.plugin_utils._ansible.remote import Gathered, NoAnswer
+from plugins.plugin_utils._ansible.limits import NoAnswer
+from plugins.plugin_utils._ansible.remote import Gathered
 from plugins.plugin_utils._change import confirmation, timer_watch
 
 TRIAL = {

@@ -28,3 +28,11 @@ def test_a_role_has_the_same_rollback_and_refusals_as_apply():
     with pytest.raises(Refusal, match="seccomp: No"):
         role(host, seccomp_state="disabled")
     assert host.switched == set()
+
+
+def test_a_role_leaves_an_exception_alone_and_says_so_but_still_undoes_it():
+    host = ModelHost()
+    assert (role(host, seccomp_state="disabled", hotpath_skip="seccomp"), host.switched) == ({}, set())
+    assert "hotpath_skip" in host.shown[0]["warnings"][0]
+    role(host.having(seccomp="disabled"), seccomp_state="original", hotpath_skip="seccomp")
+    assert host.switched == set()

@@ -1,10 +1,15 @@
 """apply and restore: who takes part, draining, and drift."""
 
+from dataclasses import replace
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from plugins.module_utils._core.errors import HostError
+from plugins.module_utils._core.plan import Pending
 from plugins.plugin_utils._change import roll_out
-from plugins.plugin_utils._change.model import Drift
+from plugins.plugin_utils._change.model import Drift, Other
 from plugins.plugin_utils._input.variables import Variables
 from tests.unit.model_host import MACHINE, RESTARTS, Fuse, Killed, ModelHost, ModelTarget, at, perform
 
@@ -18,16 +23,32 @@ ELSEWHERE = {"hotpath_decision": {"measured_on": [{"cpu_model": "EPYC", "kernel"
 def batch(hosts, typed, playbook="apply"):
     """Whether the run stops, and each host's report."""
     roll_out.forget()
+    return next_batch(hosts, typed, playbook)
+
+
+def next_batch(hosts, typed, playbook):
     for name, host in hosts.items():
         roll_out.admit(ModelTarget(host), name, playbook, Variables(typed))
     for name, host in hosts.items():
         perform(roll_out.RollOutJob.of(name), host)
-    return roll_out.close_batch(), *map(roll_out.REPORTS.require, hosts)
+    roll_out.close_batch()
+    return roll_out.is_held(), *map(roll_out.REPORTS.require, hosts)
+
+
+def in_turn(hosts, typed, playbook="apply", size=1):
+    """Each host's outcome, after batches of that size."""
+    named = {f"web{number}": host for number, host in enumerate(hosts)}
+    roll_out.forget()
+    for start in range(0, len(hosts), size):
+        some = dict(list(named.items())[start : start + size])
+        if next_batch(some, typed | {"ansible_play_hosts_all": list(named)}, playbook)[0] and playbook == "apply":
+            break
+    return [(roll_out.REPORTS.get(name) or roll_out.UNREACHED).outcome.status for name in named]
 
 
 def run(host, typed, playbook="apply"):
     stops, report = batch({"web": host}, typed, playbook)
-    assert stops == report.stops or host.check_mode
+    assert stops == (report.stops and playbook == "apply") or host.check_mode
     return report
 
 
@@ -85,7 +106,8 @@ def test_a_host_that_ansible_drops_in_the_users_tasks_is_lost_and_stops_the_run(
     with pytest.raises(Killed):
         run(host, DRAINING)
     report = roll_out.REPORTS.require("web")
-    assert (report.outcome.status, report.drained, roll_out.close_batch()) == ("lost", True, True)
+    roll_out.close_batch()
+    assert (report.outcome.status, report.drained, roll_out.is_held()) == ("lost", True, True)
 
 
 @pytest.mark.parametrize(
@@ -127,7 +149,7 @@ def test_a_protection_that_is_still_off_for_want_of_a_restart_fails_the_run(play
 
 
 @pytest.mark.parametrize("typed", [{"hotpath_allow_restart": True}, DRAINING], ids=["dies", "stays drained"])
-def test_restore_stops_once_it_has_taken_a_host_out_of_service_and_the_next_run_goes_past_that_host(typed):
+def test_a_host_counts_against_a_restore_only_in_the_run_that_took_it_out_of_service(typed):
     host = ModelHost(seccomp=RESTARTS).having(seccomp="disabled")
     host.ailment = lambda in_force: "unhealthy" if typed is DRAINING else None if in_force else "dies"
     assert [run(host, typed, "restore").stops for dummy in range(2)] == [True, False]
@@ -265,3 +287,142 @@ def test_drift_that_a_mend_leaves_is_still_shown():
     report = run(host, SECCOMP | {"hotpath_fail_on_drift": True})
     assert (report.outcome.status, report.fails) == ("drifted", True)
     assert report.outcome.reason.startswith("Its file differs.")
+
+
+def troubled(trouble):
+    host = ModelHost()
+    host.gone, host.refusals = trouble == "lost", {"seccomp": "No."} if trouble == "untouched" else {}
+    host.ailment = lambda in_force: trouble == "undone" and in_force and "unhealthy"
+    return host
+
+
+@given(st.lists(st.sampled_from(["done", "lost", "untouched", "undone"]), min_size=1, max_size=8), st.integers(0, 100))
+def test_apply_goes_on_until_more_than_the_share_has_failed_and_leaves_no_failed_host_changed(troubles, percent):
+    hosts = list(map(troubled, troubles))
+    found = in_turn(hosts, SECCOMP | {"hotpath_max_failed_percent": f"{percent}%"})
+    is_reached = [100 * (n - troubles[:n].count("done")) <= percent * len(hosts) for n in range(len(hosts))]
+    assert found == [one if reached else "untouched" for one, reached in zip(troubles, is_reached, strict=True)]
+    assert [bool(host.switched) for host in hosts] == [one == "done" for one in found]
+
+
+@pytest.mark.parametrize(("percent", "rest"), [(50, "done"), (49.9, "untouched")])
+def test_a_batch_is_changed_only_if_its_dead_hosts_are_within_the_share(percent, rest):
+    hosts = list(map(troubled, ["lost", "done", "lost", "done"]))
+    assert in_turn(hosts, SECCOMP | {"hotpath_max_failed_percent": percent}, size=4) == ["lost", rest] * 2
+
+
+@pytest.mark.parametrize("typed", ["many", 101, -1, True])
+def test_a_share_that_is_none_tolerates_nothing(typed):
+    report = run(ModelHost(), SECCOMP | {"hotpath_max_failed_percent": typed})
+    assert (report.stops, "hotpath_max_failed_percent must" in report.outcome.reason) == (True, True)
+
+
+def dying_of_a_restore(dies=True):
+    host = ModelHost(seccomp=RESTARTS).having(seccomp="disabled", netfilter="nftables")
+    host.ailment = lambda in_force: "dies" if dies and "seccomp" not in in_force else None
+    return host
+
+
+def test_restore_goes_on_past_dead_hosts_and_past_one_that_it_breaks():
+    hosts = [troubled("lost"), troubled("lost"), dying_of_a_restore(), dying_of_a_restore(False)]
+    assert in_turn(hosts, {"hotpath_allow_restart": True}, "restore") == ["lost", "lost", "failed", "done"]
+
+
+@pytest.mark.parametrize(("percent", "status", "left"), [(0, "pending", {"seccomp"}), (100, "failed", set())])
+def test_a_restore_that_breaks_every_host_reaches_them_all_and_takes_only_two_down(percent, status, left):
+    hosts = [dying_of_a_restore() for dummy in range(4)]
+    found = in_turn(hosts, {"hotpath_allow_restart": True, "hotpath_max_failed_percent": percent}, "restore")
+    assert (found, [host.in_force for host in hosts[2:]]) == (["failed"] * 2 + [status] * 2, [left] * 2)
+
+
+def test_a_restore_whose_undrain_fails_does_not_drain_the_fleet():
+    hosts = [dying_of_a_restore(False) for dummy in range(4)]
+    for host in hosts:
+        host.hook = Fuse(BROKE, 1, at("run_tasks"))
+    assert in_turn(hosts, DRAINING, "restore") == ["failed", "failed", "untouched", "untouched"]
+    assert [host.drained for host in hosts] == [True, True, False, False]
+
+
+BOTH = SECCOMP | {"netfilter_state": "nftables"}
+
+
+@pytest.mark.parametrize("typed", [["netfilter"], "netfilter", " Netfilter, network_path", ["hotpath.linux.netfilter"]])
+def test_an_exception_leaves_its_switch_out_and_is_reported(typed):
+    host = ModelHost()
+    host.refusals["netfilter"] = "No."
+    report = run(host, BOTH | {"hotpath_skip": typed, "hotpath_fail_on_drift": True})
+    assert (host.switched, report.outcome.status, report.fails) == ({"seccomp"}, "done", False)
+    assert report.exceptions[0] == "netfilter"
+
+
+def test_a_host_that_is_excepted_from_everything_is_done_on_any_hardware():
+    report = run(ModelHost(), SECCOMP | ELSEWHERE | {"hotpath_skip": "seccomp"})
+    assert (report.outcome.status, report.outcome.reason) == ("done", "")
+
+
+@pytest.mark.parametrize("typed", [{"hotpath_skip": "firewall"}, {"hotpath_skip": True}, {"hotpath_skips": "seccomp"}])
+def test_a_slip_in_an_exception_gives_nothing_up(typed):
+    host = ModelHost()
+    assert ("hotpath_skip" in run(host, BOTH | typed).outcome.reason, host.calls) == (True, [])
+
+
+@pytest.mark.parametrize(("playbook", "typed"), [("restore", {}), ("apply", {"seccomp_state": "original"})])
+def test_no_exception_keeps_a_protection_from_coming_back(playbook, typed):
+    host = ModelHost().having(seccomp="disabled")
+    report = run(host, typed | {"hotpath_skip": "seccomp"}, playbook)
+    assert (host.switched, report.exceptions) == (set(), ())
+
+
+def with_other(host, name, other):
+    survey = host.survey
+    host.survey = lambda *asked, **how: replace(survey(*asked, **how), others={name: other})
+    return host
+
+
+def test_an_exception_that_is_switched_already_is_not_passed_as_protected():
+    host = with_other(ModelHost(), "netfilter", Other("disabled", Pending()))
+    assert "has set it to disabled" in run(host, BOTH | {"hotpath_skip": "netfilter"}).outcome.reason
+
+
+@pytest.mark.parametrize(("effects", "fails"), [({}, True), ({"seccomp": RESTARTS}, False)])
+def test_work_that_is_pending_outside_the_run_is_drift_unless_the_run_has_done_it(effects, fails):
+    host = with_other(ModelHost(**effects), "syscall_audit", Other("disabled", Pending(restart=["api"])))
+    report = run(host, SECCOMP | {"hotpath_fail_on_drift": True})
+    assert (report.fails, "syscall_audit" in report.outcome.reason) == (fails, fails)
+
+
+@pytest.mark.parametrize("is_strict", [True, False])
+@pytest.mark.parametrize(
+    ("typed", "check_mode", "status"),
+    [({}, True, "would change"), (ELSEWHERE, False, "skipped"), ({"hotpath_allow_restart": False}, False, "pending")],
+)
+def test_a_host_that_lacks_what_was_asked_fails_on_request_and_stops_nothing(typed, check_mode, status, is_strict):
+    host = ModelHost(seccomp=RESTARTS)
+    host.check_mode = check_mode
+    report = run(host, SECCOMP | typed | {"hotpath_fail_on_drift": is_strict})
+    assert (report.outcome.status, report.fails, report.stops) == (status, is_strict, False)
+
+
+def test_a_host_that_has_it_all_is_done_and_is_told_that_the_decision_has_aged():
+    report = run(ModelHost().having(seccomp="disabled"), SECCOMP | ELSEWHERE | {"hotpath_fail_on_drift": True})
+    assert (report.outcome.status, report.fails, "measured on EPYC" in report.outcome.reason) == ("done", False, True)
+
+
+@pytest.mark.parametrize(("is_allowed", "status"), [(True, "would change"), (False, "pending")])
+def test_a_check_asks_for_no_permission_that_it_has(is_allowed, status):
+    host = ModelHost(seccomp=RESTARTS)
+    host.switch("seccomp", {"state": "disabled"})
+    host.check_mode = True
+    outcome = run(host, SECCOMP | {"hotpath_allow_restart": is_allowed}).outcome
+    assert (outcome.status, "hotpath_allow_restart" in outcome.reason) == (status, not is_allowed)
+    assert "a restart of api" in outcome.reason
+
+
+@pytest.mark.parametrize(("listed", "is_refused"), [(["mds"], True), (["mds", "tsa"], False), (None, False)])
+def test_a_vulnerability_that_no_canary_had_is_not_left_open_unasked(listed, is_refused):
+    host = ModelHost()
+    returned = host._returned
+    host._returned = lambda *asked: returned(*asked) | {"opens": ["mds", "tsa"]}
+    canary = replace(MACHINE, vulnerabilities=listed).for_comparing()
+    report = run(host, {"cpu_mitigations_state": "disabled", "hotpath_decision": {"measured_on": [canary]}})
+    assert (report.fails, "add tsa to accept" in report.outcome.reason, not host.switched) == (is_refused,) * 3

@@ -25,7 +25,7 @@ def asked(text, inventory=INVENTORY):  # pylint: disable=dangerous-default-value
         if not isinstance(given, dict):
             return None
         variables = Variables(inventory | given)
-        states = requests.to_apply(variables)
+        states = requests.to_apply(variables).states
         return {name: requests.parameters(name, state, variables) for name, state in states.items()}
     except (yaml.YAMLError, Refusal):
         return None

@@ -22,7 +22,7 @@ from plugins.plugin_utils._tune.planning.steps import steps_in
     ],
 )
 def test_a_slip_gets_the_right_name(typed, meant):
-    (warning,) = Variables({typed: 1, 7: "no name"}).slips()
+    (warning,) = Variables({typed: 1, 7: "no name"}).slips().values()
     assert (warning.split()[0], warning.split()[-1]) == (typed, f"{meant}?")
 
 

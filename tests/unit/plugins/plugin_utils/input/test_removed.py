@@ -3,8 +3,8 @@
 import pytest
 
 from plugins.module_utils._core.errors import Refusal
+from plugins.plugin_utils._change.admission import Order
 from plugins.plugin_utils._change.role import RoleJob
-from plugins.plugin_utils._change.roll_out import Order
 from plugins.plugin_utils._input.variables import Variables
 
 SUCCESSORS = {

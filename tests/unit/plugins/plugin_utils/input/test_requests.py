@@ -55,13 +55,13 @@ def test_a_bad_option_is_named_before_any_host_is_asked(option, typed):
 
 
 def test_switches_are_applied_in_the_registers_order():
-    assert list(requests.to_apply(Variables(STATES))) == ["seccomp", "netfilter"]
+    assert list(requests.to_apply(Variables(STATES)).states) == ["seccomp", "netfilter"]
 
 
 @pytest.mark.parametrize("version", [1, 2, "'2'"])
 @pytest.mark.parametrize("rejected", ["[seccomp]", "seccomp", "[Seccomp]", "' seccomp, '"])
 def test_a_rejected_step_stays_out_however_it_is_typed_and_whatever_the_inventory_says(version, rejected):
-    assert requests.to_apply(edited(f"version: {version}\nrejected: {rejected}")) == {"netfilter": "nftables"}
+    assert requests.to_apply(edited(f"version: {version}\nrejected: {rejected}")).states == {"netfilter": "nftables"}
 
 
 @pytest.mark.parametrize(

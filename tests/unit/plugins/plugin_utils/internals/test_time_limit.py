@@ -1,9 +1,11 @@
+import itertools
 import signal
 import time
 
 import pytest
 
-from plugins.plugin_utils._ansible.remote import NoAnswer, within
+from plugins.plugin_utils._ansible import limits
+from plugins.plugin_utils._ansible.limits import NoAnswer, within
 
 
 def test_a_call_is_given_up_and_the_tasks_own_timeout_goes_on():
@@ -16,3 +18,25 @@ def test_a_call_is_given_up_and_the_tasks_own_timeout_goes_on():
     finally:
         signal.alarm(0)
         signal.signal(signal.SIGALRM, earlier)
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr(limits, "_ASKING_SECONDS", 0.01)
+    monkeypatch.setattr(limits, "SILENT_SECONDS", 1)
+
+
+@pytest.mark.usefixtures("impatient")
+@pytest.mark.parametrize("answers", [lambda: False, lambda: time.sleep(30)], ids=["refuses", "hangs"])
+def test_a_call_to_a_host_that_has_died_is_given_up(answers):
+    with pytest.raises(NoAnswer), limits.while_alive(answers):
+        time.sleep(30)
+    assert not limits.is_limited()
+
+
+@pytest.mark.usefixtures("impatient")
+def test_a_call_may_take_any_time_while_the_host_answers_now_and_then():
+    answers = itertools.cycle([False, True])
+    with limits.while_alive(lambda: next(answers)):
+        time.sleep(1.5)
+    assert not limits.is_limited()

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from plugins.module_utils._core.status import blank_fact
 from plugins.module_utils._switches.register import SWITCHES
 from plugins.plugin_utils._input.variables import Variables
+from plugins.plugin_utils._report import drift
 from plugins.plugin_utils._report.terminal import inspection
 from plugins.plugin_utils._tune.planning.asked import Asked
 
@@ -16,7 +17,7 @@ def answer(rules=7, kernel="6.1.0-28-cloud-amd64", risk=None, gains=None, **fact
     switches["netfilter"].update(summary=f"iptables-nft, {rules} rules", costs_time=True, **fact)
     refused = {"refusals": {"netfilter": "It drops."} if risk else {}, "risks": {"netfilter": risk} if risk else {}}
     found = {"machine": {"cpu_model": "AMD  EPYC 7R13", "kernel": kernel}, "switches": switches, **refused}
-    found["gains"] = gains or {}
+    found |= {"gains": gains or {}, "asked": {}, "lacks": {}, "exceptions": [], "has_decision": False, "aged": None}
     return {"__inspect_answer": {"found": json.dumps(found)}}
 
 
@@ -111,5 +112,6 @@ def test_drift_and_what_is_pending_show():
 def test_a_host_that_cannot_be_read_is_not_passed_as_free_of_drift():
     variables = {"well": answer(), "a": answer(drifted=True), "b": answer(unconfirmed=True)}
     variables |= {"c": answer(switched="unknown"), "d": {"__inspect_answer": {"lost": True}}, "e": {}}
-    assert inspection.unproven(read({"well": answer()})) == ""
-    assert inspection.unproven(read(variables)) == "Drifted: a, b. Could not be checked for drift: c, d, e."
+    standings = [drift.standing(one) for one in read(variables).values()]
+    assert [word for word, dummy in standings] == ["in order", *["drifted"] * 2, *["unknown"] * 3]
+    assert [bool(reason) for dummy, reason in standings] == [False, *[True] * 5]

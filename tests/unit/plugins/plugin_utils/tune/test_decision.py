@@ -24,7 +24,7 @@ def decided(**canaries):
 
 def applied(name, inventory, extra):
     variables = Variables(inventory | extra)
-    return requests.parameters(name, requests.to_apply(variables)[name], variables)
+    return requests.parameters(name, requests.to_apply(variables).states[name], variables)
 
 
 def test_only_canaries_of_one_kind_are_pooled_and_the_decision_holds_what_all_kept():
@@ -76,7 +76,7 @@ def test_a_step_in_hand_is_not_kept_and_an_unfinished_decision_is_not_applied():
         assert list(variables) == ["hotpath_decision"]
         with pytest.raises(Refusal, match="has not finished"):
             requests.to_apply(Variables(variables | {"netfilter_state": "nftables"}))
-    assert requests.to_apply(Variables(decision(Standing.of(log)))) == {"netfilter": "nftables"}
+    assert requests.to_apply(Variables(decision(Standing.of(log)))).states == {"netfilter": "nftables"}
 
 
 @pytest.mark.parametrize(("measured", "kept"), [(["mds"], ["meltdown", "mds"]), ([], ["meltdown"])])
@@ -115,7 +115,7 @@ def test_a_near_miss_of_a_key_is_named_and_a_key_of_the_users_own_is_not(key, sl
     variables = decided(a=canary("seccomp"))
     about = variables["hotpath_decision"]
     about["ticket"] = "OPS-7"
-    assert requests.to_apply(Variables(variables)) == {"seccomp": "disabled"}
+    assert requests.to_apply(Variables(variables)).states == {"seccomp": "disabled"}
     about[slip] = about.pop(key)
     with pytest.raises(Refusal, match=f"^'{slip}' under hotpath_decision in decision.yml is not one of .*{key}"):
         requests.to_apply(Variables(variables))

@@ -39,7 +39,7 @@ def test_only_the_features_and_sysctls_that_pay_are_decided_on():
 def test_the_decision_fits_only_the_device_that_was_measured(other):
     decided = decision_in(Variables(decision(tuning().run(rate).standing)))
     survey = host("ens5", **other).survey({"network_path": {"state": "tuned"}})
-    assert ("Its ens5 is" in hardware.mismatch(survey, decided)) == bool(other)
+    assert ("Its ens5 is" in hardware.mismatch(survey.machine, survey.devices, decided)) == bool(other)
 
 
 def test_load_from_the_server_itself_is_refused_before_any_change():

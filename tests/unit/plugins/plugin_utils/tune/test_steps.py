@@ -149,3 +149,8 @@ def test_a_change_in_what_the_files_name_shows_and_no_other(own, tmp_path):
     assert first not in (digest(text="other"), digest(size=2))
     (tmp_path / "more.yml").write_text("- debug: {msg: '{{ text }}'}")
     assert digest() != first
+
+
+def test_a_canary_does_not_give_up_what_it_is_excepted_from():
+    with pytest.raises(Refusal, match="seccomp in hotpath_skip"):
+        read(["netfilter", {"name": "mine", "seccomp_state": "disabled"}], hotpath_skip="seccomp")

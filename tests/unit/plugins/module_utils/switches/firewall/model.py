@@ -120,6 +120,7 @@ class Model:
 
         now = Moment("boot", 0)
         host = SimpleNamespace(missing_parents=lambda _: [], now=lambda: now, discard_draft=str, resolve=str)
+        vars(host).update(read=lambda _: None, exists=lambda _: False, names_in=lambda _: [])
         journal = SimpleNamespace(load=lambda: self.record, save=keep, drop=keep)
         lifecycle = Lifecycle(replace(SWITCH, observe=lambda *_: self.observe()), host, journal)
         with patch("plugins.module_utils._core.lifecycle.perform", perform):

@@ -12,9 +12,9 @@ from plugins.module_utils._core.errors import HotpathError
 from plugins.module_utils._core.host import Moment, Output
 from plugins.module_utils._core.journal import Journal
 from plugins.module_utils._core.lifecycle import Lifecycle
+from plugins.module_utils._core.machine import VULNERABILITIES as DIRECTORY
 from plugins.module_utils._core.plan import Request
 from plugins.module_utils._switches.mitigations.switch import SWITCH
-from plugins.module_utils._switches.mitigations.sysfs import DIRECTORY
 from plugins.module_utils._system.boot import defaults
 from plugins.module_utils._system.boot.state import _LOADER_INFO
 from tests.support import paths

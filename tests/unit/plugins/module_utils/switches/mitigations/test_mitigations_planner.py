@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from plugins.module_utils._core.errors import Refusal
 from plugins.module_utils._core.host import Moment
 from plugins.module_utils._core.machine import Machine
-from plugins.module_utils._core.plan import Plan, Request, SetFile
+from plugins.module_utils._core.plan import Note, Plan, Request, SetFile
 from plugins.module_utils._core.record import Record
 from plugins.module_utils._switches.audit import boot_plan
 from plugins.module_utils._switches.audit import observe as audit
@@ -92,7 +92,7 @@ class Model:
         for operation in result.operations[:operations]:
             if isinstance(operation, SetFile):
                 self.files[operation.path] = operation.after
-            else:
+            elif not isinstance(operation, Note):
                 self.environment["kernelopts"] = operation.argv[-1].partition("=")[2]
         return result
 
@@ -373,3 +373,71 @@ def test_kernelopts_changes_though_no_entry_uses_it_today(host):
     assert (model.environment["kernelopts"], model.setup.new_kernel) == ("root=/dev/a", ["root=/dev/a"])
     model.converge(ORIGINAL)
     assert model.environment["kernelopts"] == "root=/dev/a mitigations=off"
+
+
+ALL = REQUESTS[1]
+OLDER = {name: "Mitigation: on" for name in BY_NAME if name not in ("tsa", "indirect_target_selection")}
+
+
+def switched_off(host, request, has_machine=True):
+    """On a kernel that knows fewer vulnerabilities than we do."""
+    model = Model(host, texts=OLDER)
+    off = [one["name"] for one in model.converge(request).returns["parts"]]
+    model.reboot(**{name: "Vulnerable" for name in OLDER if name in "+".join(off).split("+")})
+    machine = replace(INTEL, vulnerabilities=tuple(OLDER)).for_comparing()
+    model.record = replace(model.record, machine=machine if has_machine else None)
+    assert model.plan(request).departures == []
+    model.changes["machine"] = replace(INTEL, kernel="6.13")
+    return model
+
+
+def asking(request, **options):
+    return replace(request, options={**request.options, **options})
+
+
+@pytest.mark.parametrize("has_machine", [True, False], ids=["this release", "an earlier release"])
+@pytest.mark.parametrize("name", ["tsa", "not_yet_found"])
+def test_a_new_vulnerability_under_mitigations_off_is_drift_until_it_is_accepted_by_name(host, name, has_machine):
+    model = switched_off(host, ALL, has_machine)
+    model.reboot(**{name: "Vulnerable", "old_microcode": "Vulnerable", "elsewhere": "Not affected"})
+    for dummy in range(2):
+        (told,) = model.converge(ALL).departures
+        assert f"add {name} to accept" in told
+    accepted = model.converge(asking(ALL, accept=[name]))
+    assert (accepted.departures, accepted.only_tidies, bool(accepted.pending)) == ([], True, False)
+    assert (model.plan(ALL).departures, model.plan(asking(ALL, accept=[name])).operations) == ([], [])
+
+
+@pytest.mark.parametrize("name", ["tsa", "not_yet_found"])
+def test_the_advice_to_keep_a_new_vulnerability_mitigated_works(host, name):
+    model = switched_off(host, ALL)
+    model.reboot(**{name: "Vulnerable"})
+    assert model.converge(asking(ALL, keep=[name])).pending.reboot
+    model.reboot(**{name: "Mitigation: on"})
+    after = model.plan(asking(ALL, keep=[name]))
+    assert (after.operations, after.departures, after.unmet) == ([], [], [])
+    assert ("pti=off" in model.running, {"mitigations=off", "tsa=off"} & set(model.running)) == (True, set())
+
+
+def test_a_later_run_adds_no_parameter_for_a_new_vulnerability_unasked(host):
+    keeping = REQUESTS[2]
+    model = switched_off(host, keeping)
+    model.reboot(tsa="Mitigation: on")
+    with pytest.raises(Refusal) as refusal:
+        model.plan(keeping)
+    assert refusal.value.risk == "tsa"
+    assert model.plan(Request("disabled", {"vulnerabilities": ["tsa"]})).pending.reboot, "it is named"
+    assert model.plan(ORIGINAL).pending.reboot
+
+
+def test_a_new_vulnerability_that_stays_mitigated_needs_no_consent(host):
+    model = switched_off(host, DISABLED)
+    model.reboot(tsa="Mitigation: on", not_yet_found="Vulnerable")
+    assert (model.plan(DISABLED).departures, model.plan(DISABLED).operations) == ([], [])
+
+
+def test_a_first_change_says_what_it_opens_without_being_told(host):
+    model = Model(host, texts={**OLDER, "not_yet_found": "Mitigation: on", "l1tf": "Not affected"})
+    opens = model.plan(asking(ALL, accept=["mds"])).returns["opens"]
+    assert set(opens) == {*OLDER, "not_yet_found"} - {"l1tf", "mds"}
+    assert model.plan(Request("disabled", {"vulnerabilities": ["pti"]})).returns["opens"] == []
