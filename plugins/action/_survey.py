@@ -98,7 +98,12 @@ class ActionModule(Action):
                 changed |= ensure(Path(file).expanduser().resolve(), text, self.remote.check_mode)
             except OSError as error:
                 failures.append(f"Could not write hotpath_inspect_file: {error}.")
-        return {"lines": lines, "failure": " ".join(failures), "changed": changed, **self._verdicts(answers)}
+        return {
+            "lines": [*inspection.scope(answers), *lines],
+            "failure": " ".join(failures),
+            "changed": changed,
+            **self._verdicts(answers),
+        }
 
     def _verdicts(self, answers: Mapping[str, drift.Inspected]) -> dict[str, Any]:
         rows = {host: stats.Row(*drift.standing(one), one.get("exceptions", [])) for host, one in answers.items()}

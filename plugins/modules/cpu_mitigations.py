@@ -66,7 +66,7 @@ parts:
   elements: dict
   version_added: 0.2.0
 opens:
-  description: For the first change to C(disabled), the vulnerabilities that it leaves open though no option names them.
+  description: For C(disabled), the vulnerabilities that this change opens though no option names them.
   returned: success
   type: list
   elements: str

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any, Mapping
 
-from . import machine
+from . import machine, remains
 from .errors import HotpathError, Refusal, VerificationError, listed
 from .host import Host
 from .journal import Journal
@@ -127,10 +127,11 @@ class Lifecycle:
         except HotpathError:
             # What we never touched must not stand in the way of restoring the rest.
             if nothing_to_undo:
+                remains.require_none(self.switch, self.host, None)
                 return dict(UNKNOWN), Plan()
             raise
-        if nothing_to_undo and self.switch.require_no_remains:
-            self.switch.require_no_remains(observed)
+        if nothing_to_undo:
+            remains.require_none(self.switch, self.host, observed)
         expected = self.switch.expecting(observed, self._after)
         plan = Plan() if nothing_to_undo else self.switch.plan(expected, request, record)
         return self.switch.describe(observed), plan

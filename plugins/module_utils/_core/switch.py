@@ -85,6 +85,8 @@ class Switch(Generic[Observed]):
     lost: Callable[[Observed, Record], bool] | None = None
     # Pure. Raises Refusal where the host shows a change of ours, though no journal says how to undo it.
     require_no_remains: Callable[[Observed], None] | None = None
+    # Files that show the same: by the pattern of their paths, a text that we write there and that an undo removes.
+    marks: Mapping[str, str] = field(default_factory=dict)
     # Risks that are accepted for what a run finds. What comes up later in that run was not meant.
     spent_risks: tuple[str, ...] = ()
     # Whether it has a say in how containers are made.

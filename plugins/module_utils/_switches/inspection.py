@@ -7,8 +7,8 @@ import json
 from dataclasses import asdict
 from typing import Any, Collection, Mapping
 
-from .._core import lease, machine, status
-from .._core.errors import HotpathError
+from .._core import lease, machine, remains, status
+from .._core.errors import HotpathError, Refusal
 from .._core.host import Host
 from .._core.plan import Plan, Request
 from .register import SWITCHES
@@ -29,8 +29,18 @@ def conditions_of(host: Host, wanted: Wanted, skipped: Collection[str]) -> dict[
     for name, parameters in wanted.items():
         switch, ahead = SWITCHES[name], None if name in skipped else gains
         conditions[name] = found = status.condition_of(switch, host, switch.request(parameters), ahead)
+        if found.fact["switched"] is None and not found.fact.get("unconfirmed"):
+            _note_remains(host, name, found)
         gains.update({name: found.gain} if found.gain else {})
     return conditions
+
+
+def _note_remains(host: Host, name: str, found: status.Condition) -> None:
+    try:
+        remains.require_none(SWITCHES[name], host, found.observed)
+    except HotpathError as error:
+        found.fact["drifted"] |= isinstance(error, Refusal)
+        found.fact["problems"].append(str(error))
 
 
 def answer(
@@ -46,6 +56,7 @@ def answer(
         "gains": {name: _advice(name, wanted[name], gain) for name, gain in gains.items()},
         "exposes": {name: gain.exposes for name, gain in gains.items()},
         "distances": {name: _distance(host, name, one, conditions[name]) for name, one in asked.items()},
+        "drained": host.exists(machine.DRAINED),
         "switched_on": [one.record.machine for one in conditions.values() if one.record.machine],
     }
     # Only root can read it.

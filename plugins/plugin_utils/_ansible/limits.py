@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import signal
 import time
 from collections.abc import Callable, Iterator
+from types import FrameType
 
 from ...module_utils._core.errors import Unreachable
 
@@ -49,31 +51,39 @@ def answering(seconds: float | None) -> Iterator[None]:
 
 
 def is_limited() -> bool:
-    """By us, or by the task's own timeout."""
-    return signal.getitimer(signal.ITIMER_REAL)[0] > 0
+    return signal.getsignal(signal.SIGALRM) is _give_up
 
 
 @contextlib.contextmanager
 def while_alive(answers: Callable[[], bool]) -> Iterator[None]:
     """For a call that may take any time. The host is asked now and then whether it still lives."""
     heard_at = time.monotonic()
+    outer_seconds, outer_handler = signal.setitimer(signal.ITIMER_REAL, 0)[0], signal.getsignal(signal.SIGALRM)
+    outer_end = heard_at + (outer_seconds or math.inf)
 
-    def ask(*_: object) -> None:
+    def wake_in(seconds: float) -> None:
+        signal.setitimer(signal.ITIMER_REAL, max(min(seconds, outer_end - time.monotonic()), 0.001))
+
+    def ask(number: int, frame: FrameType | None) -> None:
         nonlocal heard_at
+        if time.monotonic() >= outer_end and callable(outer_handler):
+            outer_handler(number, frame)
         with within(heard_at + SILENT_SECONDS - time.monotonic()):
             if answers():
                 heard_at = time.monotonic()
         if time.monotonic() + _ASKING_SECONDS >= heard_at + SILENT_SECONDS:
             raise NoAnswer
-        signal.setitimer(signal.ITIMER_REAL, _ASKING_SECONDS)
+        wake_in(_ASKING_SECONDS)
 
-    outer_handler = signal.signal(signal.SIGALRM, ask)
+    signal.signal(signal.SIGALRM, ask)
     try:
-        signal.setitimer(signal.ITIMER_REAL, _ASKING_SECONDS)
+        wake_in(_ASKING_SECONDS)
         yield
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, outer_handler)
+        if outer_seconds and time.monotonic() < outer_end:
+            wake_in(outer_seconds)
 
 
 def _give_up(*_: object) -> None:

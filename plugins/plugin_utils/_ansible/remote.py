@@ -17,7 +17,7 @@ from ansible.plugins.action import ActionBase
 
 from ...module_utils._core.errors import HostError, HotpathError, Refusal, Reverted, Unreachable
 from .._codec import plain
-from .limits import SILENT_SECONDS, NoAnswer, answering, is_limited, while_alive, within
+from .limits import NoAnswer, answering, is_limited, while_alive, within
 
 _KILLED = (-signal.SIGKILL, 128 + signal.SIGKILL)
 _OUT_OF_MEMORY = (
@@ -179,7 +179,7 @@ class Remote:
         except NoAnswer:
             # Or the next call would wait on the same dead connection.
             self.reconnect()
-            raise Unreachable(f"The host gave no answer for {SILENT_SECONDS} seconds.") from None
+            raise Unreachable("The host gave no answer for a minute.") from None
 
     def _answers(self) -> bool:
         try:

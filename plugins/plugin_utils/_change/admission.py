@@ -8,7 +8,6 @@ from ...module_utils._core.errors import HotpathError
 from ...module_utils._switches.register import SWITCHES
 from .._codec import decode
 from .._input import requests
-from .._input.decision import Decision
 from .._input.requests import Parameters, Wanted
 from .._input.variables import Variables, names_of
 from . import hardware
@@ -43,9 +42,8 @@ class Order:
     policy: Policy
     drain_tasks: str = ""
     undrain_tasks: str = ""
-    decision: Decision | None = None
+    wanted: Wanted = field(default_factory=Wanted)
     accepts_other_hardware: bool = False
-    exceptions: tuple[str, ...] = ()
     fails_on_drift: bool = False
     # Then a switch or host that cannot be undone holds up no other.
     restores: bool = False
@@ -62,16 +60,19 @@ class Order:
             policy,
             variables.tasks_file("hotpath_drain_tasks"),
             variables.tasks_file("hotpath_undrain_tasks"),
-            wanted.decision,
+            wanted,
             hardware.OTHER_HARDWARE in names_of(variables.value("hotpath_accept")),
-            tuple(wanted.exceptions),
             variables["hotpath_fail_on_drift"],
             restores=not applies,
         )
 
+    @property
+    def exceptions(self) -> tuple[str, ...]:
+        return tuple(self.wanted.exceptions)
+
     def mismatch(self, survey: Survey) -> str:
-        matters = self.requests and not self.accepts_other_hardware
-        return hardware.mismatch(survey.machine, survey.devices, self.decision) if matters and self.decision else ""
+        decision = self.wanted.decision if self.requests and not self.accepts_other_hardware else None
+        return hardware.mismatch(survey.machine, survey.devices, decision) if decision else ""
 
 
 @dataclass
@@ -101,7 +102,10 @@ class Admission:
 
     def report(self, outcome: Outcome, drained: bool, departures: dict[str, list[str]] | None = None) -> Report:
         order, waiting = self.order, self._waiting()
-        shown = self._with_drift(outcome, departures or {}, [*waiting, *self._still_switched()])
+        switched = order.wanted.still_switched({name: other.state for name, other in self.survey.others.items()})
+        shown = self._with_drift(outcome, departures or {}, [*waiting, *switched])
+        if waiting and order.fails_on_drift and shown.status == "done":
+            shown = replace(shown, status="pending")
         failed = outcome.failed or bool(self.mending_failure)
         departs = shown.status == "drifted" or bool(waiting) or (shown.status in _SHORT_OF_IT and not order.restores)
         # Whatever the playbook, the next hosts must not leave service the same way.
@@ -113,13 +117,6 @@ class Admission:
             f"Its {name}, which is not in this run, still needs {needs.as_needs(with_variables=False)}."
             for name, other in self.survey.others.items()
             if (needs := Interruptions.of(other.pending).without(self.interrupted))
-        ]
-
-    def _still_switched(self) -> list[str]:
-        return [
-            still_switched(name, other.state)
-            for name, other in self.survey.others.items()
-            if name in self.order.exceptions and other.state not in SWITCHES[name].undoing
         ]
 
     def _with_drift(self, outcome: Outcome, departures: dict[str, list[str]], remarks: list[str]) -> Outcome:
@@ -141,13 +138,6 @@ class Admission:
         keeps_status = not drift or outcome.status in ("undone", "failed", "lost")
         reason = " ".join(filter(None, [*drift, outcome.reason, *notes, *remarks]))
         return replace(outcome, status=outcome.status if keeps_status else "drifted", reason=reason)
-
-
-def still_switched(name: str, state: str) -> str:
-    return (
-        f"hotpath_skip names {name}, but an earlier run has set it to {state}. To undo that, run apply on this host "
-        f"with -e {name}_state=original, and without decision.yml."
-    )
 
 
 def _drifted(name: str, drift: Drift, told: str) -> str:

@@ -42,7 +42,7 @@ class Result(Wishes):
     left_out: dict[str, str] = field(default_factory=dict)
     # By name, those whose settings are asked for. A gain holds only for load that crosses them.
     devices: dict[str, NetworkDevice] = field(default_factory=dict)
-    # The vulnerabilities that a first change leaves open, though nothing names them.
+    # The vulnerabilities that the change opens, though nothing names them.
     opens: list[str] = field(default_factory=list)
 
     @property

@@ -19,8 +19,8 @@ from .target import Target
 
 UNREACHED = Report(Outcome("untouched"))
 _DROPPED = Outcome("lost", "The connection broke in your drain or undrain tasks.")
-_NOT_DRAINED = "It was not drained or changed, since this run has left too many other hosts out of service."
-_NOT_RESTARTED = "This run restarts no more hosts, since it has left too many out of service."
+_NOT_DRAINED = "It was not drained or changed, since this run may have left too many other hosts out of service."
+_NOT_RESTARTED = "This run restarts no more hosts, since it may have left too many out of service."
 
 REPORTS = Scratch[Report]("reports")
 _ADMITTED = Scratch[Admission]("admissions")
@@ -40,7 +40,7 @@ def admit(target: Target, host: str, playbook: str, variables: Variables) -> Non
         if not applies and is_held():
             order = replace(order, policy=replace(order.policy, may_reboot=False, may_restart=False), is_wary=True)
         target.show({"warnings": old_decisions.warnings(variables) if applies else []})
-        survey = target.survey(order.requests, with_drift=True).under(order.policy).going_by(order.decision)
+        survey = target.survey(order.requests, with_drift=True).under(order.policy).going_by(order.wanted.decision)
     except HotpathError as error:
         status: Status = "lost" if isinstance(error, Unreachable) else "untouched"
         outcome = Outcome(status, f"{error} It was not changed." if status == "lost" else str(error))
@@ -111,7 +111,7 @@ def _roll_out(target: Target, admission: Admission) -> Report:
             drained = True
             _run(target, order.drain_tasks)
         except HotpathError as error:
-            return admission.report(Outcome("untouched", str(error)), drained)
+            return admission.report(Outcome("untouched", f"Draining it failed: {error}"), drained)
     outcome = change.run(survey.drained)
     if outcome.status == "done" and not (order.requests or order.exceptions):
         outcome = Outcome("done", "The decision keeps no switch, so there is nothing to apply.")

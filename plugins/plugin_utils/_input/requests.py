@@ -63,17 +63,31 @@ class Wanted:
     states: dict[str, str] = field(default_factory=dict)
     exceptions: list[str] = field(default_factory=list)
     decision: Decision | None = None
+    # By each exception and each rejected switch, the words that begin a sentence on it.
+    left_out: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def read(cls, variables: Variables) -> Wanted:
         """The inventory may still hold the target of a step that tune rejected. That one must not go out."""
+        if (stray := str(variables.typed.get("_raw_params", ""))).endswith((".yml", ".yaml", ".json")):
+            raise Refusal(f"Ansible has not read {stray}. Give a file of variables with an @, as in -e @{stray}.")
         decision = decision_in(variables)
         if decision and not decision.finished:
             raise Refusal("This decision.yml comes from a tuning that has not finished. Run tune again to resume it.")
         exceptions = [name for name in SWITCHES if is_skipped(name, variables)]
-        left_out = [*exceptions, *(decision.rejected if decision else [])]
+        rejected = [name for name in (decision.rejected if decision else []) if variables.state(name) != "original"]
+        left_out = dict.fromkeys(rejected, "The decision rejects") | dict.fromkeys(exceptions, "hotpath_skip names")
         states = {name: state for name in SWITCHES if (state := variables.state(name)) and name not in left_out}
-        return cls(states, exceptions, decision)
+        return cls(states, exceptions, decision, left_out)
+
+    def still_switched(self, states: Mapping[str, str | None]) -> list[str]:
+        """`states` are those of the host's journals. To leave a switch out undoes nothing."""
+        return [
+            f"{cause} {name}, but an earlier run has set it to {state}. To undo that, run apply on this host with "
+            f"-e {name}_state=original last."
+            for name, cause in self.left_out.items()
+            if (state := states.get(name)) not in (None, "unknown", *SWITCHES[name].undoing)
+        ]
 
     def requests(self, variables: Variables) -> dict[str, Parameters]:
         return {name: parameters(name, state, variables) for name, state in self.states.items()}

@@ -39,6 +39,7 @@ def compared(found: Inspected, wanted: Wanted, accepts_other_hardware: bool) -> 
         **{key: value for key, value in found.items() if key not in ("distances", "switched_on")},
         "asked": wanted.states,
         "exceptions": wanted.exceptions,
+        "still_switched": wanted.still_switched({name: fact["switched"] for name, fact in found["switches"].items()}),
         "has_decision": wanted.decision is not None,
         "lacks": {name: lack for name, lack in lacks.items() if lack},
         "aged": next(filter(None, _ageing(found, distances, wanted, accepts_other_hardware)), None),

@@ -156,3 +156,11 @@ def test_a_textfile_that_cannot_be_written_fails_that_host_alone_and_no_link_is_
     done = play(fleet[:2], "inspect", hotpath_textfile_dir="/run/shared")
     assert (failed_hosts(done), "no such folder" in done.stdout, "Next: " in done.stdout) == (["web2"], True, True)
     assert web.sh("cat /run/mine; head -c 6 /run/shared/hotpath.prom") == "mine\n# HELP"
+
+
+def test_a_change_whose_journal_is_gone_is_drift_and_is_not_called_restored(web):
+    succeeds(web.play("apply", **SECCOMP, hotpath_allow_restart=True))
+    web.sh("mv /var/lib/hotpath /root/journals")
+    for playbook in ("inspect", "restore"):
+        assert "no undo journal" in fails(web.play(playbook, hotpath_fail_on_drift=True))
+    web.sh("mv /root/journals /var/lib/hotpath")

@@ -81,6 +81,7 @@ def test_a_dead_host_an_exception_a_new_host_a_deployment_and_a_restore(fleet, t
     # Ansible still holds its connection to this one.
     network.set_reachable("web1", False)
     began = time.monotonic()
+    (tmp_path / "ansible.cfg").write_text("[defaults]\ntask_timeout = 600\n")
     done = run("restore")
     print(f"restore took {time.monotonic() - began:.0f} seconds")
     assert (outcomes(done), failed_hosts(done)) == ({"done": "web2, web3, web4, web5", "lost": "web1"}, ["web1"])

@@ -150,7 +150,10 @@ def test_a_refusal_comes_before_the_drain_and_the_first_change(web, balancer):
 def test_a_failed_drain_leaves_the_host_unchanged(web, tmp_path):
     (tmp_path / "drain.yml").write_text("- ansible.builtin.fail: {msg: The balancer says no}\n")
     done = web.play("apply", cwd=tmp_path, **BOTH, hotpath_drain_tasks="drain.yml")
-    assert (outcomes(done), "web1: The balancer says no" in done.stdout) == ({"untouched": "web1"}, True)
+    assert (outcomes(done), "web1: Draining it failed: The balancer says no" in done.stdout) == (
+        {"untouched": "web1"},
+        True,
+    )
     succeeds(web.play("restore", cwd=tmp_path, hotpath_drain_tasks="drain.yml"))
 
 

@@ -18,13 +18,18 @@ _WITHOUT_MITIGATION = ("old_microcode",)
 def add(result: Plan, observed: Observed, request: Request, record: Record, chosen: Selection) -> None:
     """It comes last, when the plan has its operations and knows whether a reboot is due."""
     known = _known(observed, record)
-    new = [name for name in _left_open(observed, chosen, result.pending.reboot) if name not in (known or ())]
-    accepted = list(filter(request.accepts, new))
-    new = [name for name in new if name not in accepted]
-    if known is None:
-        # The first change agrees to what the host has. Only the controller knows what a decision's canaries had.
-        result.returns["opens"] = new
-        return
+    left_open = [
+        name for name in _left_open(observed, chosen, result.pending.reboot) if name not in record.things(_ACCEPTED)
+    ]
+    # A request agrees to what the host had. Only the controller knows whether a decision's canaries had it too.
+    result.returns["opens"] = [
+        name
+        for name in left_open
+        if not request.accepts(name)
+        if known is None or (result.operations and observed.statuses[name].exposure != "vulnerable")
+    ]
+    unknown = [name for name in left_open if known is not None and name not in known]
+    accepted, new = list(filter(request.accepts, unknown)), [name for name in unknown if not request.accepts(name)]
     if new and result.operations:
         raise Refusal(_told(observed, new), new[0])
     result.departures += [_told(observed, new)] if new else []
@@ -37,12 +42,12 @@ def add(result: Plan, observed: Observed, request: Request, record: Record, chos
 def _known(observed: Observed, record: Record) -> list[str] | None:
     """None before the first change."""
     if record.machine:
-        return [*record.machine["vulnerabilities"], *record.things(_ACCEPTED)]
+        return list(record.machine["vulnerabilities"])
     if not (found := record.things("kernel")):
         return None
     # The journal of an earlier release has only the mitigations that ran.
     is_same = found["release"] == observed.machine.kernel
-    return [*(observed.statuses if is_same else found["active"]), *record.things(_ACCEPTED)]
+    return list(observed.statuses if is_same else found["active"])
 
 
 def _left_open(observed: Observed, chosen: Selection, after_a_reboot: bool) -> list[str]:

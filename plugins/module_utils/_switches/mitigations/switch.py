@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ..._core.deferred import deferred
+from ..._core.drop_in import HEADER
 from ..._core.option import NAMES, Option
 from ..._core.switch import ENABLED_OR_ORIGINAL, Switch
 
@@ -27,6 +28,7 @@ SWITCH = Switch(
         "keep": NAMES,
     },
     returns={"parts": [], "opens": []},
+    marks={"/etc/default/grub.d/zz-hotpath.cfg": HEADER, "/etc/default/grub": "are hotpath.linux's (hotpath)."},
     protective=("keep",),
     narrowing=("vulnerabilities",),
 )

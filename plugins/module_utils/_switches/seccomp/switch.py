@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ..._core.deferred import deferred
+from ..._core.drop_in import HEADER
 from ..._core.option import NAMES, SERVICES
 from ..._core.switch import ENABLED_OR_ORIGINAL, Switch
 
@@ -29,4 +30,5 @@ SWITCH = Switch(
     lookalikes=("seccomp_profile",),
     returns={"compose_overrides": {}},
     recreates=True,
+    marks={"/etc/systemd/system/*.d/*hotpath-seccomp.conf": HEADER},
 )

@@ -14,10 +14,9 @@ from typing import Any
 from ....module_utils._core.errors import listed
 from ....module_utils._switches.register import SWITCHES
 from ..._ansible.remote import cause_of
-from ..._change.admission import still_switched
 from ..._change.hardware import hardware_class
 from ..._forecast import fleet, stored
-from ..drift import Inspected
+from ..drift import Inspected, standing
 from .layout import aligned, exceptions, notes, wrapped
 
 VERSION = 1
@@ -32,7 +31,6 @@ _NO_GAIN = (
     "-e hotpath_services=NAME. A state that shows as unknown needs root, or cannot be read in a container."
 )
 
-_AS_ASKED = "Next: nothing is needed. No host that could be read has drifted."
 _COMPARED = ("asked", "lacks", "exceptions", "aged")
 
 
@@ -50,6 +48,19 @@ def fleet_table(answers: Mapping[str, Inspected]) -> list[str]:
 def beside_a_forecast(answers: Mapping[str, Inspected]) -> list[str]:
     """What is wrong with a host. The forecast takes the place of the table and of the advice."""
     return wrapped([*_exceptions(answers), *notes([*_faults(answers), *_failures(answers)]), *_repair(answers)])
+
+
+def scope(answers: Mapping[str, Inspected]) -> list[str]:
+    """A check for drift that was given nothing to look for must not pass in silence."""
+    unasked = [
+        host
+        for host, answer in answers.items()
+        if answer.get("fails_on_drift") and "switches" in answer
+        if not (answer["asked"] or answer["exceptions"] or answer["has_decision"])
+    ]
+    return wrapped(
+        notes((host, "No state or decision is given, so only the undo journals were checked.") for host in unasked)
+    )
 
 
 def failures(answers: Mapping[str, Inspected]) -> list[str]:
@@ -180,8 +191,9 @@ def _faults(answers: Mapping[str, Inspected]) -> Iterator[tuple[str, str]]:
             yield from ((host, note) for note in fact.get("notes", []))
             if name in answer["lacks"]:
                 yield host, answer["lacks"][name]
-            if name in answer["exceptions"] and fact["switched"] not in (None, "unknown", *SWITCHES[name].undoing):
-                yield host, still_switched(name, fact["switched"])
+        yield from ((host, note) for note in answer.get("still_switched", []))
+        if answer.get("drained"):
+            yield host, "An earlier run has left it drained. apply or restore undrains it, if it is healthy."
         if answer.get("aged"):
             yield host, f"{answer['aged']} To see what the changes gain there, restore one such host and tune it."
 
@@ -230,9 +242,12 @@ def _next_steps(answers: Mapping[str, Inspected]) -> list[str]:
             "Then preview the tuning. It names each permission that it still needs:",
             f"  ansible-playbook hotpath.linux.tune -e @tuning.yml -e {_hosts(canary)} --check",
         ]
-    if lines or not read:
-        return lines or ["Next: make the hosts reachable, and run this again."]
-    return [_AS_ASKED if any(map(_is_decided, read.values())) else _NO_GAIN]
+    if lines or (read and not any(map(_is_decided, read.values()))):
+        return lines or [_NO_GAIN]
+    if unknown := [host for host, answer in answers.items() if standing(answer)[0] != "in order"]:
+        return [f"Next: mend what keeps {listed(unknown, most=3)} from being checked, and run this again."]
+    has_notes = any(answer.get(key) for answer in read.values() for key in ("still_switched", "drained", "aged"))
+    return [f"Next: {'read the notes above' if has_notes else 'nothing is needed'}. No host has drifted."]
 
 
 def _is_decided(answer: Inspected) -> bool:

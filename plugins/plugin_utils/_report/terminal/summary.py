@@ -20,7 +20,7 @@ from .layout import aligned, exceptions, notes
 
 # These need nobody's attention, and may be thousands.
 _MOST_NAMES = {"done": 20, "untouched": 20}
-_PAST_A_REFUSAL = "If a host cannot take a switch, list that switch in the host's hotpath_skip."
+_PAST_A_REFUSAL = "If a host is to do without a refused switch, list that switch in the host's hotpath_skip."
 _PAST_THE_LOST = "To go on past hosts that are down, set hotpath_max_failed_percent to the share that may fail."
 
 

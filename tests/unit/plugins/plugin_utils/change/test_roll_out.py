@@ -426,3 +426,18 @@ def test_a_vulnerability_that_no_canary_had_is_not_left_open_unasked(listed, is_
     canary = replace(MACHINE, vulnerabilities=listed).for_comparing()
     report = run(host, {"cpu_mitigations_state": "disabled", "hotpath_decision": {"measured_on": [canary]}})
     assert (report.fails, "add tsa to accept" in report.outcome.reason, not host.switched) == (is_refused,) * 3
+
+
+def test_a_rejected_switch_that_is_still_off_is_named_and_the_advice_undoes_it():
+    host = with_other(ModelHost().having(seccomp="disabled"), "seccomp", Other("disabled", Pending()))
+    typed = SECCOMP | {"hotpath_decision": {"rejected": ["seccomp"], "measured_on": [MACHINE.for_comparing()]}}
+    assert "-e seccomp_state=original" in run(host, typed).outcome.reason
+    assert (run(host, typed | {"seccomp_state": "original"}).outcome.status, host.switched) == ("done", set())
+
+
+def test_a_decision_that_was_given_without_its_at_sign_is_not_passed_over():
+    host = ModelHost()
+    assert ("-e @decision.yml" in run(host, SECCOMP | {"_raw_params": "decision.yml"}).outcome.reason, host.calls) == (
+        True,
+        [],
+    )

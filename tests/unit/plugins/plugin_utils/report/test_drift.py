@@ -103,3 +103,13 @@ def test_an_aged_decision_is_told_by_the_file_or_by_the_journal_and_is_no_drift(
 
 def test_other_hardware_that_was_accepted_has_not_aged():
     assert inspected(decided(cpu_model="EPYC"), accepts=True)["aged"] is None
+
+
+def test_nothing_is_called_needless_while_a_host_is_unknown():
+    lines = inspection.fleet_table({"web1": inspected(ASKED), "web2": {"lost": True, "msg": "Down."}})
+    assert lines[-1].startswith("Next: mend what keeps web2 from being checked")
+
+
+@pytest.mark.parametrize(("typed", "is_told"), [({}, True), (ASKED, False)])
+def test_a_check_that_was_given_nothing_says_so(typed, is_told):
+    assert bool(inspection.scope({"web1": inspected(typed) | {"fails_on_drift": True}})) == is_told

@@ -441,3 +441,10 @@ def test_a_first_change_says_what_it_opens_without_being_told(host):
     opens = model.plan(asking(ALL, accept=["mds"])).returns["opens"]
     assert set(opens) == {*OLDER, "not_yet_found"} - {"l1tf", "mds"}
     assert model.plan(Request("disabled", {"vulnerabilities": ["pti"]})).returns["opens"] == []
+
+
+def test_a_wider_request_on_a_switched_host_says_what_it_opens_too(host):
+    model = Model(host, texts={**OLDER, "not_yet_found": "Mitigation: on"})
+    model.converge(Request("disabled", {"vulnerabilities": ["pti"]}))
+    model.reboot(meltdown="Vulnerable")
+    assert set(model.plan(ALL).returns["opens"]) == {*OLDER, "not_yet_found"} - {"meltdown"}
