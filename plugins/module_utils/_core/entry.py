@@ -8,7 +8,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from . import lease, tenancy
+from . import lease, procedure, tenancy
 from .errors import Refusal
 from .host import Host
 from .lifecycle import Applied, Lifecycle, Proposal
@@ -38,7 +38,7 @@ def _switch(module: AnsibleModule, host: Host, switch: Switch[Any]) -> dict[str,
 
 def request_of(module: AnsibleModule, switch: Switch[Any]) -> Request:
     require_root(switch)
-    switch.check_procedure(module.params)
+    procedure.check(switch, module.params)
     return switch.request(module.params)
 
 

@@ -5,8 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Callable, Generic, Mapping, NamedTuple, Sequence, TypeVar
 
-from . import secrecy
-from .errors import Refusal
 from .host import Host
 from .option import ACCEPT, Option, argument_spec
 from .plan import Plan, Request
@@ -114,16 +112,6 @@ class Switch(Generic[Observed]):
     @property
     def argument_spec(self) -> dict[str, Any]:
         return argument_spec({**self.public_options, **COMMON_OPTIONS, **(PRIVATE_OPTIONS if self.timer else {})})
-
-    def check_procedure(self, parameters: Mapping[str, Any]) -> None:
-        if not self.timer:
-            return
-        seconds, limits = parameters["confirm_timeout"], TIMER_OPTIONS["confirm_timeout"]
-        if seconds != 0 and not limits.least <= seconds <= limits.most:
-            raise Refusal(f"confirm_timeout must be {limits.least} to {limits.most} seconds, or 0 for no timer.")
-        trust = parameters["health_validate_certs"], parameters["accept"] or []
-        secrecy.require_usable_url(parameters["external_health_url"], "external_health_url", *trust)
-        secrecy.require_usable_url(parameters["health_url"], "health_url (hotpath_health_url in the playbooks)", *trust)
 
     def undoes(self, request: Request) -> bool:
         return request.state in self.undoing

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from ...module_utils._core import procedure
 from ...module_utils._core.errors import Refusal
 from ...module_utils._switches.register import SWITCHES
 from .decision import Decision, decision_in
@@ -24,7 +25,7 @@ def parameters(name: str, state: str, variables: Variables) -> Parameters:
         given[option] = list(dict.fromkeys([*names_of(given[option]), *decision.adds.get(f"{name}_{option}", [])]))
     given.update(state=state, accept=names_of(given["accept"]))
     checked = module_arguments(name, switch.public_options, given)
-    switch.check_procedure(checked)
+    procedure.check(switch, checked)
     return checked
 
 
