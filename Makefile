@@ -35,7 +35,7 @@ export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.cache/collections
 .PHONY: demo demo-live demo-vm picture test test-fast test-long test-container test-vm test-essential vm-suites list-long
 .PHONY: $(LAB_SUITES) $(LONG_WITHOUT_VM)
 .PHONY: benchmark-compiler benchmark-demo benchmark-firewall benchmark-fleet benchmark-precision benchmark-tuning benchmark-verdicts
-.PHONY: benchmark-crossover benchmark-forecast benchmark-live
+.PHONY: benchmark-crossover benchmark-forecast benchmark-live benchmark-roll-out
 .PHONY: generate lint sanity unit tools lab-tools lab-down browser interpreters
 
 demo: lab-tools
@@ -146,6 +146,9 @@ benchmark-live: lab-tools
 
 benchmark-precision: lab-tools
 	@.venv/bin/python -m tests.benchmarks.precision
+
+benchmark-roll-out: lab-tools
+	@.venv/bin/python -m tests.benchmarks.roll_out
 
 benchmark-tuning: lab-tools
 	@.venv/bin/python -m tests.benchmarks.tuning

@@ -1,4 +1,4 @@
-"""How the playbooks scale: on up to 200 containers, and over thousands of answers on the controller."""
+"""How inspect scales: against `ansible -m ping` on 20 containers, and over thousands of answers on the controller."""
 
 import json
 import statistics
@@ -6,13 +6,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.lab import cgroups, hosts
-from tests.support.real_host import ansible, close_connections, failed_hosts, play, succeeds
+from tests.lab import hosts
+from tests.support.real_host import ansible, close_connections, play, succeeds
 
 HOSTS, ROUNDS = 20, 4
-SIZES = (25, 50, 100, 200)
-# How much more a host may cost in the largest fleet than in the smallest.
-MOST_GROWTH = 1.25
 REPORT = Path(__file__).parents[2] / "playbooks/tasks/inspect_report.yml"
 
 
@@ -40,42 +37,6 @@ def against_ping(names, title, prepare):
         f"ratio {statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})",
         flush=True,
     )
-
-
-def day_two(size, folder):
-    """By playbook, the seconds for each host. One in 25 is dead, and one in 25 has an exception."""
-    names = hosts.fleet_names(size)
-    dead = [f"web{1000 + number}" for number in range(size // 25)]
-    fleet = dict.fromkeys([*dead, *names[len(dead) :]]) | {name: {"hotpath_skip": "seccomp"} for name in names[24::25]}
-    (folder / "fleet.json").write_text(json.dumps({"fleet": {"hosts": fleet}}))
-    # Without a restart, since each would add three idle seconds that hide the rest.
-    variables = {
-        "seccomp_state": "disabled",
-        "hotpath_services": "api",
-        "hotpath_max_failed_percent": 4,
-        "hotpath_serial": 5,
-    }
-    given = (
-        "-i",
-        str(folder / "fleet.json"),
-        "--limit",
-        "fleet",
-        "-e",
-        json.dumps(variables),
-        "-e",
-        "ansible_pipelining=true",
-    )
-    lacking = [name for name, own in fleet.items() if not own]
-    runs = {"apply": ((), dead), "inspect": (("-e", "hotpath_fail_on_drift=true"), lacking), "restore": ((), dead)}
-    each = {}
-    for playbook, (flags, failing) in runs.items():
-        close_connections()
-        began = time.monotonic()
-        done = ansible("ansible-playbook", f"hotpath.linux.{playbook}", *given, *flags)
-        each[playbook] = (time.monotonic() - began) / size
-        assert sorted(failed_hosts(done)) == sorted(failing), done.stdout[-5000:]
-    print(f"{size} hosts, seconds for each:", ", ".join(f"{name} {one:.2f}" for name, one in each.items()), flush=True)
-    return each
 
 
 def summarise(answer, count, folder):
@@ -106,13 +67,8 @@ def main():
             assert not any(answer["error"] for answer in answers.values())
             against_ping(names, f"{HOSTS} hosts, new connections", close_connections)
             against_ping(names, f"{HOSTS} hosts, open connections", lambda: None)
-        with hosts.cleaned_up():
-            cgroups.MEMORY_BYTES = 12 * 2**30
-            hosts.up("fleet", SIZES[-1])
-            first, *dummy, last = (day_two(size, folder) for size in SIZES)
         for count in (1_000, 5_000, 10_000):
             summarise(answers[names[0]], count, folder)
-    assert all(last[playbook] <= MOST_GROWTH * first[playbook] for playbook in first), "The cost is not linear."
 
 
 if __name__ == "__main__":

@@ -108,7 +108,9 @@ def _start_fleet(size: int) -> None:
 
 def _start_web(name: str) -> None:
     network.create(name)
-    _start_container(name, image.container_root(), prepare="sed -i '/ -s 198.18./d' root/etc/iptables/rules.v4")
+    # Each takes an inotify instance, and 200 hosts would run out of those.
+    masks = (f"systemd.mask=systemd-ask-password-{way}.path" for way in ("console", "wall"))
+    _start_container(name, image.container_root(), *masks, prepare="sed -i '/ -s 198.18./d' root/etc/iptables/rules.v4")
 
 
 def replace(name: str) -> None:
