@@ -73,7 +73,7 @@ def test_what_needs_a_restart_shows_as_drift_and_the_tuning_still_resumes(api, a
     api.sh("systemctl start hotpath-lease-end")
     assert (api_firewall(), api.seccomp_modes(), api.fact("seccomp")["drifted"]) == ("guarded", {"0"}, True)
     assert api.play("restore").returncode != 0
-    assert "Drifted: api" in api.play("inspect", hotpath_fail_on_drift=True).stdout
+    assert "Its seccomp has drifted" in fails(api.play("inspect", hotpath_fail_on_drift=True))
     api.sh("systemctl restart api")
     assert (api.seccomp_modes(), api.fact("seccomp")["drifted"]) == ({"2"}, False)
 
