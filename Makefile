@@ -6,6 +6,7 @@ VENV := .venv/complete
 COLLECTION := .cache/collections/ansible_collections/hotpath/linux
 LAB_PACKAGES := debian-archive-keyring e2fsprogs iproute2 mmdebstrap netcat-openbsd openssh-client ovmf \
 	qemu-system-x86 qemu-utils systemd-container
+ARM64_PACKAGES := qemu-efi-aarch64 qemu-system-arm qemu-user-static
 LAB := .venv/bin/python -m tests.lab
 LAB_NAME := $(or $(HOTPATH_LAB),lab)
 # The suites of tests/integration, by the kind of lab that they need. The longest come first.
@@ -13,9 +14,11 @@ CONTAINER_SUITES := test-tuning test-firewall test-docker test-compose test-forw
 	test-podman test-network test-outsider test-upgrade test-walkthrough test-examples test-load test-loaders
 VULNERABLE_SUITES := test-prices test-reboots test-examples-vm test-profile test-forecast-vm
 PLAIN_VM_SUITES := test-audit test-firewall-vm test-managers-vm
-VM_SUITES := $(VULNERABLE_SUITES) $(PLAIN_VM_SUITES) test-uefi test-network-vm test-images
-LAB_SUITES := test-behaviour test-fleet test-day-two test-forecast test-live $(CONTAINER_SUITES) $(VM_SUITES)
-LONG_WITHOUT_VM := test-live test-fleet test-day-two test-forecast $(CONTAINER_SUITES) test-translation test-ansible-units test-oldest-python test-browser
+VM_SUITES := $(VULNERABLE_SUITES) $(PLAIN_VM_SUITES) test-uefi test-network-vm test-images test-selinux \
+	test-arm64 test-scanner-vm
+OTHER_LAB_SUITES := test-live test-older test-fleet test-day-two test-forecast test-scanner
+LAB_SUITES := test-behaviour $(OTHER_LAB_SUITES) $(CONTAINER_SUITES) $(VM_SUITES)
+LONG_WITHOUT_VM := $(OTHER_LAB_SUITES) $(CONTAINER_SUITES) test-translation test-ansible-units test-oldest-python test-browser
 # What `make test` takes from the long suites: a lock-out, a resumed tuning, a kill sweep and draining.
 ESSENTIAL_ON_CONTAINER := \
 	tests/integration/firewall/test_lock_out.py::test_losing_the_nat_that_ssh_comes_through_is_reverted \
@@ -25,9 +28,12 @@ ESSENTIAL_ON_FLEET := \
 	tests/integration/fleet/test_roll_out.py::test_the_third_of_five_fails_its_health_check_and_is_undone_and_the_rest_are_untouched
 # Runs two targets at a time, since one keeps about one core busy. With the set-up done, they start in the order given.
 SIDE_BY_SIDE := $(MAKE) --jobs=2 --output-sync=line --keep-going --no-print-directory \
-	$(addprefix --assume-old=,tools lab-tools interpreters browser)
+	$(addprefix --assume-old=,tools lab-tools arm64-tools interpreters browser)
 # In a recipe, this gives the target a lab of its own, and removes the hosts afterwards.
 IN_OWN_LAB = HOTPATH_LAB=$(LAB_NAME).$(subst -,.,$(@:test-%=%)) $(LAB) guard
+# Installs those packages, unless all are there.
+install = test "$$(dpkg-query -W -f '$${Status}\n' $1 2>/dev/null | grep -c 'ok installed')" = $(words $1) \
+	|| { apt-get update -qq; DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $1; }
 
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.cache/collections
@@ -36,7 +42,7 @@ export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.cache/collections
 .PHONY: $(LAB_SUITES) $(LONG_WITHOUT_VM)
 .PHONY: benchmark-compiler benchmark-demo benchmark-firewall benchmark-fleet benchmark-precision benchmark-tuning benchmark-verdicts
 .PHONY: benchmark-crossover benchmark-forecast benchmark-live benchmark-roll-out
-.PHONY: generate lint sanity unit tools lab-tools lab-down browser interpreters
+.PHONY: generate lint sanity unit tools lab-tools arm64-tools lab-down browser interpreters
 
 demo: lab-tools
 	@$(LAB) demo container
@@ -74,7 +80,7 @@ unit: tools
 test-ansible-units: tools
 	.venv/bin/python -m tests.run_ansible_test units --num-workers 1
 
-test-long: lab-tools interpreters browser
+test-long: lab-tools arm64-tools interpreters browser
 	+$(SIDE_BY_SIDE) vm-suites $(LONG_WITHOUT_VM)
 
 # One virtual machine at a time.
@@ -97,6 +103,11 @@ test-network-vm test-images: KIND := network
 test-fleet test-day-two: KIND := fleet
 test-forecast: KIND := twins
 test-live: KIND := live
+test-older: KIND := debian11
+test-selinux: KIND := selinux
+test-arm64: KIND := arm64
+test-scanner: KIND := scanned
+test-scanner-vm: KIND := scanned-vm
 $(LAB_SUITES): test-%: lab-tools
 	$(IN_OWN_LAB) sh -c '$(LAB) up $(KIND) && pytest tests/integration/$(subst -,_,$*)'
 
@@ -105,6 +116,8 @@ test-essential: lab-tools
 	$(IN_OWN_LAB) sh -c '$(LAB) up fleet && pytest $(ESSENTIAL_ON_FLEET)'
 
 test-outsider: interpreters
+
+test-arm64: arm64-tools
 
 test-oldest-python: tools
 	.venv/bin/python -m tests.oldest_python
@@ -166,8 +179,10 @@ tools: $(VENV)
 
 lab-tools: tools
 	@test "$$(id -u)" = 0 || { echo "The lab needs root. Run this with sudo." >&2; exit 1; }
-	@test "$$(dpkg-query -W -f '$${Status}\n' $(LAB_PACKAGES) 2>/dev/null | grep -c 'ok installed')" = $(words $(LAB_PACKAGES)) \
-		|| { apt-get update -qq; DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(LAB_PACKAGES); }
+	@$(call install,$(LAB_PACKAGES))
+
+arm64-tools: lab-tools
+	@$(call install,$(ARM64_PACKAGES))
 
 $(VENV): requirements-dev.txt tests/unit/requirements.txt
 	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || { apt-get update -qq; apt-get install -y -qq python3-venv; }

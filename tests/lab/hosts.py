@@ -9,10 +9,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from . import cgroups, image, live, network, ssh, vm
+from .debian import CURRENT, DEBIAN_11, DEBIAN_12, SCANNED, Debian
 from .system import STATE, LabError, spawn
 
 SSH_CONFIG = ssh.CONFIG
-KINDS = ["container", "fleet", "live", "twins", *vm.MACHINES]
+# The kinds that are api and client, with what api runs.
+_PAIRS = {"container": CURRENT, "debian11": DEBIAN_11, "debian12": DEBIAN_12, "scanned": SCANNED}
+KINDS = [*_PAIRS, "fleet", "live", "twins", *vm.MACHINES]
 FLEET_SIZE = 5
 # How systemd-nspawn asks to be started again.
 _REBOOT_STATUS = 133
@@ -30,8 +33,8 @@ def up(kind: str, fleet_size: int = FLEET_SIZE) -> None:
             _start_live()
         elif kind == "twins":
             _start_twins()
-        elif kind == "container":
-            _start_containers()
+        elif kind in _PAIRS:
+            _start_containers(_PAIRS[kind])
         elif kind == "network":
             _start_vm_with_client()
         else:
@@ -69,8 +72,8 @@ def _require_stopped() -> None:
         raise LabError("A lab is already running. Stop it with: make lab-down")
 
 
-def _start_containers() -> None:
-    root = image.container_root()
+def _start_containers(debian: Debian) -> None:
+    root = image.container_root(debian)
     numbers = {"api": 1, "client": 2}
     for name in numbers:
         network.create(name)

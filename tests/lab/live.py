@@ -6,7 +6,7 @@ import json
 from pathlib import Path
 
 from . import network, ssh
-from .image import SHELF
+from .debian import SHELF
 from .system import run
 
 SERVERS = {f"web{number}": f"192.0.2.{10 + number}" for number in range(1, 5)}

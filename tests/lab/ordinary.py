@@ -6,14 +6,16 @@ import shlex
 from pathlib import Path
 
 from . import ssh
-from .image import SHELF
+from .debian import SHELF
 
 FOLDER = "/srv/shop"
 # There is no registry to pull from, so the image is made of the host's own programs.
 IMAGE = r"""
     mkdir -p /tmp/image/run /tmp/image/data /tmp/image/var/lib/nginx /tmp/image/var/log/nginx; cd /tmp/image
-    cp -L --parents /usr/sbin/nginx /usr/bin/busybox /etc/nginx/api.conf $(ldd /usr/sbin/nginx | grep -o '/[^ ]*') .
-    cp --parents /etc/passwd /etc/group .; chmod -R a+rwX run var data
+    cp -L --parents /usr/sbin/nginx /etc/nginx/api.conf $(ldd /usr/sbin/nginx | grep -o '/[^ ]*') .
+    # Before glibc 2.34, names are resolved by libraries that ldd does not list.
+    cp -L --parents /lib/*/libnss_dns.so.2 /lib/*/libnss_files.so.2 /lib/*/libresolv.so.2 .
+    install -D /bin/busybox usr/bin/busybox; cp --parents /etc/passwd /etc/group .; chmod -R a+rwX run var data
     tar -c . | docker import - lab-api
 """
 _SERVER = f"""

@@ -12,9 +12,14 @@ from pathlib import Path
 
 from . import cgroups, image, network, ssh
 from .cache import cached
+from .debian import ARM64, CURRENT, SCANNED, SELINUX, Debian
 from .system import STATE, LabError, run, spawn
 
-_FIRMWARE = Path("/usr/share/OVMF")
+# By architecture: QEMU's program, the board that it has under UEFI, and the firmware's files.
+_PLATFORMS = {
+    "amd64": ("qemu-system-x86_64", "q35", "/usr/share/OVMF/OVMF_{}_4M.fd"),
+    "arm64": ("qemu-system-aarch64", "virt,gic-version=3", "/usr/share/AAVMF/AAVMF_{}.fd"),
+}
 _MONITOR = STATE / "monitor"
 # It has Meltdown, Spectre and MDS. Under emulation, their mitigations halve the speed.
 _VULNERABLE = "Nehalem,vendor=GenuineIntel"
@@ -34,6 +39,7 @@ class Machine:
     uefi: bool = False
     namespace: str = "vm"
     devices: tuple[str, ...] = _USER_NETWORK
+    debian: Debian = CURRENT
 
 
 MACHINES = {
@@ -41,13 +47,17 @@ MACHINES = {
     "vulnerable": Machine(_VULNERABLE),
     "uefi": Machine(_VULNERABLE, uefi=True),
     "network": Machine(namespace="client", devices=_MULTI_QUEUE_NETWORK),
+    "selinux": Machine(debian=SELINUX),
+    "scanned-vm": Machine(_VULNERABLE, debian=SCANNED),
+    # The core of AWS' Graviton2.
+    "arm64": Machine("neoverse-n1", uefi=True, debian=ARM64),
 }
 
 
 def start(kind: str) -> None:
     machine = MACHINES[kind]
-    options = _options(machine)
-    recipe = run("qemu-system-x86_64", "--version") + repr((options, _disks(machine)))
+    command = _command(machine)
+    recipe = run(command[0], "--version") + repr((command, _disks(machine)))
     snapshot = cached(f"snapshot.{kind}", recipe.encode(), lambda target: _take_snapshot(machine, target))
     for name in _disks(machine):
         shutil.copy(snapshot / name, STATE / name)
@@ -77,11 +87,12 @@ def _has_kvm() -> bool:
     return bool(flags & {"vmx", "svm"}) and os.access("/dev/kvm", os.R_OK | os.W_OK)
 
 
-def _options(machine: Machine) -> list[str]:
-    firmware = f"file={_FIRMWARE}/OVMF_CODE_4M.fd,if=pflash,format=raw,readonly=on"
-    boot = ["-machine", "q35", "-drive", firmware] if machine.uefi else ["-kernel", str(image.vm_files() / "grub.img")]
+def _command(machine: Machine) -> list[str]:
+    program, board, firmware = _PLATFORMS[machine.debian.architecture]
+    uefi = ["-machine", board, "-drive", f"file={firmware.format('CODE')},if=pflash,format=raw,readonly=on"]
+    boot = uefi if machine.uefi else ["-kernel", str(image.vm_files(machine.debian) / "grub.img")]
     return [
-        "-accel", "kvm" if _has_kvm() else "tcg", "-cpu", machine.cpu,
+        program, "-accel", "kvm" if _has_kvm() and machine.debian is not ARM64 else "tcg", "-cpu", machine.cpu,
         "-smp", "2", "-m", "1024", "-nodefaults", "-display", "none", "-serial", "stdio",
         "-device", "virtio-rng-pci", *boot, *machine.devices,
     ]  # fmt: skip
@@ -89,8 +100,8 @@ def _options(machine: Machine) -> list[str]:
 
 def _disks(machine: Machine) -> dict[str, tuple[Path, str]]:
     """The name of each overlay, with the file below it and its interface."""
-    files = image.vm_files()
-    for_uefi = {"esp": (files / "esp.raw", "virtio"), "variables": (_FIRMWARE / "OVMF_VARS_4M.fd", "pflash")}
+    files, variables = image.vm_files(machine.debian), _PLATFORMS[machine.debian.architecture][2].format("VARS")
+    for_uefi = {"esp": (files / "esp.raw", "virtio"), "variables": (Path(variables), "pflash")}
     return {"root": (files / "disk.raw", "virtio"), **(for_uefi if machine.uefi else {})}
 
 
@@ -100,7 +111,7 @@ def _run(machine: Machine, folder: Path, *more: str) -> None:
     ]
     spawn(
         "vm", *cgroups.enter_command("vm"), "ip", "netns", "exec", network.namespace(machine.namespace),
-        "qemu-system-x86_64", *_options(machine), *(word for drive in drives for word in ("-drive", drive)), *more,
+        *_command(machine), *(word for drive in drives for word in ("-drive", drive)), *more,
     )  # fmt: skip
     ssh.wait_for_boot("vm", seconds=600)
 

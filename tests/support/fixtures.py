@@ -9,7 +9,7 @@ ALLOWED = {API, "http://[2001:db8::1]:8080/", f"--interface {NEIGHBOUR} {API}"}
 FORBIDDEN = {"http://192.0.2.1:9090/", "http://[2001:db8::1]:9090/", f"--interface {BLOCKED} {API}"}
 RULES, LONG_RULES = "/etc/iptables/rules.v4", "/root/long-rules.v4"
 # The first three addresses stay, and BLOCKED is one of them.
-_SHORTEN = f"sed -i '8,${{/ -s 198.18./d}}' {RULES}; iptables-restore {RULES}"
+SHORTEN_BLOCKLIST = f"sed -i '8,${{/ -s 198.18./d}}' {RULES}; iptables-restore {RULES}"
 
 
 @pytest.fixture(scope="session")
@@ -30,7 +30,7 @@ def vm():
 @pytest.fixture(scope="session")
 def short_blocklist(api):
     """The lab's 10,000 rules slow every call down, and few tests need them."""
-    api.sh(f"test -e {LONG_RULES} || cp -p {RULES} {LONG_RULES}; {_SHORTEN}")
+    api.sh(f"test -e {LONG_RULES} || cp -p {RULES} {LONG_RULES}; {SHORTEN_BLOCKLIST}")
 
 
 @pytest.fixture
@@ -38,7 +38,7 @@ def long_blocklist(api, short_blocklist):
     """Name it before any fixture that compares the host with a snapshot."""
     api.sh(f"cp -p {LONG_RULES} {RULES}; iptables-restore {RULES}")
     yield
-    api.sh(_SHORTEN)
+    api.sh(SHORTEN_BLOCKLIST)
 
 
 def _verdict(reached):

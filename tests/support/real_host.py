@@ -10,8 +10,8 @@ from pathlib import Path
 import testinfra
 
 from tests.lab import hosts as lab
+from tests.lab.debian import SHELF
 from tests.lab.hosts import SSH_CONFIG
-from tests.lab.image import SHELF
 from tests.lab.network import namespace
 from tests.lab.system import STATE
 

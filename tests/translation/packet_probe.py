@@ -163,16 +163,16 @@ def decode(raw):
     """The packet, and whether it is a later fragment."""
     if raw[0] >> 4 == 4:
         ends, protocol, body = (raw[12:16], raw[16:20]), raw[9], raw[20:]
-        later = bool(int.from_bytes(raw[6:8]) & 0x1FFF)
+        later = bool(int.from_bytes(raw[6:8], "big") & 0x1FFF)
     else:
         ends, protocol, body, later = (raw[8:24], raw[24:40]), raw[6], raw[40:], False
         if protocol == 43:
             protocol, body = body[0], body[24:]
         if protocol == 44:
-            protocol, later, body = body[0], int.from_bytes(body[2:4]) > 7, body[8:]
+            protocol, later, body = body[0], int.from_bytes(body[2:4], "big") > 7, body[8:]
     numbers = body[:2] if protocol in (1, 58) else struct.unpack("!HH", body[:4])
     tcp = (body[13], *struct.unpack("!II", body[4:12])) if protocol == 6 and not later else ()
-    mss = int.from_bytes(body[22:24]) if tcp and body[12] > 0x50 and body[20] == 2 else 0
+    mss = int.from_bytes(body[22:24], "big") if tcp and body[12] > 0x50 and body[20] == 2 else 0
     return Packet(*(str(ipaddress.ip_address(end)) for end in ends), protocol, *numbers, *tcp, mss=mss), later
 
 
@@ -304,7 +304,7 @@ class Bench:
         seen, notes = [], []
         for message in drain(lambda: self.observer.recv(8192)):
             found = attributes(message[20 : struct.unpack("I", message[:4])[0]])
-            note, group = found.get(10, b"").rstrip(b"\0"), int.from_bytes(message[18:20])
+            note, group = found.get(10, b"").rstrip(b"\0"), int.from_bytes(message[18:20], "big")
             if group in LOG_GROUPS:
                 self.story.append(f"{step}: nflog {group} {note.decode()!r} {len(found.get(9, b''))} bytes")
             elif note:
@@ -319,14 +319,14 @@ class Bench:
         return seen
 
     def _sighting(self, found, notes):
-        where = "in" if found[1][2] == 1 else {1: "lo", 10: "eth0", 11: "wan1"}[int.from_bytes(found[5])]
+        where = "in" if found[1][2] == 1 else {1: "lo", 10: "eth0", 11: "wan1"}[int.from_bytes(found[5], "big")]
         packet, later = decode(found[9])
         sport, dport = ("nat" if port in NAT_PORTS[1:] else port for port in (packet.sport, packet.dport))
         name = next((name for name, number in PROTOCOLS.items() if number == packet.protocol), "icmp")
         what = "fragment" if later else f"{name} {sport}>{dport}" + f" flags {packet.flags}" * (name == "tcp")
         # Without the option, TCP assumes this size.
         what += f" mss {packet.mss}" * (packet.mss not in (0, 536 if self.family == "ip" else 1220))
-        mark = [f"mark {int.from_bytes(found[2]):#x}"] if 2 in found else []
+        mark = [f"mark {int.from_bytes(found[2], 'big'):#x}"] if 2 in found else []
         text = " ".join([where, f"{packet.source}>{packet.destination}", what, *mark, *notes])
         return Sighting(where, packet, found[9], text)
 

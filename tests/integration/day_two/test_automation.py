@@ -7,7 +7,7 @@ import ansible_runner
 import pytest
 import yaml
 
-from tests.lab.image import SHELF
+from tests.lab.debian import SHELF
 from tests.support.distribution import ROOT
 from tests.support.real_host import INVENTORY, failed_hosts, fails, play, succeeds, words
 

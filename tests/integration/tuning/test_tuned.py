@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.lab.image import SHELF
+from tests.lab.debian import SHELF
 from tests.support.real_host import succeeds
 from tests.support.real_tuning import TUNING, example_step, run_example
 

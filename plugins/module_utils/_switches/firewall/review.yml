@@ -10,7 +10,7 @@ netfilter:
       state: nftables
       says: \b(recent|hashlimit|timer tick)\b
   controls:
-    - text: iptables denies by default. It is skipped where nftables is installed.
+    - text: iptables denies by default. A person must check it, and only where nftables is not installed.
       state: disabled
       says: \bip6?tables-
       unless_it_says: \bufw\b
@@ -18,7 +18,7 @@ netfilter:
       check: set_iptables_default_rule
       cis: Ubuntu 4.4.2.1
       nist: CA-3(5), CM-7(b), SC-7(23)
-    - text: ufw is active
+    - text: ufw is active. Some builds of the guide, such as Debian's, leave this check to a person.
       state: disabled
       says: \bufw\b
       outcome: fails
@@ -45,6 +45,19 @@ netfilter:
       outcome: fails
       check: service_nftables_enabled
       cis: Ubuntu 4.3.9
+    - text: One firewall service is active
+      state: disabled
+      says: (?<!-)\bnftables\.service
+      outcome: fails
+      check: firewall_single_service_active
+      cis: Ubuntu 4.1.1
+    - text: One firewall service is active. It stays so, and loads no rule.
+      state: disabled
+      says: \b(ufw|netfilter-persistent)\b
+      unless_it_says: (?<!-)\bnftables\.service
+      outcome: wrongly passes
+      check: firewall_single_service_active
+      cis: Ubuntu 4.1.1
     - text: Docker may change iptables
       state: disabled
       says: daemon\.json

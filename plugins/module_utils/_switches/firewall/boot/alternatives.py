@@ -14,6 +14,9 @@ from ...._system.netfilter.dump import COMMANDS
 _KIND = "alternatives"
 # Debian's, then Red Hat's, where ip6tables follows iptables. Both begin with the mode and list each choice.
 _DATABASES = ("/var/lib/dpkg/alternatives", "/var/lib/alternatives")
+# Without a merged /usr, these are two folders.
+_FOLDERS = ("/usr/sbin", "/sbin")
+_BACKENDS = {"xtables-legacy-multi": "legacy", "xtables-nft-multi": "nft"}
 
 
 @dataclass(frozen=True)
@@ -34,8 +37,8 @@ class Alternatives:
 def observe(host: Host) -> Alternatives:
     result = Alternatives({}, {}, {})
     for name in COMMANDS.values():
-        program = os.path.basename(host.resolve(f"/sbin/{name}"))
-        result.backends[name] = {"xtables-legacy-multi": "legacy", "xtables-nft-multi": "nft"}.get(program, "unknown")
+        programs = (os.path.basename(host.resolve(f"{folder}/{name}")) for folder in _FOLDERS)
+        result.backends[name] = next((_BACKENDS[one] for one in programs if one in _BACKENDS), "unknown")
         lines = "".join(host.read(f"{folder}/{name}") or "" for folder in _DATABASES).splitlines()
         value = host.link_target(f"/etc/alternatives/{name}")
         if lines and value:
