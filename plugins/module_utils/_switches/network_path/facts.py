@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from ..._core.errors import Refusal, listed
-from ..._system.network.devices import VIRTUAL, Device
+from ..._system.network.devices import SYNTHETIC, VIRTUAL, Device
+from . import placement
 from .observe import SCRIPT, Observed
 from .options import SYSCTL_OF
 from .settings import DEVICE_KINDS, IRQBALANCE, Setting
@@ -39,7 +40,8 @@ def devices_of(observed: Observed) -> list[Device]:
 def promising(observed: Observed) -> list[str]:
     """The features for which the facts suggest a gain. The others can be set anywhere, which suggests nothing."""
     devices = [device for device in devices_of(observed) if device.driver != VIRTUAL]
-    is_scattered = len(observed.cpus) > 1 and any(_is_scattered(observed, device.name) for device in devices)
+    cards = [device.name for device in devices if device.driver != SYNTHETIC]
+    is_scattered = len(observed.cpus) > 1 and any(_is_scattered(observed, name) for name in cards)
     has_sockets = bool(devices and observed.holders_on(devices))
     return [name for name, holds in (("locality", is_scattered), ("no_packet_sockets", has_sockets)) if holds]
 
@@ -60,10 +62,11 @@ def require_no_remains(observed: Observed) -> None:
 
 
 def _is_scattered(observed: Observed, device: str) -> bool:
-    """Whether an interrupt may land on several CPUs, or some CPU gets no packets to handle."""
+    """Whether an interrupt may land on several CPUs, or some core gets no packets to handle."""
     interrupts, rps = (observed.readings[Setting(kind, device)].value for kind in ("interrupts", "rps"))
     used = [cpus for name, cpus in interrupts.items() if int(name[len(name.rstrip("0123456789")) :]) < len(rps)]
-    return not all(map(str.isdigit, used)) or (0 < len(rps) < len(observed.cpus) and not any(rps.values()))
+    needs_help = bool(rps) and any(hand.receiving for hand in placement.hands(observed.cpus, len(rps)))
+    return not all(map(str.isdigit, used)) or (needs_help and not any(rps.values()))
 
 
 def _brief(observed: Observed, device: Device) -> str:

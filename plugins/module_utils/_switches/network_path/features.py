@@ -9,8 +9,9 @@ from typing import Callable, Sequence
 
 from ..._core.errors import Refusal, listed
 from ..._system.network import cpu_parser
-from ..._system.network.devices import VIRTUAL, Device
+from ..._system.network.devices import SYNTHETIC, VIRTUAL, Device
 from ..._system.network.packet_sockets import Holder
+from . import placement
 from .observe import Observed
 from .options import SYSCTL_OF, Options
 from .settings import IRQBALANCE, Setting, Value
@@ -95,33 +96,42 @@ def _locality(scope: Scope, wish: Wish) -> None:
     if len(scope.observed.cpus) < 2:
         wish.left_out[wish.name] = "the host has only one CPU"
         return
-    pinned = [device.name for device in scope.devices if _localise(scope, wish, device.name)]
+    pinned = [device.name for device in scope.devices if _localise(scope, wish, device)]
     # Also where it is not installed, so that the boot script is ready once it is.
     if pinned and not scope.want(wish, IRQBALANCE, {"spares": " ".join(pinned)}):
         for interrupts in (Setting("interrupts", device) for device in pinned):
             del wish.values[interrupts]
             wish.leave_out(interrupts.title, "irqbalance would move them again")
+    if IRQBALANCE not in wish.values:
+        wish.gives_up = f"Packets are spread over the CPUs anew, but no interrupt is tied to a CPU ({wish.name})."
 
 
-def _localise(scope: Scope, wish: Wish, device: str) -> bool:
+def _localise(scope: Scope, wish: Wish, device: Device) -> bool:
     """Whether its interrupts are pinned."""
-    cpus = scope.observed.cpus
-    queues, interrupts, xps, rps = (Setting(kind, device) for kind in ("queues", "interrupts", "xps", "rps"))
-    now = scope.observed.readings
+    if device.driver == SYNTHETIC:
+        # ethtool -L takes it off the bus and builds it anew, and may leave the host without a network if that fails.
+        wish.leave_out(f"the synthetic card {device.name}", "only a virtual function below it has interrupts to pin")
+        return False
+    cpus, now = scope.observed.cpus, scope.observed.readings
+    queues, interrupts, xps, rps = (Setting(kind, device.name) for kind in ("queues", "interrupts", "xps", "rps"))
     counts = {name: str(min(int(most), len(cpus))) for name, most in now[queues].about.items()}
     counts = counts if scope.want(wish, queues, counts) else {}
-    sending, receiving = (
-        min(int(counts.get("combined") or counts.get(direction) or len(now[steering].value) or 1), len(cpus))
+    tx, rx = (
+        placement.hands(cpus, int(counts.get("combined") or counts.get(direction) or len(now[steering].value) or 1))
         for direction, steering in (("tx", xps), ("rx", rps))
     )
-    # With fewer queues than CPUs, they are dealt out in turn. The first CPU of each hand takes the interrupt.
-    if sending > 1:
-        scope.want(wish, xps, {f"tx-{n}": cpu_parser.as_list(cpus[n::sending]) for n in range(sending)})
-    hands = {f"rx-{n}": cpus[n::receiving] for n in range(receiving)}
-    scope.want(wish, rps, {queue: cpu_parser.as_list(hand if hand[1:] else []) for queue, hand in hands.items()})
+    if device.driver == "mana":
+        wish.leave_out(xps.title, "the driver ignores it, and chooses the queue by itself")
+    elif tx[1:]:
+        scope.want(wish, xps, {f"tx-{n}": cpu_parser.as_list(hand.sending) for n, hand in enumerate(tx)})
+    scope.want(wish, rps, {f"rx-{n}": cpu_parser.as_list(hand.receiving) for n, hand in enumerate(rx)})
     stems = sorted({name.rstrip("0123456789") for name in now[interrupts].value})
-    count = max(sending, receiving) if counts else len(now[interrupts].value) // max(len(stems), 1)
-    scope.want(wish, interrupts, {f"{stem}{n}": str(cpus[n % len(cpus)]) for stem in stems for n in range(count)})
+    pins = {}
+    for stem in stems:
+        hands = tx if stem in ("tx-", "output.") else rx
+        count = len(hands) if counts else len(now[interrupts].value) // len(stems)
+        pins.update({f"{stem}{n}": str(hands[n % len(hands)].interrupt) for n in range(count)})
+    scope.want(wish, interrupts, pins)
     return interrupts in wish.values
 
 

@@ -10,7 +10,7 @@ from ..._core.host import Host
 from ..._core.plan import Request
 from ..._core.record import Record
 from ..._system.network import devices, namespaces, packet_sockets, sysctl_files
-from ..._system.network.devices import Device
+from ..._system.network.devices import Device, Place
 from ..._system.network.packet_sockets import Holder
 from ..._system.systemd import units
 from ..._timer import trial
@@ -37,7 +37,7 @@ class Observed:
     default_interface: str | None
     # By interface. One that does not exist has none.
     devices: dict[str, list[Device]]
-    cpus: list[int]
+    cpus: dict[int, Place]
     readings: dict[Setting, Reading]
     holders: list[Holder] = field(default_factory=list)
     # Where sockets are held, the interfaces with an address that something other than systemd-networkd must renew.
@@ -80,8 +80,9 @@ def observe(host: Host, request: Request, record: Record) -> Observed:
         interfaces.append(default)
     found = {name: devices.under(host, name) for name in interfaces}
     holders, seats = packet_sockets.holders(host), record.things(renaming.SEATS)
-    named = [one for name in seats for one in devices.under(host, name)]
-    new_names = renaming.new_names(seats, named, devices.under(host, default)) if seats and default else {}
+    uppers = {upper for seat in seats.values() for upper in seat[2:]}
+    named = [one for name in (*seats, *uppers) for one in devices.under(host, name)]
+    new_names = renaming.new_names(seats, named, devices.under(host, default) if default else [])
     record = replace(record, found=renaming.renamed(record.found, new_names))
     wanted = [
         *(Setting(kind, one.name) for under in found.values() for one in under for kind in DEVICE_KINDS),

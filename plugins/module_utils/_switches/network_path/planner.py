@@ -27,7 +27,7 @@ def plan(observed: Observed, request: Request, record: Record) -> Plan:
     record = replace(record, found=renaming.renamed(record.found, observed.new_names))
     options, found = options_of(request), _found(record)
     devices = _devices(observed, options)
-    seats = {} if options.interfaces else renaming.seats_of(devices)
+    seats = renaming.seats_of(devices, options.interfaces)
     stopped = [setting.target for setting in found if setting.kind == "service"]
     wished = wishes(Scope(observed, options, devices, request.accepts(STOPPED_LISTENERS), stopped))
     wanted = {setting: value for wish in wished for setting, value in wish.values.items()}

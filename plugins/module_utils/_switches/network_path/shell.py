@@ -13,7 +13,7 @@ _PATH = "PATH=$PATH:/usr/sbin:/sbin\n"
 
 # Each comes before those that it calls. An empty line ends one.
 _LIBRARY = r"""
-# NAME [DRIVER PLACE]. Prints the name that it has now.
+# NAME [DRIVER PLACE [INTERFACE]]. Prints the name that it has now.
 await_device() {
     for _ in $(seq 60); do
         device=$(card_for "$@")
@@ -24,10 +24,10 @@ await_device() {
     echo "$device"
 }
 
-# On a clone of this disk, the name may be gone or another card's. The one in that seat of the default route stands in.
+# The name may be gone or another card's. The one in that seat below the interface, or the default route, stands in.
 card_for() {
-    if [ $# = 1 ] || cards_of "$1" | grep -qxF "$1 $2"; then echo "$1"; return; fi
-    cards_of "$(default_devices | head -n 1)" |
+    if [ $# = 1 ] || cards_of "${4:-$1}" | grep -qxF "$1 $2"; then echo "$1"; return; fi
+    cards_of "${4:-$(default_devices | head -n 1)}" |
         awk -v driver="$2" -v place="$3" '$2 == driver && ++n == place { print $1 }'
 }
 
@@ -136,11 +136,15 @@ bans() {
 }
 
 # Prints the number and the queue of each of a device's interrupts. The numbers may differ after a boot.
+# Of gve's blocks, the lower half sends and the upper half receives, however many queues are in use.
 queue_interrupts() {
     for irq in "/sys/class/net/$1/device/msi_irqs"/* "/sys/class/net/$1/device/../msi_irqs"/*; do
         printf '%s\n' "/proc/irq/${irq##*/}"/*/
     done |
-        sed -nE 's,^/proc/irq/([0-9]+)/.*[-_]((Tx-?Rx-|rxtx-|[rt]x-|fp-|input\.|output\.|comp)[0-9]+)(@.*)?/$,\1 \2,p'
+        sed -nE -e 's,/mana_q,/mana_rxtx-,; s,-ntfy-(blk|block\.),-gve,; s,^/proc/irq/,,' \
+            -e 's,^([0-9]+)/.*[-_](Tx-?Rx-|rxtx-|[rt]x-|fp-|input\.|output\.|comp|gve)([0-9]+)(@.*)?/$,\1 \2 \3,p' |
+        awk '$2 == "gve" { irqs[$3] = $1; half += 0.5; next } { print $1, $2 $3 }
+            END { for (n = 0; n < half; n++) print irqs[n], "tx-" n "\n" irqs[n + half], "rx-" n }'
 }
 """.replace("DROP_IN", _IRQBALANCE_DROP_IN)
 _FUNCTIONS = {re.findall(r"(?m)^(\w+)\(\)", text)[0]: text for text in _LIBRARY.strip().split("\n\n")}

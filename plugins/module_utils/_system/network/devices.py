@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..._core.host import Host
 from . import cpu_parser, table_parser
 
 VIRTUAL = "virtual"
+# The driver of the card that Hyper-V and Azure put above a virtual function.
+SYNTHETIC = "hv_netvsc"
 FOLDER = "/sys/class/net"
 ONLINE_CPUS = "/sys/devices/system/cpu/online"
-_ISOLATED_CPUS = "/sys/devices/system/cpu/isolated"
+_CPUS, _NODES = "/sys/devices/system/cpu", "/sys/devices/system/node"
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,12 @@ class Device:
     driver: str
     # By name, the index of the device and of each bond, VLAN or bridge on the way to it.
     path: dict[str, int]
+
+
+class Place(NamedTuple):
+    node: int
+    # The lowest CPU of its core.
+    core: int
 
 
 def default_interface(host: Host) -> str | None:
@@ -36,13 +45,20 @@ def under(host: Host, interface: str) -> list[Device]:
     lower = [name[len("lower_") :] for name in host.names_in(f"{FOLDER}/{interface}") if name.startswith("lower_")]
     below = [one for name in lower for one in under(host, name) if one.driver != VIRTUAL]
     hardware = [Device(one.name, one.driver, {**one.path, **path}) for one in below]
-    # It can have both: on Azure, hv_netvsc passes the packets on to a virtual function.
+    # It can have both: a synthetic card passes the packets on to a virtual function.
     if driver := host.link_target(f"{FOLDER}/{interface}/device/driver"):
         return [Device(interface, os.path.basename(driver), path), *hardware]
     return hardware or [Device(interface, VIRTUAL, path)]
 
 
-def usable_cpus(host: Host) -> list[int]:
+def usable_cpus(host: Host) -> dict[int, Place]:
     """Someone has set the isolated ones aside, so they get no interrupts from us."""
-    online, isolated = (cpu_parser.from_list(host.read(path) or "") for path in (ONLINE_CPUS, _ISOLATED_CPUS))
-    return sorted(set(online) - set(isolated))
+
+    def listed(path: str) -> list[int]:
+        return cpu_parser.from_list(host.read(path) or "")
+
+    nodes = {cpu: node for node in listed(f"{_NODES}/online") for cpu in listed(f"{_NODES}/node{node}/cpulist")}
+    return {
+        cpu: Place(nodes.get(cpu, 0), min([cpu, *listed(f"{_CPUS}/cpu{cpu}/topology/thread_siblings_list")]))
+        for cpu in sorted({*listed(ONLINE_CPUS)} - {*listed(f"{_CPUS}/isolated")})
+    }

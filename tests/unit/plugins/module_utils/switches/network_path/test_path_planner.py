@@ -18,7 +18,7 @@ from plugins.module_utils._switches.network_path.options import FEATURES
 from plugins.module_utils._switches.network_path.planner import plan
 from plugins.module_utils._switches.network_path.settings import IRQBALANCE, KINDS, Reading, SetSetting, Setting
 from plugins.module_utils._system.network import cpu_parser
-from plugins.module_utils._system.network.devices import Device
+from plugins.module_utils._system.network.devices import Device, Place
 from plugins.module_utils._system.network.packet_sockets import Holder
 from tests.support.refusals import refused
 
@@ -69,7 +69,8 @@ class Model:
         readings = {setting: Reading(dict(value), about.get(setting, {})) for setting, value in self.values.items()}
         host = {"files": dict(self.files), "is_enabled": self.is_enabled, "refused": self.refused, "boot_id": self.boot}
         devices = {"e": [Device("e", "ena", {"e": 2})]}
-        return Observed("e", devices, list(range(self.cpus)), readings, present=["e"], **host, **self.extra)
+        cpus = {cpu: Place(0, cpu) for cpu in range(self.cpus)}
+        return Observed("e", devices, cpus, readings, present=["e"], **host, **self.extra)
 
     @property
     def state(self):
