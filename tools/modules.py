@@ -34,8 +34,6 @@ EXAMPLES = r"""
 RETURN = r"""
 {returns}"""
 
-from ansible.module_utils.basic import AnsibleModule
-
 {imports}
 
 
@@ -46,6 +44,10 @@ def main() -> None:
 if __name__ == "__main__":
     main()
 '''
+_PERFORMER = """
+if TYPE_CHECKING:
+    # So that Ansible ships it with this module, and with none that only looks.
+    from ..{} import {}  # noqa: F401  # pylint: disable=unused-import"""
 _ACTION = """\
 {head}
 
@@ -138,12 +140,17 @@ def _module(switch: Switch[Any]) -> str:
             returned.pop("version_added", None)
     home, run = ("_timer", "run_timed_switch") if switch.timer else ("_core", "run_switch")
     imports = [f"{home}.entry import {run}", f"_switches.{path.split('/')[-2]}.switch import SWITCH"]
+    lines = ["from ansible.module_utils.basic import AnsibleModule\n"]
+    lines += [f"from ..module_utils.{one}" for one in sorted(imports)]
+    if switch.timer:
+        package, dummy, performer = switch.timer.performer().__module__.removeprefix("plugins.").rpartition(".")
+        lines = ["from typing import TYPE_CHECKING\n", *lines, _PERFORMER.format(package, performer)]
     return _MODULE.format(
         head=_head(path),
         documentation=yaml_text(documentation),
         examples=said["examples"],
         returns=yaml_text(returns),
-        imports="\n".join(f"from ..module_utils.{one}" for one in sorted(imports)),
+        imports="\n".join(lines),
         run=run,
     )
 

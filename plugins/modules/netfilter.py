@@ -117,10 +117,16 @@ refused:
   type: bool
 """
 
+from typing import TYPE_CHECKING
+
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._switches.firewall.switch import SWITCH
 from ..module_utils._timer.entry import run_timed_switch
+
+if TYPE_CHECKING:
+    # So that Ansible ships it with this module, and with none that only looks.
+    from ..module_utils._switches.firewall.managers import swapper  # noqa: F401  # pylint: disable=unused-import
 
 
 def main() -> None:

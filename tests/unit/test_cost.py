@@ -79,6 +79,7 @@ def test_what_a_switch_defers_is_shipped_with_its_module(name):
     declaration = sys.modules[SWITCHES[name].plan.__module__.replace(".planner", ".switch")]
     later = {one.anything.__module__ for one in vars(declaration).values() if isinstance(one, Deferred)}
     assert {SWITCHES[name].observe.__module__} < later <= set(shipped)
+    assert not SWITCHES[name].timer or SWITCHES[name].timer.performer().__module__ in shipped
 
 
 def test_reading_every_switch_compiles_no_planner_and_nothing_that_changes_a_host():

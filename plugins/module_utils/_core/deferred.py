@@ -23,5 +23,10 @@ class Deferred:
         return call
 
 
+def deferred_class(beside: str, module: str, name: str) -> Callable[[], Any]:
+    """One that only some of Ansible's modules need. Each of those must import it behind TYPE_CHECKING."""
+    return lambda: getattr(import_module(f"{beside.rpartition('.')[0]}.{module}"), name)
+
+
 def deferred(beside: str, *names: str) -> list[Deferred]:
     return [Deferred(f"{beside.rpartition('.')[0]}.{name}") for name in names]

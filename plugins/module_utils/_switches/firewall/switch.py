@@ -4,22 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ..._core.deferred import deferred
+from ..._core.deferred import deferred, deferred_class
 from ..._core.option import Option
 from ..._core.switch import Switch, Trials
 
 if TYPE_CHECKING:
     from . import advice, facts, observe, planner
-    from .live.swapper import Swapper
 else:
     advice, facts, observe, planner = deferred(__name__, "advice", "facts", "observe", "planner")
-
-
-def _swapper() -> type[Swapper]:
-    from .managers.swapper import ManagerSwapper
-
-    return ManagerSwapper
-
 
 SWITCH = Switch(
     "netfilter",
@@ -29,7 +21,7 @@ SWITCH = Switch(
     facts.describe,
     ("iptables_nft", "nftables", "disabled", "original"),
     options={"untracked_ports": Option("list", [], "int"), "block_modules": Option("bool", False)},
-    timer=Trials("firewall", facts.in_force, _swapper),
+    timer=Trials("firewall", facts.in_force, deferred_class(__name__, "managers.swapper", "ManagerSwapper")),
     returns={"kept_modules": {}, "tracking_held_by": [], "details": []},
     suggest=advice.suggest,
     lost=planner.is_lost,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ..._core.deferred import deferred
+from ..._core.deferred import deferred, deferred_class
 from ..._core.host import Host
 from ..._core.plan import Request
 from ..._core.record import Record
@@ -13,15 +13,8 @@ from .options import NAME, OPTIONS, options_of
 
 if TYPE_CHECKING:
     from . import facts, observe, planner
-    from .setter import Setter
 else:
     facts, observe, planner = deferred(__name__, "facts", "observe", "planner")
-
-
-def _setter() -> type[Setter]:
-    from .setter import Setter
-
-    return Setter
 
 
 def _in_force(host: Host) -> str:
@@ -43,7 +36,7 @@ SWITCH = Switch(
     ("tuned", "original"),
     options=OPTIONS,
     narrowing=("interfaces",),
-    timer=Trials("network path", _in_force, _setter),
+    timer=Trials("network path", _in_force, deferred_class(__name__, "setter", "Setter")),
     weakens=False,
     changes_network=True,
     returns={"parts": [], "left_out": {}, "devices": {}},
