@@ -1,16 +1,22 @@
 """network_path on a container. Its veth device has queues and offloads, but no interrupts, and /sys is read-only."""
 
+import re
+from pathlib import Path
+
 import pytest
 
 from tests.support.faults import kill_sweep
 from tests.support.firewall_trials import kill_the_controller, wait_until
 from tests.support.network_path import FEATURES, OWN, SETTINGS, all_protocol_sockets, settings
-from tests.support.real_host import fails, outcomes, succeeds
+from tests.support.real_host import fails, outcomes, succeeds, words
 from tests.support.real_tuning import LOAD, SHORTEN_FIREWALL, stored
 
 ETH0 = {"state": "tuned", "interfaces": ["eth0"], "features": FEATURES}
 RENO = {"state": "tuned", "features": ["reno"]}
 SOCKETS = {**ETH0, "features": ["no_packet_sockets"]}
+CASES = Path(__file__).parents[2] / "cases/sysctl"
+ARTICLE = "{{ lookup('hotpath.linux.sysctl_file', 'article.conf') }}"
+SYSCTLS = "sysctl -a -r '^net.ipv[46]' 2>/dev/null"
 SNIFF = "import socket, time; s = socket.socket(socket.AF_PACKET, socket.SOCK_RAW, socket.htons(3)); time.sleep(999)"
 
 
@@ -82,6 +88,49 @@ def test_limits_that_depend_on_each_other_go_there_and_back_in_either_order(api)
     wrong = {high: 500000, low: 400000, "net.ipv4.tcp_syn_retries": "many"}
     assert "Invalid argument" in api.refusal("network_path", state="tuned", features=[], sysctls=wrong)
     assert api.sh(f"sysctl -n {low} {high}") == found
+
+
+def test_a_file_is_taken_as_it_is_now_and_at_boot_and_goes_back(api):
+    found = api.sh(SYSCTLS)
+    variables = {"network_path_state": "tuned", "network_path_features": "reno", "network_path_sysctls": ARTICLE}
+    printed = words(succeeds(api.play("apply", cwd=CASES, **variables)))
+    assert [name for name in ("ip_forward", "route.flush", "tw_recycle", "syn_retries") if name not in printed] == []
+    wanted = api.sh(SYSCTLS)
+    changed = dict(line[len("net.ipv4.") :].split(" = ") for line in {*wanted.split("\n")} - {*found.split("\n")})
+    assert changed == {
+        **{f"conf.{name}.log_martians": "1" for name in api.sh("ls /proc/sys/net/ipv4/conf").split() if name != "lo"},
+        "tcp_congestion_control": "reno",
+        "tcp_fin_timeout": "20",
+        "tcp_rmem": "4096\t87380\t16777216",
+        "ip_local_port_range": "10240\t65000",
+        "ip_local_reserved_ports": "8080-8081,9100",
+        "tcp_fastopen": "1027",
+    }
+    api.sh("ip link add later type veth peer name end")
+    assert not api.fact("network_path")["drifted"]
+    for at_boot in ("sh /etc/hotpath-network-path.sh", "/lib/systemd/systemd-sysctl /etc/sysctl.d/zz-hotpath*"):
+        api.sh(f"sysctl net.ipv4.conf.eth0.log_martians=0 net.ipv4.tcp_fastopen=1; {at_boot}")
+        assert set(wanted.splitlines()) <= set(api.sh(SYSCTLS).splitlines())
+    succeeds(api.play("restore"))
+    assert api.sh("sysctl -n net.ipv4.conf.later.log_martians; ip link delete later") == "0"
+    assert api.sh(SYSCTLS) == found
+
+
+def test_more_than_a_hundred_sysctls_go_there_and_back_under_the_timer(api):
+    found = api.sh(SYSCTLS)
+    sysctls = dict(re.findall(r"(?m)^(net.ipv4.tcp_\w+) = (\d+)$", found))
+    sysctls |= dict.fromkeys(re.findall(r"(?m)^(\S+(?:_martians|_notify|_announce|medium_id|\.tag)) = 0$", found), "1")
+    assert len(sysctls) > 100
+    api.switch("network_path", state="tuned", features=[], sysctls=sysctls)
+    assert api.sh(f"sysctl -n {' '.join(sysctls)}").split() == list(sysctls.values())
+    api.switch("network_path", state="original")
+    assert api.sh(SYSCTLS) == found
+
+
+def test_one_refusal_names_every_obstacle(api):
+    wrong = {"net.ipv4.ip_forward": 1, "net.ipv4.tcp_fin_timout": 1, "kernel.ostype": "Mine", "no name": 1}
+    message = api.refusal("network_path", **RENO, sysctls=wrong)
+    assert [name for name in wrong if name not in message] == []
 
 
 def test_the_default_leaves_bulk_transfers_alone_and_restore_keeps_what_the_owner_set_since(api):
@@ -188,6 +237,18 @@ def test_tune_prices_each_part_and_apply_skips_other_devices(api, tmp_path):
     assert outcomes(api.play("apply", **decision)) == {"skipped": "api"}
     device["queues"] -= 1
     assert (outcomes(api.play("apply", **decision)), congestion(api)) == ({"done": "api"}, "reno")
+
+
+def test_tune_prices_the_lines_of_a_file_and_its_decision_keeps_the_exceptions(api, tmp_path):
+    lines = ["net.ipv4.conf.*.log_martians = 1", "-net.ipv4.conf.lo.log_martians", "-net.ipv4.tcp_fin_timeout = 20"]
+    (tmp_path / "article.conf").write_text("\n".join(lines))
+    tuning = {"hotpath_steps": "network_path", "hotpath_price_each": "network_path", "hotpath_keep": "all"}
+    variables = {"network_path_features": [], "network_path_sysctls": ARTICLE}
+    succeeds(api.play("tune", cwd=tmp_path, hotpath_pairs=2, **tuning, **variables, **LOAD))
+    succeeds(api.play("restore"))
+    succeeds(api.play("apply", **stored(tmp_path)[1]))
+    shown = api.sh("cd /proc/sys/net/ipv4; cat conf/eth0/log_martians conf/lo/log_martians tcp_fin_timeout")
+    assert shown.split() == ["1", "0", "20"]
 
 
 def test_tune_alternates_a_sysctl(api, tmp_path):

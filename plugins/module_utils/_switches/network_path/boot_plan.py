@@ -90,4 +90,6 @@ WantedBy=multi-user.target
 
 def _sysctls(wanted: Mapping[Setting, Value]) -> str:
     """These are set twice. Services start before the script runs, and some sysctls appear only with their module."""
-    return "".join(f"{one.target} = {wanted[one]['value']}\n" for one in in_order(wanted) if one.kind == "sysctl")
+    sysctls = {one.target: wanted[one] for one in wanted if one.kind == "sysctl"}
+    spared = sorted({name for value in sysctls.values() for name in value.get("except", "").split()} - {*sysctls})
+    return "".join([*(f"{name} = {sysctls[name]['value']}\n" for name in sysctls), *(f"-{name}\n" for name in spared)])

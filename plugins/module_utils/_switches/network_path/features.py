@@ -2,24 +2,20 @@
 
 from __future__ import annotations
 
-import json
 import re
-from dataclasses import dataclass, field
-from typing import Callable, Sequence
+from typing import Callable
 
-from ..._core.errors import Refusal, listed
-from ..._system.network import cpu_parser
+from ..._core.errors import listed
+from ..._system.network import cpu_parser, sysctl_parser
 from ..._system.network.devices import SYNTHETIC, VIRTUAL, Device
 from ..._system.network.packet_sockets import Holder
 from . import placement
-from .observe import Observed
-from .options import SYSCTL_OF, Options
-from .settings import IRQBALANCE, Setting, Value
+from .options import SYSCTL_OF
+from .settings import IRQBALANCE, Setting
+from .wish import Scope, Wish
 
 STOPPED_LISTENERS = "stopped_listeners"
 _KEEPS_ADDRESSES = re.compile(r".*dhc.*|NetworkManager|systemd-network.*|wicked.*|connman.*|pump|pppd|keepalived")
-# Each reads 0 while its twin in bytes is in use.
-_RATIOS = ("vm.dirty_ratio", "vm.dirty_background_ratio", "vm.overcommit_ratio")
 # DQL_MAX_LIMIT in the kernel.
 _MOST_BYTES = "1879048192"
 _COSTS = {
@@ -32,63 +28,10 @@ _COSTS = {
 }
 
 
-@dataclass
-class Wish:
-    """Of one feature, or of one of the user's sysctls."""
-
-    name: str
-    values: dict[Setting, Value] = field(default_factory=dict)
-    # By what is left out, the reason.
-    left_out: dict[str, str] = field(default_factory=dict)
-    gives_up: str = ""
-    is_feature: bool = True
-
-    def leave_out(self, what: str, reason: str) -> None:
-        self.left_out[f"{what} ({self.name})"] = reason
-
-
-@dataclass(frozen=True)
-class Scope:
-    observed: Observed
-    options: Options
-    devices: Sequence[Device]
-    may_stop_listeners: bool = False
-    # The services that we have stopped, and that so hold no socket now.
-    stopped: Sequence[str] = ()
-
-    def obstacle(self, setting: Setting, value: Value) -> str:
-        reading = self.observed.readings[setting]
-        # The kernel has the last word, as where it has taken a value that it once refused.
-        if reading.value and reading.holds(value):
-            return ""
-        return reading.obstacle or self.observed.refused.get(attempt(setting, value), "")
-
-    def want(self, wish: Wish, setting: Setting, value: Value) -> bool:
-        if reason := self.obstacle(setting, value):
-            wish.leave_out(setting.title, reason)
-        elif not self.observed.readings[setting].obstacle:
-            wish.values[setting] = value
-        return not reason
-
-
-def attempt(setting: Setting, value: Value) -> str:
-    return f"{setting.key} {json.dumps(value, sort_keys=True)}"
-
-
 def wishes(scope: Scope) -> list[Wish]:
     found = [Wish(name, gives_up=f"{_COSTS.get(name)} ({name}).") for name in scope.options.features]
     for wish in found:
         _FEATURES[wish.name](scope, wish)
-    for name, value in scope.options.sysctls.items():
-        setting = Setting("sysctl", name)
-        if obstacle := scope.observed.readings[setting].obstacle:
-            raise Refusal(f"{name} cannot be set, because {obstacle}. Check its name, or take it out of sysctls.")
-        if name in _RATIOS and scope.observed.readings[setting].value == {"value": "0"}:
-            raise Refusal(
-                f"{name} could not be undone, because it would clear this host's limit in bytes. Take it out."
-            )
-        gives_up = f"Only you can say what {name}={value} gives up."
-        found.append(Wish(name, {setting: {"value": value}}, gives_up=gives_up, is_feature=False))
     return found
 
 
@@ -149,7 +92,11 @@ def _coalescing(scope: Scope, wish: Wish) -> None:
 
 def _sysctl(scope: Scope, wish: Wish) -> None:
     values = {"busy_poll": str(scope.options.busy_poll_usecs), "reno": "reno"}
-    scope.want(wish, Setting("sysctl", SYSCTL_OF[wish.name]), {"value": values[wish.name]})
+    name = SYSCTL_OF[wish.name]
+    if any(sysctl_parser.covers(key, name) for key in scope.options.sysctls):
+        wish.leave_out(name, "your own sysctls decide it")
+    else:
+        scope.want(wish, Setting("sysctl", name), {"value": values[wish.name]})
 
 
 def _no_qdisc(scope: Scope, wish: Wish) -> None:
@@ -175,7 +122,8 @@ def _no_packet_sockets(scope: Scope, wish: Wish) -> None:
     for holder in holders:
         if reason := _why_it_stays(scope, holder):
             wish.leave_out(f"the socket of {holder.name}", reason)
-    services = sorted({*scope.stopped, *(one.service for one in holders if one.service and not wish.left_out)})
+    stopped = [setting.target for setting in scope.ours if setting.kind == "service"]
+    services = sorted({*stopped, *(one.service for one in holders if one.service and not wish.left_out)})
     for service in services:
         scope.want(wish, Setting("service", service), {"state": "stopped"})
     wish.gives_up = f"{listed(services)} no longer runs, and so sees no traffic ({wish.name})."
@@ -194,7 +142,7 @@ def _why_it_stays(scope: Scope, holder: Holder) -> str:
         return "it is no systemd service of its own, so it could not be started again. End it yourself"
     if holder.dependents:
         return f"{listed(holder.dependents)} would stop with it"
-    if not scope.may_stop_listeners and holder.service not in scope.stopped:
+    if not scope.may_stop_listeners and Setting("service", holder.service) not in scope.ours:
         return (
             f"it would have to stop. To allow that, add {STOPPED_LISTENERS} to accept (hotpath_accept in the playbooks)"
         )

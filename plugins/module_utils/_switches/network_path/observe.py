@@ -9,7 +9,7 @@ from typing import Sequence
 from ..._core.host import Host
 from ..._core.plan import Request
 from ..._core.record import Record
-from ..._system.network import devices, namespaces, packet_sockets, sysctl_files
+from ..._system.network import devices, namespaces, packet_sockets, sysctl_files, sysctl_parser, table_parser
 from ..._system.network.devices import Device, Place
 from ..._system.network.packet_sockets import Holder
 from ..._system.systemd import units
@@ -58,6 +58,11 @@ class Observed:
     bridged: list[str] = field(default_factory=list)
     # By the journal's name of a device, the one that it has now.
     new_names: dict[str, str] = field(default_factory=dict)
+    # By pattern, the sysctls that it stands for; and by each other name, the last words of those in its folder.
+    matches: dict[str, list[str]] = field(default_factory=dict)
+    neighbours: dict[str, list[str]] = field(default_factory=dict)
+    # Whether the kernel has a route from an IPv6 router's advertisement.
+    is_advertised: bool = False
 
     @property
     def old_names(self) -> dict[str, str]:
@@ -84,11 +89,14 @@ def observe(host: Host, request: Request, record: Record) -> Observed:
     named = [one for name in (*seats, *uppers) for one in devices.under(host, name)]
     new_names = renaming.new_names(seats, named, devices.under(host, default) if default else [])
     record = replace(record, found=renaming.renamed(record.found, new_names))
+    keys = [key for one in asked for key in one.sysctls]
+    matches = {key: sysctl_files.matching(host, key) for key in keys if sysctl_parser.is_pattern(key)}
+    sysctls = [name for key in keys for name in matches.get(key, [key])]
     wanted = [
         *(Setting(kind, one.name) for under in found.values() for one in under for kind in DEVICE_KINDS),
         IRQBALANCE,
         *(Setting("service", one.service) for one in holders if one.service),
-        *(Setting("sysctl", name) for name in (*SYSCTL_OF.values(), *asked[0].sysctls, *asked[1].sysctls)),
+        *(Setting("sysctl", name) for name in (*SYSCTL_OF.values(), *sysctls)),
         *map(Setting.of, record.things(VALUES)),
     ]
     return Observed(
@@ -109,6 +117,9 @@ def observe(host: Host, request: Request, record: Record) -> Observed:
         sysctl_files.configured(host, SYSCTL_FILE) if request.state == "tuned" or record.exists else {},
         namespaces.programs(host) if request.state == "tuned" else [],
         new_names,
+        matches,
+        {key: host.names_in(sysctl_parser.path_of(key).rpartition("/")[0]) for key in keys if key not in matches},
+        bool(keys) and table_parser.is_advertised(host.read("/proc/net/ipv6_route") or ""),
     )
 
 

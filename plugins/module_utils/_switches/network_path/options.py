@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ..._core.errors import Refusal
 from ..._core.option import NAMES, Option
@@ -21,45 +22,42 @@ OPTIONS = {
     "busy_poll_usecs": Option("int", 50, least=1, most=10_000),
     "coalescing_usecs": Option("int", 0, most=10_000),
 }
-MAX_SYSCTLS = 60
+MAX_SYSCTLS = 1000
 MAX_INTERFACES = 64
 _INTERFACE = re.compile(r"\w[\w.@+-]{0,14}", re.ASCII)
-_SYSCTL = re.compile(r"\w+(\.[\w@+-]+(/[\w@+-]+)*)+", re.ASCII)
-_NO_WAY_BACK = {
-    "the kernel does not let it go back": r"kernel\.(modules_disabled|kexec_load_\w+|unprivileged_bpf_disabled"
-    r"|yama\.ptrace_scope)",
-    "it is an order, and no setting": r".*\.flush|vm\.(drop_caches|compact_memory|stat_refresh)",
-    "writing it also changes other settings": r"net\.ipv4\.ip_forward|net\.ipv4\.conf\.all\.forwarding"
-    r"|vm\.(dirty_(background_)?bytes|overcommit_kbytes)",
-    "it can remove addresses and routes": r"net\.ipv6\.conf\..*\.(disable_ipv6|forwarding|accept_ra\w*|autoconf)",
-}
+_WORD = r"[\w@+*?\[\]!-]+"
+_SYSCTL = re.compile(rf"\w+(\.{_WORD}(/{_WORD})*)+", re.ASCII)
+
+
+class Sysctl(NamedTuple):
+    # None for a name that only keeps patterns off itself.
+    value: str | None
+    # Whether a - before its name lets the run go on without it.
+    is_optional: bool = False
 
 
 @dataclass(frozen=True)
 class Options:
     features: list[str]
     interfaces: list[str]
-    sysctls: dict[str, str]
+    sysctls: dict[str, Sysctl]
     busy_poll_usecs: int
     # 0 for adaptive.
     coalescing_usecs: int
+    # Of the sysctls. The plan names them together with what the host has against the others.
+    faults: list[str] = field(default_factory=list)
 
 
 def options_of(request: Request | None) -> Options:
     if request is None or request.state != "tuned":
         return Options([], [], {}, 0, 0)
     given = Request("", {name: request.options.get(name, option.default) for name, option in OPTIONS.items()})
-    features, sysctls = _features(given.names("features")), _sysctls(given.options["sysctls"] or {})
-    for feature, name in SYSCTL_OF.items():
-        if feature in features and name in sysctls:
-            raise Refusal(
-                f"The feature {feature} sets {name}, and so does sysctls. List the features without {feature}."
-            )
+    features, (sysctls, faults) = _features(given.names("features")), _sysctls(given.options["sysctls"] or {})
     interfaces = _interfaces(given.names("interfaces"))
     usecs = {name: given.options[name] for name in ("busy_poll_usecs", "coalescing_usecs")}
     for name, value in usecs.items():
         OPTIONS[name].require_within(name, value)
-    return Options(features, interfaces, sysctls, **usecs)
+    return Options(features, interfaces, sysctls, **usecs, faults=faults)
 
 
 def _features(typed: list[str]) -> list[str]:
@@ -79,28 +77,28 @@ def _interfaces(names: list[str]) -> list[str]:
     return names
 
 
-def _sysctls(typed: dict[str, object]) -> dict[str, str]:
+def _sysctls(typed: dict[str, object]) -> tuple[dict[str, Sysctl], list[str]]:
     if len(typed) > MAX_SYSCTLS:
         raise Refusal(f"sysctls has {len(typed)} settings, and the limit is {MAX_SYSCTLS}. Try fewer at a time.")
-    sysctls = {}
-    for key, value in typed.items():
-        name = sysctl_parser.dotted(str(key).strip())
+    sysctls: dict[str, Sysctl] = {}
+    faults = []
+    for key, given in typed.items():
+        name, is_optional = sysctl_parser.dotted(str(key).strip().lstrip("-")), str(key).strip().startswith("-")
         if not _SYSCTL.fullmatch(name):
-            raise Refusal(f"'{key}' in sysctls is not the name of one. Write them as {{net.core.somaxconn: 8192}}.")
-        if name in sysctls:
-            raise Refusal(f"{name} is in sysctls twice. Name it once.")
-        for reason, pattern in _NO_WAY_BACK.items():
-            if re.fullmatch(pattern, name):
-                raise Refusal(f"{name} could not be undone, because {reason}. Take it out of sysctls.")
-        sysctls[name] = _value(name, value)
-    return sysctls
+            faults.append(f"'{key}' in sysctls is not the name of one. Write them as {{net.core.somaxconn: 8192}}.")
+        elif is_optional and given is None:
+            sysctls.setdefault(name, Sysctl(None, True))
+        elif name in sysctls and sysctls[name].value is not None:
+            faults.append(f"{name} is in sysctls twice. Name it once.")
+        elif (value := _value(given)) is None:
+            faults.append(f"The value of {name} in sysctls must be a whole number, a text, or a list of those.")
+        else:
+            sysctls[name] = Sysctl(value, is_optional)
+    return sysctls, faults
 
 
-def _value(name: str, typed: object) -> str:
+def _value(typed: object) -> str | None:
     """YAML reads a bare off or on as a boolean, and the kernel takes those as 0 and 1."""
     items = typed if isinstance(typed, list) else [typed]
-    if all(isinstance(item, (str, int)) for item in items):
-        words = [word for item in items for word in str(int(item) if isinstance(item, bool) else item).split()]
-        if words and "".join(words).isprintable():
-            return " ".join(words)
-    raise Refusal(f"The value of {name} in sysctls must be a whole number, a text, or a list of those.")
+    text = " ".join(word for item in items for word in str(int(item) if isinstance(item, bool) else item).split())
+    return text if text.isprintable() and all(isinstance(item, (str, int)) for item in items) else None

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from typing import Any, Mapping
 
+from ..._core import objections
 from ..._core.errors import Refusal, listed
 from ..._core.plan import Findings, Plan, Request
 from ..._core.record import Record
-from ..._system.network import namespaces
+from ..._system.network import namespaces, sysctl_parser
 from ..._system.network.devices import Device
-from . import boot_plan, renaming, rivals
-from .features import STOPPED_LISTENERS, Scope, Wish, attempt, wishes
+from . import boot_plan, features, renaming, rivals, sysctl_plan
 from .observe import CONFIGURED, REFUSED, RELEASED, SET, VALUES, Observed
 from .options import Options, options_of
 from .settings import DEVICE_KINDS, IRQBALANCE, KINDS, Reading, SetSetting, Setting, Value, in_order, is_met
+from .wish import Scope, Wish, attempt
 
 # A running service keeps what these were when it opened its socket, or the device when it came up.
 _READ_ONCE = {
@@ -25,20 +27,23 @@ _READ_ONCE = {
 
 def plan(observed: Observed, request: Request, record: Record) -> Plan:
     record = replace(record, found=renaming.renamed(record.found, observed.new_names))
-    options, found = options_of(request), _found(record)
+    options, found = options_of(request), _found(observed, record)
     devices = _devices(observed, options)
     seats = renaming.seats_of(devices, options.interfaces)
-    stopped = [setting.target for setting in found if setting.kind == "service"]
-    wished = wishes(Scope(observed, options, devices, request.accepts(STOPPED_LISTENERS), stopped))
+    scope = Scope(observed, options, devices, request.accepts(features.STOPPED_LISTENERS), found)
+    own, obstacles = sysctl_plan.wishes(scope)
+    wished = [*features.wishes(scope), *own]
     wanted = {setting: value for wish in wished for setting, value in wish.values.items()}
-    _require_reach(observed, request, {one: wanted[one] for one in wanted if one not in found})
+    risks = _out_of_reach(observed, {one: wanted[one] for one in wanted if one not in found})
+    objections.require_none(request, obstacles, risks)
     result = Plan(supersedes=(VALUES, RELEASED, SET, CONFIGURED))
     returning = _returning(result, observed, record, {one: found[one] for one in found if one not in wanted})
-    own = {setting for wish in wished if not wish.is_feature for setting in wish.values}
-    changes = _changes(observed, {**returning, **wanted}, own)
+    needed = {setting for wish in own if wish.sysctl and not wish.sysctl.is_optional for setting in wish.values}
+    changes = _changes(observed, {**returning, **wanted}, needed)
     result.operations += [*_lowering(observed, changes, {**found, **returning}), *changes]
     result.on_trial = len(result.operations)
-    boot_plan.plan(result, observed, record, wanted, seats)
+    at_boot = {setting: value for wish in wished for setting, value in (wish.at_boot or wish.values).items()}
+    boot_plan.plan(result, observed, record, at_boot, seats)
     result.only_tidies = not (result.on_trial or record.exists)
     first = {**{setting: _present(observed, setting, value) for setting, value in wanted.items()}, **found}
     ever_set = [*((one, value) for one in found for value in _set_earlier(record, one)), *wanted.items()]
@@ -58,15 +63,24 @@ def plan(observed: Observed, request: Request, record: Record) -> Plan:
     result.returns["devices"] = {
         device.name: {"driver": device.driver, "queues": observed.most_queues(device.name), "cpus": len(observed.cpus)}
         for device in devices
-        if any(wish.values and wish.is_feature and wish.name != "reno" for wish in wished)
+        if any(wish.values and not wish.sysctl and wish.name != "reno" for wish in wished)
     }
     return result
 
 
-def _found(record: Record) -> dict[Setting, Value]:
+def _found(observed: Observed, record: Record) -> dict[Setting, Value]:
     """What a request no longer wants is given back once. From then on it is its owner's again."""
-    released = record.things(RELEASED) if record.applied_at else {}
-    return {Setting.of(key): value for key, value in record.things(VALUES).items() if key not in released}
+    released, now = record.things(RELEASED) if record.applied_at else {}, observed.readings
+    found = {Setting.of(key): value for key, value in record.things(VALUES).items() if key not in released}
+    # An interface that has appeared under a pattern of ours would otherwise have started with the default.
+    earlier = options_of(record.request).sysctls
+    for name in (name for key in earlier for name in observed.matches.get(key, []) if name not in earlier):
+        new = Setting("sysctl", name)
+        default = Setting("sysctl", re.sub(r"\.(conf|neigh)\.(?!all\.)[^.]+", r".\1.default", name))
+        if default in found and now[new].value in _set_earlier(record, default):
+            found.setdefault(new, found[default])
+    # A sysctl goes with its interface or module.
+    return {one: found[one] for one in found if not (one.kind == "sysctl" and now[one].is_missing)}
 
 
 def _present(observed: Observed, setting: Setting, wanted: Value) -> Value:
@@ -87,7 +101,7 @@ def _devices(observed: Observed, options: Options) -> list[Device]:
     return list({device.name: device for name in names for device in observed.devices[name]}.values())
 
 
-def _require_reach(observed: Observed, request: Request, new: Mapping[Setting, Value]) -> None:
+def _out_of_reach(observed: Observed, new: Mapping[Setting, Value]) -> list[tuple[str, str]]:
     own = [
         setting.target
         for setting, value in new.items()
@@ -95,16 +109,15 @@ def _require_reach(observed: Observed, request: Request, new: Mapping[Setting, V
         and namespaces.has_its_own(setting.target)
         and not is_met(observed.readings, setting, value)
     ]
-    if own and observed.bridged:
-        request.require_accepted(
-            "bridged_containers",
-            f"{listed(own)} would not reach the containers that run with a network of their own "
-            f"({listed(observed.bridged)}), so no load can show what that does to them. A container may still inherit "
-            "the value when it next starts. Set it in the container's own sysctls, or leave it out.",
-        )
+    cause = (
+        f"{listed(own)} would not reach the containers that run with a network of their own "
+        f"({listed(observed.bridged)}), so no load can show what that does to them. A container may still inherit "
+        "the value when it next starts. Set it in the container's own sysctls, or leave it out."
+    )
+    return [("bridged_containers", cause)] if own and observed.bridged else []
 
 
-def _changes(observed: Observed, targets: Mapping[Setting, Value], own: set[Setting]) -> list[SetSetting]:
+def _changes(observed: Observed, targets: Mapping[Setting, Value], needed: set[Setting]) -> list[SetSetting]:
     now, order = observed.readings, in_order(targets)
     spared = targets.get(IRQBALANCE, {}).get("spares", "").split()
     if IRQBALANCE in targets and not spared:
@@ -115,15 +128,16 @@ def _changes(observed: Observed, targets: Mapping[Setting, Value], own: set[Sett
         value, is_reset = targets[setting], any(setting in dict(one.resets) for one in changes)
         if is_reset or not is_met(now, setting, value, spared):
             before = _present(observed, setting, value) if setting.kind == "byte_limits" else now[setting].value
-            change = SetSetting(_purpose(setting, value), setting, before, value, setting not in own)
+            change = SetSetting(_purpose(setting, value), setting, before, value, setting not in needed)
             changes.append(_with_side_effects(change, now, order) if setting.kind == "queues" else change)
-    sysctls = [(one.setting, one.before, one.after) for one in changes if one.setting.kind == "sysctl"]
-    return [
-        replace(one, beside=tuple(other for other in sysctls if other[0] != one.setting))
-        if one.setting.kind == "sysctl"
-        else one
-        for one in changes
-    ]
+    return [replace(one, beside=_kin(one, changes)) if one.setting.kind == "sysctl" else one for one in changes]
+
+
+def _kin(change: SetSetting, changes: list[SetSetting]) -> tuple[tuple[Setting, Value, Value], ...]:
+    """The kernel checks a sysctl only against those in its folder that begin with the same word."""
+    stem = re.sub(r"_[^.]*$", "_", change.setting.target)
+    kin = (one for one in changes if one is not change and one.setting.target.startswith(stem))
+    return tuple((one.setting, one.before, one.after) for one in kin if one.setting.kind == "sysctl")
 
 
 def _lowering(observed: Observed, changes: list[SetSetting], found: Mapping[Setting, Value]) -> list[SetSetting]:
@@ -169,7 +183,7 @@ def _tell(result: Plan, observed: Observed, wished: list[Wish], first: Mapping[S
     result.gives_up = [wish.gives_up for wish in changing]
     result.returns.update(parts=list(map(_part, changing)), left_out=left_out)
     told = [f"Left out: {what}, because {reason}." for what, reason in left_out.items()]
-    if told and not any(wish.values for wish in wished):
+    if told and not any(wish.values or wish.holds for wish in wished):
         result.unmet += ["Nothing that was asked for can be set on this host.", *told]
     else:
         result.warnings += told
@@ -182,8 +196,10 @@ def _tell(result: Plan, observed: Observed, wished: list[Wish], first: Mapping[S
 
 
 def _part(wish: Wish) -> dict[str, Any]:
-    sysctls = {setting.target: value["value"] for setting, value in wish.values.items() if not wish.is_feature}
-    options = {"features": [wish.name] if wish.is_feature else [], "sysctls": sysctls}
+    sysctls = {"-" * wish.sysctl.is_optional + wish.name: wish.sysctl.value} if wish.sysctl else {}
+    # In the other spelling, so that they do not replace those lines where parts are joined.
+    sysctls.update({f"-{sysctl_parser.slashed(name)}": None for name in wish.spared})
+    options = {"features": [] if wish.sysctl else [wish.name], "sysctls": sysctls}
     return {"name": wish.name, "options": options, "gives_up": [wish.gives_up]}
 
 
@@ -203,7 +219,7 @@ def _returning(
             possible[setting] = value
             continue
         result.warnings.append(f"Could not restore {setting.title}, because {reason}.")
-        is_gone = setting.target not in observed.present if setting.kind in DEVICE_KINDS else "No such file" in reason
+        is_gone = setting.kind in DEVICE_KINDS and setting.target not in observed.present
         is_replaced = setting.kind == "qdisc" and bool(reading.value and reading.obstacle)
         result.pending.reboot |= not (is_gone or is_replaced or record.survived_a_boot(observed.boot_id))
     return possible

@@ -30,6 +30,9 @@ def observe(host: Host, our_file: str) -> list[Rival]:
         Rival(path, "when it is loaded again", sysctl_parser.assignments(host.read(path) or ""))
         for path in (*later, "/etc/sysctl.conf")
     ]
+    if sysctl_parser.assignments(host.read("/etc/ufw/ufw.conf") or "").get("ENABLED", "").lower() == "yes":
+        path = "".join(re.findall(r"(?m)^IPT_SYSCTL=[\"']?([^\s\"']+)", host.read("/etc/default/ufw") or "")[-1:])
+        found.append(Rival(path, "when ufw is reloaded", sysctl_parser.assignments(host.read(path) or "")))
     active = (host.read("/etc/tuned/active_profile") or "").split()
     if active and units.show(host, ["tuned.service"])[0].active:
         found.append(
@@ -42,10 +45,10 @@ def overruling(rivals: list[Rival], wanted: Mapping[Setting, Value]) -> list[str
     told = []
     for rival in rivals:
         for setting, value in wanted.items():
-            theirs = rival.sets.get(
-                setting.target if setting.kind == "sysctl" else _TUNED_OPTIONS.get(setting.kind, "")
-            )
-            if theirs and theirs != value.get("value"):
+            name = setting.target if setting.kind == "sysctl" else _TUNED_OPTIONS.get(setting.kind, "")
+            patterns = [one for key, one in rival.sets.items() if sysctl_parser.covers(key, name)]
+            theirs, ours = rival.sets.get(name, "".join(patterns[-1:])), value.get("value", "")
+            if name and theirs and sysctl_parser.as_printed(name, theirs, ours) != ours:
                 told.append(f"{rival.name} also sets {setting.title} ({theirs}), and may overrule us {rival.when}.")
     return told
 

@@ -10,8 +10,8 @@ from ..._core.errors import HostError
 from ..._core.performer import Performer
 from ..._core.plan import Operation
 from . import observe, shell
-from .features import attempt
 from .settings import IRQBALANCE, SetSetting, Setting, Value, is_met
+from .wish import attempt
 
 # Another try may work, so these say nothing about what the driver can do.
 _PASSING = re.compile(r"busy|memory|temporarily|timed out", re.IGNORECASE)

@@ -33,6 +33,10 @@ class Reading:
     # Why it cannot be changed, in words that follow "because".
     obstacle: str = ""
 
+    @property
+    def is_missing(self) -> bool:
+        return "No such file" in self.obstacle
+
     def holds(self, wanted: Value) -> bool:
         """What is wanted of a queue that is not there is the business of the setting for the queues."""
         return all(self.value[name] == one for name, one in wanted.items() if name in self.value)
@@ -85,7 +89,7 @@ class SetSetting(LiveChange):
     resets: tuple[tuple[Setting, Value], ...] = ()
     # What it may reset, and must not: these are set again after it, in both directions.
     keeps: tuple[tuple[Setting, Value], ...] = ()
-    # For a sysctl, the plan's other ones, each with its value before and after. The kernel may check it against them.
+    # For a sysctl, the plan's others that the kernel may check it against, each with its value before and after.
     beside: tuple[tuple[Setting, Value, Value], ...] = ()
 
     @property
@@ -246,6 +250,11 @@ def _sysctl(name: str) -> str:
     return quote(sysctl_parser.path_of(name))
 
 
+def _change_sysctl(name: str, value: Value) -> str:
+    paths = map(sysctl_parser.path_of, [name, *value.get("except", "").split()])
+    return join(["put_each" if sysctl_parser.is_pattern(name) else "put", value["value"], *paths])
+
+
 # In the order in which they are set, there and back.
 KINDS = {
     "queues": Kind(
@@ -299,7 +308,7 @@ KINDS = {
         "{}",
         lambda name: f"cat {_sysctl(name)} && {_writable(_sysctl(name))}",
         lambda text: Reading({"value": " ".join(text.split())}),
-        lambda name, value: join(["put", value["value"], sysctl_parser.path_of(name)]),
+        _change_sysctl,
         is_quick=True,
     ),
 }

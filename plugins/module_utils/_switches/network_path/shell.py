@@ -71,6 +71,13 @@ steer() {
     done
 }
 
+# VALUE PATTERN EXCEPTION...
+put_each() {
+    for file in $2; do
+        printf '%s\n' "$@" | tail -n +3 | grep -qxF "$file" || put "$1" "$file"
+    done
+}
+
 # VALUE FILE. tee gives the kernel's reason for a failure, and dash's own echo does not.
 put() {
     printf '%s\n' "$1" | tee "$2" > /dev/null

@@ -1,12 +1,21 @@
-"""The files that set sysctls at boot."""
+"""The files of sysctls: the kernel's, and those that set them at boot."""
 
 from __future__ import annotations
+
+from fnmatch import fnmatchcase
 
 from ..._core.host import Host
 from . import sysctl_parser
 
 # Of two files with one name, the later folder's counts.
 _FOLDERS = ("/usr/lib/sysctl.d", "/usr/local/lib/sysctl.d", "/run/sysctl.d", "/etc/sysctl.d")
+
+
+def matching(host: Host, pattern: str) -> list[str]:
+    paths = [""]
+    for part in sysctl_parser.slashed(pattern).split("/"):
+        paths = [f"{at}/{name}" for at in paths for name in host.names_in(f"/proc/sys{at}") if fnmatchcase(name, part)]
+    return [sysctl_parser.dotted(path[1:]) for path in paths]
 
 
 def drop_ins(host: Host) -> list[str]:

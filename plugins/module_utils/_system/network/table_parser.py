@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Iterator
 
 _ALL_PROTOCOLS = "0003"
-_REJECTS = 0x200
+_REJECTS, _ADDRCONF = 0x200, 0x40000
 _WAYS = {
     "InReceives": "received", "InDelivers": "delivered", "OutRequests": "sent",
     "ForwDatagrams": "forwarded", "OutForwDatagrams": "forwarded",
@@ -20,6 +20,11 @@ def default_device(routes: str, ipv6_routes: str) -> str | None:
         if usable := [one for one in candidates if not int(one[2], 16) & _REJECTS and one[1] not in ("lo", "*")]:
             return min(usable)[1]
     return None
+
+
+def is_advertised(ipv6_routes: str) -> bool:
+    """Whether the kernel has taken a route from a router's advertisement."""
+    return any(int(row[8], 16) & _ADDRCONF for row in _rows(ipv6_routes, 0))
 
 
 def all_protocol_sockets(text: str) -> dict[int, int]:

@@ -12,11 +12,11 @@ from plugins.module_utils._core.host import Moment
 from plugins.module_utils._core.plan import Request, Run, SetFile
 from plugins.module_utils._core.record import Record
 from plugins.module_utils._switches.network_path import facts
-from plugins.module_utils._switches.network_path.features import attempt
 from plugins.module_utils._switches.network_path.observe import SCRIPT, SYSCTL_FILE, UNIT_FILE, Observed
 from plugins.module_utils._switches.network_path.options import FEATURES
 from plugins.module_utils._switches.network_path.planner import plan
 from plugins.module_utils._switches.network_path.settings import IRQBALANCE, KINDS, Reading, SetSetting, Setting
+from plugins.module_utils._switches.network_path.wish import attempt
 from plugins.module_utils._system.network import cpu_parser
 from plugins.module_utils._system.network.devices import Device, Place
 from plugins.module_utils._system.network.packet_sockets import Holder
