@@ -1,11 +1,11 @@
 """The cards of AWS, Google Cloud and Azure, as their drivers lay them out in sysfs."""
 
+import json
 import subprocess
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
-import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -26,7 +26,8 @@ from tests.unit.plugins.module_utils.switches.network_path.test_path_planner imp
     tuned,
 )
 
-CARDS = yaml.safe_load((Path(__file__).parents[5] / "cases/cards/interrupts.yml").read_text())
+# By card, the names that its driver gives its interrupts, in the order of their numbers, and the queue of each.
+CARDS = json.loads((Path(__file__).parents[5] / "cases/cards/interrupts.json").read_text())
 
 
 class Tree(Host):
@@ -82,8 +83,8 @@ def test_each_interrupt_is_taken_for_its_own_queue(tmp_path, card):
 def test_the_cpus_of_a_large_aws_host(tmp_path):
     host = Tree(tmp_path)
     files = {"cpu/online": "0-63", "cpu/isolated": "63", "node/online": "0-1"}
-    files |= {"node/node0/cpulist": "0-15,32-47", "node/node1/cpulist": "16-31,48-63"}
-    files |= {f"cpu/cpu{n}/topology/thread_siblings_list": f"{n % 32},{n % 32 + 32}" for n in range(64)}
+    files.update({"node/node0/cpulist": "0-15,32-47", "node/node1/cpulist": "16-31,48-63"})
+    files.update({f"cpu/cpu{n}/topology/thread_siblings_list": f"{n % 32},{n % 32 + 32}" for n in range(64)})
     for path, text in files.items():
         host.put(f"sys/devices/system/{path}", text)
     cpus = devices.usable_cpus(host)

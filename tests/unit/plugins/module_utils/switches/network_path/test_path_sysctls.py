@@ -87,10 +87,10 @@ def kernel(tmp_path, monkeypatch):
 
 def test_a_file_from_an_article_is_taken_as_it_is(kernel):
     skipped = {"net.ipv4.ip_forward": 0, "net.ipv4.route.flush": 1, "net.ipv4.tcp_tw_recycle": 0}
-    skipped |= {"net.ipv4.neigh.default.unres_qlen": 6, "net.*.none": 1}
+    skipped.update({"net.ipv4.neigh.default.unres_qlen": 6, "net.*.none": 1})
     taken = {"net.ipv4.tcp_congestion_control": "bbr", "net.ipv4.tcp_fin_timeout": "20"}
     planned = kernel.converge(tuned("reno", sysctls={**skipped, "-kernel.modules_disabled": 1, **taken}))
-    assert kernel.values == KERNEL | taken
+    assert kernel.values == {**KERNEL, **taken}
     assert set(planned.returns["left_out"]) > {*skipped, "kernel.modules_disabled"}
     assert sysctl_parser.assignments(kernel.read(SYSCTL_FILE)) == taken
     kernel.converge(ORIGINAL)
@@ -105,9 +105,9 @@ def test_a_value_that_holds_is_enough_and_one_that_is_missing_is_not(kernel):
 def test_every_obstacle_is_named_in_one_run(kernel):
     kernel.put("proc/net/ipv6_route", ROUTE.format("00450003"))
     wrong = {"net.//.//.etc.passwd": 1, "net": {"core": 1}, "net.a": None, "net.b": 1, "net/b": 2, "net.c;d": 1}
-    wrong |= {"kernel.modules_disabled": 1, "kernel.yama.ptrace_scope": 3, "net.ipv4.ip_forward": 1}
-    wrong |= {"net.ipv6.conf.eth0.accept_ra": 0, "vm.dirty_ratio": 10, "net.ipv4.tcp_fin_timout": 1}
-    wrong |= {"net.ipv4.tcp_tw_reuse": ""}
+    wrong.update({"kernel.modules_disabled": 1, "kernel.yama.ptrace_scope": 3, "net.ipv4.ip_forward": 1})
+    wrong.update({"net.ipv6.conf.eth0.accept_ra": 0, "vm.dirty_ratio": 10, "net.ipv4.tcp_fin_timout": 1})
+    wrong.update({"net.ipv4.tcp_tw_reuse": ""})
     with refused(naming=["'net'", "tcp_fin_timeout", *(name for name in wrong if name != "net/b")]):
         kernel.plan(tuned(sysctls=wrong))
 
@@ -131,12 +131,12 @@ def test_hundreds_of_sysctls_make_a_plan_of_a_size_in_proportion(kernel):
 
 @pytest.mark.parametrize("other", [{f"-{MARTIANS.format('eth0')}": None}, {MARTIANS.format("eth0"): 0}])
 def test_a_pattern_passes_over_what_is_named_now_at_boot_and_as_a_part(kernel, other):
-    wanted = KERNEL | {MARTIANS.format(name): "1" for name in ("all", "default", "eth0/7")}
+    wanted = {**KERNEL, **{MARTIANS.format(name): "1" for name in ("all", "default", "eth0/7")}}
     (part,) = kernel.converge(tuned(sysctls={**other, MARTIANS.format("*"): 1})).returns["parts"]
     assert kernel.values == wanted
     kernel.boot()
     assert kernel.values == wanted
-    for sysctls in (part["options"]["sysctls"], part["options"]["sysctls"] | other):
+    for sysctls in (part["options"]["sysctls"], {**part["options"]["sysctls"], **other}):
         assert kernel.plan(tuned(sysctls=sysctls)).live == []
     kernel.converge(ORIGINAL)
     assert kernel.values == KERNEL
