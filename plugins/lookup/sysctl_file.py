@@ -5,7 +5,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 name: sysctl_file
 short_description: Read a sysctl.conf as a mapping, for the option sysctls
-version_added: 0.2.0
+version_added: 0.3.0
 author: hotpath.linux maintainers (!UNKNOWN)
 description:
   - Reads files on the controller that are written like C(/etc/sysctl.conf) or those in C(/etc/sysctl.d).

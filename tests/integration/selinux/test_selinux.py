@@ -27,8 +27,9 @@ def denials(vm):
 @pytest.fixture(scope="module")
 def usual(vm):
     """What the policy denies the host's own programs, as they start and stop."""
-    vm.sh("systemctl enable docker; mkdir -p /var/log/journal; journalctl --flush")
-    vm.sh("systemctl start docker; systemctl disable --now docker docker.socket containerd")
+    # What is denied late in a shutdown reaches a log only at times, so networkd stops here.
+    vm.sh("systemctl restart systemd-networkd")
+    # This also gives Ansible's own session, with a terminal, its turn.
     vm.reboot()
     close_connections()
     assert vm.sh("getenforce") == "Enforcing"

@@ -8,7 +8,7 @@ from ..._core.host import Host
 from . import sysctl_parser
 
 # Of two files with one name, the later folder's counts.
-_FOLDERS = ("/usr/lib/sysctl.d", "/usr/local/lib/sysctl.d", "/run/sysctl.d", "/etc/sysctl.d")
+_FOLDERS = ("/lib/sysctl.d", "/usr/lib/sysctl.d", "/usr/local/lib/sysctl.d", "/run/sysctl.d", "/etc/sysctl.d")
 
 
 def matching(host: Host, pattern: str) -> list[str]:
