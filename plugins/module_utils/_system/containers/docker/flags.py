@@ -12,8 +12,8 @@ from ...._core.machine import fields
 PROPERTIES = "ExecStart,Environment,EnvironmentFiles"
 
 _SHORT = dict(zip("bDGHlps", ("bridge", "debug", "group", "host", "log-level", "pidfile", "storage-driver")))
-# Flags whose key in the file is not just their name, with or without an s.
-_KEYS = {"insecure-registry": "insecure-registries", "add-runtime": "runtimes"}
+# Flags whose key in the file is not just their name, with or without an s. Runtimes from both places are merged.
+_KEYS = {"insecure-registry": "insecure-registries"}
 
 
 def parse(arguments: Sequence[str]) -> dict[str, list[str]]:

@@ -128,7 +128,7 @@ def test_one_key_is_set_and_the_bytes_come_back(name):
         (daemon_with(None, version=version_in("Docker version 20.10.25, build b82b9f3")), "20.10"),
         (daemon_with(None, complaint="no such option"), "no such option"),
         (daemon_with(None, live=None), "not running"),
-        (daemon_with('{"runtimes": {}}', "dockerd --add-runtime=a=/b"), "runtimes"),
+        (daemon_with('{"default-ulimits": {}}', "dockerd --default-ulimit=nofile=1:1"), "default-ulimits"),
         (daemon_with(None, unit=Unit({**UNIT.properties, "NeedDaemonReload": "yes"})), "daemon-reload"),
         (Daemon(Unit({})), "docker.service"),
     ],
@@ -136,6 +136,11 @@ def test_one_key_is_set_and_the_bytes_come_back(name):
 def test_refusals(daemon, cause):
     with pytest.raises(Refusal, match=cause):
         planned(daemon, ENGINE)
+
+
+def test_the_runtimes_of_a_flag_and_of_the_file_are_merged():
+    daemon = daemon_with('{"runtimes": {"a": {"path": "/a"}}}', "dockerd --add-runtime=b=/b")
+    assert planned(daemon, ENGINE).pending.restart == ["docker.service"]
 
 
 def test_the_advice_for_a_flag_keeps_the_sites_profile():
