@@ -1,10 +1,12 @@
 """The firewall of a host with a real Docker daemon."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
 
+from plugins.module_utils._system.containers.docker import flags
 from tests.support.real_host import fails, outcomes, succeeds
 
 CASES = Path(__file__).parents[3] / "tests/cases/docker"
@@ -71,6 +73,50 @@ def test_docker_with_host_networking_is_taken_out_of_the_firewall_and_put_back(a
     assert (every_rule(), api.sh(f"cat {FILE}"), api.exists("/var/lib/hotpath")) == (rules, settings, False)
     run(api, "published", "-p 8082:8081")
     assert client.reaches("http://192.0.2.1:8082/", SERVER, seconds=3) == {"http://192.0.2.1:8082/"}
+
+
+def test_a_network_like_composes_outlives_the_default_bridge_and_gets_its_rules_back(api, client, undo):
+    """The owner's runtimes, from a flag and from the file, stand in the way of neither restart."""
+    unit, published = "/etc/systemd/system/docker.service.d", "http://192.0.2.1:8082/"
+    undo.append(f"docker rm -f shop; docker network rm shop; rm -r {unit}; systemctl daemon-reload")
+    api.write(f"{unit}/runtime.conf", "[Service]\nExecStart=\nExecStart=dockerd -H fd:// --add-runtime=b=/bin/true\n")
+    api.write(FILE, '{"runtimes": {"a": {"path": "/bin/true"}}}')
+    api.sh(f"systemctl daemon-reload; {RESTART}; docker network create shop")
+    assert "Compose" in api.refusal("netfilter", state="disabled", accept=RISKS[:2])
+    succeeds(api.play("apply", netfilter_state="disabled", hotpath_accept=RISKS, hotpath_allow_restart=True))
+    run(api, "shop", "--network=shop", "-p 8082:8081")
+    assert client.reaches(published, seconds=3) == {published}
+    assert "MASQUERADE" not in api.sh("iptables -t nat -S")
+
+    succeeds(api.play("restore", hotpath_allow_restart=True))
+    subnet = api.sh("docker network inspect -f '{{(index .IPAM.Config 0).Subnet}}' shop")
+    assert any(subnet in rule and "MASQUERADE" in rule for rule in api.sh("iptables -t nat -S").splitlines())
+    assert (client.reaches(published, seconds=3), api.exists("/var/lib/hotpath")) == ({published}, False)
+
+
+def test_a_flag_clashes_with_a_key_exactly_where_the_daemon_says_so(api):
+    """Each flag of the daemon, beside each key that its name suggests."""
+    values = ["1", "a=1", "nofile=1", "a=b=c", "192.0.2.1", "http://a", "tcp://a", "base=10.0.0.0/8,size=24", "text"]
+    names = set(re.findall(r"(?m)^ {2,6}(?:-\w, )?--([\w-]+)", api.sh("dockerd --help")))
+    names -= {"help", "version", "validate", "config-file"}
+    odd = {"add-runtime": "runtimes", "insecure-registry": "insecure-registries"}
+    pairs = [(name, key) for name in sorted(names) for key in ([odd[name]] if name in odd else [name, f"{name}s"])]
+    script = f"""
+        while read -r name key; do
+            echo "{{\\"$key\\": \\"\\"}}" > /tmp/keys.json
+            for value in {" ".join(values)}; do
+                said=$(dockerd --validate --config-file=/tmp/keys.json "--$name=$value" 2>&1 | head -n 1)
+                case $said in *"invalid argument"*) ;; *) break ;; esac
+            done
+            echo "$name $key $said"
+        done < /tmp/pairs
+    """
+    api.write("/tmp/pairs", "".join(f"{name} {key}\n" for name, key in pairs))
+    answers = [line.split(" ", 2) for line in api.sh(script).splitlines()]
+    clashing = {name: key for name, key, said in answers if "both as a flag" in said}
+    assert names - set(clashing) == {"add-runtime"}
+    for name, key in {**odd, **clashing}.items():
+        assert flags.clashes({name: [""]}, {key: ""}) == [key] * (name in clashing)
 
 
 def test_a_daemon_that_writes_no_rules_blocks_nothing(api, client):

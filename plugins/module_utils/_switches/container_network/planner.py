@@ -261,9 +261,9 @@ def _require_networks(result: Plan, observed: Observed, found: Mapping[str, Mapp
     for name in result.pending.recreate:
         if found[name]["had_bridge"] and not observed.has_bridge:
             raise Refusal(
-                f"{engine.title}'s bridge is off, so {name} could publish no port. Run hotpath.linux.restore, which "
-                "brings the bridge back first. Or set netfilter to original, then reboot or restart "
-                f"{engine.title} while no container runs, and run this again."
+                f"{engine.title}'s default bridge is off, so {name} would get no network, or one without NAT. Run "
+                "hotpath.linux.restore, which brings both back first. Or set netfilter to original, then reboot or "
+                f"restart {engine.title} while no container runs, and run this again."
             )
         gone = [one for one in found[name]["networks"] if one not in (*observed.networks, engine.default_network)]
         # Compose makes its own again.

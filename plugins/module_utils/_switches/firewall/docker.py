@@ -15,7 +15,10 @@ from ..._system.containers.kinship import select
 from ..._system.netfilter.rulesets import Rulesets
 from . import owners
 
-GIVES_UP = "Docker has no bridge and writes no rules: only containers with host networking can reach the network."
+GIVES_UP = (
+    "Docker has no default bridge and writes no rules. A container on another bridge, such as Compose's, still starts "
+    "and can publish ports to everyone, but has no NAT to reach other hosts."
+)
 # dockerd refuses to start with one of the last three beside the others.
 _OFF = {
     "iptables": False,
@@ -94,8 +97,7 @@ def turn_off(plan: Plan, docker: Docker, live: Rulesets, tables: list[str], requ
             _require_addresses_unused(docker, found)
         request.require_accepted(
             "docker_networking",
-            "Docker manages this firewall. No container needs its bridge, so its rules and bridge can be turned "
-            "off; no container could then publish a port.",
+            f"Docker manages this firewall. No container needs its rules now, so they can go. Afterwards, {GIVES_UP}",
         )
         if writes:
             config_plan.set_keys(plan, record, found, _keys_for(found))
