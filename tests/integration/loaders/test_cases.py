@@ -70,6 +70,30 @@ def test_a_conflict_that_comes_through_a_variable_is_replaced_and_returns(case, 
         host.sh("echo BOOT_IMAGE=/vmlinuz > /run/cmdline")
 
 
+@pytest.mark.parametrize(("root", "snapshots"), [(True, False), (True, True), (False, True)])
+def test_a_menu_as_suse_generates_it_is_fresh(case, root, snapshots):
+    """Its generator writes no ro, and can leave out root=. For snapshots it adds a variable, and an entry on top."""
+    host, scripts = case("amazon-linux-2"), "/etc/grub.d"
+    host.write("/etc/default/grub", 'GRUB_CMDLINE_LINUX="quiet"\nGRUB_CMDLINE_LINUX_DEFAULT="mitigations=auto"\n')
+    host.sh(f"cp -a {scripts} /run/; sed -i 's/ ro ${{args}}/ ${{args}}/' {scripts}/10_linux")
+    try:
+        if not root:
+            host.sh(f"sed -i 's/ root=${{linux_root_device_thisversion}}//' {scripts}/10_linux")
+        if snapshots:
+            host.write("/run/variable", "GRUB_CMDLINE_LINUX=$GRUB_CMDLINE_LINUX' ${extra_cmdline}'\n")
+            host.write("/run/help", 'if [ -n "$extra_cmdline" ]; then\n  menuentry "Help" {\n    read\n  }\nfi\n')
+            host.sh(f"sed -i '2r /run/variable' {scripts}/10_linux; echo 'cat /run/help' >> {scripts}/00_header")
+        host.sh("grub2-mkconfig -o /boot/grub2/grub.cfg; echo BOOT_IMAGE=/vmlinuz mitigations=auto > /run/cmdline")
+
+        def check():
+            line = host.sh("grep -m1 '^[[:space:]]*linux[[:space:]]' /boot/grub2/grub.cfg").split()[2:]
+            assert line == ["root=/dev/vda"] * root + ["mitigations=off", "quiet"] + ["${extra_cmdline}"] * snapshots
+
+        there_and_back(host, check, preset="all")
+    finally:
+        host.sh(f"cp -a /run/grub.d/. {scripts}; rm -r /run/grub.d; echo BOOT_IMAGE=/vmlinuz > /run/cmdline")
+
+
 def test_a_cancelled_assignment_is_not_configured(case):
     facts = case("duplicated-assignment").fact("cpu_mitigations")
     assert facts["next_boot_parameters"] == facts["new_kernel_parameters"] == []

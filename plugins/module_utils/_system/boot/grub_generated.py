@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from typing import Mapping, Sequence
 
 from ..._core.errors import Refusal
@@ -13,9 +13,11 @@ from . import cmdline, grubenv, menu
 from .defaults import Block, DropIn
 from .regeneration import INSTALLERS_KEYS, Regenerate, Tolerance
 
-# What the menu's generator and the kernel's installer put around the defaults' words.
-_BEFORE = ("root=*", "ro", "rootflags=subvol=*")
-_AFTER = ("$vt_handoff", "${vt_handoff}", "panic=-1", *(f"{key}=*" for key in INSTALLERS_KEYS))
+# What a generator or the kernel's installer may put around the defaults' words. SUSE's has no ro, and may have no root.
+_BEFORE = r"(root=.*\n)?(ro\n)?(rootflags=subvol=.*\n)?"
+_AFTER = rf"(panic=-1\n|({'|'.join(INSTALLERS_KEYS)})=.*\n)*"
+# Ubuntu's and SUSE's own, of which the second stands among those words.
+_VARIABLES = ("vt_handoff", "extra_cmdline")
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,7 @@ class GeneratedMenu:
             f"{self.path} boots with '{' '.join(in_menu)}', but GRUB's defaults say '{' '.join(configured)}', and "
             "regenerating it would apply that too. First add to the defaults each parameter that the host needs and "
             f"they lack, and remove any that it must not get. Check the root= that '{self.generator}' prints, and "
-            f"only then run '{self.generator} -o {self.path}'.",
+            f"only then run '{self.generator} -o {self.path}'. If you just did, accepting changes nothing.",
         )
         return True
 
@@ -115,10 +117,7 @@ def read(
 
 def _surrounds(entry: Sequence[str], words: list[str]) -> bool:
     """Whether the entry is these words, with nothing around them that the generator would not write."""
-    # A root= of the defaults' own comes after the generator's, and is no stand-in for it.
-    return any(
-        all(map(fnmatchcase, entry[:start], _BEFORE))
-        and list(entry[start : start + len(words)]) == words
-        and all(any(fnmatchcase(word, pattern) for pattern in _AFTER) for word in entry[start + len(words) :])
-        for start in range(1, len(_BEFORE) + 1)
+    has, wants = (
+        "".join(f"{word}\n" for word in one if grubenv.variable_of(word) not in _VARIABLES) for one in (entry, words)
     )
+    return bool(re.fullmatch(_BEFORE + re.escape(wants) + _AFTER, has))

@@ -17,6 +17,8 @@ _STEP = re.compile(
     rf"({'|'.join(LOADING)}|initrd|module|devicetree|search|cryptomount|set(?=\s+root=))(?:16|efi|2)?\s+(.*)"
 )
 _ID_OPTIONS = ("$menuentry_id_option", "${menuentry_id_option}", "--id")
+# SUSE's first entry, which is in the menu only when a snapshot was chosen.
+_IN_A_SNAPSHOT = re.compile(r'(?ms)^if \[ -n "\$extra_cmdline" \]; then$.*?^fi$')
 
 
 class Step(NamedTuple):
@@ -54,6 +56,7 @@ def parse(text: str) -> list[Entry]:
     blocks: list[tuple[str, ...] | None] = []
     counts, generated = [0], False
     function_depth: int | None = None
+    text = _IN_A_SNAPSHOT.sub(lambda found: "\n" * found[0].count("\n"), text)
     for number, line in enumerate(map(str.strip, text.split("\n"))):
         command = line.split(None, 1)[0] if line else ""
         if line.startswith("### BEGIN"):

@@ -115,6 +115,14 @@ def test_grubenv_is_read_without_its_padding(variables):
         ("root=UUID=1 ro rootflags=degraded", "", False),
         ("root=UUID=1 ro a nomodeset", "a", False),
         ("root=UUID=1 ro console=a console=b", "console=b console=a", False),
+        ("root=UUID=1 quiet", "quiet", True),
+        ("root=UUID=1 rootflags=subvol=@ quiet", "quiet", True),
+        ("root=UUID=1 a ${extra_cmdline} quiet", "a quiet", True),
+        ("${extra_cmdline} root=LABEL=ROOT rw", "root=LABEL=ROOT rw", True),
+        ("root=UUID=1 ${extra_cmdline} quiet nomodeset", "quiet", False),
+        ("root=UUID=1 $mine quiet", "quiet", False),
+        ("root=UUID=1 rw quiet", "quiet", False),
+        ("root=UUID=1 root=/dev/md0 quiet", "quiet", False),
     ],
 )
 def test_a_menu_is_fresh_only_if_regenerating_would_keep_its_words(in_menu, in_defaults, fresh):
@@ -214,6 +222,35 @@ def test_ubuntu_on_zfs_is_an_ordinary_menu(default):
     assert (len(found.entries), found.next_boot) == (1, ['root=ZFS="rpool/ROOT/a"', "ro", "quiet"])
     editor = cmdline.Editor(KEYS, lambda _: Edit(("nopti",)))
     assert found.plan(result, Request("disabled"), Record(), editor) == ["nopti", "quiet"]
+
+
+SNAPSHOT_HELP = """### BEGIN /etc/grub.d/00_header ###
+if [ -n "$extra_cmdline" ]; then
+  menuentry "About snapshot $snapshot_num" {
+    read
+  }
+fi
+"""
+
+
+@pytest.mark.parametrize("default", ["0", "1>1", "1>2", "2", "gone"])
+def test_an_entry_that_suse_shows_only_in_a_snapshot_takes_no_number(default):
+    with_help, without = (menu.booting(menu.parse(text), default, {}) for text in (SNAPSHOT_HELP + MENU, MENU))
+    assert (with_help.path, with_help.words) == (without.path, without.words)
+    assert with_help.steps[0].line == without.steps[0].line + SNAPSHOT_HELP.count("\n")
+
+
+@given(
+    st.lists(st.booleans(), min_size=4, max_size=4),
+    *[st.lists(st.sampled_from([*WORDS, "ro", "root=/dev/a"]), max_size=3)] * 2,
+)
+def test_whatever_a_generator_writes_is_fresh_and_a_word_more_is_not(writes, always, default):
+    root, read_only, subvolume, snapshots = writes
+    before = ["root=UUID=1"] * root + ["ro"] * read_only + ["rootflags=subvol=@"] * subvolume
+    written = [*before, *always, *["${extra_cmdline}"] * snapshots, *default]
+    assert grub_generated._surrounds(written, always + default)
+    for place in range(len(written) + 1):
+        assert not grub_generated._surrounds([*written[:place], "nomodeset", *written[place:]], always + default)
 
 
 def test_tuned_sets_its_parameters_in_the_menu():
