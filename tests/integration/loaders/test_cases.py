@@ -116,6 +116,19 @@ def test_bls_entries_the_defaults_and_the_seed_for_new_kernels_all_change(case):
     there_and_back(host, check)
 
 
+def test_bls_seeds_new_kernels_from_a_copy_of_the_vendors_line(case):
+    host = case("rhel9-bls")
+    host.sh("mv /etc/kernel/cmdline /usr/lib/kernel/")
+
+    def check():
+        assert host.sh("cat /etc/kernel/cmdline /usr/lib/kernel/cmdline") == f"{OURS} {RHEL}\n{RHEL}"
+
+    try:
+        there_and_back(host, check)
+    finally:
+        host.sh("rm /usr/lib/kernel/cmdline")
+
+
 def test_kernelopts_changes_through_grubs_tool_and_references_stay(case):
     host = case("rhel8-kernelopts-tuned")
 

@@ -63,3 +63,20 @@ def test_a_signed_image_is_switched_only_where_it_can_be_signed_again(vm):
     entries = vm.sh(ENTRIES)
     switch_and_go_back(vm, "systemd-boot")
     assert vm.sh(f"sbverify --cert /root/ours.crt {ESP}/EFI/Linux/*.efi >&2; {ENTRIES}") == entries
+
+
+def test_under_boot_counting_the_rebuilt_image_is_tried_and_then_kept(vm):
+    """On the host that the last test has left: it boots one signed image, which has no counter."""
+    images = f"cd {ESP}/EFI/Linux; ls"
+    name, found = vm.sh(images), (vm.vulnerabilities(), vm.fact("boot")["next_boot"])
+    vm.sh("echo 3 > /etc/kernel/tries")
+    for options in (OFF, {"state": "original"}):
+        assert vm.switch("cpu_mitigations", **options)["pending"]["reboot"]
+        assert vm.sh(images) == name.replace(".efi", "+3.efi")
+        vm.reboot()
+        # It runs only in a boot that the loader has counted, and drops the counter.
+        vm.sh("systemctl is-active systemd-bless-boot.service")
+        assert (vm.sh(images), vm.vulnerabilities()["meltdown"] == "Vulnerable") == (name, options is OFF)
+        again = vm.switch("cpu_mitigations", **options)
+        assert (again["changed"], again["pending"]["reboot"]) == (False, False)
+    assert (vm.vulnerabilities(), vm.fact("boot")["next_boot"], vm.exists("/var/lib/hotpath")) == (*found, False)

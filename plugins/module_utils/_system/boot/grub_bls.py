@@ -18,7 +18,7 @@ from ..._core.plan import Plan, Request
 from ..._core.record import Record
 from . import cmdline, grubenv, places
 from .defaults import Block
-from .places import ADDED_BY_LOADERS, FIRST_LINE, GRUBENV, KERNEL_CMDLINE, OPTIONS, Place, in_file
+from .places import ADDED_BY_LOADERS, GRUBENV, KERNEL_CMDLINE, OPTIONS, VENDOR_CMDLINE, Place, in_file
 
 ENTRIES = "/boot/loader/entries"
 
@@ -65,7 +65,8 @@ def observe(host: Host, record: Record, defaults: Block, grubenv_path: str, runn
             f"keeps the other file as a backup: ln -sb {grubenv_path} {GRUBENV}"
         )
     paths = [f"{ENTRIES}/{name}" for name in host.names_in(ENTRIES) if name.endswith(".conf")]
-    bls = read({path: host.read(path) for path in [*paths, KERNEL_CMDLINE]}, record, defaults, environment, running)
+    files = {path: host.read(path) for path in [*paths, KERNEL_CMDLINE, VENDOR_CMDLINE]}
+    bls = read(files, record, defaults, environment, running)
     if GRUBENV in bls.places and not host.has("grub2-editenv"):
         raise Refusal("grub2-editenv is missing, and the entries take kernelopts from it. Install grub2-tools-minimal.")
     return bls
@@ -74,13 +75,15 @@ def observe(host: Host, record: Record, defaults: Block, grubenv_path: str, runn
 def read(
     files: Mapping[str, str | None], record: Record, defaults: Block, environment: Mapping[str, str], running: list[str]
 ) -> Bls:
-    entries = {path: text for path, text in files.items() if path != KERNEL_CMDLINE and text}
+    entries = {path: text for path, text in files.items() if path.startswith(ENTRIES) and text}
     order = sorted(entries, key=_version, reverse=True)
     chosen = grubenv.chosen_entry(defaults.configured.default_entry or "saved", environment)
     default = _default_of(order, entries, chosen)
     if default is None or not OPTIONS.search(entries[default]):
         raise Refusal(f"{ENTRIES} has no default entry with an options line. Check it with 'grubby --info=DEFAULT'.")
     found = [in_file(path, entries[path], OPTIONS) for path in [default, *order] if OPTIONS.search(entries[path])]
+    if several := [place.path for place in found if "\n" in place.line]:
+        raise Refusal(f"GRUB may read only one options line of {several[0]}. Put what the host needs on one.")
     # RHEL 8 gives it to each new kernel, also where no entry uses it today.
     if "kernelopts" in environment:
         found.append(Place(GRUBENV, environment["kernelopts"], ""))
@@ -92,10 +95,8 @@ def read(
             f"The entry that boots uses $kernelopts, which {GRUBENV} lacks. To set it to the parameters of the "
             "running kernel: " + shlex.join(["grub2-editenv", GRUBENV, "set", f"kernelopts={' '.join(words)}"])
         )
-    seed = files.get(KERNEL_CMDLINE) or ""
-    if FIRST_LINE.search(seed):
-        found.append(in_file(KERNEL_CMDLINE, seed, FIRST_LINE))
-    return Bls(defaults, {place.path: places.with_base(place, record) for place in found}, environment, running)
+    found = [*(places.with_base(place, record) for place in found), *places.seed(files, record)]
+    return Bls(defaults, {place.path: place for place in found}, environment, running)
 
 
 def _default_of(order: list[str], entries: Mapping[str, str], chosen: str) -> str | None:

@@ -4,60 +4,104 @@ from __future__ import annotations
 
 import re
 import struct
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any, Collection, Mapping, Sequence
 
 from ..._core.errors import Refusal
 from ..._core.host import Host
-from ..._core.plan import Request, Run
+from ..._core.plan import Plan, Request, Run
 from . import cmdline
 from .cmdline import ROOT_KEYS
-from .places import KERNEL_CMDLINE
+from .places import KERNEL_CMDLINE, uncounted
 
-_INSTALL_SETTINGS, _UKIFY_SETTINGS = "/etc/kernel/install.conf", "/etc/kernel/uki.conf"
+_UKIFY_SETTINGS, _TRIES = "/etc/kernel/uki.conf", "/etc/kernel/tries"
+# A file in an earlier one hides that of the same name in a later one.
+_FOLDERS = ("/etc/kernel", "/run/kernel", "/usr/local/lib/kernel", "/usr/lib/kernel")
 _ADDED_BY_KERNEL_INSTALL = ("systemd.machine_id",)
 # kernel-install writes over the image, so a failure would leave half of one. The copy also shows that there is room.
+# Under boot counting it writes to another name, and may leave the old image in the menu.
 _REBUILD = """
-    copy=$1.hotpath-copy
-    cp "$1" "$copy" && sync "$copy" || { rm -f "$copy"; exit 1; }
-    kernel-install add "$2" "$3" && sync -f "${1%/*}" && rm "$copy" || { mv -f "$copy" "$1"; sync -f "$1"; exit 1; }
+    image=$1 copy=$1.hotpath-copy version=$2 kernel=$3 built=$4 name=$5; shift 5
+    cp "$image" "$copy" && sync "$copy" || { rm -f "$copy"; exit 1; }
+    kernel-install add "$version" "$kernel" && sync -f "$built" && { [ "$built" = "$name" ] || mv "$built" "$name"; } ||
+        { mv -f "$copy" "$image" && { [ "$built" = "$image" ] || rm -f "$built"; }; sync -f "$image"; exit 1; }
+    rm -f "$@" "$copy" && sync -f "$name"
 """
 
 
 @dataclass(frozen=True)
 class Image:
     path: str
+    # Those of the profile that boots, or else of the first.
     words: list[str]
     # The version and the file of the kernel from which kernel-install makes it. None if it does not.
     kernel: tuple[str, str] | None = None
     # Whether it is signed, and would not be so again by the same certificate.
     loses_signature: bool = False
+    # What boot counting adds to the name of a new image.
+    counter: str = ""
+    # By path, the words of the images that differ in their names only by that.
+    namesakes: dict[str, list[str]] = field(default_factory=dict)
 
 
-def observe(host: Host, path: str, line: str) -> Image:
-    kernels = [
-        (version, file)
-        for version in host.names_in("/usr/lib/modules")
-        if re.search(rf"-{re.escape(version)}(\+[\d-]+)?\.efi$", path)
-        for file in (f"/usr/lib/modules/{version}/vmlinuz", f"/boot/vmlinuz-{version}")
-        if host.exists(file)
-    ]
-    builds_images = setting(host.read(_INSTALL_SETTINGS) or "", "layout") == "uki"
-    loses_signature = is_signed(host.start_of(path, 4096)) and not _can_sign(host, path)
-    return Image(path, cmdline.split(line), kernels[0] if kernels and builds_images else None, loses_signature)
+def observe(host: Host, entries: Sequence[Mapping[str, Any]]) -> list[Image]:
+    """bootctl lists each profile of an image as an entry, and the entries in the loader's order."""
+    groups: dict[str, list[tuple[str, list[str]]]] = {}
+    for entry in sorted(entries, key=lambda one: not one.get("isDefault")):
+        if re.search(r"/EFI/Linux/.*\.efi$", path := entry.get("path", "")):
+            groups.setdefault(uncounted(path), []).append((path, cmdline.split(entry.get("options") or "")))
+    tries = host.read(_TRIES)
+    counter = "" if tries is None else "+" + tries.split("\n")[0].strip()
+    builds_images = _layout(host) == "uki" and re.fullmatch(r"(\+0*[1-9][0-9]*)?", counter)
+    images = []
+    for name, ((path, words), *others) in groups.items():
+        kernels = [
+            (version, file)
+            for version in host.names_in("/usr/lib/modules")
+            for file in (f"/usr/lib/modules/{version}/vmlinuz", f"/boot/vmlinuz-{version}")
+            if name.endswith(f"-{version}.efi") and host.exists(file)
+        ]
+        # kernel-install builds only one profile.
+        kernel = kernels[0] if kernels and builds_images and path not in dict(others) else None
+        loses_signature = is_signed(host.start_of(path, 4096)) and not _can_sign(host, path)
+        namesakes = {other: its for other, its in others if other != path}
+        images.append(Image(path, words, kernel, loses_signature, counter, namesakes))
+    return images
 
 
-def rebuilding(image: Image, wanted: list[str], ours: set[str], request: Request) -> Run:
+def plan(
+    result: Plan, request: Request, image: Image, boots: bool, wanted: list[str], keys: Collection[str], ours: set[str]
+) -> None:
+    """An image that does not boot is the way back if the default fails, so it is touched only to lose a parameter."""
+    wants, *lines = (cmdline.only(words, keys) for words in (wanted, image.words, *image.namesakes.values()))
+    # The loader may take any of the namesakes.
+    wrong = [line for line in lines if boots and line != wants]
+    left = ours.difference(wants).intersection(word for line in lines for word in line)
+    if image.kernel and (wrong or left):
+        _require_same_otherwise(image, wanted, ours, request)
+        built = f"{uncounted(image.path)[: -len('.efi')]}{image.counter}.efi"
+        # With new tries, an image that has failed would boot again.
+        name = built if boots else image.path
+        replaced = [path for path in (image.path, *image.namesakes) if path != name]
+        argv = ("sh", "-c", _REBUILD, "sh", image.path, *image.kernel, built, name, *replaced)
+        result.operations.append(Run(f"build {image.path} again", argv))
+    elif wrong:
+        raise Refusal(
+            f"{image.path} has its parameters built in, and kernel-install would not rebuild it as it is. That needs "
+            "layout=uki in /etc/kernel/install.conf, an image with one profile that is named after an installed "
+            f"kernel, and a number above 0 in {_TRIES}, if that exists. Or build it yourself with "
+            f"'{' '.join(wants)}' in place of '{' '.join(wrong[0])}', and run this again."
+        )
+    elif left:
+        result.warnings.append(f"{image.path} keeps '{' '.join(sorted(left))}': kernel-install would not rebuild it.")
+
+
+def _require_same_otherwise(image: Image, wanted: list[str], ours: set[str], request: Request) -> None:
     if image.loses_signature:
         raise Refusal(
             f"{image.path} is signed, and this collection cannot sign it again, so Secure Boot could refuse a new "
             "one. Signing needs sbverify, and its SecureBootCertificate and SecureBootPrivateKey in "
             f"{_UKIFY_SETTINGS}. Otherwise leave this switch out for this host."
-        )
-    if image.kernel is None:
-        raise Refusal(
-            f"{image.path} has its parameters built in, and kernel-install would not rebuild it. Rebuilding needs "
-            f"layout=uki in {_INSTALL_SETTINGS}, and an image named after an installed kernel. Otherwise leave this "
-            "switch out for this host."
         )
     has, gets = (
         [word for word in cmdline.without(words, _ADDED_BY_KERNEL_INSTALL) if word not in ours]
@@ -75,7 +119,6 @@ def rebuilding(image: Image, wanted: list[str], ours: set[str], request: Request
             f"{image.path} boots with '{' '.join(has)}', but {KERNEL_CMDLINE} says '{' '.join(gets)}', and rebuilding "
             "it would apply that too. First make that file say what the host needs.",
         )
-    return Run(f"build {image.path} again", ("sh", "-c", _REBUILD, "sh", image.path, *image.kernel))
 
 
 def is_signed(header: bytes) -> bool:
@@ -91,6 +134,14 @@ def is_signed(header: bytes) -> bool:
 def setting(text: str, name: str) -> str:
     values = re.findall(rf"(?m)^[ \t]*{name}[ \t]*=(.*)$", text)
     return values[-1].partition(" #")[0].strip().strip("\"'") if values else ""
+
+
+def _layout(host: Host) -> str:
+    main = [path for path in (f"{folder}/install.conf" for folder in _FOLDERS) if host.exists(path)][:1]
+    folders = [f"{folder}/install.conf.d" for folder in reversed(_FOLDERS)]
+    drop_ins = {name: f"{one}/{name}" for one in folders for name in host.names_in(one) if name.endswith(".conf")}
+    paths = [*main, *(drop_ins[name] for name in sorted(drop_ins))]
+    return setting("\n".join(host.read(path) or "" for path in paths), "layout")
 
 
 def _can_sign(host: Host, path: str) -> bool:

@@ -6,17 +6,19 @@ import re
 from dataclasses import dataclass, replace
 from typing import Mapping
 
+from ..._core import drop_in
 from ..._core.errors import Refusal
 from ..._core.plan import Operation, Plan, Run, SetFile
 from ..._core.record import Record
 from . import cmdline, cmdline_undo, grubenv
 
-KERNEL_CMDLINE = "/etc/kernel/cmdline"
+KERNEL_CMDLINE, VENDOR_CMDLINE = "/etc/kernel/cmdline", "/usr/lib/kernel/cmdline"
 GRUBENV = "/boot/grub2/grubenv"
 
 ADDED_BY_LOADERS = ("BOOT_IMAGE", "initrd")
-OPTIONS = re.compile(r"^options[ \t]+(.*)$", re.MULTILINE)
-FIRST_LINE = re.compile(r"^[ \t]*([^#\s].*)$", re.MULTILINE)
+OPTIONS = re.compile(r"^[ \t]*options[ \t]+(.*)$", re.MULTILINE)
+# A blank line counts too, since we may have taken its only word.
+_NO_COMMENT = re.compile(r"^(?![ \t]*#|\Z)[ \t]*(.*)$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -24,20 +26,36 @@ class Place:
     """One command line, and the text around it in its file."""
 
     path: str
+    # With a line break for each further row that holds a part of it.
     line: str
     # As it would be without us.
     base: str
-    head: str = ""
-    tail: str = ""
+    # Before each row, and after the last.
+    around: tuple[str, ...] = ()
+    # Its path in the journal. Boot counting may have renamed it since.
+    known_as: str = ""
 
     @property
     def uses_kernelopts(self) -> bool:
         return "kernelopts" in map(grubenv.variable_of, cmdline.split(self.line))
 
+    def text_with(self, line: str) -> str:
+        return "".join(text + row for text, row in zip(self.around, [*line.split("\n"), ""]))
+
     def operation_to(self, line: str) -> Operation:
         if self.path == GRUBENV:
             return Run(f"set kernelopts in {GRUBENV}", ("grub2-editenv", GRUBENV, "set", f"kernelopts={line}"))
-        return SetFile(self.path, self.head + self.line + self.tail, self.head + line + self.tail)
+        return SetFile(self.path, self.text_with(self.line), self.text_with(line))
+
+
+@dataclass(frozen=True)
+class _Override(Place):
+    """A file of ours that hides the vendor's, and exists only while it must differ from that."""
+
+    content: str | None = None
+
+    def operation_to(self, line: str) -> Operation:
+        return SetFile(self.path, self.content, None if line == self.base else self.text_with(line), ours=True)
 
 
 def plan(result: Plan, places: Mapping[str, Place], editor: cmdline.Editor) -> dict[str, str]:
@@ -48,8 +66,8 @@ def plan(result: Plan, places: Mapping[str, Place], editor: cmdline.Editor) -> d
         edit = editor.edit_for(words)
         if place.uses_kernelopts:
             edit = replace(edit, add=())
-        lines[path] = " ".join(edit.of(words)) if edit else place.base
-        cmdline_undo.note(result, path, place.base, edit)
+        lines[path] = _arranged(" ".join(edit.of(words)), place.base) if edit else place.base
+        cmdline_undo.note(result, place.known_as or path, place.base, edit)
         if lines[path] != place.line:
             result.operations.append(place.operation_to(lines[path]))
     result.found["seed"] = {"path": [*seeds(places), *lines][0]}
@@ -63,21 +81,40 @@ def seeds(places: Mapping[str, Place]) -> list[str]:
     return [path for path in order if path in places]
 
 
+def seed(files: Mapping[str, str | None], record: Record) -> list[Place]:
+    """The file from which kernel-install takes the line, if any has one."""
+    own, vendors = files.get(KERNEL_CMDLINE), files.get(VENDOR_CMDLINE) or ""
+    place = in_file(KERNEL_CMDLINE, own or "", _NO_COMMENT)
+    if not drop_in.is_foreign(record, KERNEL_CMDLINE, own):
+        theirs = in_file(VENDOR_CMDLINE, vendors, _NO_COMMENT)
+        if theirs.line.strip():
+            return [_Override(place.path, place.line if own else theirs.line, theirs.line, theirs.around, content=own)]
+    return [with_base(place, record)] if place.line.strip() else []
+
+
 def in_file(path: str, text: str, pattern: re.Pattern[str]) -> Place:
-    found, *more = pattern.finditer(text)
-    if more or "\r" in text:
-        fault = "has its parameters on several lines" if more else "has Windows line endings"
-        raise Refusal(f"{path} {fault}. Save it with all its parameters on one line, and with Unix line endings.")
-    return Place(path, found[1], "", text[: found.start(1)], text[found.end(1) :])
+    """The pattern's last group is a row."""
+    if "\r" in text:
+        raise Refusal(f"{path} has Windows line endings. Save it with Unix line endings.")
+    cuts = [0, *(cut for found in pattern.finditer(text) for cut in found.span(pattern.groups)), len(text)]
+    parts = [text[start:end] for start, end in zip(cuts, cuts[1:])]
+    return Place(path, "\n".join(parts[1::2]), "", tuple(parts[::2]))
+
+
+def uncounted(path: str) -> str:
+    """Without the tries that are left and done, which boot counting keeps in a file's name."""
+    return re.sub(r"\+\d+(-\d+)?(?=\.(conf|efi)$)", "", path)
 
 
 def with_base(place: Place, record: Record, copies_running: bool = False) -> Place:
     """`copies_running` is for a line that another tool may write anew from the running one, with our words in it."""
+    names = [name for name in record.things("lines") if uncounted(name) == uncounted(place.path)]
+    source = place.path if place.path in names or not names else names[0]
+    place = replace(place, known_as=source)
     # A command sets kernelopts, so that one must still be read back.
-    if place.path != GRUBENV and not copies_running and cmdline_undo.is_cleaned(place.path, record):
+    if place.path != GRUBENV and not copies_running and cmdline_undo.is_cleaned(source, record):
         return replace(place, base=place.line)
-    journalled = record.things("lines").get(place.path)
-    source = place.path
+    journalled = record.things("lines").get(source)
     if not place.uses_kernelopts:
         if journalled is None:
             # A kernel installed since has a copy of the line that seeds new entries.
@@ -85,4 +122,18 @@ def with_base(place: Place, record: Record, copies_running: bool = False) -> Pla
         elif replace(place, line=journalled).uses_kernelopts:
             # grubby writes the variable out when it changes a single entry.
             source = GRUBENV
-    return replace(place, base=cmdline_undo.erased(place.line, source, record))
+    return replace(place, base=_arranged(cmdline_undo.erased(place.line, source, record), place.line))
+
+
+def _arranged(line: str, like: str) -> str:
+    """On as many rows as the other. Words stay on their rows as far as their order allows, and the rest go first."""
+    if line.count("\n") == like.count("\n"):
+        return line
+    first, rows = " ".join(filter(None, line.split("\n"))), []
+    for row in reversed(like.split("\n")[1:]):
+        kept: list[str] = []
+        for word in reversed(cmdline.split(row)):
+            if cmdline.split(first)[-1:] == [word]:
+                first, kept = first.rstrip()[: -len(word)].rstrip(), [word, *kept]
+        rows.append(" ".join(kept))
+    return "\n".join([first, *reversed(rows)])

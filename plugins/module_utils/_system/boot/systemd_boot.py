@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from dataclasses import dataclass, replace
 from typing import Any, Mapping, Sequence
 
@@ -12,7 +13,10 @@ from ..._core.plan import Plan, Request
 from ..._core.record import Record
 from . import cmdline, cmdline_undo, kernel_images, places
 from .kernel_images import Image
-from .places import ADDED_BY_LOADERS, FIRST_LINE, KERNEL_CMDLINE, OPTIONS, Place
+from .places import ADDED_BY_LOADERS, KERNEL_CMDLINE, VENDOR_CMDLINE, Place
+
+# The loader joins all such lines, each without the quotes around the whole of it.
+_OPTIONS = re.compile(r'^[ \t]*options[ \t]+(?:(")(?=.*"[ \t]*$))?(.*)(?(1)"[ \t]*)$', re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -61,8 +65,7 @@ class SystemdBoot:
             wanted = cmdline.split(lines[KERNEL_CMDLINE])
             ours = cmdline_undo.our_words(record.with_findings(result.found).found)
             for image in self.images.values():
-                if _is_outdated(image, wanted, editor, ours, image.path == self.default):
-                    result.operations.append(kernel_images.rebuilding(image, wanted, ours, request))
+                kernel_images.plan(result, request, image, image.path == self.default, wanted, editor.keys, ours)
         return self._with_addons(cmdline.split(lines[self._source])) if result.operations else self.next_boot
 
     def _with_addons(self, words: Sequence[str]) -> list[str]:
@@ -81,36 +84,33 @@ def observe(host: Host, record: Record, running: list[str]) -> SystemdBoot:
             f"{answer.stderr.strip()[-200:]}".rstrip()
         )
     paths = [entry["path"] for entry in entries if entry.get("linux") and entry["path"].endswith(".conf")]
-    files = {path: host.read(path) or "" for path in (*paths, KERNEL_CMDLINE)}
-    unified = {one["path"]: one.get("options", "") for one in entries if one.get("path", "").endswith(".efi")}
-    images = [kernel_images.observe(host, path, line) for path, line in unified.items() if "/EFI/Linux/" in path]
-    return read(entries, files, images, record, running)
+    files = {path: host.read(path) for path in (*paths, KERNEL_CMDLINE, VENDOR_CMDLINE)}
+    return read(entries, files, kernel_images.observe(host, entries), record, running)
 
 
 def read(
     entries: Sequence[Mapping[str, Any]],
-    files: Mapping[str, str],
+    files: Mapping[str, str | None],
     images: Sequence[Image],
     record: Record,
     running: list[str],
 ) -> SystemdBoot:
-    patterns = {path: FIRST_LINE if path == KERNEL_CMDLINE else OPTIONS for path in files}
-    found = [places.in_file(path, files[path], one) for path, one in patterns.items() if one.search(files[path])]
+    found = [places.in_file(path, text, _OPTIONS) for path, text in files.items() if text and _OPTIONS.search(text)]
     booting = next((entry for entry in entries if entry.get("isDefault")), {})
     default = booting.get("path", "")
     # bootctl lists them for every entry, but it is an image's stub that loads them.
     addons = (booting.get("addons") or []) if any(image.path == default for image in images) else []
     # The first place stands in for a missing /etc/kernel/cmdline, so it is the one that boots.
     found.sort(key=lambda place: place.path != default)
-    is_seeded = any(place.path == KERNEL_CMDLINE for place in found)
+    seed = places.seed(files, record)
     setup = SystemdBoot(
         default,
-        {place.path: places.with_base(place, record, not is_seeded) for place in found},
+        {one.path: one for one in (*(places.with_base(place, record, not seed) for place in found), *seed)},
         {image.path: image for image in images},
         running,
         {one.get("globalAddon") or one.get("localAddon"): cmdline.split(one.get("options") or "") for one in addons},
     )
-    if default in setup.images and not is_seeded:
+    if default in setup.images and not seed:
         raise Refusal(
             f"{default} is built from {KERNEL_CMDLINE}, which is missing or empty. Put the parameters of the running "
             f"kernel into it: {' '.join(cmdline.without(running, ADDED_BY_LOADERS))}"
@@ -118,9 +118,3 @@ def read(
     if default not in (*setup.places, *setup.images):
         raise Refusal("systemd-boot's default entry is not a Linux kernel with an options line. See 'bootctl list'.")
     return setup
-
-
-def _is_outdated(image: Image, wanted: list[str], editor: cmdline.Editor, ours: set[str], is_default: bool) -> bool:
-    """Another image is the way back if the default fails, so it is touched only to take a parameter out."""
-    has, wants = cmdline.only(image.words, editor.keys), cmdline.only(wanted, editor.keys)
-    return has != wants if is_default else bool(image.kernel and ours & set(has) - set(wants))
