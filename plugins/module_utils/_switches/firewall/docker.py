@@ -43,9 +43,7 @@ class Docker:
     @property
     def writes_iptables(self) -> bool:
         """By its settings, and so from its next start on. What cannot be read may."""
-        if self.daemon is None or self.uses_nftables:
-            return self.problem is not None
-        return self.writes_rules
+        return self.writes_rules if self.daemon and not self.uses_nftables else self.problem is not None
 
     @property
     def writes_rules(self) -> bool:
@@ -93,8 +91,12 @@ def turn_off(plan: Plan, docker: Docker, live: Rulesets, tables: list[str], requ
     wanted = docker.daemon.settings if docker.daemon else {}
     if involved:
         found = _require_host_networking(docker, live)
-        if writes:
-            _require_addresses_unused(docker, found)
+        if writes and (places := bridge.dependants(docker.bridge, found)):
+            raise Refusal(
+                f"Docker's bridge would go with its address, which these still name: {listed(places, '; ', 50)}. "
+                "Point them at an address that stays, and have the service behind it listen there. On the host's "
+                "network, 127.0.0.1 will do. Then restart Docker, or recreate the container."
+            )
         request.require_accepted(
             "docker_networking",
             f"Docker manages this firewall. No container needs its rules now, so they can go. Afterwards, {GIVES_UP}",
@@ -160,15 +162,6 @@ def _require_host_networking(docker: Docker, live: Rulesets) -> daemon.Daemon:
     if any("DOCKER-INGRESS" in table.policies for tables in live.values() for table in tables.values()):
         raise Refusal("Docker runs in a swarm, whose routing mesh needs iptables. Leave netfilter out for this host.")
     return docker.daemon
-
-
-def _require_addresses_unused(docker: Docker, found: daemon.Daemon) -> None:
-    if places := bridge.dependants(docker.bridge, found):
-        raise Refusal(
-            f"Docker's bridge would go with its address, which these still name: {listed(places, '; ', 50)}. "
-            "Point them at an address that stays, and have the service behind it listen there. On the host's "
-            "network, 127.0.0.1 will do. Then restart Docker, or recreate the container."
-        )
 
 
 def _keys_for(found: daemon.Daemon) -> dict[str, Any]:

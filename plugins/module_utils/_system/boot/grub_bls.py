@@ -78,7 +78,8 @@ def read(
     entries = {path: text for path, text in files.items() if path.startswith(ENTRIES) and text}
     order = sorted(entries, key=_version, reverse=True)
     chosen = grubenv.chosen_entry(defaults.configured.default_entry or "saved", environment)
-    default = _default_of(order, entries, chosen)
+    named = [path for number, path in enumerate(order) if chosen in (str(number), *_names(path, entries[path]))]
+    default = next(iter(named or order), None)
     if default is None or not OPTIONS.search(entries[default]):
         raise Refusal(f"{ENTRIES} has no default entry with an options line. Check it with 'grubby --info=DEFAULT'.")
     found = [in_file(path, entries[path], OPTIONS) for path in [default, *order] if OPTIONS.search(entries[path])]
@@ -99,12 +100,8 @@ def read(
     return Bls(defaults, {place.path: place for place in found}, environment, running)
 
 
-def _default_of(order: list[str], entries: Mapping[str, str], chosen: str) -> str | None:
-    for number, path in enumerate(order):
-        titles = re.findall(r"^title[ \t]+(.*)$", entries[path], re.MULTILINE)
-        if chosen in (str(number), path[len(ENTRIES) + 1 : -len(".conf")], *titles):
-            return path
-    return order[0] if order else None
+def _names(path: str, text: str) -> list[str]:
+    return [path[len(ENTRIES) + 1 : -len(".conf")], *re.findall(r"^title[ \t]+(.*)$", text, re.MULTILINE)]
 
 
 def _version(path: str) -> list[tuple[int, int | str]]:

@@ -11,7 +11,6 @@ from ..._core.errors import Refusal
 from ..._core.host import Host
 from ..._core.plan import Plan, Request, Run
 from . import cmdline
-from .cmdline import ROOT_KEYS
 from .places import KERNEL_CMDLINE, uncounted
 
 _UKIFY_SETTINGS, _TRIES = "/etc/kernel/uki.conf", "/etc/kernel/tries"
@@ -63,9 +62,8 @@ def observe(host: Host, entries: Sequence[Mapping[str, Any]]) -> list[Image]:
         ]
         # kernel-install builds only one profile.
         kernel = kernels[0] if kernels and builds_images and path not in dict(others) else None
-        loses_signature = is_signed(host.start_of(path, 4096)) and not _can_sign(host, path)
         namesakes = {other: its for other, its in others if other != path}
-        images.append(Image(path, words, kernel, loses_signature, counter, namesakes))
+        images.append(Image(path, words, kernel, _loses_signature(host, path), counter, namesakes))
     return images
 
 
@@ -107,11 +105,11 @@ def _require_same_otherwise(image: Image, wanted: list[str], ours: set[str], req
         [word for word in cmdline.without(words, _ADDED_BY_KERNEL_INSTALL) if word not in ours]
         for words in (image.words, wanted)
     )
-    if cmdline.only(has, ROOT_KEYS) != cmdline.only(gets, ROOT_KEYS):
+    root, new_root = (" ".join(cmdline.only(words, cmdline.ROOT_KEYS)) for words in (has, gets))
+    if root != new_root:
         raise Refusal(
-            f"{image.path} boots with '{' '.join(cmdline.only(has, ROOT_KEYS))}', but {KERNEL_CMDLINE} says "
-            f"'{' '.join(cmdline.only(gets, ROOT_KEYS))}', so the host might not boot from a rebuilt image. First make "
-            "that file name the root as the image does."
+            f"{image.path} boots with '{root}', but {KERNEL_CMDLINE} says '{new_root}', so the host might not boot "
+            "from a rebuilt image. First make that file name the root as the image does."
         )
     if has != gets:
         request.require_accepted(
@@ -144,9 +142,8 @@ def _layout(host: Host) -> str:
     return setting("\n".join(host.read(path) or "" for path in paths), "layout")
 
 
-def _can_sign(host: Host, path: str) -> bool:
-    text = host.read(_UKIFY_SETTINGS) or ""
+def _loses_signature(host: Host, path: str) -> bool:
+    text, signed = host.read(_UKIFY_SETTINGS) or "", is_signed(host.start_of(path, 4096))
     key, certificate = setting(text, "SecureBootPrivateKey"), setting(text, "SecureBootCertificate")
-    if not (host.exists(key) and host.exists(certificate) and host.has("sbverify")):
-        return False
-    return host.attempt(["sbverify", "--cert", certificate, path]).status == 0
+    can_sign = host.exists(key) and host.exists(certificate) and host.has("sbverify")
+    return signed and not (can_sign and host.attempt(["sbverify", "--cert", certificate, path]).status == 0)

@@ -89,10 +89,9 @@ def parse(text: str) -> list[Entry]:
 def booting(entries: list[Entry], default: str, environment: Mapping[str, str]) -> Entry | None:
     """GRUB falls back on the first entry where the choice names none."""
     parts = grubenv.chosen_entry(default, environment).split(">")
-    for entry in entries:
-        if len(parts) <= len(entry.path) and all(part in names for part, names in zip(parts, entry.path)):
-            return entry
-    return entries[0] if entries else None
+    deep = [entry for entry in entries if len(parts) <= len(entry.path)]
+    named = [entry for entry in deep if all(part in names for part, names in zip(parts, entry.path))]
+    return next(iter(named or entries), None)
 
 
 def default_in(text: str) -> str:

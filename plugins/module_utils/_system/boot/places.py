@@ -34,6 +34,8 @@ class Place:
     around: tuple[str, ...] = ()
     # Its path in the journal. Boot counting may have renamed it since.
     known_as: str = ""
+    # Where the base is the vendor's: the removal of our file that hides it, which exists only while the two differ.
+    removal: SetFile | None = None
 
     @property
     def uses_kernelopts(self) -> bool:
@@ -45,17 +47,9 @@ class Place:
     def operation_to(self, line: str) -> Operation:
         if self.path == GRUBENV:
             return Run(f"set kernelopts in {GRUBENV}", ("grub2-editenv", GRUBENV, "set", f"kernelopts={line}"))
+        if self.removal:
+            return self.removal if line == self.base else replace(self.removal, after=self.text_with(line))
         return SetFile(self.path, self.text_with(self.line), self.text_with(line))
-
-
-@dataclass(frozen=True)
-class _Override(Place):
-    """A file of ours that hides the vendor's, and exists only while it must differ from that."""
-
-    content: str | None = None
-
-    def operation_to(self, line: str) -> Operation:
-        return SetFile(self.path, self.content, None if line == self.base else self.text_with(line), ours=True)
 
 
 def plan(result: Plan, places: Mapping[str, Place], editor: cmdline.Editor) -> dict[str, str]:
@@ -85,10 +79,10 @@ def seed(files: Mapping[str, str | None], record: Record) -> list[Place]:
     """The file from which kernel-install takes the line, if any has one."""
     own, vendors = files.get(KERNEL_CMDLINE), files.get(VENDOR_CMDLINE) or ""
     place = in_file(KERNEL_CMDLINE, own or "", _NO_COMMENT)
-    if not drop_in.is_foreign(record, KERNEL_CMDLINE, own):
-        theirs = in_file(VENDOR_CMDLINE, vendors, _NO_COMMENT)
-        if theirs.line.strip():
-            return [_Override(place.path, place.line if own else theirs.line, theirs.line, theirs.around, content=own)]
+    theirs = in_file(VENDOR_CMDLINE, "" if drop_in.is_foreign(record, place.path, own) else vendors, _NO_COMMENT)
+    if theirs.line.strip():
+        removal = SetFile(place.path, own, None, ours=True)
+        return [Place(place.path, place.line if own else theirs.line, theirs.line, theirs.around, removal=removal)]
     return [with_base(place, record)] if place.line.strip() else []
 
 

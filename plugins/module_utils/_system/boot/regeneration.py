@@ -46,14 +46,10 @@ class Regenerate(GenerateFile):
         return new if differences(old, new, Tolerance(()), self.environment) else old
 
 
-def _is_same_device(host: Host, one: str, other: str) -> bool:
-    first, second = (host.resolve(_path_of(name)) for name in (one, other))
-    return first == second and host.exists(first)
-
-
-def _path_of(device: str) -> str:
-    kind, dummy, name = device.partition("=")
-    return f"/dev/disk/{_LINKS[kind]}/{name}" if kind in _LINKS else device
+def _is_same_device(host: Host, *devices: str) -> bool:
+    named = [(device, *device.partition("=")[::2]) for device in devices]
+    paths = {host.resolve(f"/dev/disk/{_LINKS[kind]}/{name}" if kind in _LINKS else one) for one, kind, name in named}
+    return len(paths) == 1 and host.exists(*paths)
 
 
 @dataclass(frozen=True)

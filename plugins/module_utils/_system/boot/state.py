@@ -135,26 +135,26 @@ def identify(host: Host, running: Sequence[str]) -> str:
 
 def _setup(host: Host, name: str, record: Record, running: list[str], owner: str) -> Setup:
     """A host compiles only the code of its own loader."""
-    if name in (GRUB_DEBIAN, GRUB_RPM):
-        from . import defaults, grub_generated
-
-        is_debian = name == GRUB_DEBIAN
-        path, generator = (_DEBIAN_MENU, "grub-mkconfig") if is_debian else (_rpm_menu(host), "grub2-mkconfig")
-        ours = defaults.observe_drop_in(host, owner) if is_debian else defaults.observe_block(host, record, owner)
-        environment = grubenv.parse(host.read(_grubenv(path)) or "")
-        return grub_generated.read(path, host.read(path) or "", generator, ours, environment)
-    if name == GRUB_BLS:
-        from . import defaults, grub_bls
-
-        block = defaults.observe_block(host, record, owner)
-        return grub_bls.observe(host, record, block, _grubenv(_rpm_menu(host)), running)
     if name == SYSTEMD_BOOT:
         from . import systemd_boot
 
         return systemd_boot.observe(host, record, running)
-    raise Refusal(
-        f"This host's boot loader is: {name}. Only GRUB and systemd-boot are supported, so leave this switch out."
-    )
+    if name not in (GRUB_DEBIAN, GRUB_RPM, GRUB_BLS):
+        raise Refusal(
+            f"This host's boot loader is: {name}. Only GRUB and systemd-boot are supported, so leave this switch out."
+        )
+    from . import defaults
+
+    path, generator = (_DEBIAN_MENU, "grub-mkconfig") if name == GRUB_DEBIAN else (_rpm_menu(host), "grub2-mkconfig")
+    variables = f"{os.path.dirname(path)}/grubenv"
+    if name == GRUB_BLS:
+        from . import grub_bls
+
+        return grub_bls.observe(host, record, defaults.observe_block(host, record, owner), variables, running)
+    from . import grub_generated
+
+    ours = defaults.observe_drop_in(host, owner) if name == GRUB_DEBIAN else defaults.observe_block(host, record, owner)
+    return grub_generated.read(path, host.read(path) or "", generator, ours, grubenv.parse(host.read(variables) or ""))
 
 
 def _rpm_menu(host: Host) -> str:
@@ -163,7 +163,3 @@ def _rpm_menu(host: Host) -> str:
     text = (host.read(efi) or "") if host.exists("/sys/firmware/efi") else ""
     # An image builder's menu has no marks of grub2-mkconfig.
     return efi if "### BEGIN" in text or menu.loads_bls(text) else _RPM_MENU
-
-
-def _grubenv(menu_path: str) -> str:
-    return f"{os.path.dirname(menu_path)}/grubenv"

@@ -77,13 +77,15 @@ def observe(host: Host) -> Daemon:
     text, version = host.read(path), version_in(host.run([PROGRAM, "--version"]))
     socket = _socket(running, text, path)
     process = processes.read(host, int(unit.properties["MainPID"]), host.now().boot_id)
+    can_check = text is not None and version >= (23,)
+    check = host.attempt([PROGRAM, "--validate", f"--config-file={path}"]) if can_check else None
     return Daemon(
         unit=unit,
         version=version,
         flags=all_flags,
         path=path,
         text=text,
-        complaint=_complaint(host, path) if text is not None and version >= (23,) else None,
+        complaint=check.stderr.strip()[-500:] if check and check.status else None,
         earlier_texts=[
             one for dummy, record in journal.readable(host) for one in record.things(EARLIER_TEXTS).get(path, [])
         ],
@@ -120,11 +122,6 @@ def _is_up(unit: units.Unit) -> bool:
 
 def _running_flags(host: Host, unit: units.Unit) -> dict[str, list[str]]:
     return flags.parse((host.read(f"/proc/{unit.properties['MainPID']}/cmdline") or "").split("\0")[:-1])
-
-
-def _complaint(host: Host, path: str) -> str | None:
-    output = host.attempt([PROGRAM, "--validate", f"--config-file={path}"])
-    return None if output.status == 0 else output.stderr.strip()[-500:]
 
 
 def _socket(running: Mapping[str, list[str]], text: str | None, path: str) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections import Counter
 from typing import Any
 
 from ...._core.errors import Refusal
@@ -36,9 +37,6 @@ def render(settings: dict[str, Any], like: str | None) -> str:
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    result: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in result:
-            raise ValueError(f"the key {key!r} appears twice")
-        result[key] = value
-    return result
+    if repeated := [key for key, count in Counter(key for key, dummy in pairs).items() if count > 1]:
+        raise ValueError(f"the key {repeated[0]!r} appears twice")
+    return dict(pairs)
