@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.support.faults import kill_sweep
+from tests.support.real_host import close_connections
 
 OFF = {"state": "disabled", "vulnerabilities": "pti"}
 LINE = "root=/dev/vda ro"
@@ -29,6 +30,8 @@ def installed(disguised):
         kernel=$(ls /boot/vmlinuz-*); echo BOOT_IMAGE=/vmlinuz > /run/cmdline
         for version in 1.0 2.0; do mkdir /usr/lib/modules/$version; ln $kernel /boot/vmlinuz-$version; done
     """)
+    # Only a new connection gets the variable.
+    close_connections()
     yield disguised
     disguised.sh(f"""
         umount /sys /efi; umount -l /mnt; sed -i /RELAX/d /etc/environment
