@@ -15,7 +15,9 @@ IMAGE = r"""
     cp -L --parents /usr/sbin/nginx /etc/nginx/api.conf $(ldd /usr/sbin/nginx | grep -o '/[^ ]*') .
     # Before glibc 2.34, names are resolved by libraries that ldd does not list.
     cp -L --parents /lib/*/libnss_dns.so.2 /lib/*/libnss_files.so.2 /lib/*/libresolv.so.2 .
-    install -D /bin/busybox usr/bin/busybox; cp --parents /etc/passwd /etc/group .; chmod -R a+rwX run var data
+    install -D /bin/busybox usr/bin/busybox; cp --parents /etc/passwd /etc/group .
+    # Before 1.19, nginx makes this file whatever it is told.
+    touch var/log/nginx/error.log; chmod -R a+rwX run var data
     tar -c . | docker import - lab-api
 """
 _SERVER = f"""

@@ -8,9 +8,9 @@ from plugins.plugin_utils._tune.log.model import Step
 from tests.lab.debian import GUIDES
 
 _RULE = "xccdf_org.ssgproject.content_rule_"
-# What the guides ask of the kernel's command line.
-HARDENED = "pti=on mds=full l1tf=flush spectre_v2=on spec_store_bypass_disable=prctl"
-MITIGATION_RULES = "grub2_(pti|mds|l1tf|spec|mitigation)"
+# What the guides ask of the kernel's command line. The last two words are none of our business.
+HARDENED = "pti=on mds=full l1tf=flush spectre_v2=on spec_store_bypass_disable=prctl audit=1 slab_nomerge=yes"
+MITIGATION_RULES = "grub2_(pti|mds|l1tf|spec|mitigation|audit_argument|slab_nomerge)"
 
 
 class Scanner:
@@ -54,6 +54,6 @@ def agreed(told, before, after):
     passed = {rule for (guide, rule), result in before.items() if result == "pass"}
     failing = {(key[1], "fails") for key in before if after[key] == "fail" != before[key]}
     passing = {(key[1], "wrongly passes") for key in before if after[key] == "pass" == before[key]}
-    assert failing - told == set()
-    assert {one for one in told if one[0] in passed} - failing - passing == set()
+    unnamed, wrong = failing - told, {one for one in told if one[0] in passed} - failing - passing
+    assert not unnamed | wrong, f"The report lacks {unnamed}, and is wrong about {wrong}."
     return told & (failing | passing)

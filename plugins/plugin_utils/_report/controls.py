@@ -1,7 +1,8 @@
 """What a security reviewer asks of a switch: the protection, the compliance checks, and the daily work.
 
 Each switch answers in its folder's review.yml, which is data so that no host is sent it. The identifiers come from the
-sources that the report names. What each check reports was worked out from its source code.
+sources that the report names. What a check reports is compared with a real scan where the lab can run it, and
+otherwise comes from its source code.
 """
 
 from __future__ import annotations

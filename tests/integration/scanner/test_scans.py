@@ -21,8 +21,8 @@ def fresh_hosts():
         ("nftables", "disabled", {("service_nftables_enabled", "fails"), (ONE_FIREWALL, "fails")}),
         # Its own check asks rpm, so this shows only that no other begins to fail.
         ("firewalld", "disabled", set()),
-        (None, "disabled", {(ONE_FIREWALL, "wrongly passes")}),
-        (None, "nftables", set()),
+        (None, "disabled", {(ONE_FIREWALL, "fails")}),
+        (None, "nftables", {(ONE_FIREWALL, "fails")}),
         (None, "iptables_nft", set()),
     ],
     ids=["ufw", "nftables.service", "firewalld", "disabled", "nftables", "iptables_nft"],

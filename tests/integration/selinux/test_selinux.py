@@ -89,16 +89,19 @@ def test_the_switches_of_a_plain_server(vm, vm_firewall, as_found):
 
 
 def test_a_tuning_that_the_host_itself_switches(vm, as_found, tmp_path):
+    # The policy forbids sampling, whoever asks for it.
+    assert vm.infra.run("perf record --event=cpu-clock --all-cpus --output=/run/perf.data true").rc != 0
     as_found()
     load = LOAD | {"benchmark_url": "http://127.0.0.1:8080/", "benchmark_clients": [], "benchmark_duration": 2}
     step = {"hotpath_steps": "netfilter", "hotpath_alternate_seconds": 30, "hotpath_accept": "load_on_server"}
-    succeeds(vm.play("tune", cwd=tmp_path, hotpath_keep="none", **LEAVE, **load, **step))
+    assert "no kernel profile" in succeeds(vm.play("tune", cwd=tmp_path, hotpath_keep="none", **LEAVE, **load, **step))
     assert stored(tmp_path)[0]["vm"]["steps"][0]["alternation"]
 
 
-def test_firewalld_goes_off_and_the_timer_or_restore_brings_it_back(vm, vm_firewall, as_found, tmp_path):
+def test_a_manager_goes_off_and_the_timer_or_restore_brings_it_back(vm, vm_firewall, as_found, tmp_path):
+    """Debian's policy does not let firewalld start."""
     vm.sh(managers.BARE)
-    managers.firewalld(vm)
+    managers.nftables(vm)
     is_clean = as_found()
     kill_the_controller(vm, tmp_path, state="disabled", accept=managers.RISKS, confirm_timeout=120)
     wait_until(lambda: not timers(vm), seconds=600)
@@ -113,7 +116,7 @@ def test_firewalld_goes_off_and_the_timer_or_restore_brings_it_back(vm, vm_firew
 
 def test_the_switches_for_containers(vm, as_found):
     vm.sh(f"""
-        systemctl disable --now firewalld 2>/dev/null || true; nft flush ruleset; systemctl enable --now docker
+        systemctl disable --now nftables; nft flush ruleset; systemctl enable --now docker
         tar -c -C / usr/bin/busybox | docker import - web
         {RUN} --name moved -p 8081:8081 web /usr/bin/busybox httpd -f -p 8081 -h /usr/bin
         {RUN} --name bridged -p 127.0.0.1:8082:8082 web /usr/bin/busybox httpd -f -p 8082 -h /usr/bin

@@ -8,6 +8,9 @@ from .run import Load
 # A socket takes so much in one write.
 _SMALL_REQUEST_BYTES = 2**14
 _SHARED = """
+-- SELinux may forbid executable memory, and LuaJIT's compiler would then end wrk.
+local selinux = io.open("/sys/fs/selinux/enforce")
+if selinux then selinux:close(); jit.off() end
 local ffi = require("ffi")
 ffi.cdef[[
   typedef struct { long seconds, microseconds; } moment;

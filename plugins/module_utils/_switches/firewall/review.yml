@@ -45,16 +45,15 @@ netfilter:
       outcome: fails
       check: service_nftables_enabled
       cis: Ubuntu 4.3.9
-    - text: One firewall service is active
-      state: disabled
-      says: (?<!-)\bnftables\.service
+    - text: One of the services ufw, iptables and nftables is active. This may show only after a boot.
+      says: (?<!-)\bnftables\.service|\b(netfilter-persistent|iptables)\.service\.d/
+      unless_it_says: \bufw\b
       outcome: fails
       check: firewall_single_service_active
       cis: Ubuntu 4.1.1
-    - text: One firewall service is active. It stays so, and loads no rule.
+    - text: One of the services ufw, iptables and nftables is active. ufw's stays so, and loads no rule.
       state: disabled
-      says: \b(ufw|netfilter-persistent)\b
-      unless_it_says: (?<!-)\bnftables\.service
+      says: \bufw\b
       outcome: wrongly passes
       check: firewall_single_service_active
       cis: Ubuntu 4.1.1

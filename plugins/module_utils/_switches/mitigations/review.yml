@@ -4,17 +4,15 @@ cpu_mitigations:
     - text: Memory isolation
       state: disabled
   controls:
-    # Of these five, Ubuntu's guide has the last three.
+    # Red Hat's guides read the boot entries. Ubuntu's reads the menu, and lacks the first two checks.
     - text: The kernel boots with pti=on
-      says: \((meltdown\b|pti=off)
-      unless_it_says: &drop_in grub\.d/
+      says: (loader/entries|kernelopts).*\((meltdown\b|pti=off)
       outcome: fails
       check: grub2_pti_argument
       stig: RHEL-09-212050, OL08-00-040004
       nist: SI-16
     - text: The kernel boots with mds=full
-      says: \(mds\b
-      unless_it_says: *drop_in
+      says: (loader/entries|kernelopts).*\(mds\b
       outcome: fails
       check: grub2_mds_argument
     - text: The kernel boots with spectre_v2=on
@@ -29,35 +27,34 @@ cpu_mitigations:
       says: \(spec_store_bypass\b
       outcome: fails
       check: grub2_spec_store_bypass_disable_argument
-    - text: &debian In Debian's guide, this check reads only /etc/default/grub, and our drop-in overrides that.
-      says: grub\.d/.*\((meltdown\b|pti=off)
+    - text: &debian In some guides, such as Debian's, this check reads only your own line of /etc/default/grub.
+      says: \((meltdown\b|pti=off)
+      unless_it_says: &entries loader/entries|kernelopts
       outcome: wrongly passes
       check: grub2_pti_argument
       nist: SI-16
     - text: *debian
-      says: grub\.d/.*\(mds\b
+      says: \(mds\b
+      unless_it_says: *entries
       outcome: wrongly passes
       check: grub2_mds_argument
     - text: *debian
-      says: grub\.d/.*\(spectre_v2\b
+      says: \(spectre_v2\b
+      unless_it_says: *entries
       outcome: wrongly passes
       check: grub2_spectre_v2_argument
     - text: *debian
-      says: grub\.d/.*\(l1tf\b
+      says: \(l1tf\b
+      unless_it_says: *entries
       outcome: wrongly passes
       check: grub2_l1tf_argument
     - text: *debian
-      says: grub\.d/.*\(spec_store_bypass\b
+      says: \(spec_store_bypass\b
+      unless_it_says: *entries
       outcome: wrongly passes
       check: grub2_spec_store_bypass_disable_argument
-    - text: CPU mitigations are not disabled
-      says: \(mitigations=off\)
-      outcome: fails
-      check: grub2_mitigation_argument
-      stig: OL08-00-010424
-      nist: CM-6(b)
-    - text: CPU mitigations are not disabled. It looks only for mitigations=off.
-      unless_it_says: \(mitigations=off\)
+    - text: >-
+        CPU mitigations are not disabled. It looks only for mitigations=off, in your own line of /etc/default/grub.
       outcome: wrongly passes
       check: grub2_mitigation_argument
       stig: OL08-00-010424

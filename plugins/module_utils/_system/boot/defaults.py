@@ -118,7 +118,8 @@ class Block:
         always, ordinary = self.base.lines
         variable = VARIABLES[1 if ordinary.strip() and not always.strip() else 0]
         header = _HEADER.format(owner=self.owner)
-        lines = [header, *(f"  {line}" for line in shell_for(edit, variable))] if edit else []
+        # Scanners take a line that ends in a quote for the whole value, and would then miss audit=1 and its like.
+        lines = [header, *(f"  {line} # hotpath" for line in shell_for(edit, variable))] if edit else []
         wanted = self.base_content
         if lines:
             result.found["defaults"] = {"content": wanted, "words": self.base.words}

@@ -59,9 +59,11 @@ def test_a_review_names_only_keys_states_and_options_that_exist(file):
 
 
 def test_only_the_checks_that_apply_are_named():
-    assert checks("cpu_mitigations", "disabled", [loss("mds")]) == {"grub2_mitigation_argument": "wrongly passes"}
-    everything = checks("cpu_mitigations", "disabled", [loss("meltdown"), "Later ones too (mitigations=off)."])
-    assert everything == {"grub2_pti_argument": "fails", "grub2_mitigation_argument": "fails"}
+    unseen = {"grub2_mitigation_argument": "wrongly passes"}
+    assert checks("cpu_mitigations", "disabled", [loss("tsa")]) == unseen
+    for change, outcome in [("/boot/loader/entries/a.conf", "fails"), ("/etc/default/grub.d/a.cfg", "wrongly passes")]:
+        found = checks("cpu_mitigations", "disabled", [f"write {change}", loss("meltdown")])
+        assert found == {"grub2_pti_argument": outcome, **unseen}
     assert checks("seccomp", "disabled", services=["api"], containers=[]) == {}
     assert checks("seccomp", "disabled", engines=["docker"]) == {"Docker Bench 5.22": "wrongly passes"}
     assert checks("seccomp", "disabled", engines=["docker"], containers=["api"]) == {"Docker Bench 5.22": "fails"}
@@ -77,9 +79,9 @@ def test_each_part_is_an_entry_and_only_what_was_taken_is_reviewed(tuning, free_
     assert fates["meltdown"] == ("given up", "Memory isolation", 1)
     assert fates["tsa"] == ("stays on", "Memory isolation", 2)
     assert (fates["locality"], fates["reno"]) == (("set", "", 0), ("not set", "", 0))
-    assert "RHEL-09-212050" in [control.stig for control in group["controls"]]
+    assert "grub2_pti_argument" in [control.check for control in group["controls"]]
     (cheaper,) = page(free_meltdown.standing)["groups"]
-    assert "RHEL-09-212050" not in [control.stig for control in cheaper["controls"]]
+    assert "grub2_pti_argument" not in [control.check for control in cheaper["controls"]]
     assert group["undo"].endswith("-e hotpath_hosts=api -e hotpath_allow_reboot=true -e hotpath_allow_restart=true")
 
 
