@@ -71,6 +71,8 @@ def test_forwarding_goes_direct_and_back(api, client, shop, feature, look, off):
     found = state_of(api), api.sh(look)
     assert found[1] != off
     asked = {"container_forwarding_state": "direct", "container_forwarding_features": feature}
+    # Debian 12's Docker also publishes the port on IPv6, through its proxy.
+    asked["hotpath_accept"] = "lost_ipv6"
     assert outcomes(api.play("apply", **asked, hotpath_allow_restart=True)) == {"done": "api"}
     wait_until(lambda: is_well(client))
     assert api.sh(look) == off

@@ -90,7 +90,7 @@ def test_the_switches_of_a_plain_server(vm, vm_firewall, as_found):
 
 def test_a_tuning_that_the_host_itself_switches(vm, as_found, tmp_path):
     # The policy forbids sampling, whoever asks for it.
-    assert vm.infra.run("perf record --event=cpu-clock --all-cpus --output=/run/perf.data true").rc != 0
+    vm.sh("! perf record --event=cpu-clock --all-cpus --output=/run/perf.data true")
     as_found()
     load = LOAD | {"benchmark_url": "http://127.0.0.1:8080/", "benchmark_clients": [], "benchmark_duration": 2}
     step = {"hotpath_steps": "netfilter", "hotpath_alternate_seconds": 30, "hotpath_accept": "load_on_server"}
