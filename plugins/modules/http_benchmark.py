@@ -121,7 +121,10 @@ options:
     type: int
     default: 2
   timeout:
-    description: Seconds after which a request has failed.
+    description:
+      - Seconds after which a request has failed.
+      - With wrk and bodies of over 16 KiB, a request counts as hung only if its time was up before the run ended. With
+        h2load, it counts only if its whole connection is silent.
     type: int
     default: 5
   startup_timeout:

@@ -16,6 +16,16 @@ description:
   - A rule that someone adds meanwhile stays in force.
   - If one rule cannot be translated exactly, nothing is migrated. A rate limit that nftables can only approximate needs
     V(approximate_rate_limits) in O(accept).
+  - Under V(nftables) and V(disabled), a drop-in keeps netfilter-persistent or iptables-services from loading the rules.
+    Under V(nftables), C(hotpath-saved-rules.service) lets it run again once the saved rules have changed.
+  - Rules that were migrated with V(unsaved_rules) are removed with the first edit of the saved file.
+  - If an address family has lost all its live rules, a call loads the saved file if that has changed, and otherwise the
+    rules of the undo journal.
+  - A kernel module stays loaded in a container, while another table or network namespace may need it, and where it
+    could not be loaded again. The undo restores the helpers and sysctls of connection tracking.
+  - An ipset that is missing at the undo is made again, with the entries that it had when the firewall was removed.
+  - While the return of C(nftables.service) is unfinished, C(/var/lib/hotpath/earlier-rules.nft) holds its earlier
+    tables. Copy from that file and do not include it, because the finished undo removes it.
 options:
   state:
     description:

@@ -14,6 +14,9 @@ description:
   - Sets Docker's default profile, and says which containers to recreate with which options. The module does not
     recreate them itself. A Quadlet unit gets a drop-in, and must be restarted.
   - The result is read from C(/proc/PID/status) of each process.
+  - The drop-in is C(zz-hotpath-seccomp.conf), or has a later name if another sorts after that. Template instances and
+    aliases are supported.
+  - A listed container that no longer exists stays pending until you take its name off the list.
 options:
   state:
     description:

@@ -12,6 +12,10 @@ extends_documentation_fragment: [hotpath.linux.switch]
 description:
   - Adds the rule C(never,task), live and in C(/etc/audit/rules.d/). It never restarts auditd or reloads other rules.
   - Where journald alone switches auditing on, it tells journald not to, which needs a reboot.
+  - At boot, C(augenrules) copies the rule into C(/etc/audit/audit.rules) and creates C(audit.rules.prev). The undo
+    restores both. If you have since added or removed a C(never,task) of your own, it follows your files.
+  - It tests what the host's C(auditctl) can do. Releases 4.0.5 and 4.1.0 cannot put the rule before an C(always,task),
+    and 4.0.4 cannot delete one, so there it writes only the file.
 options:
   state:
     description:

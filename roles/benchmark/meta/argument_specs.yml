@@ -124,7 +124,10 @@ argument_specs:
         type: int
         default: 2
       benchmark_timeout:
-        description: Seconds after which a request has failed.
+        description:
+          - Seconds after which a request has failed.
+          - With wrk and bodies of over 16 KiB, a request counts as hung only if its time was up before the run ended.
+            With h2load, it counts only if its whole connection is silent.
         type: int
         default: 5
       benchmark_startup_timeout:

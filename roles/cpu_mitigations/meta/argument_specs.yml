@@ -27,7 +27,8 @@ argument_specs:
       cpu_mitigations_preset:
         description:
           - V(api_server) is Spectre v1 and v2, Meltdown, MDS and TAA, and any mitigation that the kernel couples to
-            them on this CPU.
+            them on this CPU. It leaves L1TF, iTLB multihit, store bypass and SRBDS mitigated, and does not select AMD's
+            Retbleed or SRSO.
           - V(all) is C(mitigations=off), or the individual kernel parameters where O(cpu_mitigations_keep) needs them.
         type: str
         choices: [api_server, all]

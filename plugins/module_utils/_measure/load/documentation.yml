@@ -77,7 +77,10 @@ options:
   threads:
     description: Threads of the tool, on each sending host.
   timeout:
-    description: Seconds after which a request has failed.
+    description:
+      - Seconds after which a request has failed.
+      - With wrk and bodies of over 16 KiB, a request counts as hung only if its time was up before the run ended. With
+        h2load, it counts only if its whole connection is silent.
   startup_timeout:
     description: Seconds to wait for the first good response, as after a restart.
   start_at:

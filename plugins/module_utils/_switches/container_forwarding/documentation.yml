@@ -19,7 +19,8 @@ options:
       - With V(no_bridge_filter), packets between containers on one bridge skip the host's firewall. It is refused where
         a rule or C(icc=false) restricts them.
       - With V(no_userland_proxy), the kernel forwards the ports that are published on loopback. It needs C(nft).
-      - From Docker 27.4 on, they exclude each other.
+      - From Docker 27.4 on, they exclude each other. Where Docker would then turn on a bridge filter that is off,
+        V(no_userland_proxy) is refused if that could stop packets which pass now.
   accept:
     in_role: They are V(lost_ipv6), V(lost_hairpin), V(bypassed_rules) and V(stopped_containers).
 returns:

@@ -10,6 +10,10 @@ description:
   - The result is read from the network namespace and the listening sockets of each container's processes. A new
     container gets 60 seconds to listen.
   - The risks for O(accept) are V(exposed_ports), V(filtered_ports), V(bypassed_rules) and V(lost_ipv6).
+  - The guard closes the ports on which a container listens. For one that started in the last five minutes, it also
+    closes those from 1024 up that its image declares.
+  - The role's recreation gives a moved container the label C(hotpath.own-network), which holds its networks and ports
+    for the way back.
 options:
   state:
     description:

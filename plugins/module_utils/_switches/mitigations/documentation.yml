@@ -8,6 +8,11 @@ description:
     unified kernel images), and reads them back.
   - GRUB's menu is replaced only if each entry then differs by these parameters alone. Otherwise the call fails.
   - Called again after the reboot, it fails if sysfs does not show the requested state.
+  - A parameter is added only if it can change something on this CPU and kernel. It goes to the start of the command
+    line, so that it comes before a bare C(--). BLS entries are edited directly, because C(grubby) appends after a C(--)
+    and cannot put a replaced parameter back in its place.
+  - GRUB's menu keeps its own spelling of the root device, such as a label, and any C(LANG=) and C(KEYTABLE=). A menu
+    that already has the right parameters is not regenerated.
 options:
   state:
     description:
@@ -18,7 +23,8 @@ options:
   preset:
     description:
       - V(api_server) is Spectre v1 and v2, Meltdown, MDS and TAA, and any mitigation that the kernel couples to them on
-        this CPU.
+        this CPU. It leaves L1TF, iTLB multihit, store bypass and SRBDS mitigated, and does not select
+        AMD's Retbleed or SRSO.
       - V(all) is C(mitigations=off), or the individual kernel parameters where O(keep) needs them.
   vulnerabilities:
     description: The vulnerabilities whose mitigations to switch off, instead of O(preset). Takes sysfs names and common
