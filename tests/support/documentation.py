@@ -1,8 +1,6 @@
-"""Reads what ansible-doc shows, and the manual's YAML."""
+"""Reads what ansible-doc shows."""
 
 import ast
-import re
-import shlex
 
 import yaml
 
@@ -26,18 +24,3 @@ def role(name):
 def defaults(name):
     path = ROOT / f"roles/{name}/defaults/main.yml"
     return yaml.safe_load(path.read_text()) if path.exists() else {}
-
-
-def first_command(name):
-    """The words of the command that a switch's page begins with."""
-    block = re.search(r"^```sh\n(.*?)^```", (ROOT / f"docs/{name}.md").read_text(), re.M | re.S)[1]
-    return shlex.split(block.replace("\\\n", ""))
-
-
-def manual_examples():
-    """By page and number, the text of each YAML block."""
-    return {
-        f"{page.name}-{number}": text
-        for page in sorted([ROOT / "README.md", *(ROOT / "docs").glob("*.md")])
-        for number, text in enumerate(re.findall(r"^```ya?ml\n(.*?)^```", page.read_text(), re.M | re.S), 1)
-    }

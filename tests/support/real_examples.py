@@ -55,8 +55,8 @@ def check_role(host, folder, name):
     return result
 
 
-def check_first_command(host, folder, name):
+def check_first_command(host, reader, name, state="disabled"):
     """Leaves the host switched."""
-    (folder / "inventory").write_text(f"[api_servers]\n{host}\n")
-    assert outcomes(ansible(*documentation.first_command(name), cwd=folder)) == {"done": host.name}
-    assert host.fact(name)["switched"] == "disabled"
+    reader.has_servers(host)
+    assert outcomes(reader.type(reader.take(f"{name}.md"))) == {"done": host.name}
+    assert host.fact(name)["switched"] == state

@@ -175,13 +175,13 @@ def test_a_file_with_prepend_and_its_journal_are_taken_over(vm, case):
     vm.sh("! grep -r never,task /etc/audit")
 
 
-def test_the_manuals_undo_by_hand_works(vm, case):
+@pytest.mark.manual("syscall_audit.md#undoing-it-by-hand")
+def test_the_manuals_undo_by_hand_works(vm, case, reader):
     case("always-task-first")
     rules, compiled = live(vm), vm.sh("cat /etc/audit/audit.rules")
     vm.switch("syscall_audit", state="disabled", accept="silenced_audit_rules")
     vm.sh("augenrules --load")
-    manual = (CASES.parents[2] / "docs/syscall_audit.md").read_text().partition("## Undoing it by hand")[2]
-    vm.sh(re.search(r"```sh\n(.*?)```", manual, re.DOTALL)[1])
+    vm.sh(reader.take("syscall_audit.md").text)
     vm.sh("rm -r /var/lib/hotpath")
     assert (live(vm), vm.sh("cat /etc/audit/audit.rules"), vm.audits_the_api()) == (rules, compiled, True)
 

@@ -1,12 +1,14 @@
 """The demo's project of a proxy, an app and a database: failures, kills, boots, deployments and a tuning."""
 
 import json
+import shutil
 
 import pytest
 
 from tests.lab.ordinary import FOLDER, UP
 from tests.support import managers, stacks
 from tests.support.firewall_trials import wait_until
+from tests.support.real_examples import check_first_command
 from tests.support.real_host import fails, outcomes, words
 from tests.support.real_tuning import LOAD, stored
 from tests.support.stacks import FRONT, RECREATE, on_the_host, play, state_of
@@ -151,7 +153,20 @@ def test_all_obstacles_are_named_at_once(api):
     assert "shop-app-1 loses these files, which are in no volume: /var/log/nginx/kept." in told
 
 
-def test_tune_keeps_the_gain_and_its_override_survives_a_deployment(api, client, tmp_path):
+@pytest.mark.manual("container_network.md#container_network", "container_forwarding.md")
+def test_the_commands_on_the_switches_pages(api, client, reader):
+    before = state_of(api)
+    check_first_command(api, reader, "container_forwarding", "direct")
+    play(api, "restore")
+    shutil.copy(RECREATE["hotpath_recreate_tasks"], reader.folder)
+    check_first_command(api, reader, "container_network", "host")
+    assert (on_the_host(api), is_well(client)) == (ALL, True)
+    play(api, "restore", **RECREATE)
+    assert (is_well(client), state_of(api)) == (True, before)
+
+
+@pytest.mark.manual("container_network.md#making-it-permanent")
+def test_tune_keeps_the_gain_and_its_override_survives_a_deployment(api, client, reader, tmp_path):
     before = state_of(api)
     tuning = {"hotpath_steps": [["container_network", "seccomp"]], "hotpath_objective": "cpu", "hotpath_pairs": 6}
     tuning |= {"container_network_projects": "shop", "seccomp_containers": "shop-app-1", "benchmark_duration": 3}
@@ -162,7 +177,7 @@ def test_tune_keeps_the_gain_and_its_override_survives_a_deployment(api, client,
     assert override.name in (tmp_path / "hotpath-results/report.html").read_text()
 
     api.write(f"{FOLDER}/{override.name}", override.read_text())
-    deploy = f"cd {FOLDER}; docker compose down; docker compose -f compose.yaml -f {override.name} up --detach; sleep 1"
+    deploy = f"cd {FOLDER}; docker compose down; {reader.take('container_network.md').text}sleep 1"
     api.sh(deploy)
     facts = [api.fact(name) for name in ("container_network", "seccomp")]
     assert (on_the_host(api), is_well(client)) == (ALL, True)

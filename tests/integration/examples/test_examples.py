@@ -7,7 +7,7 @@ import yaml
 
 from plugins.module_utils._switches.register import SWITCHES
 from plugins.plugin_utils._input.declared import VARIABLES
-from tests.support import documentation
+from tests.support import documentation, manual
 from tests.support.distribution import ROOT
 from tests.support.real_examples import (
     NEED_A_KERNEL,
@@ -18,11 +18,10 @@ from tests.support.real_examples import (
     run_tasks,
 )
 from tests.support.real_host import succeeds
-from tests.support.real_tuning import SHORTEN_FIREWALL
+from tests.support.real_tuning import LOAD, SHORTEN_FIREWALL
 from tests.support.tunings import Tuning, canary
 
 pytestmark = pytest.mark.usefixtures("short_blocklist")
-MANUAL = documentation.manual_examples()
 NEED_A_CONTAINER = ["seccomp", "container_network", "container_forwarding"]
 # Its example is a file for hotpath_recreate_tasks.
 RECREATES = "recreate_container"
@@ -50,10 +49,42 @@ def test_a_switch_roles_example(api, tmp_path, name):
     check_role(api, tmp_path, name)
 
 
-def test_the_command_on_the_page_of_seccomp(api, tmp_path):
+@pytest.mark.manual("seccomp.md")
+def test_the_commands_on_the_page_of_seccomp(api, reader):
     before = api.snapshot()
-    check_first_command(api, tmp_path, "seccomp")
+    check_first_command(api, reader, "seccomp")
+    assert api.seccomp_modes() == {"0"}
+    api.sh(reader.take("seccomp.md#undoing-it-by-hand").text)
+    assert api.seccomp_modes() == {"2"}
     api.put_back()
+    assert api.snapshot() == before
+
+
+@pytest.mark.manual("netfilter.md#netfilter")
+def test_the_command_on_the_page_of_netfilter(api, reader):
+    before = api.snapshot()
+    check_first_command(api, reader, "netfilter", "nftables")
+    api.put_back()
+    assert api.snapshot() == before
+
+
+@pytest.mark.manual("network_path.md")
+def test_the_way_back_on_the_page_of_network_path(api, reader):
+    before = api.snapshot()
+    api.switch("network_path", state="tuned", features=[], sysctls={"net.ipv4.tcp_slow_start_after_idle": 0})
+    for block in reader.take_all("network_path.md"):
+        api.sh(block.text)
+    assert api.sh("find /etc -name '*hotpath*'") == ""
+    api.put_back()
+    assert api.snapshot() == before
+
+
+@pytest.mark.manual("roll-out.md#exceptions")
+def test_the_manuals_exception_leaves_a_switch_out(api, reader):
+    reader.follow("roll-out.md")
+    (file,) = reader.folder.glob("host_vars/*")
+    before = api.snapshot()
+    succeeds(api.play("apply", "-e", f"@{file}", seccomp_state="disabled", seccomp_services="api"))
     assert api.snapshot() == before
 
 
@@ -69,11 +100,10 @@ def test_the_example_of_tuning_report(api, tmp_path):
     assert json.loads((tmp_path / "published/results.json").read_text()) == results
 
 
-@pytest.mark.parametrize("name", MANUAL)
-def test_the_manuals_yaml(api, tmp_path, name):
+@pytest.mark.parametrize("block", manual.of_kind("fragment"), ids=str)
+def test_the_manuals_yaml(api, tmp_path, block):
     """Plays, roles and tasks run. Variables must be ones that we read, and go through a preview."""
-    # The example of draining calls a tool of the reader's own.
-    example, before = yaml.safe_load(MANUAL[name].replace("/usr/local/bin/balancer", "/bin/true")), api.snapshot()
+    example, before = yaml.safe_load(block.text), api.snapshot()
     shutil.copytree(ROOT / "examples", tmp_path, dirs_exist_ok=True)
     if isinstance(example, dict):
         of_steps = re.findall(r"{{ (\w+)", "".join(path.read_text() for path in tmp_path.glob("steps/*.yml")))
@@ -83,6 +113,10 @@ def test_the_manuals_yaml(api, tmp_path, name):
         run_tasks(api, tmp_path, [{"ansible.builtin.validate_argument_spec": check, "vars": example}])
         has_state = any(f"{switch}_state" in example for switch in SWITCHES)
         succeeds(api.play("apply" if has_state else "inspect", "--check", cwd=tmp_path, **example))
+        if "hotpath_steps" in example:
+            api.sh("ip route replace default via 192.0.2.2")
+            succeeds(api.play("tune", "--check", cwd=tmp_path, **LOAD | example))
+            api.sh("ip route delete default")
     else:
         part = {"hosts": "api_servers", "gather_facts": False, "roles" if "role" in example[0] else "tasks": example}
         run_plays(api, tmp_path, example if "hosts" in example[0] else [part])

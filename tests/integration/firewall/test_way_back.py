@@ -1,13 +1,11 @@
 """What restore may call done, and whether following our advice leads there."""
 
 import re
-from pathlib import Path
 
 import pytest
 
 from tests.support.real_host import fails, outcomes, succeeds
 
-ROOT = Path(__file__).parents[3]
 SAVED = "/etc/iptables/rules.v4"
 BAN = "-s 198.18.0.5/32 -j DROP"
 SAVE_BOTH = "netfilter-persistent save"
@@ -46,16 +44,16 @@ def test_our_tables_are_seen_without_nft(api, api_firewall):
 
 
 @pytest.mark.parametrize("state", ["nftables", "disabled"])
-def test_without_its_journal_a_host_is_not_done_and_the_manuals_steps_lead_back(api, api_firewall, state):
+@pytest.mark.manual("netfilter.md#undoing-it-by-hand")
+def test_without_its_journal_a_host_is_not_done_and_the_manuals_steps_lead_back(api, api_firewall, reader, state):
     before = api.snapshot()
     api.switch("netfilter", state=state, accept=RISKS)
     api.sh("rm -r /var/lib/hotpath")
     assert "'Undoing it by hand'" in api.refusal("netfilter", state="original")
-    section = (ROOT / "docs/netfilter.md").read_text().partition("## Undoing it by hand")[2]
-    blocks = re.findall(r"```sh\n(.*?)```", section, re.DOTALL)
+    blocks = list(reader.take_all("netfilter.md"))
     assert blocks
     for block in blocks:
-        api.infra.run("bash -c %s", block)
+        api.infra.run("bash -c %s", block.text)
         assert api_firewall() == "guarded"
     api.sh("rmdir /etc/systemd/system/netfilter-persistent.service.d")
     assert (api.switch("netfilter", state="original")["changed"], api.snapshot()) == (False, before)

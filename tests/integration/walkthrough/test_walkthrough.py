@@ -1,41 +1,68 @@
-"""Every command of the walkthrough, as it stands there, with the collection installed as it says."""
+"""A new user's way through the README and through the manual, in a lab that is started as the manual says."""
 
-import os
 import re
-import subprocess
+import shutil
 
+import pytest
 import yaml
 
-from tests.lab import network
-from tests.lab.hosts import SSH_CONFIG
-from tests.support.distribution import ROOT
+from tests.lab import hosts
+from tests.support import distribution, real_host
+from tests.support.paths import ROOT
 
-# The rest needs the lab of the suite live.
-PAGE = (ROOT / "docs/walkthrough.md").read_text().partition("## Under live traffic")[0]
-TO_THE_CANARY = f"-o 'ProxyCommand=ip netns exec {network.namespace('client')} nc -F %h 22'"
-# The reader's inventory may shorten the load too. A tuning of several steps keeps none before its sixth pair.
-BRIEF = {"benchmark_duration": 2, "benchmark_warmup": 1, "hotpath_pairs": 6, "hotpath_alternate_seconds": 30}
-INVENTORY = {
-    "api_servers": {"hosts": {"canary1": {"ansible_host": "192.0.2.1", "ansible_ssh_extra_args": TO_THE_CANARY}}},
-    "all": {
-        "hosts": {"load1": {"ansible_host": "client"}},
-        "vars": {"ansible_ssh_common_args": f"-F {SSH_CONFIG}", "ansible_ssh_use_tty": False, **BRIEF},
-    },
-}
+LAB = "development.md#try-the-path-in-the-lab"
+PATH = ["forecast.md", "measure.md", "roll-out.md", "watch.md", "undo.md"]
+# They add to the tuning.yml of measure.md.
+PREVIEWS = ["load.md", "steps.md"]
 
 
-def test_the_walkthrough_gains_and_ends_with_the_host_as_it_was(api, tmp_path):
-    before = api.snapshot()
-    (tmp_path / "inventory").write_text(yaml.safe_dump(INVENTORY))
-    (tmp_path / "tuning.yml").write_text(re.search(r"```yaml\n(.*?)```", PAGE, re.DOTALL)[1])
-    install, *commands = "".join(re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL)).splitlines()
-    environment = {**os.environ, "ANSIBLE_COLLECTIONS_PATH": str(tmp_path / "collections")}
-    environment["ANSIBLE_SSH_CONTROL_PATH_DIR"] = str(SSH_CONFIG.parent)
-    script = "\n".join([f"(cd {ROOT} && {install})", *commands])
-    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    done = subprocess.run(["sh", "-exc", script], cwd=tmp_path, env=environment, text=True, **streams, check=False)
-    print(done.stdout)
-    assert done.returncode == 0
-    assert yaml.safe_load((tmp_path / "hotpath-results/decision.yml").read_text())["netfilter_state"] == "nftables"
-    assert len(re.findall(r"^done +1 +canary1$", done.stdout, re.MULTILINE)) == 2
+@pytest.fixture
+def before(api, reader, tmp_path):
+    """Puts the reader into a checkout, with nothing installed and a server that has traffic."""
+    files = distribution.output("git", "ls-files", "--cached", "--others", "--exclude-standard", cwd=ROOT)
+    for name in (name for name in files.splitlines() if (ROOT / name).is_file()):
+        (reader.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, reader.folder / name)
+    reader.collections = tmp_path / "collections"
+    real_host.close_connections()
+    hosts.down()
+    reader.type(reader.take(LAB))
+    return api.snapshot()
+
+
+def decided(reader):
+    return yaml.safe_load((reader.folder / "hotpath-results/decision.yml").read_text())
+
+
+def is_done(printed):
+    return len(re.findall(r"^done +1 +web1$", printed, re.MULTILINE))
+
+
+@pytest.mark.manual(LAB, "README.md")
+def test_the_readme_leads_to_a_forecast_a_verdict_a_roll_out_and_a_restore(api, reader, before):
+    assert "netfilter: nftables" in reader.type(reader.take("README.md")).stdout
+    reader.follow(LAB)
+    file = reader.folder / "hotpath-results/tuning.yml"
+    # This reader permits nothing, and so keeps only the first step, which gives up no protection.
+    written = yaml.safe_load(file.read_text())
+    edits = {"benchmark_clients": ["load1"], "hotpath_steps": written["hotpath_steps"][:1]}
+    file.write_text(yaml.safe_dump(written | edits))
+    assert is_done(reader.follow("README.md")) == 2
+    assert decided(reader)["netfilter_state"] == "nftables"
+    assert api.snapshot() == before
+
+
+@pytest.mark.manual(LAB, *PATH, *PREVIEWS)
+def test_the_path_gains_and_ends_with_the_host_as_it_was(api, reader, before):
+    assert "netfilter: nftables" in reader.follow("forecast.md")
+    reader.follow(LAB)
+    reader.follow("measure.md")
+    assert decided(reader)["netfilter_state"] == "nftables"
+    # Its preview finds nothing left to do on the canary.
+    assert is_done(reader.follow("roll-out.md")) == 2
+    assert "No host has drifted" in reader.follow("watch.md")
+    assert is_done(reader.follow("undo.md")) == 1
+    shutil.copytree(ROOT / "examples/steps", reader.folder, dirs_exist_ok=True)
+    for page in PREVIEWS:
+        reader.follow(page)
     assert api.snapshot() == before
