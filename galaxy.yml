@@ -18,8 +18,10 @@ build_ignore:
   - ".*"
   - Makefile
   - hotpath-results
+  - inventory
   - molecule
   - pyproject.toml
   - requirements-dev.txt
   - tests
   - tools
+  - tuning.yml

@@ -75,7 +75,7 @@ class ActionModule(Action):
     def sum_up(self) -> dict[str, Any]:
         typed, at = self.variables.typed, time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
         answers = inspection.answers_of(typed["ansible_play_hosts_all"], typed["hostvars"])
-        failures = []
+        failures, inventories = [], list(map(str, typed.get("ansible_inventory_sources", [])))
         changed, is_watched = False, any("watched" in answer for answer in answers.values())
         # The table is still printed where a file cannot be written.
         if is_watched:
@@ -83,7 +83,6 @@ class ActionModule(Action):
             from ..plugin_utils._report import forecast_files
 
             folder = Path(self.variables["hotpath_results_dir"]).expanduser().resolve()
-            inventories = list(map(str, typed.get("ansible_inventory_sources", [])))
             setting = forecast_files.Setting(folder, at, self.variables["hotpath_min_gain_percent"], inventories)
             lines, texts = forecast_files.told(answers, setting, typed["hostvars"])
             try:
@@ -91,7 +90,7 @@ class ActionModule(Action):
             except OSError as error:
                 failures.append(f"Could not write the forecast to hotpath_results_dir: {error}.")
         else:
-            lines = inspection.fleet_table(answers)
+            lines = inspection.fleet_table(answers, inventories)
         if file := self.variables["hotpath_inspect_file"]:
             text = inspection.fleet_json(answers, at if is_watched else None)
             try:

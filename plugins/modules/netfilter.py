@@ -35,7 +35,7 @@ options:
         service changes iptables rules.
       - V(iptables_nft) moves them to the nft back end as they are, and points the alternatives there.
       - V(disabled) removes them and unloads their modules. That needs V(open_firewall) in O(accept). It also needs
-        V(lost_nat) if the rules do NAT, and V(docker_networking) to turn off Docker's iptables and bridge.
+        V(lost_nat) if the rules do NAT, and V(docker_networking) to turn off Docker's iptables and default bridge.
       - V(disabled) turns IP forwarding off where the rules let nothing be routed. On a router, it needs
         V(open_routing).
       - V(disabled) also switches ufw and firewalld off. It stops fail2ban if you accept V(lost_bans), and

@@ -15,8 +15,15 @@ from .system import STATE, LabError, spawn
 SSH_CONFIG = ssh.CONFIG
 # The kinds that are api and client, with what api runs.
 _PAIRS = {"container": CURRENT, "debian11": DEBIAN_11, "debian12": DEBIAN_12, "scanned": SCANNED}
-KINDS = [*_PAIRS, "fleet", "live", "twins", *vm.MACHINES]
+KINDS = [*_PAIRS, "fleet", "live", "servers", "twins", *vm.MACHINES]
 FLEET_SIZE = 5
+SERVERS = {f"web{number}": f"192.0.2.{10 + number}" for number in range(1, 4)}
+_ROUTES = {
+    "network": {"vm": ("client", "10.0.2.15 22")},
+    "live": live.ROUTES,
+    "servers": {name: ("load1", f"{address} 22") for name, address in {**SERVERS, "load1": "127.0.0.1"}.items()},
+}
+_ONLY_A_CLIENT = ("systemd.mask=netfilter-persistent.service", "systemd.mask=api.service")
 # How systemd-nspawn asks to be started again.
 _REBOOT_STATUS = 133
 _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -26,11 +33,13 @@ def up(kind: str, fleet_size: int = FLEET_SIZE) -> None:
     _require_stopped()
     STATE.mkdir(mode=0o700)
     try:
-        ssh.configure(**{"network": {"vm": ("client", "10.0.2.15 22")}, "live": live.ROUTES}.get(kind, {}))
+        ssh.configure(**_ROUTES.get(kind, {}))
         if kind == "fleet":
             _start_fleet(fleet_size)
         elif kind == "live":
             _start_live()
+        elif kind == "servers":
+            _start_servers()
         elif kind == "twins":
             _start_twins()
         elif kind in _PAIRS:
@@ -84,8 +93,7 @@ def _start_containers(debian: Debian) -> None:
 
 
 def _start_client() -> None:
-    masks = ("systemd.mask=netfilter-persistent.service", "systemd.mask=api.service")
-    _start_container("client", image.container_root(), *masks)
+    _start_container("client", image.container_root(), *_ONLY_A_CLIENT)
     ssh.wait_for_boot("client", seconds=90)
 
 
@@ -135,9 +143,22 @@ def _start_twins() -> None:
         ssh.wait_for_boot(name, seconds=180)
 
 
+def _start_servers() -> None:
+    """The manual's fleet: servers like api, and load1, which sends them traffic until that is stopped."""
+    root = image.container_root()
+    network.join_at("load1", SERVERS)
+    _start_container("load1", root, *_ONLY_A_CLIENT, prepare=network.naming(SERVERS))
+    for name in SERVERS:
+        _start_container(name, root)
+    for name in ("load1", *SERVERS):
+        ssh.wait_for_boot(name, seconds=180)
+    loads = "".join(f"wrk -t1 -c8 -d24h http://{name}:8080/ & " for name in SERVERS)
+    ssh.run_on("load1", f"systemd-run --unit=traffic sh -c '{loads}wait'")
+
+
 def _start_live() -> None:
     root = image.container_root()
-    live.connect()
+    network.join_at("balancer", live.SERVERS)
     for name, role in live.ROLES.items():
         _start_container(name, root, prepare=live.preparation(role))
     for name in live.ROLES:

@@ -29,27 +29,12 @@ _START = f"""
 """
 
 
-def connect() -> None:
-    for name in ROLES:
-        network.create(name)
-    hub = ("ip", "-n", network.namespace("balancer"))
-    run(*hub, "link", "add", "br0", "up", "type", "bridge")
-    run(*hub, "address", "add", "192.0.2.1/24", "dev", "br0")
-    for name, address in SERVERS.items():
-        inside = ("ip", "-n", network.namespace(name))
-        run(*hub, "link", "add", name, "up", "master", "br0", "type", "veth", "peer", "eth0", "netns", inside[-1])
-        run(*inside, "address", "add", f"{address}/24", "dev", "eth0")
-        run(*inside, "link", "set", "eth0", "up")
-        run(*inside, "route", "add", "default", "via", "192.0.2.1")
-
-
 def preparation(role: str) -> str:
     """A shell command, in the folder that has the host's root."""
     copy = f"cp -r --no-preserve=mode {_FILES / role}/. root"
     if role == "balancer":
-        names = "".join(f"{address} {name}\\n" for name, address in SERVERS.items())
         off = "systemctl --quiet --root=root disable netfilter-persistent api"
-        return f"{copy}; printf '127.0.0.1 localhost\\n{names}' >root/etc/hosts; {off}"
+        return f"{copy}; {network.naming(SERVERS)}; {off}"
     shorter = f"awk '!/ -s 198.18./ || ++n <= {_BLOCKED_ADDRESSES}' root/etc/iptables/rules.v4 >rules"
     return f"{copy}; {shorter}; cp rules root/etc/iptables/rules.v4; systemctl --quiet --root=root enable app"
 

@@ -25,6 +25,27 @@ def join(host_numbers: dict[str, int]) -> None:
         run(*inside, "link", "set", "eth0", "up")
 
 
+def join_at(hub: str, addresses: dict[str, str]) -> None:
+    """Makes them all. The hub has a bridge with 192.0.2.1, which is the others' gateway."""
+    for name in (hub, *addresses):
+        create(name)
+    middle = ("ip", "-n", namespace(hub))
+    run(*middle, "link", "add", "br0", "up", "type", "bridge")
+    run(*middle, "address", "add", "192.0.2.1/24", "dev", "br0")
+    for name, address in addresses.items():
+        inside = ("ip", "-n", namespace(name))
+        run(*middle, "link", "add", name, "up", "master", "br0", "type", "veth", "peer", "eth0", "netns", inside[-1])
+        run(*inside, "address", "add", f"{address}/24", "dev", "eth0")
+        run(*inside, "link", "set", "eth0", "up")
+        run(*inside, "route", "add", "default", "via", "192.0.2.1")
+
+
+def naming(addresses: dict[str, str]) -> str:
+    """A shell command, in the folder that has a host's root, which lets it resolve those names."""
+    names = "".join(f"{address} {name}\\n" for name, address in addresses.items())
+    return f"printf '127.0.0.1 localhost\\n{names}' >root/etc/hosts"
+
+
 def add_tap(name: str, address: str) -> None:
     inside = ("ip", "-n", namespace(name))
     run(*inside, "tuntap", "add", "tap0", "mode", "tap", "multi_queue")

@@ -106,9 +106,9 @@ def failed_hosts(done):
 
 
 def tables(printed):
-    """inspect's, by their hosts, each as one line. All of them must fit a terminal."""
+    """inspect's, by their hosts, each as one line. All but a command to copy must fit a terminal."""
     lines = re.findall(r'^ {8}".*', printed.partition("Print the table")[2], re.MULTILINE)
-    assert max(map(len, lines)) <= 120
+    assert max(len(line) for line in lines if "  ansible-playbook " not in line) <= 120
     *blocks, rest = "\n".join(json.loads(line.rstrip(",")) for line in lines).split("\n\n")
     assert "Next: " in rest
     return dict(" ".join(block.split()).split(": ", 1) for block in blocks)

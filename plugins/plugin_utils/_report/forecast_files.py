@@ -46,8 +46,8 @@ def told(
         stored.FILE: inspection.fleet_json(answers, at),
         _PAGE: page_text(outlooks, at, variables, inspection.failures(unwatched)),
     }
-    lines = [*forecast.blocks(outlooks), *inspection.beside_a_forecast(answers), forecast.page_line(folder / _PAGE)]
-    return [*lines, *ending], {**texts, **variables}
+    lines = [*forecast.blocks(outlooks), *inspection.beside_a_forecast(answers, inventories)]
+    return [*lines, forecast.page_line(folder / _PAGE), *ending], {**texts, **variables}
 
 
 def _without_steps(outlooks: Sequence[Outlook]) -> list[str]:

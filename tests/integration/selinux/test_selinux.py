@@ -26,9 +26,11 @@ def denials(vm):
 
 @pytest.fixture(scope="module")
 def usual(vm):
-    """What the policy denies the host's own programs, as they start and stop."""
+    """What the policy denies the host's own programs, whoever runs them."""
     # What is denied late in a shutdown reaches a log only at times, so networkd stops here.
     vm.sh("systemctl restart systemd-networkd")
+    # In any service, and so in our timer, nft may not seed its JSON library from /dev/urandom. It then uses the clock.
+    vm.sh("systemd-run --wait --quiet nft --json list tables")
     # This also gives Ansible's own session, with a terminal, its turn.
     vm.reboot()
     close_connections()

@@ -14,11 +14,20 @@ LAB = "development.md#try-the-path-in-the-lab"
 PATH = ["forecast.md", "measure.md", "roll-out.md", "watch.md", "undo.md"]
 # They add to the tuning.yml of measure.md.
 PREVIEWS = ["load.md", "steps.md"]
+SERVERS = [real_host.RealHost(name) for name in hosts.SERVERS]
+
+
+def snapshots():
+    return [host.snapshot() for host in SERVERS]
+
+
+def loaded_tables():
+    return [host.sh("nft list tables | grep -c hotpath || true") for host in SERVERS]
 
 
 @pytest.fixture
-def before(api, reader, tmp_path):
-    """Puts the reader into a checkout, with nothing installed and a server that has traffic."""
+def before(reader, tmp_path):
+    """Puts the reader into a checkout, with nothing installed and servers that have traffic."""
     files = distribution.output("git", "ls-files", "--cached", "--others", "--exclude-standard", cwd=ROOT)
     for name in (name for name in files.splitlines() if (ROOT / name).is_file()):
         (reader.folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -27,7 +36,7 @@ def before(api, reader, tmp_path):
     real_host.close_connections()
     hosts.down()
     reader.type(reader.take(LAB))
-    return api.snapshot()
+    return snapshots()
 
 
 def decided(reader):
@@ -35,11 +44,11 @@ def decided(reader):
 
 
 def is_done(printed):
-    return len(re.findall(r"^done +1 +web1$", printed, re.MULTILINE))
+    return len(re.findall(r"^done +3 +web1, web2, web3$", printed, re.MULTILINE))
 
 
 @pytest.mark.manual(LAB, "README.md")
-def test_the_readme_leads_to_a_forecast_a_verdict_a_roll_out_and_a_restore(api, reader, before):
+def test_the_readme_leads_to_a_forecast_a_verdict_a_roll_out_and_a_restore(reader, before):
     assert "netfilter: nftables" in reader.type(reader.take("README.md")).stdout
     reader.follow(LAB)
     file = reader.folder / "hotpath-results/tuning.yml"
@@ -49,20 +58,20 @@ def test_the_readme_leads_to_a_forecast_a_verdict_a_roll_out_and_a_restore(api, 
     file.write_text(yaml.safe_dump(written | edits))
     assert is_done(reader.follow("README.md")) == 2
     assert decided(reader)["netfilter_state"] == "nftables"
-    assert api.snapshot() == before
+    assert snapshots() == before
 
 
 @pytest.mark.manual(LAB, *PATH, *PREVIEWS)
-def test_the_path_gains_and_ends_with_the_host_as_it_was(api, reader, before):
+def test_the_path_gains_and_ends_with_the_host_as_it_was(reader, before):
     assert "netfilter: nftables" in reader.follow("forecast.md")
     reader.follow(LAB)
     reader.follow("measure.md")
     assert decided(reader)["netfilter_state"] == "nftables"
-    # Its preview finds nothing left to do on the canary.
-    assert is_done(reader.follow("roll-out.md")) == 2
+    assert loaded_tables() == ["2", "0", "0"]
+    assert (is_done(reader.follow("roll-out.md")), loaded_tables()) == (1, ["2", "2", "2"])
     assert "No host has drifted" in reader.follow("watch.md")
     assert is_done(reader.follow("undo.md")) == 1
     shutil.copytree(ROOT / "examples/steps", reader.folder, dirs_exist_ok=True)
     for page in PREVIEWS:
         reader.follow(page)
-    assert api.snapshot() == before
+    assert snapshots() == before

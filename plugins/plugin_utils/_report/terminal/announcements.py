@@ -63,6 +63,8 @@ def plan(standing: Standing) -> list[str]:
             lines.append(f"{name}, total, to measure afresh what is kept: {_told(work[name, TOTAL])}")
         if canary.plan.profile_problem:
             lines.append(f"{name} gets no kernel profile. {canary.plan.profile_problem}")
+    losses = (f"{step} gives up: {loss}" for step in standing.step_names for loss in _losses(standing, step))
+    lines += dict.fromkeys(losses)
     seconds, load = seconds_left(standing, [*work.values()]), sum(one.seconds for one in work.values())
     return [
         *lines,
@@ -72,6 +74,10 @@ def plan(standing: Standing) -> list[str]:
         "tune estimates the whole once it has timed a sample.",
         _IF_KILLED,
     ]
+
+
+def _losses(standing: Standing, step: str) -> list[str]:
+    return [loss for canary in standing.canaries.values() for loss in canary.plan.step(step).gives_up]
 
 
 def progress(standing: Standing, latest: Sampled | Alternated | Crossed) -> Progress:

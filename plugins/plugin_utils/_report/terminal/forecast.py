@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
 from ....module_utils._core.errors import listed
 from ..outlook import Outlook, fleet_sum
-from .layout import aligned, wrapped
+from .layout import aligned, command, short, wrapped
 
 
 def blocks(outlooks: Sequence[Outlook]) -> list[str]:
@@ -18,19 +17,17 @@ def blocks(outlooks: Sequence[Outlook]) -> list[str]:
 
 def next_steps(best: Outlook, others: Sequence[Outlook], variables: Path, inventories: Sequence[str]) -> list[str]:
     """The command only looks, so it is safe to follow."""
-    options = [*(word for one in inventories for word in ("-i", _short(Path(one)))), "hotpath.linux.tune"]
-    options += ["-e", f"@{_short(variables)}", "-e", f"hotpath_hosts={best.group.hosts[0]}", "--check"]
+    options = ["-e", f"@{short(variables)}", "-e", f"hotpath_hosts={best.group.hosts[0]}", "--check"]
     rest = [one.group.hosts[0] for one in others]
     lines = [f"For the steps of {listed(rest, most=3)}, inspect each alone, with its own hotpath_results_dir."] * bool(
         rest
     )
-    lines.append(f"Next: name a load client in {_short(variables)}, and allow there what you agree to. Then preview:")
-    # In one piece, so that it can be copied.
-    return [*wrapped(lines), f"  ansible-playbook {shlex.join(options)}"]
+    lines.append(f"Next: name a load client in {short(variables)}, and allow there what you agree to. Then preview:")
+    return wrapped([*lines, command(inventories, "tune", *options)])
 
 
 def page_line(page: Path) -> str:
-    return f"Forecast: {_short(page)}"
+    return f"Forecast: {short(page)}"
 
 
 def _block(outlook: Outlook) -> list[str]:
@@ -43,7 +40,3 @@ def _block(outlook: Outlook) -> list[str]:
         *wrapped(aligned(rows) if outlook.rows else []),
         *wrapped(f"  {line}" for line in (*told, outlook.answer())),
     ]
-
-
-def _short(path: Path) -> str:
-    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-import shlex
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,7 +16,7 @@ from ..._ansible.remote import cause_of
 from ..._change.hardware import hardware_class
 from ..._forecast import fleet, stored
 from ..drift import Inspected, standing
-from .layout import aligned, exceptions, notes, wrapped
+from .layout import aligned, command, exceptions, notes, wrapped
 
 VERSION = 1
 _COLUMNS = ("hosts", "hardware", *SWITCHES, "could gain from", "pending", "would be refused")
@@ -39,15 +38,16 @@ def answers_of(hosts: Sequence[str], variables: Mapping[str, Mapping[str, Any]])
     return {host: json.loads(result["found"]) if "found" in result else result for host, result in results.items()}
 
 
-def fleet_table(answers: Mapping[str, Inspected]) -> list[str]:
+def fleet_table(answers: Mapping[str, Inspected], inventories: Sequence[str] = ()) -> list[str]:
     groups = _groups(answers)
     blocks = [line for group in groups for line in (*_block(group, answers[group["hosts"][0]]), "")]
-    return [*blocks, *wrapped([*_exceptions(answers), *notes(_notes(answers)), *_next_steps(answers)])]
+    return [*blocks, *wrapped([*_exceptions(answers), *notes(_notes(answers)), *_next_steps(answers, inventories)])]
 
 
-def beside_a_forecast(answers: Mapping[str, Inspected]) -> list[str]:
+def beside_a_forecast(answers: Mapping[str, Inspected], inventories: Sequence[str]) -> list[str]:
     """What is wrong with a host. The forecast takes the place of the table and of the advice."""
-    return wrapped([*_exceptions(answers), *notes([*_faults(answers), *_failures(answers)]), *_repair(answers)])
+    wrong = notes([*_faults(answers), *_failures(answers)])
+    return wrapped([*_exceptions(answers), *wrong, *_repair(answers, inventories)])
 
 
 def scope(answers: Mapping[str, Inspected]) -> list[str]:
@@ -206,25 +206,25 @@ def _unsettled(answers: Mapping[str, Inspected]) -> list[str]:
     return [host for host, answer in answers.items() if any(map(_is_unsettled, answer.get("switches", {}).values()))]
 
 
-def _repair(answers: Mapping[str, Inspected]) -> list[str]:
+def _repair(answers: Mapping[str, Inspected], inventories: Sequence[str]) -> list[str]:
     if not (unsettled := _unsettled(answers)):
         if not (lacking := [host for host, answer in answers.items() if answer.get("lacks")]):
             return []
         return [
             f"Next: to give {listed(lacking, most=3)} what is asked for, preview the roll-out with the same variables:",
-            f"  ansible-playbook hotpath.linux.apply -e {_hosts(lacking[0])} --check --diff",
+            command(inventories, "apply", "-e", f"hotpath_hosts={lacking[0]}", "--check", "--diff"),
         ]
     return [
         f"Next: {listed(unsettled, most=3)} drifted, or a change there is pending. Preview the repair, with the "
         "variables or the decision.yml that you applied:",
-        f"  ansible-playbook hotpath.linux.apply -e {_hosts(unsettled[0])} --check --diff",
+        command(inventories, "apply", "-e", f"hotpath_hosts={unsettled[0]}", "--check", "--diff"),
     ]
 
 
-def _next_steps(answers: Mapping[str, Inspected]) -> list[str]:
+def _next_steps(answers: Mapping[str, Inspected], inventories: Sequence[str]) -> list[str]:
     """Each command only looks, so it is safe to follow."""
     read = {host: answer for host, answer in answers.items() if "switches" in answer}
-    lines, unsettled = _repair(answers), set(_unsettled(answers))
+    lines, unsettled = _repair(answers, inventories), set(_unsettled(answers))
     alike = defaultdict(list)
     for host, answer in read.items():
         if answer["gains"] and host not in unsettled and not answer["has_decision"]:
@@ -240,7 +240,7 @@ def _next_steps(answers: Mapping[str, Inspected]) -> list[str]:
             f"Next: measure the gain on one host, such as {canary}. Add this to your variables, in tuning.yml:",
             *(f"  {line}" for line in _variables(read[canary]["gains"])),
             "Then preview the tuning. It names each permission that it still needs:",
-            f"  ansible-playbook hotpath.linux.tune -e @tuning.yml -e {_hosts(canary)} --check",
+            command(inventories, "tune", "-e", "@tuning.yml", "-e", f"hotpath_hosts={canary}", "--check"),
         ]
     if lines or (read and not any(map(_is_decided, read.values()))):
         return lines or [_NO_GAIN]
@@ -257,10 +257,6 @@ def _is_decided(answer: Inspected) -> bool:
 
 def _is_unsettled(fact: Mapping[str, Any]) -> bool:
     return bool(fact["drifted"] or fact.get("unconfirmed") or any(fact["pending"].values()))
-
-
-def _hosts(host: str) -> str:
-    return shlex.quote(f"hotpath_hosts={host}")
 
 
 def _steps(name: str, gain: Mapping[str, Any]) -> list[str]:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import shlex
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 
 from ....module_utils._core.errors import listed
 
@@ -12,6 +14,7 @@ _MOST_NOTES = 30
 _MOST_EXCEPTIONS = 20
 # Ansible's default output puts 11 characters around each line, which makes 120.
 _WIDTH = 109
+_COMMAND = "  ansible-playbook "
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
@@ -21,7 +24,8 @@ def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
 
 def wrapped(lines: Iterable[str]) -> list[str]:
     style = textwrap.TextWrapper(_WIDTH, subsequent_indent="    ", break_on_hyphens=False)
-    return [part for line in lines for part in style.wrap(line)]
+    # A command stays in one piece, so that it can be copied.
+    return [part for line in lines for part in ([line] if line.startswith(_COMMAND) else style.wrap(line))]
 
 
 def notes(by_host: Iterable[tuple[str, str]]) -> list[str]:
@@ -46,3 +50,12 @@ def hosts_by(by_host: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
         for word in words:
             hosts[word].append(host)
     return dict(hosts)
+
+
+def short(path: Path) -> str:
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
+def command(inventories: Sequence[str], playbook: str, *options: str) -> str:
+    sources = (word for one in inventories for word in ("-i", short(Path(one))))
+    return _COMMAND + shlex.join([*sources, f"hotpath.linux.{playbook}", *options])

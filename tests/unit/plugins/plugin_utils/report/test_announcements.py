@@ -32,6 +32,7 @@ def test_the_plan_names_restarts_reboots_containers_and_time():
         "b, seccomp: 8 to 20 samples, with up to 21 reboots and as many new containers for web",
         f"b, {TOTAL}: 8 to 14 samples, with up to 15 reboots and as many new containers for web",
         "c, seccomp: nothing to change",
+        "seccomp gives up: A loss.",
     ]
     assert f"up to {2 * (22 + 14) * 12 / 60:.0f} min of load, plus" in time
 

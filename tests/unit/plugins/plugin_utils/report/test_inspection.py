@@ -76,6 +76,8 @@ def test_it_ends_with_a_tuning_to_preview_that_accepts_no_risk_for_the_user():
     }
     lines = inspection.fleet_table(read(variables))
     assert lines[-1] == "  ansible-playbook hotpath.linux.tune -e @tuning.yml -e hotpath_hosts=a --check"
+    far = f"/{'far/' * 30}my hosts"
+    assert inspection.fleet_table(read(variables), [far])[-1].startswith(f"  ansible-playbook -i '{far}' hotpath.linux")
     asked = Asked.read("a", Variables(yaml.safe_load("\n".join(lines[-7:-2])) | {"groups": {"all": ["ANOTHER_HOST"]}}))
     requests = [(one["state"], one["accept"]) for step in asked.steps.values() for one in step.requests.values()]
     assert requests == [("host", []), ("disabled", [])]
