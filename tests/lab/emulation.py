@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import subprocess
 from pathlib import Path
+from subprocess import PIPE, STDOUT, Popen
 
 from .system import LabError
 
@@ -19,8 +19,9 @@ _AFTER_MAPPING = 'echo; read go; exec sh -ec "$0" sh "$@" </dev/null'
 
 def run_with_arm64(*argv: str | Path) -> None:
     namespaces = ("unshare", "--user", "--mount", "--pid", "--kill-child", "--mount-proc")
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    with subprocess.Popen([*namespaces, "sh", "-c", _AFTER_MAPPING, _REGISTER, *argv], text=True, **pipes) as process:
+    command = [*namespaces, "sh", "-c", _AFTER_MAPPING, _REGISTER, *argv]
+    with Popen(command, text=True, stdin=PIPE, stdout=PIPE, stderr=STDOUT) as process:
+        assert process.stdout
         said = process.stdout.readline()
         for name in ("uid_map", "gid_map"):
             Path(f"/proc/{process.pid}/{name}").write_text("0 0 65536")

@@ -15,3 +15,5 @@ all:
     benchmark_warmup: 1
     hotpath_pairs: 6
     hotpath_alternate_seconds: 30
+    # The hosts share their CPUs. With more connections, each pause of a process would set the p99.
+    benchmark_connections: 4
