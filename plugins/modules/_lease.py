@@ -22,7 +22,7 @@ spared:
   elements: str
 """
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ansible.module_utils.basic import AnsibleModule
 
@@ -34,6 +34,10 @@ from ..module_utils._core.response import respond
 from ..module_utils._switches import lapse
 from ..module_utils._switches.register import SWITCHES
 from ..module_utils._timer import leasing
+
+if TYPE_CHECKING:
+    # So that Ansible ships them. The program that ends a lease is made of this module's files.
+    from ..module_utils._switches import performers  # noqa: F401  # pylint: disable=unused-import
 
 
 def _take(host: Host, seconds: int, replaces: str, **terms: Any) -> dict[str, Any]:

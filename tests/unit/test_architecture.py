@@ -232,7 +232,7 @@ def test_only_a_switchs_own_files_and_the_registers_know_its_folder(name):
     folder = SWITCHES[name].plan.__module__.split(".")[-2]
     outside = [path for path in FILES if folder not in path.relative_to(PLUGINS).parts and path.stem != name]
     knowing = {path.name for path in outside for target in imports_of(path) if folder in target}
-    assert knowing == {"register.py", "forecasts.py"}
+    assert knowing == {"register.py", "forecasts.py", *["performers.py"] * bool(SWITCHES[name].timer)}
 
 
 ENGINE_WORDS = ("docker", "containerd", "podman", *(engine.name for engine in ENGINES))

@@ -74,8 +74,9 @@ def test_the_register_holds_only_declarations():
 
 
 @pytest.mark.parametrize("name", SWITCHES)
-def test_what_a_switch_defers_is_shipped_with_its_module(name):
-    shipped = shipped_with(name)
+@pytest.mark.parametrize("module", ["its own", "_lease"])
+def test_what_a_switch_defers_is_shipped_with_each_module_that_changes_it(name, module):
+    shipped = shipped_with(name if module == "its own" else module)
     declaration = sys.modules[SWITCHES[name].plan.__module__.replace(".planner", ".switch")]
     later = {one.anything.__module__ for one in vars(declaration).values() if isinstance(one, Deferred)}
     assert {SWITCHES[name].observe.__module__} < later <= set(shipped)

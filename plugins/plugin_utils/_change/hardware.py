@@ -14,9 +14,16 @@ from .._input.decision import Decision, NetworkDevice
 OTHER_HARDWARE = "other_hardware"
 
 
+# The kernel gives only numbers for Arm's own cores.
+_ARM_CORES = {
+    f"implementer 0x41 part {part}": f"Arm Neoverse {name}"
+    for part, name in {"0xd0c": "N1", "0xd49": "N2", "0xd8e": "N3", "0xd40": "V1", "0xd4f": "V2", "0xd84": "V3"}.items()
+}
+
+
 def hardware_class(cpu_model: str, kernel: str) -> str:
     series = re.match(r"\d+\.\d+|.*", kernel)
-    return f"{' '.join(cpu_model.split())}, Linux {series and series[0]}"
+    return f"{_ARM_CORES.get(cpu_model) or ' '.join(cpu_model.split())}, Linux {series and series[0]}"
 
 
 def _class_of(machine: Mapping[str, Any]) -> str:

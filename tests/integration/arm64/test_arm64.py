@@ -3,7 +3,7 @@
 from tests.support.real_host import close_connections, outcomes, succeeds, tables
 
 ISOLATION = "journalctl -k -o cat | grep -c 'detected: Kernel page table isolation' || true"
-ALL = {"cpu_mitigations_state": "disabled", "cpu_mitigations_preset": "all"}
+ALL = {"cpu_mitigations_state": "disabled", "cpu_mitigations_preset": "all", "hotpath_accept": "weaker_kaslr"}
 
 
 def kernel_of(vm):
@@ -20,7 +20,6 @@ def test_inspect_finds_each_cost_and_changes_nothing(vm, tmp_path):
     vm.sh("systemd-run --quiet --unit load sh -c 'while curl -so /dev/null http://127.0.0.1:8080/[1-999]; do :; done'")
     printed = succeeds(vm.play("inspect", cwd=tmp_path, hotpath_watch_seconds=15))
     vm.sh("systemctl stop load")
-    print(printed)
     assert (vm.sh("uname -m"), vm.snapshot()) == ("aarch64", before)
     assert "Neoverse" in printed
     assert "cpu_mitigations_state: disabled" in tables(succeeds(vm.play("inspect")))["vm"]
@@ -32,15 +31,15 @@ def test_the_mitigations_go_off_and_come_back(vm):
     assert (found[0]["spectre_v2"].startswith("Mitigation"), found[1]) == (True, "1")
 
     change(vm, "apply", cpu_mitigations_state="disabled")
+    # This CPU isolates page tables only for KASLR, which needs a risk of its own.
     statuses, isolation = kernel_of(vm)
-    print(found, statuses, vm.sh("cat /proc/cmdline"))
-    assert (statuses["spectre_v2"] != found[0]["spectre_v2"], isolation) == (True, "0")
+    assert (statuses["spectre_v2"] != found[0]["spectre_v2"], isolation) == (True, "1")
     assert statuses["spec_store_bypass"] == found[0]["spec_store_bypass"]
-    assert vm.fact("cpu_mitigations")["costly"] == []
+    assert vm.fact("cpu_mitigations")["costly"] == ["meltdown"]
 
     change(vm, "apply", **ALL)
-    print(kernel_of(vm), vm.sh("cat /proc/cmdline"))
     assert ("mitigations=off" in vm.sh("cat /proc/cmdline").split(), vm.sh(ISOLATION)) == (True, "0")
+    assert vm.fact("cpu_mitigations")["costly"] == []
     assert "changed=0" in succeeds(vm.play("apply", **ALL))
 
     change(vm, "restore")

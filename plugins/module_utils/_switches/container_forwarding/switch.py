@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ..._core.deferred import deferred
+from ..._core.deferred import deferred, deferred_class
 from ..._core.host import Host
 from ..._core.plan import Request
 from ..._core.switch import Switch, Trials
@@ -12,15 +12,8 @@ from .options import NAME, OPTIONS, features_of
 
 if TYPE_CHECKING:
     from . import bridges, facts, observe, planner
-    from .setter import Setter
 else:
     bridges, facts, observe, planner = deferred(__name__, "bridges", "facts", "observe", "planner")
-
-
-def _setter() -> type[Setter]:
-    from .setter import Setter
-
-    return Setter
 
 
 def _in_force(host: Host) -> str:
@@ -41,7 +34,7 @@ SWITCH = Switch(
     facts.describe,
     ("direct", "original"),
     options=OPTIONS,
-    timer=Trials("bridge filter", _in_force, _setter),
+    timer=Trials("bridge filter", _in_force, deferred_class(__name__, "setter", "Setter")),
     changes_network=True,
     returns={"left_out": {}},
     suggest=_suggest,

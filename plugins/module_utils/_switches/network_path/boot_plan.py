@@ -22,7 +22,8 @@ _DISABLE = Run(f"disable {UNIT}", ("systemctl", "disable", UNIT))
 def plan(
     result: Plan, observed: Observed, record: Record, wanted: Mapping[Setting, Value], seats: Mapping[str, list[str]]
 ) -> None:
-    texts = {SCRIPT: _script(observed, wanted, seats), UNIT_FILE: _unit(wanted), SYSCTL_FILE: _sysctls(wanted)}
+    sysctls = _sysctls(observed, wanted)
+    texts = {SCRIPT: _script(observed, wanted, seats), UNIT_FILE: _unit(wanted), SYSCTL_FILE: sysctls}
     if observed.is_enabled and not wanted:
         result.operations.append(_DISABLE)
     for path, text in texts.items():
@@ -88,8 +89,10 @@ WantedBy=multi-user.target
 """
 
 
-def _sysctls(wanted: Mapping[Setting, Value]) -> str:
+def _sysctls(observed: Observed, wanted: Mapping[Setting, Value]) -> str:
     """These are set twice. Services start before the script runs, and some sysctls appear only with their module."""
     sysctls = {one.target: wanted[one] for one in wanted if one.kind == "sysctl"}
-    spared = sorted({name for value in sysctls.values() for name in value.get("except", "").split()} - {*sysctls})
+    excepted = {name for value in sysctls.values() for name in value.get("except", "").split()}
+    # A line for one that another file sets would cancel that.
+    spared = sorted(excepted - {*sysctls, *observed.configured})
     return "".join([*(f"{name} = {sysctls[name]['value']}\n" for name in sysctls), *(f"-{name}\n" for name in spared)])

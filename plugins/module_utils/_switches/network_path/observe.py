@@ -92,6 +92,7 @@ def observe(host: Host, request: Request, record: Record) -> Observed:
     keys = [key for one in asked for key in one.sysctls]
     matches = {key: sysctl_files.matching(host, key) for key in keys if sysctl_parser.is_pattern(key)}
     sysctls = [name for key in keys for name in matches.get(key, [key])]
+    sysctls += [sysctl_parser.default_for(name) for names in matches.values() for name in names]
     wanted = [
         *(Setting(kind, one.name) for under in found.values() for one in under for kind in DEVICE_KINDS),
         IRQBALANCE,

@@ -74,11 +74,13 @@ def _found(observed: Observed, record: Record) -> dict[Setting, Value]:
     found = {Setting.of(key): value for key, value in record.things(VALUES).items() if key not in released}
     # An interface that has appeared under a pattern of ours would otherwise have started with the default.
     earlier = options_of(record.request).sysctls
-    for name in (name for key in earlier for name in observed.matches.get(key, []) if name not in earlier):
-        new = Setting("sysctl", name)
-        default = Setting("sysctl", re.sub(r"\.(conf|neigh)\.(?!all\.)[^.]+", r".\1.default", name))
-        if default in found and now[new].value in _set_earlier(record, default):
-            found.setdefault(new, found[default])
+    for name, key in sysctl_plan.owners_of(earlier, observed).items():
+        new, default = Setting("sysctl", name), Setting("sysctl", sysctl_parser.default_for(name))
+        if name != key and earlier[key].value is not None and new != default:
+            present = now[new].value.get("value", "")
+            is_from_our_file = present == sysctl_parser.as_printed(name, str(earlier[key].value), present)
+            if now[default].value and (is_from_our_file or now[new].value in _set_earlier(record, default)):
+                found.setdefault(new, found.get(default, now[default].value))
     # A sysctl goes with its interface or module.
     return {one: found[one] for one in found if not (one.kind == "sysctl" and now[one].is_missing)}
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 from difflib import get_close_matches
+from typing import Mapping
 
 from ..._core.errors import listed
 from ..._system.network import sysctl_parser
+from .observe import Observed
 from .options import MAX_SYSCTLS, Sysctl
 from .settings import Setting
 from .wish import Scope, Wish
@@ -18,8 +20,8 @@ _NEEDLESS = {
     r"\..*\.(unres_qlen|base_reachable_time|retrans_time)=.*",
 }
 _NO_WAY_BACK = {
-    "the kernel does not let it go back": r"kernel\.((modules_disabled|kexec_load_\w+)=.*|unprivileged_bpf_disabled=1"
-    r"|yama\.ptrace_scope=3)|fs\.binfmt_misc\..*",
+    "the kernel does not let it go back": r"kernel\.((modules_disabled|kexec_load_\w+)="
+    r"|unprivileged_bpf_disabled=(?![02]$)|yama\.ptrace_scope=(?![012]$)).*|fs\.binfmt_misc\..*",
     "writing it also changes other settings": r"(net\.ipv4\.(ip_forward|conf\.all\.forwarding)"
     r"|net\.ipv6\.conf\.all\.(addr_gen_mode|disable_policy|ignore_routes_with_linkdown)"
     r"|vm\.(dirty_(background_)?bytes|overcommit_kbytes))=.*",
@@ -32,36 +34,56 @@ _ADVERTISEMENTS = re.compile(r"net\.ipv6\.conf\..*\.(accept_ra\w*|autoconf)=0")
 _RATIOS = ("vm.dirty_ratio", "vm.dirty_background_ratio", "vm.overcommit_ratio")
 
 
+def owners_of(sysctls: Mapping[str, Sysctl], observed: Observed) -> dict[str, str]:
+    """By sysctl, the key that sets it.
+
+    As in sysctl.d, a pattern yields to a later one, and passes over what has a line of its own, here or on the host.
+    """
+    matched = {name: key for key in sysctls for name in observed.matches.get(key, [])}
+    owners = {name: key for name, key in matched.items() if name not in observed.configured}
+    return {**owners, **{key: key for key in sysctls if not sysctl_parser.is_pattern(key)}}
+
+
 def wishes(scope: Scope) -> tuple[list[Wish], list[str]]:
     """With all that stands in their way."""
     sysctls, found = scope.options.sysctls, []
     obstacles: dict[str, list[str]] = {}
-    # As in sysctl.d, a pattern passes over what has a line of its own, and yields to a later pattern.
-    owners = {name: key for key in sysctls for name in scope.observed.matches.get(key, [])}
-    named = {key: key for key in sysctls if not sysctl_parser.is_pattern(key)}
-    owners.update(named)
+    owners = owners_of(sysctls, scope.observed)
     for key, sysctl in sysctls.items():
         if sysctl.value is None:
             continue
         wish = Wish(key, gives_up=f"Only you can say what {key}={sysctl.value} gives up.", sysctl=sysctl)
         found.append(wish)
         matches = scope.observed.matches.get(key, [key])
-        for name in (name for name in matches if owners[name] == key):
+        for name in (name for name in matches if owners.get(name) == key):
             if obstacle := _want(scope, wish, Setting("sysctl", name), sysctl):
                 obstacles.setdefault(obstacle, []).append(name)
         if not matches:
             wish.left_out[key] = "no sysctl here matches it"
-        if sysctl_parser.is_pattern(key):
-            others = {*map(owners.__getitem__, matches), *(one for one in named if sysctl_parser.covers(key, one))}
-            wish.spared = sorted(others - {key})
-            if wish.values and not wish.left_out and {*wish.spared} <= {*named}:
-                wish.at_boot = {Setting("sysctl", key): {"value": sysctl.value, "except": " ".join(wish.spared)}}
+    patterns = {wish.name: wish for wish in found if sysctl_parser.is_pattern(wish.name)}
+    for wish in reversed(list(patterns.values())):
+        _spare(scope, wish, owners, [key for key in patterns if patterns[key].at_boot])
     told = [
         f"{listed(names, most=MAX_SYSCTLS)} cannot be set, because {reason}. Take it out, or put a - before its name "
         "to go on without it."
         for reason, names in obstacles.items()
     ]
     return found, [*scope.options.faults, *told]
+
+
+def _spare(scope: Scope, wish: Wish, owners: Mapping[str, str], later: list[str]) -> None:
+    """A pattern stays one at boot, so that interfaces may come and go, unless it would then reach too far."""
+    key, matches = wish.name, scope.observed.matches[wish.name]
+    named, theirs = (
+        {one for one in names if not sysctl_parser.is_pattern(one) and sysctl_parser.covers(key, one)}
+        for names in (scope.options.sysctls, scope.observed.configured)
+    )
+    wish.spared = sorted({*named, *(owners[name] for name in matches if name in owners)} - {key})
+    if wish.values and not wish.left_out and {*wish.spared} <= {*named, *later}:
+        value = str(scope.options.sysctls[key].value)
+        wish.at_boot = {Setting("sysctl", key): {"value": value, "except": " ".join(sorted(named | theirs))}}
+    for name in (name for name in matches if name not in owners):
+        wish.left_out[name] = f"a sysctl file of the host sets it by name, so {key} passes over it. Name it to set it"
 
 
 def _want(scope: Scope, wish: Wish, setting: Setting, sysctl: Sysctl) -> str:

@@ -26,6 +26,8 @@ for hotpath_file; do . "$hotpath_file" >&2; done
 printf '%s\0%s\0%s' "$GRUB_DEFAULT" "$GRUB_CMDLINE_LINUX" "$GRUB_CMDLINE_LINUX_DEFAULT"
 """
 _HEADER = "# The indented lines below are hotpath.linux's ({owner}). Its restore playbook removes them."
+# Scanners take a line that ends in a quote for the whole value, and would then miss audit=1 and its like.
+_MARK = " # hotpath"
 # What grubby makes of every line that starts with this name: the final value, our words included.
 _REWRITTEN = re.compile(r'GRUB_CMDLINE_LINUX="([^"$`\\]*)"')
 
@@ -118,8 +120,7 @@ class Block:
         always, ordinary = self.base.lines
         variable = VARIABLES[1 if ordinary.strip() and not always.strip() else 0]
         header = _HEADER.format(owner=self.owner)
-        # Scanners take a line that ends in a quote for the whole value, and would then miss audit=1 and its like.
-        lines = [header, *(f"  {line} # hotpath" for line in shell_for(edit, variable))] if edit else []
+        lines = [header, *(f"  {line}{_MARK}" for line in shell_for(edit, variable))] if edit else []
         wanted = self.base_content
         if lines:
             result.found["defaults"] = {"content": wanted, "words": self.base.words}
@@ -127,8 +128,9 @@ class Block:
             cmdline_undo.note(result, PATH, self.base.lines[0], edit)
             wanted = _terminated(wanted) + "".join(f"{line}\n" for line in lines)
         # Lines after ours that undo nothing may stay there. Two switches cannot both come last.
-        same_lines = sorted((wanted or "").split("\n")) == sorted((self.content or "").split("\n"))
-        in_force = bool(edit) and same_lines and sorted(self.configured.words) == sorted(edit.of(self.base.words))
+        # Nor is a mark alone worth a write, after which RHEL 9 would make /etc/kernel/cmdline anew.
+        new, old = (sorted((text or "").replace(_MARK, "").split("\n")) for text in (wanted, self.content))
+        in_force = bool(edit) and new == old and sorted(self.configured.words) == sorted(edit.of(self.base.words))
         if wanted != self.content and not in_force:
             result.operations.append(SetFile(PATH, self.content, wanted))
         found = record.things("defaults").get("words", self.base.words)

@@ -61,6 +61,10 @@ class SystemdBoot:
                 )
         seeing_addons = replace(editor, edit_for=lambda words: editor.edit_for(self._with_addons(words)))
         lines = places.plan(result, self.places, seeing_addons)
+        for path in (path for path in lines if edit and path != KERNEL_CMDLINE):
+            reread = places.in_file(path, self.places[path].text_with(lines[path]), _OPTIONS).line
+            if cmdline.split(reread) != cmdline.split(lines[path]):
+                raise Refusal(f"An options line of {path} would lose its quotes. First put all options on one line.")
         if KERNEL_CMDLINE in lines and (result.operations or record.exists or edit):
             wanted = cmdline.split(lines[KERNEL_CMDLINE])
             ours = cmdline_undo.our_words(record.with_findings(result.found).found)

@@ -26,6 +26,11 @@ def path_of(name: str) -> str:
     return f"/proc/sys/{slashed(name)}"
 
 
+def default_for(name: str) -> str:
+    """The one from which a new interface takes it. Any other is its own."""
+    return re.sub(r"\.(conf|neigh)\.(?!all\.)[^.]+", r".\1.default", name)
+
+
 def is_pattern(name: str) -> bool:
     return any(sign in name for sign in "*?[")
 

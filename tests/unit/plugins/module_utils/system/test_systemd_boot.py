@@ -287,3 +287,11 @@ def test_a_signature_shows_in_the_header_and_a_cut_one_counts_as_signed(kind, si
 )
 def test_a_setting_is_read_as_people_write_it(text):
     assert kernel_images.setting(text, "layout") == "uki"
+
+
+def test_a_row_that_would_be_left_wholly_in_quotes_is_refused():
+    model = Model(ENTRY)
+    model.images = {}
+    model.files[ENTRY] = 'linux /a\noptions root=/dev/a\noptions "acpi_osi=Windows 2015" pti=on\n'
+    with refused(naming=[ENTRY]):
+        model.converge(OFF)

@@ -448,3 +448,17 @@ def test_a_wider_request_on_a_switched_host_says_what_it_opens_too(host):
     model.converge(Request("disabled", {"vulnerabilities": ["pti"]}))
     model.reboot(meltdown="Vulnerable")
     assert set(model.plan(ALL).returns["opens"]) == {*OLDER, "not_yet_found"} - {"meltdown"}
+
+
+def test_lines_without_the_mark_are_not_written_again_and_still_go(host):
+    model = Model(host, "root=/dev/a quiet")
+    model.files[defaults.PATH] = "GRUB_CMDLINE_LINUX='quiet'\n"
+    found = dict(model.files)
+    model.converge(DISABLED)
+    model.reboot()
+    assert " # hotpath\n" in model.files[defaults.PATH]
+    model.files[defaults.PATH] = model.files[defaults.PATH].replace(" # hotpath", "")
+    model.record.found["block"] = {line.replace(" # hotpath", ""): True for line in model.record.found["block"]}
+    assert model.converge(DISABLED).operations == []
+    model.converge(ORIGINAL)
+    assert model.files == found

@@ -211,3 +211,30 @@ def test_a_rivals_pattern_counts_and_its_spelling_does_not():
     rival = rivals.Rival("file", "soon", {"net.*.b": "2", "net.c": "0x1"})
     told = rivals.overruling([rival], {Setting("sysctl", name): {"value": "1"} for name in ("net.a.b", "net.c")})
     assert ["net.a.b" in line for line in told] == [True]
+
+
+@pytest.mark.parametrize("other", [{}, {f"-{MARTIANS.format('eth0')}": None}])
+def test_a_pattern_leaves_alone_what_the_host_sets_by_name(kernel, other):
+    theirs = MARTIANS.format("eth0")
+    kernel.put("etc/sysctl.d/60-owner.conf", f"{theirs} = 0")
+    planned = kernel.converge(tuned(sysctls={MARTIANS.format("*"): 1, **other}))
+    kernel.boot()
+    assert (kernel.get(theirs), kernel.get(MARTIANS.format("all"))) == ("0", "1")
+    assert (theirs in kernel.read(SYSCTL_FILE), theirs in planned.returns["left_out"]) == (False, not other)
+
+
+@pytest.mark.parametrize("sysctls", [{"e*": 1}, {"*": 1, "default": 0}, {"*": 2, "eth*": 1}, {"*": 1, "v*": 2}])
+def test_an_interface_that_our_file_has_set_changes_no_file_and_goes_back(kernel, sysctls):
+    kernel.set(MARTIANS.format("veth0"), "0")
+    request = tuned(sysctls={MARTIANS.format(name): value for name, value in sysctls.items()})
+    kernel.converge(request)
+    kernel.set(MARTIANS.format("eth9"), "1")
+    assert [one for one in kernel.plan(request).operations if isinstance(one, SetFile)] == []
+    kernel.converge(ORIGINAL)
+    assert (kernel.values, kernel.get(MARTIANS.format("eth9"))) == (KERNEL, "0")
+
+
+@pytest.mark.parametrize("value", ["3 # no attach", "3 1", "0x3", "03"])
+def test_a_lock_is_refused_however_its_value_is_written(kernel, value):
+    with refused(naming=["ptrace_scope", "could not be undone"]):
+        kernel.plan(tuned(sysctls={"kernel.yama.ptrace_scope": value}))
