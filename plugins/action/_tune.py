@@ -12,9 +12,10 @@ from ansible.utils.display import Display
 
 from ..module_utils._core.errors import HotpathError, Refusal
 from ..plugin_utils._ansible.action import Action, caught
+from ..plugin_utils._ansible.inventory import variables_files
 from ..plugin_utils._ansible.replay import Replay
 from ..plugin_utils._report.files import summary, texts_of, verdicts, write
-from ..plugin_utils._report.terminal import announcements
+from ..plugin_utils._report.terminal import announcements, handover
 from ..plugin_utils._sources import source
 from ..plugin_utils._tune import scheduler
 from ..plugin_utils._tune.log import history
@@ -111,7 +112,12 @@ class ActionModule(Action):
             raise Refusal(f"{store.path} is gone, so no decision and no report were written.")
         servers = self.variables["hotpath_fleet_size"]
         changed = write(store.folder, texts_of(stored.standing, store.folder, servers, history.DECISION in files))
-        return {"changed": changed, "lines": summary(stored.standing, store.folder), "stats": verdicts(stored.standing)}
+        typed, decision = self.variables.typed, store.folder / history.DECISION
+        inventories = list(map(str, typed.get("ansible_inventory_sources", [])))
+        fleet = str(next(iter(typed.get("group_names", [])), "all")).replace("ungrouped", "all")
+        ending = handover.lines(stored.standing, decision, inventories, variables_files(), fleet)
+        lines = [*summary(stored.standing, store.folder), *ending]
+        return {"changed": changed, "lines": lines, "stats": verdicts(stored.standing)}
 
     def report_given(self) -> dict[str, Any]:
         given, prints = self.variables.value("tuning_report_results"), self.variables["tuning_report_summary"]

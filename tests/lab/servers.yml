@@ -10,6 +10,7 @@ all:
     ansible_control_path_dir: /run/hotpath-{{ lookup('ansible.builtin.env', 'HOTPATH_LAB') or 'lab' }}
     ansible_ssh_common_args: -F {{ ansible_control_path_dir }}/ssh_config
     ansible_ssh_use_tty: false
+    ansible_python_interpreter: /usr/bin/python3
     # Shorter than the defaults. A tuning of several steps keeps none before its sixth pair.
     benchmark_duration: 2
     benchmark_warmup: 1

@@ -1,4 +1,4 @@
-"""Host patterns, at a time when Ansible gives a plugin only the groups."""
+"""What Ansible's command line says, and host patterns at a time when a plugin gets only the groups."""
 
 from __future__ import annotations
 
@@ -26,3 +26,8 @@ def matches_a_host(pattern: object, groups: Mapping[str, Sequence[str]]) -> bool
 def needs_no_pattern() -> bool:
     """--limit names the hosts. A linter's syntax check of a playbook that imports ours has neither."""
     return any(map(context.CLIARGS.get, ("subset", "syntax")))
+
+
+def variables_files() -> list[str]:
+    """Those that this run was given with -e. Its other extra variables may be secrets."""
+    return [one for one in context.CLIARGS.get("extra_vars") or () if one.startswith("@")]

@@ -20,6 +20,14 @@ _SHORT_OF_IT = ("pending", "skipped", "would change")
 
 
 @dataclass(frozen=True)
+class Switched:
+    name: str
+    request: Parameters
+    # On what it has changed and given up.
+    sentences: list[str]
+
+
+@dataclass(frozen=True)
 class Report:
     """A host's row in the summary."""
 
@@ -32,6 +40,8 @@ class Report:
     exceptions: tuple[str, ...] = ()
     # Whether something went wrong in this run. Drift alone is no failure.
     failed: bool = False
+    # What this run has changed, on a host that ended well. None on any other.
+    switched: list[Switched] | None = None
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from .._ansible.replay import UserTasks
 from .._ansible.scratch import Scratch
 from .._input import old_decisions
 from .._input.variables import Variables
-from .admission import Admission, Order, Report
+from .admission import Admission, Order, Report, Switched
 from .change import Change
 from .model import Outcome, Status
 from .target import Target
@@ -135,11 +135,21 @@ def _roll_out(target: Target, admission: Admission) -> Report:
             before = outcome if outcome.failed else Outcome("failed", "It was switched.")
             outcome = replace(before, reason=f"{before.reason} Undraining it failed: {error}")
     report = replace(admission, interrupted=change.interrupted).report(outcome, drained, departures)
+    if report.outcome.status == "done" and order.requests and not target.check_mode:
+        report = replace(report, switched=_switched(admission, change))
     took_it_down = disturbs and not outcome.sound and change.was_healthy is not False
     unprotected = any(result.pending for name, result in change.results.items() if survey.plans[name].undoes)
     return replace(
         report, stops=report.stops or took_it_down, fails=report.fails or (unprotected and not target.check_mode)
     )
+
+
+def _switched(admission: Admission, change: Change) -> list[Switched]:
+    return [
+        Switched(name, admission.order.requests[name], [*plan.returned["changes"], *plan.returned["gives_up"]])
+        for name, plan in admission.survey.plans.items()
+        if not plan.idle and (plan.returned["changes"] or change.interrupted)
+    ]
 
 
 def _run(target: Target, tasks_file: str) -> None:

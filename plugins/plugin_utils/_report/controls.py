@@ -78,6 +78,10 @@ def protections(switch: str, state: str, options: Mapping[str, Any], gives_up: S
     return [one for one in REVIEWS[switch].protections if one.applies(state, options, gives_up)]
 
 
+def daily_work(switch: str, state: str, options: Mapping[str, Any], sentences: Sequence[str]) -> list[str]:
+    return [one.text for one in REVIEWS[switch].daily_work if one.applies(state, options, sentences)]
+
+
 def joined(remarks: Sequence[Remark]) -> str:
     first, *others = [one.text for one in remarks] or [""]
     return ", ".join([first, *map(str.lower, others)])

@@ -9,7 +9,7 @@ from dataclasses import replace
 from .._tune.comparable import hardware_of
 from .._tune.judging import crossing
 from .._tune.judging.budget import ERROR_RATE
-from .._tune.judging.measures import ALL, OBJECTIVES, Measure
+from .._tune.judging.measures import ALL, CPU, OBJECTIVES, THROUGHPUT, Measure
 from .._tune.judging.prices import design, disagree
 from .._tune.judging.rounds import Rounds
 from .._tune.judging.statistics import Change
@@ -18,6 +18,7 @@ from .._tune.log.standing import CanaryStanding, Standing
 from . import controls
 
 STAYS_ON = "stays on"
+_SAME_WITHIN_POINTS = 5
 STILL_TRACKED = (
     "To spare open connections, the kernel goes on tracking them while it is measured. That gain is left out."
 )
@@ -94,6 +95,7 @@ class Group:
         self.rows = [Row(standing, names, step) for step in _row_names(standing, names[0])]
         # The total, where it has measured all that is kept.
         self.announced = self.rows[-1] if standing.total_of(names[0]) else None
+        self.cpu_caveat = _cpu_caveat(self.announced) if self.announced else ""
         self.notes = list(dict.fromkeys(self._notes(standing)))
 
     def _notes(self, standing: Standing) -> Iterator[str]:
@@ -109,6 +111,8 @@ class Group:
         kept = [row for row in self.rows if row.kept]
         for row in self.rows:
             yield from _whole_against_sum(row, self.announced if self.announced and kept == [row] else row)
+        if self.cpu_caveat:
+            yield self.cpu_caveat
         if self.announced and self.announced.verdict.verdict != "faster":
             yield "The fresh samples of the total did not prove the gain. Look again before you roll it out."
         if kept and not standing.is_decided(self.canaries[0]):
@@ -167,6 +171,20 @@ def _whole_against_sum(row: Row, together: Row) -> Iterator[str]:
             f"The chosen parts of {row.name} gained {whole.estimate:+.1f}% together, where their prices add up to "
             f"{summed:+.1f}%. A part's price depends on which others are on, so go by the first figure."
         )
+
+
+def _cpu_caveat(total: Row) -> str:
+    """On a server that is short of CPU, the two agree."""
+    gain, level = total.verdict.gain_percent, total.verdict.level
+    if total.measure is not THROUGHPUT or not (gain and level):
+        return ""
+    saved = CPU.gain(total.change(CPU), level)
+    if gain.low <= 0 or saved.high + _SAME_WITHIN_POINTS >= 100 * gain.low / (100 + gain.low):
+        return ""
+    return (
+        f"The throughput rose by more than the saved CPU time explains, which is {saved.estimate:.1f}% for each "
+        "request. So something else limited the server too. If CPU time limits yours, plan by that smaller figure."
+    )
 
 
 def _replacement(standing: Standing, canary: str, name: str) -> str:

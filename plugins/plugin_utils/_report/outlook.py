@@ -28,7 +28,9 @@ class Row:
 
     @property
     def at_stake(self) -> str:
-        return "-" if self.change.is_unread else "(refused)" if self.change.refusal else self.protection or "None"
+        if self.change.is_unread or self.change.refusal:
+            return "-" if self.change.is_unread else "(not possible here)"
+        return self.protection or "None"
 
 
 class Outlook:
@@ -64,6 +66,7 @@ class Outlook:
     def seen(self) -> list[str]:
         group, watched = self.group, self.group.watched
         busy = f"In {watched.seconds} s, {group.busy_cpus:,.2f} of {group.cpus:,} CPUs were busy"
+        busy += f" on these {len(group.hosts):,} hosts" if group.hosts[1:] else ""
         if watched.is_idle:
             return [f"{busy}, with {watched.packets_per_second:,} packets a second."]
         return [f"{busy}, {group.kernel_percent:.0f}% of that in the kernel.", self._services()]

@@ -19,7 +19,8 @@ from .outlook import Outlook
 
 _EXAMPLES = Path(__file__).resolve().parents[3] / "examples"
 _USUAL_PORTS = (443, 80, 8443, 8080, 8000, 3000, 5000)
-_SEAL = "# Once you have edited this file, inspect no longer replaces it. "
+_NOTHING_TO_ALLOW = "The steps in this file need no permission."
+_SEAL = "# Once you have edited this file, inspect no longer replaces it. It tells by this checksum: "
 
 
 def text_for(outlook: Outlook, at: str, folder: Path, defined: Collection[str]) -> str:
@@ -31,9 +32,8 @@ def text_for(outlook: Outlook, at: str, folder: Path, defined: Collection[str]) 
         lines += textwrap.indent(_dumped([_step(step)]), "  ").splitlines()
         earlier = [*(one for one in earlier if one.switch not in {new.switch for new in step}), *step]
     for row in outlook.alternatives:
-        lines += _comment(
-            f"This would add too little to those above. In their place, it would save {row.saving}.", "  "
-        )
+        risks = f", and need hotpath_accept: [{', '.join(row.change.accept)}]" if row.change.accept else ""
+        lines += _comment(f"Left out, since it would add too little. Alone it would save {row.saving}{risks}.", "  ")
         lines += textwrap.indent(_dumped([_step([row.change])]), "  # ").splitlines()
     is_usual = folder == Path(SHARED["hotpath_results_dir"].default).resolve()
     place = [] if is_usual else [_dumped({"hotpath_results_dir": str(folder)}).strip()]
@@ -95,7 +95,8 @@ def _consent(outlook: Outlook) -> list[str]:
     if risks := list(dict.fromkeys(risk for one in changes for risk in one.accept)):
         lines += _comment("The steps need these risks. forecast.html says what each step gives up.")
         lines.append(f"# hotpath_accept: [{', '.join(risks)}]")
-    return ["", *_comment("Only you can allow the following. Remove the # where you agree."), *lines] if lines else []
+    heading = "Only you can allow the following. Remove the # where you agree." if lines else _NOTHING_TO_ALLOW
+    return ["", *_comment(heading), *lines]
 
 
 def _comment(text: str, indent: str = "") -> list[str]:

@@ -19,9 +19,9 @@ from .log.standing import Standing
 _OPTIONAL = ("devices", "gains", "parts")
 # It comes last: a file that was cut within it would pass for one without a decision.
 _HOW_TO_USE = """\
-# These are the states that every canary kept. Roll them out with:
-#   ansible-playbook hotpath.linux.apply -e hotpath_hosts=PATTERN -e @decision.yml
-# Each host must accept the risks under "accepted" itself, in hotpath_accept or <role>_accept.
+# These are the states that every canary kept. To roll them out, give the playbook hotpath.linux.apply the variables
+# that tune had, and then this file, each with -e @PATH.
+# If "accepted" lists any risks, each host must accept them itself, in hotpath_accept or <role>_accept.
 """
 
 

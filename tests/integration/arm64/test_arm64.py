@@ -22,7 +22,7 @@ def test_inspect_finds_each_cost_and_changes_nothing(vm, tmp_path):
     vm.sh("systemctl stop load")
     assert (vm.sh("uname -m"), vm.snapshot()) == ("aarch64", before)
     assert "Neoverse" in printed
-    assert "cpu_mitigations_state: disabled" in tables(succeeds(vm.play("inspect")))["vm"]
+    assert "cpu_mitigations 2 costly disabled" in tables(succeeds(vm.play("inspect")))["vm"]
     assert {"meltdown", "spectre_v2"} <= set(vm.fact("cpu_mitigations")["costly"])
 
 

@@ -8,6 +8,7 @@ import yaml
 
 from tests.lab import hosts
 from tests.support import distribution, real_host
+from tests.support.manual import Block
 from tests.support.paths import ROOT
 
 LAB = "development.md#try-the-path-in-the-lab"
@@ -65,10 +66,13 @@ def test_the_readme_leads_to_a_forecast_a_verdict_a_roll_out_and_a_restore(reade
 def test_the_path_gains_and_ends_with_the_host_as_it_was(reader, before):
     assert "netfilter: nftables" in reader.follow("forecast.md")
     reader.follow(LAB)
-    reader.follow("measure.md")
+    preview = reader.follow("measure.md").splitlines()[-1]
+    assert "would change" in reader.type(Block("tune", "", 0, "sh", f"{preview}\n")).stdout
     assert decided(reader)["netfilter_state"] == "nftables"
     assert loaded_tables() == ["2", "0", "0"]
-    assert (is_done(reader.follow("roll-out.md")), loaded_tables()) == (1, ["2", "2", "2"])
+    rolled_out = reader.follow("roll-out.md")
+    assert (is_done(rolled_out), loaded_tables()) == (1, ["2", "2", "2"])
+    assert "web2, web3: netfilter is now nftables" in rolled_out
     assert "No host has drifted" in reader.follow("watch.md")
     assert is_done(reader.follow("undo.md")) == 1
     shutil.copytree(ROOT / "examples/steps", reader.folder, dirs_exist_ok=True)

@@ -22,5 +22,5 @@ def prospects(observed: Observed, asked: Request, watch: Watch) -> list[Prospect
         return [Prospect(request, {costs.AUDITING: watch.cost(costs.AUDITING).times(0.7, 1.5), **daemon})]
     parts = {costs.AUDITING: Range(0, _AT_MOST * watch.kernel_percent), **daemon}
     typical = _TYPICALLY * watch.kernel_percent + daemon[costs.AUDIT_DAEMON].low
-    doubt = "The kernel does not count system calls, so only perf can say more."
+    doubt = "The kernel does not count system calls, so this is a ceiling. perf would give an estimate."
     return [Prospect(request, parts, has_floor=False, typical=typical, doubt=doubt)]

@@ -176,19 +176,19 @@ def _throttles(rules: Rulesets) -> list[str]:
 def _given_up(rules: Rulesets, compiled: Compiled) -> list[str]:
     differences = [*_unusual_packets(rules), *compiled.approximations, *compiled.gives_up]
     return [
-        "iptables no longer shows or changes the rules, nor counts hits: an ACCEPT that it adds later opens nothing.",
+        "iptables no longer shows or changes the rules, nor counts hits. An ACCEPT that you add with it opens nothing.",
         *(differences or ["The same packets pass."]),
     ]
 
 
 def _unusual_packets(rules: Rulesets) -> Iterator[str]:
     if any(rulesets.having(rules, {"-m": "tcp|udp|multiport"})):
-        yield "A packet that ends inside its TCP or UDP header goes on to the next rule. iptables drops it."
+        yield "A packet that ends inside its TCP or UDP header goes on to the next rule. No program ever receives it."
     families = ({command: tables} for command, tables in rules.items())
     if any(any(rulesets.having(one, {"-m": "tcp"})) and not rulesets.need_tracking(one) for one in families):
         yield "A TCP fragment at offset 1 goes on to the next rule. iptables drops it."
     if _sees_past_ah(rules):
-        yield _AH_DIFFERENCE
+        yield f"{_AH_DIFFERENCE} This host does not use AH, so no program here receives it."
 
 
 def _sees_past_ah(rules: Rulesets) -> bool:

@@ -33,5 +33,5 @@ def prospects(observed: Observed, asked: Request, watch: Watch) -> list[Prospect
     if watch.is_sampled:
         return [Prospect(request, {costs.CALL_FILTER: sampled})]
     parts = {costs.CALL_FILTER: Range(0, _AT_MOST * watch.kernel_percent)}
-    doubt = "The kernel does not count system calls, so only perf can say more."
+    doubt = "The kernel does not count system calls, so this is a ceiling. perf would give an estimate."
     return [Prospect(request, parts, has_floor=False, typical=_TYPICALLY * watch.kernel_percent, doubt=doubt)]

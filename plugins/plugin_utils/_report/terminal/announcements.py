@@ -18,7 +18,7 @@ from . import live
 from .layout import aligned
 
 _BAR_CELLS = 20
-_IF_KILLED = "If this run is killed, each canary puts its switches back within five minutes. The same command resumes."
+_IF_KILLED = "If this run is killed, each host undoes its changes within five minutes. The same command resumes."
 
 
 @dataclass(frozen=True)
@@ -170,10 +170,11 @@ def verdict_table(standing: Standing) -> list[str]:
             rows += [["", f"  {part}", "", "", *rest] for part, *rest in row.price_rows()]
             notes += [f"{names}, {row.name}: {row.verdict.reason}"] if row.verdict.reason else []
         notes += [
-            f"{names}, {step}: inspect had forecast a saving of {forecast} of the CPU time, and it was {measured}."
+            f"{names}, {step}: inspect had forecast a saving of {forecast} of the CPU time, and it was {measured}. "
+            "Go by the measurement."
             for step, forecast, measured in comparisons(standing, group)
         ]
         if group.announced and standing.settings.keep == "paying":
-            notes.append("Go by the total. A kept step's own gain comes from the samples that chose it, and runs high.")
+            notes.append("Go by the total. A step's own gain can be too high, since the same samples chose it.")
         notes += group.notes
     return [*aligned(rows), *dict.fromkeys(notes)]

@@ -22,7 +22,7 @@ def next_steps(best: Outlook, others: Sequence[Outlook], variables: Path, invent
     lines = [f"For the steps of {listed(rest, most=3)}, inspect each alone, with its own hotpath_results_dir."] * bool(
         rest
     )
-    lines.append(f"Next: name a load client in {short(variables)}, and allow there what you agree to. Then preview:")
+    lines.append(f"Next: set benchmark_clients in {short(variables)}, and see there what you must allow. Then preview:")
     return wrapped([*lines, command(inventories, "tune", *options)])
 
 

@@ -9,13 +9,14 @@ from typing import get_args
 
 from ....module_utils._core.errors import HotpathError, listed
 from ....module_utils._switches.register import SWITCHES
-from ..._change.admission import Report
+from ..._change.admission import Report, Switched
 from ..._change.hardware import OTHER_HARDWARE
 from ..._change.model import Status
 from ..._input.decision import Decision, decision_in
 from ..._input.variables import Variables
 from ..._tune.log.standing import own_steps_left
 from ..._tune.log.store import Store
+from .. import controls
 from .layout import aligned, exceptions, notes
 
 # These need nobody's attention, and may be thousands.
@@ -40,12 +41,26 @@ def summary(reports: Mapping[str, Report], playbook: str, checking: bool, stoppe
         f"{playbook} --check:" if checking else f"{playbook} stopped:" if stopped else f"{playbook} ended:",
         *aligned(rows),
         *exceptions({host: report.exceptions for host, report in reports.items()}),
+        *notes((host, _changes(report.switched)) for host, report in reports.items() if report.switched is not None),
+        *dict.fromkeys(line for report in reports.values() for one in report.switched or [] for line in _habits(one)),
         *notes((host, report.outcome.reason) for host, report in reports.items() if report.outcome.reason),
         *([f"Still drained: {', '.join(drained)}. A run that finds them healthy undrains them."] if drained else []),
         *(f"Next: {advice}" for advice in _advice(by_status, staying, playbook, checking, failing)),
         *([_PAST_THE_LOST] if stopped and "lost" in by_status and "untouched" in by_status else []),
         *([_PAST_A_REFUSAL] if playbook == "apply" and any(map(_was_refused, reports.values())) else []),
     ]
+
+
+def _changes(switched: Sequence[Switched]) -> str:
+    told = [f"{one.name} is now {one.request['state']}" for one in switched]
+    return f"{', '.join(told)}." if told else "No switch needed a change."
+
+
+def _habits(one: Switched) -> list[str]:
+    """What those who run the host must know from now on."""
+    state = one.request["state"]
+    lines = [] if state in ("original", "enabled") else controls.daily_work(one.name, state, one.request, one.sentences)
+    return [f"Under {one.name}: {line}" for line in lines]
 
 
 def _was_refused(report: Report) -> bool:

@@ -69,6 +69,7 @@ class Alternation(Pairs):
         due = max(len(SIDES) - len(self.evidence.samples), 0) + (self.evidence.alternation is None)
         profiles, seconds = self._profiles_left(), self.standing.settings.alternate_seconds
         outline = f"a pair of samples, then {seconds} s of fast alternation, with no restart or reboot"
+        outline += ". The host turns it on and off by itself, up to several times a second"
         return Effort(due, due + len(profiles), len(SIDES), profiles, other_windows=[seconds], outline=outline)
 
     def comparison(self, pool: Sequence[Design]) -> Look:

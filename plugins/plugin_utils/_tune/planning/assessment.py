@@ -55,7 +55,8 @@ def assess(target: Target, asked: Asked, check: Check) -> Assessment:
         refusals += objections(step, survey, asked.policy)
         target.show({"warnings": [caution for plan in survey.plans.values() for caution in plan.cautions]})
     devices = {step.name: list(step.devices) for step in steps if step.devices}
-    refusals += check.objections(survey.boot_id, asked.settings.keep != "none", devices)
+    # First, since a load that has no client often fails for that reason.
+    refusals[:0] = check.objections(survey.boot_id, asked.settings.keep != "none", devices)
     if asked.settings.live_seconds:
         # perf would slow real requests.
         refusals, profile_problem = [*refusals, *live.objections(steps, asked)], ""

@@ -1,6 +1,7 @@
 """What the report tells a security reviewer."""
 
 import json
+from dataclasses import replace
 
 import pytest
 import yaml
@@ -18,6 +19,7 @@ from plugins.plugin_utils._report.page import ledger
 from plugins.plugin_utils._report.page.content import page
 from plugins.plugin_utils._tune.log import history
 from plugins.plugin_utils._tune.log.model import Gain, Step
+from tests.support import tunings
 from tests.support.reports import dozen_parts, loss
 from tests.support.tunings import Tuning, canary, sampling
 from tests.unit.model_host import Effect, ModelHost
@@ -173,3 +175,13 @@ def test_the_report_compares_with_the_last_finished_tuning_before_it(tuning, fre
         ["meltdown", "stays on", "given up (disabled, CVEs: 1)"]
     ]
     assert "2025-01-01" in texts_of(tuning.standing, folder, 100)["report.html"]
+
+
+def test_a_gain_that_the_saved_cpu_time_does_not_explain_is_qualified(monkeypatch):
+    assert shown(Tuning(api=sampling("seccomp")).run())["cpu_caveat"] == ""
+    real = tunings.figures
+    monkeypatch.setattr(tunings, "figures", lambda rate: replace(real(rate), server_cpu=real(1000).server_cpu))
+    tuning = Tuning(api=sampling("seccomp")).run(lambda dummy, settings: 2000 if settings else 1000)
+    group = shown(tuning)
+    assert "0.0%" in group["cpu_caveat"]
+    assert group["cpu_caveat"] in group["notes"]

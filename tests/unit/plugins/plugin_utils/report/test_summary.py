@@ -1,6 +1,6 @@
 import pytest
 
-from plugins.plugin_utils._change.admission import Report
+from plugins.plugin_utils._change.admission import Report, Switched
 from plugins.plugin_utils._change.model import Outcome
 from plugins.plugin_utils._report.terminal.summary import summary
 
@@ -29,3 +29,12 @@ def test_the_summary_names_every_host_that_needs_attention():
 def test_it_ends_with_what_to_run_next(status, checking, last):
     lines = summary({"web": Report(Outcome(status))}, "apply", checking, False)
     assert (lines[0], last in lines[-1]) == ("apply --check:" if checking else "apply ended:", True)
+
+
+def test_it_says_what_was_switched_and_once_what_that_means_for_daily_work():
+    moved, back = (Switched("netfilter", {"state": state}, []) for state in ("nftables", "original"))
+    changes = {"a": [moved], "b": [moved], "c": [], "d": [back]}
+    reports = {host: Report(Outcome("done"), switched=one) for host, one in changes.items()}
+    *hosts, habit = summary(reports, "apply", False, False)[2:]
+    assert [line.partition(":")[0] for line in hosts] == ["a, b", "c", "d"]
+    assert ("nftables" in hosts[0], "netfilter" in hosts[1], "iptables-save" in habit) == (True, False, True)
