@@ -20,7 +20,7 @@ def test_audit(vm):
     scanners = [Scanner(vm, "audit_rules_(?!priv)|auditd_enabled|grub2_audit|journald", "ubuntu2404")]
     scanners.append(Scanner(vm, "enable_syscall_auditing", "sle15"))
     before = scanners[0].scan() | scanners[1].scan()
-    told = switch_and_foretell(vm, "syscall_audit", state="disabled")
+    told = switch_and_foretell(vm, "syscall_audit", state="disabled", accept="silenced_audit_rules")
     vm.sh("systemctl restart api")
     assert not vm.audits_the_api()
     assert (len(told), agreed(told, before, scanners[0].scan() | scanners[1].scan())) == (5, told)

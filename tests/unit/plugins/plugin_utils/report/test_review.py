@@ -19,9 +19,8 @@ from plugins.plugin_utils._report.page import ledger
 from plugins.plugin_utils._report.page.content import page
 from plugins.plugin_utils._tune.log import history
 from plugins.plugin_utils._tune.log.model import Gain, Step
-from tests.support import tunings
 from tests.support.reports import dozen_parts, loss
-from tests.support.tunings import Tuning, canary, sampling
+from tests.support.tunings import Tuning, canary, figures, sampling, simulate_figures
 from tests.unit.model_host import Effect, ModelHost
 
 
@@ -177,11 +176,9 @@ def test_the_report_compares_with_the_last_finished_tuning_before_it(tuning, fre
     assert "2025-01-01" in texts_of(tuning.standing, folder, 100)["report.html"]
 
 
-def test_a_gain_that_the_saved_cpu_time_does_not_explain_is_qualified(monkeypatch):
-    assert shown(Tuning(api=sampling("seccomp")).run())["cpu_caveat"] == ""
-    real = tunings.figures
-    monkeypatch.setattr(tunings, "figures", lambda rate: replace(real(rate), server_cpu=real(1000).server_cpu))
-    tuning = Tuning(api=sampling("seccomp")).run(lambda dummy, settings: 2000 if settings else 1000)
-    group = shown(tuning)
-    assert "0.0%" in group["cpu_caveat"]
-    assert group["cpu_caveat"] in group["notes"]
+@pytest.mark.parametrize(("rate_by_cpu_time", "is_qualified"), [(2000, False), (1900, False), (1250, True)])
+def test_a_gain_that_the_saved_cpu_time_does_not_explain_is_qualified(rate_by_cpu_time, is_qualified):
+    after = replace(figures(2000), server_cpu=figures(rate_by_cpu_time).server_cpu)
+    planned = Tuning(api=sampling("seccomp", hotpath_profile=False)).plan()
+    (group,) = groups(simulate_figures(planned, lambda name, on, now: after if on else figures(1000)))
+    assert (bool(group.cpu_caveat), group.cpu_caveat in group.notes) == (is_qualified, is_qualified)
