@@ -6,8 +6,8 @@ WHO = "-F auid>=1000 -F auid!=unset"
 RULES = "-w /etc/passwd -p wa -k identity\n" + "".join(
     f"-a always,exit -F arch={arch} -S chmod {WHO} -k perm_mod\n"
     f"-a always,exit -F arch={arch} -S init_module {WHO} -k modules\n"
-    f"-a always,exit -F arch={arch} -S execve -C uid!=euid -F euid=0 -k setuid\n"
-    f"-a always,exit -F arch={arch} -S execve -C gid!=egid -F egid=0 -k setgid\n"
+    f"-a always,exit -F arch={arch} -S execve -C uid!=euid -k setuid\n"
+    f"-a always,exit -F arch={arch} -S execve -C gid!=egid -k setgid\n"
     for arch in ("b32", "b64")
 )
 
