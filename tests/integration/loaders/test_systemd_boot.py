@@ -79,10 +79,10 @@ def test_a_new_kernel_gets_our_word_beside_those_that_the_vendor_ships(host, lay
     assert host.fact("boot")["new_kernel"] == LINE.split()
     host.switch("cpu_mitigations", **OFF)
     install(host, layout, "2.0")
-    assert [line for _, line in listed(host)] == [f"pti=off {LINE}"] * 2
+    assert [line for dummy, line in listed(host)] == [f"pti=off {LINE}"] * 2
     assert host.sh("cat /usr/lib/kernel/cmdline") == LINE
     host.switch("cpu_mitigations", state="original")
-    assert ([line for _, line in listed(host)], host.snapshot()) == ([LINE] * 2, found)
+    assert ([line for dummy, line in listed(host)], host.snapshot()) == ([LINE] * 2, found)
 
 
 def test_the_layout_may_come_from_a_drop_in(host):
