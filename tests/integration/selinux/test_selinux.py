@@ -1,5 +1,6 @@
 """Debian's SELinux policy, enforcing. Each switch goes on, lasts through a boot, and goes off."""
 
+import difflib
 import re
 
 import pytest
@@ -44,7 +45,7 @@ def as_found(vm, usual):
     found = {}
 
     def look():
-        return {"files": vm.snapshot(), "labels": vm.sh(LABELS).splitlines(), "wrong": vm.sh(MISLABELLED)}
+        return [*vm.snapshot(), *vm.sh(LABELS).splitlines()]
 
     def meanwhile():
         assert {kind: line for kind, line in denials(vm).items() if kind not in usual} == {}
@@ -52,12 +53,13 @@ def as_found(vm, usual):
 
     def remember():
         usual.update(denials(vm))
-        found.update(look())
+        found.update(files=look(), wrong=vm.sh(MISLABELLED))
         return meanwhile
 
     yield remember
     meanwhile()
-    assert look() == found
+    changed = "\n".join(difflib.unified_diff(found["files"], look(), n=0))
+    assert not changed, changed
 
 
 def change(vm, playbook, **variables):
@@ -136,3 +138,5 @@ def test_the_switches_for_containers(vm, as_found):
     is_clean()
     change(vm, "restore")
     assert (on_the_host(vm), vm.reaches(*visits, seconds=5)) == (set(), visits)
+    # Docker's rules name each container's address, which depends on the order of their starts.
+    vm.sh("docker stop moved bridged; docker start moved; docker start bridged")

@@ -24,7 +24,8 @@ from .stop_plan import enabling, lenient, swap_of
 
 # In the journal: by its number, what each return came to. A manager's latest counts.
 _RETURNS = "returns of managers"
-_LINK = 'mkdir -p "${2%/*}" && ln -sfn "$1" "$2"'
+# Under SELinux, a link that systemd makes belongs to system_u, and ours would belong to whoever logged in.
+_LINK = 'mkdir -p "${2%/*}" && ln -sfn "$1" "$2" && { chcon -h -u system_u "$2" 2>/dev/null || true; }'
 
 
 def is_any_stopped(observed: Observed, record: Record) -> bool:
