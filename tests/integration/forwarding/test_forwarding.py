@@ -220,11 +220,8 @@ def test_tune_keeps_a_gain(api, tmp_path, up, feature, is_alternated):
     print(play(api, "tune", cwd=tmp_path, **LOAD | tuning, hotpath_health_url="http://127.0.0.1:8080/")[-3000:])
     hosts, decision = stored(tmp_path)
     (step,) = hosts["api"]["steps"]
-    assert (step["verdict"], bool(step["alternation"]), decision[f"{NAME}_features"]) == (
-        "faster",
-        is_alternated,
-        [feature],
-    )
+    assert (step["verdict"], decision[f"{NAME}_features"]) == ("faster", [feature])
+    assert (step["alternation"] and step["alternation"]["problem"]) == ("" if is_alternated else None)
     play(api, "restore", hotpath_allow_restart=True)
     assert (state_of(api), kernel_of(api)) == before
 

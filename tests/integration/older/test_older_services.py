@@ -35,9 +35,9 @@ def test_a_service_is_watched_tuned_and_restored(api, client, tmp_path):
     client.sh(f"systemd-run --quiet --unit load wrk -t1 -c8 -d60 {FRONT}")
     assert "api.service" in words(play(api, "inspect", cwd=tmp_path, hotpath_watch_seconds=5))
     client.sh("systemctl stop load || true")
-    play(api, "tune", cwd=tmp_path, **TUNING | {"hotpath_alternate_seconds": 10, "hotpath_keep": "all"})
+    play(api, "tune", cwd=tmp_path, **TUNING | {"hotpath_alternate_seconds": 20, "hotpath_keep": "all"})
     seccomp, netfilter = stored(tmp_path)[0]["api"]["steps"]
-    assert (len(seccomp["samples"]), bool(netfilter["alternation"])) == (4, True)
+    assert (len(seccomp["samples"]), netfilter["alternation"]["problem"]) == (4, "")
     assert (api.seccomp_modes(), api.iptables_rules()) == ({"0"}, [])
     assert outcomes(api.play("restore", hotpath_allow_restart=True)) == {"done": "api"}
     assert (api.seccomp_modes(), api.snapshot()) == ({"2"}, found)

@@ -97,9 +97,13 @@ def test_a_tuning_that_the_host_itself_switches(vm, as_found, tmp_path):
     vm.sh("! perf record --event=cpu-clock --all-cpus --output=/run/perf.data true")
     as_found()
     load = LOAD | {"benchmark_url": "http://127.0.0.1:8080/", "benchmark_clients": [], "benchmark_duration": 2}
-    step = {"hotpath_steps": "netfilter", "hotpath_alternate_seconds": 30, "hotpath_accept": "load_on_server"}
-    assert "no kernel profile" in succeeds(vm.play("tune", cwd=tmp_path, hotpath_keep="none", **LEAVE, **load, **step))
-    assert stored(tmp_path)[0]["vm"]["steps"][0]["alternation"]
+    load |= {"hotpath_pairs": 2}
+    asked = {"hotpath_steps": "netfilter", "hotpath_alternate_seconds": 30, "hotpath_accept": "load_on_server"}
+    assert "no kernel profile" in succeeds(vm.play("tune", cwd=tmp_path, hotpath_keep="none", **LEAVE, **load, **asked))
+    (step,) = stored(tmp_path)[0]["vm"]["steps"]
+    # The host flips either way, but an emulated CPU may be too slow to send the load on time.
+    assert re.search("^$|still starting|began late|on schedule in only", step["alternation"]["problem"])
+    assert step["verdict"] not in (None, "invalid")
 
 
 def test_a_manager_goes_off_and_the_timer_or_restore_brings_it_back(vm, vm_firewall, as_found, tmp_path):

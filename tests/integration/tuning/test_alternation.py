@@ -54,7 +54,7 @@ def test_without_its_controller_the_host_ends_protected_and_the_tuning_resumes(a
     assert api.snapshot() == as_found
     printed = succeeds(api.play("tune", cwd=tmp_path, **NO_FIREWALL))
     assert ("Resuming" in printed, "never confirmed" in printed) == (True, False)
-    assert stored(tmp_path)[0]["api"]["steps"][0]["alternation"]
+    assert stored(tmp_path)[0]["api"]["steps"][0]["alternation"]["problem"] == ""
     assert api.snapshot() == as_found
 
 

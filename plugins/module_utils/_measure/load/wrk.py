@@ -80,6 +80,9 @@ def parse(output: str, load: Load, window: Window) -> Tally:
 def _read(ended: Ended, load: Load, window: Window) -> Tally:
     if ended.status is None:
         raise InvalidRun("wrk did not end in time, and was killed. Check that the service still accepts connections.")
+    # wrk catches the signal only once it has reached the service and started its threads.
+    if ended.status == -signal.SIGINT:
+        raise InvalidRun("wrk was still starting when its time was up. Check this host's load, and the service.")
     if ended.status != 0:
         raise InvalidRun(f"wrk failed with status {ended.status}: {ended.printed('err', 300)}")
     return parse(ended.printed(), load, window)

@@ -2,6 +2,7 @@
 
 import json
 import math
+import signal
 from dataclasses import replace
 
 import pytest
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 
 from plugins.module_utils._measure.load import command, h2load, histogram, result, wrk
 from plugins.module_utils._measure.load.mix import Mix
+from plugins.module_utils._measure.load.process import Ended
 from plugins.module_utils._measure.load.run import NO_ERRORS, Habits, InvalidRun, Load, Spent, Tally, Window
 
 LOAD = Load(Mix(), connections=10, threads=1, timeout=5, rate=None, keepalive=True, http2=False, max_error_percent=0)
@@ -171,6 +173,11 @@ def test_a_rate_that_was_not_held_is_named():
     assert judge(GOOD, rate=520) == GOOD
     with pytest.raises(InvalidRun, match=r"530.*500\.0"):
         judge(GOOD, rate=530)
+
+
+def test_a_wrk_that_its_stop_signal_killed_was_still_starting():
+    with pytest.raises(InvalidRun, match="still starting"):
+        wrk._read(Ended(SPENT, -signal.SIGINT, "wrk"), LOAD, SLICE)
 
 
 def test_a_commands_missing_figures_are_filled_in():
