@@ -1,12 +1,23 @@
 """What needs a kernel of its own: perf, and the size of the conntrack table."""
 
+import pytest
+
+from tests.support.fixtures import RULES
 from tests.support.real_host import succeeds
 from tests.support.real_tuning import stored
 
 URL = "http://127.0.0.1:8080/"
 
 
-def test_the_profile_shows_the_firewalls_share_fall(vm, tmp_path):
+@pytest.fixture
+def costly_blocklist(vm):
+    """The lab's own costs little more than connection tracking, which stays after the switch."""
+    vm.sh(f"cp -p {RULES} /root/rules; sed -i '/ -s 198.18./{{p;p;p;p}}' {RULES}; iptables-restore {RULES}")
+    yield
+    vm.sh(f"mv /root/rules {RULES}; iptables-restore {RULES}")
+
+
+def test_the_profile_shows_the_firewalls_share_fall(vm, costly_blocklist, tmp_path):
     load = {"benchmark_url": URL, "benchmark_duration": 4, "benchmark_warmup": 0, "benchmark_connections": 4}
     load |= {"benchmark_timeout": 30, "benchmark_start_delay": 30}
     succeeds(vm.play("tune", cwd=tmp_path, hotpath_steps="netfilter", hotpath_pairs=2, hotpath_keep="none", **load))
