@@ -23,11 +23,10 @@ def flushed_by_the_service(api, undo):
 def test_only_drift_gives_the_exit_code_and_only_when_asked_for(api):
     api.switch("netfilter", state="nftables")
     runs = [("inspect",), ("apply", "--check")]
-    succeeds(api.play("inspect", **NFTABLES, **STRICT))
-    assert outcomes(done := api.play("apply", "--check", netfilter_state="iptables_nft", **STRICT)) == {
-        "would change": "api"
-    }
-    assert done.returncode == 0
+    assert [api.play(*run, **NFTABLES, **STRICT).returncode for run in runs] == [0, 0]
+    for asked in ({}, STRICT):
+        done = api.play("apply", "--check", netfilter_state="iptables_nft", **asked)
+        assert (outcomes(done), done.returncode != 0) == ({"would change": "api"}, asked == STRICT)
     api.sh("nft flush ruleset")
     assert [api.play(*run, **NFTABLES).returncode for run in runs] == [0, 0]
     fails(api.play("inspect", **STRICT))
