@@ -28,6 +28,14 @@ def test_requests_that_queue_behind_our_own_connections_at_the_end_are_not_hung(
     assert (run["requests"] > 0, run["errors"]["timeout"]) == (True, 0)
 
 
+@pytest.mark.parametrize("connections", [16, 128])
+def test_at_a_rate_no_request_waits_for_one_of_our_idle_connections(measure, connections):
+    (run,) = measure("http://127.0.0.1:8407/announces", connections=connections, rate=100, duration=2)["runs"]
+    assert (run["requests"], run["failed"], run["closed_connections"]) == (pytest.approx(200, abs=4), 0, 0)
+    # An idle connection would hold the only worker until its next request is due.
+    assert run["latency_ms"]["p90"] < 1000 * connections / 100 / 4
+
+
 def test_h2load_is_refused_for_answers_that_it_cannot_read(send):
     assert "auto" in send(PYTHON + "ends-at-close", tool="h2load")["msg"]
 

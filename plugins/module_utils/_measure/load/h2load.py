@@ -51,7 +51,7 @@ def obstacle(load: Load) -> str | None:
         return None if load.keepalive else "use short connections with HTTP/2"
     if load.habits.hangs_up:
         return "measure a server that closes connections without notice, or to end a response"
-    if load.rate and _short(load):
+    if load.rate and load.has_short_connections:
         return "hold a rate on short connections"
     if load.rate and first.body:
         return "hold a rate with a body over HTTP/1.1"
@@ -88,10 +88,6 @@ def sender(load: Load, folder: str) -> Sender:
         return spent, lambda: _read(launches, unanswered, load, window, own)
 
     return send
-
-
-def _short(load: Load) -> bool:
-    return not load.keepalive or load.habits.closes
 
 
 def _request_words(load: Load, folder: str) -> list[str]:
@@ -158,13 +154,13 @@ def _await_silent(process: Process, load: Load) -> int:
 
 def _bytes_read(inodes: set[int], load: Load) -> int | None:
     found = sockets.connections(inodes).values()
-    is_whole = len(found) == load.connections and not _short(load)
+    is_whole = len(found) == load.connections and not load.has_short_connections
     return sum(one.received_bytes - one.unread_bytes for one in found) if is_whole else None
 
 
 def _await_losses(process: Process, load: Load, end: float, log: str, size: int) -> int:
     """Returns at the end, or sooner with the number of connections that are gone."""
-    bearable = (0 if load.rate else load.connections // 10) + (load.threads if _short(load) else 0)
+    bearable = (0 if load.rate else load.connections // 10) + (load.threads if load.has_short_connections else 0)
     all_open_at = time.time() + 1.5 * load.interval + (0.05 if load.rate else 0)
     pause = max(_LOOK_SECONDS, load.connections / 10_000)
     descriptors: list[str] = []

@@ -49,6 +49,10 @@ class Load:
         return at_risk and UNVERIFIED_SERVER not in self.accept
 
     @property
+    def has_short_connections(self) -> bool:
+        return not self.keepalive or self.habits.closes
+
+    @property
     def interval(self) -> float:
         """Seconds from one request of a connection to its next. Without a rate, none."""
         return self.connections / self.rate if self.rate else 0

@@ -16,7 +16,7 @@ ffi.cdef[[
   typedef struct { long seconds, microseconds; } moment;
   int gettimeofday(moment *, void *);
   int usleep(unsigned int);
-  typedef struct { void *thread, *loop, *address; uint64_t connections; } thread_head;
+  typedef struct { void *thread; int *loop; void *address; uint64_t connections; } thread_head;
 ]]
 local function unknown_wrk()
   io.stderr:write("This wrk keeps its figures in an unknown way. Install wrk 4, or set tool to h2load.")
@@ -30,7 +30,7 @@ end
 
 local threads, texts = {}, {}
 local begin, count_from, stop_at
-calls, counted, awaited, redirects, slow, empty, latencies = 0, 0, 0, 0, 0, 0, {}
+calls, counted, awaited, redirects, slow, empty, unused, latencies = 0, 0, 0, 0, 0, 0, 0, {}
 
 local function note(into, microseconds, count)
   -- Three digits keep the table small.
@@ -83,12 +83,27 @@ end)
 """
 # The hooks are not told which connection they serve. With one to a thread, an answer belongs to the last request.
 _AT_A_RATE = """
+ffi.cdef("int shutdown(int, int);")
+local NO_MORE_WRITES = 1
 local turn, due
+
+-- A server may give a short connection a worker until we close it, as gunicorn does. So none stays open during a wait.
+local function hang_up()
+  -- A thread's event loop begins with its highest descriptor, which here is its only one.
+  local descriptor = ffi.cast("thread_head **", wrk.thread)[0].loop[0]
+  ffi.C.shutdown(descriptor, NO_MORE_WRITES)
+end
+
+local function announces_close(headers)
+  for name, value in pairs(headers) do
+    if name:lower() == "connection" then return value:lower():find("close") end
+  end
+end
 
 local function await(next_turn)
   turn, due = next_turn, begin + next_turn / rate
-  while due < stop_at do
-    local left = due - now()
+  while true do
+    local left = math.min(due, stop_at) - now()
     if left <= 0 then return end
     ffi.C.usleep(math.ceil(math.min(left, 0.5) * 1e6))
   end
@@ -96,6 +111,8 @@ end
 
 request = hook(function()
   if not turn then
+    -- wrk has connected already. It will fail to write, and connect anew.
+    if connections_are_short then hang_up(); unused = 1 end
     local missed = (math.min(now(), count_from) - begin) * rate
     await(id + thread_count * math.max(math.ceil((missed - id) / thread_count), 0))
   end
@@ -103,7 +120,7 @@ request = hook(function()
   return awaited == 1 and turn or nil
 end)
 
-function response(status)
+function response(status, headers)
   local time = now()
   awaited = 0
   if status >= 300 then
@@ -114,6 +131,7 @@ function response(status)
     note(latencies, (time - due) * 1e6, 1)
     if time < stop_at then counted = counted + 1 end
   end
+  if announces_close(headers) then hang_up() end
   -- Here, so that a short connection is opened when its request is due.
   await(turn + thread_count)
 end
@@ -205,7 +223,7 @@ function done(summary, latency)
   end
   local e, merged, pairs_of = summary.errors, {}, {}
   -- Over TLS, the empty request with which a thread stops is a failed write.
-  local closed = e.read + math.max(e.write - (wrk.scheme == "https" and sum("empty") or 0), 0)
+  local closed = e.read + math.max(e.write - sum("unused") - (wrk.scheme == "https" and sum("empty") or 0), 0)
   local hung = await_last_answers(merged, rate > 0 and sum("awaited") or sum("calls") - summary.requests - closed)
   if rate == 0 then note_true_latencies(merged, summary, latency) end
   for _, thread in ipairs(threads) do
@@ -231,6 +249,7 @@ def script(load: Load) -> str:
     values += f"local address = {_quoted(load.address.encode()) if load.address else 'nil'}\n"
     is_small = all(len(one.body or b"") <= _SMALL_REQUEST_BYTES for one in load.mix.requests)
     values += f"local connections, requests_are_small = {load.connections}, {str(is_small).lower()}\n"
+    values += f"local connections_are_short = {str(load.has_short_connections).lower()}\n"
     return values + _SHARED + (_AT_A_RATE if load.rate else _AT_FULL_SPEED) + _TRUE_LATENCIES + _LAST_ANSWERS + _DONE
 
 
