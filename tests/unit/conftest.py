@@ -1,5 +1,4 @@
 import shutil
-import subprocess
 
 import pytest
 from hypothesis import settings
@@ -11,16 +10,12 @@ settings.load_profile("seeded")
 
 
 class PlainModule:
-    """The three services of AnsibleModule that Host uses. Files and commands are real."""
+    """The services of AnsibleModule that Host uses. Files and commands are real."""
 
     get_bin_path = staticmethod(shutil.which)
 
     def selinux_enabled(self):
         return False
-
-    def run_command(self, argv, data, **_):
-        done = subprocess.run(argv, input=data or b"", capture_output=True, check=False)
-        return done.returncode, done.stdout.decode(), done.stderr.decode()
 
 
 @pytest.fixture(scope="session")

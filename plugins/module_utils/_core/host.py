@@ -6,6 +6,7 @@ import contextlib
 import errno
 import os
 import stat
+import subprocess
 import time
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Iterator, Sequence
@@ -152,16 +153,12 @@ class Host:
         program = self._module.get_bin_path(argv[0])
         if program is None:
             raise HostError(f"{argv[0]} is not installed on this host. Install it and run this again.")
+        words, environment = [_encode(word) for word in (program, *argv[1:])], {**os.environ, "LC_ALL": "C"}
+        # Ansible's run_command can lose the output of a slow program on a busy host, and still report success.
         with _reporting("run", argv[0]):
-            status, stdout, stderr = self._module.run_command(
-                [program, *argv[1:]],
-                data=None if stdin is None else _encode(stdin),
-                binary_data=True,
-                environ_update={"LC_ALL": "C"},
-                expand_user_and_vars=False,
-                handle_exceptions=False,
-            )
-        return Output(status, stdout, stderr)
+            done = subprocess.run(words, input=_encode(stdin or ""), capture_output=True, env=environment, check=False)
+        stdout, stderr = done.stdout.decode(errors="surrogateescape"), done.stderr.decode(errors="replace")
+        return Output(done.returncode, stdout, stderr)
 
     def run(self, argv: Sequence[str], stdin: str | None = None) -> str:
         output = self.attempt(argv, stdin)

@@ -8,11 +8,10 @@ import os
 import pickle
 import shlex
 import shutil
-import subprocess
 import sys
 import zipfile
 from pathlib import Path
-from typing import Any, Callable
+from typing import Callable
 
 from .._core.host import Host
 
@@ -75,8 +74,3 @@ class Programs:
     def set_context_if_different(self, path: str, label: bytes | None, changed: bool) -> None:
         if label and label != self.selinux_context(path):
             os.setxattr(path, _LABEL, label)
-
-    def run_command(self, argv: list[str], data: bytes | None, **options: Any) -> tuple[int, str, str]:
-        environment = {**os.environ, **options["environ_update"]}
-        done = subprocess.run(argv, input=data or b"", capture_output=True, env=environment, check=False)
-        return done.returncode, done.stdout.decode(errors="surrogateescape"), done.stderr.decode(errors="replace")
